@@ -1,0 +1,154 @@
+//! DuckDB in a web worker, for previews. Nothing of it is downloaded until [`open`] is called.
+
+use std::cell::RefCell;
+use std::pin::pin;
+use std::rc::Rc;
+
+use futures::channel::oneshot;
+use futures::future::{Either, FutureExt, Shared, select};
+use gloo::events::EventListener;
+use gloo::timers::callback::Timeout;
+use js_sys::{Array, Promise};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{ErrorEvent, Worker};
+
+/// duckdb-wasm never answers when its module fails to download, so silence has to count as failure.
+const BOOT_LIMIT_MS: u32 = 120_000;
+
+/// SQL may come from a stranger's link. The order matters: each of the last two forbids what precedes it.
+const LOCK: &str = "
+    SET autoinstall_known_extensions = false;
+    SET autoload_known_extensions = false;
+    SET allow_community_extensions = false;
+    SET allowed_directories = ['samples/'];
+    SET enable_external_access = false;
+    SET lock_configuration = true;";
+
+#[wasm_bindgen]
+extern "C" {
+    fn import(url: &str) -> Promise;
+
+    /// The exports of `public/scripts/duckdb.ts`.
+    type Bundle;
+    #[wasm_bindgen(method)]
+    fn attach(this: &Bundle, worker: &Worker) -> Database;
+    #[wasm_bindgen(method, js_name = textRows)]
+    fn text_rows(this: &Bundle, connection: &JsValue, sql: &str) -> Promise;
+
+    /// duckdb-wasm's `AsyncDuckDB`.
+    type Database;
+    #[wasm_bindgen(method)]
+    fn instantiate(this: &Database, module_url: &str) -> Promise;
+    #[wasm_bindgen(method)]
+    fn connect(this: &Database) -> Promise;
+    #[wasm_bindgen(method, js_name = registerFileText)]
+    fn register_file_text(this: &Database, name: &str, text: &str) -> Promise;
+    #[wasm_bindgen(method, js_name = dropFile)]
+    fn drop_file(this: &Database, name: &str) -> Promise;
+}
+
+/// An in-memory database that reaches no URL, no extension and no file outside `samples/`.
+/// Dropping it ends its worker.
+pub struct Db {
+    bundle: Bundle,
+    database: Database,
+    connection: JsValue,
+    worker: Supervised,
+}
+
+pub async fn open() -> Result<Db, String> {
+    let bundle: Bundle = JsFuture::from(import("/assets/duckdb.js")).await.map_err(message)?.unchecked_into();
+    let worker = Supervised::start("/assets/duckdb-worker.js")?;
+    let stopper = worker.stopper.clone();
+    let _limit = Timeout::new(BOOT_LIMIT_MS, move || stopper.stop("DuckDB did not start in the browser"));
+
+    let database = bundle.attach(&worker.stopper.worker);
+    worker.wait(database.instantiate("/assets/duckdb.wasm")).await?;
+    let connection = worker.wait(database.connect()).await?;
+    let db = Db { bundle, database, connection, worker };
+    db.query(LOCK).await?;
+    Ok(db)
+}
+
+impl Db {
+    /// Cast every column to `VARCHAR`: other types reach JavaScript changed, decimals without their scale.
+    pub async fn query(&self, sql: &str) -> Result<Vec<Vec<Option<String>>>, String> {
+        let rows: Array = self.worker.wait(self.bundle.text_rows(&self.connection, sql)).await?.unchecked_into();
+        Ok(rows.iter().map(|row| row.unchecked_into::<Array>().iter().map(|cell| cell.as_string()).collect()).collect())
+    }
+
+    /// Adds or replaces a file. SQL can read it only if `name` starts with `samples/`.
+    pub async fn register_text(&self, name: &str, text: &str) -> Result<(), String> {
+        self.worker.wait(self.database.register_file_text(name, text)).await.map(drop)
+    }
+
+    pub async fn drop_file(&self, name: &str) -> Result<(), String> {
+        self.worker.wait(self.database.drop_file(name)).await.map(drop)
+    }
+
+    /// Ends the worker, even in the middle of a query. Pending and later calls fail.
+    pub fn terminate(&self) {
+        self.worker.stopper.stop("DuckDB was stopped");
+    }
+
+    /// Whether the worker was terminated or has crashed, so that a new one must be opened.
+    pub fn is_stopped(&self) -> bool {
+        self.worker.stopper.reason.borrow().is_none()
+    }
+}
+
+/// A worker whose end fails the calls that wait on it, which duckdb-wasm would leave pending for ever.
+struct Supervised {
+    stopper: Rc<Stopper>,
+    stopped: Shared<oneshot::Receiver<String>>,
+    _on_error: EventListener,
+}
+
+struct Stopper {
+    worker: Worker,
+    reason: RefCell<Option<oneshot::Sender<String>>>,
+}
+
+impl Stopper {
+    fn stop(&self, reason: &str) {
+        self.worker.terminate();
+        if let Some(sender) = self.reason.take() {
+            // It fails only when nobody is left to tell.
+            let _ = sender.send(reason.to_owned());
+        }
+    }
+}
+
+impl Supervised {
+    fn start(url: &str) -> Result<Self, String> {
+        let (sender, receiver) = oneshot::channel();
+        let stopper = Rc::new(Stopper { worker: Worker::new(url).map_err(message)?, reason: Some(sender).into() });
+        let failing = stopper.clone();
+        let on_error = EventListener::new(&stopper.worker, "error", move |event| {
+            let cause = event.dyn_ref::<ErrorEvent>().map_or("its worker did not load".into(), ErrorEvent::message);
+            failing.stop(&format!("DuckDB stopped in the browser: {cause}"));
+        });
+        Ok(Self { stopper, stopped: receiver.shared(), _on_error: on_error })
+    }
+
+    async fn wait(&self, call: Promise) -> Result<JsValue, String> {
+        match select(self.stopped.clone(), pin!(JsFuture::from(call))).await {
+            Either::Left((reason, _)) => Err(reason.unwrap_or_else(|cancelled| cancelled.to_string())),
+            Either::Right((answer, _)) => answer.map_err(message),
+        }
+    }
+}
+
+impl Drop for Supervised {
+    fn drop(&mut self) {
+        self.stopper.worker.terminate();
+    }
+}
+
+fn message(error: JsValue) -> String {
+    match error.dyn_ref::<js_sys::Error>() {
+        Some(error) => error.message().into(),
+        None => error.as_string().unwrap_or_else(|| format!("{error:?}")),
+    }
+}
