@@ -1,0 +1,68 @@
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { build } from "esbuild";
+import { type Files, publish } from "./dist.ts";
+import { dist, type Mode, root, target } from "./paths.ts";
+import { cargo, WASM, wasmCargo, wasmTarget } from "./rust.ts";
+import { Failure, run } from "./shell.ts";
+
+/** Bundles in `assets/`, by name. Only `boot` and `styles` load with the page; the app imports the rest on demand. */
+const ENTRIES = {
+  boot: "public/scripts/boot.ts",
+  duckdb: "public/scripts/duckdb.ts",
+  styles: "public/styles/main.css",
+};
+
+const COPIES = {
+  "index.html": "public/index.html",
+  "assets/favicon.svg": "public/favicon.svg",
+  "assets/duckdb.wasm": "node_modules/@duckdb/duckdb-wasm/dist/duckdb-eh.wasm",
+  "assets/duckdb-worker.js": "node_modules/@duckdb/duckdb-wasm/dist/duckdb-browser-eh.worker.js",
+};
+
+export async function buildDesigner(mode: Mode): Promise<void> {
+  const profile = mode === "release" ? "wasm-release" : "wasm-dev";
+  await wasmCargo(["build", "--package", "starwright-app", "--profile", profile]);
+  const bindings = await bind(join(wasmTarget, WASM, profile));
+
+  const files = await bundle(bindings, mode);
+  files.set("assets/app.wasm", readFileSync(join(bindings, "app_bg.wasm")));
+  for (const [name, source] of Object.entries(COPIES)) files.set(name, readFileSync(join(root, source)));
+  publish(files, mode);
+}
+
+/** Returns the folder of the module's bindings, which are made again only when the module has changed. */
+async function bind(built: string): Promise<string> {
+  const module = join(built, "starwright-app.wasm");
+  const folder = join(built, "bindings");
+  const stamp = join(folder, "stamp");
+  const version = String(statSync(module).mtimeMs);
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === version) return folder;
+
+  const tools = join(target, "tools");
+  await cargo(["build", "--package", "starwright-bindgen", "--profile", "tool"], { CARGO_TARGET_DIR: tools });
+  rmSync(stamp, { force: true });
+  await run(join(tools, "tool/starwright-bindgen"), [module, folder]);
+  writeFileSync(stamp, version);
+  return folder;
+}
+
+async function bundle(bindings: string, mode: Mode): Promise<Files> {
+  const { outputFiles } = await build({
+    absWorkingDir: root,
+    entryPoints: ENTRIES,
+    alias: { "starwright-app": join(bindings, "app.js") },
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+    minify: mode === "release",
+    loader: { ".woff2": "file", ".svg": "dataurl" },
+    outdir: join(dist, "assets"),
+    publicPath: "/assets",
+    write: false,
+  }).catch(() => {
+    // esbuild has printed each error with its place.
+    throw new Failure("bundling the scripts and styles failed");
+  });
+  return new Map(outputFiles.map((file) => [relative(dist, file.path), Buffer.from(file.contents)]));
+}

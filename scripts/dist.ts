@@ -1,0 +1,38 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { dist, type Mode } from "./paths.ts";
+
+/** Contents by path within public/dist. */
+export type Files = Map<string, Buffer>;
+
+const COMPRESS_OVER_BYTES = 1000;
+
+/** Makes public/dist hold exactly these files. An unchanged one isn't touched, or the server would be rebuilt. */
+export function publish(files: Files, mode: Mode): void {
+  const kept = new Set<string>();
+  for (const [name, contents] of files) {
+    const compress = mode === "release" && contents.length > COMPRESS_OVER_BYTES;
+    const path = join(dist, compress ? `${name}.gz` : name);
+    kept.add(path);
+    if (!holds(path, contents, compress)) replace(path, compress ? gzipSync(contents, { level: 9 }) : contents);
+  }
+  for (const name of readdirSync(dist, { recursive: true, encoding: "utf8" })) {
+    const path = join(dist, name);
+    if (!kept.has(path) && statSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path, { force: true });
+  }
+}
+
+function holds(path: string, contents: Buffer, compressed: boolean): boolean {
+  if (!existsSync(path)) return false;
+  const stored = readFileSync(path);
+  return contents.equals(compressed ? gunzipSync(stored) : stored);
+}
+
+/** By renaming, since a debug server may be reading the file. */
+function replace(path: string, contents: Buffer): void {
+  const partial = `${path}.${process.pid}.partial`;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(partial, contents);
+  renameSync(partial, path);
+}

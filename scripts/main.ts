@@ -1,0 +1,98 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { buildDesigner } from "./designer.ts";
+import { type Mode, serverBinary, target } from "./paths.ts";
+import { cargo, wasmCargo } from "./rust.ts";
+import { Failure, npmTool, run, say } from "./shell.ts";
+
+const HELP = `Usage: ./x COMMAND
+
+  run [ARGS]   build everything, make the example project and serve it; ARGS go to \`starwright serve\`
+  build        build the release binary, with the designer inside, and print its path
+  test         run lint, the Rust tests and the browser tests
+  lint         check formatting, lints and types
+  fmt          format the Rust, TypeScript and CSS
+  web          build only the designer, quickly, into public/dist, where a debug server reads it
+  e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
+  wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
+
+Each command gets what it lacks. CARGO_TARGET_DIR moves the build folder; STARWRIGHT_BROWSER chooses the tests' browser.`;
+
+async function build(mode: Mode): Promise<string> {
+  await buildDesigner(mode);
+  await cargo(["build", ...(mode === "release" ? ["--release"] : [])]);
+  return serverBinary(mode);
+}
+
+async function serveExample(args: string[]): Promise<void> {
+  const binary = await build("release");
+  const example = join(target, "example");
+  if (!existsSync(example)) await run(binary, ["init", example, "--example"]);
+  await run(binary, ["serve", "--project", example, ...args]);
+}
+
+async function lint(): Promise<void> {
+  say("checking formatting, lints and types");
+  const strict = ["--all-targets", "--", "--deny", "warnings"];
+  await cargo(["fmt", "--all", "--check"]);
+  await run(npmTool("biome"), ["check", "--error-on-warnings"]);
+  await run(npmTool("tsc"), []);
+  await cargo(["clippy", "--workspace", "--exclude", "starwright-app", ...strict]);
+  await wasm(["clippy", ...strict]);
+}
+
+async function format(): Promise<void> {
+  await cargo(["fmt", "--all"]);
+  await run(npmTool("biome"), ["check", "--write"]);
+}
+
+async function browserTests(args: string[]): Promise<void> {
+  // Imported here because Playwright takes a second to load.
+  const { ensureBrowser } = await import("./browser.ts");
+  await ensureBrowser();
+  await build("debug");
+  await run(npmTool("playwright"), ["test", "--config", "e2e", ...args]);
+}
+
+async function test(): Promise<void> {
+  await lint();
+  say("running the Rust tests");
+  // The server's tests may ask for the designer's files.
+  await buildDesigner("debug");
+  await cargo(["test"]);
+  // The designer's plain functions, such as geometry, are tested natively.
+  await cargo(["test", "--package", "starwright-app"]);
+  say("running the browser tests");
+  await browserTests([]);
+}
+
+/** The workspace's default members don't build for the browser, so the designer is the default here. */
+async function wasm([command, ...args]: string[]): Promise<void> {
+  if (!command) throw new Failure("`./x wasm` needs a cargo command, as in `./x wasm check`");
+  const chosen = args.some((arg) => /^(-p|--package|--workspace)/.test(arg));
+  const takesPackage = ["build", "check", "clippy", "doc", "fix", "rustc", "tree"].includes(command);
+  await wasmCargo([command, ...(takesPackage && !chosen ? ["--package", "starwright-app"] : []), ...args]);
+}
+
+const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
+  ["run", serveExample],
+  ["build", async () => console.log(await build("release"))],
+  ["test", test],
+  ["lint", lint],
+  ["fmt", format],
+  ["web", () => buildDesigner("debug")],
+  ["e2e", browserTests],
+  ["wasm", wasm],
+  ["help", () => console.log(HELP)],
+]);
+
+try {
+  const [name = "help", ...args] = process.argv.slice(2);
+  const command = COMMANDS.get(["-h", "--help"].includes(name) ? "help" : name);
+  if (!command) throw new Failure(`there is no command \`${name}\`\n\n${HELP}`);
+  await command(args);
+} catch (error) {
+  if (!(error instanceof Failure)) throw error;
+  say(error.message);
+  process.exitCode = 1;
+}
