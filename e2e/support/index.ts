@@ -1,0 +1,55 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test as base, expect } from "@playwright/test";
+import { initProject, type Project } from "./project.ts";
+import { type Server, serve } from "./server.ts";
+
+export { drag } from "./drag.ts";
+export { expect, type Project };
+
+type Fixtures = {
+  /** `test.use({ example: true })` starts from the example project instead of an empty one. */
+  example: boolean;
+  project: Project;
+  server: Server;
+};
+
+/** Each test has its own project and server, which `page.goto("/")` opens. */
+export const test = base.extend<Fixtures>({
+  example: [false, { option: true }],
+
+  project: async ({ example }, use) => {
+    const parent = mkdtempSync(join(tmpdir(), "starwright-"));
+    try {
+      await use(initProject(join(parent, "project"), example));
+    } finally {
+      rmSync(parent, { recursive: true, force: true });
+    }
+  },
+
+  server: async ({ project }, use, info) => {
+    const server = await serve(project);
+    await use(server);
+    await server.stop();
+    if (server.stderr()) await info.attach("server stderr", { body: server.stderr() });
+  },
+
+  baseURL: ({ server }, use) => use(server.url),
+
+  context: async ({ context, server }, use) => {
+    const problems: string[] = [];
+    context.on("weberror", (error) => problems.push(`page error: ${error.error().stack || error.error()}`));
+    context.on("console", (message) => {
+      // A panic's reason is only logged, and a request that the policy blocks may never be reported as one.
+      const serious = /panicked at|Content Security Policy/.test(message.text());
+      if (message.type() === "error" && serious) problems.push(message.text());
+    });
+    context.on("request", (request) => {
+      const url = new URL(request.url());
+      if (url.protocol !== "data:" && url.origin !== server.url) problems.push(`request to another host: ${url}`);
+    });
+    await use(context);
+    expect(problems, "problems in the page").toEqual([]);
+  },
+});

@@ -1,0 +1,58 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { serverBinary } from "../../scripts/paths.ts";
+
+export const binary = process.env.STARWRIGHT_BINARY || serverBinary("debug");
+
+export type Outcome = { status: number | null; stdout: string; stderr: string };
+
+/** A project folder, as a user with an editor and a terminal sees it. */
+export class Project {
+  constructor(readonly dir: string) {}
+
+  path(file: string): string {
+    return join(this.dir, file);
+  }
+
+  exists(file: string): boolean {
+    return existsSync(this.path(file));
+  }
+
+  read(file: string): string {
+    return readFileSync(this.path(file), "utf8");
+  }
+
+  write(file: string, contents: string | Uint8Array): void {
+    mkdirSync(dirname(this.path(file)), { recursive: true });
+    writeFileSync(this.path(file), contents);
+  }
+
+  /** Runs a command on this project, whether it succeeds or not. */
+  cli(...args: string[]): Outcome {
+    return starwright([...args, "--project", this.dir]);
+  }
+
+  /** The rows of a query as CSV lines, header first. */
+  query(sql: string): string[] {
+    return succeeded(this.cli("query", sql, "--format", "csv"))
+      .trimEnd()
+      .split(/\r?\n/);
+  }
+}
+
+export function initProject(dir: string, example: boolean): Project {
+  succeeded(starwright(["init", dir, ...(example ? ["--example"] : [])]));
+  return new Project(dir);
+}
+
+function starwright(args: string[]): Outcome {
+  const { error, status, stdout, stderr } = spawnSync(binary, args, { encoding: "utf8", timeout: 60_000 });
+  if (error) throw error;
+  return { status, stdout, stderr };
+}
+
+function succeeded({ status, stdout, stderr }: Outcome): string {
+  if (status !== 0) throw new Error(`starwright exited with ${status}:\n${stdout}${stderr}`);
+  return stdout;
+}
