@@ -1,0 +1,246 @@
+//! What the server and the designer say to each other. `docs/architecture.md` lists the routes.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Diagnostic;
+use crate::flow::Node;
+use crate::project::{Datastore, DatastoreRef, Files};
+
+/// The body of every reply whose status is not a success.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub message: String,
+    /// What a check found, where that is the cause.
+    pub diagnostics: Vec<Diagnostic>,
+    /// After a refused save: what each file that someone else changed now holds, or `None` if it is gone.
+    pub conflicts: Draft,
+}
+
+/// `GET /api/project`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// Tells projects apart that are served at one address at different times.
+    pub id: String,
+    pub files: Files,
+    /// Files that could not be read as text.
+    pub unreadable: Vec<Diagnostic>,
+}
+
+/// Unsaved files: the new text by path, or `None` for one that is deleted.
+pub type Draft = BTreeMap<String, Option<String>>;
+
+/// `PUT /api/files` takes a list of these, and saves all or none. A stale `base` gives status 409.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    /// The text that the change was made to, or `None` for a new file.
+    pub base: Option<String>,
+    /// `None` deletes the file.
+    pub text: Option<String>,
+}
+
+/// A question about the project as it would be with `draft` saved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Drafted<T> {
+    #[serde(default)]
+    pub draft: Draft,
+    #[serde(flatten)]
+    pub ask: T,
+}
+
+/// Values as DuckDB casts them to text, which reads back to the same value. `None` is NULL.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rows {
+    pub columns: Vec<Heading>,
+    pub rows: Vec<Vec<Option<String>>>,
+    /// How many rows there are in all, of which `rows` may be only some.
+    pub total: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heading {
+    pub name: String,
+    pub data_type: crate::sql::DataType,
+}
+
+/// `POST /api/resources` gives the names of a model's files, or tables and views.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskResources {
+    pub model: String,
+}
+
+/// `POST /api/reverse` gives a [`Reversed`] for each resource, and writes nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskReverse {
+    pub model: String,
+    pub resources: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reversed {
+    pub resource: String,
+    /// The datastore that already reads this resource, else a free name.
+    pub reference: DatastoreRef,
+    /// With what the user has set on the existing datastore kept.
+    pub datastore: Result<Datastore, String>,
+}
+
+/// The query of `PUT /api/upload`, whose body is a data file for a saved model. Without `replace`, a name that a
+/// file with other content has gives status 409.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Upload {
+    pub model: String,
+    pub name: String,
+    #[serde(default)]
+    pub replace: bool,
+}
+
+/// `POST /api/rows` gives a datastore's first [`Rows`]: none for a table that no load has made yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskRows {
+    pub datastore: DatastoreRef,
+    pub limit: usize,
+}
+
+/// `POST /api/samples` gives a [`Sample`] of each datastore that the interface reads, keeping join partners.
+/// `POST /api/sql` gives the [`Statement`](crate::plan::Statement)s that a run would execute.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskInterface {
+    pub interface: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub datastore: DatastoreRef,
+    /// Every column that could be read, before the datastore's filters.
+    pub rows: Result<Rows, String>,
+    /// Names a value that doesn't convert and so is NULL here. It would fail a load that uses its column.
+    pub warning: Option<String>,
+}
+
+/// `POST /api/preview` gives the first [`Rows`] of a node, computed on all of the real data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskPreview {
+    pub interface: String,
+    pub node: Node,
+    pub limit: usize,
+}
+
+/// `POST /api/check-expression` binds and runs one join, filter or mapping on the real data, and gives [`Checked`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskExpression {
+    pub interface: String,
+    /// A join, a filter, or the mapping of a dataset.
+    pub node: Node,
+    /// The target column, for a mapping.
+    pub column: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub data_type: crate::sql::DataType,
+    /// The rows that the node gives.
+    pub rows: u64,
+}
+
+/// `POST /api/runs` checks the selection of the saved project, starts it, and gives the new [`Run`].
+/// `GET /api/runs/ID` follows it. `GET /api/runs` gives the latest runs, newest first, without their statements.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AskRun {
+    /// Selectors; none means everything.
+    pub select: Vec<String>,
+    /// Values of variables.
+    pub set: BTreeMap<String, String>,
+    /// Columns, as `model.datastore.column`, whose stored values a change to their table may lose in this run.
+    pub discard: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Waiting,
+    Running,
+    Succeeded,
+    Failed,
+    /// Something that the step depends on failed.
+    Skipped,
+    /// The process ended before the run did.
+    Interrupted,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    pub fn is_over(self) -> bool {
+        !matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: i64,
+    pub status: Status,
+    pub started: DateTime<Utc>,
+    pub seconds: f64,
+    /// A failure that belongs to no step.
+    pub error: Option<String>,
+    pub steps: Vec<StepRun>,
+}
+
+/// `GET /api/last-steps` gives each interface's latest, as a map from its name to the run's id and the step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepRun {
+    pub interface: String,
+    pub status: Status,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub seconds: f64,
+    pub error: Option<String>,
+    /// Where the step failed because it would lose stored values: what [`AskRun::discard`] must hold to go ahead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub would_discard: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<Executed>,
+}
+
+pub type LastSteps = BTreeMap<String, (i64, StepRun)>;
+
+/// Each row that the flow gives is `read`, and is then counted once more, under what became of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    pub read: u64,
+    pub inserted: u64,
+    pub updated: u64,
+    /// Stored rows that were removed.
+    pub deleted: u64,
+    pub unchanged: u64,
+    /// Repeats of an identical row with the same key.
+    pub superseded: u64,
+    pub rejected: u64,
+    pub waiting: u64,
+    pub expired: u64,
+    pub slices: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Executed {
+    pub name: String,
+    pub sql: String,
+    /// The rows that it wrote, where it writes any.
+    pub rows: Option<u64>,
+    pub seconds: f64,
+}

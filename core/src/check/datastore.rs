@@ -1,0 +1,111 @@
+//! A datastore's columns, constraints and file settings.
+
+use super::{check_name, check_names};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::expr::Expression;
+use crate::flow::Scope;
+use crate::project::{Csv, Datastore, DatastoreRef, Object, Project, Rule, find, same_name};
+
+pub const MAX_COLUMNS: usize = 5_000;
+
+pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<Diagnostic> {
+    let Some(datastore) = project.datastores.get(reference) else { return Vec::new() };
+    if datastore.columns.len() > MAX_COLUMNS {
+        return vec![place.at("columns").error(format!("a datastore can't have more than {MAX_COLUMNS} columns"))];
+    }
+    let mut found = columns(datastore, &place.at("columns"));
+    let model = Object::Model(reference.model.clone());
+    if !project.contains(&model) && !project.faults.contains_key(&model) {
+        found.push(
+            place.error(format!("there is no model `{}`", reference.model)).hint(format!("add {}", model.file())),
+        );
+    }
+    found.extend(datastore.resource.as_deref().and_then(check_name).map(|fault| place.at("resource").error(fault)));
+    found.extend(csv(&datastore.csv, &place.at("csv")));
+    let scope = Scope::of_datastore(reference, datastore);
+    for (index, filter) in datastore.filters.iter().enumerate() {
+        found.extend(condition(&scope, filter, &place.at("filters").at(index)));
+    }
+    let mut has_primary_key = false;
+    for (name, constraint) in &datastore.constraints {
+        let place = place.at("constraints").at(name);
+        for column in constraint.rule.columns().iter().filter(|column| find(&datastore.columns, column).is_none()) {
+            let unknown = place.error(format!("`{reference}` has no column `{column}`"));
+            found.push(unknown.suggest(column, datastore.columns.keys()));
+        }
+        match &constraint.rule {
+            Rule::Check(text) => found.extend(condition(&scope, text, &place.at("check"))),
+            rule if rule.columns().is_empty() => found.push(place.error("this constraint names no column")),
+            Rule::PrimaryKey(_) if std::mem::replace(&mut has_primary_key, true) => {
+                found.push(place.error("a datastore has one primary key").hint("make this an `alternate_key`"));
+            }
+            Rule::Reference { columns, to } => found.extend(parent(project, reference, columns, to, &place.at("to"))),
+            Rule::PrimaryKey(_) | Rule::AlternateKey(_) => {}
+        }
+    }
+    found
+}
+
+fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
+    let mut found = check_names(place, datastore.columns.keys());
+    if datastore.columns.is_empty() {
+        found.push(place.error("there are no columns yet"));
+    }
+    for (name, column) in &datastore.columns {
+        for other in &column.also_named {
+            let mut rivals = datastore.columns.iter().filter(|(rival, _)| *rival != name);
+            let rival = rivals.find(|(rival, c)| c.also_named.iter().chain([*rival]).any(|n| same_name(n, other)));
+            let clash = rival.map(|(rival, _)| format!("`{other}` names both `{name}` and `{rival}`"));
+            found.extend(clash.map(|clash| place.at(name).at("also_named").error(clash)));
+        }
+    }
+    found
+}
+
+fn csv(csv: &Csv, place: &Place) -> Vec<Diagnostic> {
+    let is_date_format =
+        |format: &String| format.contains(['Y', 'y']) && format.contains("%") && format.contains(['d', 'j']);
+    let faults = [
+        (
+            "delimiter",
+            csv.delimiter.as_ref().is_some_and(|d| d.is_empty() || d.contains(['"', '\n', '\r'])),
+            "a delimiter can't be empty, or hold a quote or line break",
+        ),
+        ("decimal", csv.decimal.is_some_and(|mark| !".,".contains(mark)), "the decimal mark is \".\" or \",\""),
+        (
+            "date_format",
+            !csv.date_format.iter().all(is_date_format),
+            "a date format has a year, a month and a day, as in \"%d.%m.%Y\"",
+        ),
+    ];
+    faults.into_iter().filter(|(_, is_wrong, _)| *is_wrong).map(|(key, _, fault)| place.at(key).error(fault)).collect()
+}
+
+fn condition(scope: &Scope, text: &str, place: &Place) -> Vec<Diagnostic> {
+    match Expression::parse(text) {
+        Ok(parsed) => parsed.references.iter().filter_map(|name| Some(*scope.resolve(name, place).err()??)).collect(),
+        Err(error) => vec![error.at(place)],
+    }
+}
+
+fn parent(
+    project: &Project,
+    from: &DatastoreRef,
+    columns: &[String],
+    to: &DatastoreRef,
+    place: &Place,
+) -> Option<Diagnostic> {
+    let Some(parent) = project.datastores.get(to) else {
+        let unknown = place.error(format!("there is no datastore `{to}`"));
+        return Some(unknown.suggest(&to.to_string(), project.datastores.keys().map(ToString::to_string)));
+    };
+    let message = match parent.referenced_key().len() {
+        _ if project.table(from).is_some() && project.table(to).is_none() => {
+            format!("`{to}` is not in the warehouse, so a table can't refer to it")
+        }
+        0 => format!("`{to}` has no key to refer to"),
+        length if length != columns.len() => format!("the key of `{to}` has {length} columns, not {}", columns.len()),
+        _ => return None,
+    };
+    Some(place.error(message))
+}

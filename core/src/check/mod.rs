@@ -1,0 +1,94 @@
+//! What is wrong with the objects of a project. An interface's own errors come from [`Flow`](crate::flow::Flow).
+
+mod datastore;
+
+use std::collections::HashSet;
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::expr::Expression;
+use crate::order::Graph;
+use crate::project::{FORMAT, Location, Object, Project, fold};
+use crate::sql;
+
+pub use datastore::MAX_COLUMNS;
+
+/// Everything that can be told without analysing an interface.
+pub fn structure(project: &Project) -> Vec<Diagnostic> {
+    let objects = project.objects().filter(|object| !project.faults.contains_key(object));
+    let mut found: Vec<_> = objects.chain(project.faults.keys().cloned()).flat_map(|o| object(project, &o)).collect();
+    for path in project.files.keys() {
+        found.extend(
+            Object::of_file(path).err().map(|why| Place::new(path).error(format!("this file is not read: {why}"))),
+        );
+    }
+    found.extend(Graph::new(project).diagnostics());
+    found
+}
+
+/// What is wrong with one file, taken alone.
+pub fn object(project: &Project, object: &Object) -> Vec<Diagnostic> {
+    let place = Place::new(object.file());
+    let mut found = project.faults.get(object).cloned().unwrap_or_default();
+    match object {
+        Object::Settings => found.extend(settings(project, &place)),
+        Object::Model(name) => {
+            found.extend(project.models.get(name).and_then(|model| location(&model.location, &place)))
+        }
+        Object::Datastore(reference) => found.extend(datastore::check(project, reference, &place)),
+        Object::Interface(_) => {}
+        Object::Layout(_) => {
+            let ignored = |fault: Diagnostic| Diagnostic { line: fault.line, ..fault.place.warning(fault.message) };
+            return found.into_iter().map(ignored).collect();
+        }
+    }
+    found
+}
+
+fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
+    let variables = &project.settings.variables;
+    let mut found = check_names(&place.at("variables"), variables.keys());
+    if project.settings.format != FORMAT {
+        found.push(place.at("format").error(format!("`format` must be {FORMAT}")));
+    }
+    let is_usable = |name: &str| {
+        Expression::parse(&format!("${name}")).is_ok_and(|parsed| parsed.variables.iter().any(|word| word.name == name))
+    };
+    for name in variables.keys().filter(|name| !is_usable(name)) {
+        found.push(place.at("variables").at(name).error("a variable's name has only letters, digits and _"));
+    }
+    found
+}
+
+fn location(location: &Location, place: &Place) -> Option<Diagnostic> {
+    match location {
+        Location::Files(folder) if folder.trim().is_empty() => Some(place.at("files").error("a folder is needed")),
+        Location::Schema(schema) if sql::is_reserved_schema(schema) => {
+            Some(place.at("schema").error(format!("the schema `{schema}` belongs to DuckDB or Starwright")))
+        }
+        Location::Schema(schema) => check_name(schema).map(|fault| place.at("schema").error(fault)),
+        Location::Files(_) => None,
+    }
+}
+
+/// For the keys of a map of columns, aliases or variables.
+pub(crate) fn check_names<'a>(place: &Place, names: impl Iterator<Item = &'a String>) -> Vec<Diagnostic> {
+    let mut seen = HashSet::new();
+    let fault = |name: &String| {
+        let twice = || {
+            (!seen.insert(fold(name))).then(|| format!("`{name}` is given twice: letter case doesn't tell names apart"))
+        };
+        check_name(name).or_else(twice).map(|fault| place.at(name).error(fault))
+    };
+    names.filter_map(fault).collect()
+}
+
+/// Why this can't be the name of a column, alias, table or schema.
+pub fn check_name(name: &str) -> Option<String> {
+    if name.trim().is_empty() {
+        Some("a name can't be empty".to_owned())
+    } else if name.contains(char::is_control) {
+        Some("a name can't hold a line break or other control character".to_owned())
+    } else {
+        name.starts_with(sql::HIDDEN).then(|| format!("a name can't start with {}", sql::HIDDEN))
+    }
+}

@@ -1,0 +1,116 @@
+//! What is wrong, where, and what to do about it.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// Stops a run.
+    Error,
+    Warning,
+}
+
+/// A value in a project file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    /// The keys and list positions that lead to the value, such as `joins`, `0`, `condition`.
+    pub path: Vec<String>,
+}
+
+impl Place {
+    pub fn new(file: impl Into<String>) -> Self {
+        Self { file: file.into(), path: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn at(&self, key: impl ToString) -> Self {
+        let mut inner = self.clone();
+        inner.path.push(key.to_string());
+        inner
+    }
+
+    pub fn is_within(&self, outer: &Place) -> bool {
+        self.file == outer.file && self.path.starts_with(&outer.path)
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        let (place, message) = (self.clone(), message.into());
+        Diagnostic { severity: Severity::Error, place, line: None, message, hint: None, range: None, fix: None }
+    }
+
+    pub fn warning(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity: Severity::Warning, ..self.error(message) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub place: Place,
+    /// Filled in from the file's text by [`Project::locate`](crate::project::Project::locate).
+    pub line: Option<usize>,
+    pub message: String,
+    pub hint: Option<String>,
+    /// The bytes at fault, where the value is an expression.
+    pub range: Option<Range<usize>>,
+    /// Text that would mend the fault in place of `range`.
+    pub fix: Option<String>,
+}
+
+impl Diagnostic {
+    #[must_use]
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Points to the candidate that `wrong` was probably meant to be, if one is close.
+    #[must_use]
+    pub fn suggest<S: AsRef<str>>(self, wrong: &str, candidates: impl IntoIterator<Item = S>) -> Self {
+        match nearest(wrong, candidates) {
+            Some(near) => self.hint(format!("did you mean `{}`?", near.as_ref())),
+            None => self,
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.place.file)?;
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        write!(f, ": {}: {}", if self.is_error() { "error" } else { "warning" }, self.message)?;
+        match &self.hint {
+            Some(hint) => write!(f, "\n  hint: {hint}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The candidate that is a typing slip away from `wrong`.
+pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    const LONGEST_COMPARED: usize = 100;
+    let prepared = |text: &str| text.chars().take(LONGEST_COMPARED).collect::<String>().to_lowercase();
+    let wrong = prepared(wrong);
+    let allowed = wrong.chars().count().div_ceil(3);
+    let distances = candidates.into_iter().map(|c| (strsim::osa_distance(&wrong, &prepared(c.as_ref())), c));
+    distances.filter(|(distance, _)| *distance <= allowed).min_by_key(|(distance, _)| *distance).map(|(_, c)| c)
+}
+
+/// `` `a`, `b` and `c` ``, for a message.
+pub fn listed<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.pop() {
+        Some(last) if names.is_empty() => last,
+        Some(last) => format!("{} and {last}", names.join(", ")),
+        None => String::new(),
+    }
+}

@@ -1,0 +1,175 @@
+//! A user's expression, parsed: one scalar value with no way to reach a file, a table or another statement.
+
+mod dialect;
+mod parse;
+mod scan;
+
+use std::ops::Range;
+
+use sqlparser::ast::{Expr, Value, VisitMut, VisitorMut};
+
+use crate::diagnostic::{Diagnostic, Place};
+
+pub use parse::{MAX_BYTES, MAX_DEPTH};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expression {
+    /// Columns, variables and the clock stand in it as [`Slot`]s.
+    pub(crate) tree: Expr,
+    /// The columns that it names.
+    pub references: Vec<Reference>,
+    pub variables: Vec<Word>,
+    pub has_aggregate: bool,
+    pub has_window: bool,
+}
+
+/// `column`, `alias.column`, or either followed by fields of a struct.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reference {
+    pub parts: Vec<Word>,
+}
+
+impl Reference {
+    pub fn range(&self) -> Range<usize> {
+        self.parts.first().map_or(0, |word| word.range.start)..self.parts.last().map_or(0, |word| word.range.end)
+    }
+}
+
+/// A name without its quotes or `$`, and the bytes of the text that spell it with them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Word {
+    pub name: String,
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SyntaxError {
+    pub message: String,
+    pub range: Range<usize>,
+}
+
+impl SyntaxError {
+    pub fn at(self, place: &Place) -> Diagnostic {
+        Diagnostic { range: Some(self.range), ..place.error(self.message) }
+    }
+}
+
+impl Expression {
+    pub fn parse(text: &str) -> Result<Self, SyntaxError> {
+        parse::parse(text)
+    }
+
+    /// Whether the expression is one column and nothing else.
+    pub fn is_column(&self) -> bool {
+        matches!(Slot::of(&self.tree), Some(Slot::Column(_)))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&self.tree, Expr::Value(value) if value.value == Value::Null)
+    }
+}
+
+/// A name as it must be typed in an expression.
+pub fn name_text(name: &str) -> String {
+    let is_itself = |expression: Expression| {
+        expression.is_column() && matches!(&expression.references[0].parts[..], [word] if word.name == name)
+    };
+    let is_plain =
+        name.chars().all(|c| c.is_alphanumeric() || c == '_') && Expression::parse(name).is_ok_and(is_itself);
+    if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+/// `alias.column` as it must be typed in an expression.
+pub fn column_text(alias: &str, column: &str) -> String {
+    format!("{}.{}", name_text(alias), name_text(column))
+}
+
+/// `text` with each range replaced. The ranges must not overlap.
+pub fn replace(text: &str, mut replacements: Vec<(Range<usize>, String)>) -> String {
+    replacements.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
+    let mut text = text.to_owned();
+    for (range, with) in replacements {
+        if text.get(range.clone()).is_some() {
+            text.replace_range(range, &with);
+        }
+    }
+    text
+}
+
+/// A part of the tree that is filled in when the expression becomes SQL.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Slot {
+    /// An index into `references`.
+    Column(usize),
+    /// An index into `variables`.
+    Variable(usize),
+    Clock(Clock),
+}
+
+/// A run has one instant, which every way of asking for the time gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Clock {
+    Date,
+    Local,
+    Zoned,
+}
+
+impl Slot {
+    fn into_expr(self) -> Expr {
+        Expr::value(Value::Placeholder(match self {
+            Self::Column(index) => format!("c{index}"),
+            Self::Variable(index) => format!("v{index}"),
+            Self::Clock(Clock::Date) => "d".to_owned(),
+            Self::Clock(Clock::Local) => "l".to_owned(),
+            Self::Clock(Clock::Zoned) => "z".to_owned(),
+        }))
+    }
+
+    pub(crate) fn of(expr: &Expr) -> Option<Self> {
+        let Expr::Value(value) = expr else { return None };
+        let Value::Placeholder(mark) = &value.value else { return None };
+        match mark.split_at_checked(1)? {
+            ("c", index) => index.parse().ok().map(Self::Column),
+            ("v", index) => index.parse().ok().map(Self::Variable),
+            ("d", _) => Some(Self::Clock(Clock::Date)),
+            ("l", _) => Some(Self::Clock(Clock::Local)),
+            ("z", _) => Some(Self::Clock(Clock::Zoned)),
+            _ => None,
+        }
+    }
+}
+
+/// Calls `visit` on each expression directly inside `parent`, in the order of the text.
+pub(crate) fn each_child<E>(parent: &mut Expr, visit: impl FnMut(&mut Expr) -> Result<(), E>) -> Result<(), E> {
+    use std::ops::ControlFlow;
+
+    /// Each child is set aside while the visitor passes it, so that it doesn't go any deeper.
+    struct Children<F> {
+        visit: F,
+        is_inside: bool,
+        aside: Option<Expr>,
+    }
+
+    impl<E, F: FnMut(&mut Expr) -> Result<(), E>> VisitorMut for Children<F> {
+        type Break = E;
+
+        fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<E> {
+            if std::mem::replace(&mut self.is_inside, true) {
+                if let Err(error) = (self.visit)(expr) {
+                    return ControlFlow::Break(error);
+                }
+                self.aside = Some(std::mem::replace(expr, Expr::value(Value::Null)));
+            }
+            ControlFlow::Continue(())
+        }
+
+        fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<E> {
+            if let Some(child) = self.aside.take() {
+                *expr = child;
+            }
+            ControlFlow::Continue(())
+        }
+    }
+
+    parent.visit(&mut Children { visit, is_inside: false, aside: None }).break_value().map_or(Ok(()), Err)
+}

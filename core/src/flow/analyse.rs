@@ -1,0 +1,236 @@
+//! Resolves an interface, and the reusable steps and datastores that it names, into a [`Flow`].
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::joins::Wiring;
+use super::scope::{Scope, at, fixed};
+use super::{Body, Bound, Branch, Filter, Flow, Level, Mapping, Origin, Read, Source, Values, Variable, dataset_place};
+use crate::check::check_names;
+use crate::diagnostic::{Diagnostic, Place, nearest};
+use crate::expr::{Expression, Word};
+use crate::project::{self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, find, same_name};
+
+const MAX_STEP_DEPTH: usize = 32;
+const MAX_SOURCES: usize = 200;
+
+pub fn interface(project: &Project, name: &str, values: &Values) -> Flow {
+    let mut analyser = Analyser::new(project, values);
+    if let Some(interface) = project.interfaces.get(name) {
+        analyser.flow.target = analyser.target(name, interface);
+        analyser.flow.body = analyser.body(name, interface);
+    }
+    analyser.flow.uses.insert(Object::Interface(name.to_owned()));
+    analyser.finish()
+}
+
+pub fn datastore(project: &Project, reference: &DatastoreRef, values: &Values) -> Flow {
+    let mut analyser = Analyser::new(project, values);
+    if let Some(datastore) = project.datastores.get(reference) {
+        analyser.read(reference, datastore);
+    }
+    analyser.finish()
+}
+
+pub(super) struct Analyser<'a> {
+    pub project: &'a Project,
+    values: &'a Values,
+    pub flow: Flow,
+    /// The interface and the reusable steps that are being analysed, outermost first.
+    open: Vec<&'a str>,
+    /// The columns of each read that an expression names.
+    used: BTreeSet<(usize, String)>,
+}
+
+impl<'a> Analyser<'a> {
+    fn new(project: &'a Project, values: &'a Values) -> Self {
+        let flow = Flow { instant: values.instant, uses: [Object::Settings].into(), ..Flow::default() };
+        Self { project, values, flow, open: Vec::new(), used: BTreeSet::new() }
+    }
+
+    fn finish(mut self) -> Flow {
+        for (index, read) in self.flow.reads.iter_mut().enumerate() {
+            let is_used = |column: &&String| self.used.contains(&(index, (*column).clone()));
+            read.columns = read.datastore.columns.keys().filter(is_used).cloned().collect();
+        }
+        self.flow
+    }
+
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.flow.diagnostics.push(diagnostic);
+    }
+
+    /// Reports that an object doesn't exist, unless its file does and has its own errors.
+    pub fn missing(&mut self, object: Object, diagnostic: Diagnostic) {
+        if !self.project.faults.contains_key(&object) {
+            self.report(diagnostic);
+        }
+        self.flow.uses.insert(object);
+    }
+
+    pub fn depend_on(&mut self, reference: &DatastoreRef) {
+        self.flow.uses.extend([Object::Model(reference.model.clone()), Object::Datastore(reference.clone())]);
+    }
+
+    fn body(&mut self, name: &'a str, interface: &'a Interface) -> Body {
+        self.open.push(name);
+        let columns = self.result_columns(name, interface);
+        let datasets = interface.datasets.iter().enumerate();
+        let branches = datasets.map(|(index, dataset)| self.branch(&dataset_place(name, index), dataset, &columns));
+        let branches = branches.collect();
+        self.open.pop();
+        Body { name: name.to_owned(), branches, distinct: interface.distinct, columns }
+    }
+
+    fn branch(&mut self, place: &Place, dataset: &'a Dataset, columns: &[String]) -> Branch {
+        if !(1..=MAX_SOURCES).contains(&dataset.sources.len()) {
+            let message = match dataset.sources.len() {
+                0 => "there is no source yet".to_owned(),
+                _ => format!("a dataset can't have more than {MAX_SOURCES} sources"),
+            };
+            self.report(place.at("sources").error(message));
+            return Branch { operator: dataset.operator, ..Branch::default() };
+        }
+        self.flow.diagnostics.extend(check_names(&place.at("sources"), dataset.sources.keys()));
+        self.flow.diagnostics.extend(check_names(&place.at("mappings"), dataset.mappings.keys()));
+        let mut sources = Vec::new();
+        for (alias, name) in &dataset.sources {
+            let place = place.at("sources").at(alias);
+            if alias.contains('.') {
+                self.report(place.error("an alias can't hold a dot"));
+            }
+            sources.extend(self.origin(&place, name).map(|origin| Source { alias: alias.clone(), origin }));
+        }
+        let scope = Scope::of_dataset(self.project, dataset);
+        let mut wiring = Wiring::new(dataset, &sources);
+        let joins = wiring.join_all(self, place, &scope);
+        let root = wiring.root(self, place);
+
+        let mut filters = Vec::new();
+        for (index, text) in dataset.filters.iter().enumerate() {
+            let condition = wiring.bind_at_root(self, &scope, place.at("filters").at(index), text);
+            filters.extend(condition.map(|condition| Filter { index, condition }));
+        }
+        filters.sort_by_key(|filter| filter.condition.level());
+        let mut mappings = Vec::new();
+        for (name, text) in &dataset.mappings {
+            let value = wiring.bind_at_root(self, &scope, place.at("mappings").at(name), text);
+            let column = columns.iter().find(|column| same_name(column, name)).cloned();
+            mappings.extend(column.zip(value).map(|(column, value)| Mapping { column, value }));
+        }
+
+        let results = || filters.iter().map(|filter| &filter.condition).chain(mappings.iter().map(|m| &m.value));
+        let is_grouped = results().any(|bound| bound.expression.has_aggregate);
+        for used in results().chain(joins.iter().filter_map(|join| join.condition.as_ref())).flat_map(|b| &b.columns) {
+            let source = sources.iter().find(|source| Some(&source.alias) == used.alias.as_ref());
+            if let Some(Origin::Read(read)) = source.map(|source| source.origin) {
+                self.used.insert((read, used.column.clone()));
+            }
+        }
+        Branch { operator: dataset.operator, sources, joins, root, filters, mappings, is_grouped }
+    }
+
+    fn origin(&mut self, place: &Place, name: &'a str) -> Option<Origin> {
+        let project = self.project;
+        match project.source(name) {
+            Some(project::Source::Datastore(reference, datastore)) => self.read(reference, datastore).map(Origin::Read),
+            Some(project::Source::Step(step)) => self.step(place, name, step).map(Origin::Step),
+            None => {
+                let unknown = place.error(format!("there is no datastore or reusable step `{name}`"));
+                let unknown = match project.interfaces.get(name).and_then(|loader| loader.target.as_ref()) {
+                    Some(target) => unknown.hint(format!("the interface `{name}` has a target: read `{target}`")),
+                    None => {
+                        let datastores = project.datastores.keys().map(ToString::to_string);
+                        unknown.suggest(name, datastores.chain(project.interfaces.keys().cloned()))
+                    }
+                };
+                self.missing(name.parse().map_or(Object::Interface(name.to_owned()), Object::Datastore), unknown);
+                None
+            }
+        }
+    }
+
+    fn step(&mut self, place: &Place, name: &'a str, step: &'a Interface) -> Option<usize> {
+        if let Some(known) = self.flow.steps.iter().position(|step| step.name == name) {
+            return Some(known);
+        }
+        if let Some(start) = self.open.iter().position(|open| *open == name) {
+            let cycle = [&self.open[start..], &[name]].concat().join(" → ");
+            self.report(place.error(format!("reusable steps read each other in a cycle: {cycle}")));
+            return None;
+        }
+        if self.open.len() > MAX_STEP_DEPTH {
+            self.report(place.error(format!("reusable steps can't be nested more than {MAX_STEP_DEPTH} deep")));
+            return None;
+        }
+        self.flow.uses.insert(Object::Interface(name.to_owned()));
+        let body = self.body(name, step);
+        self.flow.steps.push(body);
+        Some(self.flow.steps.len() - 1)
+    }
+
+    fn read(&mut self, reference: &DatastoreRef, datastore: &Arc<Datastore>) -> Option<usize> {
+        if let Some(known) = self.flow.reads.iter().position(|read| read.reference == *reference) {
+            return Some(known);
+        }
+        self.depend_on(reference);
+        let location = self.project.models.get(&reference.model)?.location.clone();
+        let index = self.flow.reads.len();
+        let place = Place::new(Object::Datastore(reference.clone()).file()).at("filters");
+        let scope = Scope::of_datastore(reference, datastore);
+        let texts = datastore.filters.iter().enumerate();
+        let filters: Vec<Bound> =
+            texts.filter_map(|(i, text)| self.bind_row(&scope, place.at(i), text, &|_| true)).collect();
+        self.used.extend(filters.iter().flat_map(|filter| &filter.columns).map(|used| (index, used.column.clone())));
+        let (reference, datastore) = (reference.clone(), Arc::clone(datastore));
+        self.flow.reads.push(Read { reference, datastore, location, columns: Vec::new(), filters });
+        Some(index)
+    }
+
+    pub fn bind(&mut self, scope: &Scope, place: Place, text: &str, visible: &dyn Fn(&str) -> bool) -> Option<Bound> {
+        let expression = Expression::parse(text).map_err(|error| self.report(error.at(&place))).ok()?;
+        // Every name is looked at before giving up, so that all of the errors are reported at once.
+        let columns = expression.references.iter().map(|reference| scope.resolve_among(reference, &place, visible));
+        let columns: Vec<_> = columns
+            .map(|found| found.map_err(|fault| self.flow.diagnostics.extend(fault.map(|fault| *fault))).ok())
+            .collect();
+        let variables: Vec<_> = expression.variables.iter().map(|word| self.variable(word, &place)).collect();
+        let (columns, variables) =
+            (columns.into_iter().collect::<Option<_>>()?, variables.into_iter().collect::<Option<_>>()?);
+        Some(Bound { place, text: text.to_owned(), expression, columns, variables })
+    }
+
+    /// For a condition that sees one row at a time.
+    pub fn bind_row(
+        &mut self,
+        scope: &Scope,
+        place: Place,
+        text: &str,
+        visible: &dyn Fn(&str) -> bool,
+    ) -> Option<Bound> {
+        let bound = self.bind(scope, place, text, visible)?;
+        if bound.level() != Level::Row {
+            let error = bound.place.error("an aggregate or window function can't be used in this condition");
+            self.report(error.hint("compute it in a mapping of a reusable step, and use that column"));
+            return None;
+        }
+        Some(bound)
+    }
+
+    fn variable(&mut self, word: &Word, place: &Place) -> Option<usize> {
+        let declared = &self.project.settings.variables;
+        let Some((name, variable)) = find(declared, &word.name) else {
+            let unknown = at(word, place, format!("there is no variable `${}`", word.name));
+            let unknown = unknown.hint("declare it under `variables` in starwright.yaml");
+            self.report(fixed(unknown, nearest(&word.name, declared.keys()).map(|near| format!("${near}"))));
+            return None;
+        };
+        if let Some(known) = self.flow.variables.iter().position(|known| known.name == *name) {
+            return Some(known);
+        }
+        let given = self.values.variables.iter().find(|(given, _)| same_name(given, name)).map(|(_, value)| value);
+        let value = given.or(variable.default.as_ref()).cloned();
+        self.flow.variables.push(Variable { name: name.clone(), data_type: variable.data_type.clone(), value });
+        Some(self.flow.variables.len() - 1)
+    }
+}

@@ -1,0 +1,273 @@
+//! An interface with its names resolved: a graph of sources, joins, filters and mappings.
+//!
+//! Analysis always gives a flow. What is wrong is left out of it and put in `diagnostics`, so that a half-wired
+//! interface still draws and previews.
+
+mod analyse;
+mod joins;
+mod scope;
+mod target;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use chrono::{DateTime, FixedOffset};
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::expr::Expression;
+use crate::project::{Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, Strategy, Table};
+use crate::sql::DataType;
+
+pub use scope::Scope;
+
+/// What a run is given from outside the project.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Values {
+    /// By name. These come before a variable's default.
+    pub variables: BTreeMap<String, String>,
+    /// The run's one instant, with the offset that the project's time zone has then.
+    pub instant: DateTime<FixedOffset>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Flow {
+    /// One for each datastore that the interface or its reusable steps name as a source.
+    pub reads: Vec<Read>,
+    /// The reusable steps, each after those that it uses.
+    pub steps: Vec<Body>,
+    pub body: Body,
+    pub target: Option<Target>,
+    pub variables: Vec<Variable>,
+    pub instant: DateTime<FixedOffset>,
+    /// The objects that the flow was made from. An error in one of them stops its run.
+    pub uses: BTreeSet<Object>,
+    /// What can be told without DuckDB. [`sql::compile`](crate::sql::compile) finds the rest.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Flow {
+    pub fn analyse(project: &Project, interface: &str, values: &Values) -> Flow {
+        analyse::interface(project, interface, values)
+    }
+
+    /// A flow with one source, the datastore, and nothing else.
+    pub fn of_datastore(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
+        analyse::datastore(project, datastore, values).with_all_columns()
+    }
+
+    /// A load reads only the columns that it uses. A preview shows them all.
+    #[must_use]
+    pub fn with_all_columns(mut self) -> Flow {
+        for read in &mut self.reads {
+            read.columns = read.datastore.columns.keys().cloned().collect();
+        }
+        self
+    }
+}
+
+/// A part of the interface itself whose rows can be shown. Positions are those of the interface's own lists.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Node {
+    Source {
+        dataset: usize,
+        alias: String,
+    },
+    Join {
+        dataset: usize,
+        index: usize,
+    },
+    Filter {
+        dataset: usize,
+        index: usize,
+    },
+    /// What one dataset gives.
+    Mapping {
+        dataset: usize,
+    },
+    /// What all datasets give together, in the target's types.
+    Result,
+}
+
+impl Node {
+    /// Where the node stands in the interface's file. For a mapping, add the column with [`Place::at`].
+    pub fn place(&self, interface: &str) -> Place {
+        match self {
+            Self::Source { dataset, alias } => dataset_place(interface, *dataset).at("sources").at(alias),
+            Self::Join { dataset, index } => dataset_place(interface, *dataset).at("joins").at(index),
+            Self::Filter { dataset, index } => dataset_place(interface, *dataset).at("filters").at(index),
+            Self::Mapping { dataset } => dataset_place(interface, *dataset).at("mappings"),
+            Self::Result => dataset_place(interface, 0).at("target"),
+        }
+    }
+}
+
+fn dataset_place(interface: &str, dataset: usize) -> Place {
+    let file = Place::new(Object::Interface(interface.to_owned()).file());
+    match dataset.checked_sub(1) {
+        Some(position) => file.at("combine").at(position),
+        None => file,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Read {
+    pub reference: DatastoreRef,
+    pub datastore: Arc<Datastore>,
+    pub location: Location,
+    /// The columns that are used, in the datastore's order. No other is converted.
+    pub columns: Vec<String>,
+    pub filters: Vec<Bound>,
+}
+
+impl Read {
+    pub fn typed_columns(&self) -> impl Iterator<Item = (&str, &DataType)> {
+        let declared = self.columns.iter().filter_map(|name| self.datastore.columns.get_key_value(name));
+        declared.map(|(name, column)| (name.as_str(), &column.data_type))
+    }
+
+    pub fn table(&self) -> Option<Table> {
+        let Location::Schema(schema) = &self.location else { return None };
+        Some(Table { schema: schema.clone(), name: self.datastore.resource(&self.reference).to_owned() })
+    }
+}
+
+/// The logic of an interface or a reusable step.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    pub name: String,
+    /// One for each dataset.
+    pub branches: Vec<Branch>,
+    pub distinct: bool,
+    /// The columns that it gives, in order. A branch that doesn't map one gives NULL for it.
+    pub columns: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Branch {
+    pub operator: SetOperator,
+    pub sources: Vec<Source>,
+    pub joins: Vec<Join>,
+    /// The rows that filters and mappings work on: all sources joined, or else the most that are.
+    pub root: Option<Input>,
+    /// In the order in which they apply.
+    pub filters: Vec<Filter>,
+    pub mappings: Vec<Mapping>,
+    /// Whether an aggregate makes the other mappings a `GROUP BY`.
+    pub is_grouped: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub alias: String,
+    pub origin: Origin,
+}
+
+/// An index into the flow's `reads` or `steps`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Read(usize),
+    Step(usize),
+}
+
+/// An index into the branch's `sources` or `joins`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    Source(usize),
+    Join(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Join {
+    /// Its position among the dataset's joins.
+    pub index: usize,
+    pub kind: JoinKind,
+    pub left: Input,
+    /// `None` where earlier joins had already brought both sides together, so that it only adds its condition.
+    pub right: Option<Input>,
+    /// `None` for a cross join, and for a condition with errors, which matches nothing.
+    pub condition: Option<Bound>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filter {
+    /// Its position among the dataset's filters.
+    pub index: usize,
+    pub condition: Bound,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapping {
+    pub column: String,
+    pub value: Bound,
+}
+
+/// What an expression is computed over, in the order in which SQL does so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Row,
+    Group,
+    Window,
+}
+
+/// An expression whose every column and variable exists.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bound {
+    pub place: Place,
+    pub text: String,
+    pub expression: Expression,
+    /// One for each of the expression's references.
+    pub columns: Vec<ColumnUse>,
+    /// For each of the expression's variables, an index into the flow's.
+    pub variables: Vec<usize>,
+}
+
+impl Bound {
+    pub fn level(&self) -> Level {
+        match (self.expression.has_window, self.expression.has_aggregate) {
+            (true, _) => Level::Window,
+            (false, true) => Level::Group,
+            (false, false) => Level::Row,
+        }
+    }
+}
+
+/// Names are spelt as they were declared.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnUse {
+    /// `None` in a datastore's own filters and checks.
+    pub alias: Option<String>,
+    pub column: String,
+    /// Fields of a struct that follow the column's name.
+    pub fields: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    pub data_type: DataType,
+    /// `None` if it has no default and was given no value, which stops a run but not a check.
+    pub value: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    pub reference: DatastoreRef,
+    pub datastore: Arc<Datastore>,
+    pub table: Table,
+    pub strategy: Strategy,
+    pub allow_empty: bool,
+    /// By the constraint's name.
+    pub checks: Vec<(String, Bound)>,
+    pub references: Vec<Reference>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reference {
+    pub name: String,
+    pub to: DatastoreRef,
+    pub table: Table,
+    /// Each column of the target, with the column of `table` that must hold its value.
+    pub columns: Vec<(String, String)>,
+}

@@ -1,0 +1,123 @@
+//! What an interface loads, and whether its mappings and strategy suit that.
+
+use std::sync::Arc;
+
+use super::analyse::Analyser;
+use super::scope::Scope;
+use super::{Reference, Target, dataset_place};
+use crate::diagnostic::{Place, listed};
+use crate::project::{Datastore, DatastoreRef, Interface, Load, Object, Rule, Strategy, find, same_name};
+
+impl Analyser<'_> {
+    pub(super) fn target(&mut self, name: &str, interface: &Interface) -> Option<Target> {
+        let (project, place) = (self.project, dataset_place(name, 0));
+        let Some(reference) = &interface.target else {
+            if interface.load != Load::default() {
+                let error = place.at("load").error("`load` needs a `target`");
+                self.report(error.hint("an interface without a target is a reusable step, and loads nothing"));
+            }
+            return None;
+        };
+        let Some(datastore) = project.datastores.get(reference) else {
+            let unknown = place.at("target").error(format!("there is no datastore `{reference}`"));
+            let known = project.datastores.keys().map(ToString::to_string);
+            self.missing(Object::Datastore(reference.clone()), unknown.suggest(&reference.to_string(), known));
+            return None;
+        };
+        self.depend_on(reference);
+        let Some(table) = project.table(reference) else {
+            if project.models.contains_key(&reference.model) {
+                let error = place.at("target").error(format!("`{reference}` is a file, so it can't be loaded"));
+                self.report(error.hint("a target is a datastore of a `schema` model"));
+            }
+            return None;
+        };
+        self.check_strategy(&place.at("load"), reference, datastore, interface.load.strategy);
+        let mut target = Target {
+            reference: reference.clone(),
+            datastore: Arc::clone(datastore),
+            table,
+            strategy: interface.load.strategy.unwrap_or_default(),
+            allow_empty: interface.load.allow_empty,
+            checks: Vec::new(),
+            references: Vec::new(),
+        };
+        self.bind_constraints(&mut target);
+        Some(target)
+    }
+
+    fn check_strategy(
+        &mut self,
+        place: &Place,
+        target: &DatastoreRef,
+        datastore: &Datastore,
+        strategy: Option<Strategy>,
+    ) {
+        match strategy {
+            None if !self.project.faults.keys().any(|object| object.file() == place.file) => {
+                let strategies = listed(Strategy::ALL.iter().map(|strategy| strategy.word()));
+                self.report(place.error("`load` needs a `strategy`").hint(format!("use one of {strategies}")));
+            }
+            Some(Strategy::Merge) if datastore.load_key().is_empty() => {
+                let error = place.at("strategy").error(format!("a merge needs a key, and `{target}` has none"));
+                self.report(error.hint("give it a primary key, or columns with the role natural_key"));
+            }
+            _ => {}
+        }
+    }
+
+    fn bind_constraints(&mut self, target: &mut Target) {
+        let Target { reference, datastore, checks, references, .. } = target;
+        let constraints = Place::new(Object::Datastore(reference.clone()).file()).at("constraints");
+        for (name, constraint) in &datastore.constraints {
+            match &constraint.rule {
+                Rule::Check(text) => {
+                    let (scope, place) = (Scope::of_datastore(reference, datastore), constraints.at(name).at("check"));
+                    checks.extend(self.bind_row(&scope, place, text, &|_| true).map(|bound| (name.clone(), bound)));
+                }
+                Rule::Reference { columns, to } => {
+                    self.depend_on(to);
+                    let Some((table, parent)) = self.project.table(to).zip(self.project.datastores.get(to)) else {
+                        continue;
+                    };
+                    let pairs = datastore.declared(columns).into_iter().zip(parent.referenced_key());
+                    let columns = pairs.map(|(own, theirs)| (own.to_owned(), theirs.to_owned())).collect();
+                    references.push(Reference { name: name.clone(), to: to.clone(), table, columns });
+                }
+                Rule::PrimaryKey(_) | Rule::AlternateKey(_) => {}
+            }
+        }
+    }
+
+    /// The columns that an interface gives: the target's that any dataset maps, or else those of the first dataset.
+    pub(super) fn result_columns(&mut self, name: &str, interface: &Interface) -> Vec<String> {
+        let target = interface.target.as_ref().and_then(|target| self.project.datastores.get_key_value(target));
+        let offered: Vec<&String> = match target {
+            Some((_, datastore)) => datastore.columns.keys().collect(),
+            None => interface.datasets.iter().take(1).flat_map(|first| first.mappings.keys()).collect(),
+        };
+        for (index, dataset) in interface.datasets.iter().enumerate() {
+            let place = dataset_place(name, index).at("mappings");
+            for column in dataset.mappings.keys().filter(|column| !offered.iter().any(|known| same_name(known, column)))
+            {
+                let owner = target.map_or("the first dataset".to_owned(), |(target, _)| format!("`{target}`"));
+                self.report(
+                    place.at(column).error(format!("{owner} has no column `{column}`")).suggest(column, &offered),
+                );
+            }
+            let unmapped = target.into_iter().flat_map(|(_, datastore)| needed(datastore));
+            let unmapped: Vec<&str> = unmapped.filter(|column| find(&dataset.mappings, column).is_none()).collect();
+            if dataset.mappings.is_empty() {
+                self.report(place.error("nothing is mapped yet"));
+            } else if !unmapped.is_empty() {
+                self.report(place.error(format!("a key or required column has no mapping: {}", listed(unmapped))));
+            }
+        }
+        let is_mapped = |column: &&String| interface.datasets.iter().any(|d| find(&d.mappings, column).is_some());
+        offered.into_iter().filter(is_mapped).cloned().collect()
+    }
+}
+
+fn needed(datastore: &Datastore) -> impl Iterator<Item = &str> {
+    datastore.columns.keys().map(String::as_str).filter(|column| datastore.needs_value(column))
+}

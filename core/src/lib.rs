@@ -1,0 +1,13 @@
+//! Starwright's project model, checks, plans and SQL. It does no I/O and reads no clock, so the server and the
+//! browser run the same code: files → [`project::Project`] → [`flow::Flow`] → [`plan`] → [`sql`].
+
+pub mod api;
+pub mod check;
+pub mod diagnostic;
+pub mod expr;
+pub mod flow;
+pub mod format;
+pub mod order;
+pub mod plan;
+pub mod project;
+pub mod sql;

@@ -1,0 +1,160 @@
+//! `models/MODEL/NAME.yaml`: the shape of one file, set of files or table.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Constraint, DatastoreRef, Rule, find, is_default};
+use crate::sql::DataType;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Datastore {
+    #[serde(skip_serializing_if = "is_default")]
+    pub description: String,
+    /// A file, glob, table or view, where that isn't the datastore's own name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resource: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub csv: Csv,
+    pub columns: IndexMap<String, Column>,
+    /// Conditions that apply wherever this datastore is a source.
+    #[serde(skip_serializing_if = "is_default")]
+    pub filters: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub constraints: IndexMap<String, Constraint>,
+}
+
+/// The order of columns counts, which `IndexMap`'s own comparison ignores.
+impl PartialEq for Datastore {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { description, resource, csv, columns, filters, constraints } = self;
+        (description, resource, csv, filters) == (&other.description, &other.resource, &other.csv, &other.filters)
+            && columns.as_slice() == other.columns.as_slice()
+            && constraints.as_slice() == other.constraints.as_slice()
+    }
+}
+
+impl Datastore {
+    pub fn resource<'a>(&'a self, reference: &'a DatastoreRef) -> &'a str {
+        self.resource.as_deref().unwrap_or(&reference.name)
+    }
+
+    /// The columns that tell one row from another in a load: the natural key, else the primary key.
+    pub fn load_key(&self) -> Vec<&str> {
+        let natural = self.columns.iter().filter(|(_, column)| column.role == Some(Role::NaturalKey));
+        let natural: Vec<&str> = natural.map(|(name, _)| name.as_str()).collect();
+        if natural.is_empty() { self.primary_key() } else { natural }
+    }
+
+    pub fn primary_key(&self) -> Vec<&str> {
+        let key = self.constraints.values().find_map(|constraint| match &constraint.rule {
+            Rule::PrimaryKey(columns) => Some(columns),
+            _ => None,
+        });
+        key.map(|columns| self.declared(columns)).unwrap_or_default()
+    }
+
+    /// The columns that a reference to this datastore is compared with.
+    pub fn referenced_key(&self) -> Vec<&str> {
+        Some(self.primary_key()).filter(|key| !key.is_empty()).unwrap_or_else(|| self.load_key())
+    }
+
+    /// Whether a load refuses NULL in this column.
+    pub fn needs_value(&self, column: &str) -> bool {
+        self.columns.get(column).is_some_and(|column| column.required || column.role == Some(Role::NaturalKey))
+            || self.primary_key().contains(&column)
+    }
+
+    /// These columns as they were declared, without any that don't exist.
+    pub fn declared(&self, names: &[String]) -> Vec<&str> {
+        names.iter().filter_map(|name| find(&self.columns, name)).map(|(name, _)| name.as_str()).collect()
+    }
+}
+
+/// How CSV files are written. What is left out is found from the file, where it has one possible meaning.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Csv {
+    #[serde(skip_serializing_if = "is_default")]
+    pub delimiter: Option<String>,
+    /// The decimal mark: `.` or `,`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub decimal: Option<char>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub date_format: Option<String>,
+    /// Lines to pass over at the top.
+    #[serde(skip_serializing_if = "is_default")]
+    pub skip: u64,
+    /// `Some(false)` matches columns by position.
+    #[serde(skip_serializing_if = "is_default")]
+    pub header: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub encoding: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Column {
+    #[serde(rename = "type")]
+    pub data_type: DataType,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub required: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub role: Option<Role>,
+    /// Other headers for the column in a file, or its earlier names in a table.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub also_named: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: String,
+}
+
+impl Column {
+    pub fn new(data_type: DataType) -> Self {
+        Self { data_type, required: false, role: None, also_named: Vec::new(), description: String::new() }
+    }
+}
+
+/// A column that has only a type is written as that type.
+impl Serialize for Column {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if *self == Self::new(self.data_type.clone()) {
+            self.data_type.serialize(serializer)
+        } else {
+            Self::serialize(self, serializer)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Column {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TypeOrMap;
+
+        impl<'de> Visitor<'de> for TypeOrMap {
+            type Value = Column;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a type such as VARCHAR, or {type: VARCHAR, …}")
+            }
+
+            fn visit_str<E: Error>(self, text: &str) -> Result<Column, E> {
+                text.parse().map(Column::new).map_err(E::custom)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Column, A::Error> {
+                Column::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        deserializer.deserialize_any(TypeOrMap)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    NaturalKey,
+}

@@ -1,0 +1,171 @@
+//! `interfaces/NAME.yaml`: sources onto one target. Expressions stay text here, so a half-typed one can be kept.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{DatastoreRef, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "InterfaceFile", into = "InterfaceFile")]
+pub struct Interface {
+    pub description: String,
+    /// Without a target, the interface is a reusable step that others name as a source.
+    pub target: Option<DatastoreRef>,
+    /// The interface's own sources and mappings, then one for each entry of `combine`.
+    pub datasets: Vec<Dataset>,
+    /// Applies to the combined result.
+    pub distinct: bool,
+    pub load: Load,
+}
+
+impl Default for Interface {
+    fn default() -> Self {
+        InterfaceFile::default().into()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dataset {
+    /// How this dataset meets the result of those before it. The first one's is not used.
+    pub operator: SetOperator,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: String,
+    /// By alias: `model.datastore`, or the name of a reusable step.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sources: IndexMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub joins: Vec<Join>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub filters: Vec<String>,
+    /// By target column.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mappings: IndexMap<String, String>,
+}
+
+/// The order of sources and mappings counts, which `IndexMap`'s own comparison ignores.
+impl PartialEq for Dataset {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { operator, description, sources, joins, filters, mappings } = self;
+        (operator, description, joins, filters) == (&other.operator, &other.description, &other.joins, &other.filters)
+            && sources.as_slice() == other.sources.as_slice()
+            && mappings.as_slice() == other.mappings.as_slice()
+    }
+}
+
+/// Joins apply in order. Each side stands for its alias together with all that earlier joins attached to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Join {
+    pub left: String,
+    pub right: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: JoinKind,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub condition: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: String,
+}
+
+/// Declares an enum of settings, with the word that a project file has for each.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$note])* #[serde(rename = $word)] $variant),+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),+
+                }
+            }
+        }
+    };
+}
+
+words!(JoinKind {
+    #[default]
+    Inner = "inner",
+    Left = "left",
+    Right = "right",
+    Full = "full",
+    Cross = "cross",
+    /// Keeps the left rows that have a partner, once each. The right side's columns are gone afterwards.
+    Semi = "semi",
+    /// Keeps the left rows that have no partner. The right side's columns are gone afterwards.
+    Anti = "anti",
+});
+
+words!(SetOperator {
+    #[default]
+    UnionAll = "union_all",
+    Union = "union",
+    Intersect = "intersect",
+    Except = "except",
+});
+
+words!(Strategy {
+    #[default]
+    Replace = "replace",
+    Append = "append",
+    Merge = "merge",
+});
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Load {
+    /// An interface with a target must name one: no strategy is harmless enough to be assumed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub strategy: Option<Strategy>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_empty: bool,
+}
+
+/// `layout/NAME.yaml`: where the user put each box of an interface's canvas, as x and y. Never part of the logic.
+pub type Layout = BTreeMap<String, [i32; 2]>;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct InterfaceFile {
+    #[serde(skip_serializing_if = "is_default")]
+    description: String,
+    #[serde(skip_serializing_if = "is_default")]
+    target: Option<DatastoreRef>,
+    #[serde(skip_serializing_if = "is_default")]
+    sources: IndexMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    joins: Vec<Join>,
+    #[serde(skip_serializing_if = "is_default")]
+    filters: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    mappings: IndexMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    distinct: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    combine: Vec<Dataset>,
+    #[serde(skip_serializing_if = "is_default")]
+    load: Load,
+}
+
+impl From<InterfaceFile> for Interface {
+    fn from(file: InterfaceFile) -> Self {
+        let InterfaceFile { description, target, sources, joins, filters, mappings, distinct, combine, load } = file;
+        let first = Dataset { sources, joins, filters, mappings, ..Dataset::default() };
+        Self { description, target, datasets: std::iter::once(first).chain(combine).collect(), distinct, load }
+    }
+}
+
+impl From<Interface> for InterfaceFile {
+    fn from(Interface { description, target, datasets, distinct, load }: Interface) -> Self {
+        let mut datasets = datasets.into_iter();
+        let Dataset { sources, joins, filters, mappings, .. } = datasets.next().unwrap_or_default();
+        Self { description, target, sources, joins, filters, mappings, distinct, combine: datasets.collect(), load }
+    }
+}

@@ -1,0 +1,120 @@
+//! The project as values: what the files under a project's folder say.
+
+mod constraint;
+mod datastore;
+mod interface;
+mod model;
+mod names;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use constraint::{Constraint, Rule};
+pub use datastore::{Column, Csv, Datastore, Role};
+pub use interface::{Dataset, Interface, Join, JoinKind, Layout, Load, SetOperator, Strategy};
+pub use model::{Location, Model};
+pub use names::{DatastoreRef, Object, check_name, find, fold, object_name, same_name, unique_name};
+pub use settings::{FORMAT, Settings, Variable};
+
+use crate::diagnostic::Diagnostic;
+
+/// The text of each file, by its path within the project, with `/` between folders.
+pub type Files = BTreeMap<String, Arc<str>>;
+
+/// Cloning is cheap, because objects are shared until one is changed through `Arc::make_mut`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Project {
+    pub settings: Settings,
+    pub models: BTreeMap<String, Model>,
+    pub datastores: BTreeMap<DatastoreRef, Arc<Datastore>>,
+    pub interfaces: BTreeMap<String, Arc<Interface>>,
+    pub layouts: BTreeMap<String, Arc<Layout>>,
+    /// The text that the objects were read from. Edits leave it alone: see [`Project::changes_since`].
+    pub files: Arc<Files>,
+    /// What is wrong with each file that could not be read whole. As much of its object as could be read is in
+    /// the maps above, so that checks find its other errors too, but it is never run or written back.
+    pub faults: Arc<BTreeMap<Object, Vec<Diagnostic>>>,
+}
+
+/// What an interface can name under `sources`.
+#[derive(Clone, Copy, Debug)]
+pub enum Source<'a> {
+    Datastore(&'a DatastoreRef, &'a Arc<Datastore>),
+    /// An interface without a target.
+    Step(&'a Arc<Interface>),
+}
+
+impl Project {
+    /// Resolves `model.datastore`, or the name of a reusable step.
+    pub fn source(&self, name: &str) -> Option<Source<'_>> {
+        match name.parse::<DatastoreRef>() {
+            Ok(reference) => self.datastores.get_key_value(&reference).map(|(r, d)| Source::Datastore(r, d)),
+            Err(_) => self.interfaces.get(name).filter(|step| step.target.is_none()).map(Source::Step),
+        }
+    }
+
+    /// The names of a source's columns, in order. A reusable step has those that its first dataset maps.
+    pub fn source_columns(&self, name: &str) -> Vec<&str> {
+        match self.source(name) {
+            Some(Source::Datastore(_, datastore)) => datastore.columns.keys().map(String::as_str).collect(),
+            Some(Source::Step(step)) => {
+                step.datasets.iter().take(1).flat_map(|first| first.mappings.keys()).map(String::as_str).collect()
+            }
+            None => Vec::new(),
+        }
+    }
+
+    pub fn datastores_of<'a>(&'a self, model: &'a str) -> impl Iterator<Item = (&'a DatastoreRef, &'a Arc<Datastore>)> {
+        self.datastores.iter().filter(move |(reference, _)| reference.model == model)
+    }
+
+    /// The warehouse table of a datastore, unless its model is a folder of files.
+    pub fn table(&self, reference: &DatastoreRef) -> Option<Table> {
+        let Location::Schema(schema) = &self.models.get(&reference.model)?.location else { return None };
+        let name = self.datastores.get(reference)?.resource(reference);
+        Some(Table { schema: schema.clone(), name: name.to_owned() })
+    }
+
+    pub fn contains(&self, object: &Object) -> bool {
+        match object {
+            Object::Settings => true,
+            Object::Model(name) => self.models.contains_key(name),
+            Object::Datastore(reference) => self.datastores.contains_key(reference),
+            Object::Interface(name) => self.interfaces.contains_key(name),
+            Object::Layout(name) => self.layouts.contains_key(name),
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = Object> + '_ {
+        std::iter::once(Object::Settings)
+            .chain(self.models.keys().cloned().map(Object::Model))
+            .chain(self.datastores.keys().cloned().map(Object::Datastore))
+            .chain(self.interfaces.keys().cloned().map(Object::Interface))
+            .chain(self.layouts.keys().cloned().map(Object::Layout))
+    }
+}
+
+/// A table or view of the warehouse.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Table {
+    pub schema: String,
+    pub name: String,
+}
+
+impl Table {
+    /// The same for every spelling that DuckDB takes as this table.
+    pub fn identity(&self) -> Table {
+        Table { schema: fold(&self.schema), name: fold(&self.name) }
+    }
+}
+
+impl std::fmt::Display for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.schema, self.name)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,65 @@
+//! Types come from DuckDB, and `core` does no I/O. So compiling asks questions, the caller puts them to DuckDB,
+//! and compiles again with the answers until no question is left. Answers hold for good, so they can be kept.
+
+use std::collections::HashMap;
+
+/// A query that reads no table or file, and gives one text value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Question(pub(super) String);
+
+impl Question {
+    pub fn sql(&self) -> &str {
+        &self.0
+    }
+
+    pub(super) fn type_of(query: &str) -> Self {
+        Self(format!("SELECT column_type FROM (DESCRIBE {query}) LIMIT 1"))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answers(HashMap<Question, Result<String, String>>);
+
+impl Answers {
+    /// Takes the value that the question gave, or DuckDB's error.
+    pub fn insert(&mut self, question: Question, answer: Result<String, String>) {
+        self.0.insert(question, answer.map_err(|error| tidy_error(&error)));
+    }
+
+    /// Notes the question if it has no answer yet.
+    pub(super) fn ask(&self, question: Question, open: &mut Vec<Question>) -> Result<&str, Stop> {
+        match self.0.get(&question) {
+            Some(Ok(answer)) => Ok(answer),
+            Some(Err(error)) => Err(Stop::Refused(error.clone())),
+            None => {
+                if !open.contains(&question) {
+                    open.push(question);
+                }
+                Err(Stop::Waiting)
+            }
+        }
+    }
+}
+
+/// Why an expression has no SQL.
+pub(super) enum Stop {
+    /// For an answer, or for a fault elsewhere to be mended.
+    Waiting,
+    Refused(String),
+}
+
+/// DuckDB's error without what concerns generated SQL, which the user didn't write.
+pub fn tidy_error(error: &str) -> String {
+    if error.contains(super::arithmetic::DIVISION_BY_ZERO) {
+        return super::arithmetic::DIVISION_BY_ZERO.to_owned();
+    }
+    let error = error.trim_start_matches("Error: ");
+    let error = error.split_once(" Error: ").filter(|(kind, _)| kind.len() < 24).map_or(error, |(_, rest)| rest);
+    let ends = ["\nLINE ", "Candidate functions", "Either add it to the GROUP BY", " You might need to add explicit"];
+    let end = ends.iter().filter_map(|end| error.find(end)).min().unwrap_or(error.len());
+    let tidy = error[..end].split_whitespace().collect::<Vec<_>>().join(" ");
+    match tidy.split_once(" must appear in the GROUP BY") {
+        Some((column, _)) => format!("{column} must be inside an aggregate, or have a mapping of its own to group by"),
+        None => tidy,
+    }
+}

@@ -1,0 +1,62 @@
+//! A list of named queries, from which each statement takes only those that it needs.
+
+use std::collections::HashSet;
+
+use super::print::Field;
+use super::quote::{Name, indented, joined};
+use crate::project::{fold, unique_name};
+
+/// What a CTE gives.
+#[derive(Clone, Debug)]
+pub(super) struct Relation {
+    pub cte: usize,
+    pub fields: Vec<Field>,
+    /// The hidden columns that say where each row came from, with the read that each belongs to.
+    pub origins: Vec<(String, usize)>,
+}
+
+impl Relation {
+    pub fn origin_names(&self) -> Vec<String> {
+        self.origins.iter().map(|(name, _)| name.clone()).collect()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Ctes {
+    list: Vec<Cte>,
+    taken: HashSet<String>,
+}
+
+#[derive(Debug)]
+struct Cte {
+    name: String,
+    sql: String,
+    needs: Vec<usize>,
+}
+
+impl Ctes {
+    pub fn add(&mut self, wanted: &str, sql: String, needs: &[&Relation]) -> usize {
+        let name = unique_name(wanted, |name| self.taken.contains(&fold(name)));
+        self.taken.insert(fold(&name));
+        self.list.push(Cte { name, sql, needs: needs.iter().map(|relation| relation.cte).collect() });
+        self.list.len() - 1
+    }
+
+    pub fn name(&self, relation: &Relation) -> String {
+        Name(&self.list[relation.cte].name).to_string()
+    }
+
+    /// `query`, after all that the relations which it reads are made from.
+    pub fn with(&self, reads: &[&Relation], query: &str) -> String {
+        let mut needed = vec![false; self.list.len()];
+        reads.iter().for_each(|relation| needed[relation.cte] = true);
+        for (index, cte) in self.list.iter().enumerate().rev() {
+            if needed[index] {
+                cte.needs.iter().for_each(|earlier| needed[*earlier] = true);
+            }
+        }
+        let ctes = self.list.iter().zip(needed).filter(|(_, needed)| *needed);
+        let ctes = ctes.map(|(cte, _)| format!("{} AS (\n{}\n)", Name(&cte.name), indented(&cte.sql)));
+        format!("WITH {}\n{query}", joined(ctes, ",\n"))
+    }
+}

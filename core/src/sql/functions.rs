@@ -1,0 +1,28 @@
+//! What must be known of DuckDB's functions before DuckDB is asked. A test holds these lists against its catalogue.
+
+/// Those that make a mapping group its rows, with the macros that are built on them.
+pub const AGGREGATES: &str = "any_value approx_count_distinct approx_quantile approx_top_k arbitrary arg_max \
+    arg_max_null arg_max_nulls_last arg_min arg_min_null arg_min_nulls_last argmax argmin array_agg avg bit_and bit_or \
+    bit_xor bitstring_agg bool_and bool_or corr count count_if count_star countif covar_pop covar_samp entropy favg \
+    first fsum geomean geometric_mean group_concat histogram histogram_exact json_group_array json_group_object \
+    json_group_structure kahan_sum kurtosis kurtosis_pop last list listagg mad max max_by mean median min min_by mode \
+    percentile_cont percentile_disc product quantile quantile_cont quantile_disc regr_avgx regr_avgy regr_count \
+    regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy reservoir_quantile sem skewness stddev stddev_pop \
+    stddev_samp string_agg sum sum_no_overflow sumkahan var_pop var_samp variance wavg weighted_avg";
+
+/// Those that give several rows or columns, read the engine's own state, or have an effect.
+const REFUSED: &str = "columns current_query current_setting currval format_type generate_subscripts get_block_size \
+    getenv getvariable json_serialize_plan nextval pg_get_constraintdef pg_get_viewdef pg_sleep regexp_split_to_table \
+    setseed sleep_ms unlist unnest unpack write_log";
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed.eq_ignore_ascii_case(name))
+}
+
+pub fn is_aggregate(name: &str) -> bool {
+    is_among(AGGREGATES, name)
+}
+
+pub fn is_refused(name: &str) -> bool {
+    is_among(REFUSED, name)
+}

@@ -1,0 +1,113 @@
+//! Queries that show a node: its rows, how many there are, and what a join or filter does to them.
+
+use super::quote::{Name, Text, aliased, joined, select};
+use super::read::Observed;
+use super::{Compiled, PROBLEM};
+use crate::api::{Heading, Rows};
+use crate::flow::{Flow, Node};
+use crate::project::DatastoreRef;
+
+/// A query whose every column is text, with the names and types that they stand for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing {
+    pub sql: String,
+    pub columns: Vec<Heading>,
+}
+
+/// What the browser compiles against: every read comes from its sample.
+pub fn samples(flow: &Flow) -> Vec<Observed> {
+    vec![Observed::Sample; flow.reads.len()]
+}
+
+pub(super) fn sample_table(datastore: &DatastoreRef) -> String {
+    format!("main.{}", Name(&format!("sample {datastore}")))
+}
+
+/// How a sample gets into duckdb-wasm: register `text` as the file `name`, then run `sql`.
+pub struct Load {
+    pub name: String,
+    pub text: String,
+    pub sql: String,
+}
+
+pub fn load(datastore: &DatastoreRef, sample: &Rows) -> Load {
+    let name = "samples/rows.csv".to_owned();
+    // The first column keeps a row of one NULL from being an empty line. NULL is the only value without quotes.
+    let mut text = format!("{}\n", ",".repeat(sample.columns.len()));
+    for row in &sample.rows {
+        let cell = |index: usize| {
+            row.get(index).and_then(Option::as_ref).map_or(String::new(), |v| format!("\"{}\"", v.replace('"', "\"\"")))
+        };
+        text += &format!("0{}\n", joined((0..sample.columns.len()).map(|index| format!(",{}", cell(index))), ""));
+    }
+    let columns = sample.columns.iter().enumerate();
+    let mut items: Vec<_> =
+        columns.map(|(i, c)| aliased(&format!("TRY_CAST(c{} AS {})", i + 1, c.data_type), &c.name)).collect();
+    items.push(aliased("NULL::VARCHAR", PROBLEM));
+    let sql = format!(
+        "CREATE OR REPLACE TABLE {} AS {}\nFROM read_csv({}, auto_detect = false, header = true, delim = ',', quote = '\"', \
+         escape = '\"', allow_quoted_nulls = false, columns = {{{}}})",
+        sample_table(datastore),
+        select(&items),
+        Text(&name),
+        joined((0..=sample.columns.len()).map(|i| format!("c{i}: 'VARCHAR'")), ", "),
+    );
+    Load { name, text, sql }
+}
+
+impl Compiled {
+    /// `None` for a node that has errors, or nothing to show yet.
+    pub fn rows(&self, node: &Node, limit: usize) -> Option<Listing> {
+        self.nodes.get(node).and_then(|relation| self.listing(relation, limit))
+    }
+
+    /// A datastore's rows, before its filters.
+    pub fn read_rows(&self, read: usize, limit: usize) -> Option<Listing> {
+        self.listing(&self.reads.get(read)?.relation, limit)
+    }
+
+    pub(super) fn listing(&self, relation: &super::ctes::Relation, limit: usize) -> Option<Listing> {
+        let texts: Vec<_> =
+            relation.fields.iter().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))).collect();
+        let columns = relation
+            .fields
+            .iter()
+            .map(|field| Heading { name: field.name.clone(), data_type: field.data_type.clone() });
+        let query = format!("{}\nFROM {}\nLIMIT {limit}", select(&texts), self.ctes.name(relation));
+        (!texts.is_empty()).then(|| Listing { sql: self.ctes.with(&[relation], &query), columns: columns.collect() })
+    }
+
+    /// Gives the number of the node's rows, as text.
+    pub fn count(&self, node: &Node) -> Option<String> {
+        self.nodes.get(node).map(|relation| self.counted(relation, "*"))
+    }
+
+    pub fn read_count(&self, read: usize) -> Option<String> {
+        self.reads.get(read).map(|read| self.counted(&read.relation, "*"))
+    }
+
+    /// As [`Compiled::count`], but computes one column on every row.
+    pub fn count_computing(&self, node: &Node, column: &str) -> Option<String> {
+        let relation =
+            self.nodes.get(node).filter(|relation| relation.fields.iter().any(|field| field.name == column))?;
+        Some(self.counted(relation, &format!("hash({})", Name(column))))
+    }
+
+    fn counted(&self, relation: &super::ctes::Relation, what: &str) -> String {
+        self.ctes.with(&[relation], &format!("SELECT CAST(count({what}) AS VARCHAR) FROM {}", self.ctes.name(relation)))
+    }
+
+    /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,
+    /// right rows in, left rows with no partner, right rows with no partner.
+    pub fn effect(&self, node: &Node) -> Option<String> {
+        let (output, (inputs, condition)) = (self.nodes.get(node)?, self.inputs.get(node)?);
+        let count = |from: String| format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})");
+        let first = self.ctes.name(inputs.first()?);
+        let mut counts = vec![count(first.clone()), count(self.ctes.name(output))];
+        if let Some(second) = inputs.get(1).map(|second| self.ctes.name(second)) {
+            let unmatched = |from: &str, other: &str| count(format!("{from} ANTI JOIN {other} ON {condition}"));
+            counts.extend([count(second.clone()), unmatched(&first, &second), unmatched(&second, &first)]);
+        }
+        Some(self.ctes.with(&inputs.iter().chain([output]).collect::<Vec<_>>(), &select(&counts)))
+    }
+}

@@ -1,0 +1,186 @@
+//! A bound expression as SQL.
+
+use sqlparser::ast::{Expr, Ident, UnaryOperator, Value};
+
+use super::DataType;
+use super::answers::{Answers, Question, Stop};
+use super::arithmetic::{Precision, Want};
+use super::convert;
+use super::quote::{Name, Text, joined, names};
+use crate::expr::{Clock, Slot, each_child};
+use crate::flow::{Bound, ColumnUse, Flow};
+
+/// Exact arithmetic repeats its operands, so an expression of a fair size could otherwise print without end.
+const MAX_PRINTED_BYTES: usize = 32 << 20;
+
+/// A column of a relation.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Field {
+    pub name: String,
+    pub data_type: DataType,
+    pub precision: Precision,
+}
+
+/// A source's column is called `alias.column` from its source on, so every name is unique without a table's.
+pub(super) fn field_name(used: &ColumnUse) -> String {
+    match &used.alias {
+        Some(alias) => format!("{alias}.{}", used.column),
+        None => used.column.clone(),
+    }
+}
+
+/// A printed part of an expression.
+#[derive(Clone)]
+pub(super) struct Term {
+    pub sql: String,
+    /// Where it is known without asking.
+    pub data_type: Option<DataType>,
+    pub precision: Precision,
+}
+
+impl Term {
+    pub fn new(sql: String) -> Self {
+        Self { sql, data_type: None, precision: Precision::Whole }
+    }
+
+    pub fn typed(sql: String, data_type: DataType) -> Self {
+        Self { data_type: Some(data_type), ..Self::new(sql) }
+    }
+}
+
+pub(super) struct Printer<'a> {
+    flow: &'a Flow,
+    bound: &'a Bound,
+    /// One for each of the expression's columns.
+    fields: Vec<&'a Field>,
+    answers: &'a Answers,
+    questions: &'a mut Vec<Question>,
+    printed: usize,
+    /// Its parameters have no type outside it, so nothing in a lambda can be asked about.
+    in_lambda: bool,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(
+        flow: &'a Flow,
+        bound: &'a Bound,
+        fields: &'a [Field],
+        answers: &'a Answers,
+        questions: &'a mut Vec<Question>,
+    ) -> Result<Self, Stop> {
+        let field = |used: &ColumnUse| {
+            let name = field_name(used);
+            fields.iter().find(|field| field.name == name)
+        };
+        let fields = bound.columns.iter().map(field).collect::<Option<_>>().ok_or(Stop::Waiting)?;
+        Ok(Self { flow, bound, fields, answers, questions, printed: 0, in_lambda: false })
+    }
+
+    pub fn type_of(&mut self, term: &Term) -> Result<DataType, Stop> {
+        if let Some(known) = &term.data_type {
+            return Ok(known.clone());
+        }
+        let mut fields = self.fields.clone();
+        fields.sort_by_key(|field| &field.name);
+        fields.dedup();
+        // Grouping by every column lets any mix of aggregates and plain columns bind.
+        let from = match &fields[..] {
+            [] => String::new(),
+            _ => format!(
+                " FROM ({}) GROUP BY {}",
+                stand_in(fields.iter().copied()),
+                names(fields.iter().map(|f| &f.name))
+            ),
+        };
+        let question = Question::type_of(&format!("SELECT {}{from}", term.sql));
+        self.answers.ask(question, self.questions).map(DataType::reported)
+    }
+
+    pub fn term(&mut self, expr: &Expr, want: Want) -> Result<Term, Stop> {
+        let term = match Slot::of(expr) {
+            Some(slot) => self.slot(slot)?,
+            None if self.in_lambda => self.as_written(expr)?,
+            None => self.exactly(expr, want)?,
+        };
+        self.printed += term.sql.len();
+        if self.printed > MAX_PRINTED_BYTES {
+            return Err(Stop::Refused("this expression is too complex: split it over a reusable step".to_owned()));
+        }
+        Ok(term)
+    }
+
+    /// The expression as the user wrote it, with no demands on what is inside.
+    pub fn as_written(&mut self, expr: &Expr) -> Result<Term, Stop> {
+        if let Expr::Value(value) = expr
+            && let Value::SingleQuotedString(text) = &value.value
+        {
+            return Ok(Term::typed(Text(text).to_string(), DataType::text()));
+        }
+        let was_in_lambda = self.in_lambda;
+        self.in_lambda |= matches!(expr, Expr::Lambda(_));
+        let children = self.children(expr, |_| Want::AsWritten);
+        self.in_lambda = was_in_lambda;
+        Ok(Term::new(assemble(expr, &children?)))
+    }
+
+    /// What is directly inside an expression, in the order of the text.
+    pub fn children(&mut self, expr: &Expr, want: impl Fn(usize) -> Want) -> Result<Vec<Term>, Stop> {
+        let mut terms = Vec::new();
+        each_child(&mut expr.clone(), |child| self.term(child, want(terms.len())).map(|term| terms.push(term)))?;
+        Ok(terms)
+    }
+
+    fn slot(&mut self, slot: Slot) -> Result<Term, Stop> {
+        let instant = self.flow.instant;
+        let clock = |name: &str, text: String| Term::typed(format!("{name} {}", Text(&text)), DataType::reported(name));
+        Ok(match slot {
+            Slot::Column(index) => {
+                let (field, path) = (self.fields[index], &self.bound.columns[index].fields);
+                let name = Name(&field.name).to_string();
+                match &path[..] {
+                    [] => Term { precision: field.precision, ..Term::typed(name, field.data_type.stored()) },
+                    _ => Term::new(format!("({name}).{}", joined(path.iter().map(|part| Name(part)), "."))),
+                }
+            }
+            Slot::Variable(index) => {
+                let variable = &self.flow.variables[self.bound.variables[index]];
+                Term::typed(
+                    convert::literal(variable.value.as_deref(), &variable.data_type),
+                    variable.data_type.stored(),
+                )
+            }
+            Slot::Clock(Clock::Date) => clock("DATE", instant.date_naive().to_string()),
+            Slot::Clock(Clock::Local) => clock("TIMESTAMP", instant.naive_local().to_string()),
+            Slot::Clock(Clock::Zoned) => clock("TIMESTAMPTZ", instant.to_rfc3339()),
+        })
+    }
+}
+
+/// Prints one level of an expression around children that are printed already. It adds no brackets, so DuckDB reads
+/// the operators in the order in which the user wrote them.
+pub(super) fn assemble(expr: &Expr, children: &[Term]) -> String {
+    // Without the space, `- -1` would start a comment, and `-~1` would be one unknown operator.
+    if let (
+        Expr::UnaryOp { op: op @ (UnaryOperator::Minus | UnaryOperator::Plus | UnaryOperator::BitwiseNot), .. },
+        [operand],
+    ) = (expr, children)
+        && operand.sql.starts_with(['-', '+', '~'])
+    {
+        return format!("{op} {}", operand.sql);
+    }
+    let (mut expr, mut children) = (expr.clone(), children.iter());
+    let _: Result<(), ()> = each_child(&mut expr, |child| {
+        *child = Expr::Identifier(Ident::new(&children.next().ok_or(())?.sql));
+        Ok(())
+    });
+    expr.to_string()
+}
+
+/// One row of NULLs in these types.
+pub(super) fn stand_in<'a>(fields: impl IntoIterator<Item = &'a Field>) -> String {
+    let nulls = fields.into_iter().map(|field| format!("NULL::{} AS {}", field.data_type, Name(&field.name)));
+    match joined(nulls, ", ") {
+        nulls if nulls.is_empty() => "SELECT NULL".to_owned(),
+        nulls => format!("SELECT {nulls}"),
+    }
+}
