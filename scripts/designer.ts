@@ -23,7 +23,7 @@ const COPIES = {
 export async function buildDesigner(mode: Mode): Promise<void> {
   const profile = mode === "release" ? "wasm-release" : "wasm-dev";
   await wasmCargo(["build", "--package", "starwright-app", "--profile", profile]);
-  const bindings = await bind(join(wasmTarget, WASM, profile));
+  const bindings = await bind(join(wasmTarget, WASM, profile), mode);
 
   const files = await bundle(bindings, mode);
   files.set("assets/app.wasm", readFileSync(join(bindings, "app_bg.wasm")));
@@ -32,7 +32,7 @@ export async function buildDesigner(mode: Mode): Promise<void> {
 }
 
 /** Returns the folder of the module's bindings, which are made again only when the module has changed. */
-async function bind(built: string): Promise<string> {
+async function bind(built: string, mode: Mode): Promise<string> {
   const module = join(built, "starwright-app.wasm");
   const folder = join(built, "bindings");
   const stamp = join(folder, "stamp");
@@ -42,7 +42,7 @@ async function bind(built: string): Promise<string> {
   const tools = join(target, "tools");
   await cargo(["build", "--package", "starwright-bindgen", "--profile", "tool"], { CARGO_TARGET_DIR: tools });
   rmSync(stamp, { force: true });
-  await run(join(tools, "tool/starwright-bindgen"), [module, folder]);
+  await run(join(tools, "tool/starwright-bindgen"), [module, folder, ...(mode === "release" ? ["--strip"] : [])]);
   writeFileSync(stamp, version);
   return folder;
 }

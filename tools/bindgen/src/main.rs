@@ -7,11 +7,15 @@ use wasm_bindgen_cli_support::Bindgen;
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let [module, folder] = args.as_slice() else {
-        eprintln!("Usage: starwright-bindgen MODULE.wasm OUTPUT_FOLDER");
-        return ExitCode::FAILURE;
+    let (module, folder, strip) = match args.as_slice() {
+        [module, folder] => (module, folder, false),
+        [module, folder, flag] if flag == "--strip" => (module, folder, true),
+        _ => {
+            eprintln!("Usage: starwright-bindgen MODULE.wasm OUTPUT_FOLDER [--strip]");
+            return ExitCode::FAILURE;
+        }
     };
-    match generate(module, folder) {
+    match generate(module, folder, strip) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("Could not write the bindings of {module}: {error:?}");
@@ -20,6 +24,9 @@ fn main() -> ExitCode {
     }
 }
 
-fn generate(module: &str, folder: &str) -> Result<(), Box<dyn Error>> {
-    Ok(Bindgen::new().input_path(module).out_name("app").web(true)?.typescript(false).generate(folder)?)
+fn generate(module: &str, folder: &str, strip: bool) -> Result<(), Box<dyn Error>> {
+    let mut bindgen = Bindgen::new();
+    bindgen.input_path(module).out_name("app").web(true)?.typescript(false);
+    bindgen.remove_name_section(strip).remove_producers_section(strip);
+    Ok(bindgen.generate(folder)?)
 }
