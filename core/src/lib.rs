@@ -4,6 +4,7 @@
 pub mod api;
 pub mod check;
 pub mod diagnostic;
+pub mod diagram;
 pub mod expr;
 pub mod flow;
 pub mod format;

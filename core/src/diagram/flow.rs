@@ -1,0 +1,169 @@
+//! The way that rows take through one interface. What analysis left out for its errors is drawn too, with them.
+
+use super::text::{counted, plural};
+use super::{Block, Diagram, Kind, Sketch};
+use crate::api::{Counts, Status, StepRun};
+use crate::diagnostic::Place;
+use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, Target};
+use crate::project::{Dataset, Object, Project, Rule, Strategy};
+
+pub fn flow(project: &Project, flow: &Flow, run: Option<&StepRun>) -> Diagram {
+    let mut drawer = Drawer { project, flow, sketch: Sketch::default(), steps: Vec::new() };
+    for step in &flow.steps {
+        let end = drawer.body(step);
+        drawer.steps.push(end);
+    }
+    let end = drawer.body(&flow.body);
+    drawer.load(end, run);
+    drawer.sketch.lay_out(format!("Flow of {}", flow.body.name))
+}
+
+struct Drawer<'a> {
+    project: &'a Project,
+    flow: &'a Flow,
+    sketch: Sketch,
+    /// The last box of each reusable step.
+    steps: Vec<Option<usize>>,
+}
+
+impl Drawer<'_> {
+    fn error(&self, place: &Place) -> Option<String> {
+        let found = self.flow.diagnostics.iter().find(|found| found.is_error() && found.place.is_within(place));
+        found.map(|found| found.message.clone())
+    }
+
+    /// The nodes of a reusable step belong to another interface, so their boxes carry none.
+    fn add(&mut self, body: &Body, node: Node, block: Block, inputs: impl IntoIterator<Item = usize>) -> usize {
+        let error = self.error(&node.place(&body.name));
+        self.sketch.add(Block { error, node: (body.name == self.flow.body.name).then_some(node), ..block }, inputs)
+    }
+
+    fn body(&mut self, body: &Body) -> Option<usize> {
+        let datasets = &self.project.interfaces.get(&body.name)?.datasets;
+        let mut end = None;
+        for (index, (branch, dataset)) in body.branches.iter().zip(datasets).enumerate() {
+            let root = self.joined(body, index, branch, dataset);
+            let mapped = self.mapped(body, index, branch, dataset, root);
+            let combine = Block::new(Kind::Combine, branch.operator.word().replace('_', " "), None);
+            end = Some(end.map_or(mapped, |before| self.sketch.add(combine, [before, mapped])));
+        }
+        if body.distinct { Some(self.sketch.add(Block::new(Kind::Combine, "distinct", None), end)) } else { end }
+    }
+
+    fn joined(&mut self, body: &Body, dataset: usize, branch: &Branch, written: &Dataset) -> Option<usize> {
+        let (mut sources, mut joins) = (Vec::new(), Vec::new());
+        for (alias, name) in &written.sources {
+            let origin = branch.sources.iter().find(|source| source.alias == *alias).map(|source| source.origin);
+            let (kind, input, filters) = match origin {
+                Some(Origin::Step(step)) => (Kind::Step, self.steps.get(step).copied().flatten(), None),
+                Some(Origin::Read(read)) => {
+                    (Kind::Source, None, self.flow.reads.get(read).map(|r| &r.datastore.filters))
+                }
+                None => (Kind::Source, None, None),
+            };
+            let node = Node::Source { dataset, alias: alias.clone() };
+            let mut end = self.add(body, node, Block::new(kind, alias, [name.clone()]), input);
+            if let Some(filters) = filters.filter(|filters| !filters.is_empty()) {
+                let file = name.parse().ok().map(|reference| Object::Datastore(reference).file());
+                let error = file.and_then(|file| self.error(&Place::new(file).at("filters")));
+                let block = Block::new(Kind::Filter, "datastore filter", filters.clone());
+                end = self.sketch.add(Block { error, ..block }, [end]);
+            }
+            sources.extend(origin.map(|_| end));
+        }
+        let end_of = |input: Input, joins: &[usize]| match input {
+            Input::Source(index) => sources.get(index).copied(),
+            Input::Join(index) => joins.get(index).copied(),
+        };
+        for (index, join) in written.joins.iter().enumerate() {
+            let wired = branch.joins.iter().find(|wired| wired.index == index);
+            let inputs = wired.into_iter().flat_map(|wired| [Some(wired.left), wired.right]).flatten();
+            let inputs: Vec<usize> = inputs.filter_map(|input| end_of(input, &joins)).collect();
+            let condition = Some(join.condition.clone()).filter(|condition| !condition.trim().is_empty());
+            let block = Block::new(Kind::Join, format!("{} join", join.kind.word()), condition);
+            let end = self.add(body, Node::Join { dataset, index }, block, inputs);
+            joins.extend(wired.map(|_| end));
+        }
+        end_of(branch.root?, &joins)
+    }
+
+    fn mapped(
+        &mut self,
+        body: &Body,
+        dataset: usize,
+        branch: &Branch,
+        written: &Dataset,
+        root: Option<usize>,
+    ) -> usize {
+        let mut end = root;
+        for level in [Level::Row, Level::Group, Level::Window] {
+            if level == Level::Group && branch.is_grouped {
+                let values = branch.mappings.iter().map(|mapping| &mapping.value);
+                let keys: Vec<_> = values.filter(|v| v.level() == Level::Row).map(|v| v.text.clone()).collect();
+                let title = if keys.is_empty() { "group all rows" } else { "group by" };
+                end = Some(self.sketch.add(Block::new(Kind::Group, title, keys), end));
+            }
+            for (index, text) in written.filters.iter().enumerate() {
+                let bound = branch.filters.iter().find(|filter| filter.index == index);
+                if bound.map_or(Level::Row, |filter| filter.condition.level()) == level {
+                    let block = Block::new(Kind::Filter, "filter", [text.clone()]);
+                    end = Some(self.add(body, Node::Filter { dataset, index }, block, end));
+                }
+            }
+        }
+        let block = Block::new(Kind::Mapping, "mapping", [plural(written.mappings.len() as u64, "column")]);
+        self.add(body, Node::Mapping { dataset }, block, end)
+    }
+
+    fn load(&mut self, end: Option<usize>, run: Option<&StepRun>) {
+        let body = &self.flow.body;
+        let Some(interface) = self.project.interfaces.get(&body.name) else { return };
+        let Some(target) = &self.flow.target else {
+            let block = match &interface.target {
+                Some(unknown) => Block::new(Kind::Target, unknown.to_string(), None),
+                None => Block::new(Kind::Step, &body.name, ["no target: a reusable step".to_owned()]),
+            };
+            self.add(body, Node::Result, block, end);
+            return;
+        };
+        // A step that didn't succeed wrote nothing, whatever it had counted by then.
+        let done = run.filter(|run| run.status == Status::Succeeded).map(|run| run.counts);
+        let read = run.map(|run| run.counts.read).filter(|read| *read > 0 || done.is_some());
+        let work = Block::new(Kind::Work, "work table", read.map(|read| plural(read, "row")));
+        let work = self.sketch.add(work, end);
+        let repeats = done.filter(|done| done.superseded > 0).map(|done| counted(done.superseded, "superseded"));
+        let checks = Block::new(Kind::Checks, "checks", repeats.into_iter().chain(checks(target)));
+        let constraints = Place::new(Object::Datastore(target.reference.clone()).file()).at("constraints");
+        let checks = self.sketch.add(Block { error: self.error(&constraints), ..checks }, [work]);
+        let strategy = interface.load.strategy.map_or("write", |strategy| strategy.word());
+        let write = Block::new(Kind::Write, strategy, done.iter().flat_map(written));
+        let error = self.error(&Place::new(Object::Interface(body.name.clone()).file()).at("load"));
+        let write = self.sketch.add(Block { error, ..write }, [checks]);
+        let block = Block::new(Kind::Target, target.reference.to_string(), None);
+        let (status, error) = (run.map(|run| run.status), run.and_then(|run| run.error.clone()));
+        self.sketch.add(Block { status, error, node: Some(Node::Result), ..block }, [write]);
+    }
+}
+
+/// Those of [`plan::step`](crate::plan::step), which can't be had before DuckDB has given the types.
+fn checks(target: &Target) -> Vec<String> {
+    let (datastore, key) = (&target.datastore, target.datastore.load_key());
+    let mut checks = vec!["values fit their columns".to_owned()];
+    checks.extend((!key.is_empty()).then(|| format!("one row per {}", key.join(", "))));
+    checks.extend(target.checks.iter().map(|(name, check)| format!("{name}: {}", check.text)));
+    for (name, constraint) in &datastore.constraints {
+        if let Rule::PrimaryKey(columns) | Rule::AlternateKey(columns) = &constraint.rule {
+            checks
+                .extend((datastore.declared(columns) != key).then(|| format!("{name}: unique {}", columns.join(", "))));
+        }
+    }
+    checks.extend(target.references.iter().map(|reference| format!("{}: in {}", reference.name, reference.to)));
+    checks.extend((target.strategy == Strategy::Replace && !target.allow_empty).then(|| "there are rows".to_owned()));
+    checks
+}
+
+fn written(counts: &Counts) -> Vec<String> {
+    let others = [(counts.updated, "updated"), (counts.deleted, "deleted"), (counts.unchanged, "unchanged")];
+    let shown = [(counts.inserted, "inserted")].into_iter().chain(others.into_iter().filter(|(count, _)| *count > 0));
+    shown.map(|(count, what)| counted(count, what)).collect()
+}

@@ -1,0 +1,49 @@
+//! The home page's graph: datastores, and the interfaces between them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::text::plural;
+use super::{Block, Diagram, Kind, Sketch};
+use crate::api::{LastSteps, Status};
+use crate::project::{Interface, Location, Object, Project};
+
+pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
+    let (mut sketch, mut by_name) = (Sketch::default(), BTreeMap::new());
+    for (reference, datastore) in &project.datastores {
+        let home = project.models.get(&reference.model).map(|model| match model.location {
+            Location::Files(_) => "file · ",
+            Location::Schema(_) => "table · ",
+        });
+        let line = format!("{}{}", home.unwrap_or_default(), plural(datastore.columns.len() as u64, "column"));
+        let block = Block::new(Kind::Source, reference.to_string(), [line]);
+        let object = Some(Object::Datastore(reference.clone()));
+        by_name.insert(reference.to_string(), sketch.add(Block { object, ..block }, None));
+    }
+    for (name, interface) in &project.interfaces {
+        let object = Some(Object::Interface(name.clone()));
+        by_name.insert(name.clone(), sketch.add(Block { object, ..loader(name, interface, last) }, None));
+    }
+    for (index, interface) in (project.datastores.len()..).zip(project.interfaces.values()) {
+        let sources = interface.datasets.iter().flat_map(|dataset| dataset.sources.values());
+        let inputs: BTreeSet<_> = sources.filter_map(|source| by_name.get(source)).collect();
+        sketch.edges.extend(inputs.into_iter().filter(|input| **input != index).map(|input| (*input, index)));
+        let target = interface.target.as_ref().and_then(|target| by_name.get(&target.to_string()));
+        sketch.edges.extend(target.map(|target| (index, *target)));
+    }
+    sketch.lay_out(format!("Datastores and interfaces of {}", project.settings.name))
+}
+
+fn loader(name: &str, interface: &Interface, last: &LastSteps) -> Block {
+    if interface.target.is_none() {
+        return Block::new(Kind::Step, name, ["reusable step".to_owned()]);
+    }
+    let step = last.get(name).map(|(_, step)| step);
+    let outcome = match step {
+        Some(step) => (step.status == Status::Succeeded).then(|| plural(step.counts.read, "row")),
+        None => Some("never run".to_owned()),
+    };
+    let strategy = interface.load.strategy.map_or("no strategy", |strategy| strategy.word());
+    let line = outcome.map_or(strategy.to_owned(), |outcome| format!("{strategy} · {outcome}"));
+    let (status, error) = (step.map(|step| step.status), step.and_then(|step| step.error.clone()));
+    Block { status, error, ..Block::new(Kind::Interface, name, [line]) }
+}

@@ -1,0 +1,5 @@
+//! What the designer asks of `core`, tried on one small shop.
+#![cfg(test)]
+
+mod diagram;
+mod shop;
