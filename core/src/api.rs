@@ -244,3 +244,19 @@ pub struct Executed {
     pub rows: Option<u64>,
     pub seconds: f64,
 }
+
+/// `9 read, 3 inserted, 6 unchanged`.
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let others = [
+            (self.inserted, "inserted"),
+            (self.updated, "updated"),
+            (self.deleted, "deleted"),
+            (self.unchanged, "unchanged"),
+            (self.superseded, "superseded"),
+            (self.rejected, "rejected"),
+        ];
+        write!(f, "{} read", self.read)?;
+        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, word)| write!(f, ", {count} {word}"))
+    }
+}

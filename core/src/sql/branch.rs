@@ -205,7 +205,7 @@ impl Builder<'_, '_> {
         // Rows are grouped by what is stored: a timestamp mapped onto a date makes one group a day.
         let is_key = is_key(self.branch, value);
         Some(match (from.kind(), to.kind(), to.exact()) {
-            (Kind::Timestamp | Kind::TimestampWithZone, Kind::Date, _) if is_key => {
+            (Kind::Timestamp | Kind::TimestampWithZone, Kind::Date, _) if is_key && !is_whole_days(&term.sql) => {
                 (Term::new(format!("CAST({} AS DATE)", term.sql)), to.clone())
             }
             (Kind::Decimal { scale, digits }, _, Some((_, places))) if is_key && places < scale => (
@@ -236,6 +236,14 @@ impl Builder<'_, '_> {
 /// A constant is no key: in `GROUP BY`, a number would be taken for a position.
 fn is_key(branch: &Branch, value: &Bound) -> bool {
     branch.is_grouped && value.level() == Level::Row && !value.columns.is_empty()
+}
+
+/// Such a key needs no cast, and without one a window or filter can name it as the user wrote it.
+fn is_whole_days(sql: &str) -> bool {
+    let unit =
+        sql.to_lowercase().strip_prefix("date_trunc('").and_then(|rest| Some(rest.split_once('\'')?.0.to_owned()));
+    let is_one_call = !sql.contains(") ");
+    is_one_call && unit.is_some_and(|unit| ["day", "week", "month", "quarter", "year"].contains(&unit.as_str()))
 }
 
 fn clause(keyword: &str, conditions: &[String]) -> String {

@@ -43,7 +43,7 @@ impl Display for Text<'_> {
         let literal = self.0.replace('\'', "''");
         // A NUL would end the statement, and a line break would be indented along with the SQL around it.
         if literal.contains(['\0', '\n']) {
-            write!(f, "('{}')", literal.replace('\0', "' || chr(0) || '").replace('\n', "' || chr(10) || '"))
+            write!(f, "concat('{}')", literal.replace('\0', "', chr(0), '").replace('\n', "', chr(10), '"))
         } else {
             write!(f, "'{literal}'")
         }

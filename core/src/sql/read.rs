@@ -4,6 +4,7 @@ use super::convert::{Conversion, Manner, converted};
 use super::print::{Field, stand_in};
 use super::quote::{self, Name, Text, aliased, indented, joined, select};
 use super::{DataType, Notation, ORIGIN, preview};
+use crate::api::Heading;
 use crate::flow::Read;
 use crate::project::Table;
 
@@ -16,7 +17,7 @@ pub enum Observed {
     Declared,
     /// The table that [`preview::load`] made in the browser.
     Sample,
-    Table(Table, Vec<DataType>),
+    Table(Table, Vec<Heading>),
     /// The engine has put the rows of these files in [`text_table`].
     Text(Vec<TextFile>),
     Parquet(Vec<ParquetFile>),
@@ -34,10 +35,21 @@ pub struct ParquetFile {
     pub name: String,
     pub path: String,
     /// What the file calls each column, and its type there.
-    pub columns: Vec<(String, DataType)>,
+    pub columns: Vec<Heading>,
 }
 
 impl Observed {
+    /// Takes a table that doesn't exist yet as it will be once it has been loaded.
+    #[must_use]
+    pub fn or_as_declared(self, read: &Read) -> Self {
+        let heading =
+            |(name, declared): (&str, &DataType)| Heading { name: name.to_owned(), data_type: declared.stored() };
+        match (&self, read.table()) {
+            (Self::Declared, Some(table)) => Self::Table(table, read.typed_columns().map(heading).collect()),
+            _ => self,
+        }
+    }
+
     /// What comes before the number in each file's origins, such as `data/orders.csv:`.
     pub(super) fn origin_labels(&self) -> Vec<String> {
         match self {
@@ -95,6 +107,15 @@ pub(super) fn query(index: usize, read: &Read, observed: &Observed, fields: &[Fi
         });
         converted(&conversions.collect::<Vec<_>>(), input, &origins)
     };
+    let stored = |found: &[Heading], place: Option<String>, from: String| {
+        let is_renamed = found.iter().map(|found| &found.name).ne(&read.columns);
+        let items =
+            found.iter().zip(&read.columns).map(|(found, column)| aliased(&Name(&found.name).to_string(), column));
+        let items: Vec<_> = items.chain(place.as_ref().map(|place| aliased(place, ORIGIN))).collect();
+        let renamed = format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items))));
+        let input = if is_renamed || place.is_some() { &renamed } else { &from };
+        convert(input, found.iter().map(|found| (&found.data_type, Manner::Exact)).collect())
+    };
     let (text, temporary) = (DataType::text(), format!("temp.{}", text_table(index)));
     let mut first = 0;
     // Files in a row that are alike share one query.
@@ -105,9 +126,7 @@ pub(super) fn query(index: usize, read: &Read, observed: &Observed, fields: &[Fi
     let parts: Vec<String> = match observed {
         Observed::Declared => return format!("{} WHERE false", stand_in(fields)),
         Observed::Sample => return format!("FROM {}", preview::sample_table(&read.reference)),
-        Observed::Table(table, types) => {
-            vec![convert(&quote::table(table), types.iter().map(|t| (t, Manner::Exact)).collect())]
-        }
+        Observed::Table(table, columns) => vec![stored(columns, None, quote::table(table))],
         Observed::Text(files) => {
             let part = |alike: &[TextFile]| {
                 let (start, end) = positions(alike.len());
@@ -119,23 +138,9 @@ pub(super) fn query(index: usize, read: &Read, observed: &Observed, fields: &[Fi
         }
         Observed::Parquet(files) => {
             let part = |alike: &[ParquetFile]| {
-                let columns = &alike[0].columns;
-                let mut items: Vec<_> = columns
-                    .iter()
-                    .zip(&read.columns)
-                    .map(|((found, _), c)| aliased(&Name(found).to_string(), c))
-                    .collect();
-                let place = format!(
-                    "{} + (CAST(file_index AS BIGINT) << {LINE_BITS}) + file_row_number",
-                    positions(alike.len()).0 + 1
-                );
-                items.push(aliased(&place, ORIGIN));
-                let input =
-                    format!("{}\nFROM {}", select(&items), read_parquet(alike.iter().map(|file| file.path.as_str())));
-                convert(
-                    &format!("(\n{}\n)", indented(&input)),
-                    columns.iter().map(|(_, t)| (t, Manner::Exact)).collect(),
-                )
+                let first_row = positions(alike.len()).0 + 1;
+                let place = format!("{first_row} + (CAST(file_index AS BIGINT) << {LINE_BITS}) + file_row_number");
+                stored(&alike[0].columns, Some(place), read_parquet(alike.iter().map(|file| file.path.as_str())))
             };
             files.chunk_by(|a, b| a.columns == b.columns).map(part).collect()
         }
@@ -145,16 +150,13 @@ pub(super) fn query(index: usize, read: &Read, observed: &Observed, fields: &[Fi
 
 /// Whether a row of this read can have a problem.
 pub(super) fn can_fail(read: &Read, observed: &Observed) -> bool {
-    let differs =
-        |found: Vec<&DataType>| read.typed_columns().zip(found).any(|((_, declared), found)| declared != found);
+    let differs = |found: &[Heading]| read.typed_columns().zip(found).any(|((_, to), found)| *to != found.data_type);
     let is_required = read.columns.iter().any(|name| read.datastore.columns.get(name).is_some_and(|c| c.required));
     match observed {
         Observed::Declared | Observed::Sample => false,
         _ if is_required => true,
-        Observed::Table(_, types) => differs(types.iter().collect()),
+        Observed::Table(_, columns) => differs(columns),
         Observed::Text(_) => read.typed_columns().any(|(_, declared)| *declared != DataType::text()),
-        Observed::Parquet(files) => {
-            files.iter().any(|file| differs(file.columns.iter().map(|(_, found)| found).collect()))
-        }
+        Observed::Parquet(files) => files.iter().any(|file| differs(&file.columns)),
     }
 }

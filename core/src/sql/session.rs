@@ -34,24 +34,22 @@ fn in_schema(schema: &str) -> String {
     format!("database_name = {} AND lower(schema_name) = lower({})", Text(WAREHOUSE), Text(schema))
 }
 
-/// Gives name, type and `required` for each column of a table or view, and nothing if there is none.
-pub fn columns(table: &Table) -> String {
-    format!(
-        "SELECT column_name, data_type, CAST(NOT is_nullable AS VARCHAR) FROM duckdb_columns()\n\
-         WHERE {} AND lower(table_name) = lower({}) ORDER BY column_index",
-        in_schema(&table.schema),
-        Text(&table.name)
-    )
+fn of_table(table: &Table) -> String {
+    format!("{} AND lower(table_name) = lower({})", in_schema(&table.schema), Text(&table.name))
 }
 
-/// Gives the columns of a table's primary key.
+/// Gives the name and type of each column of a table or view, and nothing if there is none.
+pub fn columns(table: &Table) -> String {
+    format!("SELECT column_name, data_type FROM duckdb_columns() WHERE {} ORDER BY column_index", of_table(table))
+}
+
+pub fn required_columns(table: &Table) -> String {
+    format!("SELECT column_name FROM duckdb_columns() WHERE {} AND NOT is_nullable", of_table(table))
+}
+
 pub fn primary_key(table: &Table) -> String {
-    format!(
-        "SELECT unnest(constraint_column_names) FROM duckdb_constraints()\n\
-         WHERE {} AND lower(table_name) = lower({}) AND constraint_type = 'PRIMARY KEY'",
-        in_schema(&table.schema),
-        Text(&table.name)
-    )
+    let filter = format!("{} AND constraint_type = 'PRIMARY KEY'", of_table(table));
+    format!("SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE {filter}")
 }
 
 /// Gives the names of a schema's tables and views.
@@ -68,9 +66,20 @@ pub fn parquet_columns(path: &str) -> String {
     format!("SELECT column_name, column_type FROM (DESCRIBE FROM {})", read_parquet([path]))
 }
 
-/// Gives DuckDB's own syntax tree of a user's query as JSON, or an error in it for anything but `SELECT`.
+/// Table functions that make rows or describe the warehouse. The others can reach files and servers.
+pub const QUERY_FUNCTIONS: &str = "generate_series range repeat unnest json_each json_tree pragma_table_info \
+    duckdb_columns duckdb_constraints duckdb_functions duckdb_indexes duckdb_keywords duckdb_schemas duckdb_tables \
+    duckdb_types duckdb_views";
+
+/// Has DuckDB's own parser read a user's query. Gives its error, which it has for anything but `SELECT`, the number of
+/// statements, and the table functions that it calls, with spaces between.
 pub fn parse_query(query: &str) -> String {
-    format!("SELECT CAST(json_serialize_sql({}) AS VARCHAR)", Text(query))
+    format!(
+        "SELECT tree ->> 'error_message', CAST(json_array_length(tree -> 'statements') AS VARCHAR),\n  \
+         array_to_string(json_extract_string(tree, '$..function.function_name'), ' ')\n\
+         FROM (SELECT json_serialize_sql(CAST({} AS VARCHAR)) AS tree)",
+        Text(query)
+    )
 }
 
 /// Gives the name and type of each column of a user's query.
@@ -81,4 +90,9 @@ pub fn query_columns(query: &str) -> String {
 /// A user's query with every value as text.
 pub fn query_as_text(query: &str) -> String {
     format!("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM query({})", Text(query))
+}
+
+/// Where the example's script writes its files.
+pub fn set_example_folder(folder: &str) -> String {
+    format!("SET VARIABLE folder = {}", Text(folder))
 }

@@ -1,0 +1,19 @@
+target: dw.fact_sales
+sources:
+  o: shop.orders
+  l: shop.order_lines
+joins:
+  - left: o
+    right: l
+    condition: l.order_id = o.id
+filters:
+  - o.status <> 'void'
+mappings:
+  customer_id: o.customer_id
+  ordered_on: o.ordered_at::DATE
+  order_id: l.order_id
+  line: l.line
+  sku: l.sku
+  amount: l.quantity * l.price
+load:
+  strategy: merge

@@ -1,0 +1,42 @@
+-- Writes the example's files into the folder that the variable `folder` names. Every run gives the same rows.
+CREATE MACRO roll(seed, sides) AS CAST(md5_number_lower(CAST(seed AS VARCHAR)) % CAST(sides AS UBIGINT) AS INTEGER);
+CREATE MACRO pick(seed, choices) AS choices[roll(seed, len(choices)) + 1];
+
+CREATE TABLE customers AS
+SELECT CAST(n AS INTEGER) AS id,
+       pick('first' || n, ['Amber', 'Birch', 'Copper', 'Harbour', 'Juniper', 'Linden', 'Maple', 'North', 'Willow'])
+           || ' ' || pick('last' || n, ['Bakery', 'Bistro', 'Books', 'Café', 'Deli', 'Hotel', 'Kitchen', 'Studio']) AS name,
+       pick('city' || n, ['Ayr', 'Bath', 'Cork', 'Derby', 'Exeter', 'Leeds', 'Perth', 'York']) AS city,
+       if(n > 198, 'test', pick('segment' || n, ['retail', 'retail', 'retail', 'trade', 'online'])) AS segment,
+       DATE '2021-01-01' + roll('joined' || n, 1000) AS joined_on
+FROM range(1, 201) AS numbers(n);
+
+CREATE TABLE products AS
+SELECT format('{}-{:03d}', code, n) AS sku, names[n] AS name, category,
+       CAST((cheapest + roll(code || n, cheapest * 3)) * 0.05 AS DECIMAL(9,2)) AS price
+FROM (VALUES
+    ('TEA', 'Tea', 70, ['Assam', 'Darjeeling', 'Earl Grey', 'Jasmine', 'Oolong', 'Sencha']),
+    ('COF', 'Coffee', 130, ['Brazil', 'Colombia', 'Ethiopia', 'Guatemala', 'Kenya', 'Sumatra']),
+    ('MUG', 'Tableware', 110, ['Espresso cup', 'Latte glass', 'Stone mug', 'Tall mug', 'Tea bowl', 'Travel mug']),
+    ('POT', 'Brewing', 300, ['Cafetière', 'Glass teapot', 'Grinder', 'Iron teapot', 'Kettle', 'Moka pot'])
+) AS ranges(code, category, cheapest, names), range(1, 7) AS numbers(n);
+
+CREATE TABLE orders AS
+SELECT CAST(10000 + n AS INTEGER) AS id, 1 + roll('customer' || n, 198) AS customer_id,
+       TIMESTAMP '2024-01-01 08:00' + to_days(n * 730 // 1001) + to_minutes(roll('minute' || n, 720)) AS ordered_at,
+       if(roll('status' || n, 100) < 3, 'void', 'paid') AS status
+FROM range(1, 1001) AS numbers(n);
+
+CREATE TABLE order_lines AS
+SELECT o.id AS order_id, CAST(n AS INTEGER) AS line, p.sku, 1 + roll('quantity' || o.id || n, 6) AS quantity, p.price
+FROM orders AS o
+JOIN range(1, 5) AS numbers(n) ON n <= 1 + roll('lines' || o.id, 4)
+JOIN (SELECT *, row_number() OVER (ORDER BY sku) - 1 AS position FROM products) AS p
+  ON p.position = roll('product' || o.id || n, 24);
+
+COPY (FROM customers ORDER BY id) TO (getvariable('folder') || '/customers.csv');
+COPY (SELECT sku AS "SKU", name AS "Product", category AS "Category", replace(CAST(price AS VARCHAR), '.', ',') AS "Price"
+      FROM products ORDER BY sku) TO (getvariable('folder') || '/products.csv') (DELIMITER ';');
+COPY (FROM orders WHERE year(ordered_at) = 2024 ORDER BY id) TO (getvariable('folder') || '/orders_2024.csv');
+COPY (FROM orders WHERE year(ordered_at) = 2025 ORDER BY id) TO (getvariable('folder') || '/orders_2025.csv');
+COPY (FROM order_lines ORDER BY order_id, line) TO (getvariable('folder') || '/order_lines.parquet');

@@ -1,0 +1,2 @@
+description: The shop's nightly exports.
+files: data

@@ -1,0 +1,105 @@
+//! The commands and their options, which are also the text of `--help`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Design and run the loads of a DuckDB data warehouse.
+#[derive(Parser)]
+#[command(name = "starwright", version, after_help = "Exit status: 0 done, 1 a load or check failed, 2 wrong usage.")]
+pub struct Cli {
+    /// The project's folder [default: the project that holds the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make an empty project, or the example
+    Init {
+        /// [default: the current folder]
+        dir: Option<PathBuf>,
+        /// Make a small retailer's project, with data
+        #[arg(long)]
+        example: bool,
+    },
+    /// Serve the designer, and print its URL
+    Serve {
+        /// 0 takes any free port
+        #[arg(long, default_value_t = 4280)]
+        port: u16,
+        /// A loopback address
+        #[arg(long, default_value = "127.0.0.1")]
+        host: String,
+    },
+    /// Write datastores for a model's files, tables and views
+    Reverse {
+        model: String,
+        /// [default: all of them]
+        names: Vec<String>,
+    },
+    /// Report every error in the project, and change nothing
+    Check,
+    /// Print the statements that a run of an interface would execute
+    Sql {
+        name: String,
+        #[command(flatten)]
+        values: ValueArgs,
+    },
+    /// Load the warehouse
+    Run(RunArgs),
+    /// Read the warehouse with one SELECT
+    Query {
+        #[arg(allow_hyphen_values = true)]
+        sql: String,
+        #[arg(long, value_enum, default_value_t = Format::Table)]
+        format: Format,
+    },
+    /// List the latest runs, or show one run's steps, SQL and counts
+    Runs { id: Option<i64> },
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// NAME, NAME+ with all after it, or +NAME with all before it [default: everything]
+    pub selectors: Vec<String>,
+    #[command(flatten)]
+    pub values: ValueArgs,
+    /// Let a change to a table lose the stored values of this column
+    #[arg(long, value_name = "MODEL.DATASTORE.COLUMN")]
+    pub discard: Vec<String>,
+    /// Print the outcome as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ValueArgs {
+    /// Give a variable its value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// The run's instant, in the project's time zone unless it has an offset [default: now]
+    #[arg(long, value_name = "TIME")]
+    pub as_of: Option<String>,
+}
+
+impl ValueArgs {
+    /// The last value given for a name counts, in any letter case.
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        self.set.iter().map(|(name, value)| (starwright_core::project::fold(name), value.clone())).collect()
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+}

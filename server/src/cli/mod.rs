@@ -1,0 +1,53 @@
+//! The command line. Results go to standard output, and the rest to standard error.
+
+mod args;
+mod output;
+mod project;
+mod runs;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::engine::{Engine, Patience};
+use crate::error::{Error, Result};
+use crate::store::Store;
+use args::{Cli, Command};
+use output::{print, say};
+
+/// Whether the command's work succeeded. What went wrong has been reported.
+type Outcome = Result<bool>;
+
+pub fn main() -> ExitCode {
+    match execute(Cli::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            // Diagnostics say for themselves that they are errors.
+            say(&if matches!(error, Error::Invalid(_)) { error.to_string() } else { format!("error: {error}") });
+            ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+fn execute(Cli { project, command }: Cli) -> Outcome {
+    let store = || Store::find(project.as_deref().unwrap_or(".".as_ref()));
+    let engine = || store().and_then(|store| Ok(Engine::new(&store, store.project()?, Patience::Endless(say))));
+    match command {
+        Command::Init { dir, example } => {
+            project::init(dir.as_deref().or(project.as_deref()).unwrap_or(".".as_ref()), example)
+        }
+        Command::Serve { port, host } => serve::serve(store()?, &host, port),
+        Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
+        Command::Check => project::check(&engine()?),
+        Command::Sql { name, values } => {
+            let engine = engine()?;
+            let statements = engine.explain(&name, &engine.values(&values.variables(), values.as_of.as_deref())?)?;
+            print(&starwright_core::plan::script(&statements)).map(|()| true)
+        }
+        Command::Run(args) => runs::run(engine(), &args),
+        Command::Query { sql, format } => print(&output::rows(&engine()?.query(&sql)?, format)?).map(|()| true),
+        Command::Runs { id } => runs::history(&engine()?, id),
+    }
+}

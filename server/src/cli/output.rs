@@ -1,0 +1,92 @@
+//! Text for the terminal, and rows in each format.
+
+use std::io::{self, Write};
+
+use comfy_table::{CellAlignment, Table, presets};
+use serde_json::Value;
+use starwright_core::api::{Heading, Rows};
+use starwright_core::sql::Kind;
+
+use super::args::Format;
+use crate::error::{Context, Result};
+
+/// A reader that has had enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.at("standard output"),
+    }
+}
+
+pub fn say(message: &str) {
+    // With standard error closed there is nobody to tell.
+    let _ = writeln!(io::stderr(), "{}", harmless(message));
+}
+
+/// Messages quote data, which must not be able to steer the terminal.
+pub fn harmless(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}
+
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn table(headings: &[(&str, CellAlignment)], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::UTF8_FULL_CONDENSED).set_header(headings.iter().map(|(name, _)| harmless(name)));
+    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| harmless(cell)).collect::<Vec<_>>()));
+    table.column_iter_mut().zip(headings).for_each(|(column, (_, alignment))| column.set_cell_alignment(*alignment));
+    format!("{table}\n")
+}
+
+pub fn rows(Rows { columns, rows, .. }: &Rows, format: Format) -> Result<String> {
+    match format {
+        Format::Table => {
+            let side = |column: &Heading| {
+                if column.data_type.is_number() { CellAlignment::Right } else { CellAlignment::Left }
+            };
+            let headings: Vec<_> = columns.iter().map(|column| (column.name.as_str(), side(column))).collect();
+            let cells =
+                rows.iter().map(|row| row.iter().map(|cell| cell.as_deref().unwrap_or("NULL").to_owned()).collect());
+            Ok(table(&headings, cells))
+        }
+        Format::Csv => csv(columns, rows).at("the result"),
+        Format::Json => {
+            let object = |row: &Vec<Option<String>>| {
+                let pairs = columns
+                    .iter()
+                    .zip(row)
+                    .map(|(column, cell)| format!("{}: {}", Value::from(&*column.name), json(column, cell.as_deref())));
+                format!("\n  {{{}}}", pairs.collect::<Vec<_>>().join(", "))
+            };
+            Ok(format!("[{}\n]\n", rows.iter().map(object).collect::<Vec<_>>().join(",")))
+        }
+    }
+}
+
+fn csv(columns: &[Heading], rows: &[Vec<Option<String>>]) -> io::Result<String> {
+    let mut text = Vec::new();
+    let header = columns.iter().map(|column| Some(column.name.clone())).collect();
+    for row in std::iter::once(&header).chain(rows) {
+        // The writer would quote a row's only field if it is empty, which would make text of a NULL.
+        if row[..] == [None] {
+            text.push(b'\n');
+        } else {
+            let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut text);
+            writer.write_record(row.iter().map(|cell| cell.as_deref().unwrap_or_default()))?;
+            writer.flush()?;
+        }
+    }
+    String::from_utf8(text).map_err(io::Error::other)
+}
+
+/// A number keeps DuckDB's digits, which a detour through floating point would change.
+fn json(column: &Heading, cell: Option<&str>) -> String {
+    match cell {
+        Some(text) if column.data_type.kind() == Kind::Boolean => text.to_owned(),
+        Some(text) if column.data_type.is_number() && text.parse::<serde_json::Number>().is_ok() => text.to_owned(),
+        other => Value::from(other).to_string(),
+    }
+}

@@ -1,0 +1,53 @@
+//! `init`, `reverse` and `check`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use starwright_core::api::Reversed;
+use starwright_core::project::Object;
+
+use super::Outcome;
+use super::output::{harmless, plural, print, say};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::store::{self, Store};
+
+pub fn init(folder: &Path, is_example: bool) -> Outcome {
+    let store = store::init(folder, is_example)?;
+    say(&format!("Made a project in {}. There, `starwright serve` opens the designer.", store.root().display()));
+    Ok(true)
+}
+
+/// A file that can't be read is reported, and the others are still written.
+pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) -> Outcome {
+    let names = if names.is_empty() { engine.resources(model)? } else { names };
+    if names.is_empty() {
+        return Err(Error::NotFound(format!("the model `{model}` has no data files or tables")));
+    }
+    let (mut project, mut report, mut is_complete) = (engine.project.clone(), String::new(), true);
+    for Reversed { resource, reference, datastore } in engine.reverse(model, &names)? {
+        let Ok(datastore) = datastore.inspect_err(|error| say(&format!("error: {error}"))) else {
+            is_complete = false;
+            continue;
+        };
+        let (columns, file) = (plural(datastore.columns.len(), "column"), Object::Datastore(reference.clone()).file());
+        let change = match project.datastores.insert(reference.clone(), Arc::new(datastore)) {
+            None => "written to",
+            Some(old) if project.datastores.get(&reference) == Some(&old) => "unchanged in",
+            Some(_) => "updated in",
+        };
+        report += &format!("{reference}: {columns} from {resource}, {change} {file}\n");
+    }
+    store.save(&project.changes_since(&engine.project).map_err(Error::Failed)?)?;
+    print(&harmless(&report))?;
+    Ok(is_complete)
+}
+
+pub fn check(engine: &Engine) -> Outcome {
+    let found = engine.check()?;
+    print(&harmless(&found.iter().map(|diagnostic| format!("{diagnostic}\n")).collect::<String>()))?;
+    let errors = found.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let checked = plural(engine.project.interfaces.len(), "interface");
+    say(&format!("Checked {checked}: {}, {}.", plural(errors, "error"), plural(found.len() - errors, "warning")));
+    Ok(errors == 0)
+}

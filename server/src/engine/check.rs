@@ -1,0 +1,81 @@
+//! Every error at once: those that `core` finds alone, and those that take DuckDB or the disk.
+
+use std::collections::BTreeSet;
+
+use starwright_core::check;
+use starwright_core::diagnostic::{Diagnostic, Place, Severity};
+use starwright_core::flow::{Flow, Values};
+use starwright_core::project::Object;
+
+use super::Engine;
+use super::session::Access;
+use crate::error::{Error, Result};
+use crate::files::encoding;
+
+impl Engine {
+    /// Changes nothing, and leaves the warehouse closed.
+    pub fn check(&self) -> Result<Vec<Diagnostic>> {
+        let (project, mut found) = (&self.project, self.structure());
+        let values = self.current_values().unwrap_or_default();
+        let mut flows: Vec<Flow> =
+            project.interfaces.keys().map(|name| Flow::analyse(project, name, &values)).collect();
+        // A file may yet arrive before the run, so that it is missing now is only a warning.
+        let mut seen = BTreeSet::new();
+        for read in flows.iter().flat_map(|flow| &flow.reads).filter(|read| seen.insert(&read.reference)) {
+            if let Err(Error::Invalid(missing)) = self.files_of(read) {
+                found.extend(missing.into_iter().map(|missing| Diagnostic { severity: Severity::Warning, ..missing }));
+            }
+        }
+        let filtered = project.datastores.iter().filter(|(_, datastore)| !datastore.filters.is_empty());
+        flows.extend(filtered.map(|(reference, _)| Flow::of_datastore(project, reference, &values)));
+        found.extend(self.bind(&flows)?);
+        Ok(project.locate(found))
+    }
+
+    fn structure(&self) -> Vec<Diagnostic> {
+        let mut found = check::structure(&self.project);
+        for (reference, datastore) in &self.project.datastores {
+            let place = Place::new(Object::Datastore(reference.clone()).file()).at("csv").at("encoding");
+            found.extend(encoding(&datastore.csv).err().map(|unknown| place.error(unknown)));
+        }
+        found
+    }
+
+    fn bind(&self, flows: &[Flow]) -> Result<Vec<Diagnostic>> {
+        let mut found: Vec<Diagnostic> = flows.iter().flat_map(|flow| flow.diagnostics.clone()).collect();
+        match self.open(Access::None, []) {
+            Ok(mut session) => found.extend(flows.iter().flat_map(|flow| session.compile(flow, &[]).diagnostics)),
+            Err(Error::Invalid(settings)) => found.extend(settings),
+            Err(other) => return Err(other),
+        }
+        Ok(found)
+    }
+
+    /// The flows of these interfaces, if nothing that they use has an error. With `is_open_ended`, the selection
+    /// depends on all interfaces, so one that can't be read is an error too.
+    pub(super) fn checked_flows(&self, names: &[&str], values: &Values, is_open_ended: bool) -> Result<Vec<Flow>> {
+        let project = &self.project;
+        let flows: Vec<Flow> = names.iter().map(|name| Flow::analyse(project, name, values)).collect();
+        let used: BTreeSet<String> = flows.iter().flat_map(|flow| &flow.uses).map(Object::file).collect();
+        let is_unread = |file: &str| match Object::of_file(file) {
+            Ok(object) => matches!(object, Object::Interface(_)) && project.faults.contains_key(&object),
+            Err(_) => file.starts_with("interfaces/"),
+        };
+        let mut found = self.structure();
+        found.retain(|diagnostic| {
+            used.contains(&diagnostic.place.file) || (is_open_ended && is_unread(&diagnostic.place.file))
+        });
+        found.extend(self.bind(&flows)?);
+        for variable in flows.iter().flat_map(|flow| &flow.variables).filter(|variable| variable.value.is_none()) {
+            let (name, place) =
+                (&variable.name, Place::new(Object::Settings.file()).at("variables").at(&variable.name));
+            found.push(
+                place
+                    .error(format!("${name} has no value"))
+                    .hint(format!("give it a default, or run with --set {name}=VALUE")),
+            );
+        }
+        found.retain(Diagnostic::is_error);
+        if found.is_empty() { Ok(flows) } else { Err(Error::Invalid(project.locate(found))) }
+    }
+}

@@ -1,0 +1,124 @@
+//! What the designer asks of the real data: a datastore's rows, samples, a node on all rows, and an expression's check.
+
+use starwright_core::api::{AskExpression, AskPreview, AskRows, Checked, Rows, Sample};
+use starwright_core::diagnostic::{Diagnostic, Place};
+use starwright_core::flow::{Flow, Node};
+use starwright_core::plan;
+use starwright_core::sql::Compiled;
+use starwright_core::sql::preview::Listing;
+use starwright_core::sql::read::Observed;
+
+use super::Engine;
+use super::observe::access_for;
+use super::session::Session;
+use crate::error::{Error, Result};
+
+const MAX_ROWS: usize = 10_000;
+
+impl Engine {
+    fn flow(&self, interface: &str) -> Result<Flow> {
+        if !self.project.interfaces.contains_key(interface) {
+            return Err(Error::NotFound(format!("there is no interface `{interface}`")));
+        }
+        Ok(Flow::analyse(&self.project, interface, &self.current_values()?))
+    }
+
+    /// The flow compiled against all of its real rows.
+    fn with_data(&self, flow: &Flow) -> Result<(Session, Compiled)> {
+        let files = self.files(flow)?;
+        let mut session = self.open(access_for(flow), files.iter().flatten())?;
+        let reads = flow.reads.iter().zip(&files).enumerate();
+        let observed =
+            reads.map(|(index, (read, files))| session.load(index, read, files)).collect::<Result<Vec<_>>>()?;
+        let compiled = session.compile(flow, &observed);
+        Ok((session, compiled))
+    }
+
+    pub fn rows(&self, AskRows { datastore, limit }: &AskRows) -> Result<Rows> {
+        let (session, compiled) =
+            self.with_data(&Flow::of_datastore(&self.project, datastore, &self.current_values()?))?;
+        let queries = compiled.read_rows(0, MAX_ROWS.min(*limit)).zip(compiled.read_count(0));
+        let (listing, count) =
+            queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
+        listed(&session, listing, session.count(&count)?)
+    }
+
+    pub fn preview(&self, AskPreview { interface, node, limit }: &AskPreview) -> Result<Rows> {
+        let (session, compiled) = self.with_data(&self.flow(interface)?.with_all_columns())?;
+        let queries = compiled.rows(node, MAX_ROWS.min(*limit)).zip(compiled.count(node));
+        let (listing, count) = queries
+            .ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
+        listed(&session, listing, session.count(&count)?)
+    }
+
+    /// A datastore that can't be read gives its error, and leaves the others their samples.
+    pub fn samples(&self, interface: &str) -> Result<Vec<Sample>> {
+        let flow = self.flow(interface)?.with_all_columns();
+        let files: Vec<_> = flow.reads.iter().map(|read| self.files_of(read)).collect();
+        let mut session = self.open(access_for(&flow), files.iter().flatten().flatten())?;
+        let reads = flow.reads.iter().zip(files).enumerate();
+        let loaded: Vec<Result<Observed>> =
+            reads.map(|(index, (read, files))| session.load(index, read, &files?)).collect();
+        let observed: Vec<Observed> =
+            loaded.iter().map(|read| read.as_ref().map_or(Observed::Declared, Clone::clone)).collect();
+        let compiled = session.compile(&flow, &observed);
+        let size = |(index, loaded): (usize, Result<Observed>)| {
+            loaded.and_then(|_| session.count(&compiled.read_count(index).unwrap_or_default()))
+        };
+        let mut sizes: Vec<Result<u64>> = loaded.into_iter().enumerate().map(size).collect();
+        let known: Vec<Option<u64>> = sizes.iter().map(|size| size.as_ref().ok().copied()).collect();
+        for (index, sql) in compiled.draw_samples(&flow, &known) {
+            if let Err(error) = session.execute(&sql) {
+                sizes[index] = Err(error);
+            }
+        }
+        let sample = |(index, size): (usize, Result<u64>)| {
+            let rows = size.and_then(|total| {
+                compiled.sample_rows(index).map_or(Ok(Rows::default()), |listing| listed(&session, listing, total))
+            });
+            let problems = compiled.bad_source_values(&flow, index).and_then(|guard| session.problems(&guard).ok()?);
+            let warning = problems.and_then(|problems| problems.lines().next().map(str::to_owned));
+            Sample {
+                datastore: flow.reads[index].reference.clone(),
+                rows: rows.map_err(|error| error.to_string()),
+                warning,
+            }
+        };
+        Ok(sizes.into_iter().enumerate().map(sample).collect())
+    }
+
+    pub fn check_expression(&self, AskExpression { interface, node, column }: &AskExpression) -> Result<Checked> {
+        let flow = self.flow(interface)?;
+        let place: Place = match (node, column) {
+            (Node::Join { .. }, _) => node.place(interface).at("condition"),
+            (_, Some(column)) => node.place(interface).at(column),
+            (_, None) => node.place(interface),
+        };
+        let (session, compiled) = self.with_data(&flow)?;
+        let errors = flow.diagnostics.iter().chain(&compiled.diagnostics).filter(|diagnostic| diagnostic.is_error());
+        let (own, others): (Vec<Diagnostic>, Vec<Diagnostic>) =
+            errors.cloned().partition(|error| error.place.is_within(&place));
+        let column = column
+            .as_ref()
+            .and_then(|name| flow.body.columns.iter().find(|c| starwright_core::project::same_name(c, name)));
+        let count = column.map_or_else(|| compiled.count(node), |column| compiled.count_computing(node, column));
+        let Some((data_type, count)) = compiled.type_at(&place).cloned().zip(count).filter(|_| own.is_empty()) else {
+            let errors = if own.is_empty() { others } else { own };
+            return Err(if errors.is_empty() {
+                Error::Usage("there is no expression to check".to_owned())
+            } else {
+                Error::Invalid(self.project.locate(errors))
+            });
+        };
+        let mapped =
+            column.filter(|_| flow.target.is_some()).and_then(|column| compiled.bad_mapped_values(node, column));
+        for guard in plan::check_sources(&flow, &compiled).into_iter().map(|statement| statement.sql).chain(mapped) {
+            session.problems(&guard)?.map_or(Ok(()), |problems| Err(Error::Failed(problems)))?;
+        }
+        Ok(Checked { data_type, rows: session.count(&count)? })
+    }
+}
+
+fn listed(session: &Session, Listing { sql, columns }: Listing, total: u64) -> Result<Rows> {
+    Ok(Rows { columns, rows: session.rows(&sql)?, total })
+}

@@ -1,0 +1,102 @@
+//! Everything that is done with DuckDB. It executes what `core` plans, and writes no load SQL itself.
+
+mod check;
+mod history;
+mod inspect;
+mod observe;
+mod query;
+mod reverse;
+mod run;
+mod session;
+mod step;
+mod warehouse;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeZone, Utc};
+use starwright_core::diagnostic::{Place, listed};
+use starwright_core::flow::Values;
+use starwright_core::project::{Object, Project, find};
+use starwright_core::sql;
+
+pub use history::History;
+pub use run::{Prepared, Progress};
+pub use warehouse::Patience;
+
+use crate::error::{Error, Result};
+use crate::store::Store;
+use warehouse::Warehouse;
+
+/// A project, and where its data is.
+pub struct Engine {
+    pub project: Project,
+    root: PathBuf,
+    warehouse: Warehouse,
+    patience: Patience,
+}
+
+impl Engine {
+    pub fn new(store: &Store, project: Project, patience: Patience) -> Self {
+        let warehouse = Warehouse::new(store.root().join(project.settings.warehouse()));
+        Self { project, root: store.root().to_owned(), warehouse, patience }
+    }
+
+    pub fn history(&self) -> Result<History> {
+        self.zone().map(|_| History::new(self.warehouse.state_folder()))
+    }
+
+    /// Also refuses settings that couldn't be read, since the warehouse's path is among them.
+    fn zone(&self) -> Result<chrono_tz::Tz> {
+        if let Some(faults) = self.project.faults.get(&Object::Settings) {
+            return Err(Error::Invalid(faults.clone()));
+        }
+        let name = self.project.settings.time_zone();
+        name.parse().map_err(|_| {
+            let unknown =
+                Place::new(Object::Settings.file()).at("time_zone").error(format!("there is no time zone `{name}`"));
+            let unknown = unknown
+                .hint("write it like Europe/London")
+                .suggest(name, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name()));
+            Error::Invalid(self.project.locate(vec![unknown]))
+        })
+    }
+
+    /// `as_of` is a date or time, in the project's zone unless it has an offset. Without it, the instant is now.
+    pub fn values(&self, set: &BTreeMap<String, String>, as_of: Option<&str>) -> Result<Values> {
+        let (zone, declared) = (self.zone()?, &self.project.settings.variables);
+        if let Some(name) = set.keys().find(|name| find(declared, name).is_none()) {
+            let known = if declared.is_empty() { "none".to_owned() } else { listed(declared.keys()) };
+            return Err(Error::Usage(format!("there is no variable `{name}`: the project has {known}")));
+        }
+        let instant = match as_of {
+            Some(text) => instant(text, zone).ok_or_else(|| {
+                Error::Usage(format!(
+                    "`{text}` is not a time in {zone}, written like 2024-05-01 or 2024-05-01 09:30:00"
+                ))
+            })?,
+            None => Utc::now().trunc_subsecs(6),
+        };
+        Ok(Values { variables: set.clone(), instant: instant.with_timezone(&zone).fixed_offset() })
+    }
+
+    pub fn current_values(&self) -> Result<Values> {
+        self.values(&BTreeMap::new(), None)
+    }
+}
+
+fn instant(text: &str, zone: chrono_tz::Tz) -> Option<DateTime<Utc>> {
+    let text = text.replacen(' ', "T", 1);
+    let local = text.parse().or_else(|_| NaiveDateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M"));
+    match local.or_else(|_| text.parse::<NaiveDate>().map(Into::into)) {
+        Ok(local) => zone.from_local_datetime(&local).earliest().map(|time| time.to_utc()),
+        Err(_) => text.parse().ok(),
+    }
+}
+
+/// Runs the example's own script, which writes its files into `folder`.
+pub fn make_example_data(folder: &Path, script: &str) -> Result<()> {
+    let connection = duckdb::Connection::open_in_memory()?;
+    connection.execute_batch(&sql::session::set_example_folder(&folder.to_string_lossy()))?;
+    Ok(connection.execute_batch(script)?)
+}

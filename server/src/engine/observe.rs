@@ -1,0 +1,133 @@
+//! Looks at a flow's sources, and brings the rows of text files into DuckDB.
+
+use std::sync::Arc;
+
+use duckdb::Appender;
+use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
+use starwright_core::api::Heading;
+use starwright_core::flow::{Flow, Read};
+use starwright_core::plan;
+use starwright_core::project::{Location, Object};
+use starwright_core::sql::read::{Observed, ParquetFile, origin, text_table};
+use starwright_core::sql::session;
+
+use super::Engine;
+use super::session::{Access, Session};
+use crate::error::{Context, Error, Result};
+use crate::files::folder::{DataFile, Folder, Format};
+use crate::files::{Row, match_columns, read_text};
+
+const BATCH_ROWS: usize = 8192;
+const BATCH_BYTES: usize = 32 << 20;
+
+impl Engine {
+    /// None for a table. An error names the datastore's file and line.
+    pub(super) fn files_of(&self, read: &Read) -> Result<Vec<DataFile>> {
+        let Location::Files(folder) = &read.location else { return Ok(Vec::new()) };
+        Folder::new(&self.root, folder).files(read.datastore.resource(&read.reference)).map_err(|error| {
+            let place = starwright_core::diagnostic::Place::new(Object::Datastore(read.reference.clone()).file());
+            Error::Invalid(self.project.locate(vec![place.at("resource").error(error.to_string())]))
+        })
+    }
+
+    /// For each of the flow's reads.
+    pub(super) fn files(&self, flow: &Flow) -> Result<Vec<Vec<DataFile>>> {
+        flow.reads.iter().map(|read| self.files_of(read)).collect()
+    }
+}
+
+/// A flow of files alone leaves the warehouse free.
+pub fn access_for(flow: &Flow) -> Access {
+    if flow.reads.iter().any(|read| read.table().is_some()) { Access::Read } else { Access::None }
+}
+
+pub fn is_text(files: &[DataFile]) -> bool {
+    files.first().is_some_and(|file| file.format == Format::Text)
+}
+
+impl Session {
+    /// Observes a read, with the rows of text files brought in. A table that doesn't exist is taken as declared.
+    pub fn load(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<Observed> {
+        if !is_text(files) {
+            return self.observe(read, files);
+        }
+        self.execute(&plan::read_text(index, read).sql)?;
+        self.fill(index, read, files).map(|(observed, _)| observed)
+    }
+
+    /// Looks, and keeps no row.
+    pub fn observe(&self, read: &Read, files: &[DataFile]) -> Result<Observed> {
+        if let Some(table) = read.table() {
+            let stored = self.columns(&table)?;
+            if stored.is_empty() {
+                return Ok(Observed::Declared);
+            }
+            let columns = used_columns(read, &stored).at(&table)?;
+            return Ok(Observed::Table(table, columns));
+        }
+        if is_text(files) {
+            return files
+                .iter()
+                .map(|file| read_text(file, read, |_| Ok(())))
+                .collect::<Result<_>>()
+                .map(Observed::Text);
+        }
+        let parquet = |file: &DataFile| {
+            let found = self.headings(&session::parquet_columns(&file.path)).at(&file.name)?;
+            Ok(ParquetFile {
+                name: file.name.clone(),
+                path: file.path.clone(),
+                columns: used_columns(read, &found).at(&file.name)?,
+            })
+        };
+        files.iter().map(parquet).collect::<Result<_>>().map(Observed::Parquet)
+    }
+
+    /// Appends the files' rows to the read's text table, and counts them.
+    pub fn fill(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<(Observed, u64)> {
+        let appender = self.connection.appender_to_catalog_and_db(&text_table(index), "temp", "main")?;
+        let values = read.columns.iter().map(|_| StringBuilder::new()).collect();
+        let mut batch = Batch { appender, origins: Int64Builder::new(), values, bytes: 0, total: 0 };
+        let read_file = |(position, file)| read_text(file, read, |row| batch.push(position, &row));
+        let observed = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;
+        batch.send()?;
+        batch.appender.flush()?;
+        Ok((Observed::Text(observed), batch.total))
+    }
+}
+
+/// What a table or Parquet file calls each used column, and its type there. Every declared column must be present.
+fn used_columns(read: &Read, found: &[Heading]) -> Result<Vec<Heading>, crate::files::Mismatch> {
+    let positions =
+        match_columns(&read.datastore, &found.iter().map(|column| column.name.clone()).collect::<Vec<_>>())?;
+    let declared = read.columns.iter().filter_map(|name| read.datastore.columns.get_index_of(name));
+    Ok(declared.map(|index| found[positions[index]].clone()).collect())
+}
+
+struct Batch<'a> {
+    appender: Appender<'a>,
+    origins: Int64Builder,
+    values: Vec<StringBuilder>,
+    bytes: usize,
+    total: u64,
+}
+
+impl Batch<'_> {
+    fn push(&mut self, file: usize, row: &Row) -> Result<()> {
+        self.origins.append_value(origin(file, row.line));
+        for (column, value) in self.values.iter_mut().zip(row.values()) {
+            column.append_option(value);
+            self.bytes += value.map_or(0, str::len);
+        }
+        self.total += 1;
+        if self.origins.len() >= BATCH_ROWS || self.bytes >= BATCH_BYTES { self.send() } else { Ok(()) }
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let origins: ArrayRef = Arc::new(self.origins.finish());
+        let columns = std::iter::once(origins).chain(self.values.iter_mut().map(ArrayBuilder::finish));
+        let batch = RecordBatch::try_from_iter(columns.map(|column| ("", column))).at("a batch of rows")?;
+        self.bytes = 0;
+        Ok(self.appender.append_record_batch(batch)?)
+    }
+}

@@ -1,0 +1,132 @@
+//! Datastores from the files or tables that a model has.
+
+use std::path::Path;
+
+use starwright_core::api::{Heading, Reversed};
+use starwright_core::diagnostic::nearest;
+use starwright_core::project::{
+    Column, Csv, Datastore, DatastoreRef, Location, Object, Rule, Table, find, object_name, same_name, unique_name,
+};
+use starwright_core::sql::session;
+
+use super::Engine;
+use super::session::Access;
+use crate::error::{Context, Error, Result};
+use crate::files::folder::{Folder, Format};
+use crate::files::infer;
+
+impl Engine {
+    pub fn location(&self, model: &str) -> Result<&Location> {
+        if let Some(faults) = self.project.faults.get(&Object::Model(model.to_owned())) {
+            return Err(Error::Invalid(faults.clone()));
+        }
+        self.project.models.get(model).map(|model| &model.location).ok_or_else(|| {
+            let near = nearest(model, self.project.models.keys()).map(|near| format!(": did you mean `{near}`?"));
+            Error::Usage(format!("there is no model `{model}`{}", near.unwrap_or_default()))
+        })
+    }
+
+    /// The names of a model's files, or tables and views.
+    pub fn resources(&self, model: &str) -> Result<Vec<String>> {
+        match self.location(model)? {
+            Location::Files(folder) => Folder::new(&self.root, folder).list(),
+            Location::Schema(schema) => self.open(Access::Read, [])?.list(&session::tables(schema)),
+        }
+    }
+
+    /// Each name is a resource, with or without its ending, or the name that its datastore has or would get.
+    pub fn reverse(&self, model: &str, names: &[String]) -> Result<Vec<Reversed>> {
+        let (location, known) = (self.location(model)?, self.resources(model)?);
+        let stem = |resource: &str| match location {
+            Location::Files(_) => Path::new(resource).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            Location::Schema(_) => resource.to_owned(),
+        };
+        let mut all: Vec<Reversed> = Vec::new();
+        for name in names {
+            let declared =
+                self.project.datastores.get(&DatastoreRef::new(model, name)).and_then(|d| d.resource.as_ref());
+            let listed = known.iter().find(|resource| *resource == name).or(declared);
+            let listed =
+                listed.or_else(|| known.iter().find(|resource| object_name(&stem(resource)) == object_name(name)));
+            let resource = listed.unwrap_or(name).clone();
+            let is_reader = |reference: &DatastoreRef, datastore: &Datastore| match &datastore.resource {
+                Some(declared) => *declared == resource || (*declared == stem(&resource) && !known.contains(declared)),
+                None => same_name(&reference.name, &stem(&resource)),
+            };
+            let existing =
+                self.project.datastores_of(model).find(|(reference, datastore)| is_reader(reference, datastore));
+            let is_taken = |name: &str| {
+                let (reference, object) =
+                    (DatastoreRef::new(model, name), Object::Datastore(DatastoreRef::new(model, name)));
+                self.project.contains(&object)
+                    || self.project.faults.contains_key(&object)
+                    || all.iter().any(|r| r.reference == reference)
+            };
+            let free = || DatastoreRef::new(model, unique_name(&object_name(&stem(&resource)), is_taken));
+            let reference = existing.map_or_else(free, |(reference, _)| reference.clone());
+            let existing = existing.map(|(_, datastore)| &**datastore);
+            let found = match location {
+                Location::Files(folder) => {
+                    self.file(folder, &resource, &existing.map(|d| d.csv.clone()).unwrap_or_default())
+                }
+                Location::Schema(schema) => self.table(&Table { schema: schema.clone(), name: resource.clone() }),
+            };
+            let datastore = found.map_err(|error| error.to_string()).map(|found| match existing {
+                Some(existing) => refreshed(existing, found),
+                None => Datastore { resource: Some(resource.clone()).filter(|name| *name != reference.name), ..found },
+            });
+            all.push(Reversed { resource, reference, datastore });
+        }
+        Ok(all)
+    }
+
+    /// Of the files under a glob, the first stands for all.
+    fn file(&self, folder: &str, resource: &str, csv: &Csv) -> Result<Datastore> {
+        let files = Folder::new(&self.root, folder).files(resource)?;
+        let file = files.first().ok_or_else(|| Error::NotFound(format!("there is no file {resource}")))?;
+        match file.format {
+            Format::Text => infer(file, csv),
+            Format::Parquet => self
+                .open(Access::None, [file])?
+                .headings(&session::parquet_columns(&file.path))
+                .at(&file.name)
+                .map(shaped),
+        }
+    }
+
+    fn table(&self, table: &Table) -> Result<Datastore> {
+        let session = self.open(Access::Read, [])?;
+        let mut datastore = shaped(session.columns(table)?);
+        if datastore.columns.is_empty() {
+            return Err(Error::NotFound(format!("the warehouse has no table or view {table}")));
+        }
+        for name in session.list(&session::required_columns(table))? {
+            datastore.columns.entry(name).and_modify(|column| column.required = true);
+        }
+        let key = session.list(&session::primary_key(table))?;
+        if !key.is_empty() {
+            datastore.constraints.insert(format!("pk_{}", object_name(&table.name)), Rule::PrimaryKey(key).into());
+        }
+        Ok(datastore)
+    }
+}
+
+fn shaped(columns: Vec<Heading>) -> Datastore {
+    let columns = columns.into_iter().map(|Heading { name, data_type }| (name, Column::new(data_type)));
+    Datastore { columns: columns.collect(), ..Datastore::default() }
+}
+
+/// Adds new columns and settings, and keeps all that the user has declared: a column that has gone is for a load to report.
+fn refreshed(existing: &Datastore, found: Datastore) -> Datastore {
+    let mut datastore = Datastore { csv: found.csv, ..existing.clone() };
+    let known = if datastore.csv.header == Some(false) { existing.columns.len() } else { 0 };
+    for (name, column) in found.columns.into_iter().skip(known) {
+        let is_it = |own: &String| object_name(own) == object_name(&name);
+        let is_declared =
+            existing.columns.iter().any(|(own, column)| is_it(own) || column.also_named.iter().any(is_it));
+        if !is_declared && find(&datastore.columns, &name).is_none() {
+            datastore.columns.insert(name, column);
+        }
+    }
+    datastore
+}

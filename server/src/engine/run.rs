@@ -1,0 +1,125 @@
+//! A run: check the selection, migrate its tables, then load each step in order.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use starwright_core::api::{AskRun, Run, Status};
+use starwright_core::flow::{Flow, Values};
+use starwright_core::order::Graph;
+use starwright_core::plan::{self, Statement};
+use starwright_core::project::Object;
+use starwright_core::sql;
+
+use super::Engine;
+use super::history::Recorder;
+use super::observe::is_text;
+use super::session::Access;
+use super::step::{self, Step};
+use crate::error::{Error, Result};
+
+/// A run that has passed its check and is in the history, but hasn't started.
+pub struct Prepared {
+    flows: Vec<Flow>,
+    discard: Vec<String>,
+    recorder: Recorder,
+}
+
+impl Prepared {
+    pub fn run(&self) -> &Run {
+        &self.recorder.run
+    }
+}
+
+/// Is told of each step once it is over.
+pub type Progress<'a> = &'a mut dyn FnMut(&starwright_core::api::StepRun);
+
+impl Engine {
+    pub fn prepare(&self, ask: &AskRun, as_of: Option<&str>) -> Result<Prepared> {
+        let flows = self.selected(&ask.select, &self.values(&ask.set, as_of)?)?;
+        let recorder = self.history()?.begin(flows.iter().map(|flow| flow.body.name.clone()))?;
+        Ok(Prepared { flows, discard: ask.discard.clone(), recorder })
+    }
+
+    fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
+        let faults =
+            |selector: &String| self.project.faults.get(&Object::Interface(selector.trim_matches('+').to_owned()));
+        let names =
+            Graph::new(&self.project).select(selectors).map_err(|unknown| match selectors.iter().find_map(faults) {
+                Some(faults) => Error::Invalid(faults.clone()),
+                None => Error::Usage(unknown),
+            })?;
+        self.checked_flows(
+            &names,
+            values,
+            selectors.is_empty() || selectors.iter().any(|selector| selector.contains('+')),
+        )
+    }
+
+    pub fn execute(&self, mut prepared: Prepared, progress: Progress) -> Result<Run> {
+        let start = Instant::now();
+        let outcome = self.execute_steps(&mut prepared, progress);
+        let run = &mut prepared.recorder.run;
+        run.error = outcome.err().map(|error| error.to_string());
+        run.steps.iter_mut().filter(|step| !step.status.is_over()).for_each(|step| step.status = Status::Skipped);
+        let is_good = run.error.is_none() && run.steps.iter().all(|step| step.status == Status::Succeeded);
+        (run.status, run.seconds) =
+            (if is_good { Status::Succeeded } else { Status::Failed }, start.elapsed().as_secs_f64());
+        prepared.recorder.finish()
+    }
+
+    fn execute_steps(&self, Prepared { flows, discard, recorder }: &mut Prepared, progress: Progress) -> Result<()> {
+        let files: Vec<_> = flows.iter().map(|flow| self.files(flow)).collect();
+        let mut session = self.open(Access::Write, files.iter().flatten().flatten().flatten())?;
+        if session.state_format()?.is_none() {
+            session
+                .atomically(|| sql::table::create_state().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
+        }
+        recorder.run.status = Status::Running;
+        let mut ready = Vec::new();
+        for ((flow, files), record) in flows.iter().zip(files).zip(&mut recorder.run.steps) {
+            ready.push(
+                files.and_then(|files| Step { flow, files: &files, record }.migrate(&session, discard).map(|()| files)),
+            );
+        }
+        let (graph, mut stopped) = (Graph::new(&self.project), BTreeSet::new());
+        for (position, (flow, ready)) in flows.iter().zip(ready).enumerate() {
+            let (name, start, run) = (flow.body.name.as_str(), Instant::now(), recorder.run.id);
+            let cause =
+                (!stopped.is_empty()).then(|| graph.upstream(name).intersection(&stopped).next().copied()).flatten();
+            recorder.run.steps[position].status = Status::Running;
+            recorder.save_step(position)?;
+            let record = &mut recorder.run.steps[position];
+            (record.status, record.error) = match cause {
+                Some(cause) => (Status::Skipped, Some(format!("{cause} failed"))),
+                None => match ready.and_then(|files| Step { flow, files: &files, record }.load(&mut session, run)) {
+                    Ok(()) => (Status::Succeeded, None),
+                    Err(error) => (Status::Failed, Some(error.to_string())),
+                },
+            };
+            record.seconds = start.elapsed().as_secs_f64();
+            stopped.extend((record.status == Status::Failed).then_some(name));
+            progress(record);
+            recorder.save_step(position)?;
+        }
+        Ok(())
+    }
+
+    /// The statements that a run of this interface would execute now.
+    pub fn explain(&self, interface: &str, values: &Values) -> Result<Vec<Statement>> {
+        let flows = self.selected(&[interface.to_owned()], values)?;
+        let files = flows.iter().map(|flow| self.files(flow)).collect::<Result<Vec<_>>>()?;
+        let mut session = self.open(Access::Read, files.iter().flatten().flatten())?;
+        let (mut all, run) = (Vec::new(), self.history()?.next_id()?);
+        for (flow, files) in flows.iter().zip(&files) {
+            all.extend(step::migration(&session, flow, &[])?);
+            let reads = || flow.reads.iter().zip(files).enumerate();
+            all.extend(
+                reads().filter(|(_, (_, files))| is_text(files)).map(|(index, (read, _))| plan::read_text(index, read)),
+            );
+            let observed = reads().map(|(_, (read, files))| Ok(session.observe(read, files)?.or_as_declared(read)));
+            let observed = observed.collect::<Result<Vec<_>>>()?;
+            all.extend(step::statements(&mut session, flow, &observed, run)?);
+        }
+        Ok(all)
+    }
+}

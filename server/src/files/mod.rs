@@ -1,0 +1,14 @@
+//! Data files: finding them, and reading those that are text.
+
+mod dates;
+pub mod folder;
+mod header;
+mod infer;
+mod numbers;
+mod records;
+mod text;
+
+pub use header::{Mismatch, match_columns};
+pub use infer::infer;
+pub use records::encoding;
+pub use text::{Row, read_text};

@@ -1,0 +1,97 @@
+//! What the values of one column say about how it spells numbers.
+
+use starwright_core::sql::Notation;
+
+/// A number under one decimal mark.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    pub whole_digits: usize,
+    pub places: usize,
+    pub is_grouped: bool,
+    pub has_exponent: bool,
+    /// A leading zero or plus would be lost, as from a postcode or a telephone number.
+    pub is_code: bool,
+}
+
+pub fn shape(text: &str, mark: char) -> Option<Shape> {
+    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let (number, exponent) =
+        text.split_once(['e', 'E']).map_or((text, None), |(number, exponent)| (number, Some(exponent)));
+    let unsigned = number.strip_prefix(['+', '-']).unwrap_or(number);
+    let (whole, fraction) = unsigned.split_once(mark).unwrap_or((unsigned, ""));
+    let is_grouped = !digits(whole);
+    let whole_digits =
+        if is_grouped { grouped_digits(whole, if mark == ',' { '.' } else { ',' })? } else { whole.len() };
+    let is_number = digits(fraction)
+        && whole_digits + fraction.len() > 0
+        && exponent.is_none_or(|power| power.parse::<i16>().is_ok());
+    let is_code = (whole_digits > 1 && whole.starts_with('0'))
+        || (number.starts_with('+') && whole_digits > 6 && fraction.is_empty());
+    is_number.then_some(Shape {
+        whole_digits,
+        places: fraction.len(),
+        is_grouped,
+        has_exponent: exponent.is_some(),
+        is_code,
+    })
+}
+
+/// Groups are of three digits, or of two before the last as in India.
+fn grouped_digits(whole: &str, separator: char) -> Option<usize> {
+    let groups: Vec<&str> = whole.split(|c| c == separator || Notation::GROUP_MARKS.contains(c)).collect();
+    let [first, middle @ .., last] = &groups[..] else { return None };
+    let is_grouped = groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
+        && (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && middle.iter().all(|group| (2..=3).contains(&group.len()))
+        && last.len() == 3;
+    is_grouped.then(|| groups.iter().map(|group| group.len()).sum())
+}
+
+/// A value with two meanings, and its line.
+pub type Doubt = (String, u64);
+
+#[derive(Default)]
+pub struct Numbers {
+    /// How many values are numbers under only that mark.
+    pub by_point: u64,
+    pub by_comma: u64,
+    is_grouped: bool,
+    /// The first like `1,234`, and the first like `1.234`.
+    comma_doubt: Option<Doubt>,
+    point_doubt: Option<Doubt>,
+}
+
+impl Numbers {
+    pub fn see(&mut self, text: &str, line: u64) {
+        if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
+            return;
+        }
+        let (point, comma) = (shape(text, '.'), shape(text, ','));
+        self.is_grouped |= point.is_some_and(|shape| shape.is_grouped);
+        match (point, comma) {
+            (Some(_), None) => self.by_point += 1,
+            (None, Some(_)) => self.by_comma += 1,
+            (Some(_), Some(_)) if text.contains(',') => {
+                drop(self.comma_doubt.get_or_insert_with(|| (text.to_owned(), line)))
+            }
+            (Some(_), Some(_)) if text.contains('.') => {
+                drop(self.point_doubt.get_or_insert_with(|| (text.to_owned(), line)))
+            }
+            _ => {}
+        }
+    }
+
+    /// The mark to name in the column's [`Notation`]. Programs write `1.234` for a fraction, so that is in doubt only
+    /// where a decimal comma is `plausible`: between semicolons, say.
+    pub fn decimal(&self, plausible: bool) -> Result<Option<char>, &Doubt> {
+        let is_settled = (self.by_point > 0) != (self.by_comma > 0);
+        let point_doubt =
+            self.point_doubt.as_ref().filter(|_| plausible || (self.by_comma > 0 && self.by_comma >= self.by_point));
+        match self.comma_doubt.as_ref().or(point_doubt) {
+            Some(doubt) if !is_settled => Err(doubt),
+            _ if self.by_comma > self.by_point => Ok(Some(',')),
+            _ => Ok(self.is_grouped.then_some('.')),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The records of a text file, each with its line.
+//!
+//! DuckDB's own reader is not used: it gives no line for a row that it accepts, refuses mixed line ends, and reads no
+//! rows at all under a header with a line break in a cell.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+
+use csv::{ByteRecord, StringRecord};
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use starwright_core::project::Csv;
+
+use super::folder::DataFile;
+use crate::error::{Context, Error, Result};
+
+const MAX_RECORD_BYTES: usize = 16 << 20;
+/// The `csv` crate splits at one byte, so a longer delimiter is swapped for this one, which no UTF-8 text holds.
+const STAND_IN: u8 = 0xFF;
+
+/// `None` for UTF-8, which is checked and not decoded: decoding would replace bad bytes without a word.
+pub fn encoding(csv: &Csv) -> Result<Option<&'static Encoding>, String> {
+    let Some(label) = &csv.encoding else { return Ok(None) };
+    let found =
+        Encoding::for_label_no_replacement(label.as_bytes()).or(Encoding::for_label(label.replace('-', "").as_bytes()));
+    found
+        .map(|found| Some(found).filter(|found| *found != UTF_8))
+        .ok_or(format!("`{label}` is not an encoding such as windows-1252"))
+}
+
+#[derive(Clone, Default)]
+pub struct Record {
+    pub fields: StringRecord,
+    pub line: u64,
+    /// The reader takes such a record as best it can, and may have run several lines into it.
+    pub has_stray_quote: bool,
+}
+
+pub struct Records<'a> {
+    file: &'a DataFile,
+    reader: csv::Reader<Tape>,
+    skip: u64,
+    line: u64,
+    after_return: bool,
+}
+
+impl<'a> Records<'a> {
+    pub fn open(file: &'a DataFile, csv: &Csv, delimiter: &str) -> Result<Self> {
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding(encoding(csv).at(&file.name)?)
+            .bom_override(true)
+            .strip_bom(true)
+            .utf8_passthru(true)
+            .build(File::open(&file.path).at(&file.name)?);
+        // A tab is often typed as `\t` where YAML doesn't take that for one.
+        let delimiter = delimiter.replace("\\t", "\t").into_bytes();
+        let byte = if let [byte] = delimiter[..] { byte } else { STAND_IN };
+        let tape = Tape {
+            input: BufReader::with_capacity(1 << 16, Box::new(decoded)),
+            delimiter,
+            kept: Vec::new(),
+            start: 0,
+            taken: 0,
+            given: 0,
+        };
+        let reader = csv::ReaderBuilder::new().delimiter(byte).has_headers(false).flexible(true).from_reader(tape);
+        Ok(Self { file, reader, skip: csv.skip, line: 1, after_return: false })
+    }
+
+    /// Reads the next record that holds anything. `false` at the end.
+    pub fn next(&mut self, record: &mut Record) -> Result<bool> {
+        loop {
+            let mut bytes = std::mem::take(&mut record.fields).into_byte_record();
+            if !self.reader.read_byte_record(&mut bytes).at(format_args!("{}:{}", self.file.name, self.line))? {
+                return Ok(false);
+            }
+            let end = self.reader.position().byte();
+            let raw = self.reader.get_mut().take_until(end);
+            let start = raw.iter().position(|byte| !b"\r\n".contains(byte)).unwrap_or(raw.len());
+            record.line = self.line + line_breaks(&raw[..start], &mut self.after_return);
+            self.line = record.line + line_breaks(&raw[start..], &mut self.after_return);
+            record.has_stray_quote = raw.contains(&b'"') && !is_well_quoted(&raw[start..], &bytes);
+            if record.line <= self.skip {
+                continue;
+            }
+            if bytes.as_slice().contains(&STAND_IN) && self.reader.get_ref().delimiter.len() > 1 {
+                let delimiter = &self.reader.get_ref().delimiter[..];
+                bytes = bytes
+                    .iter()
+                    .map(|field| field.split(|byte| *byte == STAND_IN).collect::<Vec<_>>().join(delimiter))
+                    .collect();
+            }
+            record.fields = StringRecord::from_byte_record(bytes)
+                .ok()
+                .filter(|text| !text.as_slice().contains('\0'))
+                .ok_or_else(|| {
+                let cause = "this is not UTF-8 text: set the datastore's csv.encoding, such as windows-1252";
+                Error::Failed(format!("{}:{}: {cause}", self.file.name, record.line))
+            })?;
+            if !record.fields.as_slice().trim().is_empty() {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// The first records.
+    pub fn head(mut self, count: usize) -> Result<Vec<Record>> {
+        let (mut head, mut record) = (Vec::new(), Record::default());
+        while head.len() < count && self.next(&mut record)? {
+            head.push(record.clone());
+        }
+        Ok(head)
+    }
+}
+
+/// Counts `\n`, `\r\n` and `\r` once each, also where a record ends between `\r` and `\n`.
+fn line_breaks(bytes: &[u8], after_return: &mut bool) -> u64 {
+    let is_break = |byte: &&u8| {
+        let was_after_return = std::mem::replace(after_return, **byte == b'\r');
+        **byte == b'\r' || (**byte == b'\n' && !was_after_return)
+    };
+    bytes.iter().filter(is_break).count() as u64
+}
+
+/// Whether each field that opens with a quote is closed by one, with nothing after it.
+fn is_well_quoted(mut raw: &[u8], fields: &ByteRecord) -> bool {
+    fields.iter().all(|field| {
+        let is_quoted = raw.first() == Some(&b'"');
+        let length = field.len() + if is_quoted { 2 + field.iter().filter(|byte| **byte == b'"').count() } else { 0 };
+        let is_closed = !is_quoted || raw.get(length - 1) == Some(&b'"');
+        raw = raw.get(length + 1..).unwrap_or_default();
+        is_closed
+    })
+}
+
+/// Keeps the bytes of the record being read, from which its lines are counted and its quotes checked.
+struct Tape {
+    input: BufReader<Box<dyn Read>>,
+    delimiter: Vec<u8>,
+    kept: Vec<u8>,
+    /// The offset in the text of `kept[0]`.
+    start: u64,
+    /// How much of `kept` belongs to records that are done, and how much the reader has been given.
+    taken: usize,
+    given: usize,
+}
+
+impl Tape {
+    fn take_until(&mut self, end: u64) -> &[u8] {
+        let from = std::mem::replace(&mut self.taken, (end - self.start) as usize);
+        self.kept.get(from..self.taken).unwrap_or_default()
+    }
+
+    fn refill(&mut self) -> io::Result<()> {
+        self.kept.drain(..self.taken);
+        (self.start, self.given, self.taken) = (self.start + self.taken as u64, self.given - self.taken, 0);
+        if self.kept.len() > MAX_RECORD_BYTES {
+            return Err(io::Error::other(format!(
+                "a row can't be over {} MB: is a quote left open?",
+                MAX_RECORD_BYTES >> 20
+            )));
+        }
+        if self.delimiter.len() == 1 {
+            return self.input.by_ref().take(1 << 16).read_to_end(&mut self.kept).map(drop);
+        }
+        let mut line = Vec::new();
+        self.input.by_ref().take(MAX_RECORD_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+        let mut rest = &line[..];
+        while let Some((byte, after)) = rest.split_first() {
+            let past_delimiter = rest.strip_prefix(&self.delimiter[..]);
+            // 0xFE is no more UTF-8 than the stand-in, so a file that holds that byte is still refused.
+            self.kept.push(if past_delimiter.is_some() { STAND_IN } else { (*byte).min(0xFE) });
+            rest = past_delimiter.unwrap_or(after);
+        }
+        Ok(())
+    }
+}
+
+impl Read for Tape {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.given == self.kept.len() {
+            self.refill()?;
+        }
+        let count = (&self.kept[self.given..]).read(buffer)?;
+        self.given += count;
+        Ok(count)
+    }
+}

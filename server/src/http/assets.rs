@@ -1,0 +1,37 @@
+//! The designer's files, which a release build carries inside itself.
+
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use rust_embed::Embed;
+
+#[derive(Embed)]
+#[folder = "../public/dist"]
+#[allow_missing = true]
+struct Dist;
+
+const PAGE: &str = "index.html";
+
+/// Any path that isn't an asset's is a page of the designer.
+pub async fn serve(uri: Uri, request: HeaderMap) -> Response {
+    let path = uri.path().strip_prefix('/').filter(|path| path.starts_with("assets/")).unwrap_or(PAGE);
+    let compressed = || Dist::get(&format!("{path}.gz")).map(|file| (file, Some([(header::CONTENT_ENCODING, "gzip")])));
+    let Some((file, encoding)) =
+        Dist::get(path).map(|file| (file, None)).or_else(compressed).filter(|_| !path.contains(".."))
+    else {
+        let why = if path == PAGE {
+            "This binary was built without the designer. Build it with ./x build."
+        } else {
+            "Not found."
+        };
+        return (StatusCode::NOT_FOUND, why).into_response();
+    };
+    let digest: String = file.metadata.sha256_hash()[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+    let tag = format!("\"{digest}\"");
+    let is_cached = request.get(header::IF_NONE_MATCH).is_some_and(|known| *known == *tag);
+    let caching = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-cache".to_owned())];
+    if is_cached {
+        return (StatusCode::NOT_MODIFIED, caching).into_response();
+    }
+    let content_type = [(header::CONTENT_TYPE, mime_guess::from_path(path).first_or_octet_stream().to_string())];
+    (caching, content_type, encoding, file.data).into_response()
+}

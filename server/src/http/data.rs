@@ -1,0 +1,44 @@
+//! Questions about the data behind a project, unsaved changes included.
+
+use axum::Json;
+use axum::extract::State;
+use starwright_core::api::{
+    AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked, Drafted, Reversed, Rows,
+    Sample,
+};
+use starwright_core::plan::Statement;
+
+use super::reply::Body;
+use super::with_engine;
+use crate::error::Result;
+use crate::store::Store;
+
+type Ask<T> = Body<Drafted<T>>;
+
+pub async fn resources(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Vec<String>>> {
+    with_engine(store, body.draft, move |engine| engine.resources(&body.ask.model)).await
+}
+
+pub async fn reverse(State(store): State<Store>, Body(body): Ask<AskReverse>) -> Result<Json<Vec<Reversed>>> {
+    with_engine(store, body.draft, move |engine| engine.reverse(&body.ask.model, &body.ask.resources)).await
+}
+
+pub async fn rows(State(store): State<Store>, Body(body): Ask<AskRows>) -> Result<Json<Rows>> {
+    with_engine(store, body.draft, move |engine| engine.rows(&body.ask)).await
+}
+
+pub async fn samples(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Sample>>> {
+    with_engine(store, body.draft, move |engine| engine.samples(&body.ask.interface)).await
+}
+
+pub async fn preview(State(store): State<Store>, Body(body): Ask<AskPreview>) -> Result<Json<Rows>> {
+    with_engine(store, body.draft, move |engine| engine.preview(&body.ask)).await
+}
+
+pub async fn check_expression(State(store): State<Store>, Body(body): Ask<AskExpression>) -> Result<Json<Checked>> {
+    with_engine(store, body.draft, move |engine| engine.check_expression(&body.ask)).await
+}
+
+pub async fn sql(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Statement>>> {
+    with_engine(store, body.draft, move |engine| engine.explain(&body.ask.interface, &engine.current_values()?)).await
+}

@@ -1,0 +1,45 @@
+//! The project's files.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use futures_util::{Stream, StreamExt, stream};
+use starwright_core::api::{FileChange, Snapshot};
+
+use super::blocking;
+use super::reply::Body;
+use crate::error::Result;
+use crate::store::Store;
+
+/// Polling sees a change on every file system, network shares too, and costs nothing while no page is open.
+const POLL: Duration = Duration::from_millis(400);
+
+pub async fn snapshot(State(store): State<Store>) -> Result<Json<Snapshot>> {
+    blocking(move || store.snapshot()).await.map(Json)
+}
+
+pub async fn save(State(store): State<Store>, Body(changes): Body<Vec<FileChange>>) -> Result<Json<Snapshot>> {
+    blocking(move || store.save(&changes).and_then(|()| store.snapshot())).await.map(Json)
+}
+
+/// Says `changed` whenever a project file has.
+pub async fn events(State(store): State<Store>) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
+    async fn stamp(store: &Store) -> Option<u64> {
+        let store = store.clone();
+        blocking(move || store.stamp()).await.ok()
+    }
+    let changes = stream::unfold((stamp(&store).await, store), async |(known, store)| {
+        loop {
+            tokio::time::sleep(POLL).await;
+            let seen = stamp(&store).await;
+            if seen != known {
+                return Some((Ok(Event::default().data("changed")), (seen, store)));
+            }
+        }
+    });
+    let greeting = stream::iter([Ok(Event::default().retry(Duration::from_secs(1)))]);
+    Sse::new(greeting.chain(changes)).keep_alive(KeepAlive::default())
+}

@@ -1,0 +1,9 @@
+//! The `starwright` binary. `store`, `files` and `engine` do the work, and know nothing of HTTP or the terminal.
+//! `http` and `cli` are thin callers of them.
+
+pub mod cli;
+pub mod engine;
+pub mod error;
+pub mod files;
+pub mod http;
+pub mod store;

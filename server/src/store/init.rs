@@ -1,0 +1,72 @@
+//! Makes a new project: an empty one, or the example.
+
+use std::fs;
+use std::path::Path;
+
+use rust_embed::Embed;
+use starwright_core::api::FileChange;
+use starwright_core::project::{Files, Location, Model, Object, Project};
+
+use super::Store;
+use crate::engine;
+use crate::error::{Context, Error, Result};
+
+#[derive(Embed)]
+#[folder = "../examples/retail"]
+struct Example;
+
+const DATA_FOLDER: &str = "data";
+const DATA_SCRIPT: &str = "make_data.sql";
+const IGNORED: &str = "*.duckdb\n*.duckdb.wal\n*.starwright/\n.env\n";
+
+pub fn init(folder: &Path, is_example: bool) -> Result<Store> {
+    if folder.join(Object::Settings.file()).exists() {
+        return Err(Error::Exists(format!("{} is a project already", folder.display())));
+    }
+    let data = folder.join(DATA_FOLDER);
+    if is_example && data.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::Exists(format!("{} has files that the example could overwrite", data.display())));
+    }
+    fs::create_dir_all(&data).at(data.display())?;
+    let store = Store { root: folder.canonicalize().at(folder.display())? };
+    let changes = if is_example { example() } else { empty(&store.root) };
+    store.save(&changes).map_err(|error| match error {
+        Error::Conflict(files) => {
+            Error::Exists(format!("{} exists already", files.into_keys().collect::<Vec<_>>().join(", ")))
+        }
+        other => other,
+    })?;
+    if let Some(script) = Example::get(DATA_SCRIPT).filter(|_| is_example) {
+        engine::make_example_data(&store.root.join(DATA_FOLDER), &String::from_utf8_lossy(&script.data))?;
+    }
+    let ignore = store.root.join(".gitignore");
+    if !ignore.exists() {
+        fs::write(&ignore, IGNORED).at(ignore.display())?;
+    }
+    Ok(store)
+}
+
+fn new_file(path: String, text: Option<String>) -> FileChange {
+    FileChange { path, base: None, text }
+}
+
+fn example() -> Vec<FileChange> {
+    let text = |path: &str| Example::get(path).map(|file| String::from_utf8_lossy(&file.data).into_owned());
+    Example::iter()
+        .filter(|path| Object::of_file(path).is_ok())
+        .map(|path| new_file(path.to_string(), text(&path)))
+        .collect()
+}
+
+fn empty(root: &Path) -> Vec<FileChange> {
+    let mut project = Project::read(Files::new());
+    project.settings.name = root.file_name().map_or(project.settings.name, |name| name.to_string_lossy().into_owned());
+    let zone = std::env::var("TZ")
+        .into_iter()
+        .chain(iana_time_zone::get_timezone())
+        .find(|zone| zone.parse::<chrono_tz::Tz>().is_ok());
+    project.settings.time_zone = Some(zone.unwrap_or_else(|| project.settings.time_zone().to_owned()));
+    project.models.insert("files".to_owned(), Model::new(Location::Files(DATA_FOLDER.to_owned())));
+    project.models.insert("dw".to_owned(), Model::new(Location::Schema("dw".to_owned())));
+    project.objects().map(|object| new_file(object.file(), project.text_of(&object))).collect()
+}

@@ -1,0 +1,137 @@
+//! A project's folder: its files, read whole and saved atomically.
+
+mod init;
+mod save;
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use starwright_core::api::{Draft, Snapshot};
+use starwright_core::diagnostic::{Diagnostic, Place};
+use starwright_core::format::MAX_FILE_BYTES;
+use starwright_core::project::{Object, Project};
+
+pub use init::init;
+pub use save::temporary_beside;
+
+use crate::error::{Context, Error, Result};
+
+const FOLDERS: [&str; 3] = ["models", "interfaces", "layout"];
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    root: PathBuf,
+}
+
+impl Store {
+    /// The project that holds `folder`.
+    pub fn find(folder: &Path) -> Result<Self> {
+        let folder = folder.canonicalize().map_err(|error| Error::Usage(format!("{}: {error}", folder.display())))?;
+        let settings = Object::Settings.file();
+        let root = folder.ancestors().find(|root| root.join(&settings).is_file()).ok_or_else(|| {
+            Error::Usage(format!(
+                "there is no {settings} in or above {}: `starwright init` makes a project",
+                folder.display()
+            ))
+        })?;
+        Ok(Self { root: root.to_owned() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Every YAML file where project files belong, so that one in the wrong place is reported and not passed over.
+    fn paths(&self) -> Result<Vec<String>> {
+        let mut found = vec![Object::Settings.file()];
+        let mut folders = FOLDERS.map(str::to_owned).to_vec();
+        while let Some(folder) = folders.pop() {
+            let entries = match fs::read_dir(self.root.join(&folder)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                entries => entries.at(&folder)?,
+            };
+            for entry in entries {
+                let name = entry.at(&folder)?.file_name().to_string_lossy().into_owned();
+                let path = format!("{folder}/{name}");
+                let lower = name.to_lowercase();
+                if name.starts_with('.') {
+                    continue;
+                } else if lower.ends_with(".yaml") || lower.ends_with(".yml") {
+                    found.push(path);
+                } else if path.matches('/').count() < 3 && self.root.join(&path).is_dir() {
+                    folders.push(path);
+                }
+            }
+        }
+        found.sort();
+        Ok(found)
+    }
+
+    /// `None` if there is no such file.
+    fn text(&self, path: &str) -> Result<Option<String>, Box<Diagnostic>> {
+        let fault =
+            |line: usize, message: String| Box::new(Diagnostic { line: Some(line), ..Place::new(path).error(message) });
+        let mut bytes = Vec::new();
+        match fs::File::open(self.root.join(path))
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(fault(1, error.to_string())),
+            Ok(size) if size > MAX_FILE_BYTES => {
+                return Err(fault(1, format!("a project file can't be over {} MB", MAX_FILE_BYTES >> 20)));
+            }
+            Ok(_) => {}
+        }
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Ok(Some(text.into_owned())),
+            (text, _, true) => {
+                let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or_default();
+                Err(fault(line + 1, "this is not UTF-8 text: save the file with that encoding".to_owned()))
+            }
+        }
+    }
+
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let mut snapshot = Snapshot { id: format!("{:016x}", hash(&self.root)), ..Snapshot::default() };
+        for path in self.paths()? {
+            match self.text(&path) {
+                Ok(text) => snapshot.files.extend(text.map(|text| (path, text.into()))),
+                Err(fault) => snapshot.unreadable.push(*fault),
+            }
+        }
+        Ok(snapshot)
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        self.drafted(&Draft::new())
+    }
+
+    /// The project as it would be with `draft` saved.
+    pub fn drafted(&self, draft: &Draft) -> Result<Project> {
+        let Snapshot { files, unreadable, .. } = self.snapshot()?;
+        let mut project = Project::read_drafted(files, draft);
+        let unreadable =
+            unreadable.into_iter().filter_map(|fault| Some((Object::of_file(&fault.place.file).ok()?, vec![fault])));
+        Arc::make_mut(&mut project.faults).extend(unreadable.collect::<BTreeMap<_, _>>());
+        Ok(project)
+    }
+
+    /// Differs once a project file has been written, added or removed.
+    pub fn stamp(&self) -> Result<u64> {
+        let stamp = |path: String| {
+            let seen = fs::metadata(self.root.join(&path)).ok().map(|file| (file.len(), file.modified().ok()));
+            (path, seen)
+        };
+        Ok(hash(self.paths()?.into_iter().map(stamp).collect::<Vec<_>>()))
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,78 @@
+//! Saving: all files or none, and never over someone else's change.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use starwright_core::api::{Draft, FileChange};
+use starwright_core::format::MAX_FILE_BYTES;
+use starwright_core::project::Object;
+use tempfile::NamedTempFile;
+
+use super::Store;
+use crate::error::{Context, Error, Result};
+
+impl Store {
+    pub fn save(&self, changes: &[FileChange]) -> Result<()> {
+        for FileChange { path, text, .. } in changes {
+            let object = Object::of_file(path).map_err(|why| Error::Usage(format!("{path}: {why}")))?;
+            if object == Object::Settings && text.is_none() {
+                return Err(Error::Usage(format!("{path} can't be deleted")));
+            }
+            if text.as_ref().is_some_and(|text| text.len() > MAX_FILE_BYTES) {
+                return Err(Error::TooLarge(format!(
+                    "{path}: a project file can't be over {} MB",
+                    MAX_FILE_BYTES >> 20
+                )));
+            }
+        }
+        // Held until the end, so that no other thread or process saves between the comparison and the write.
+        let folder = fs::File::open(&self.root).at(self.root.display())?;
+        folder.lock().at(self.root.display())?;
+
+        let (mut conflicts, mut due) = (Draft::new(), Vec::new());
+        for change in changes {
+            let stored = self.text(&change.path).map_err(|fault| Error::Invalid(vec![*fault]))?;
+            if stored == change.text {
+                continue;
+            } else if stored == change.base {
+                due.push(change);
+            } else {
+                conflicts.insert(change.path.clone(), stored);
+            }
+        }
+        if !conflicts.is_empty() {
+            return Err(Error::Conflict(conflicts));
+        }
+        // Every file is written out before any takes its place, so a full disk changes nothing.
+        let written = due.iter().filter_map(|change| Some(self.write_beside(&change.path, change.text.as_ref()?)));
+        for (file, place) in written.collect::<Result<Vec<_>>>()? {
+            file.persist(&place).at(place.display())?;
+        }
+        for FileChange { path, .. } in due.into_iter().filter(|change| change.text.is_none()) {
+            fs::remove_file(self.root.join(path)).at(path)?;
+        }
+        Ok(())
+    }
+
+    fn write_beside(&self, path: &str, text: &str) -> Result<(NamedTempFile, PathBuf)> {
+        let place = self.root.join(path);
+        // A symbolic link stays one, and the file behind it is replaced.
+        let place = place.canonicalize().unwrap_or(place);
+        let mut file = temporary_beside(&place).at(path)?;
+        file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_all()).at(path)?;
+        Ok((file, place))
+    }
+}
+
+/// A hidden file in the same folder, from which a rename is atomic, with the permissions that `place` has or would get.
+pub fn temporary_beside(place: &Path) -> std::io::Result<NamedTempFile> {
+    let folder = place.parent().unwrap_or(place);
+    fs::create_dir_all(folder)?;
+    let file = tempfile::Builder::new()
+        .make_in(folder, |path| fs::File::options().read(true).write(true).create_new(true).open(path))?;
+    if let Ok(existing) = fs::metadata(place) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    Ok(file)
+}
