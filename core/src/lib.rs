@@ -8,6 +8,7 @@ pub mod diagram;
 pub mod expr;
 pub mod flow;
 pub mod format;
+pub mod lineage;
 pub mod order;
 pub mod plan;
 pub mod project;

@@ -2,4 +2,5 @@
 #![cfg(test)]
 
 mod diagram;
+mod lineage;
 mod shop;

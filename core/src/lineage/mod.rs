@@ -1,0 +1,184 @@
+//! Which columns a column comes from and goes to. A `source` here is `model.datastore`, or a reusable step's name.
+
+pub(crate) mod sites;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fmt;
+
+use crate::flow::Node;
+use crate::project::{Object, Project, fold, same_name};
+
+/// Spelt as it was declared.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Column {
+    pub source: String,
+    pub name: String,
+}
+
+impl Column {
+    /// Otherwise it belongs to a reusable step.
+    pub fn is_stored(&self) -> bool {
+        self.source.contains('.')
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.source, self.name)
+    }
+}
+
+/// A mapping's use of a column. Those of an `except` dataset count too, as they decide which values arrive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hop {
+    pub from: Column,
+    pub to: Column,
+    pub interface: String,
+    pub dataset: usize,
+    /// The one under which the dataset reads `from`.
+    pub alias: String,
+}
+
+/// An index of a whole project. Build it once for each version of the project: questions to it are cheap.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lineage {
+    hops: Vec<Hop>,
+    /// The hops that end at each column, and those that start there.
+    ends: [BTreeMap<Key, Vec<usize>>; 2],
+    /// The source that each interface fills: its target, or else itself.
+    results: BTreeMap<String, String>,
+    /// By interface, dataset, alias and column.
+    uses: BTreeMap<(String, usize, Key), Uses>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Uses {
+    hops: Vec<usize>,
+    conditions: Vec<Node>,
+}
+
+type Key = (String, String);
+
+const UP: usize = 0;
+const DOWN: usize = 1;
+
+/// Two objects may differ only in case, so a source's name is kept as it is.
+fn key(source: &str, column: &str) -> Key {
+    (source.to_owned(), fold(column))
+}
+
+impl Lineage {
+    pub fn new(project: &Project) -> Self {
+        let mut lineage = Self::default();
+        for (name, interface) in &project.interfaces {
+            let result = interface.target.as_ref().map_or(name.clone(), ToString::to_string);
+            lineage.add(project, name, &result);
+            lineage.results.insert(name.clone(), result);
+        }
+        lineage
+    }
+
+    fn add(&mut self, project: &Project, interface: &str, result: &str) {
+        let declared = project.source_columns(result);
+        for site in sites::sites(project, &Object::Interface(interface.to_owned())) {
+            let Some(node @ (Node::Join { dataset, .. } | Node::Filter { dataset, .. } | Node::Mapping { dataset })) =
+                &site.node
+            else {
+                continue;
+            };
+            let filled = site.column.and_then(|column| declared.iter().find(|known| same_name(known, column)));
+            let named = site.uses.iter().flatten().filter_map(|used| Some((site.owner(used)?, &used.column)));
+            let mut seen = BTreeSet::new();
+            for ((alias, source), column) in named.filter(|named| seen.insert(*named)) {
+                let uses = self.uses.entry((interface.to_owned(), *dataset, key(&fold(alias), column))).or_default();
+                uses.conditions.extend(site.column.is_none().then(|| node.clone()));
+                let Some(filled) = filled else { continue };
+                uses.hops.push(self.hops.len());
+                self.ends[UP].entry(key(result, filled)).or_default().push(self.hops.len());
+                self.ends[DOWN].entry(key(source, column)).or_default().push(self.hops.len());
+                self.hops.push(Hop {
+                    from: Column { source: source.to_owned(), name: column.clone() },
+                    to: Column { source: result.to_owned(), name: (*filled).to_owned() },
+                    interface: interface.to_owned(),
+                    dataset: *dataset,
+                    alias: alias.to_owned(),
+                });
+            }
+        }
+    }
+
+    /// The column that `model.datastore.column` or `step.column` names, in any letter case.
+    pub fn find(project: &Project, text: &str) -> Option<Column> {
+        let sources = project.datastores.keys().map(ToString::to_string).chain(project.interfaces.keys().cloned());
+        let column_of = |source: String| {
+            let (dot, _) = text.match_indices('.').take(2).find(|(dot, _)| same_name(&text[..*dot], &source))?;
+            let name = project.source_columns(&source).into_iter().find(|name| same_name(name, &text[dot + 1..]))?;
+            Some(Column { name: name.to_owned(), source })
+        };
+        sources.filter_map(column_of).min_by_key(|column| !text.starts_with(&column.source))
+    }
+
+    /// The datastores' columns that this one is made from directly, looking through reusable steps.
+    pub fn comes_from(&self, source: &str, column: &str) -> Vec<&Column> {
+        self.nearest(UP, source, column)
+    }
+
+    /// The datastores' columns that are made from this one directly, looking through reusable steps.
+    pub fn goes_to(&self, source: &str, column: &str) -> Vec<&Column> {
+        self.nearest(DOWN, source, column)
+    }
+
+    /// Every hop that leads here however indirectly, each once, nearest first.
+    pub fn upstream(&self, source: &str, column: &str) -> Vec<&Hop> {
+        self.walk(UP, key(source, column), |_| true)
+    }
+
+    /// Every hop that leads on from here however indirectly, each once, nearest first.
+    pub fn downstream(&self, source: &str, column: &str) -> Vec<&Hop> {
+        self.walk(DOWN, key(source, column), |_| true)
+    }
+
+    /// Within one interface: what a column of its target is mapped from, in every dataset.
+    pub fn inputs(&self, interface: &str, column: &str) -> Vec<&Hop> {
+        let hops = self.results.get(interface).map(|result| self.walk(UP, key(result, column), |_| false));
+        hops.into_iter().flatten().filter(|hop| hop.interface == interface).collect()
+    }
+
+    /// Within one interface: the mappings that use a source's column.
+    pub fn outputs(&self, interface: &str, dataset: usize, alias: &str, column: &str) -> Vec<&Hop> {
+        let uses = self.uses_of(interface, dataset, alias, column);
+        uses.iter().flat_map(|uses| &uses.hops).map(|index| &self.hops[*index]).collect()
+    }
+
+    /// Within one interface: the joins and filters that use a source's column.
+    pub fn conditions(&self, interface: &str, dataset: usize, alias: &str, column: &str) -> &[Node] {
+        self.uses_of(interface, dataset, alias, column).map_or(&[], |uses| &uses.conditions)
+    }
+
+    fn uses_of(&self, interface: &str, dataset: usize, alias: &str, column: &str) -> Option<&Uses> {
+        self.uses.get(&(interface.to_owned(), dataset, key(&fold(alias), column)))
+    }
+
+    fn nearest(&self, way: usize, source: &str, column: &str) -> Vec<&Column> {
+        let hops = self.walk(way, key(source, column), |column| !column.is_stored());
+        let mut seen = BTreeSet::new();
+        hops.into_iter().map(|hop| far_end(hop, way)).filter(|end| end.is_stored() && seen.insert(*end)).collect()
+    }
+
+    fn walk(&self, way: usize, start: Key, goes_on: fn(&Column) -> bool) -> Vec<&Hop> {
+        let (mut found, mut seen, mut frontier) =
+            (Vec::new(), BTreeSet::from([start.clone()]), VecDeque::from([start]));
+        while let Some(column) = frontier.pop_front() {
+            for hop in self.ends[way].get(&column).into_iter().flatten().map(|index| &self.hops[*index]) {
+                found.push(hop);
+                let next = Some(far_end(hop, way)).filter(|end| goes_on(end)).map(|end| key(&end.source, &end.name));
+                frontier.extend(next.filter(|next| seen.insert(next.clone())));
+            }
+        }
+        found
+    }
+}
+
+fn far_end(hop: &Hop, way: usize) -> &Column {
+    if way == UP { &hop.from } else { &hop.to }
+}

@@ -1,0 +1,112 @@
+//! Every expression of an object, with the column that each of its names stands for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::diagnostic::Place;
+use crate::expr::Expression;
+use crate::flow::{Bound, ColumnUse, Flow, Node, Scope, Values};
+use crate::project::{Datastore, DatastoreRef, Object, Project, Rule};
+
+pub struct Site<'a> {
+    pub text: &'a str,
+    /// `None` in a datastore's own filters and checks.
+    pub node: Option<Node>,
+    /// The column that a mapping fills.
+    pub column: Option<&'a str>,
+    /// Each alias in sight, with its source. In a datastore's own expressions, its name serves as one.
+    pub sources: Arc<[(&'a str, String)]>,
+    /// `None` if the text doesn't parse.
+    pub expression: Option<Expression>,
+    /// One for each reference, or `None` for one that names no single column.
+    pub uses: Vec<Option<ColumnUse>>,
+}
+
+impl<'a> Site<'a> {
+    fn new(text: &'a str, sources: &Arc<[(&'a str, String)]>, scope: &Scope, bound: Option<&Bound>) -> Self {
+        let expression = bound.map(|bound| bound.expression.clone()).or_else(|| Expression::parse(text).ok());
+        // Only the flow knows what a semi join hides, but it leaves out an expression that has any fault.
+        let references = expression.iter().flat_map(|expression| &expression.references);
+        let uses = match bound {
+            Some(bound) => bound.columns.iter().cloned().map(Some).collect(),
+            None => references.map(|reference| scope.resolve(reference, &Place::default()).ok()).collect(),
+        };
+        Self { text, node: None, column: None, sources: Arc::clone(sources), expression, uses }
+    }
+
+    /// The alias and the source that a column belongs to.
+    pub fn owner(&self, used: &ColumnUse) -> Option<(&'a str, &str)> {
+        let found = self.sources.iter().find(|(alias, _)| used.alias.as_ref().is_none_or(|named| named == alias));
+        found.map(|(alias, source)| (*alias, source.as_str()))
+    }
+}
+
+pub fn sites<'a>(project: &'a Project, object: &Object) -> Vec<Site<'a>> {
+    match object {
+        Object::Datastore(reference) => {
+            project.datastores.get_key_value(reference).map_or(Vec::new(), |(name, found)| of_datastore(name, found))
+        }
+        Object::Interface(name) => of_interface(project, name),
+        _ => Vec::new(),
+    }
+}
+
+fn of_datastore<'a>(reference: &'a DatastoreRef, datastore: &'a Datastore) -> Vec<Site<'a>> {
+    let checks = datastore.constraints.values().filter_map(|constraint| match &constraint.rule {
+        Rule::Check(text) => Some(text),
+        _ => None,
+    });
+    let sources = [(reference.name.as_str(), reference.to_string())].into();
+    let scope = Scope::of_datastore(reference, datastore);
+    datastore.filters.iter().chain(checks).map(|text| Site::new(text, &sources, &scope, None)).collect()
+}
+
+fn of_interface<'a>(project: &'a Project, name: &str) -> Vec<Site<'a>> {
+    let flow = Flow::analyse(project, name, &Values::default());
+    let datasets = project.interfaces.get(name).into_iter().flat_map(|interface| &interface.datasets);
+    let mut sites = Vec::new();
+    for (dataset, (written, branch)) in datasets.zip(&flow.body.branches).enumerate() {
+        let bounds = (branch.joins.iter().filter_map(|join| join.condition.as_ref()))
+            .chain(branch.filters.iter().map(|filter| &filter.condition))
+            .chain(branch.mappings.iter().map(|mapping| &mapping.value));
+        let bounds: HashMap<&Place, &Bound> = bounds.map(|bound| (&bound.place, bound)).collect();
+        let sources = written.sources.iter().map(|(alias, source)| (alias.as_str(), source.clone())).collect();
+        let scope = Scope::of_dataset(project, written);
+        let mut add = |text: &'a str, node: Node, key: Option<&str>, column: Option<&'a str>| {
+            let place = key.iter().fold(node.place(name), |place, key| place.at(key));
+            let site = Site::new(text, &sources, &scope, bounds.get(&place).copied());
+            sites.push(Site { node: Some(node), column, ..site });
+        };
+        for (index, join) in written.joins.iter().enumerate() {
+            add(&join.condition, Node::Join { dataset, index }, Some("condition"), None);
+        }
+        for (index, text) in written.filters.iter().enumerate() {
+            add(text, Node::Filter { dataset, index }, None, None);
+        }
+        for (column, text) in &written.mappings {
+            add(text, Node::Mapping { dataset }, Some(column), Some(column));
+        }
+    }
+    sites
+}
+
+/// The texts of [`sites`], in the same order.
+pub fn texts_mut<'a>(project: &'a mut Project, object: &Object) -> Vec<&'a mut String> {
+    let mut texts = Vec::new();
+    if let Object::Datastore(reference) = object
+        && let Some(datastore) = project.datastores.get_mut(reference).map(Arc::make_mut)
+    {
+        texts.extend(&mut datastore.filters);
+        for constraint in datastore.constraints.values_mut() {
+            if let Rule::Check(text) = &mut constraint.rule {
+                texts.push(text);
+            }
+        }
+    } else if let Object::Interface(name) = object {
+        for dataset in project.interfaces.get_mut(name).into_iter().flat_map(|i| &mut Arc::make_mut(i).datasets) {
+            texts.extend(dataset.joins.iter_mut().map(|join| &mut join.condition));
+            texts.extend(dataset.filters.iter_mut().chain(dataset.mappings.values_mut()));
+        }
+    }
+    texts
+}
