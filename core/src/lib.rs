@@ -12,4 +12,5 @@ pub mod lineage;
 pub mod order;
 pub mod plan;
 pub mod project;
+pub mod refactor;
 pub mod sql;

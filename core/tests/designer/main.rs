@@ -3,4 +3,5 @@
 
 mod diagram;
 mod lineage;
+mod refactor;
 mod shop;
