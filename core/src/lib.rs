@@ -12,5 +12,6 @@ pub mod lineage;
 pub mod order;
 pub mod plan;
 pub mod project;
+pub mod propose;
 pub mod refactor;
 pub mod sql;

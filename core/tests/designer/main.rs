@@ -3,5 +3,6 @@
 
 mod diagram;
 mod lineage;
+mod propose;
 mod refactor;
 mod shop;
