@@ -14,4 +14,5 @@ pub mod plan;
 pub mod project;
 pub mod propose;
 pub mod refactor;
+pub mod share;
 pub mod sql;

@@ -5,4 +5,5 @@ mod diagram;
 mod lineage;
 mod propose;
 mod refactor;
+mod share;
 mod shop;
