@@ -7,10 +7,12 @@ mod read;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::api::{Draft, FileChange};
 use crate::diagnostic::{Diagnostic, Place};
@@ -78,11 +80,28 @@ impl Project {
             }
             let text = self.value(&object).map(|new| match (&base, saved.value(&object)) {
                 (Some(base), Some(old)) if !is_faulty => self.patched(&object, base, &old, &new),
-                _ => emit::document(&new),
+                _ => match self.former_file(saved, &object, &new) {
+                    Some((text, old)) => self.patched(&object, text, &old, &new),
+                    None => emit::document(&new),
+                },
             });
             changes.push(FileChange { path, base, text });
         }
         Ok(changes)
+    }
+
+    /// A renamed object keeps its comments. As git does, this takes a deleted file that has most of the lines of a
+    /// new one for its former self.
+    fn former_file<'a>(&self, saved: &'a Project, object: &Object, new: &Value) -> Option<(&'a str, Value)> {
+        let is_gone = |former: &Object| discriminant(former) == discriminant(object) && !self.contains(former);
+        let lines = emit::body(new, "", 0);
+        let candidates = saved.objects().filter(is_gone).filter_map(|former| {
+            let old = saved.value(&former).filter(|_| !saved.faults.contains_key(&former))?;
+            let shared = emit::body(&old, "", 0).iter().filter(|line| lines.contains(line)).count();
+            Some((shared, &**saved.files.get(&former.file())?, old))
+        });
+        let (shared, text, old) = candidates.max_by_key(|(shared, ..)| *shared)?;
+        (shared * 3 >= lines.len() * 2).then_some((text, old))
     }
 
     /// An object's file in canonical form.
@@ -90,9 +109,9 @@ impl Project {
         self.value(object).map(|value| emit::document(&value))
     }
 
-    fn patched(&self, object: &Object, base: &str, old: &serde_json::Value, new: &serde_json::Value) -> String {
+    fn patched(&self, object: &Object, base: &str, old: &Value, new: &Value) -> String {
         let text = patch::patch(base, old, new);
-        // YAML has corners in which lines can't be moved about, such as `? keys`. What is saved must read back.
+        // Lines can change meaning as neighbours: a `>` text takes in a comment below it. What is saved must read back.
         let mut reread = Project::default();
         if reread.insert(object, &text).is_empty() && self.agrees_on(&reread, object) {
             text
@@ -114,8 +133,8 @@ impl Project {
         }
     }
 
-    fn value(&self, object: &Object) -> Option<serde_json::Value> {
-        fn of(value: Option<&impl Serialize>) -> Option<serde_json::Value> {
+    fn value(&self, object: &Object) -> Option<Value> {
+        fn of(value: Option<&impl Serialize>) -> Option<Value> {
             serde_json::to_value(value?).ok()
         }
         match object {

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
+use crate::diagnostic::nearest;
+
 pub const MAX_FILE_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 16;
 
@@ -78,7 +80,12 @@ impl Node {
         for key in path {
             let next = match &node.value {
                 Value::List { items, .. } => key.parse().ok().and_then(|i: usize| items.get(i)).map(|n| (n, n.line)),
-                _ => node.entry(key).map(|entry| (&entry.node, entry.line)),
+                Value::Map { entries, .. } => {
+                    // A misspelt key has been read as the one that was meant.
+                    let misspelt = || node.entry(nearest(key, entries.iter().map(|entry| &entry.key))?);
+                    node.entry(key).or_else(misspelt).map(|entry| (&entry.node, entry.line))
+                }
+                Value::Scalar { .. } => None,
             };
             let Some(next) = next else { break };
             (node, line) = next;

@@ -118,7 +118,7 @@ impl Compiler<'_> {
     pub fn condition(&mut self, bound: &Bound, fields: &[Field]) -> Option<String> {
         let (term, data_type) = self.value(bound, fields, Want::AsWritten)?;
         if data_type.kind() != Kind::Boolean {
-            let error = bound.place.error(format!("a condition must be true or false, and this is a {data_type}"));
+            let error = bound.place.error(format!("a condition must be true or false, and this gives {data_type}"));
             self.out.diagnostics.push(error.hint("compare it with something"));
             return None;
         }

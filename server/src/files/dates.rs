@@ -67,7 +67,9 @@ impl Dates {
             let readings = pair.map(|format| read(text, format));
             let Some((_, time)) = readings[0].or(readings[1]) else { continue };
             match readings {
-                [Some(a), Some(b)] if a != b => drop(self.doubt.get_or_insert_with(|| (text.to_owned(), line))),
+                [Some(a), Some(b)] if a != b => {
+                    self.doubt = self.doubt.take().or_else(|| Some((text.to_owned(), line)))
+                }
                 [Some(_), Some(_)] => {}
                 [_, month_first] => self.proved[usize::from(month_first.is_some())] = true,
             }

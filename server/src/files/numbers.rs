@@ -72,11 +72,9 @@ impl Numbers {
         match (point, comma) {
             (Some(_), None) => self.by_point += 1,
             (None, Some(_)) => self.by_comma += 1,
-            (Some(_), Some(_)) if text.contains(',') => {
-                drop(self.comma_doubt.get_or_insert_with(|| (text.to_owned(), line)))
-            }
-            (Some(_), Some(_)) if text.contains('.') => {
-                drop(self.point_doubt.get_or_insert_with(|| (text.to_owned(), line)))
+            (Some(_), Some(_)) if text.contains([',', '.']) => {
+                let doubt = if text.contains(',') { &mut self.comma_doubt } else { &mut self.point_doubt };
+                doubt.get_or_insert_with(|| (text.to_owned(), line));
             }
             _ => {}
         }

@@ -1,0 +1,12 @@
+//! Tests of the product as a user meets it: the real binary, the real router and the real DuckDB.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod arithmetic;
+mod cases;
+mod catalogue;
+mod commands;
+mod expressions;
+mod http;
+mod parquet;
+mod support;
+mod text_files;

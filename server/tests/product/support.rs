@@ -1,0 +1,98 @@
+//! A project in a temporary folder, with the models `src` (files in `data`) and `dw`.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
+
+use starwright::engine::{Engine, Patience};
+use starwright::store::Store;
+use starwright_core::api::{AskRun, Run, Status};
+use tempfile::TempDir;
+
+pub struct Sandbox(TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let sandbox = Self(TempDir::new().unwrap());
+        sandbox.write("starwright.yaml", "format: 1\nname: case\n");
+        sandbox.write("models/src.yaml", "files: data\n");
+        sandbox.write("models/dw.yaml", "schema: dw\n");
+        sandbox
+    }
+
+    pub fn root(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let path = self.root().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root().join(path)).unwrap()
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_starwright"));
+        command.current_dir(self.root()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn cli(&self, args: &[&str]) -> Output {
+        self.command().args(args).output().unwrap()
+    }
+
+    pub fn store(&self) -> Store {
+        Store::find(self.root()).unwrap()
+    }
+
+    pub fn engine(&self) -> Engine {
+        Engine::new(&self.store(), self.store().project().unwrap(), Patience::For(Duration::from_secs(60)))
+    }
+
+    /// Runs everything in this process. Gives the first error, from the check or from a step.
+    pub fn run(&self) -> Result<Run, String> {
+        let engine = self.engine();
+        let prepared = engine.prepare(&AskRun::default(), None).map_err(|error| error.to_string())?;
+        let run = engine.execute(prepared, &mut |_| ()).unwrap();
+        match run.steps.iter().find(|step| step.status == Status::Failed).map_or(&run.error, |step| &step.error) {
+            Some(error) => Err(error.clone()),
+            None => Ok(run),
+        }
+    }
+
+    /// Each row with `|` between its values.
+    pub fn query(&self, sql: &str) -> Vec<String> {
+        let rows = self.engine().query(sql).unwrap().rows;
+        rows.into_iter()
+            .map(|row| row.into_iter().map(|cell| cell.unwrap_or("NULL".into())).collect::<Vec<_>>().join("|"))
+            .collect()
+    }
+
+    /// Declares `src.s` on `data/s.csv`, and an interface onto `dw.t` with a column `c0`, `c1`… of each given type
+    /// and expression.
+    pub fn map(&self, source_columns: &str, mappings: &[(&str, &str)]) {
+        let lines = |line: &dyn Fn(&(&str, &str)) -> String| {
+            mappings
+                .iter()
+                .enumerate()
+                .map(|(i, m)| format!("  c{i}: {}\n", serde_json::json!(line(m))))
+                .collect::<String>()
+        };
+        self.write("models/src/s.yaml", format!("columns: {{{source_columns}}}\n"));
+        self.write("models/dw/t.yaml", format!("columns:\n{}", lines(&|(data_type, _)| data_type.to_string())));
+        let mappings = lines(&|(_, expression)| expression.to_string());
+        self.write(
+            "interfaces/t.yaml",
+            format!("target: dw.t\nsources: {{s: src.s}}\nmappings:\n{mappings}load: {{strategy: replace}}\n"),
+        );
+    }
+}
+
+/// Standard output, then standard error.
+pub fn said(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr[..]].concat()).into_owned()
+}
