@@ -2,9 +2,11 @@
 //! browser run the same code: files → [`project::Project`] → [`flow::Flow`] → [`plan`] → [`sql`].
 
 pub mod api;
+pub mod canvas;
 pub mod check;
 pub mod diagnostic;
 pub mod diagram;
+pub mod edit;
 pub mod expr;
 pub mod flow;
 pub mod format;

@@ -1,0 +1,51 @@
+//! Where things go that the user hasn't placed, or has placed on top of something.
+
+use super::{Point, Rect};
+
+/// Leaves room on the left for the joins of sources that stand above each other.
+const FIRST: Point = Point::new(130.0, 22.0);
+const COLUMN_GAP: f64 = 140.0;
+const ROW_GAP: f64 = 44.0;
+const TARGET_X: f64 = 570.0;
+
+/// The free place nearest to `wanted` that keeps `gap` from all that is `taken`.
+pub fn settle(wanted: Rect, taken: &[Rect], gap: f64) -> Rect {
+    let is_free = |rect: &Rect| !taken.iter().any(|other| other.grown(gap - 1.0).overlaps(*rect));
+    if is_free(&wanted) {
+        return wanted;
+    }
+    let Point { x, y } = wanted.at;
+    let beside = taken.iter().map(|other| other.grown(gap)).flat_map(|other| {
+        let (before, after) = (other.at - wanted.size, other.end());
+        [Point::new(x, after.y), Point::new(after.x, y), Point::new(before.x, y), Point::new(x, before.y)]
+    });
+    let distance = |rect: &Rect| (rect.at - wanted.at).length();
+    let free = beside.map(|at| Rect { at, ..wanted }).filter(is_free);
+    free.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(wanted)
+}
+
+/// Stacks sources in columns, in a block about as high as it is wide.
+pub fn sources(sizes: &[Point]) -> Vec<Point> {
+    let area: f64 = sizes.iter().map(|size| (size.x + COLUMN_GAP) * (size.y + ROW_GAP)).sum();
+    let (bottom, mut next) = (area.sqrt().max(520.0), FIRST);
+    let place = |size: &Point| {
+        if next.y > FIRST.y && next.y + size.y > bottom {
+            next = Point::new(next.x + size.x + COLUMN_GAP, FIRST.y);
+        }
+        let at = next;
+        next.y += size.y + ROW_GAP;
+        at
+    };
+    sizes.iter().map(place).collect()
+}
+
+pub fn target(sources: &[Rect]) -> Point {
+    Point::new(sources.iter().map(|rect| rect.end().x + COLUMN_GAP).fold(TARGET_X, f64::max), FIRST.y + 40.0)
+}
+
+/// The centre of a join between these rows: between them, or to the left if one stands above the other.
+pub fn join(a: Rect, b: Rect) -> Point {
+    let middle = (a.centre() + b.centre()).scaled(0.5);
+    let is_stacked = a.at.x < b.end().x && b.at.x < a.end().x;
+    if is_stacked { Point::new(a.at.x.min(b.at.x) - 60.0, middle.y) } else { middle }
+}

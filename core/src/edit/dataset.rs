@@ -1,0 +1,196 @@
+//! Edits to one dataset's sources, joins, filters and mappings.
+
+use std::sync::Arc;
+
+use super::{Refusal, Site, check_member, columns_used, gone, interface};
+use crate::canvas::Part;
+use crate::expr::column_text;
+use crate::flow::Scope;
+use crate::project::{Dataset, Join, JoinKind, Project, SetOperator, find, object_name, same_name};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DatasetEdit {
+    AddSource {
+        alias: String,
+        source: String,
+    },
+    /// Takes the joins, filters and mappings that use it along.
+    RemoveSource(String),
+    /// Joins two sources on a column of each, as alias and column, or adds that condition to their join.
+    Equate([(String, String); 2]),
+    SetJoinKind(usize, JoinKind),
+    SetJoinCondition(usize, String),
+    SwapJoinSides(usize),
+    RemoveJoin(usize),
+    AddFilter(String),
+    SetFilter(usize, String),
+    RemoveFilter(usize),
+    /// Empty text takes the mapping away.
+    Map {
+        column: String,
+        expression: String,
+    },
+    /// Maps each empty target column to the column of its name: in one source, or in the only source that has it.
+    MapByName(Option<String>),
+    SetOperator(SetOperator),
+}
+
+impl Dataset {
+    /// The position of the join between two aliases, whichever is on the left.
+    pub fn join_between(&self, a: &str, b: &str) -> Option<usize> {
+        let is = |join: &Join, left, right| same_name(&join.left, left) && same_name(&join.right, right);
+        self.joins.iter().position(|join| is(join, a, b) || is(join, b, a))
+    }
+}
+
+pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Result<(), Refusal> {
+    let before = project.clone();
+    let old = site.find(&before).ok_or_else(|| gone("the dataset"))?;
+    let datasets = &mut interface::open(project, &site.interface)?.datasets;
+    let dataset = datasets.get_mut(site.dataset).ok_or_else(|| gone("the dataset"))?;
+    let mut removed = Vec::new();
+    match edit {
+        DatasetEdit::AddSource { alias, source } => {
+            check_member(&alias, dataset.sources.keys())?;
+            if source == site.interface {
+                return Err("a step can't be its own source".to_owned());
+            }
+            dataset.sources.insert(alias, source);
+        }
+        DatasetEdit::RemoveSource(alias) => {
+            let scope = Scope::of_dataset(&before, old);
+            let uses = |text: &str| columns_used(&scope, text).iter().any(|used| used.alias.as_ref() == Some(&alias));
+            dataset.sources.shift_remove(&alias);
+            dataset.joins.retain(|join| !same_name(&join.left, &alias) && !same_name(&join.right, &alias));
+            dataset.mappings.retain(|_, text| !uses(text));
+            dataset.filters.retain(|text| !uses(text));
+            removed.extend(old.filters.iter().enumerate().filter(|(_, text)| uses(text)).map(|(i, _)| Part::Filter(i)));
+            removed.push(Part::Source(alias));
+        }
+        DatasetEdit::Equate(sides) => equate(dataset, sides),
+        DatasetEdit::SetJoinKind(index, kind) => {
+            let join = join(dataset, index)?;
+            join.kind = kind;
+            if kind == JoinKind::Cross {
+                join.condition.clear();
+            }
+        }
+        DatasetEdit::SetJoinCondition(index, text) => join(dataset, index)?.condition = text,
+        DatasetEdit::SwapJoinSides(index) => {
+            let Join { left, right, .. } = join(dataset, index)?;
+            std::mem::swap(left, right);
+        }
+        DatasetEdit::RemoveJoin(index) => {
+            join(dataset, index)?;
+            dataset.joins.remove(index);
+        }
+        DatasetEdit::AddFilter(text) => dataset.filters.push(text),
+        DatasetEdit::SetFilter(index, text) => {
+            *dataset.filters.get_mut(index).ok_or_else(|| gone("the filter"))? = text
+        }
+        DatasetEdit::RemoveFilter(index) => {
+            dataset.filters.get(index).ok_or_else(|| gone("the filter"))?;
+            dataset.filters.remove(index);
+            removed.push(Part::Filter(index));
+        }
+        DatasetEdit::Map { column, expression } => {
+            let column = find(&old.mappings, &column).map_or(column, |(written, _)| written.clone());
+            // A reusable step's mappings are its columns, and one must not vanish while its text is being retyped.
+            let is_a_column = site.dataset == 0 && site.target(&before).is_none();
+            if expression.is_empty() && !is_a_column {
+                dataset.mappings.shift_remove(&column);
+            } else {
+                dataset.mappings.insert(column, expression);
+            }
+        }
+        DatasetEdit::MapByName(only) => dataset.mappings.extend(by_name(&before, site, old, only.as_deref())?),
+        DatasetEdit::SetOperator(operator) => dataset.operator = operator,
+    }
+    forget_places(project, site, old.filters.len(), &removed);
+    Ok(())
+}
+
+fn join(dataset: &mut Dataset, index: usize) -> Result<&mut Join, Refusal> {
+    dataset.joins.get_mut(index).ok_or_else(|| gone("the join"))
+}
+
+fn equate(dataset: &mut Dataset, [(left, a), (right, b)]: [(String, String); 2]) {
+    let (a, b) = (column_text(&left, &a), column_text(&right, &b));
+    let condition = format!("{a} = {b}");
+    let Some(join) = dataset.join_between(&left, &right).and_then(|index| dataset.joins.get_mut(index)) else {
+        return dataset.joins.push(Join { left, right, kind: JoinKind::Inner, condition, description: String::new() });
+    };
+    let old = join.condition.trim();
+    if old.split(" AND ").any(|term| term == condition || term == format!("{b} = {a}")) {
+        return;
+    }
+    let has_or = old.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case("or"));
+    // A comment at the end of the old condition would swallow the new one.
+    let end = if old.contains("--") { "\n" } else { "" };
+    join.condition = match old {
+        "" => condition,
+        _ if has_or => format!("({old}{end}) AND {condition}"),
+        _ => format!("{old}{end} AND {condition}"),
+    };
+    if join.kind == JoinKind::Cross {
+        join.kind = JoinKind::Inner;
+    }
+}
+
+fn by_name(
+    project: &Project,
+    site: &Site,
+    old: &Dataset,
+    only: Option<&str>,
+) -> Result<Vec<(String, String)>, Refusal> {
+    let sources = old.sources.iter().filter(|(alias, _)| only.is_none_or(|only| only == *alias));
+    let offered: Vec<(&String, &str, String)> = sources
+        .flat_map(|(alias, name)| project.source_columns(name).into_iter().map(move |c| (alias, c, object_name(c))))
+        .collect();
+    let (mut found, mut ambiguous) = (Vec::new(), Vec::new());
+    for column in site.result_columns(project).into_iter().filter(|column| find(&old.mappings, column).is_none()) {
+        let mut matches: Vec<_> = offered.iter().filter(|(_, name, _)| same_name(name, column)).collect();
+        if matches.is_empty() && column.contains(char::is_alphanumeric) {
+            let loose = object_name(column);
+            matches.extend(offered.iter().filter(|(_, _, name)| *name == loose));
+        }
+        match matches[..] {
+            [] => {}
+            [(alias, name, _)] => found.push((column.to_owned(), column_text(alias, name))),
+            _ => ambiguous.push(column),
+        }
+    }
+    match (found.is_empty(), ambiguous.is_empty()) {
+        (false, _) => Ok(found),
+        (true, true) => Err("no empty column of the target has the name of a source column".to_owned()),
+        (true, false) => {
+            Err(format!("several sources have {}: drag the one you mean", crate::diagnostic::listed(ambiguous)))
+        }
+    }
+}
+
+/// Filters are placed by their position, so those after a removed one move up.
+fn forget_places(project: &mut Project, site: &Site, filters: usize, removed: &[Part]) {
+    let Some(layout) = project.layouts.get_mut(&site.interface).filter(|_| !removed.is_empty()) else { return };
+    let layout = Arc::make_mut(layout);
+    for part in removed {
+        layout.remove(&part.key(site.dataset));
+    }
+    for (new, old) in (0..filters).map(Part::Filter).filter(|part| !removed.contains(part)).enumerate() {
+        let place = layout.remove(&old.key(site.dataset));
+        layout.extend(place.map(|place| (Part::Filter(new).key(site.dataset), place)));
+    }
+    if layout.is_empty() {
+        project.layouts.remove(&site.interface);
+    }
+}
+
+impl Site {
+    /// The target's columns, or else those of the reusable step.
+    pub fn result_columns<'a>(&self, project: &'a Project) -> Vec<&'a str> {
+        match self.target(project) {
+            Some((_, target)) => target.columns.keys().map(String::as_str).collect(),
+            None => project.source_columns(&self.interface),
+        }
+    }
+}

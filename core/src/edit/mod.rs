@@ -1,0 +1,161 @@
+//! Every change that the designer can make, as a value. Pointer, keyboard and forms all make an [`Edit`].
+
+mod dataset;
+mod datastore;
+mod interface;
+#[cfg(test)]
+pub(crate) mod tests;
+mod uses;
+mod workspace;
+
+use std::sync::Arc;
+
+pub use dataset::DatasetEdit;
+pub use datastore::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
+pub use interface::InterfaceEdit;
+pub use uses::columns_used;
+pub use workspace::Workspace;
+
+use crate::project::{Datastore, DatastoreRef, Layout, Model, Object, Project, check_name, same_name};
+
+/// Why an edit was not made, in words for the user.
+pub type Refusal = String;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    /// All of these in order, or none.
+    Many(Vec<Edit>),
+    AddModel(String, Model),
+    SetModel(String, Model),
+    AddDatastore(DatastoreRef, Datastore),
+    /// Adds or replaces it, as reversing does.
+    SetDatastore(DatastoreRef, Datastore),
+    AddInterface(String),
+    Remove(Object),
+    Datastore(DatastoreRef, DatastoreEdit),
+    Interface(String, InterfaceEdit),
+    Dataset(Site, DatasetEdit),
+    /// Sets where some boxes of an interface stand.
+    Place(String, Layout),
+}
+
+/// One dataset of one interface, which is what a canvas shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Site {
+    pub interface: String,
+    pub dataset: usize,
+}
+
+impl Site {
+    pub fn edit(&self, edit: DatasetEdit) -> Edit {
+        Edit::Dataset(self.clone(), edit)
+    }
+
+    pub fn find<'a>(&self, project: &'a Project) -> Option<&'a crate::project::Dataset> {
+        project.interfaces.get(&self.interface)?.datasets.get(self.dataset)
+    }
+
+    pub fn target<'a>(&self, project: &'a Project) -> Option<(&'a DatastoreRef, &'a Arc<Datastore>)> {
+        project.datastores.get_key_value(project.interfaces.get(&self.interface)?.target.as_ref()?)
+    }
+}
+
+impl Project {
+    /// The project after the edit.
+    pub fn edited(&self, edit: Edit) -> Result<Project, Refusal> {
+        let mut project = self.clone();
+        project.apply(edit)?;
+        Ok(project)
+    }
+
+    fn apply(&mut self, edit: Edit) -> Result<(), Refusal> {
+        match edit {
+            Edit::Many(edits) => edits.into_iter().try_for_each(|edit| self.apply(edit))?,
+            Edit::AddModel(name, model) => {
+                self.check_new(&name, &Object::Model(name.clone()))?;
+                self.models.insert(name, model);
+            }
+            Edit::SetModel(name, model) => {
+                self.check_editable(&Object::Model(name.clone()))?;
+                self.models.insert(name, model);
+            }
+            Edit::AddDatastore(reference, datastore) => {
+                self.check_new(&reference.name, &Object::Datastore(reference.clone()))?;
+                self.datastores.insert(reference, Arc::new(datastore));
+            }
+            Edit::SetDatastore(reference, datastore) => {
+                check_name(&reference.name)?;
+                self.check_editable(&Object::Datastore(reference.clone()))?;
+                self.datastores.insert(reference, Arc::new(datastore));
+            }
+            Edit::AddInterface(name) => {
+                self.check_new(&name, &Object::Interface(name.clone()))?;
+                self.interfaces.insert(name, Arc::default());
+            }
+            Edit::Remove(object) => self.remove(&object)?,
+            Edit::Datastore(reference, edit) => datastore::apply(self, &reference, edit)?,
+            Edit::Interface(name, edit) => interface::apply(self, &name, edit)?,
+            Edit::Dataset(site, edit) => dataset::apply(self, &site, edit)?,
+            Edit::Place(name, places) => Arc::make_mut(self.layouts.entry(name).or_default()).extend(places),
+        }
+        Ok(())
+    }
+
+    /// Letter case doesn't tell files apart on every system.
+    fn check_new(&self, name: &str, object: &Object) -> Result<(), Refusal> {
+        check_name(name)?;
+        let file = object.file();
+        let is_taken = self.objects().chain(self.faults.keys().cloned()).any(|other| same_name(&other.file(), &file));
+        if is_taken { Err(format!("the name `{name}` is taken")) } else { Ok(()) }
+    }
+
+    fn check_editable(&self, object: &Object) -> Result<(), Refusal> {
+        if self.faults.contains_key(object) {
+            return Err(format!("{} has errors, so it can't be changed here until they are mended", object.file()));
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, object: &Object) -> Result<(), Refusal> {
+        let refuse_if_used = |name: &str| {
+            let user = self.interfaces.iter().find(|(_, interface)| {
+                interface.target.as_ref().is_some_and(|target| target.to_string() == name)
+                    || interface.datasets.iter().any(|dataset| dataset.sources.values().any(|source| source == name))
+            });
+            user.map_or(Ok(()), |(user, _)| {
+                Err(format!("the interface `{user}` uses `{name}`: take it out there first"))
+            })
+        };
+        match object {
+            Object::Settings => return Err("a project can't be without its settings".to_owned()),
+            Object::Model(name) if self.datastores_of(name).next().is_some() => {
+                return Err(format!("`{name}` still has datastores: delete them first"));
+            }
+            Object::Model(name) => drop(self.models.remove(name)),
+            Object::Datastore(reference) => {
+                refuse_if_used(&reference.to_string())?;
+                self.datastores.remove(reference);
+            }
+            Object::Interface(name) => {
+                refuse_if_used(name)?;
+                self.interfaces.remove(name);
+                self.layouts.remove(name);
+            }
+            Object::Layout(name) => drop(self.layouts.remove(name)),
+        }
+        Ok(())
+    }
+}
+
+/// For a column, alias or constraint that is to stand beside `others`.
+fn check_member<'a>(name: &str, mut others: impl Iterator<Item = &'a String>) -> Result<(), Refusal> {
+    match crate::check::check_name(name) {
+        Some(fault) => Err(fault),
+        None if others.any(|other| same_name(other, name)) => Err(format!("the name `{name}` is taken")),
+        None => Ok(()),
+    }
+}
+
+fn gone(what: &str) -> Refusal {
+    format!("{what} is no longer there")
+}

@@ -1,0 +1,129 @@
+use super::*;
+use crate::canvas::Part;
+use crate::diagnostic::Place;
+use crate::project::Files;
+
+const SALES: &str = "interfaces/sales.yaml";
+
+fn files() -> Files {
+    let sales = "target: dw.sales\nsources: {o: src.orders, l: src.lines}\n\
+        joins: [{left: o, right: l, condition: o.id = l.order_id}]\n\
+        filters: [l.amount > 0, status <> 'status']\nmappings: {amount: l.amount}\nload: {strategy: replace}\n";
+    let files = [
+        ("starwright.yaml", "format: 1\nname: shop\n"),
+        ("models/src.yaml", "files: data\n"),
+        ("models/dw.yaml", "schema: dw\n"),
+        ("models/src/orders.yaml", "columns: {id: INTEGER, status: VARCHAR, Ship To: VARCHAR}\n"),
+        ("models/src/lines.yaml", "columns: {id: INTEGER, order_id: INTEGER, amount: 'DECIMAL(9,2)'}\n"),
+        ("models/dw/sales.yaml", "columns: {id: INTEGER, ship_to: VARCHAR, amount: 'DECIMAL(9,2)'}\n"),
+        (SALES, sales),
+    ];
+    files.into_iter().map(|(path, text)| (path.to_owned(), text.into())).collect()
+}
+
+pub(crate) fn shop() -> (Project, Site) {
+    (Project::read(files()), Site { interface: "sales".to_owned(), dataset: 0 })
+}
+
+fn column(datastore: &str, name: &str, edit: ColumnEdit) -> Edit {
+    Edit::Datastore(datastore.parse().unwrap(), DatastoreEdit::Column(name.to_owned(), edit))
+}
+
+fn workspace() -> Workspace {
+    let mut workspace = Workspace::default();
+    workspace.receive(files());
+    workspace
+}
+
+#[test]
+fn bad_and_taken_names_are_refused() {
+    let (project, _) = shop();
+    assert!(project.edited(Edit::AddInterface("a/b".into())).unwrap_err().contains("can't hold"));
+    assert!(project.edited(Edit::AddInterface("SALES".into())).unwrap_err().contains("taken"));
+    assert!(project.edited(column("dw.sales", "id", ColumnEdit::Rename("Amount".into()))).is_err());
+}
+
+#[test]
+fn a_removed_source_takes_its_uses_and_places_along() {
+    let (project, site) = shop();
+    let places = [(Part::Filter(0).key(0), [1, 1]), (Part::Filter(1).key(0), [2, 2]), ("l".into(), [3, 3])];
+    let edits = vec![Edit::Place("sales".into(), places.into()), site.edit(DatasetEdit::RemoveSource("l".into()))];
+    let project = project.edited(Edit::Many(edits)).unwrap();
+    let dataset = site.find(&project).unwrap();
+    assert!(dataset.joins.is_empty() && dataset.mappings.is_empty());
+    assert_eq!(dataset.filters, ["status <> 'status'"]);
+    assert_eq!(*project.layouts["sales"], [(Part::Filter(0).key(0), [2, 2])].into());
+}
+
+#[test]
+fn one_more_condition_keeps_the_meaning_of_the_old_one() {
+    let (project, site) = shop();
+    let equate = site.edit(DatasetEdit::Equate([("l".into(), "id".into()), ("o".into(), "id".into())]));
+    let either = site.edit(DatasetEdit::SetJoinCondition(0, "a or b".into()));
+    let project = project.edited(Edit::Many(vec![either, equate.clone(), equate])).unwrap();
+    assert_eq!(site.find(&project).unwrap().joins[0].condition, "(a or b) AND l.id = o.id");
+}
+
+#[test]
+fn mapping_by_name_does_not_guess_between_sources() {
+    let (project, site) = shop();
+    let project = project.edited(site.edit(DatasetEdit::MapByName(None))).unwrap();
+    let mappings = &site.find(&project).unwrap().mappings;
+    assert_eq!((mappings.get("id"), mappings["ship_to"].as_str()), (None, "o.\"Ship To\""));
+    assert!(project.edited(site.edit(DatasetEdit::MapByName(None))).unwrap_err().contains("`id`"));
+}
+
+#[test]
+fn a_rename_follows_the_column_and_remembers_its_name() {
+    let (project, site) = shop();
+    let edits = vec![
+        column("src.orders", "status", ColumnEdit::Rename("state".into())),
+        column("dw.sales", "amount", ColumnEdit::Key(true)),
+        column("dw.sales", "amount", ColumnEdit::Rename("sum".into())),
+        column("dw.sales", "sum", ColumnEdit::Rename("total".into())),
+    ];
+    let project = project.edited(Edit::Many(edits)).unwrap();
+    let (dataset, (_, target)) = (site.find(&project).unwrap(), site.target(&project).unwrap());
+    assert_eq!((dataset.filters[1].as_str(), dataset.mappings["total"].as_str()), ("state <> 'status'", "l.amount"));
+    assert_eq!(target.columns["total"].also_named, ["amount"]);
+    assert_eq!(target.load_key(), ["total"]);
+}
+
+#[test]
+fn a_column_goes_with_its_mapping_but_not_while_it_is_read() {
+    let (project, site) = shop();
+    assert!(project.edited(column("src.lines", "amount", ColumnEdit::Remove)).unwrap_err().contains("`sales`"));
+    let project = project.edited(column("dw.sales", "amount", ColumnEdit::Remove)).unwrap();
+    assert!(site.find(&project).unwrap().mappings.is_empty());
+}
+
+#[test]
+fn typing_is_one_undo_step_and_no_change_is_none() {
+    let (mut workspace, (_, site)) = (workspace(), shop());
+    workspace.apply(site.edit(DatasetEdit::SetFilter(0, "l.amount > 0".into())), None).unwrap();
+    assert!(!workspace.can_undo());
+    for text in ["t", "true"] {
+        workspace.apply(site.edit(DatasetEdit::SetFilter(0, text.into())), Some(Place::new(SALES))).unwrap();
+    }
+    workspace.undo();
+    assert!(!workspace.can_undo() && workspace.draft().is_empty());
+    workspace.redo();
+    assert_eq!(site.find(workspace.project()).unwrap().filters[0], "true");
+}
+
+#[test]
+fn a_change_on_disk_arrives_unless_the_file_is_edited_here() {
+    let (mut workspace, (_, site)) = (workspace(), shop());
+    workspace.apply(site.edit(DatasetEdit::RemoveFilter(0)), None).unwrap();
+    let mut disk = files();
+    disk.extend([
+        (SALES.to_owned(), "description: theirs\n".into()),
+        ("interfaces/new.yaml".to_owned(), "distinct: true".into()),
+    ]);
+    workspace.receive(disk);
+    assert!(workspace.project().interfaces["new"].distinct);
+    assert_eq!(workspace.changes().unwrap()[0].base.as_deref(), Some(&*files()[SALES]));
+    workspace.accept(&[(SALES.to_owned(), Some("description: theirs\n".to_owned()))].into());
+    assert_eq!(workspace.project().interfaces["sales"].description, "theirs");
+    assert!(workspace.draft().is_empty());
+}
