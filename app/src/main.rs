@@ -1,10 +1,14 @@
-//! Starwright's designer.
+//! Starwright's designer. What can be decided without a browser is decided in `core`; this crate draws it.
 
-pub mod duckdb;
-
-use leptos::prelude::*;
+mod designer;
+mod pages;
+pub mod preview;
+mod server;
+mod shell;
+mod state;
+mod ui;
 
 fn main() {
     console_error_panic_hook::set_once();
-    mount_to_body(|| view! { <h1>"Starwright"</h1> });
+    leptos::mount::mount_to_body(shell::view);
 }

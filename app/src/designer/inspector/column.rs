@@ -1,0 +1,114 @@
+//! A target column: its mapping, and its place in the table.
+
+use leptos::prelude::*;
+use starwright_core::canvas::{Part, Spot};
+use starwright_core::edit::{ColumnEdit, DatasetEdit, InterfaceEdit};
+use starwright_core::project::find;
+use starwright_core::sql::DataType;
+
+use super::checked;
+use crate::designer::{Designer, site_of};
+use crate::pages::datastore::{ColumnForm, Form};
+use crate::ui::{button, heading, hint, labelled, text_field};
+
+impl Designer {
+    pub(in crate::designer) fn target_form(self) -> Form {
+        Form {
+            app: self.app,
+            reference: |app| {
+                let site = site_of(app);
+                app.store.with(|project| site.target(project).map(|(reference, _)| reference.clone()))
+            },
+        }
+    }
+
+    /// The position of a target column in its datastore. A reusable step's column has none.
+    pub(super) fn column_index(self, spot: &Spot) -> Option<usize> {
+        let (site, name) = (self.site.get(), spot.column.as_ref().filter(|_| spot.part == Part::Target)?);
+        self.app.store.with(|project| site.target(project)?.1.columns.get_index_of(name))
+    }
+
+    fn follow_rename(self, name: &str) {
+        self.select(Some(Spot::column(Part::Target, name)));
+    }
+}
+
+pub fn view(designer: Designer, name: String, index: Option<usize>) -> AnyView {
+    let spot = Spot::column(Part::Target, &name);
+    let (key, column) = (name.clone(), name.clone());
+    let text =
+        move || designer.dataset(|it| find(&it.mappings, &key).map(|(_, text)| text.clone())).unwrap_or_default();
+    let edit = move |expression| DatasetEdit::Map { column: column.clone(), expression };
+    let is_grouped = move || {
+        designer.analysis.flow.read().body.branches.get(designer.site.read().dataset).is_some_and(|it| it.is_grouped)
+    };
+    let settings = match index {
+        Some(index) => of_table(designer, &spot, ColumnForm { form: designer.target_form(), index }),
+        None => of_step(designer, name.clone()),
+    };
+    view! {
+        <h2>{name}</h2>
+        {checked::editor(designer, "Expression", spot, text, edit)}
+        {move || is_grouped().then(|| hint("Rows are grouped by the columns that have no aggregate."))}
+        {heading("Column")}
+        {settings}
+    }
+    .into_any()
+}
+
+fn of_table(designer: Designer, spot: &Spot, column: ColumnForm) -> AnyView {
+    let place = designer.place(spot);
+    let retype = move || {
+        let given = designer.analysis.typed()?.compiled.type_at(&place)?.clone();
+        let declared = designer
+            .analysis
+            .flow
+            .read()
+            .target
+            .as_ref()?
+            .datastore
+            .columns
+            .get_index(column.index)?
+            .1
+            .data_type
+            .stored();
+        let label = format!("Change the type to {given}");
+        // Sums and products are always as wide as can be, which is no reason to widen a column.
+        let scale = |it: &DataType| it.exact().map(|(_, scale)| scale);
+        let is_different = given != declared && scale(&given).zip(scale(&declared)).is_none_or(|(a, b)| a > b);
+        let retype = move |_| {
+            column.apply(ColumnEdit::Retype(given.to_string()));
+        };
+        is_different.then(|| view! { <button type="button" class="link" on:click=retype>{label}</button> })
+    };
+    let remove = move || {
+        column.apply(ColumnEdit::Remove);
+    };
+    view! {
+        <div class="fields">
+            {labelled("Name", column.name_field(move |name| designer.follow_rename(&name)))}
+            {labelled("Type", column.type_field())}
+        </div>
+        {retype}
+        <div><label class="check">{column.key_field()}"Key"</label><label class="check">{column.required_field()}"Required"</label></div>
+        {labelled("Description", column.description_field())}
+        <div class="buttons">{button("Remove column", remove).attr("class", "danger")}</div>
+    }
+    .into_any()
+}
+
+fn of_step(designer: Designer, name: String) -> AnyView {
+    let (shown, old) = (name.clone(), name.clone());
+    let rename = move |new: String| {
+        let edit = InterfaceEdit::RenameMapping(old.clone(), new.clone());
+        if designer.app.store.apply(starwright_core::edit::Edit::Interface(designer.site.get().interface, edit)) {
+            designer.follow_rename(&new);
+        }
+    };
+    let remove = move || designer.edit_interface(InterfaceEdit::Unmap(name.clone()));
+    view! {
+        {labelled("Name", text_field("Name", move || shown.clone(), rename))}
+        <div class="buttons">{button("Remove column", remove).attr("class", "danger")}</div>
+    }
+    .into_any()
+}

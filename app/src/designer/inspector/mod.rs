@@ -1,0 +1,134 @@
+//! The selection's settings.
+
+mod checked;
+mod column;
+mod join;
+
+use leptos::prelude::*;
+use starwright_core::canvas::{Part, Spot};
+use starwright_core::edit::{DatasetEdit, InterfaceEdit};
+use starwright_core::project::{Object, SetOperator};
+
+use super::Designer;
+use crate::pages::delete_button;
+use crate::state::Page;
+use crate::ui::{button, choice, heading, hint, keyed, labelled, problem_list, text_field};
+
+pub fn view(designer: Designer) -> AnyView {
+    let subject = move || {
+        let selection = designer.selection.get();
+        (designer.site.read().dataset, selection.as_ref().and_then(|spot| designer.column_index(spot)), selection)
+    };
+    let body = keyed(subject, move |(dataset, index, selection)| match selection {
+        None => interface(designer, dataset),
+        Some(Spot { part: Part::Source(alias), .. }) => source(designer, alias),
+        Some(Spot { part: Part::Join(index), .. }) => join::view(designer, index),
+        Some(Spot { part: Part::Filter(index), .. }) => filter(designer, index),
+        Some(Spot { part: Part::Target, column: Some(name) }) => column::view(designer, name, index),
+        Some(Spot { part: Part::Target, column: None }) => target(designer),
+    });
+    view! { <aside class="inspector" aria-label="Inspector">{body}</aside> }.into_any()
+}
+
+fn remove(designer: Designer, text: &'static str) -> AnyView {
+    button(text, move || designer.remove_selected()).attr("class", "danger").into_any()
+}
+
+fn problems_of(designer: Designer, part: Part) -> AnyView {
+    let place = designer.place(&part.into());
+    let found = move || designer.analysis.problems.get().into_iter().filter(|it| it.place == place).collect::<Vec<_>>();
+    (move || problem_list(&found(), |_| None)).into_any()
+}
+
+fn interface(designer: Designer, dataset: usize) -> AnyView {
+    let name = designer.site.get().interface;
+    let description = text_field(
+        "Description",
+        move || designer.interface(|it| it.description.clone()),
+        move |text| {
+            designer.edit_interface(InterfaceEdit::Describe(text));
+        },
+    );
+    let operator = (dataset > 0).then(|| {
+        let options = SetOperator::ALL.iter().map(|it| (*it, it.word().replace('_', " "))).collect();
+        let set = move |operator| designer.edit(DatasetEdit::SetOperator(operator));
+        labelled(
+            "Meets the datasets before it by",
+            choice("Operator", options, move || designer.dataset(|it| it.operator), set),
+        )
+    });
+    let gestures = [
+        ("A datastore", "onto the canvas is a source"),
+        ("A column", "onto a column is a join"),
+        ("A column", "onto the canvas is a filter"),
+        ("A column", "onto the target is a mapping"),
+        ("A source", "onto the target maps by name"),
+    ];
+    view! {
+        <h2>{name.clone()}</h2>
+        {move || hint(designer.interface(|it| it.target.as_ref().map_or("Has no target".to_owned(), |target| format!("Loads {target}"))))}
+        {labelled("Description", description)}
+        {operator}
+        {heading("What to drag")}
+        {gestures.map(|(what, effect)| view! { <p>{what}" "<span class="soft">{effect}</span></p> })}
+        <div class="buttons">{delete_button(designer.app, "Delete interface", Object::Interface(name.clone()))}</div>
+    }
+    .into_any()
+}
+
+fn source(designer: Designer, alias: String) -> AnyView {
+    let name = designer.dataset(|dataset| dataset.sources.get(&alias).cloned()).unwrap_or_default();
+    let page = name.parse().map_or_else(|_| Page::Interface(name.clone()), Page::Datastore);
+    view! {
+        <h2>{alias.clone()}</h2>
+        <p class="hint">"Reads "<a href=page.href()>{name}</a></p>
+        {problems_of(designer, Part::Source(alias.clone()))}
+        <div class="buttons">
+            {button("Map by name", move || designer.edit(DatasetEdit::MapByName(Some(alias.clone()))))}
+            {remove(designer, "Remove source")}
+        </div>
+    }
+    .into_any()
+}
+
+fn filter(designer: Designer, index: usize) -> AnyView {
+    let text = move || designer.dataset(|dataset| dataset.filters.get(index).cloned()).unwrap_or_default();
+    view! {
+        <h2>"Filter"</h2>
+        {hint("Keeps the rows for which this is true")}
+        {checked::editor(designer, "Condition", Part::Filter(index).into(), text, move |text| DatasetEdit::SetFilter(index, text))}
+        <div class="buttons">{remove(designer, "Remove filter")}</div>
+    }
+    .into_any()
+}
+
+fn target(designer: Designer) -> AnyView {
+    keyed(
+        move || designer.interface(|it| it.target.clone()),
+        move |target| match target {
+            Some(target) => view! {
+                <h2>{target.name.clone()}</h2>
+                <p class="hint">"Loads "<a href=Page::Datastore(target.clone()).href()>{target.to_string()}</a></p>
+                {problems_of(designer, Part::Target)}
+                {hint("Select a column to type its mapping, or to change its name, type or key.")}
+                <div class="buttons">{remove(designer, "Remove target")}</div>
+            }
+            .into_any(),
+            None => {
+                let tables = designer.app.store.with(|project| {
+                    let tables = project.datastores.keys().filter(|it| project.table(it).is_some());
+                    std::iter::once((None, "None".to_owned()))
+                        .chain(tables.map(|it| (Some(it.clone()), it.to_string())))
+                        .collect()
+                });
+                let set = move |table| designer.edit_interface(InterfaceEdit::SetTarget(table));
+                view! {
+                <h2>"No target"</h2>
+                {hint("An interface with mappings and no target is a reusable step, which others can have as a source.")}
+                {labelled("Target", choice("Target", tables, move || designer.interface(|it| it.target.clone()), set))}
+            }
+            .into_any()
+            }
+        },
+    )
+}

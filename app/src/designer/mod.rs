@@ -1,0 +1,162 @@
+//! An interface's page: the canvas and its other tabs, the inspector, and the lower panel.
+
+mod analysis;
+mod canvas;
+mod cards;
+mod gesture;
+mod inspector;
+mod load;
+mod panel;
+mod tabs;
+
+use leptos::prelude::*;
+use starwright_core::canvas::{Board, Outcome, Part, Scene, Spot, Viewport};
+use starwright_core::diagnostic::Place;
+use starwright_core::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
+use starwright_core::project::{Dataset, Interface};
+
+pub use canvas::ghost;
+
+use crate::state::{App, Derived, Page, Tab};
+use crate::ui::keyed;
+use analysis::Analysis;
+use gesture::Pointer;
+use panel::Panel;
+
+/// Follows whichever interface the URL names. Like [`App`], it lasts as long as the page.
+#[derive(Clone, Copy)]
+pub struct Designer {
+    pub app: App,
+    /// Its interface is empty on other pages.
+    site: Derived<Site>,
+    scene: Derived<Scene>,
+    /// What the URL selects, if that exists.
+    selection: Derived<Option<Spot>>,
+    viewport: RwSignal<Viewport>,
+    pointer: Pointer,
+    analysis: Analysis,
+    panel: RwSignal<Panel>,
+}
+
+fn site_of(app: App) -> Site {
+    let route = app.nav.route.get();
+    let Page::Interface(interface) = route.page else { return Site::default() };
+    let datasets = app.store.with(|project| project.interfaces.get(&interface).map_or(0, |it| it.datasets.len()));
+    Site { interface, dataset: if route.dataset < datasets { route.dataset } else { 0 } }
+}
+
+impl Designer {
+    pub fn start(app: App) -> Self {
+        let site = Derived::new(move || site_of(app));
+        let scene = Derived::new(move || {
+            let site = site.get();
+            app.store.with(|project| Scene::of(project, &site))
+        });
+        let selection =
+            Derived::new(move || app.nav.route.get().selection.filter(|spot| scene.read().pin(spot).is_some()));
+        let viewport = RwSignal::default();
+        let (pointer, analysis) = (Pointer::new(scene, viewport), Analysis::start(app, site));
+        let designer = Self { app, site, scene, selection, viewport, pointer, analysis, panel: RwSignal::default() };
+        designer.follow_pointer();
+        designer
+    }
+
+    fn interface<T: Default>(self, read: impl FnOnce(&Interface) -> T) -> T {
+        let site = self.site.get();
+        self.app.store.with(|project| project.interfaces.get(&site.interface).map(|it| read(it)).unwrap_or_default())
+    }
+
+    fn dataset<T: Default>(self, read: impl FnOnce(&Dataset) -> T) -> T {
+        let site = self.site.get();
+        self.app.store.with(|project| site.find(project).map(read).unwrap_or_default())
+    }
+
+    fn edit(self, edit: DatasetEdit) {
+        self.app.store.apply(self.site.get_untracked().edit(edit));
+    }
+
+    fn edit_interface(self, edit: InterfaceEdit) {
+        self.app.store.apply(Edit::Interface(self.site.get_untracked().interface, edit));
+    }
+
+    fn select(self, spot: Option<Spot>) {
+        self.app.nav.change(|route| route.selection = spot);
+        self.panel.set(Panel::Preview);
+    }
+
+    /// Where a spot's expression, or else the spot itself, stands in the interface's file.
+    fn place(self, spot: &Spot) -> Place {
+        let Site { interface, dataset } = self.site.get();
+        let place = spot.part.node(dataset).place(&interface);
+        match (&spot.part, &spot.column) {
+            (Part::Join(_), _) => place.at("condition"),
+            (Part::Target, Some(column)) => {
+                let written =
+                    self.dataset(|it| starwright_core::project::find(&it.mappings, column).map(|(key, _)| key.clone()));
+                place.at(written.as_ref().unwrap_or(column))
+            }
+            _ => place,
+        }
+    }
+
+    fn open_editor(self, spot: Spot) {
+        self.app.focus.set(Some(untrack(|| self.place(&spot))));
+        self.select(Some(spot));
+    }
+
+    fn on_board<T>(self, judge: impl FnOnce(Board) -> T) -> T {
+        let (site, scene) = (self.site.get_untracked(), self.scene.get_untracked());
+        let typed = untrack(|| self.analysis.typed());
+        let compiled = typed.as_ref().map(|typed| &typed.compiled);
+        self.app.store.peek(|project| judge(Board { project, site: &site, scene: &scene, compiled }))
+    }
+
+    /// Every way of dropping ends here: it makes the edit, selects what is new, and keeps that in view.
+    fn perform(self, judge: impl FnOnce(Board) -> Result<Option<Outcome>, Refusal>) {
+        let Outcome { edit, select, opens_editor } = match self.on_board(judge) {
+            Ok(Some(outcome)) => outcome,
+            Ok(None) => return,
+            Err(refusal) => return self.app.notices.refuse(refusal),
+        };
+        let before = self.scene.read_untracked().bounds();
+        let is_made = self.app.store.apply(edit);
+        let Some(spot) = select.filter(|_| is_made) else { return };
+        let (bounds, newest) =
+            untrack(|| self.scene.with(|scene| (scene.bounds(), scene.pin(&spot).map(|pin| scene.rect(pin)))));
+        if let Some((newest, frame)) = newest.zip(canvas::frame()) {
+            self.viewport.update(|view| {
+                if bounds != before || !view.shows(newest, frame.size) {
+                    *view = view.keeping(bounds, newest, frame.size);
+                }
+            });
+        }
+        if opens_editor { self.open_editor(spot) } else { self.select(Some(spot)) }
+    }
+
+    pub fn remove_selected(self) {
+        let Some(spot) = self.selection.get_untracked() else { return };
+        let is_made = self.on_board(|board| board.remove(&spot)).is_some_and(|edit| self.app.store.apply(edit));
+        // Otherwise the next join or filter would move up into the selection.
+        if is_made && spot.column.is_none() {
+            self.select(None);
+        }
+    }
+}
+
+pub fn view(designer: Designer) -> AnyView {
+    let tab = move |tab| match tab {
+        Tab::Mapping => canvas::view(designer),
+        Tab::Flow => tabs::flow(designer),
+        Tab::Sql => tabs::sql(designer),
+        Tab::Load => load::view(designer),
+    };
+    view! {
+        <main class="work">
+            {tabs::bar(designer)}
+            {keyed(move || designer.app.nav.route.read().tab, tab)}
+            {panel::view(designer)}
+        </main>
+        {inspector::view(designer)}
+    }
+    .into_any()
+}

@@ -1,0 +1,93 @@
+//! The bar above the canvas, and the tabs that only show: Flow and SQL.
+
+use futures::FutureExt;
+use leptos::prelude::*;
+use starwright_core::api::AskInterface;
+use starwright_core::canvas::Part;
+use starwright_core::diagram;
+use starwright_core::edit::{DatasetEdit, Workspace};
+use starwright_core::plan::{self, Statement};
+
+use super::Designer;
+use crate::server;
+use crate::state::{Route, Tab, latest};
+use crate::ui::{button, choice, failure, hint, keyed, when};
+
+pub fn bar(designer: Designer) -> AnyView {
+    let (nav, workspace) = (designer.app.nav, designer.app.store.workspace);
+    let tab = move |tab: Tab| {
+        let is_open = move || (nav.route.read().tab == tab).then_some("page");
+        view! { <a href=move || Route { tab, ..nav.route.get() }.href() aria-current=is_open>{tab.label()}</a> }
+    };
+    let operators =
+        move || designer.interface(|it| it.datasets.iter().map(|dataset| dataset.operator).collect::<Vec<_>>());
+    let datasets = keyed(operators, move |operators| {
+        let options = operators.iter().enumerate().map(|(index, operator)| match index {
+            0 => (0, "Dataset 1".to_owned()),
+            _ => (index, format!("Dataset {} · {}", index + 1, operator.word().replace('_', " "))),
+        });
+        let switch = move |dataset| nav.change(|route| (route.dataset, route.selection) = (dataset, None));
+        (operators.len() > 1)
+            .then(|| choice("Dataset", options.collect(), move || designer.site.read().dataset, switch))
+            .into_any()
+    });
+    let step = move |text, is_possible: fn(&Workspace) -> bool, take: fn(&mut Workspace)| {
+        button(text, move || workspace.update(take)).attr("disabled", move || !workspace.with(is_possible))
+    };
+    let tools = move || {
+        view! {
+            {button("Auto-map", move || designer.edit(DatasetEdit::MapByName(None)))}
+            {button("−", move || designer.zoom(0.8, None)).attr("aria-label", "Zoom out")}
+            {button("+", move || designer.zoom(1.25, None)).attr("aria-label", "Zoom in")}
+            {button("Fit", move || designer.fit())}
+        }
+        .into_any()
+    };
+    view! {
+        <div class="bar tabs">
+            {Tab::ALL.map(tab)}
+            {datasets}
+            <span class="gap"></span>
+            {step("Undo", Workspace::can_undo, Workspace::undo)}
+            {step("Redo", Workspace::can_redo, Workspace::redo)}
+            {when(move || nav.route.read().tab == Tab::Mapping, tools)}
+        </div>
+    }
+    .into_any()
+}
+
+pub fn flow(designer: Designer) -> AnyView {
+    let app = designer.app;
+    let drawn = move || {
+        let (flow, last) = (designer.analysis.flow.get(), app.runs.last.get());
+        let step = last.get(&flow.body.name).map(|(_, step)| step);
+        let diagram = app.store.with(|project| diagram::flow(project, &flow, step));
+        // It shrinks to fit for as long as it stays legible. `Diagram::svg` escapes every name and expression.
+        view! { <div style:min-width=format!("{}px", diagram.width * 2 / 3) inner_html=diagram.svg()></div> }
+    };
+    let select = move |event: web_sys::MouseEvent| {
+        let node = event_target::<web_sys::Element>(&event).closest("[data-node]").ok().flatten();
+        if let Some(node) = node.and_then(|node| serde_json::from_str(&node.get_attribute("data-node")?).ok()) {
+            let (dataset, part) = Part::of_node(node);
+            app.nav.change(|route| route.dataset = dataset);
+            designer.select(Some(part.into()));
+        }
+    };
+    view! { <div class="flow" tabindex="0" role="group" aria-label="Flow" on:click=select>{drawn}</div> }.into_any()
+}
+
+pub fn sql(designer: Designer) -> AnyView {
+    let script = latest(move || {
+        let ask =
+            designer.app.store.drafted(AskInterface { interface: designer.analysis.flow.get().body.name.clone() });
+        Some(async move { Ok(plan::script(&server::post::<Vec<Statement>>("sql", ask).await?)) }.boxed_local())
+    });
+    let line = |line: &str| view! { <span class:soft=line.starts_with("--")>{format!("{line}\n")}</span> };
+    let shown = move || match script.answer.get() {
+        None => hint("Planning…"),
+        Some(Ok(script)) => view! { <pre>{script.lines().map(line).collect_view()}</pre> }.into_any(),
+        Some(Err(error)) => failure(error),
+    };
+    view! { <div class="page" tabindex="0" role="group" aria-label="SQL" aria-busy=move || script.is_busy.get().to_string()>{shown}</div> }
+        .into_any()
+}

@@ -1,0 +1,125 @@
+//! The fields of a column, which the inspector of a target column uses too.
+
+use leptos::prelude::*;
+use starwright_core::edit::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
+use starwright_core::project::{Column, same_name, unique_name};
+use starwright_core::sql::DataType;
+
+use super::Form;
+use crate::ui::{Shared, button, checkbox, each, names, remove_button, text_field};
+
+/// A column by position, so that its fields keep the focus through a rename.
+#[derive(Clone, Copy)]
+pub struct ColumnForm {
+    pub form: Form,
+    pub index: usize,
+}
+
+impl ColumnForm {
+    fn with<T: Default>(self, read: impl FnOnce(&String, &Column) -> T) -> T {
+        self.form.with(|datastore| {
+            datastore.columns.get_index(self.index).map(|(name, it)| read(name, it)).unwrap_or_default()
+        })
+    }
+
+    fn name(self) -> String {
+        self.with(|name, _| name.clone())
+    }
+
+    pub fn apply(self, edit: ColumnEdit) -> bool {
+        self.form.apply(DatastoreEdit::Column(self.name(), edit))
+    }
+
+    fn text(self, label: &'static str, read: fn(&Column) -> String, edit: fn(String) -> ColumnEdit) -> AnyView {
+        text_field(
+            label,
+            move || self.with(|_, column| read(column)),
+            move |text| {
+                self.apply(edit(text));
+            },
+        )
+    }
+
+    pub fn name_field(self, renamed: impl Fn(String) + Shared) -> AnyView {
+        text_field(
+            "Name",
+            move || self.name(),
+            move |name| {
+                if self.apply(ColumnEdit::Rename(name.clone())) {
+                    renamed(name);
+                }
+            },
+        )
+    }
+
+    pub fn type_field(self) -> AnyView {
+        self.text("Type", |column| column.data_type.to_string(), ColumnEdit::Retype).attr("list", "types").into_any()
+    }
+
+    pub fn description_field(self) -> AnyView {
+        self.text("Description", |column| column.description.clone(), ColumnEdit::Describe)
+    }
+
+    pub fn key_field(self) -> AnyView {
+        let is_key = move || {
+            let name = self.name();
+            self.form.with(|datastore| datastore.load_key().contains(&name.as_str()))
+        };
+        checkbox("Key", is_key, move |is_key| {
+            self.apply(ColumnEdit::Key(is_key));
+        })
+    }
+
+    pub fn required_field(self) -> AnyView {
+        checkbox(
+            "Required",
+            move || self.with(|_, column| column.required),
+            move |is_required| {
+                self.apply(ColumnEdit::Require(is_required));
+            },
+        )
+    }
+
+    fn row(self) -> AnyView {
+        let also_named =
+            self.text("Also named", |it| it.also_named.join(", "), |text| ColumnEdit::AlsoNamed(names(&text)));
+        let remove = move || {
+            self.apply(ColumnEdit::Remove);
+        };
+        view! {
+            <tr aria-label=move || self.name()>
+                <td>{self.name_field(drop)}</td>
+                <td>{self.type_field()}</td>
+                <td>{self.key_field()}</td>
+                <td>{self.required_field()}</td>
+                <td>{also_named}</td>
+                <td>{self.description_field()}</td>
+                <td>{remove_button("Remove column".to_owned(), remove)}</td>
+            </tr>
+        }
+        .into_any()
+    }
+}
+
+pub fn table(form: Form) -> AnyView {
+    let add = move || {
+        let name = form
+            .with(|datastore| unique_name(NEW_COLUMN, |name| datastore.column_names().any(|it| same_name(it, name))));
+        form.apply(DatastoreEdit::AddColumn(name, Column::new(DataType::text())));
+        request_animation_frame(|| {
+            if let Ok(Some(field)) = document().query_selector(".columns tbody tr:last-child input") {
+                let field: web_sys::HtmlInputElement = wasm_bindgen::JsCast::unchecked_into(field);
+                let _ = field.focus().map(|()| field.select());
+            }
+        });
+    };
+    let headings = ["Name", "Type", "Key", "Required", "Also named", "Description"];
+    view! {
+        <table class="columns">
+            <thead><tr>{headings.map(|text| view! { <th scope="col">{text}</th> })}<td></td></tr></thead>
+            <tbody>{each(move || (0..form.with(|it| it.columns.len())).collect(), move |index| ColumnForm { form, index }.row())}</tbody>
+        </table>
+        {button("Add column", add)}
+    }
+    .into_any()
+}

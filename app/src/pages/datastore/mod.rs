@@ -1,0 +1,79 @@
+//! A datastore: its columns and rules in the middle, its settings at the side, its rows below.
+
+mod columns;
+mod rules;
+mod settings;
+
+use leptos::prelude::*;
+use starwright_core::check;
+use starwright_core::edit::{DatastoreEdit, Edit};
+use starwright_core::project::{Datastore, DatastoreRef, Object};
+
+pub use columns::ColumnForm;
+
+use crate::state::{App, Derived, Page};
+use crate::ui::{heading, problem_list, stored_rows};
+
+/// The datastore that a form is about.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub app: App,
+    /// Reads only the page's lasting state, so it works in an event that comes after the form has gone.
+    pub reference: fn(App) -> Option<DatastoreRef>,
+}
+
+impl Form {
+    fn with<T: Default>(self, read: impl FnOnce(&Datastore) -> T) -> T {
+        let reference = (self.reference)(self.app);
+        self.app
+            .store
+            .with(|project| reference.and_then(|it| project.datastores.get(&it)).map(|it| read(it)).unwrap_or_default())
+    }
+
+    fn edit(self, edit: DatastoreEdit) -> Option<Edit> {
+        Some(Edit::Datastore((self.reference)(self.app)?, edit))
+    }
+
+    fn apply(self, edit: DatastoreEdit) -> bool {
+        self.edit(edit).is_some_and(|edit| self.app.store.apply(edit))
+    }
+}
+
+fn open(app: App) -> Option<DatastoreRef> {
+    match app.nav.page.get() {
+        Page::Datastore(reference) => Some(reference),
+        _ => None,
+    }
+}
+
+pub fn view(app: App, reference: DatastoreRef) -> AnyView {
+    let (form, object) = (Form { app, reference: open }, Object::Datastore(reference.clone()));
+    let file = object.file();
+    let problems = Derived::new(move || app.store.with(|project| check::object(project, &object)));
+    let elsewhere = move || {
+        let mut found = problems.get();
+        // An expression's editor shows its own.
+        found.retain(|found| !matches!(&found.place.path[..], [key, ..] if key == "filters") && found.range.is_none());
+        problem_list(&found, |_| None)
+    };
+    view! {
+        <main class="work">
+            <div class="page">
+                <h2>{reference.to_string()}</h2>
+                {elsewhere}
+                {heading("Columns")}
+                {columns::table(form)}
+                {heading("Constraints")}
+                {rules::constraints(form, file.clone(), problems)}
+                {heading("Filters")}
+                {rules::filters(form, file, problems)}
+            </div>
+            <section class="panel" aria-label="Data">
+                <div class="bar"><b>"Data"</b><span class="soft">"what it holds now, before its filters"</span></div>
+                {stored_rows(app, move || open(app))}
+            </section>
+        </main>
+        {settings::view(form, reference.clone())}
+    }
+    .into_any()
+}

@@ -1,0 +1,122 @@
+//! A model: where its data lives, its datastores, and what is there that has none yet.
+
+use futures::FutureExt;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use starwright_core::api::AskResources;
+use starwright_core::check;
+use starwright_core::edit::Edit;
+use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Object, same_name};
+
+use super::delete_button;
+use crate::server;
+use crate::shell::{New, files, new_form};
+use crate::state::{App, Derived, Page, latest};
+use crate::ui::{button, counted, failure, heading, hint, keyed, labelled, problem_list, text_field};
+
+pub fn view(app: App, name: String) -> AnyView {
+    let (key, adding) = (name.clone(), RwSignal::new(None));
+    let model = move || app.store.with(|project| project.models.get(&key).cloned());
+    let holds_files = matches!(model().map(|model| model.location), Some(Location::Files(_)));
+    let field = |label: &'static str, part: fn(&mut Model) -> &mut String| {
+        let (shown, model, name) = (model.clone(), model.clone(), name.clone());
+        let commit = move |text| {
+            if let Some(mut model) = untrack(&model) {
+                *part(&mut model) = text;
+                app.store.apply(Edit::SetModel(name.clone(), model));
+            }
+        };
+        labelled(
+            label,
+            text_field(label, move || shown().map(|mut model| part(&mut model).clone()).unwrap_or_default(), commit),
+        )
+    };
+    let location = field(if holds_files { "Folder" } else { "Schema" }, |model| match &mut model.location {
+        Location::Files(place) | Location::Schema(place) => place,
+    });
+    let description = field("Description", |model| &mut model.description);
+    let name = StoredValue::new(name);
+    let problems =
+        move || app.store.with(|p| problem_list(&check::object(p, &Object::Model(name.get_value())), |_| None));
+    let datastores = move || {
+        let rows: Vec<_> =
+            app.store.with(|p| p.datastores_of(&name.get_value()).map(|(r, d)| datastore(r, d)).collect());
+        if rows.is_empty() { hint("None yet.") } else { view! { <ul class="list">{rows}</ul> }.into_any() }
+    };
+    let new = move |open: Option<New>| match open {
+        Some(new) => new_form(app, new, adding),
+        None => button("New datastore", move || adding.set(Some(New::Datastore(name.get_value())))),
+    };
+    view! {
+        <main class="page">
+            <div class="title">
+                <h2>{name.get_value()}</h2>
+                {keyed(move || adding.get(), new)}
+                {delete_button(app, "Delete model", Object::Model(name.get_value()))}
+            </div>
+            <div class="fields">{location}{description}</div>
+            {problems}
+            {heading("Datastores")}
+            {datastores}
+            {heading(if holds_files { "Other files in the folder" } else { "Other tables in the schema" })}
+            {resources(app, name)}
+            {holds_files.then(|| files::drop_zone(app))}
+        </main>
+    }
+    .into_any()
+}
+
+fn datastore(reference: &DatastoreRef, datastore: &Datastore) -> AnyView {
+    let columns = datastore.columns.iter().map(|(name, column)| format!("{name} {}", column.data_type.label()));
+    view! {
+        <li>
+            <a href=Page::Datastore(reference.clone()).href()>{reference.name.clone()}</a>
+            <span class="soft name">{columns.collect::<Vec<_>>().join(" · ")}</span>
+            <small>{counted(datastore.columns.len() as u64, "column")}</small>
+        </li>
+    }
+    .into_any()
+}
+
+fn resources(app: App, name: StoredValue<String>) -> AnyView {
+    let location =
+        Derived::new(move || app.store.with(|p| p.models.get(&name.get_value()).map(|m| m.location.clone())));
+    let found = latest(move || {
+        app.store.data.track();
+        location.get()?;
+        let ask = app.store.drafted(AskResources { model: name.get_value() });
+        Some(async move { Ok(server::post::<Vec<String>>("resources", ask).await?) }.boxed_local())
+    });
+    let reverse = move |text, resources: Vec<String>| {
+        button(text, move || spawn_local(files::reverse(app, name.get_value(), resources.clone())))
+    };
+    let is_known = move |resource: &str| {
+        let stem = resource.rsplit_once('.').map_or(resource, |(stem, _)| stem);
+        app.store.with(|p| {
+            p.datastores_of(&name.get_value())
+                .any(|(r, d)| [resource, stem].iter().any(|it| same_name(d.resource(r), it)))
+        })
+    };
+    let shown = move || match found.answer.get() {
+        None => hint("Looking…"),
+        Some(Err(error)) => failure(error),
+        Some(Ok(mut resources)) => {
+            resources.retain(|resource| !is_known(resource));
+            if resources.is_empty() {
+                return hint("None.");
+            }
+            let row = |resource: &String| {
+                let button =
+                    reverse("Reverse", vec![resource.clone()]).attr("aria-label", format!("Reverse {resource}"));
+                view! { <li><span class="name">{resource.clone()}</span>{button}</li> }
+            };
+            let rows = resources.iter().map(row).collect_view();
+            view! {
+                <div class="title">{hint("Reversing detects the columns and types, and makes a datastore.")}{reverse("Reverse all", resources)}</div>
+                <ul class="list">{rows}</ul>
+            }
+            .into_any()
+        }
+    };
+    shown.into_any()
+}

@@ -1,0 +1,64 @@
+//! The server's routes, as `core::api` describes them.
+
+use gloo::net::http::{Request, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use starwright_core::api::{Failure, FileChange, Snapshot};
+
+pub const CONFLICT: u16 = 409;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error {
+    /// `None` if there was no reply.
+    pub status: Option<u16>,
+    pub failure: Failure,
+}
+
+impl Error {
+    fn new(status: Option<u16>, message: String) -> Self {
+        Self { status, failure: Failure { message, ..Failure::default() } }
+    }
+}
+
+impl From<Error> for String {
+    fn from(Error { failure, .. }: Error) -> String {
+        let found = failure.diagnostics.iter().map(ToString::to_string);
+        std::iter::once(failure.message).chain(found).collect::<Vec<_>>().join("\n")
+    }
+}
+
+async fn send(request: Result<Request, gloo::net::Error>) -> Result<Response, Error> {
+    let unreachable =
+        |_| Error::new(None, "The server can't be reached. Is `starwright serve` still running?".to_owned());
+    let response = request.map_err(|error| Error::new(None, error.to_string()))?.send().await.map_err(unreachable)?;
+    if response.ok() {
+        return Ok(response);
+    }
+    let status = Some(response.status());
+    Err(match response.json().await {
+        Ok(failure) => Error { status, failure },
+        Err(_) => Error::new(status, format!("The server replied with status {}.", response.status())),
+    })
+}
+
+async fn json<T: DeserializeOwned>(request: Result<Request, gloo::net::Error>) -> Result<T, Error> {
+    let reply = send(request).await?.json().await;
+    reply.map_err(|error| Error::new(None, format!("The server's reply can't be read: {error}")))
+}
+
+pub async fn get<T: DeserializeOwned>(route: &str) -> Result<T, Error> {
+    json(Request::get(&format!("/api/{route}")).build()).await
+}
+
+pub async fn post<T: DeserializeOwned>(route: &str, body: impl Serialize) -> Result<T, Error> {
+    json(Request::post(&format!("/api/{route}")).json(&body)).await
+}
+
+pub async fn save(changes: &[FileChange]) -> Result<Snapshot, Error> {
+    json(Request::put("/api/files").json(changes)).await
+}
+
+pub async fn upload(model: &str, file: &web_sys::File, replace: bool) -> Result<(), Error> {
+    let query = [("model", model.to_owned()), ("name", file.name()), ("replace", replace.to_string())];
+    send(Request::put("/api/upload").query(query).body(file)).await.map(drop)
+}

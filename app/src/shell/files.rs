@@ -1,0 +1,140 @@
+//! Data files from the desktop: upload, reverse, and show what was detected.
+
+use std::sync::Arc;
+
+use leptos::ev;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use starwright_core::api::{AskReverse, Reversed};
+use starwright_core::edit::Edit;
+use starwright_core::project::{DatastoreRef, Location, Project};
+use wasm_bindgen::JsCast;
+use web_sys::{DragEvent, File, FileList, HtmlInputElement};
+
+use crate::server;
+use crate::state::{App, Page};
+use crate::ui::{counted, when};
+
+/// The open model if it holds files, else the usual one.
+fn model_for(project: &Project, page: &Page) -> Option<String> {
+    let open = match page {
+        Page::Model(model) | Page::Datastore(DatastoreRef { model, .. }) => model,
+        _ => "files",
+    };
+    let folders = project.models.iter().filter(|(_, model)| matches!(model.location, Location::Files(_)));
+    folders.map(|(name, _)| name).min_by_key(|name| *name != open).cloned()
+}
+
+fn add(app: App, list: Option<FileList>) {
+    let files: Vec<File> =
+        list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).collect();
+    match app.store.peek(|project| model_for(project, &app.nav.page.get())) {
+        _ if files.is_empty() => {}
+        Some(model) => spawn_local(upload(app, model, files, false)),
+        None => app.notices.refuse("Add a model of files first, to hold them."),
+    }
+}
+
+async fn upload(app: App, model: String, files: Vec<File>, replace: bool) {
+    let is_saved =
+        app.store.workspace.with_untracked(|w| w.saved().models.get(&model) == w.project().models.get(&model));
+    if !is_saved && !app.store.save().await {
+        return;
+    }
+    let progress = format!("Reading {}…", counted(files.len() as u64, "file"));
+    app.notices.tell(&progress);
+    let (mut names, mut refused) = (Vec::new(), Vec::new());
+    for file in files {
+        match server::upload(&model, &file, replace).await {
+            Ok(()) => names.push(file.name()),
+            Err(error) => refused.push((file, error)),
+        }
+    }
+    if !names.is_empty() {
+        reverse(app, model.clone(), names).await;
+    }
+    app.notices.dismiss(&progress);
+    for (file, error) in refused {
+        if error.status == Some(server::CONFLICT) && !replace {
+            let text = format!("`{model}` has a different {} already.", file.name());
+            let (model, file) = (model.clone(), StoredValue::new_local(file));
+            let again = move || spawn_local(upload(app, model.clone(), vec![file.get_value()], true));
+            app.notices.ask(text, vec![("Replace it", Arc::new(again))]);
+        } else {
+            app.notices.refuse(format!("{}: {}", file.name(), error.failure.message));
+        }
+    }
+}
+
+/// Makes datastores of files or tables, as one undo step. They are saved at once unless other edits are waiting.
+pub async fn reverse(app: App, model: String, resources: Vec<String>) {
+    let ask = app.store.drafted(AskReverse { model: model.clone(), resources });
+    let found: Vec<Reversed> = match server::post("reverse", ask).await {
+        Ok(found) => found,
+        Err(error) => return app.notices.refuse(error),
+    };
+    let (mut edits, mut made, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    for Reversed { resource, reference, datastore } in found {
+        match datastore {
+            Ok(datastore) => {
+                edits.push(Edit::SetDatastore(reference.clone(), datastore));
+                made.push(reference);
+            }
+            Err(error) => failures.push(format!("{resource}: {error}")),
+        }
+    }
+    let was_saved = !app.store.is_unsaved.get_untracked();
+    if !made.is_empty() && app.store.apply(Edit::Many(edits)) {
+        if was_saved {
+            app.store.save().await;
+        }
+        app.store.data.notify();
+        match (app.nav.page.get_untracked(), &made[..]) {
+            (Page::Interface(_), _) => {
+                app.notices.tell(format!("Added to `{model}` in the tree, ready to drag onto the canvas."))
+            }
+            (_, [only]) => app.nav.open(Page::Datastore(only.clone())),
+            _ => app.nav.open(Page::Model(model)),
+        }
+    }
+    // Opening a page clears the notices, and these are meant for the new one.
+    leptos::task::tick().await;
+    failures.into_iter().for_each(|failure| app.notices.refuse(failure));
+}
+
+pub fn drop_zone(app: App) -> AnyView {
+    let chosen = move |event: web_sys::Event| {
+        let field: HtmlInputElement = event_target(&event);
+        add(app, field.files());
+        field.set_value("");
+    };
+    view! {
+        <label class="drop-zone">
+            <b>"Drop CSV or Parquet files anywhere on the page"</b>
+            <span class="soft">"Each becomes a datastore, with its columns and types detected."</span>
+            <span class="button">"Choose files"</span>
+            <input type="file" multiple class="unseen" aria-label="Choose files" on:change=chosen />
+        </label>
+    }
+    .into_any()
+}
+
+/// Makes the whole page take files.
+pub fn overlay(app: App) -> AnyView {
+    let is_over = RwSignal::new(false);
+    let files_of = |event: &DragEvent| {
+        let transfer = event.dyn_ref::<DragEvent>()?.data_transfer()?;
+        transfer.types().includes(&"Files".into(), 0).then(|| event.prevent_default()).map(|()| transfer.files())
+    };
+    window_event_listener(ev::dragover, move |event| is_over.set(files_of(&event).is_some()));
+    window_event_listener(ev::dragleave, move |event| {
+        if event.related_target().is_none() {
+            is_over.set(false);
+        }
+    });
+    window_event_listener(ev::drop, move |event| {
+        is_over.set(false);
+        add(app, files_of(&event).flatten());
+    });
+    when(move || is_over.get(), || view! { <div class="drop-overlay">"Drop to add as datastores"</div> }.into_any())
+}

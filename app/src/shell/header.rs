@@ -1,0 +1,68 @@
+//! Where the user is, whether that is saved, and the two main buttons.
+
+use leptos::prelude::*;
+
+use crate::state::{App, Attempt, Derived, Page};
+
+fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
+    let plain = |text: &str| (text.to_owned(), None);
+    match page {
+        Page::Home => (Vec::new(), "overview".to_owned()),
+        Page::Model(name) => (vec![plain("models")], name),
+        Page::Datastore(it) => (vec![plain("models"), (it.model.clone(), Some(Page::Model(it.model)))], it.name),
+        Page::Interface(name) => (vec![plain("interfaces")], name),
+        Page::Runs => (Vec::new(), "runs".to_owned()),
+        Page::Run(id) => (vec![("runs".to_owned(), Some(Page::Runs))], id.to_string()),
+        Page::Unknown => (Vec::new(), "not found".to_owned()),
+    }
+}
+
+pub fn view(app: App) -> AnyView {
+    let project = Derived::new(move || app.store.with(|project| project.settings.name.clone()));
+    Effect::new(move || {
+        document().set_title(&format!("{} · {} · Starwright", trail(app.nav.page.get()).1, project.get()))
+    });
+    let crumbs = move || {
+        let (above, here) = trail(app.nav.page.get());
+        let above = std::iter::once((project.get(), Some(Page::Home))).chain(above);
+        let above = above.map(|(text, page)| view! { <a href=page.map(|page| page.href())>{text}</a>" / " });
+        view! { {above.collect_view()}<h1>{here}</h1> }
+    };
+    let interface = move || match app.nav.page.get() {
+        Page::Interface(name) => Some(name),
+        _ => None,
+    };
+    // A run of everything has no canvas to report under, so it opens its own page, once.
+    let whole = Derived::new(move || match app.runs.attempt.get()? {
+        Attempt { interface: None, run } => Some(run?.map(|run| run.id).ok()),
+        _ => None,
+    });
+    Effect::new(move || {
+        if let Some(id) = whole.get() {
+            app.nav.open(id.map_or(Page::Runs, Page::Run));
+        }
+    });
+    let is_unsaved = move || app.store.is_unsaved.get();
+    view! {
+        <header class="top">
+            <a class="brand" href="/"><span aria-hidden="true">"✦ "</span>"Starwright"</a>
+            <div class="crumbs">{crumbs}</div>
+            <span role="status" class=move || if is_unsaved() { "state warning" } else { "state ok" }>
+                <span aria-hidden="true">{move || if is_unsaved() { "● " } else { "✓ " }}</span>
+                <span>{move || if is_unsaved() { "Unsaved" } else { "Saved" }}</span>
+            </span>
+            <span class="gap"></span>
+            <button type="button" title="Ctrl+S" on:click=move |_| app.store.start_save()>"Save"</button>
+            <button
+                type="button"
+                class="primary"
+                title=move || format!("Saves, then loads {}", interface().as_deref().unwrap_or("every interface"))
+                disabled=move || app.runs.is_running.get()
+                on:click=move |_| app.runs.run(untrack(interface), Vec::new())
+            >
+                "Run"
+            </button>
+        </header>
+    }
+    .into_any()
+}

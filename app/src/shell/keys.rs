@@ -1,0 +1,37 @@
+//! Keys that work on every page.
+
+use leptos::ev;
+use leptos::prelude::*;
+use starwright_core::edit::Workspace;
+
+use crate::designer::Designer;
+
+pub fn listen(designer: Designer) {
+    let store = designer.app.store;
+    window_event_listener(ev::keydown, move |event| {
+        // Choosing from an input's list sends a `keydown` that has no key.
+        if !wasm_bindgen::JsCast::has_type::<web_sys::KeyboardEvent>(&*event) {
+            return;
+        }
+        let focused = document().active_element();
+        let is_in = |selector| focused.as_ref().is_some_and(|field| matches!(field.closest(selector), Ok(Some(_))));
+        // A text field's own undo is for text that isn't an edit yet. Expressions have no such text.
+        let has_own_undo = is_in("input[type=text], input[type=search]");
+        match (event.ctrl_key() || event.meta_key(), event.key().to_lowercase().as_str()) {
+            (true, "s") => store.start_save(),
+            (true, "z") if !has_own_undo => {
+                store.workspace.update(if event.shift_key() { Workspace::redo } else { Workspace::undo })
+            }
+            (true, "y") if !has_own_undo => store.workspace.update(Workspace::redo),
+            (false, "escape") => return designer.cancel(),
+            (false, "delete" | "backspace") if is_in("[data-canvas]") => designer.remove_selected(),
+            _ => return,
+        }
+        event.prevent_default();
+    });
+    window_event_listener(ev::beforeunload, move |event| {
+        if store.is_unsaved.get_untracked() {
+            event.prevent_default();
+        }
+    });
+}

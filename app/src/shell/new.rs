@@ -1,0 +1,69 @@
+//! Asks for the name of a new object, in place.
+
+use leptos::html::Input;
+use leptos::prelude::*;
+use starwright_core::edit::Edit;
+use starwright_core::project::{Datastore, DatastoreRef, Location, Model};
+
+use crate::state::{App, Page};
+use crate::ui::choice;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum New {
+    Model,
+    /// In this model.
+    Datastore(String),
+    Interface,
+}
+
+impl New {
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Datastore(_) => "datastore",
+            Self::Interface => "interface",
+        }
+    }
+
+    fn named(&self, name: String, holds_files: bool) -> (Edit, Page) {
+        match self {
+            Self::Model => {
+                let location =
+                    if holds_files { Location::Files(format!("data/{name}")) } else { Location::Schema(name.clone()) };
+                (Edit::AddModel(name.clone(), Model::new(location)), Page::Model(name))
+            }
+            Self::Datastore(model) => {
+                let reference = DatastoreRef::new(model, name);
+                (Edit::AddDatastore(reference.clone(), Datastore::default()), Page::Datastore(reference))
+            }
+            Self::Interface => (Edit::AddInterface(name.clone()), Page::Interface(name)),
+        }
+    }
+}
+
+/// `open` is set to `None` when the form is done with.
+pub fn new_form(app: App, new: New, open: RwSignal<Option<New>>) -> AnyView {
+    let (field, holds_files) = (NodeRef::<Input>::new(), RwSignal::new(true));
+    Effect::new(move || drop(field.get().map(|field| field.focus())));
+    let kinds = vec![(true, "A folder of files".to_owned()), (false, "A warehouse schema".to_owned())];
+    let kind = (new == New::Model)
+        .then(|| choice("Kind of model", kinds, move || holds_files.get(), move |is| holds_files.set(is)));
+    let label = format!("Name of the new {}", new.noun());
+    let submit = move |event: web_sys::SubmitEvent| {
+        event.prevent_default();
+        let name = field.get_untracked().map(|field| field.value().trim().to_owned()).unwrap_or_default();
+        let (edit, page) = new.named(name, holds_files.get_untracked());
+        if app.store.apply(edit) {
+            open.set(None);
+            app.nav.open(page);
+        }
+    };
+    view! {
+        <form class="new" on:submit=submit on:keydown=move |event| if event.key() == "Escape" { open.set(None) }>
+            <input type="text" node_ref=field aria-label=label placeholder="Name" spellcheck="false" />
+            {kind}
+            <button class="primary">"Create"</button>
+        </form>
+    }
+    .into_any()
+}

@@ -1,0 +1,179 @@
+//! Every object of the project, to open or to drag.
+
+use std::collections::BTreeSet;
+
+use leptos::prelude::*;
+use starwright_core::canvas::Dragged;
+use starwright_core::project::{DatastoreRef, Location, Object, fold};
+
+use super::{New, new_form};
+use crate::designer::Designer;
+use crate::state::{App, Derived, Page};
+use crate::ui::{each, hint, last_status, when};
+
+/// A project with more datastores than this starts with its models folded.
+const UNFOLDED_UP_TO: usize = 60;
+
+#[derive(Clone, Copy)]
+struct Tree {
+    designer: Designer,
+    app: App,
+    /// Broken files too, in order.
+    objects: Derived<BTreeSet<Object>>,
+    filter: RwSignal<String>,
+    folded: RwSignal<BTreeSet<String>>,
+    adding: RwSignal<Option<New>>,
+}
+
+pub fn view(designer: Designer) -> AnyView {
+    let app = designer.app;
+    let objects = Derived::new(move || app.store.with(|p| p.objects().chain(p.faults.keys().cloned()).collect()));
+    let folded = app.store.peek(|p| p.models.keys().filter(|_| p.datastores.len() > UNFOLDED_UP_TO).cloned().collect());
+    let tree = Tree {
+        designer,
+        app,
+        objects,
+        filter: RwSignal::default(),
+        folded: RwSignal::new(folded),
+        adding: RwSignal::new(None),
+    };
+    let models = move || {
+        let names = tree.listed(|object| match object {
+            Object::Model(name) => Some((name.clone(), name.clone())),
+            Object::Datastore(reference) => Some((reference.to_string(), reference.model.clone())),
+            _ => None,
+        });
+        BTreeSet::from_iter(names).into_iter().collect()
+    };
+    let interfaces = move || {
+        tree.listed(|object| match object {
+            Object::Interface(name) => Some((name.clone(), name.clone())),
+            _ => None,
+        })
+    };
+    view! {
+        <nav class="tree" aria-label="Project">
+            <input type="search" aria-label="Find by name" placeholder="Find by name…" bind:value=tree.filter />
+            <div class="item"><h2 class="eyebrow">"Models"</h2>{tree.add_button(New::Model)}</div>
+            {tree.form(New::Model)}
+            {each(models, move |name| tree.model(name))}
+            <div class="item"><h2 class="eyebrow">"Interfaces"</h2>{tree.add_button(New::Interface)}</div>
+            {tree.form(New::Interface)}
+            {each(interfaces, move |name| tree.interface(name))}
+            {when(move || interfaces().is_empty(), || hint("None here."))}
+            <div class="item"><h2 class="eyebrow">"Operate"</h2></div>
+            <a class="item" href="/runs" aria-current=tree.is_open(Page::Runs)>"Runs"</a>
+        </nav>
+    }
+    .into_any()
+}
+
+impl Tree {
+    /// `pick` gives the text to search in, and the item.
+    fn listed<T>(self, pick: impl Fn(&Object) -> Option<(String, T)>) -> Vec<T> {
+        let wanted = fold(self.filter.read().trim());
+        self.objects
+            .read()
+            .iter()
+            .filter_map(pick)
+            .filter(|(text, _)| fold(text).contains(&wanted))
+            .map(|(_, it)| it)
+            .collect()
+    }
+
+    fn is_open(self, page: Page) -> impl Fn() -> Option<&'static str> + Send {
+        move || (*self.app.nav.page.read() == page).then_some("page")
+    }
+
+    fn add_button(self, new: New) -> AnyView {
+        let label = match &new {
+            New::Datastore(model) => format!("Add a datastore to {model}"),
+            other => format!("Add {}", other.noun()),
+        };
+        let toggle =
+            move |_| self.adding.update(|open| *open = Some(new.clone()).filter(|new| Some(new) != open.as_ref()));
+        view! { <button type="button" class="icon" title=label.clone() aria-label=label on:click=toggle>"+"</button> }
+            .into_any()
+    }
+
+    fn form(self, new: New) -> AnyView {
+        let shown = new.clone();
+        when(move || self.adding.read().as_ref() == Some(&shown), move || new_form(self.app, new.clone(), self.adding))
+    }
+
+    fn broken_mark(self, object: Object) -> AnyView {
+        let is_broken = move || self.app.store.with(|project| project.faults.contains_key(&object));
+        when(is_broken, || view! { <span class="state error">"✕ broken"</span> }.into_any())
+    }
+
+    fn model(self, name: String) -> AnyView {
+        let (page, model) = (Page::Model(name.clone()), StoredValue::new(name.clone()));
+        let is_unfolded = move || !self.folded.read().contains(&*model.read_value()) || !self.filter.read().is_empty();
+        let toggle = move |_| {
+            self.folded.update(|folded| {
+                if !folded.remove(&*model.read_value()) {
+                    folded.insert(model.get_value());
+                }
+            });
+        };
+        let kind = move || {
+            self.app.store.with(|project| match project.models.get(&*model.read_value())?.location {
+                Location::Files(_) => Some("files"),
+                Location::Schema(_) => Some("warehouse"),
+            })
+        };
+        let datastores = move || {
+            self.listed(|object| match object {
+                Object::Datastore(it) if it.model == *model.read_value() && is_unfolded() => {
+                    Some((it.to_string(), it.clone()))
+                }
+                _ => None,
+            })
+        };
+        view! {
+            <div class="item model">
+                <button type="button" class="icon" aria-label=format!("Datastores of {name}") aria-expanded=move || is_unfolded().to_string() on:click=toggle>
+                    {move || if is_unfolded() { "▾" } else { "▸" }}
+                </button>
+                <a href=page.href() aria-current=self.is_open(page.clone())>{name.clone()}</a>
+                {self.broken_mark(Object::Model(name.clone()))}
+                <small>{kind}</small>
+                {self.add_button(New::Datastore(name.clone()))}
+            </div>
+            {self.form(New::Datastore(name))}
+            {each(datastores, move |reference| self.datastore(reference))}
+        }
+        .into_any()
+    }
+
+    fn datastore(self, reference: DatastoreRef) -> AnyView {
+        let (page, source) = (Page::Datastore(reference.clone()), reference.to_string());
+        let press = move |event| self.designer.press(&event, Dragged::Datastore(source.clone()), None);
+        view! {
+            <a class="item datastore" href=page.href() draggable="false" data-datastore=reference.to_string() aria-current=self.is_open(page.clone()) on:pointerdown=press>
+                <span class="name">{reference.name.clone()}</span>
+                {self.broken_mark(Object::Datastore(reference.clone()))}
+            </a>
+        }
+        .into_any()
+    }
+
+    fn interface(self, name: String) -> AnyView {
+        let (page, source) = (Page::Interface(name.clone()), StoredValue::new(name.clone()));
+        let is_step = move || self.app.store.with(|project| !project.source_columns(&source.read_value()).is_empty());
+        let press = move |event| {
+            if untrack(is_step) {
+                self.designer.press(&event, Dragged::Datastore(source.get_value()), None);
+            }
+        };
+        view! {
+            <a class="item" href=page.href() draggable="false" aria-current=self.is_open(page.clone()) on:pointerdown=press>
+                <span class="name">{name.clone()}</span>
+                {self.broken_mark(Object::Interface(name.clone()))}
+                {when(is_step, || view! { <small>"step"</small> }.into_any())}
+                {last_status(self.app, name.clone())}
+            </a>
+        }
+        .into_any()
+    }
+}

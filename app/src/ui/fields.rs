@@ -1,0 +1,90 @@
+//! Form controls. Each shows what the project holds, so a refused edit puts the old value back.
+
+use leptos::prelude::*;
+use starwright_core::sql::DataType;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlInputElement;
+
+use super::Shared;
+
+/// Makes the text field that is being typed in give up its text.
+pub fn commit_field() {
+    if let Some(field) = document().active_element().and_then(|field| field.dyn_into::<HtmlInputElement>().ok()) {
+        // It fails only for an element that can't have the focus.
+        let _ = field.blur();
+    }
+}
+
+/// Commits on Enter, and when the focus leaves. Add `.attr(…)` for a placeholder or a list.
+pub fn text_field(
+    label: impl Into<String>,
+    value: impl Fn() -> String + Shared,
+    commit: impl Fn(String) + Shared,
+) -> AnyView {
+    let shown = value.clone();
+    let on_change = move |event: web_sys::Event| {
+        let field: HtmlInputElement = event_target(&event);
+        commit(field.value().trim().to_owned());
+        field.set_value(&untrack(&value));
+    };
+    let label = label.into();
+    view! { <input type="text" aria-label=label spellcheck="false" autocomplete="off" prop:value=shown on:change=on_change /> }
+        .into_any()
+}
+
+pub fn checkbox(
+    label: impl Into<String>,
+    value: impl Fn() -> bool + Shared,
+    commit: impl Fn(bool) + Shared,
+) -> AnyView {
+    let shown = value.clone();
+    let on_change = move |event: web_sys::Event| {
+        let field: HtmlInputElement = event_target(&event);
+        commit(field.checked());
+        field.set_checked(untrack(&value));
+    };
+    view! { <input type="checkbox" aria-label=label.into() prop:checked=shown on:change=on_change /> }.into_any()
+}
+
+pub fn choice<T: Shared + PartialEq>(
+    label: &'static str,
+    options: Vec<(T, String)>,
+    value: impl Fn() -> T + Shared,
+    commit: impl Fn(T) + Shared,
+) -> AnyView {
+    let option = |(own, text): (T, String)| {
+        let value = value.clone();
+        view! { <option prop:selected=move || value() == own>{text}</option> }
+    };
+    let listed = options.iter().cloned().map(option).collect_view();
+    let on_change = move |event: web_sys::Event| {
+        let index = event_target::<web_sys::HtmlSelectElement>(&event).selected_index();
+        if let Some((chosen, _)) = usize::try_from(index).ok().and_then(|index| options.get(index)) {
+            commit(chosen.clone());
+        }
+    };
+    view! { <select aria-label=label on:change=on_change>{listed}</select> }.into_any()
+}
+
+pub fn labelled(text: &'static str, control: impl IntoView + 'static) -> AnyView {
+    view! { <label class="field"><span>{text}</span>{control}</label> }.into_any()
+}
+
+pub fn button(text: &'static str, act: impl Fn() + Shared) -> AnyView {
+    view! { <button type="button" on:click=move |_| act()>{text}</button> }.into_any()
+}
+
+pub fn remove_button(label: String, act: impl Fn() + Shared) -> AnyView {
+    view! { <button type="button" class="icon" title=label.clone() aria-label=label on:click=move |_| act()>"×"</button> }.into_any()
+}
+
+/// The names in a field that separates them with commas.
+pub fn names(text: &str) -> Vec<String> {
+    text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// What a field with `list="types"` offers.
+pub fn type_list() -> AnyView {
+    let options = DataType::COMMON.iter().map(|name| view! { <option value=*name></option> }).collect_view();
+    view! { <datalist id="types">{options}</datalist> }.into_any()
+}

@@ -1,0 +1,47 @@
+//! Parts that several pages use. Views are plain functions, and take the state that they read as an argument.
+
+mod expression;
+mod fields;
+mod grid;
+mod problems;
+mod run;
+
+use std::hash::Hash;
+
+use leptos::prelude::*;
+
+pub use expression::expression;
+pub use fields::{button, checkbox, choice, commit_field, labelled, names, remove_button, text_field, type_list};
+pub use grid::{counted, grid, stored_rows};
+pub use problems::{failure, problem_list};
+pub use run::{last_status, status, step_summary};
+
+/// What a closure must be to live in a view.
+pub trait Shared: Clone + Send + Sync + 'static {}
+impl<T: Clone + Send + Sync + 'static> Shared for T {}
+
+/// A view for each item, which keeps its elements, and so its focus, while an equal item is in the list.
+/// No two items may be equal.
+pub fn each<T: Shared + Eq + Hash>(
+    items: impl Fn() -> Vec<T> + Shared,
+    view: impl Fn(T) -> AnyView + Shared,
+) -> AnyView {
+    view! { <For each=items key=T::clone children=move |item| untrack(|| view(item)) /> }.into_any()
+}
+
+/// A view that is made afresh when the key changes, and only then.
+pub fn keyed<T: Shared + Eq + Hash>(key: impl Fn() -> T + Shared, view: impl Fn(T) -> AnyView + Shared) -> AnyView {
+    each(move || vec![key()], view)
+}
+
+pub fn when(condition: impl Fn() -> bool + Shared, view: impl Fn() -> AnyView + Shared) -> AnyView {
+    each(move || if condition() { vec![()] } else { Vec::new() }, move |()| view())
+}
+
+pub fn hint(text: impl Into<String>) -> AnyView {
+    view! { <p class="hint">{text.into()}</p> }.into_any()
+}
+
+pub fn heading(text: &'static str) -> AnyView {
+    view! { <h2 class="eyebrow">{text}</h2> }.into_any()
+}

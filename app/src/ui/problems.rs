@@ -1,0 +1,24 @@
+//! Errors and warnings.
+
+use leptos::prelude::*;
+use starwright_core::diagnostic::Diagnostic;
+
+pub fn failure(text: String) -> AnyView {
+    view! { <p class="problem error" role="alert"><span aria-hidden="true">"✕ "</span>{text}</p> }.into_any()
+}
+
+pub(super) fn problem(found: &Diagnostic) -> AnyView {
+    let (class, mark) =
+        if found.is_error() { ("problem error", "✕ Error: ") } else { ("problem warning", "▲ Warning: ") };
+    let hint = found.hint.clone().map(|hint| view! { <span class="soft">" — "{hint}</span> });
+    view! { <p class=class>{mark}{found.message.clone()}{hint}</p> }.into_any()
+}
+
+/// Each with its file and line, which is a link where `link` knows a page for it.
+pub fn problem_list(problems: &[Diagnostic], link: impl Fn(&Diagnostic) -> Option<String>) -> AnyView {
+    let item = |found: &Diagnostic| {
+        let place = format!("{}{}", found.place.file, found.line.map(|line| format!(":{line}")).unwrap_or_default());
+        view! { <li>{problem(found)}<a href=link(found)><code>{place}</code></a></li> }
+    };
+    view! { <ul class="problems">{problems.iter().map(item).collect_view()}</ul> }.into_any()
+}

@@ -1,0 +1,50 @@
+//! How a run went.
+
+use leptos::prelude::*;
+use starwright_core::api::{Status, StepRun};
+
+use super::grid::grouped;
+use super::{button, failure};
+use crate::state::App;
+
+fn marked(status: Status, word: &'static str) -> AnyView {
+    let (class, glyph) = match status {
+        Status::Succeeded => ("state ok", "✓ "),
+        Status::Failed => ("state error", "✕ "),
+        Status::Skipped | Status::Interrupted => ("state warning", "▲ "),
+        Status::Waiting | Status::Running => ("state soft", "◌ "),
+    };
+    view! { <span class=class><span aria-hidden="true">{glyph}</span><span>{word}</span></span> }.into_any()
+}
+
+pub fn status(status: Status) -> AnyView {
+    marked(status, status.word())
+}
+
+/// How an interface's last load ended, if it has had one.
+pub fn last_status(app: App, interface: String) -> AnyView {
+    let last = move || app.runs.last.read().get(&interface).map(|(_, step)| step.status);
+    (move || last().map(|last| marked(last, if last == Status::Succeeded { "loaded" } else { last.word() }))).into_any()
+}
+
+/// The counts, or the error and the way past it.
+pub fn step_summary(app: App, step: &StepRun) -> AnyView {
+    let counts = step.counts;
+    let usual = [
+        (counts.read, "read"),
+        (counts.inserted, "inserted"),
+        (counts.updated, "updated"),
+        (counts.deleted, "deleted"),
+    ];
+    let rare = [(counts.unchanged, "unchanged"), (counts.superseded, "superseded"), (counts.rejected, "rejected")];
+    let shown = usual.into_iter().chain(rare.into_iter().filter(|(count, _)| *count > 0));
+    let shown = shown.map(|(count, word)| view! { <span><b>{grouped(count)}</b>" "{word}</span>" " }).collect_view();
+    let (interface, columns) = (step.interface.clone(), step.would_discard.clone());
+    let discard = move || app.runs.run(Some(interface.clone()), columns.clone());
+    view! {
+        {(step.status == Status::Succeeded).then(|| view! { <span class="counts">{shown}</span> })}
+        {step.error.clone().map(failure)}
+        {(!step.would_discard.is_empty()).then(|| button("Discard those values and load", discard))}
+    }
+    .into_any()
+}
