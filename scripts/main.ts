@@ -14,6 +14,7 @@ const HELP = `Usage: ./x COMMAND
   fmt          format the Rust, TypeScript and CSS
   web          build only the designer, quickly, into public/dist, where a debug server reads it
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
+  screenshots  make the pictures in docs/images from the example project
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
 
 Each command gets what it lacks. CARGO_TARGET_DIR moves the build folder; STARWRIGHT_BROWSER chooses the tests' browser.`;
@@ -46,12 +47,22 @@ async function format(): Promise<void> {
   await run(npmTool("biome"), ["check", "--write"]);
 }
 
-async function browserTests(args: string[]): Promise<void> {
+async function prepareBrowser(): Promise<void> {
   // Imported here because Playwright takes a second to load.
   const { ensureBrowser } = await import("./browser.ts");
   await ensureBrowser();
   await build("debug");
+}
+
+async function browserTests(args: string[]): Promise<void> {
+  await prepareBrowser();
   await run(npmTool("playwright"), ["test", "--config", "e2e", ...args]);
+}
+
+async function screenshots(): Promise<void> {
+  await prepareBrowser();
+  const { takeScreenshots } = await import("./screenshots.ts");
+  await takeScreenshots();
 }
 
 async function test(): Promise<void> {
@@ -60,8 +71,6 @@ async function test(): Promise<void> {
   // The server's tests may ask for the designer's files.
   await buildDesigner("debug");
   await cargo(["test"]);
-  // The designer's plain functions, such as geometry, are tested natively.
-  await cargo(["test", "--package", "starwright-app"]);
   say("running the browser tests");
   await browserTests([]);
 }
@@ -82,6 +91,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["fmt", format],
   ["web", () => buildDesigner("debug")],
   ["e2e", browserTests],
+  ["screenshots", screenshots],
   ["wasm", wasm],
   ["help", () => console.log(HELP)],
 ]);

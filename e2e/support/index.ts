@@ -5,6 +5,7 @@ import { test as base, expect } from "@playwright/test";
 import { initProject, type Project } from "./project.ts";
 import { type Server, serve } from "./server.ts";
 
+export { designer, MEMBERS, PROPERTIES, writeEntity } from "./designer.ts";
 export { drag } from "./drag.ts";
 export { expect, type Project };
 
