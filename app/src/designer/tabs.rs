@@ -63,7 +63,7 @@ pub fn flow(designer: Designer) -> AnyView {
         let step = last.get(&flow.body.name).map(|(_, step)| step);
         let diagram = app.store.with(|project| diagram::flow(project, &flow, step));
         // It shrinks to fit for as long as it stays legible. `Diagram::svg` escapes every name and expression.
-        view! { <div style:min-width=format!("{}px", diagram.width * 2 / 3) inner_html=diagram.svg()></div> }
+        view! { <div style:min-width=format!("{}px", diagram.width * 5 / 6) inner_html=diagram.svg()></div> }
     };
     let select = move |event: web_sys::MouseEvent| {
         let node = event_target::<web_sys::Element>(&event).closest("[data-node]").ok().flatten();
