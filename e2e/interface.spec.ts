@@ -35,6 +35,7 @@ test("an expression shows its error, its fix and its type, and is checked in the
   const ui = designer(page);
   await ui.targetColumn("currency").click();
   await ui.field("Expression").fill("lower(p.curency)");
+  await expect(page.getByText("these rows leave out")).toBeVisible({ timeout: 45_000 });
   await ui.button("Use currency").click();
   await ui.expectRows(["1,Paris,eur", "2,Lyon,chf"]);
   await expect(page.getByText("Valid, gives VARCHAR")).toBeVisible();

@@ -153,7 +153,12 @@ fn rows(designer: Designer) -> AnyView {
     };
     let marked = Derived::new(move || selection.get()?.column);
     let body = move || match answer() {
-        Some(Ok(Shown { rows: Some(rows), warnings, .. })) => {
+        Some(Ok(Shown { rows: Some(rows), mut warnings, node, .. })) => {
+            if matches!(node, Node::Result | Node::Mapping { .. })
+                && analysis.problems.read().iter().any(Diagnostic::is_error)
+            {
+                warnings.push("the interface has errors, and these rows leave out whatever has one".to_owned());
+            }
             let warnings =
                 warnings.into_iter().map(|text| view! { <p class="problem warning">"▲ Warning: "{text}</p> });
             view! { {warnings.collect_view()}{grid(&rows, marked.get().as_deref())} }.into_any()
