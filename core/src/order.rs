@@ -26,8 +26,8 @@ impl<'a> Graph<'a> {
             graph.loaders.entry(table).or_default().push(name);
         }
         for (name, interface, target) in loads() {
-            let constraints = project.datastores.get(target).into_iter().flat_map(|d| d.constraints.values());
-            let parents = constraints.filter_map(|constraint| match &constraint.rule {
+            let constraints = project.datastores.get(target).into_iter().flat_map(|d| d.active_constraints());
+            let parents = constraints.filter_map(|(_, constraint)| match &constraint.rule {
                 Rule::Reference { to, .. } if to != target => Some(to),
                 _ => None,
             });

@@ -34,6 +34,10 @@ JOIN range(1, 5) AS numbers(n) ON n <= 1 + roll('lines' || o.id, 4)
 JOIN (SELECT *, row_number() OVER (ORDER BY sku) - 1 AS position FROM products) AS p
   ON p.position = roll('product' || o.id || n, 24);
 
+-- Three lines for the load to reject: two of no quantity, and one of a product that the shop doesn't list.
+UPDATE order_lines SET quantity = 0 WHERE order_id IN (10004, 10412) AND line = 1;
+UPDATE order_lines SET sku = 'TEA-099' WHERE order_id = 10777 AND line = 1;
+
 COPY (FROM customers ORDER BY id) TO (getvariable('folder') || '/customers.csv');
 COPY (SELECT sku AS "SKU", name AS "Product", category AS "Category", replace(CAST(price AS VARCHAR), '.', ',') AS "Price"
       FROM products ORDER BY sku) TO (getvariable('folder') || '/products.csv') (DELIMITER ';');

@@ -7,6 +7,7 @@ mod gesture;
 mod inspector;
 mod load;
 mod panel;
+mod rejects;
 mod tabs;
 
 use leptos::prelude::*;
@@ -149,6 +150,7 @@ pub fn view(designer: Designer) -> AnyView {
         Tab::Flow => tabs::flow(designer),
         Tab::Sql => tabs::sql(designer),
         Tab::Load => load::view(designer),
+        Tab::Rejects => rejects::view(designer),
     };
     view! {
         <main class="work">

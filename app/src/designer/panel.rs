@@ -196,7 +196,7 @@ fn result(designer: Designer) -> AnyView {
             None => known.map(|(id, step)| Ok((Some(id), step.status, None, Some(step)))),
         }
     });
-    let is_loaded = move || matches!(last.get(), Some(Ok((_, Status::Succeeded, ..))));
+    let is_loaded = move || matches!(last.get(), Some(Ok((_, Status::Succeeded | Status::Warned, ..))));
     let summary = move || {
         Some(match last.get()? {
             Err(_) => view! { <span class="state error">"✕ not started"</span> }.into_any(),

@@ -16,8 +16,9 @@ use crate::ui::{button, choice, failure, hint, keyed, when};
 pub fn bar(designer: Designer) -> AnyView {
     let (nav, workspace) = (designer.app.nav, designer.app.store.workspace);
     let tab = move |tab: Tab| {
+        let badge = (tab == Tab::Rejects).then(|| super::rejects::badge(designer));
         let is_open = move || (nav.route.read().tab == tab).then_some("page");
-        view! { <a href=move || Route { tab, ..nav.route.get() }.href() aria-current=is_open>{tab.label()}</a> }
+        view! { <a href=move || Route { tab, ..nav.route.get() }.href() aria-current=is_open>{tab.label()}{badge}</a> }
     };
     let operators =
         move || designer.interface(|it| it.datasets.iter().map(|dataset| dataset.operator).collect::<Vec<_>>());

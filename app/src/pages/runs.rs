@@ -95,9 +95,12 @@ pub fn one(app: App, id: i64) -> AnyView {
 }
 
 fn step(app: App, step: &StepRun) -> AnyView {
-    let statement = |Executed { name, sql, rows, seconds }: Executed| {
+    let statement = |Executed { name, sql, left_out, rows, seconds }: Executed| {
+        if let Some(reason) = left_out {
+            return hint(format!("{name} was left out: {reason}."));
+        }
         let rows = rows.map(|rows| format!("{} · ", counted(rows, "row"))).unwrap_or_default();
-        view! { <details><summary>{name}<small>{format!("{rows}{:.0} ms", seconds * 1000.0)}</small></summary><pre>{sql}</pre></details> }
+        view! { <details><summary>{name}<small>{format!("{rows}{:.0} ms", seconds * 1000.0)}</small></summary><pre>{sql}</pre></details> }.into_any()
     };
     view! {
         <section class="step">

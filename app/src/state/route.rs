@@ -29,10 +29,11 @@ pub enum Tab {
     Flow,
     Sql,
     Load,
+    Rejects,
 }
 
 impl Tab {
-    pub const ALL: [Self; 4] = [Self::Mapping, Self::Flow, Self::Sql, Self::Load];
+    pub const ALL: [Self; 5] = [Self::Mapping, Self::Flow, Self::Sql, Self::Load, Self::Rejects];
 
     pub fn label(self) -> &'static str {
         match self {
@@ -40,6 +41,7 @@ impl Tab {
             Self::Flow => "Flow",
             Self::Sql => "SQL",
             Self::Load => "Load",
+            Self::Rejects => "Rejects",
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Parts that several pages use. Views are plain functions, and take the state that they read as an argument.
 
+mod download;
 mod expression;
 mod fields;
 mod grid;
@@ -10,6 +11,7 @@ use std::hash::Hash;
 
 use leptos::prelude::*;
 
+pub use download::download;
 pub use expression::expression;
 pub use fields::{button, checkbox, choice, commit_field, labelled, names, remove_button, text_field, type_list};
 pub use grid::{counted, grid, stored_rows};

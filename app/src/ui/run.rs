@@ -4,14 +4,15 @@ use leptos::prelude::*;
 use starwright_core::api::{Status, StepRun};
 
 use super::grid::grouped;
-use super::{button, failure};
-use crate::state::App;
+use super::{button, counted, failure};
+use crate::state::{App, Page, Route, Tab};
 
-fn marked(status: Status, word: &'static str) -> AnyView {
+fn marked(status: Status, word: impl Into<String>) -> AnyView {
+    let word = word.into();
     let (class, glyph) = match status {
         Status::Succeeded => ("state ok", "✓ "),
         Status::Failed => ("state error", "✕ "),
-        Status::Skipped | Status::Interrupted => ("state warning", "▲ "),
+        Status::Warned | Status::Skipped | Status::Interrupted => ("state warning", "▲ "),
         Status::Waiting | Status::Running => ("state soft", "◌ "),
     };
     view! { <span class=class><span aria-hidden="true">{glyph}</span><span>{word}</span></span> }.into_any()
@@ -23,8 +24,13 @@ pub fn status(status: Status) -> AnyView {
 
 /// How an interface's last load ended, if it has had one.
 pub fn last_status(app: App, interface: String) -> AnyView {
-    let last = move || app.runs.last.read().get(&interface).map(|(_, step)| step.status);
-    (move || last().map(|last| marked(last, if last == Status::Succeeded { "loaded" } else { last.word() }))).into_any()
+    let last = move || app.runs.last.read().get(&interface).map(|(_, step)| (step.status, step.counts.rejected));
+    let shown = |(status, rejected): (Status, u64)| match rejected {
+        _ if !status.has_loaded() => marked(status, status.word()),
+        0 => marked(Status::Succeeded, "loaded"),
+        _ => marked(Status::Warned, counted(rejected, "reject")),
+    };
+    (move || last().map(shown)).into_any()
 }
 
 /// The counts, or the error and the way past it.
@@ -36,14 +42,21 @@ pub fn step_summary(app: App, step: &StepRun) -> AnyView {
         (counts.updated, "updated"),
         (counts.deleted, "deleted"),
     ];
-    let rare = [(counts.unchanged, "unchanged"), (counts.superseded, "superseded"), (counts.rejected, "rejected")];
+    let rare = [
+        (counts.unchanged, "unchanged"),
+        (counts.superseded, "superseded"),
+        (counts.rejected, "rejected"),
+        (counts.dismissed, "dismissed"),
+    ];
     let shown = usual.into_iter().chain(rare.into_iter().filter(|(count, _)| *count > 0));
     let shown = shown.map(|(count, word)| view! { <span><b>{grouped(count)}</b>" "{word}</span>" " }).collect_view();
     let (interface, columns) = (step.interface.clone(), step.would_discard.clone());
+    let rejects = Route { page: Page::Interface(interface.clone()), tab: Tab::Rejects, ..Route::default() };
     let discard = move || app.runs.run(Some(interface.clone()), columns.clone());
     view! {
-        {(step.status == Status::Succeeded).then(|| view! { <span class="counts">{shown}</span> })}
+        {step.status.has_loaded().then(|| view! { <span class="counts">{shown}</span> })}
         {step.error.clone().map(failure)}
+        {(counts.rejected > 0).then(|| view! { <a href=rejects.href()>"See the rejected rows"</a> })}
         {(!step.would_discard.is_empty()).then(|| button("Discard those values and load", discard))}
     }
     .into_any()

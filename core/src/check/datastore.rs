@@ -4,7 +4,8 @@ use super::{check_name, check_names};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
 use crate::flow::Scope;
-use crate::project::{Csv, Datastore, DatastoreRef, Object, Project, Rule, find, same_name};
+use crate::project::{Csv, Datastore, DatastoreRef, Object, Project, Role, Rule, find, same_name};
+use crate::sql::Kind;
 
 pub const MAX_COLUMNS: usize = 5_000;
 
@@ -26,6 +27,7 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
     for (index, filter) in datastore.filters.iter().enumerate() {
         found.extend(condition(&scope, filter, &place.at("filters").at(index)));
     }
+    found.extend(check_names(&place.at("constraints"), datastore.constraints.keys()));
     let mut has_primary_key = false;
     for (name, constraint) in &datastore.constraints {
         let place = place.at("constraints").at(name);
@@ -36,11 +38,13 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
         match &constraint.rule {
             Rule::Check(text) => found.extend(condition(&scope, text, &place.at("check"))),
             rule if rule.columns().is_empty() => found.push(place.error("this constraint names no column")),
-            Rule::PrimaryKey(_) if std::mem::replace(&mut has_primary_key, true) => {
+            Rule::PrimaryKey(_) if constraint.active && std::mem::replace(&mut has_primary_key, true) => {
                 found.push(place.error("a datastore has one primary key").hint("make this an `alternate_key`"));
             }
-            Rule::Reference { columns, to } => found.extend(parent(project, reference, columns, to, &place.at("to"))),
-            Rule::PrimaryKey(_) | Rule::AlternateKey(_) => {}
+            Rule::Reference { columns, to } if constraint.active => {
+                found.extend(parent(project, reference, columns, to, &place.at("to")))
+            }
+            _ => {}
         }
     }
     found
@@ -52,6 +56,14 @@ fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
         found.push(place.error("there are no columns yet"));
     }
     for (name, column) in &datastore.columns {
+        let is_flag_or_time =
+            matches!(column.data_type.kind(), Kind::Boolean | Kind::Date | Kind::Timestamp | Kind::TimestampWithZone);
+        let is_first = datastore.with_role(Role::Deleted).is_some_and(|(first, _)| first == name);
+        if column.role == Some(Role::Deleted) && !(is_flag_or_time && is_first) {
+            found.push(
+                place.at(name).error("one column may have the role `deleted`, and it is a BOOLEAN, DATE or TIMESTAMP"),
+            );
+        }
         for other in &column.also_named {
             let mut rivals = datastore.columns.iter().filter(|(rival, _)| *rival != name);
             let rival = rivals.find(|(rival, c)| c.also_named.iter().chain([*rival]).any(|n| same_name(n, other)));

@@ -2,10 +2,10 @@
 
 use super::text::{counted, plural};
 use super::{Block, Diagram, Kind, Sketch};
-use crate::api::{Counts, Status, StepRun};
+use crate::api::{Counts, StepRun};
 use crate::diagnostic::Place;
-use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, Target};
-use crate::project::{Dataset, Object, Project, Rule, Strategy};
+use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, Requirement, Target};
+use crate::project::{Dataset, Object, Project};
 
 pub fn flow(project: &Project, flow: &Flow, run: Option<&StepRun>) -> Diagram {
     let mut drawer = Drawer { project, flow, sketch: Sketch::default(), steps: Vec::new() };
@@ -127,39 +127,37 @@ impl Drawer<'_> {
             return;
         };
         // A step that didn't succeed wrote nothing, whatever it had counted by then.
-        let done = run.filter(|run| run.status == Status::Succeeded).map(|run| run.counts);
+        let done = run.filter(|run| run.status.has_loaded()).map(|run| run.counts);
         let read = run.map(|run| run.counts.read).filter(|read| *read > 0 || done.is_some());
         let work = Block::new(Kind::Work, "work table", read.map(|read| plural(read, "row")));
         let work = self.sketch.add(work, end);
         let repeats = done.filter(|done| done.superseded > 0).map(|done| counted(done.superseded, "superseded"));
-        let checks = Block::new(Kind::Checks, "checks", repeats.into_iter().chain(checks(target)));
+        let checks = Block::new(Kind::Checks, "checks", repeats.into_iter().chain(checks(self.flow, target)));
         let constraints = Place::new(Object::Datastore(target.reference.clone()).file()).at("constraints");
         let checks = self.sketch.add(Block { error: self.error(&constraints), ..checks }, [work]);
+        let by_constraint = run.iter().flat_map(|run| &run.rejected_by).map(|(name, count)| counted(*count, name));
+        let title = run
+            .filter(|run| run.status.is_over())
+            .map_or("rejects".to_owned(), |run| plural(run.counts.rejected, "reject"));
+        let limit = format!("limit: {}", target.load.max_rejects);
+        let rejects = Block::new(Kind::Rejects, title, by_constraint.chain([limit]));
         let strategy = interface.load.strategy.map_or("write", |strategy| strategy.word());
         let write = Block::new(Kind::Write, strategy, done.iter().flat_map(written));
         let error = self.error(&Place::new(Object::Interface(body.name.clone()).file()).at("load"));
         let write = self.sketch.add(Block { error, ..write }, [checks]);
+        self.sketch.add(rejects, [checks]);
         let block = Block::new(Kind::Target, target.reference.to_string(), None);
         let (status, error) = (run.map(|run| run.status), run.and_then(|run| run.error.clone()));
         self.sketch.add(Block { status, error, node: Some(Node::Result), ..block }, [write]);
     }
 }
 
-/// Those of [`plan::step`](crate::plan::step), which can't be had before DuckDB has given the types.
-fn checks(target: &Target) -> Vec<String> {
-    let (datastore, key) = (&target.datastore, target.datastore.load_key());
-    let mut checks = vec!["values fit their columns".to_owned()];
-    checks.extend((!key.is_empty()).then(|| format!("one row per {}", key.join(", "))));
-    checks.extend(target.checks.iter().map(|(name, check)| format!("{name}: {}", check.text)));
-    for (name, constraint) in &datastore.constraints {
-        if let Rule::PrimaryKey(columns) | Rule::AlternateKey(columns) = &constraint.rule {
-            checks
-                .extend((datastore.declared(columns) != key).then(|| format!("{name}: unique {}", columns.join(", "))));
-        }
-    }
-    checks.extend(target.references.iter().map(|reference| format!("{}: in {}", reference.name, reference.to)));
-    checks.extend((target.strategy == Strategy::Replace && !target.allow_empty).then(|| "there are rows".to_owned()));
-    checks
+fn checks(flow: &Flow, target: &Target) -> Vec<String> {
+    let is_key_given = |requirement: &&Requirement| target.key.as_ref().is_some_and(|key| key.name == requirement.name);
+    let requirements =
+        target.key.iter().chain(flow.requirements.iter().filter(|requirement| !is_key_given(requirement)));
+    let described = requirements.map(|requirement| format!("{}: {}", requirement.name, requirement.describe()));
+    ["values fit their columns".to_owned()].into_iter().chain(described).collect()
 }
 
 fn written(counts: &Counts) -> Vec<String> {

@@ -57,6 +57,7 @@ pub enum Kind {
     Combine,
     Work,
     Checks,
+    Rejects,
     Write,
     Target,
     Interface,

@@ -91,6 +91,7 @@ pub(super) fn rows(block: &Block) -> Vec<(String, Colour)> {
             Status::Waiting => ('○', SOFT),
             Status::Running => ('●', ACCENT),
             Status::Succeeded => ('✓', OK),
+            Status::Warned => ('▲', FILTER),
             Status::Failed => ('✕', ERROR),
             Status::Skipped => ('–', SOFT),
             Status::Interrupted => ('▲', FILTER),
@@ -105,7 +106,7 @@ fn block(block: &Block) -> String {
     let (border, band, ink) = match block.kind {
         _ if block.error.is_some() => (ERROR, ERROR_TINT, INK),
         Kind::Join | Kind::Combine => (JOIN, PAPER, JOIN),
-        Kind::Filter => (FILTER, PAPER, FILTER),
+        Kind::Filter | Kind::Rejects => (FILTER, PAPER, FILTER),
         Kind::Step | Kind::Group => (LOOKUP, LOOKUP_TINT, INK),
         Kind::Target | Kind::Interface => (ACCENT, TINT, INK),
         Kind::Source | Kind::Mapping | Kind::Work | Kind::Checks | Kind::Write => (RULE, PAPER, INK),

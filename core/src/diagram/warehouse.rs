@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::text::plural;
 use super::{Block, Diagram, Kind, Sketch};
-use crate::api::{LastSteps, Status};
+use crate::api::LastSteps;
 use crate::project::{Interface, Location, Object, Project};
 
 pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
@@ -39,7 +39,7 @@ fn loader(name: &str, interface: &Interface, last: &LastSteps) -> Block {
     }
     let step = last.get(name).map(|(_, step)| step);
     let outcome = match step {
-        Some(step) => (step.status == Status::Succeeded).then(|| plural(step.counts.read, "row")),
+        Some(step) => step.status.has_loaded().then(|| plural(step.counts.read, "row")),
         None => Some("never run".to_owned()),
     };
     let strategy = interface.load.strategy.map_or("no strategy", |strategy| strategy.word());

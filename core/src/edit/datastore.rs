@@ -6,7 +6,8 @@ use super::uses::{self, columns_used};
 use super::{InterfaceEdit, Refusal, check_member, gone, interface};
 use crate::flow::{ColumnUse, Scope};
 use crate::project::{
-    Column, Csv, Dataset, Datastore, DatastoreRef, Object, Project, Role, Rule, find, same_name, unique_name,
+    Column, Constraint, Csv, Dataset, Datastore, DatastoreRef, Object, Project, Role, Rule, find, same_name,
+    unique_name,
 };
 use crate::refactor;
 
@@ -23,7 +24,8 @@ pub enum DatastoreEdit {
     Column(String, ColumnEdit),
     SetFilters(Vec<String>),
     /// Adds or replaces the constraint of this name.
-    SetRule(String, Rule),
+    SetConstraint(String, Constraint),
+    RenameConstraint(String, String),
     RemoveRule(String),
 }
 
@@ -58,10 +60,23 @@ pub(super) fn apply(project: &mut Project, reference: &DatastoreRef, edit: Datas
         }
         DatastoreEdit::Column(name, edit) => column(project, reference, &name, edit)?,
         DatastoreEdit::SetFilters(filters) => datastore.filters = filters,
-        DatastoreEdit::SetRule(name, rule) => {
-            datastore.constraints.entry(name).or_insert_with(|| rule.clone().into()).rule = rule.clone();
+        DatastoreEdit::SetConstraint(name, constraint) => drop(datastore.constraints.insert(name, constraint)),
+        DatastoreEdit::RenameConstraint(from, to) => {
+            check_member(&to, datastore.constraints.keys().filter(|name| **name != from))?;
+            let (index, _, constraint) =
+                datastore.constraints.shift_remove_full(&from).ok_or_else(|| gone("the constraint"))?;
+            datastore.constraints.shift_insert(index, to, constraint);
         }
         DatastoreEdit::RemoveRule(name) => drop(datastore.constraints.shift_remove(&name)),
+    }
+    Ok(())
+}
+
+pub(super) fn add_deleted_column(project: &mut Project, reference: &DatastoreRef) -> Result<(), Refusal> {
+    let datastore = open(project, reference)?;
+    if datastore.with_role(Role::Deleted).is_none() {
+        let name = unique_name("is_deleted", |name| datastore.column_names().any(|taken| same_name(taken, name)));
+        datastore.columns.insert(name, Column { role: Some(Role::Deleted), ..Column::new("BOOLEAN".parse()?) });
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Refusal, gone};
-use crate::project::{DatastoreRef, Interface, Load, Object, Project, Strategy, same_name};
+use crate::project::{DatastoreRef, Interface, Load, Missing, Object, Project, Strategy, same_name};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum InterfaceEdit {
@@ -11,6 +11,11 @@ pub enum InterfaceEdit {
     /// Without one, the interface is a reusable step.
     SetTarget(Option<DatastoreRef>),
     SetStrategy(Strategy),
+    /// Closing gives the target a column for it, if it has none.
+    SetMissing(Missing),
+    /// The limit as the user wrote it.
+    MaxRejects(String),
+    Analyze(bool),
     AllowEmpty(bool),
     Distinct(bool),
     /// Takes a column's mapping out of every dataset.
@@ -40,7 +45,18 @@ pub(super) fn apply(project: &mut Project, name: &str, edit: InterfaceEdit) -> R
             interface.target = target;
             interface.load.strategy.get_or_insert(Strategy::Replace);
         }
-        InterfaceEdit::SetStrategy(strategy) => interface.load.strategy = Some(strategy),
+        InterfaceEdit::SetStrategy(Strategy::Merge) => interface.load.strategy = Some(Strategy::Merge),
+        InterfaceEdit::SetStrategy(strategy) => {
+            (interface.load.strategy, interface.load.missing) = (Some(strategy), Missing::Keep)
+        }
+        InterfaceEdit::SetMissing(missing) => {
+            interface.load.missing = missing;
+            if let Some(target) = interface.target.clone().filter(|_| missing == Missing::Close) {
+                super::datastore::add_deleted_column(project, &target)?;
+            }
+        }
+        InterfaceEdit::MaxRejects(text) => interface.load.max_rejects = text.parse()?,
+        InterfaceEdit::Analyze(is_wanted) => interface.load.analyze = is_wanted,
         InterfaceEdit::AllowEmpty(is_allowed) => interface.load.allow_empty = is_allowed,
         InterfaceEdit::Distinct(is_distinct) => interface.distinct = is_distinct,
         InterfaceEdit::RenameMapping(from, to) => crate::refactor::rename_column(project, name, &from, &to)?,

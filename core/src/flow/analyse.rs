@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::joins::Wiring;
+use super::rules::{Occasion, load_key};
 use super::scope::{Scope, at, fixed};
 use super::{Body, Bound, Branch, Filter, Flow, Level, Mapping, Origin, Read, Source, Values, Variable, dataset_place};
 use crate::check::check_names;
@@ -28,6 +29,16 @@ pub fn datastore(project: &Project, reference: &DatastoreRef, values: &Values) -
     let mut analyser = Analyser::new(project, values);
     if let Some(datastore) = project.datastores.get(reference) {
         analyser.read(reference, datastore);
+    }
+    analyser.finish()
+}
+
+pub fn constraints(project: &Project, reference: &DatastoreRef, values: &Values) -> Flow {
+    let mut analyser = Analyser::new(project, values);
+    if let Some(datastore) = project.datastores.get(reference) {
+        analyser.read_columns(reference, datastore, &datastore.columns.keys().cloned().collect::<Vec<_>>());
+        let natural_key = load_key(datastore).filter(|key| !datastore.constraints.contains_key(&key.name));
+        analyser.require(reference, datastore, Occasion::Verify, natural_key.as_ref());
     }
     analyser.finish()
 }
@@ -185,6 +196,18 @@ impl<'a> Analyser<'a> {
         let (reference, datastore) = (reference.clone(), Arc::clone(datastore));
         self.flow.reads.push(Read { reference, datastore, location, columns: Vec::new(), filters });
         Some(index)
+    }
+
+    /// A read of which these columns are used.
+    pub fn read_columns(
+        &mut self,
+        reference: &DatastoreRef,
+        datastore: &Arc<Datastore>,
+        columns: &[String],
+    ) -> Option<usize> {
+        let read = self.read(reference, datastore)?;
+        self.used.extend(columns.iter().map(|column| (read, column.clone())));
+        Some(read)
     }
 
     pub fn bind(&mut self, scope: &Scope, place: Place, text: &str, visible: &dyn Fn(&str) -> bool) -> Option<Bound> {

@@ -5,6 +5,7 @@
 
 mod analyse;
 mod joins;
+mod rules;
 mod scope;
 mod target;
 
@@ -16,9 +17,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
-use crate::project::{Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, Strategy, Table};
+use crate::project::{Datastore, DatastoreRef, JoinKind, Load, Location, Object, Project, SetOperator, Table};
 use crate::sql::DataType;
 
+pub use rules::{Parent, Requirement, Test};
 pub use scope::Scope;
 
 /// What a run is given from outside the project.
@@ -38,6 +40,8 @@ pub struct Flow {
     pub steps: Vec<Body>,
     pub body: Body,
     pub target: Option<Target>,
+    /// What each row must satisfy, in the order in which it is checked.
+    pub requirements: Vec<Requirement>,
     pub variables: Vec<Variable>,
     pub instant: DateTime<FixedOffset>,
     /// The objects that the flow was made from. An error in one of them stops its run.
@@ -54,6 +58,11 @@ impl Flow {
     /// A flow with one source, the datastore, and nothing else.
     pub fn of_datastore(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
         analyse::datastore(project, datastore, values).with_all_columns()
+    }
+
+    /// As [`Flow::of_datastore`], with what `verify` requires of its rows, and a read for each datastore it refers to.
+    pub fn of_constraints(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
+        analyse::constraints(project, datastore, values)
     }
 
     /// A load reads only the columns that it uses. A preview shows them all.
@@ -256,18 +265,7 @@ pub struct Target {
     pub reference: DatastoreRef,
     pub datastore: Arc<Datastore>,
     pub table: Table,
-    pub strategy: Strategy,
-    pub allow_empty: bool,
-    /// By the constraint's name.
-    pub checks: Vec<(String, Bound)>,
-    pub references: Vec<Reference>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reference {
-    pub name: String,
-    pub to: DatastoreRef,
-    pub table: Table,
-    /// Each column of the target, with the column of `table` that must hold its value.
-    pub columns: Vec<(String, String)>,
+    pub load: Load,
+    /// The load key, where the load uses one.
+    pub key: Option<Requirement>,
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::analyse::Analyser;
-use super::scope::Scope;
-use super::{Reference, Target, dataset_place};
+use super::rules::{Occasion, load_key};
+use super::{Target, dataset_place};
 use crate::diagnostic::{Place, listed};
-use crate::project::{Datastore, DatastoreRef, Interface, Load, Object, Rule, Strategy, find, same_name};
+use crate::project::{Datastore, DatastoreRef, Interface, Load, Missing, Object, Role, Strategy, find, same_name};
 
 impl Analyser<'_> {
     pub(super) fn target(&mut self, name: &str, interface: &Interface) -> Option<Target> {
@@ -32,61 +32,42 @@ impl Analyser<'_> {
             }
             return None;
         };
-        self.check_strategy(&place.at("load"), reference, datastore, interface.load.strategy);
-        let mut target = Target {
+        self.check_load(&place.at("load"), reference, datastore, &interface.load);
+        // Only `replace` works without telling one key from another.
+        let is_unchecked =
+            |name: &String| datastore.constraints.get(name).is_some_and(|key| !key.on_load && !key.in_database);
+        let key = load_key(datastore)
+            .filter(|key| interface.load.strategy != Some(Strategy::Replace) || !is_unchecked(&key.name));
+        self.require(reference, datastore, Occasion::Load, key.as_ref());
+        Some(Target {
             reference: reference.clone(),
             datastore: Arc::clone(datastore),
             table,
-            strategy: interface.load.strategy.unwrap_or_default(),
-            allow_empty: interface.load.allow_empty,
-            checks: Vec::new(),
-            references: Vec::new(),
-        };
-        self.bind_constraints(&mut target);
-        Some(target)
+            load: interface.load.clone(),
+            key,
+        })
     }
 
-    fn check_strategy(
-        &mut self,
-        place: &Place,
-        target: &DatastoreRef,
-        datastore: &Datastore,
-        strategy: Option<Strategy>,
-    ) {
-        match strategy {
-            None if !self.project.faults.keys().any(|object| object.file() == place.file) => {
+    fn check_load(&mut self, place: &Place, target: &DatastoreRef, datastore: &Datastore, load: &Load) {
+        let fault = match (load.strategy, load.missing) {
+            (None, _) if self.project.faults.keys().any(|object| object.file() == place.file) => return,
+            (None, _) => {
                 let strategies = listed(Strategy::ALL.iter().map(|strategy| strategy.word()));
-                self.report(place.error("`load` needs a `strategy`").hint(format!("use one of {strategies}")));
+                place.error("`load` needs a `strategy`").hint(format!("use one of {strategies}"))
             }
-            Some(Strategy::Merge) if datastore.load_key().is_empty() => {
+            (Some(Strategy::Merge), _) if datastore.load_key().is_empty() => {
                 let error = place.at("strategy").error(format!("a merge needs a key, and `{target}` has none"));
-                self.report(error.hint("give it a primary key, or columns with the role natural_key"));
+                error.hint("give it a primary key, or columns with the role natural_key")
             }
-            _ => {}
-        }
-    }
-
-    fn bind_constraints(&mut self, target: &mut Target) {
-        let Target { reference, datastore, checks, references, .. } = target;
-        let constraints = Place::new(Object::Datastore(reference.clone()).file()).at("constraints");
-        for (name, constraint) in &datastore.constraints {
-            match &constraint.rule {
-                Rule::Check(text) => {
-                    let (scope, place) = (Scope::of_datastore(reference, datastore), constraints.at(name).at("check"));
-                    checks.extend(self.bind_row(&scope, place, text, &|_| true).map(|bound| (name.clone(), bound)));
-                }
-                Rule::Reference { columns, to } => {
-                    self.depend_on(to);
-                    let Some((table, parent)) = self.project.table(to).zip(self.project.datastores.get(to)) else {
-                        continue;
-                    };
-                    let pairs = datastore.declared(columns).into_iter().zip(parent.referenced_key());
-                    let columns = pairs.map(|(own, theirs)| (own.to_owned(), theirs.to_owned())).collect();
-                    references.push(Reference { name: name.clone(), to: to.clone(), table, columns });
-                }
-                Rule::PrimaryKey(_) | Rule::AlternateKey(_) => {}
+            (Some(Strategy::Merge), Missing::Close) if datastore.with_role(Role::Deleted).is_none() => place
+                .at("missing")
+                .error(format!("`missing: close` needs a column of `{target}` with the role `deleted`")),
+            (Some(Strategy::Replace | Strategy::Append), Missing::Delete | Missing::Close) => {
+                place.at("missing").error("only a merge can delete or close missing rows")
             }
-        }
+            _ => return,
+        };
+        self.report(fault);
     }
 
     /// The columns that an interface gives: the target's that any dataset maps, or else those of the first dataset.
@@ -105,6 +86,11 @@ impl Analyser<'_> {
                     place.at(column).error(format!("{owner} has no column `{column}`")).suggest(column, &offered),
                 );
             }
+            let filled =
+                target.and_then(|(_, datastore)| find(&dataset.mappings, datastore.with_role(Role::Deleted)?.0));
+            if let Some((column, _)) = filled {
+                self.report(place.at(column).error(format!("the load fills `{column}`, so it can't be mapped")));
+            }
             let unmapped = target.into_iter().flat_map(|(_, datastore)| needed(datastore));
             let unmapped: Vec<&str> = unmapped.filter(|column| find(&dataset.mappings, column).is_none()).collect();
             if dataset.mappings.is_empty() {
@@ -119,5 +105,9 @@ impl Analyser<'_> {
 }
 
 fn needed(datastore: &Datastore) -> impl Iterator<Item = &str> {
-    datastore.columns.keys().map(String::as_str).filter(|column| datastore.needs_value(column))
+    datastore
+        .columns
+        .keys()
+        .map(String::as_str)
+        .filter(|column| datastore.needs_value(column) && datastore.columns[*column].role != Some(Role::Deleted))
 }

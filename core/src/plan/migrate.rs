@@ -1,20 +1,26 @@
-//! Brings a target's table to its declared shape without losing a stored value.
+//! Brings a table to its declared shape without losing a stored value.
 
-use super::{Effect, Phase, Statement};
+use super::{Effect, Phase, Statement, Stored};
 use crate::api::Heading;
-use crate::flow::Target;
-use crate::project::same_name;
-use crate::sql::{DataType, table};
+use crate::project::{Datastore, DatastoreRef, Table, same_name};
+use crate::sql::index::Index;
+use crate::sql::{DataType, state, table};
 
-/// `stored` is empty if there is no table yet. `discard` names columns whose values may be lost.
-pub fn migrate(target: &Target, stored: &[Heading], discard: &[String]) -> Vec<Statement> {
-    let Target { reference, datastore, table, .. } = target;
-    let change = |name: String, sql: String| Statement::new(Phase::Migrate, name, sql, Effect::None);
-    if stored.is_empty() {
-        return vec![
-            change(format!("Create the schema {}", table.schema), table::create_schema(table)),
-            change(format!("Create {table}"), table::create(table, datastore)),
-        ];
+/// `discard` names columns whose values may be lost. An index that is new is left for the load to build.
+pub fn migrate(
+    reference: &DatastoreRef,
+    datastore: &Datastore,
+    table: &Table,
+    stored: &Stored,
+    discard: &[String],
+) -> Vec<Statement> {
+    let change = |name: String, sql: String| Statement::new(Phase::Migrate, name, sql);
+    let enrolment = (!stored.has_state).then(|| change("Start its load state".to_owned(), state::enrol(table)));
+    if stored.columns.is_empty() {
+        return [change(format!("Create {table}"), table::create(table, datastore))]
+            .into_iter()
+            .chain(enrolment)
+            .collect();
     }
     let protect = |old: &Heading, to: Option<&DataType>, what: String| {
         let column = format!("{reference}.{}", old.name);
@@ -22,11 +28,11 @@ pub fn migrate(target: &Target, stored: &[Heading], discard: &[String]) -> Vec<S
         let sql = table::lost_values(table, &old.name, &old.data_type, to, &what, &remedy);
         let is_lifted = discard.iter().any(|lifted| same_name(lifted, &column));
         (!is_lifted).then(|| {
-            Statement::new(Phase::Migrate, format!("Check what {} holds", old.name), sql, Effect::Protect(column))
+            Statement::new(Phase::Unindex, format!("Check what {} holds", old.name), sql).with(Effect::Protect(column))
         })
     };
     let (mut guards, mut changes) = (Vec::new(), Vec::new());
-    let mut unclaimed: Vec<&Heading> = stored.iter().collect();
+    let mut unclaimed: Vec<&Heading> = stored.columns.iter().collect();
     for (name, column) in &datastore.columns {
         let mut names = std::iter::once(name).chain(column.also_named.iter().rev());
         let Some(position) = names.find_map(|name| unclaimed.iter().position(|old| same_name(&old.name, name))) else {
@@ -39,13 +45,30 @@ pub fn migrate(target: &Target, stored: &[Heading], discard: &[String]) -> Vec<S
                 .push(change(format!("Rename {} to {name}", old.name), table::rename_column(table, &old.name, name)));
         }
         if old.data_type != to.stored() {
-            guards.extend(protect(old, Some(to), format!("making {table}.{} a {to}", old.name)));
-            changes.push(change(format!("Make {name} a {to}"), table::change_type(table, name, &old.data_type, to)));
+            guards.extend(protect(old, Some(to), format!("changing {table}.{} to {to}", old.name)));
+            changes.push(change(
+                format!("Change {name} from {} to {to}", old.data_type),
+                table::change_type(table, name, &old.data_type, to),
+            ));
         }
     }
     for old in unclaimed {
         guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
         changes.push(change(format!("Remove the column {}", old.name), table::drop_column(table, &old.name)));
     }
-    [guards, changes].concat()
+    let (wanted, mut rebuilt) = (Index::of(datastore), Vec::new());
+    for index in stored.indexes.iter().filter(|index| !changes.is_empty() || !wanted.contains(index)) {
+        guards.push(Statement::new(
+            Phase::Unindex,
+            format!("Drop the index for {}", index.constraint),
+            index.drop(table),
+        ));
+        let again = Statement::new(
+            Phase::Reindex,
+            format!("Build the index for {} again", index.constraint),
+            index.create(table),
+        );
+        rebuilt.extend(wanted.contains(index).then_some(again));
+    }
+    [guards, changes, enrolment.into_iter().collect(), rebuilt].concat()
 }

@@ -1,158 +1,119 @@
 //! What a step does, as data: a list of named statements. The engine executes it and writes no load SQL itself.
 
+mod checks;
 mod migrate;
+mod statement;
 mod strategy;
 
-use serde::{Deserialize, Serialize};
-
-use crate::flow::{Flow, Read};
-use crate::project::Rule;
-use crate::sql::write::{self, Work};
-use crate::sql::{self, Compiled};
+use crate::api::Heading;
+use crate::flow::{Flow, Read, Test};
+use crate::sql::index::Index;
+use crate::sql::read::Observed;
+use crate::sql::work::{self, Work};
+use crate::sql::{self, Compiled, Mode, state};
 
 pub use migrate::migrate;
+pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Statement {
-    pub phase: Phase,
-    pub name: String,
-    pub sql: String,
-    pub effect: Effect,
-}
-
-/// In the order in which they run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    Migrate,
-    Read,
-    Stage,
-    Check,
-    Write,
-}
-
-impl Phase {
-    /// Whether the phase's statements must commit together. The others touch only temporary tables.
-    pub fn is_atomic(self) -> bool {
-        matches!(self, Self::Migrate | Self::Write)
-    }
-}
-
-/// What the engine makes of a statement.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Effect {
-    None,
-    /// Makes a table, which the engine then fills from the text files of this read.
-    Fill(usize),
-    /// The rows that it changes are counted.
-    Count(Counter),
-    /// Gives a row for each problem, and any row fails the step.
-    Guard,
-    /// A guard that the user can lift by naming this column as one whose values may be discarded.
-    Protect(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Counter {
-    Read,
-    Superseded,
-    /// Rows that were counted as superseded with their repeats, and are loaded after all.
-    Restored,
-    Inserted,
-    Updated,
-    Deleted,
-}
-
-impl Statement {
-    fn new(phase: Phase, name: impl Into<String>, sql: String, effect: Effect) -> Self {
-        Self { phase, name: name.into(), sql, effect }
-    }
-
-    fn guard(name: impl Into<String>, sql: String) -> Self {
-        Self::new(Phase::Check, name, sql, Effect::Guard)
-    }
-
-    fn write(name: &str, sql: String, counter: Counter) -> Self {
-        Self::new(Phase::Write, name, sql, Effect::Count(counter))
-    }
+/// What the warehouse was seen to hold for a target.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stored {
+    /// None if there is no table yet.
+    pub columns: Vec<Heading>,
+    /// Those that Starwright made, and whether there are any at all.
+    pub indexes: Vec<Index>,
+    pub is_indexed: bool,
+    pub has_state: bool,
+    pub has_rejects: bool,
+    /// Rejects that the user has corrected or dismissed.
+    pub has_decisions: bool,
 }
 
 /// Reads text files. It comes before the rest is planned, because how they spell their values is seen on the way.
 pub fn read_text(index: usize, read: &Read) -> Statement {
-    let name = format!("Read {}", read.reference);
-    Statement::new(Phase::Read, name, sql::read::create_text_table(index, read), Effect::Fill(index))
-}
-
-/// Finds values of the sources that don't convert.
-pub fn check_sources(flow: &Flow, compiled: &Compiled) -> Vec<Statement> {
-    let check = |(index, read): (usize, &Read)| {
-        let sql = compiled.bad_source_values(flow, index)?;
-        Some(Statement::new(Phase::Read, format!("Check the values of {}", read.reference), sql, Effect::Guard))
-    };
-    flow.reads.iter().enumerate().filter_map(check).collect()
+    let sql = sql::read::create_text_table(index, read);
+    Statement::new(Phase::Read, format!("Read {}", read.reference), sql).with(Effect::Fill(index))
 }
 
 /// Stage, check, write: the skeleton of every strategy. `None` if the flow has no target or no result.
-pub fn step(flow: &Flow, compiled: &Compiled, run: i64) -> Option<Vec<Statement>> {
+///
+/// A step is first planned from a flow compiled in [`Mode::Strict`], which is quick and fails on a bad value. Only then
+/// is it planned again in [`Mode::Careful`].
+pub fn step(
+    flow: &Flow,
+    observed: &[Observed],
+    compiled: &Compiled,
+    stored: &Stored,
+    run: i64,
+) -> Option<Vec<Statement>> {
     let work = Work::new(flow, compiled)?;
-    let writing = strategy::writing(&work);
-    let mut plan = check_sources(flow, compiled);
-    plan.push(Statement::new(Phase::Stage, "Fill the work table", work.create(), Effect::Count(Counter::Read)));
-    plan.push(Statement::guard("Check the values", work.bad_values()));
-    if !work.key.is_empty() {
-        let counted =
-            |name: &str, sql: String, counter: Counter| Statement::new(Phase::Check, name, sql, Effect::Count(counter));
-        plan.extend([
-            Statement::new(Phase::Check, "Find repeated keys", work.find_repeats(), Effect::None),
-            Statement::guard("Check that repeated rows agree", work.conflicting_keys()),
-            counted("Take out repeated rows", work.remove_repeats(), Counter::Superseded),
-            counted("Put back one of each", work.restore_one_of_each(), Counter::Restored),
-        ]);
+    let (table, writing) = (&work.target.table, strategy::writing(&work));
+    let pending: Vec<Index> =
+        Index::of(&work.target.datastore).into_iter().filter(|index| !stored.indexes.contains(index)).collect();
+    let mut plan = stage(&work, observed, compiled.mode());
+    plan.extend(checks::earlier_rejects(&work, stored, writing.carries_rejects));
+    plan.extend(checks::rows(&work, &writing, run));
+    plan.push(work_statistics(&work, writing.outcome.kept.is_some()));
+    for index in pending.iter().filter(|index| index.is_unique && writing.outcome.kept.is_some()) {
+        plan.push(Statement::guard(
+            format!("Check the stored rows for {}", index.constraint),
+            work.unindexable(index, &writing.outcome),
+        ));
     }
-    plan.extend(constraints(&work, &writing));
+    plan.extend(stored.is_indexed.then(|| Statement::new(Phase::Write, "Open the indexes", sql::index::open(table))));
     plan.extend(writing.statements);
-    plan.push(Statement::new(Phase::Write, "Record the step", write::record_step(flow, run), Effect::None));
+    let if_any =
+        |save: Statement| if stored.has_rejects { save } else { save.skipping(Skip::Without(Counter::Collected)) };
+    plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(writing.carries_rejects))));
+    plan.push(Statement::new(Phase::Write, "Record the step", state::record(table, flow, run)));
+    // An index is quicker to build over loaded rows than to keep up while they load.
+    plan.extend(pending.iter().map(|index| {
+        Statement::new(Phase::Index, format!("Build the index for {}", index.constraint), index.create(table))
+    }));
+    let statistics = Statement::new(Phase::Finish, format!("Gather statistics on {table}"), state::analyze(table));
+    plan.push(statistics.skipping(if work.target.load.analyze {
+        Skip::Because(state::statistics_can_wait(table))
+    } else {
+        statistics_off()
+    }));
+    plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure())));
+    plan.sort_by_key(|statement| statement.phase);
     Some(plan)
 }
 
-/// Rows are checked against each other, and against the target as it will be after the write.
-fn constraints(work: &Work, writing: &strategy::Writing) -> Vec<Statement> {
-    let (datastore, incoming, kept) = (&work.target.datastore, &writing.incoming, writing.kept.as_deref());
-    let keys = datastore.constraints.iter().filter_map(|(name, constraint)| match &constraint.rule {
-        Rule::PrimaryKey(columns) | Rule::AlternateKey(columns) => Some((name, datastore.declared(columns))),
-        _ => None,
-    });
-    let keys = keys
-        .filter(|(_, key)| *key != work.key)
-        .map(|(name, key)| (name.clone(), work.repeated_values(name, &key, incoming, kept)));
-    let references = work.target.references.iter().map(|r| (r.name.clone(), work.broken_references(r, incoming, kept)));
-    let all = work.failed_checks(incoming).into_iter().chain(keys).chain(references);
-    all.map(|(name, sql)| Statement::guard(format!("Check {name}"), sql)).collect()
+fn stage(work: &Work, observed: &[Observed], mode: Mode) -> Vec<Statement> {
+    let probe = |(index, (read, observed)): (usize, (&Read, &Observed))| {
+        let sql = sql::read::any_bad_row(index, read, observed).filter(|_| mode == Mode::Strict)?;
+        Some(
+            Statement::new(Phase::Stage, format!("Look for a bad value in {}", read.reference), sql)
+                .with(Effect::Probe),
+        )
+    };
+    let name = if mode == Mode::Strict { "Fill the work table" } else { "Fill the work table, tracing bad values" };
+    let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Read);
+    work.flow.reads.iter().zip(observed).enumerate().filter_map(probe).chain([fill]).collect()
+}
+
+fn statistics_off() -> Skip {
+    Skip::Always("`analyze` is off".to_owned())
+}
+
+/// They help DuckDB to order a join, so a work table that meets no other table needs none.
+fn work_statistics(work: &Work, keeps_rows: bool) -> Statement {
+    let has_references =
+        work.flow.requirements.iter().any(|requirement| matches!(requirement.test, Test::Reference { .. }));
+    let statistics = Statement::new(Phase::Stage, "Gather statistics on the work table", work.analyze());
+    match work.target.key.is_some() && keeps_rows {
+        _ if !work.target.load.analyze => statistics.skipping(statistics_off()),
+        _ if has_references => statistics,
+        true => statistics
+            .skipping(Skip::Because(state::if_empty(&work.target.table, "the target has no rows to join it with"))),
+        false => statistics.skipping(Skip::Always("it is joined with no other table".to_owned())),
+    }
 }
 
 /// Drops what a step leaves in memory, whether it succeeded or not.
 pub fn clean_up(flow: &Flow) -> Vec<String> {
-    let tables = (0..flow.reads.len()).map(sql::read::text_table).chain(write::WORK_TABLES.map(str::to_owned));
-    tables.map(|table| write::drop_temporary(&table)).collect()
-}
-
-/// The statements as a script for a person to read.
-pub fn script(statements: &[Statement]) -> String {
-    let mut parts = Vec::new();
-    for phase in statements.chunk_by(|a, b| a.phase == b.phase) {
-        let is_atomic = phase[0].phase.is_atomic();
-        parts.extend(is_atomic.then(|| format!("{};", sql::session::BEGIN)));
-        for Statement { name, sql, effect, .. } in phase {
-            let note = match effect {
-                Effect::Fill(_) => ": Starwright appends the rows of its files as text",
-                Effect::Guard | Effect::Protect(_) => ": any row fails the step",
-                Effect::None | Effect::Count(_) => "",
-            };
-            parts.push(format!("-- {}{note}\n{sql};", name.replace(char::is_control, " ")));
-        }
-        parts.extend(is_atomic.then(|| format!("{};", sql::session::COMMIT)));
-    }
-    parts.join("\n\n") + "\n"
+    let tables = (0..flow.reads.len()).map(sql::read::text_table).chain(work::TABLES.map(str::to_owned));
+    tables.map(|table| work::drop_temporary(&table)).collect()
 }

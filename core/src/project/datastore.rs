@@ -51,7 +51,7 @@ impl Datastore {
     }
 
     pub fn primary_key(&self) -> Vec<&str> {
-        let key = self.constraints.values().find_map(|constraint| match &constraint.rule {
+        let key = self.active_constraints().find_map(|(_, constraint)| match &constraint.rule {
             Rule::PrimaryKey(columns) => Some(columns),
             _ => None,
         });
@@ -61,6 +61,14 @@ impl Datastore {
     /// The columns that a reference to this datastore is compared with.
     pub fn referenced_key(&self) -> Vec<&str> {
         Some(self.primary_key()).filter(|key| !key.is_empty()).unwrap_or_else(|| self.load_key())
+    }
+
+    pub fn active_constraints(&self) -> impl Iterator<Item = (&String, &Constraint)> {
+        self.constraints.iter().filter(|(_, constraint)| constraint.active)
+    }
+
+    pub fn with_role(&self, role: Role) -> Option<(&String, &Column)> {
+        self.columns.iter().find(|(_, column)| column.role == Some(role))
     }
 
     /// Whether a load refuses NULL in this column.
@@ -157,4 +165,6 @@ impl<'de> Deserialize<'de> for Column {
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     NaturalKey,
+    /// The load sets it for a key that the source no longer has: to true, or to the run's instant.
+    Deleted,
 }

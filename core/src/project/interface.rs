@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{DatastoreRef, is_default};
+use super::{DatastoreRef, Load, is_default, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "InterfaceFile", into = "InterfaceFile")]
@@ -69,27 +69,6 @@ pub struct Join {
     pub description: String,
 }
 
-/// Declares an enum of settings, with the word that a project file has for each.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        pub enum $name {
-            $($(#[$note])* #[serde(rename = $word)] $variant),+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word),+
-                }
-            }
-        }
-    };
-}
-
 words!(JoinKind {
     #[default]
     Inner = "inner",
@@ -110,23 +89,6 @@ words!(SetOperator {
     Intersect = "intersect",
     Except = "except",
 });
-
-words!(Strategy {
-    #[default]
-    Replace = "replace",
-    Append = "append",
-    Merge = "merge",
-});
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Load {
-    /// An interface with a target must name one: no strategy is harmless enough to be assumed.
-    #[serde(skip_serializing_if = "is_default")]
-    pub strategy: Option<Strategy>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub allow_empty: bool,
-}
 
 /// `layout/NAME.yaml`: where the user put each box of an interface's canvas, as x and y. Never part of the logic.
 pub type Layout = BTreeMap<String, [i32; 2]>;

@@ -3,6 +3,7 @@
 mod constraint;
 mod datastore;
 mod interface;
+mod load;
 mod model;
 mod names;
 mod settings;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 
 pub use constraint::{Constraint, Rule};
 pub use datastore::{Column, Csv, Datastore, Role};
-pub use interface::{Dataset, Interface, Join, JoinKind, Layout, Load, SetOperator, Strategy};
+pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
+pub use load::{Load, MaxRejects, Missing, Strategy};
 pub use model::{Location, Model};
 pub use names::{DatastoreRef, Object, check_name, find, fold, object_name, same_name, unique_name};
 pub use settings::{FORMAT, Settings, Variable};
@@ -118,3 +120,25 @@ impl std::fmt::Display for Table {
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// Declares an enum with the word that a file or message has for each value.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$note])* #[serde(rename = $word)] $variant),+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),+
+                }
+            }
+        }
+    };
+}
+pub(crate) use words;

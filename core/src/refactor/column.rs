@@ -6,7 +6,7 @@ use super::rewrite::{Replacements, check_faults, rekey, respell, rewritten};
 use crate::check;
 use crate::expr::{Expression, column_text, name_text};
 use crate::lineage::sites::Site;
-use crate::project::{Column, Datastore, DatastoreRef, Interface, Object, Project, Rule, find, same_name};
+use crate::project::{Column, Datastore, DatastoreRef, Interface, Object, Project, find, same_name};
 
 /// `source` is `model.datastore`, or the name of a reusable step.
 ///
@@ -108,11 +108,7 @@ fn answers_to((own, column): (&String, &Column), name: &str) -> bool {
 fn declare(datastore: &mut Datastore, saved: Option<&Datastore>, old: &str, new: &str) -> Result<(), String> {
     rekey(&mut datastore.columns, old, new, "a column")?;
     for constraint in datastore.constraints.values_mut() {
-        if let Rule::PrimaryKey(columns) | Rule::AlternateKey(columns) | Rule::Reference { columns, .. } =
-            &mut constraint.rule
-        {
-            respell(columns, old, new);
-        }
+        constraint.rule.columns_mut().into_iter().for_each(|columns| respell(columns, old, new));
     }
     let rival = |name: &str| datastore.columns.iter().find(|entry| entry.0 != new && answers_to(*entry, name));
     if let Some((rival, _)) = rival(new) {

@@ -139,7 +139,7 @@ impl Printer<'_> {
                 {
                     *values = cast(values, DataType::decimal(MAX_DIGITS, scale + 6));
                 }
-                Ok(Term::new(assemble(expr, &children)))
+                self.assembled(expr, &children)
             }
             _ => self.as_written(expr),
         }
@@ -157,7 +157,7 @@ impl Printer<'_> {
                 results.iter_mut().for_each(|term| **term = cast(term, common.clone()));
             }
         }
-        Ok(Term { precision, ..Term::new(assemble(expr, &children)) })
+        Ok(Term { precision, ..self.assembled(expr, &children)? })
     }
 
     /// For an expression that rounds its first child.
@@ -166,7 +166,7 @@ impl Printer<'_> {
         if let Some(value) = children.first_mut() {
             *value = steadied(value.clone(), places);
         }
-        Ok(Term::new(assemble(expr, &children)))
+        self.assembled(expr, &children)
     }
 
     /// `round(price / 2, 2)` has the digits that it would have on paper also on its way into text.
@@ -206,15 +206,15 @@ impl Printer<'_> {
         let children = self.children(expr, |index| if index == 0 { want } else { Want::AsWritten })?;
         let Some(values) = children.first() else { return self.as_written(expr) };
         if self.type_of(values)?.exact().is_none() {
-            return Ok(Term::new(assemble(expr, &children)));
+            return self.assembled(expr, &children);
         }
-        let called = |name: &str| {
+        let mut called = |name: &str| {
             let name = vec![sqlparser::ast::Ident::new(name)].into();
-            Term::new(assemble(&Expr::Function(Function { name, ..function.clone() }), &children))
+            self.assembled(&Expr::Function(Function { name, ..function.clone() }), &children)
         };
-        let top = Term { precision: Precision::computed(&children), ..called("sum") };
+        let (top, bottom) = (Term { precision: Precision::computed(&children), ..called("sum")? }, called("count")?);
         // With no values the sum is NULL, so the count of zero is never divided by.
-        self.settled(Fraction { top, bottom: Some(called("count")) }, Want::Compared)
+        self.settled(Fraction { top, bottom: Some(bottom) }, Want::Compared)
     }
 
     /// The digits and scale of both, if both are exact numbers.
@@ -304,7 +304,9 @@ impl Printer<'_> {
         } else {
             // A failing cast raises the error, because `try` refuses an expression that holds `error()`.
             let failure = format!("CAST({} AS {data_type})", Text(DIVISION_BY_ZERO));
-            format!("CASE WHEN {} = 0 AND {} IS NOT NULL THEN {failure} ELSE {quotient} END", bottom.sql, top.sql)
+            let is_by_zero = format!("({} = 0 AND {} IS NOT NULL)", bottom.sql, top.sql);
+            self.hazards.zero_divisors.extend((self.hazards.branches == 0).then(|| is_by_zero.clone()));
+            format!("CASE WHEN {is_by_zero} THEN {failure} ELSE {quotient} END")
         };
         let precision = Precision::computed(&[top, bottom]).max(Precision::Cut);
         Ok(Term { precision, ..Term::typed(sql, data_type) })

@@ -6,7 +6,8 @@ use super::compile::{Compiler, Role};
 use super::ctes::Relation;
 use super::print::{Field, Term, stand_in};
 use super::quote::{Name, aliased, joined, select};
-use super::{DataType, HIDDEN, Kind, ORIGIN};
+use super::risk::{Hoisted, Risky};
+use super::{DataType, HIDDEN, Kind, Mode};
 use crate::flow::{Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, Source};
 use crate::project::JoinKind;
 
@@ -32,14 +33,14 @@ impl Compiler<'_> {
         for filter in branch.filters.iter().filter(|filter| filter.condition.level() == Level::Row) {
             rows = builder.filter(rows, filter.index, &filter.condition);
         }
-        builder.map(&rows, body)
+        if builder.is_careful() { builder.map_carefully(rows, body) } else { builder.map(&rows, body) }
     }
 }
 
-struct Builder<'a, 'c> {
-    compiler: &'a mut Compiler<'c>,
-    branch: &'a Branch,
-    dataset: usize,
+pub(super) struct Builder<'a, 'c> {
+    pub compiler: &'a mut Compiler<'c>,
+    pub branch: &'a Branch,
+    pub dataset: usize,
     role: Role<'a>,
     prefix: String,
     sources: Vec<Option<Relation>>,
@@ -47,11 +48,15 @@ struct Builder<'a, 'c> {
 }
 
 impl Builder<'_, '_> {
-    fn add(&mut self, name: &str, sql: String, needs: &[&Relation]) -> usize {
+    fn is_careful(&self) -> bool {
+        self.compiler.mode == Mode::Careful
+    }
+
+    pub fn add(&mut self, name: &str, sql: String, needs: &[&Relation]) -> usize {
         self.compiler.out.ctes.add(&format!("{}{name}", self.prefix), sql, needs)
     }
 
-    fn name(&self, relation: &Relation) -> String {
+    pub fn name(&self, relation: &Relation) -> String {
         self.compiler.out.ctes.name(relation)
     }
 
@@ -71,99 +76,118 @@ impl Builder<'_, '_> {
     }
 
     fn source(&mut self, Source { alias, origin }: &Source) -> Option<Relation> {
-        let (from, conditions) = match *origin {
+        let (mut from, filters) = match *origin {
             Origin::Read(index) => {
-                self.compiler.out.reads.get(index).map(|r| (r.relation.clone(), r.conditions.clone()))?
+                (self.compiler.out.reads.get(index)?.relation.clone(), &self.compiler.flow.reads[index].filters[..])
             }
-            Origin::Step(index) => (self.compiler.steps.get(index)?.clone()?, Vec::new()),
+            Origin::Step(index) => (self.compiler.steps.get(index)?.clone()?, &[][..]),
         };
-        let fields: Vec<_> =
-            from.fields.iter().map(|f| Field { name: format!("{alias}.{}", f.name), ..f.clone() }).collect();
-        let mut origins = from.origins.clone();
-        for (name, _) in &mut origins {
-            self.compiler.origins += 1;
-            *name = format!("{ORIGIN} {}", self.compiler.origins);
+        let mut conditions = Vec::new();
+        for filter in filters {
+            match self.compiler.out.conditions.get(&filter.place) {
+                Some(_) if self.is_careful() => from = self.filter_carefully(from, &format!("{alias}_filter"), filter),
+                condition => conditions.extend(condition.cloned()),
+            }
         }
-        let old = from.fields.iter().map(|field| &field.name).chain(from.origins.iter().map(|(name, _)| name));
-        let new = fields.iter().map(|field| &field.name).chain(origins.iter().map(|(name, _)| name));
-        let mut items: Vec<String> = old.zip(new).map(|(old, new)| aliased(&Name(old).to_string(), new)).collect();
+        let (mut relation, mut items) = (from.clone(), Vec::new());
+        for field in &mut relation.fields {
+            let old = std::mem::take(&mut field.name);
+            field.name = format!("{alias}.{old}");
+            items.push(aliased(&Name(&old).to_string(), &field.name));
+        }
+        let mut renamed = std::collections::HashMap::new();
+        for name in relation.hidden_mut() {
+            let new = renamed.entry(name.clone()).or_insert_with(|| {
+                let new = self.compiler.hidden_name(name);
+                items.push(aliased(&Name(name).to_string(), &new));
+                new
+            });
+            name.clone_from(new);
+        }
         if items.is_empty() {
             items.push(aliased("NULL", &format!("{HIDDEN} {alias}")));
         }
         let sql = format!("{}\nFROM {}{}", select(&items), self.name(&from), clause("WHERE", &conditions));
-        let relation = Relation { cte: self.add(alias, sql, &[&from]), fields, origins };
+        relation.cte = self.add(alias, sql, &[&from]);
         self.show(Node::Source { dataset: self.dataset, alias: alias.clone() }, &relation, &[], "");
         Some(relation)
     }
 
     fn join(&mut self, join: &Join) -> Option<Relation> {
-        let left = self.input(join.left)?;
-        let right = match join.right {
-            Some(right) => Some(self.input(right)?),
-            None => None,
+        let (left, name) = (self.input(join.left)?, format!("join_{}", join.index + 1));
+        let node = Node::Join { dataset: self.dataset, index: join.index };
+        let Some(right) = join.right else {
+            return Some(match &join.condition {
+                Some(condition) => self.restrict(left, node, &name, condition),
+                None => left,
+            });
         };
-        let sides: Vec<&Relation> = std::iter::once(&left).chain(&right).collect();
-        let fields: Vec<Field> = sides.iter().flat_map(|side| side.fields.clone()).collect();
-        let condition = join.condition.as_ref().and_then(|bound| {
-            let condition = self.compiler.condition(bound, &fields)?;
-            self.compiler.out.conditions.insert(bound.place.clone(), condition.clone());
-            Some(condition)
-        });
+        let sides = [&left, &self.input(right)?];
+        let fields = [&sides[0].fields[..], &sides[1].fields[..]].concat();
+        let condition = join.condition.as_ref().and_then(|bound| self.compiler.condition(bound, &fields));
         let condition = condition.unwrap_or_else(|| (join.kind == JoinKind::Cross).to_string());
-        let rest = match (&right, join.kind) {
-            (None, _) => format!("WHERE {condition}"),
-            (Some(right), JoinKind::Cross) => format!("CROSS JOIN {}", self.name(right)),
-            (Some(right), kind) => format!("{} JOIN {} ON {condition}", kind.word().to_uppercase(), self.name(right)),
+        let relation = if self.is_careful() {
+            self.join_carefully(join, &name, sides)
+        } else {
+            let on = if join.kind == JoinKind::Cross { String::new() } else { format!(" ON {condition}") };
+            let sql = format!(
+                "FROM {}\n{} JOIN {}{on}",
+                self.name(sides[0]),
+                join.kind.word().to_uppercase(),
+                self.name(sides[1])
+            );
+            Relation::joined(self.add(&name, sql, &sides), join.kind, sides)
         };
-        let cte = self.add(&format!("join_{}", join.index + 1), format!("FROM {}\n{rest}", self.name(&left)), &sides);
-        let relation = match join.kind {
-            JoinKind::Semi | JoinKind::Anti => Relation { cte, ..left.clone() },
-            _ => Relation { cte, fields, origins: sides.iter().flat_map(|side| side.origins.clone()).collect() },
-        };
-        self.show(Node::Join { dataset: self.dataset, index: join.index }, &relation, &sides, &condition);
+        self.show(node, &relation, &sides, &condition);
         Some(relation)
     }
 
     fn filter(&mut self, rows: Relation, index: usize, bound: &Bound) -> Relation {
+        self.restrict(rows, Node::Filter { dataset: self.dataset, index }, &format!("filter_{}", index + 1), bound)
+    }
+
+    fn restrict(&mut self, rows: Relation, node: Node, name: &str, bound: &Bound) -> Relation {
         let Some(condition) = self.compiler.condition(bound, &rows.fields) else { return rows };
-        let sql = format!("FROM {}\nWHERE {condition}", self.name(&rows));
-        let relation = Relation { cte: self.add(&format!("filter_{}", index + 1), sql, &[&rows]), ..rows.clone() };
-        self.show(Node::Filter { dataset: self.dataset, index }, &relation, &[&rows], &condition);
+        let relation = if self.is_careful() {
+            self.filter_carefully(rows.clone(), name, bound)
+        } else {
+            Relation {
+                cte: self.add(name, format!("FROM {}\nWHERE {condition}", self.name(&rows)), &[&rows]),
+                ..rows.clone()
+            }
+        };
+        self.show(node, &relation, &[&rows], &condition);
         relation
+    }
+
+    /// The items and fields of the body's columns, from the SQL and field of those that have a value.
+    pub fn result(&self, body: &Body, values: Vec<(String, Field)>) -> (Vec<String>, Vec<Field>) {
+        let (mut items, mut fields) = (Vec::new(), Vec::new());
+        for column in &body.columns {
+            let value = values.iter().find(|(_, field)| field.name == *column).cloned();
+            let declared = self.role.target().and_then(|target| target.datastore.columns.get(column));
+            let null = Field::new(column, &declared.map_or(DataType::text(), |column| column.data_type.clone()));
+            // Where there are other datasets, they decide the type of a NULL.
+            let has_type = value.is_some() || body.branches.len() == 1;
+            let (sql, field) = value.unwrap_or_else(|| (format!("NULL::{}", null.data_type), null));
+            items.push(aliased(&sql, column));
+            fields.extend(has_type.then_some(field));
+        }
+        (items, fields)
     }
 
     fn map(&mut self, rows: &Relation, body: &Body) -> Option<Relation> {
         let branch = self.branch;
         let mappings = branch.mappings.iter().filter(|mapping| !mapping.value.expression.is_null());
-        let mut values: Vec<_> = mappings.filter_map(|mapping| Some((mapping, self.mapping(mapping, rows)?))).collect();
+        let mut values: Vec<_> =
+            mappings.filter_map(|mapping| Some((mapping, self.mapping(mapping, rows, None)?))).collect();
         let keys = values.iter().filter(|(mapping, _)| is_key(branch, &mapping.value));
-        let keys: Vec<String> = keys.map(|(_, (term, _))| term.sql.clone()).collect();
-        values.retain(|(mapping, (term, _))| self.suits_groups(&mapping.value, &term.sql, &keys, rows));
-
-        let value_of =
-            |column: &String| values.iter().find(|(mapping, _)| mapping.column == *column).map(|(_, value)| value);
-        let field = |name: &String| {
-            value_of(name).map(|(term, data_type)| Field {
-                name: name.clone(),
-                data_type: data_type.clone(),
-                precision: term.precision,
-            })
-        };
-        let mut fields: Vec<Field> = body.columns.iter().filter_map(field).collect();
-        let mut items = Vec::new();
-        for column in &body.columns {
-            let declared = self.role.target().and_then(|target| target.datastore.columns.get(column));
-            let data_type = declared.map_or(DataType::text(), |column| column.data_type.stored());
-            items.push(aliased(
-                &value_of(column).map_or(format!("NULL::{data_type}"), |(term, _)| term.sql.clone()),
-                column,
-            ));
-            // Where there are other datasets, they decide the type of a NULL.
-            if value_of(column).is_none() && body.branches.len() == 1 && !body.distinct {
-                fields.push(Field { name: column.clone(), data_type, precision: super::arithmetic::Precision::Whole });
-            }
-        }
-        fields.sort_by_cached_key(|field| body.columns.iter().position(|column| *column == field.name));
+        let keys: Vec<String> = keys.map(|(_, (key, _))| key.term.sql.clone()).collect();
+        values.retain(|(mapping, (value, _))| self.suits_groups(&mapping.value, &value.term.sql, &keys, rows));
+        let typed = values.into_iter().map(|(mapping, (Risky { term, .. }, data_type))| {
+            (term.sql, Field { precision: term.precision, ..Field::new(&mapping.column, &data_type) })
+        });
+        let (mut items, fields) = self.result(body, typed.collect());
         let origins = if branch.is_grouped { Vec::new() } else { rows.origins.clone() };
         items.extend(origins.iter().map(|(name, _)| Name(name).to_string()));
         let grouping = match &keys[..] {
@@ -178,6 +202,7 @@ impl Builder<'_, '_> {
             cte: (!body.columns.is_empty()).then(|| self.add("mapped", start.clone(), &[rows]))?,
             fields,
             origins,
+            ..rows.clone()
         };
         let (mut having, mut qualify) = (Vec::new(), Vec::new());
         for filter in branch.filters.iter().filter(|filter| filter.condition.level() != Level::Row) {
@@ -195,16 +220,26 @@ impl Builder<'_, '_> {
         Some(relation)
     }
 
-    fn mapping(&mut self, Mapping { column, value }: &Mapping, rows: &Relation) -> Option<(Term, DataType)> {
-        let declared = self.role.target().and_then(|target| target.datastore.columns.get(column));
-        let Some(to) = declared.map(|column| &column.data_type) else {
-            return self.compiler.value(value, &rows.fields, Want::Stored { places: STEP_PLACES });
-        };
-        let want = to.exact().map_or(Want::AsWritten, |(_, places)| Want::Stored { places });
-        let (term, from) = self.compiler.value(value, &rows.fields, want)?;
+    pub fn mapping(
+        &mut self,
+        mapping: &Mapping,
+        rows: &Relation,
+        hoisted: Option<&mut Vec<Hoisted>>,
+    ) -> Option<(Risky, DataType)> {
+        let declared = self.role.target().and_then(|target| target.datastore.columns.get(&mapping.column));
+        let to = declared.map(|column| &column.data_type);
+        let places = to.map_or(Some(STEP_PLACES), |to| to.exact().map(|(_, places)| places));
+        let want = places.map_or(Want::AsWritten, |places| Want::Stored { places });
+        let (mut value, mut from) = self.compiler.value(&mapping.value, &rows.fields, hoisted, want)?;
+        if let Some(to) = to {
+            (value.term, from) = Self::as_stored(value.term, from, to, is_key(self.branch, &mapping.value));
+        }
+        Some((value, from))
+    }
+
+    fn as_stored(term: Term, from: DataType, to: &DataType, is_key: bool) -> (Term, DataType) {
         // Rows are grouped by what is stored: a timestamp mapped onto a date makes one group a day.
-        let is_key = is_key(self.branch, value);
-        Some(match (from.kind(), to.kind(), to.exact()) {
+        match (from.kind(), to.kind(), to.exact()) {
             (Kind::Timestamp | Kind::TimestampWithZone, Kind::Date, _) if is_key && !is_whole_days(&term.sql) => {
                 (Term::new(format!("CAST({} AS DATE)", term.sql)), to.clone())
             }
@@ -219,7 +254,7 @@ impl Builder<'_, '_> {
                 (steady, from)
             }
             _ => (term, from),
-        })
+        }
     }
 
     /// Whether an aggregate or window uses, outside its aggregates, only what the rows are grouped by.
@@ -234,7 +269,7 @@ impl Builder<'_, '_> {
 }
 
 /// A constant is no key: in `GROUP BY`, a number would be taken for a position.
-fn is_key(branch: &Branch, value: &Bound) -> bool {
+pub(super) fn is_key(branch: &Branch, value: &Bound) -> bool {
     branch.is_grouped && value.level() == Level::Row && !value.columns.is_empty()
 }
 
@@ -246,7 +281,7 @@ fn is_whole_days(sql: &str) -> bool {
     is_one_call && unit.is_some_and(|unit| ["day", "week", "month", "quarter", "year"].contains(&unit.as_str()))
 }
 
-fn clause(keyword: &str, conditions: &[String]) -> String {
+pub(super) fn clause(keyword: &str, conditions: &[String]) -> String {
     match conditions {
         [] => String::new(),
         [only] => format!("\n{keyword} {only}"),

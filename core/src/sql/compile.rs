@@ -3,53 +3,72 @@
 use std::collections::HashMap;
 
 use super::answers::{Answers, Question, Stop};
-use super::arithmetic::{Precision, Want, common_decimal};
-use super::convert::{self, Conversion, Manner, converted};
+use super::arithmetic::Want;
+use super::conversion::{Conversion, converted, judged};
+use super::convert::{self, Manner};
 use super::ctes::{Ctes, Relation};
-use super::print::{Field, Printer, Term};
-use super::quote::{Name, aliased, indented, joined, names, select};
+use super::print::{Field, Printer};
+use super::quote::{Name, Text};
 use super::read::{self, Observed};
-use super::{DataType, Kind, ORIGIN, PROBLEM};
+use super::risk::{Hoisted, Risky};
+use super::{DOUBT, DataType, Kind, UNTOLD, fault};
 use crate::diagnostic::{Diagnostic, Place};
-use crate::flow::{Body, Bound, Flow, Node, Target};
-use crate::project::{Object, SetOperator};
+use crate::flow::{Body, Bound, Flow, Node, Target, Test};
+use crate::project::{Datastore, Object};
+
+/// What becomes of a value that doesn't convert.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// It is NULL. This is for looking at rows, never for loading them.
+    #[default]
+    Lenient,
+    /// It fails the statement, which is therefore short and quick.
+    Strict,
+    /// It is traced to the rows that it spoils, and so is an expression that fails.
+    Careful,
+}
 
 /// Complete once `questions` is empty. An expression that DuckDB refuses is left out, with a diagnostic.
 #[derive(Debug, Default)]
 pub struct Compiled {
     pub questions: Vec<Question>,
     pub diagnostics: Vec<Diagnostic>,
+    pub(super) mode: Mode,
     pub(super) types: HashMap<Place, DataType>,
     pub(super) ctes: Ctes,
     pub(super) reads: Vec<CompiledRead>,
     pub(super) nodes: HashMap<Node, Relation>,
     /// For each join and filter, the relations that go into it, and its condition.
     pub(super) inputs: HashMap<Node, (Vec<Relation>, String)>,
-    /// The conditions of the target's check constraints, by name.
-    pub(super) checks: Vec<(String, String)>,
-    /// The SQL of each join's condition, in reusable steps too.
+    /// The SQL of each condition. For a check constraint, it is true where the check is broken.
     pub(super) conditions: HashMap<Place, String>,
 }
 
 #[derive(Debug)]
 pub(super) struct CompiledRead {
     pub relation: Relation,
-    /// The datastore's own filters.
-    pub conditions: Vec<String>,
     pub origin_labels: Vec<String>,
-    pub can_fail: bool,
 }
 
 impl Compiled {
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
     /// The type of the expression at a place, as it is computed.
     pub fn type_at(&self, place: &Place) -> Option<&DataType> {
         self.types.get(place)
     }
 }
 
-/// `observed` follows the flow's reads. Any that it lacks are taken as declared.
+/// For looking at rows. `observed` follows the flow's reads, and any that it lacks are taken as declared.
 pub fn compile(flow: &Flow, observed: &[Observed], answers: &Answers) -> Compiled {
-    let mut compiler = Compiler { flow, answers, steps: Vec::new(), origins: 0, out: Compiled::default() };
+    compile_in(Mode::Lenient, flow, observed, answers)
+}
+
+pub fn compile_in(mode: Mode, flow: &Flow, observed: &[Observed], answers: &Answers) -> Compiled {
+    let out = Compiled { mode, ..Compiled::default() };
+    let mut compiler = Compiler { flow, mode, answers, steps: Vec::new(), hidden_names: 0, out };
     compiler.variables();
     for index in 0..flow.reads.len() {
         compiler.read(index, observed.get(index).unwrap_or(&Observed::Declared));
@@ -60,7 +79,9 @@ pub fn compile(flow: &Flow, observed: &[Observed], answers: &Answers) -> Compile
     }
     let result = compiler.body(&flow.body, Role::Interface(flow.target.as_ref()));
     compiler.out.nodes.extend(result.map(|result| (Node::Result, result)));
-    flow.target.iter().for_each(|target| compiler.checks(target));
+    let constrained =
+        flow.target.as_ref().map(|target| &target.datastore).or(flow.reads.first().map(|read| &read.datastore));
+    constrained.into_iter().for_each(|datastore| compiler.checks(datastore));
     compiler.out
 }
 
@@ -82,10 +103,10 @@ impl<'a> Role<'a> {
 
 pub(super) struct Compiler<'a> {
     pub flow: &'a Flow,
+    pub mode: Mode,
     answers: &'a Answers,
     pub steps: Vec<Option<Relation>>,
-    /// How many origin columns have been named.
-    pub origins: usize,
+    hidden_names: usize,
     pub out: Compiled,
 }
 
@@ -103,26 +124,55 @@ impl Compiler<'_> {
         outcome.ok()
     }
 
-    /// The expression over these fields, with its type.
-    pub fn value(&mut self, bound: &Bound, fields: &[Field], want: Want) -> Option<(Term, DataType)> {
-        let outcome =
-            Printer::new(self.flow, bound, fields, self.answers, &mut self.out.questions).and_then(|mut printer| {
-                let term = printer.term(&bound.expression.tree, want)?;
-                Ok((printer.type_of(&term)?, term))
-            });
-        let (data_type, term) = self.settle(outcome, &bound.place)?;
+    /// A name that no other column has, which starts with that of a hidden column.
+    pub fn hidden_name(&mut self, stem: &str) -> String {
+        self.hidden_names += 1;
+        format!("{stem} {}", self.hidden_names)
+    }
+
+    /// Prints parts of an expression over these fields.
+    pub fn print<T>(
+        &mut self,
+        bound: &Bound,
+        fields: &[Field],
+        hoisted: Option<&mut Vec<Hoisted>>,
+        print: impl FnOnce(&mut Printer) -> Result<T, Stop>,
+    ) -> Option<T> {
+        let printer = Printer::new(self.flow, bound, fields, hoisted, self.answers, &mut self.out.questions);
+        let outcome = printer.and_then(|mut printer| print(&mut printer));
+        self.settle(outcome, &bound.place)
+    }
+
+    /// The whole expression, with its type.
+    pub fn value(
+        &mut self,
+        bound: &Bound,
+        fields: &[Field],
+        hoisted: Option<&mut Vec<Hoisted>>,
+        want: Want,
+    ) -> Option<(Risky, DataType)> {
+        let (data_type, value) = self.print(bound, fields, hoisted, |printer| {
+            let value = printer.risky(&bound.expression.tree, want)?;
+            Ok((printer.type_of(&value.term)?, value))
+        })?;
         self.out.types.insert(bound.place.clone(), data_type.clone());
-        Some((term, data_type))
+        Some((value, data_type))
     }
 
     pub fn condition(&mut self, bound: &Bound, fields: &[Field]) -> Option<String> {
-        let (term, data_type) = self.value(bound, fields, Want::AsWritten)?;
+        let sql = self.truth(bound, fields)?.term.sql;
+        self.out.conditions.insert(bound.place.clone(), sql.clone());
+        Some(sql)
+    }
+
+    fn truth(&mut self, bound: &Bound, fields: &[Field]) -> Option<Risky> {
+        let (value, data_type) = self.value(bound, fields, None, Want::AsWritten)?;
         if data_type.kind() != Kind::Boolean {
             let error = bound.place.error(format!("a condition must be true or false, and this gives {data_type}"));
             self.out.diagnostics.push(error.hint("compare it with something"));
             return None;
         }
-        Some(term.sql)
+        Some(value)
     }
 
     fn variables(&mut self) {
@@ -141,26 +191,22 @@ impl Compiler<'_> {
 
     fn read(&mut self, index: usize, observed: &Observed) {
         let read = &self.flow.reads[index];
-        let fields = plain_fields(read.typed_columns());
-        let cte = self.out.ctes.add(&read.reference.to_string(), read::query(index, read, observed, &fields), &[]);
-        let conditions = read.filters.iter().filter_map(|filter| self.condition(filter, &fields)).collect();
-        let origin_labels = observed.origin_labels();
-        let origins = origin_labels.first().map(|_| (ORIGIN.to_owned(), index)).into_iter().collect();
-        let relation = Relation { cte, fields, origins };
-        self.out.reads.push(CompiledRead {
-            relation,
-            conditions,
-            origin_labels,
-            can_fail: read::can_fail(read, observed),
-        });
+        let (sql, relation) = read::query(index, read, observed, self.mode);
+        for filter in &read.filters {
+            self.condition(filter, &relation.fields);
+        }
+        let relation = Relation { cte: self.out.ctes.add(&read.reference.to_string(), sql, &[]), ..relation };
+        self.out.reads.push(CompiledRead { relation, origin_labels: observed.origin_labels() });
     }
 
-    fn checks(&mut self, target: &Target) {
-        let fields =
-            plain_fields(target.datastore.columns.iter().map(|(name, column)| (name.as_str(), &column.data_type)));
-        for (name, bound) in &target.checks {
-            let condition = self.condition(bound, &fields);
-            self.out.checks.extend(condition.map(|condition| (name.clone(), condition)));
+    /// As in SQL, a check that is NULL passes. One that fails on a row rejects it.
+    fn checks(&mut self, datastore: &Datastore) {
+        let fields: Vec<Field> =
+            datastore.columns.iter().map(|(name, column)| Field::new(name, &column.data_type)).collect();
+        for requirement in &self.flow.requirements {
+            let Test::Check(bound) = &requirement.test else { continue };
+            let broken = self.truth(bound, &fields).map(|check| check.is_false_or_fails());
+            self.out.conditions.extend(broken.map(|broken| (bound.place.clone(), broken)));
         }
     }
 
@@ -186,90 +232,25 @@ impl Compiler<'_> {
     /// Each dataset is put into the target's types before it meets the others, so that they compare as they are stored.
     fn convert(&mut self, body: &Body, mapped: &Relation, target: &Target) -> Relation {
         let declared = body.columns.iter().filter_map(|name| target.datastore.columns.get_key_value(name));
-        let declared: Vec<_> = declared.map(|(name, column)| (name.as_str(), &column.data_type)).collect();
-        let conversions = declared.iter().map(|(column, to)| {
-            let from = mapped.fields.iter().find(|field| field.name == *column).map_or(*to, |field| &field.data_type);
-            Conversion { column, from, to, manner: Manner::Rounded, needs_value: target.datastore.needs_value(column) }
+        let conversions = declared.map(|(column, declared)| {
+            let (to, own) = (&declared.data_type, mapped.fields.iter().find(|field| field.name == *column));
+            Conversion { column, from: own.map_or(to, |field| &field.data_type), to, manner: Manner::Rounded }
         });
-        let sql = converted(&conversions.collect::<Vec<_>>(), &self.out.ctes.name(mapped), &mapped.origin_names());
+        let conversions: Vec<Conversion> = conversions.collect();
+        let (input, origins) = (self.out.ctes.name(mapped), mapped.origin_names());
+        let sql = match self.mode {
+            Mode::Lenient => converted(&conversions, |conversion| conversion.lenient(), &origins, &input),
+            Mode::Strict => converted(&conversions, |conversion| conversion.strict(), &origins, &input),
+            Mode::Careful => {
+                let unnamed = |column: &str, more: &str| {
+                    fault::changed(&Name(column).to_string(), &format!("name := NULL::VARCHAR{more}"))
+                };
+                let untold = unnamed(UNTOLD, &format!(", kind := {}", Text(fault::UNTOLD)));
+                judged(&conversions, true, &[(UNTOLD, untold), (DOUBT, unnamed(DOUBT, ""))], &origins, &input)
+            }
+        };
+        let fields = conversions.iter().map(|conversion| Field::new(conversion.column, conversion.to)).collect();
         let cte = self.out.ctes.add("converted", sql, &[mapped]);
-        Relation { cte, fields: plain_fields(declared.into_iter()), origins: mapped.origins.clone() }
+        Relation { cte, fields, origins: mapped.origins.clone(), doubts: Vec::new(), untold: Vec::new() }
     }
-
-    fn combine(&mut self, body: &Body, parts: &[(SetOperator, Relation)], has_problems: bool) -> Option<Relation> {
-        let fields: Vec<Field> =
-            body.columns.iter().filter_map(|column| self.common_field(body, column, parts)).collect();
-        let keeps_rows = !body.distinct && parts.iter().skip(1).all(|(operator, _)| *operator == SetOperator::UnionAll);
-        let origins: Vec<_> =
-            parts.iter().flat_map(|(_, part)| part.origins.clone()).filter(|_| keeps_rows || has_problems).collect();
-        let part = |relation: &Relation, hidden: bool| {
-            let value = |field: &Field| match relation.fields.iter().find(|own| own.name == field.name) {
-                Some(own) if own.data_type == field.data_type => Name(&field.name).to_string(),
-                _ => aliased(&format!("CAST({} AS {})", Name(&field.name), field.data_type), &field.name),
-            };
-            let mut items: Vec<String> = fields.iter().map(value).collect();
-            if hidden {
-                let own = relation.origin_names().into_iter().chain(has_problems.then(|| PROBLEM.to_owned()));
-                items.extend(own.map(|name| Name(&name).to_string()));
-            }
-            format!("{} FROM {}", select(&items), self.out.ctes.name(relation))
-        };
-        let sql = if keeps_rows {
-            joined(parts.iter().map(|(_, relation)| part(relation, true)), "\nUNION ALL BY NAME\n")
-        } else {
-            // A row with a problem stays out of the comparisons, in which it could vanish, and is added after them.
-            let only =
-                |test: &str| if has_problems { format!(" WHERE {} {test}", Name(PROBLEM)) } else { String::new() };
-            let mut sql = part(&parts.first()?.1, false) + &only("IS NULL");
-            for (operator, relation) in &parts[1..] {
-                // INTERSECT binds tighter than the others, and datasets combine in order.
-                if *operator == SetOperator::Intersect {
-                    sql = format!("(\n{}\n)", indented(&sql));
-                }
-                let keyword = operator.word().replace('_', " ").to_uppercase();
-                sql = format!("{sql}\n{keyword}\n{}{}", part(relation, false), only("IS NULL"));
-            }
-            let distinct = if body.distinct { "DISTINCT " } else { "" };
-            sql = format!(
-                "SELECT {distinct}{} FROM (\n{}\n)",
-                names(fields.iter().map(|field| &field.name)),
-                indented(&sql)
-            );
-            for (_, relation) in parts.iter().filter(|_| has_problems) {
-                sql = format!("{sql}\nUNION ALL BY NAME\n{}{}", part(relation, true), only("IS NOT NULL"));
-            }
-            sql
-        };
-        let needs: Vec<&Relation> = parts.iter().map(|(_, relation)| relation).collect();
-        let cte = (!fields.is_empty()).then(|| self.out.ctes.add(&format!("{}_combined", body.name), sql, &needs))?;
-        Some(Relation { cte, fields, origins })
-    }
-
-    fn common_field(&mut self, body: &Body, column: &str, parts: &[(SetOperator, Relation)]) -> Option<Field> {
-        let own = || parts.iter().flat_map(|(_, relation)| &relation.fields).filter(|field| field.name == column);
-        let mut types: Vec<DataType> = own().map(|field| field.data_type.clone()).collect();
-        types.dedup();
-        let data_type = match &types[..] {
-            [] => DataType::text(),
-            [only] => only.clone(),
-            _ if common_decimal(&types).is_some() => common_decimal(&types)?,
-            _ => {
-                let union = joined(types.iter().map(|data_type| format!("SELECT NULL::{data_type}")), " UNION ALL ");
-                let place = Node::Mapping { dataset: 0 }.place(&body.name).at(column);
-                DataType::reported(&self.ask(Question::type_of(&union), &place)?)
-            }
-        };
-        let precision = own().map(|field| field.precision).max().unwrap_or(Precision::Whole);
-        Some(Field { name: column.to_owned(), data_type, precision })
-    }
-}
-
-fn plain_fields<'a>(columns: impl Iterator<Item = (&'a str, &'a DataType)>) -> Vec<Field> {
-    columns
-        .map(|(name, data_type)| Field {
-            name: name.to_owned(),
-            data_type: data_type.stored(),
-            precision: Precision::Whole,
-        })
-        .collect()
 }

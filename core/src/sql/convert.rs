@@ -2,8 +2,8 @@
 //! round, cut or guess, and a NULL from a value that wasn't one is the row's problem.
 
 use super::data_type::MAX_DIGITS;
-use super::quote::{Name, Text, aliased, indented, joined, select};
-use super::{DataType, HIDDEN, Kind, PROBLEM};
+use super::quote::{Text, joined};
+use super::{DataType, Kind};
 
 const ISO_DATE: &str = r"\d{4}(-\d\d?-|/\d\d?/)\d\d?";
 const ZONE: &str = r" ?(Z|UTC|[+-]\d\d(:?\d\d)?)";
@@ -154,64 +154,4 @@ fn without_groups(text: &str, mark: char) -> String {
         matches(text, &pattern),
         Text(&format!("{mark}{groups}"))
     )
-}
-
-/// One column of [`converted`].
-pub(super) struct Conversion<'a> {
-    pub column: &'a str,
-    pub from: &'a DataType,
-    pub to: &'a DataType,
-    pub manner: Manner<'a>,
-    pub needs_value: bool,
-}
-
-/// The rows of `input` in their declared types, each with its first problem, and the columns that are `carried`.
-pub(super) fn converted(conversions: &[Conversion], input: &str, carried: &[String]) -> String {
-    let (mut inner, mut problems) = (Vec::new(), Vec::new());
-    for Conversion { column, from, to, manner, needs_value } in conversions {
-        let name = Name(column).to_string();
-        let (value, can_fail) = convert(&name, from, to, *manner);
-        inner.push(aliased(&value, column));
-        if can_fail {
-            let raw = Name(&format!("{HIDDEN} raw {column}")).to_string();
-            let is_blank_null = from.is_text() && !to.is_text() && !matches!(manner, Manner::File(_));
-            inner.push(format!(
-                "{} AS {raw}",
-                if is_blank_null { format!("nullif(trim({name}), '')") } else { name.clone() }
-            ));
-            let (before, after) = (format!("{column}: \""), format!("\" {}", complaint(from, to, *manner)));
-            let message = format!("{} || left(CAST({raw} AS VARCHAR), 80) || {}", Text(&before), Text(&after));
-            problems.push(format!("WHEN {name} IS NULL AND {raw} IS NOT NULL THEN {message}"));
-        }
-        if *needs_value {
-            problems
-                .push(format!("WHEN {name} IS NULL THEN {}", Text(&format!("{column} needs a value, and has none"))));
-        }
-    }
-    let carried = || carried.iter().map(|column| Name(column).to_string());
-    let problem = match &problems[..] {
-        [] => "NULL::VARCHAR".to_owned(),
-        _ => format!("CASE\n{}\nEND", indented(&problems.join("\n"))),
-    };
-    let outer =
-        conversions.iter().map(|c| Name(c.column).to_string()).chain(carried()).chain([aliased(&problem, PROBLEM)]);
-    let is_as_it_was = inner.iter().eq(&outer.clone().take(conversions.len()).collect::<Vec<_>>());
-    inner.extend(carried());
-    let from = if is_as_it_was {
-        input.to_owned()
-    } else {
-        format!("(\n{}\n)", indented(&format!("{}\nFROM {input}", select(&inner))))
-    };
-    format!("{}\nFROM {from}", select(&outer.collect::<Vec<_>>()))
-}
-
-fn complaint(from: &DataType, to: &DataType, manner: Manner) -> String {
-    match (to.kind(), manner) {
-        (Kind::Text { length }, _) => format!("is longer than {} characters", length.unwrap_or_default()),
-        (Kind::Date | Kind::Timestamp | Kind::TimestampWithZone, Manner::File(_)) => {
-            format!("is not a {to} (if it is one, set csv.date_format)")
-        }
-        (_, Manner::Rounded) if !from.is_text() => format!("does not fit {to}"),
-        _ => format!("is not exactly a value of type {to}"),
-    }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::print::Field;
 use super::quote::{Name, indented, joined};
-use crate::project::{fold, unique_name};
+use crate::project::{JoinKind, fold, unique_name};
 
 /// What a CTE gives.
 #[derive(Clone, Debug)]
@@ -13,9 +13,29 @@ pub(super) struct Relation {
     pub fields: Vec<Field>,
     /// The hidden columns that say where each row came from, with the read that each belongs to.
     pub origins: Vec<(String, usize)>,
+    /// The hidden columns with faults of the whole row: see [`DOUBT`](super::DOUBT) and [`UNTOLD`](super::UNTOLD).
+    pub doubts: Vec<String>,
+    pub untold: Vec<String>,
 }
 
 impl Relation {
+    pub fn joined(cte: usize, kind: JoinKind, [left, right]: [&Relation; 2]) -> Self {
+        let mut joined = Self { cte, ..left.clone() };
+        if !matches!(kind, JoinKind::Semi | JoinKind::Anti) {
+            joined.fields.extend_from_slice(&right.fields);
+            joined.origins.extend_from_slice(&right.origins);
+            joined.doubts.extend_from_slice(&right.doubts);
+            joined.untold.extend_from_slice(&right.untold);
+        }
+        joined
+    }
+
+    /// Every mention of a hidden column.
+    pub fn hidden_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let faults = self.fields.iter_mut().flat_map(|field| &mut field.faults);
+        self.origins.iter_mut().map(|(name, _)| name).chain(faults).chain(&mut self.doubts).chain(&mut self.untold)
+    }
+
     pub fn origin_names(&self) -> Vec<String> {
         self.origins.iter().map(|(name, _)| name.clone()).collect()
     }

@@ -26,3 +26,7 @@ pub fn is_aggregate(name: &str) -> bool {
 pub fn is_refused(name: &str) -> bool {
     is_among(REFUSED, name)
 }
+
+pub fn is_volatile(name: &str) -> bool {
+    is_among("error gen_random_uuid random stats uuid uuidv4 uuidv7", name)
+}

@@ -3,31 +3,47 @@
 mod answers;
 mod arithmetic;
 mod branch;
+mod careful;
+mod collect;
+mod combine;
 mod compile;
+mod conversion;
 mod convert;
 mod ctes;
 mod data_type;
+mod fault;
 pub mod functions;
-pub mod guard;
+pub mod index;
+mod judge;
 pub mod preview;
 mod print;
 mod quote;
 pub mod read;
+pub mod rejects;
+mod requirement;
+mod retry;
+mod risk;
 pub mod sample;
 pub mod session;
+pub mod state;
 pub mod table;
-pub mod write;
+pub mod work;
+mod write;
 
 pub use answers::{Answers, Question, tidy_error};
-pub use compile::{Compiled, compile};
+pub use compile::{Compiled, Mode, compile, compile_in};
 pub use convert::Notation;
 pub use data_type::{DataType, Kind};
 pub use quote::KEYWORDS;
 
 /// Starts the name of each column that travels with the rows but is not the user's.
 pub const HIDDEN: &str = "#sw";
-/// What is wrong with the row, or NULL.
+/// The list of a finished row's faults, or NULL.
 const PROBLEM: &str = "#sw problem";
+/// A fault that leaves open whether the row should be there at all.
+const DOUBT: &str = "#sw doubt";
+/// A fault whose effect on other rows can't be told.
+const UNTOLD: &str = "#sw untold";
 /// The file and line that the row came from, as one number: see [`read::origin`].
 const ORIGIN: &str = "#sw origin";
 

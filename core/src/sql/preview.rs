@@ -1,8 +1,9 @@
 //! Queries that show a node: its rows, how many there are, and what a join or filter does to them.
 
+use super::conversion::raw_column;
 use super::quote::{Name, Text, aliased, joined, select};
 use super::read::Observed;
-use super::{Compiled, PROBLEM};
+use super::{Compiled, Kind};
 use crate::api::{Heading, Rows};
 use crate::flow::{Flow, Node};
 use crate::project::DatastoreRef;
@@ -40,10 +41,18 @@ pub fn load(datastore: &DatastoreRef, sample: &Rows) -> Load {
         };
         text += &format!("0{}\n", joined((0..sample.columns.len()).map(|index| format!(",{}", cell(index))), ""));
     }
-    let columns = sample.columns.iter().enumerate();
-    let mut items: Vec<_> =
-        columns.map(|(i, c)| aliased(&format!("TRY_CAST(c{} AS {})", i + 1, c.data_type), &c.name)).collect();
-    items.push(aliased("NULL::VARCHAR", PROBLEM));
+    let mut items = vec!["c0".to_owned()];
+    for (position, Heading { name, data_type }) in (1..).zip(&sample.columns) {
+        // Text that DuckDB wrote reads back as it was. Any other is a value that didn't convert on the server.
+        let (text, cast) = (format!("c{position}"), format!("TRY_CAST(c{position} AS {data_type})"));
+        let is_plain = data_type.exact().is_some() || data_type.kind() == Kind::Date;
+        let value = if is_plain { format!("CASE WHEN CAST({cast} AS VARCHAR) = {text} THEN {cast} END") } else { cast };
+        items.extend([
+            aliased(&value, name),
+            aliased(&format!("CASE WHEN ({value}) IS NULL THEN {text} END"), &raw_column(name)),
+        ]);
+    }
+    items[0] = aliased("c0", super::HIDDEN);
     let sql = format!(
         "CREATE OR REPLACE TABLE {} AS {}\nFROM read_csv({}, auto_detect = false, header = true, delim = ',', quote = '\"', \
          escape = '\"', allow_quoted_nulls = false, columns = {{{}}})",
@@ -79,22 +88,15 @@ impl Compiled {
 
     /// Gives the number of the node's rows, as text.
     pub fn count(&self, node: &Node) -> Option<String> {
-        self.nodes.get(node).map(|relation| self.counted(relation, "*"))
+        self.nodes.get(node).map(|relation| self.counted(relation))
     }
 
     pub fn read_count(&self, read: usize) -> Option<String> {
-        self.reads.get(read).map(|read| self.counted(&read.relation, "*"))
+        self.reads.get(read).map(|read| self.counted(&read.relation))
     }
 
-    /// As [`Compiled::count`], but computes one column on every row.
-    pub fn count_computing(&self, node: &Node, column: &str) -> Option<String> {
-        let relation =
-            self.nodes.get(node).filter(|relation| relation.fields.iter().any(|field| field.name == column))?;
-        Some(self.counted(relation, &format!("hash({})", Name(column))))
-    }
-
-    fn counted(&self, relation: &super::ctes::Relation, what: &str) -> String {
-        self.ctes.with(&[relation], &format!("SELECT CAST(count({what}) AS VARCHAR) FROM {}", self.ctes.name(relation)))
+    fn counted(&self, relation: &super::ctes::Relation) -> String {
+        self.ctes.with(&[relation], &format!("SELECT CAST(count(*) AS VARCHAR) FROM {}", self.ctes.name(relation)))
     }
 
     /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,

@@ -7,6 +7,7 @@ use super::answers::{Answers, Question, Stop};
 use super::arithmetic::{Precision, Want};
 use super::convert;
 use super::quote::{Name, Text, joined, names};
+use super::risk::{Call, Hazards, Hoisted};
 use crate::expr::{Clock, Slot, each_child};
 use crate::flow::{Bound, ColumnUse, Flow};
 
@@ -19,6 +20,14 @@ pub(super) struct Field {
     pub name: String,
     pub data_type: DataType,
     pub precision: Precision,
+    /// The hidden columns that say why its value is unknown, if it is.
+    pub faults: Vec<String>,
+}
+
+impl Field {
+    pub fn new(name: &str, data_type: &DataType) -> Self {
+        Self { name: name.to_owned(), data_type: data_type.stored(), precision: Precision::Whole, faults: Vec::new() }
+    }
 }
 
 /// A source's column is called `alias.column` from its source on, so every name is unique without a table's.
@@ -50,9 +59,14 @@ impl Term {
 
 pub(super) struct Printer<'a> {
     flow: &'a Flow,
-    bound: &'a Bound,
-    /// One for each of the expression's columns.
-    fields: Vec<&'a Field>,
+    pub bound: &'a Bound,
+    /// One for each of the expression's columns, and then those that were hoisted.
+    pub fields: Vec<Field>,
+    /// Where aggregates and window functions go, if they are to be computed ahead.
+    pub hoisted: Option<&'a mut Vec<Hoisted>>,
+    pub hazards: Hazards,
+    /// Of the function whose arguments were printed last.
+    pub call: Call,
     answers: &'a Answers,
     questions: &'a mut Vec<Question>,
     printed: usize,
@@ -64,23 +78,35 @@ impl<'a> Printer<'a> {
     pub fn new(
         flow: &'a Flow,
         bound: &'a Bound,
-        fields: &'a [Field],
+        fields: &[Field],
+        hoisted: Option<&'a mut Vec<Hoisted>>,
         answers: &'a Answers,
         questions: &'a mut Vec<Question>,
     ) -> Result<Self, Stop> {
         let field = |used: &ColumnUse| {
             let name = field_name(used);
-            fields.iter().find(|field| field.name == name)
+            fields.iter().find(|field| field.name == name).cloned()
         };
         let fields = bound.columns.iter().map(field).collect::<Option<_>>().ok_or(Stop::Waiting)?;
-        Ok(Self { flow, bound, fields, answers, questions, printed: 0, in_lambda: false })
+        Ok(Self {
+            flow,
+            bound,
+            fields,
+            hoisted,
+            hazards: Hazards::default(),
+            call: Call::default(),
+            answers,
+            questions,
+            printed: 0,
+            in_lambda: false,
+        })
     }
 
     pub fn type_of(&mut self, term: &Term) -> Result<DataType, Stop> {
         if let Some(known) = &term.data_type {
             return Ok(known.clone());
         }
-        let mut fields = self.fields.clone();
+        let mut fields: Vec<&Field> = self.fields.iter().collect();
         fields.sort_by_key(|field| &field.name);
         fields.dedup();
         // Grouping by every column lets any mix of aggregates and plain columns bind.
@@ -120,14 +146,17 @@ impl<'a> Printer<'a> {
         self.in_lambda |= matches!(expr, Expr::Lambda(_));
         let children = self.children(expr, |_| Want::AsWritten);
         self.in_lambda = was_in_lambda;
-        Ok(Term::new(assemble(expr, &children?)))
+        self.assembled(expr, &children?)
     }
 
-    /// What is directly inside an expression, in the order of the text.
-    pub fn children(&mut self, expr: &Expr, want: impl Fn(usize) -> Want) -> Result<Vec<Term>, Stop> {
-        let mut terms = Vec::new();
-        each_child(&mut expr.clone(), |child| self.term(child, want(terms.len())).map(|term| terms.push(term)))?;
-        Ok(terms)
+    pub fn each<T>(
+        &mut self,
+        expr: &Expr,
+        print: impl Fn(&mut Self, &Expr, usize) -> Result<T, Stop>,
+    ) -> Result<Vec<T>, Stop> {
+        let mut printed = Vec::new();
+        each_child(&mut expr.clone(), |child| print(self, child, printed.len()).map(|one| printed.push(one)))?;
+        Ok(printed)
     }
 
     fn slot(&mut self, slot: Slot) -> Result<Term, Stop> {
@@ -135,7 +164,8 @@ impl<'a> Printer<'a> {
         let clock = |name: &str, text: String| Term::typed(format!("{name} {}", Text(&text)), DataType::reported(name));
         Ok(match slot {
             Slot::Column(index) => {
-                let (field, path) = (self.fields[index], &self.bound.columns[index].fields);
+                let (field, path) = (self.fields[index].clone(), &self.bound.columns[index].fields);
+                self.note_input(&field);
                 let name = Name(&field.name).to_string();
                 match &path[..] {
                     [] => Term { precision: field.precision, ..Term::typed(name, field.data_type.stored()) },

@@ -1,14 +1,19 @@
 //! A datastore's rows in its declared types, from whatever holds them.
 
-use super::convert::{Conversion, Manner, converted};
+use super::conversion::{Conversion, converted, with_raw};
+use super::convert::Manner;
+use super::ctes::Relation;
+use super::fault::{self, Fault};
 use super::print::{Field, stand_in};
 use super::quote::{self, Name, Text, aliased, indented, joined, select};
-use super::{DataType, Notation, ORIGIN, preview};
+use super::{DOUBT, DataType, Mode, Notation, ORIGIN, preview};
 use crate::api::Heading;
 use crate::flow::Read;
 use crate::project::Table;
 
 const LINE_BITS: u32 = 40;
+/// Why a line of a text file is no row, or NULL.
+const MALFORMED: &str = "#sw malformed";
 
 /// What a datastore was seen to be, just before a step. Each list of columns follows [`Read::columns`].
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +33,7 @@ pub struct TextFile {
     /// As a message names it.
     pub name: String,
     pub notations: Vec<Notation>,
+    pub has_malformed_rows: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +64,10 @@ impl Observed {
             Self::Declared | Self::Sample | Self::Table(..) => Vec::new(),
         }
     }
+
+    fn has_malformed_rows(&self) -> bool {
+        matches!(self, Self::Text(files) if files.iter().any(|file| file.has_malformed_rows))
+    }
 }
 
 /// A file's position in its read and a line of it, as one number.
@@ -68,6 +78,7 @@ pub fn origin(file: usize, line: u64) -> i64 {
 /// `data/orders.csv:7`, from an origin.
 pub(super) fn origin_text(column: &str, labels: &[String]) -> String {
     match labels {
+        [] => "NULL".to_owned(),
         [only] => format!("{} || {}", Text(only), Name(column)),
         _ => {
             let labels = joined(labels.iter().map(|label| Text(label)), ", ");
@@ -81,11 +92,11 @@ pub fn text_table(read: usize) -> String {
     format!("text_{}", read + 1)
 }
 
-/// It has the origin, and then each column that is used, as text.
+/// It has the origin, what is wrong with a line that is no row, and then each column that is used, as text.
 pub fn create_text_table(index: usize, read: &Read) -> String {
-    let columns = read.columns.iter().map(|column| format!("{} VARCHAR", Name(column)));
-    let columns = joined([format!("{} BIGINT", Name(ORIGIN))].into_iter().chain(columns), ", ");
-    format!("CREATE OR REPLACE TEMP TABLE {} ({columns})", text_table(index))
+    let texts = [MALFORMED].into_iter().chain(read.columns.iter().map(String::as_str));
+    let texts = joined(texts.map(|column| format!("{} VARCHAR", Name(column))), ", ");
+    format!("CREATE OR REPLACE TEMP TABLE {} ({} BIGINT, {texts})", text_table(index), Name(ORIGIN))
 }
 
 /// DuckDB takes every path as a pattern.
@@ -98,65 +109,149 @@ pub(super) fn read_parquet<'a>(paths: impl IntoIterator<Item = &'a str>) -> Stri
     format!("read_parquet([{paths}], hive_partitioning = false)")
 }
 
-pub(super) fn query(index: usize, read: &Read, observed: &Observed, fields: &[Field]) -> String {
-    let origins = if observed.origin_labels().is_empty() { Vec::new() } else { vec![ORIGIN.to_owned()] };
-    let convert = |input: &str, found: Vec<(&DataType, Manner)>| {
-        let conversions = read.typed_columns().zip(found).map(|((column, to), (from, manner))| {
-            let needs_value = read.datastore.columns.get(column).is_some_and(|column| column.required);
-            Conversion { column, from, to, manner, needs_value }
+/// A table, or files in a row that are alike, with the declared names for its columns.
+struct Part<'a> {
+    input: String,
+    conversions: Vec<Conversion<'a>>,
+}
+
+fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a DataType) -> Vec<Part<'a>> {
+    let part = |input: String, found: Vec<(&'a DataType, Manner<'a>)>| {
+        let conversions = read.typed_columns().zip(found).map(|((column, to), (from, manner))| Conversion {
+            column,
+            from,
+            to,
+            manner,
         });
-        converted(&conversions.collect::<Vec<_>>(), input, &origins)
+        Part { input, conversions: conversions.collect() }
     };
-    let stored = |found: &[Heading], place: Option<String>, from: String| {
+    let stored = |found: &'a [Heading], place: Option<String>, from: String| {
         let is_renamed = found.iter().map(|found| &found.name).ne(&read.columns);
         let items =
             found.iter().zip(&read.columns).map(|(found, column)| aliased(&Name(&found.name).to_string(), column));
         let items: Vec<_> = items.chain(place.as_ref().map(|place| aliased(place, ORIGIN))).collect();
         let renamed = format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items))));
-        let input = if is_renamed || place.is_some() { &renamed } else { &from };
-        convert(input, found.iter().map(|found| (&found.data_type, Manner::Exact)).collect())
+        let input = if is_renamed || place.is_some() { renamed } else { from };
+        part(input, found.iter().map(|found| (&found.data_type, Manner::Exact)).collect())
     };
-    let (text, temporary) = (DataType::text(), format!("temp.{}", text_table(index)));
     let mut first = 0;
-    // Files in a row that are alike share one query.
     let mut positions = |count: usize| {
         first += count;
         (origin(first - count, 0), origin(first, 0))
     };
-    let parts: Vec<String> = match observed {
-        Observed::Declared => return format!("{} WHERE false", stand_in(fields)),
-        Observed::Sample => return format!("FROM {}", preview::sample_table(&read.reference)),
+    match observed {
+        Observed::Declared => Vec::new(),
+        Observed::Sample => {
+            vec![part(
+                preview::sample_table(&read.reference),
+                read.columns.iter().map(|_| (text, Manner::Exact)).collect(),
+            )]
+        }
         Observed::Table(table, columns) => vec![stored(columns, None, quote::table(table))],
         Observed::Text(files) => {
-            let part = |alike: &[TextFile]| {
-                let (start, end) = positions(alike.len());
-                let some = format!("(FROM {temporary} WHERE {0} >= {start} AND {0} < {end})", Name(ORIGIN));
-                let found = alike[0].notations.iter().map(|notation| (&text, Manner::File(notation)));
-                convert(if alike.len() == files.len() { &temporary } else { &some }, found.collect())
+            let some = |alike: &'a [TextFile]| {
+                let ((start, end), all) = (positions(alike.len()), format!("temp.{}", text_table(index)));
+                let some = format!("(FROM {all} WHERE {0} >= {start} AND {0} < {end})", Name(ORIGIN));
+                let found = alike[0].notations.iter().map(|notation| (text, Manner::File(notation)));
+                part(if alike.len() == files.len() { all } else { some }, found.collect())
             };
-            files.chunk_by(|a, b| a.notations == b.notations).map(part).collect()
+            files.chunk_by(|a, b| a.notations == b.notations).map(some).collect()
         }
         Observed::Parquet(files) => {
-            let part = |alike: &[ParquetFile]| {
+            let some = |alike: &'a [ParquetFile]| {
                 let first_row = positions(alike.len()).0 + 1;
                 let place = format!("{first_row} + (CAST(file_index AS BIGINT) << {LINE_BITS}) + file_row_number");
                 stored(&alike[0].columns, Some(place), read_parquet(alike.iter().map(|file| file.path.as_str())))
             };
-            files.chunk_by(|a, b| a.columns == b.columns).map(part).collect()
+            files.chunk_by(|a, b| a.columns == b.columns).map(some).collect()
         }
-    };
-    parts.join("\nUNION ALL\n")
+    }
 }
 
-/// Whether a row of this read can have a problem.
-pub(super) fn can_fail(read: &Read, observed: &Observed) -> bool {
-    let differs = |found: &[Heading]| read.typed_columns().zip(found).any(|((_, to), found)| *to != found.data_type);
-    let is_required = read.columns.iter().any(|name| read.datastore.columns.get(name).is_some_and(|c| c.required));
-    match observed {
-        Observed::Declared | Observed::Sample => false,
-        _ if is_required => true,
-        Observed::Table(_, columns) => differs(columns),
-        Observed::Text(_) => read.typed_columns().any(|(_, declared)| *declared != DataType::text()),
-        Observed::Parquet(files) => files.iter().any(|file| differs(&file.columns)),
+fn is_required(read: &Read, column: &str) -> bool {
+    read.datastore.columns.get(column).is_some_and(|column| column.required)
+}
+
+/// The read's query, and what it gives.
+pub(super) fn query(index: usize, read: &Read, observed: &Observed, mode: Mode) -> (String, Relation) {
+    let (text, labels) = (DataType::text(), observed.origin_labels());
+    let parts = parts(index, read, observed, &text);
+    let fields = read.typed_columns().map(|(name, data_type)| Field::new(name, data_type)).collect();
+    let origins = labels.first().map(|_| (ORIGIN.to_owned(), index)).into_iter().collect();
+    let mut relation = Relation { cte: 0, fields, origins, doubts: Vec::new(), untold: Vec::new() };
+    let carried = relation.origin_names();
+    let plain = |value: fn(&Conversion) -> String| {
+        joined(parts.iter().map(|part| converted(&part.conversions, value, &carried, &part.input)), "\nUNION ALL\n")
+    };
+    match (observed, mode) {
+        (Observed::Declared, _) => return (format!("{} WHERE false", stand_in(&relation.fields)), relation),
+        (Observed::Sample, Mode::Lenient | Mode::Strict) => {
+            return (plain(|sampled| Name(sampled.column).to_string()), relation);
+        }
+        (_, Mode::Lenient) => return (plain(|conversion| conversion.lenient()), relation),
+        (_, Mode::Strict) => return (plain(|conversion| conversion.strict()), relation),
+        (_, Mode::Careful) => {}
     }
+    let place = origin_text(ORIGIN, &labels);
+    let malformed = observed.has_malformed_rows().then(|| Name(MALFORMED).to_string());
+    let passed = [&carried[..], &malformed.iter().map(|_| MALFORMED.to_owned()).collect::<Vec<_>>()].concat();
+    let can_fail = |position: usize| {
+        is_required(read, &read.columns[position]) || parts.iter().any(|part| part.conversions[position].can_fail())
+    };
+    let select_part = |part: &Part| {
+        let mut items: Vec<String> = fault::named(read.columns.iter().chain(&carried)).collect();
+        for (_, conversion) in part.conversions.iter().enumerate().filter(|(position, _)| can_fail(*position)) {
+            let reason = Text(&format!("{} needs a value, and has none", conversion.column)).to_string();
+            let absent =
+                Fault { kind: "'required'", reason: &reason, place: Some(&place), seen: Some("0"), ..Fault::default() };
+            let absent = is_required(read, conversion.column)
+                .then(|| absent.when(&format!("{} IS NULL", Name(conversion.column))));
+            let fault =
+                fault::first(conversion.can_fail().then(|| conversion.fault(Some(&place))).into_iter().chain(absent));
+            items.push(aliased(&fault.unwrap_or_else(fault::none), &fault::column_for(conversion.column)));
+        }
+        if let Some(reason) = &malformed {
+            let fault = Fault {
+                kind: "'fields'",
+                reason,
+                place: Some(&place),
+                seen: Some(&format!("hash({reason})")),
+                ..Fault::default()
+            };
+            items.push(aliased(&fault.when(&format!("{reason} IS NOT NULL")), DOUBT));
+        }
+        let input = if *observed == Observed::Sample {
+            part.input.clone()
+        } else {
+            with_raw(&part.conversions, &passed, &part.input)
+        };
+        format!("{}\nFROM {input}", if items.is_empty() { "SELECT NULL".to_owned() } else { select(&items) })
+    };
+    relation.doubts.extend(malformed.iter().map(|_| DOUBT.to_owned()));
+    for (position, field) in relation.fields.iter_mut().enumerate() {
+        field.faults =
+            relation.doubts.iter().cloned().chain(can_fail(position).then(|| fault::column_for(&field.name))).collect();
+    }
+    (joined(parts.iter().map(select_part), "\nUNION ALL\n"), relation)
+}
+
+/// Gives a row if any row of the read is bad. `None` if none can be.
+pub fn any_bad_row(index: usize, read: &Read, observed: &Observed) -> Option<String> {
+    let text = DataType::text();
+    let bad = |part: Part| {
+        let required = read
+            .columns
+            .iter()
+            .filter(|column| is_required(read, column))
+            .map(|c| format!("nullif(trim(CAST({} AS VARCHAR)), '') IS NULL", Name(c)));
+        let malformed = observed.has_malformed_rows().then(|| format!("{} IS NOT NULL", Name(MALFORMED)));
+        let tests: Vec<String> = malformed
+            .into_iter()
+            .chain(required)
+            .chain(part.conversions.iter().filter_map(Conversion::fails))
+            .collect();
+        (!tests.is_empty()).then(|| format!("SELECT 1 FROM {}\nWHERE {}", part.input, tests.join("\n  OR ")))
+    };
+    let queries: Vec<String> = parts(index, read, observed, &text).into_iter().filter_map(bad).collect();
+    (!queries.is_empty()).then(|| format!("{}\nLIMIT 1", queries.join("\nUNION ALL\n")))
 }

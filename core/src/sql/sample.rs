@@ -3,7 +3,7 @@
 
 use super::Compiled;
 use super::preview::Listing;
-use super::print::field_name;
+use super::print::{Field, field_name};
 use super::quote::{Name, aliased, joined, names};
 use crate::flow::{Bound, Branch, Flow, Origin};
 
@@ -52,6 +52,10 @@ fn link(flow: &Flow, compiled: &Compiled, branch: &Branch, bound: &Bound) -> Opt
     Some(Link { sides, condition: compiled.conditions.get(&bound.place)?.clone() })
 }
 
+fn own_fault(field: &Field) -> Option<&String> {
+    field.faults.iter().find(|fault| **fault == super::fault::column_for(&field.name))
+}
+
 fn table(read: usize) -> String {
     format!("sample_{}", read + 1)
 }
@@ -77,7 +81,10 @@ impl Compiled {
             });
             let (read, size) = waiting.remove(linked.map_or(0, |(position, ..)| position));
             let relation = &self.reads[read].relation;
-            let (columns, from) = (names(relation.fields.iter().map(|field| &field.name)), self.ctes.name(relation));
+            let (columns, from) = (
+                names(relation.fields.iter().flat_map(|field| [&field.name].into_iter().chain(own_fault(field)))),
+                self.ctes.name(relation),
+            );
             let query = match linked {
                 _ if size <= ROWS => format!("SELECT {columns} FROM {from}"),
                 Some((_, link, own, known)) => format!(
@@ -97,10 +104,14 @@ impl Compiled {
         drawn
     }
 
-    /// The rows of a sample that has been drawn.
+    /// The rows of a sample that has been drawn. Compiled with care, it gives a value that didn't convert as it came.
     pub fn sample_rows(&self, read: usize) -> Option<Listing> {
         let Listing { columns, .. } = self.read_rows(read, 0)?;
-        let texts = joined(columns.iter().map(|column| format!("CAST({} AS VARCHAR)", Name(&column.name))), ", ");
+        let text = |field: &Field| match own_fault(field) {
+            Some(fault) => format!("coalesce(CAST({} AS VARCHAR), {}.value)", Name(&field.name), Name(fault)),
+            None => format!("CAST({} AS VARCHAR)", Name(&field.name)),
+        };
+        let texts = joined(self.reads[read].relation.fields.iter().map(text), ", ");
         Some(Listing { sql: format!("SELECT {texts} FROM temp.{}", table(read)), columns })
     }
 }

@@ -8,6 +8,9 @@ pub const BEGIN: &str = "BEGIN";
 pub const COMMIT: &str = "COMMIT";
 pub const ROLLBACK: &str = "ROLLBACK";
 
+/// DuckDB would otherwise compute a part that two expressions share once, outside the `try` that guards them.
+pub const KEEP_TRY: &str = "SET disabled_optimizers = 'common_subexpressions'";
+
 pub fn attach(path: &str, read_only: bool) -> String {
     format!("ATTACH {} AS {WAREHOUSE} (TYPE duckdb, READ_ONLY {read_only}); USE {WAREHOUSE}", Text(path))
 }
@@ -15,7 +18,7 @@ pub fn attach(path: &str, read_only: bool) -> String {
 /// The calendar is set because DuckDB otherwise takes it from the machine's language.
 pub fn settings(time_zone: &str, spill_folder: &str) -> String {
     format!(
-        "SET TimeZone = {}; SET Calendar = 'gregorian'; SET temp_directory = {}",
+        "{KEEP_TRY}; SET TimeZone = {}; SET Calendar = 'gregorian'; SET temp_directory = {}",
         Text(time_zone),
         Text(spill_folder)
     )
@@ -34,7 +37,7 @@ fn in_schema(schema: &str) -> String {
     format!("database_name = {} AND lower(schema_name) = lower({})", Text(WAREHOUSE), Text(schema))
 }
 
-fn of_table(table: &Table) -> String {
+pub(super) fn of_table(table: &Table) -> String {
     format!("{} AND lower(table_name) = lower({})", in_schema(&table.schema), Text(&table.name))
 }
 

@@ -1,146 +1,123 @@
-//! The work table of a step, and the statements from which strategies write it to the target.
+//! The statements and conditions from which strategies write the work table to the target.
 
-use super::quote::{self, Name, Text, aliased, joined, names, select};
-use super::{Compiled, PROBLEM, STATE_SCHEMA};
-use crate::flow::{Flow, Node, Target};
+use super::quote::{Name, Text, joined, names};
+use super::work::{DISMISSED, MARK, WORK, Work, live};
+use super::{Kind, PROBLEM, fault};
+use crate::project::Role;
 
-pub(super) const WORK: &str = "temp.work";
-pub(super) const REPEATED: &str = "temp.repeated";
-
-pub struct Work<'a> {
-    pub target: &'a Target,
-    /// The load key, which may be empty.
-    pub key: Vec<&'a str>,
-    pub(super) compiled: &'a Compiled,
-    /// The columns that are mapped.
-    pub(super) columns: &'a [String],
-    pub(super) origins: Vec<String>,
-    /// Where a row came from, as text.
-    pub(super) origin: String,
-}
-
-/// Compares `new` with `old`, column by column.
-pub(super) fn same_key(new: &[&str], old: &[&str]) -> String {
-    joined(new.iter().zip(old).map(|(new, old)| format!("old.{} = new.{}", Name(old), Name(new))), " AND ")
-}
-
-impl<'a> Work<'a> {
-    pub fn new(flow: &'a Flow, compiled: &'a Compiled) -> Option<Self> {
-        let (target, result) = (flow.target.as_ref()?, compiled.nodes.get(&Node::Result)?);
-        let (key, origin) = (target.datastore.load_key(), compiled.origin_text(&Node::Result));
-        Some(Self { target, key, compiled, columns: &flow.body.columns, origins: result.origin_names(), origin })
+impl Work<'_> {
+    /// On a row of the work table.
+    pub fn is_not_stored(&self) -> Option<String> {
+        (!self.key.is_empty()).then(|| format!("NOT EXISTS (FROM {} AS old WHERE {})", self.table(), self.on_key()))
     }
 
-    fn table(&self) -> String {
-        quote::table(&self.target.table)
+    /// On a stored row: no good row has its key.
+    pub fn is_not_rewritten(&self) -> String {
+        format!("NOT EXISTS (FROM {WORK} AS new WHERE {MARK} IS NULL AND {})", self.on_key())
     }
 
-    fn on_key(&self) -> String {
-        same_key(&self.key, &self.key)
-    }
-
-    pub fn create(&self) -> String {
-        let result = &self.compiled.nodes[&Node::Result];
-        let columns = self.columns.iter().chain(&self.origins).map(String::as_str).chain([PROBLEM]);
-        let items: Vec<_> = columns.map(|column| Name(column).to_string()).collect();
-        let query = format!("{}\nFROM {}", select(&items), self.compiled.ctes.name(result));
-        format!("CREATE OR REPLACE TEMP TABLE work AS\n{}", self.compiled.ctes.with(&[result], &query))
-    }
-
-    /// Sets aside every row whose key occurs more than once.
-    pub fn find_repeats(&self) -> String {
-        let repeats = format!("SELECT {0} FROM {WORK} GROUP BY {0} HAVING count(*) > 1", names(&self.key));
+    /// Gives the number of rejected rows whose key couldn't be read. Any stored row could be one of them.
+    pub fn count_unread_keys(&self) -> String {
+        let is_key = format!("list_contains({}, f.name)", super::requirement::text_list(self.key));
         format!(
-            "CREATE OR REPLACE TEMP TABLE repeated AS\nFROM {WORK} AS new\nSEMI JOIN ({repeats}) AS old ON {}",
-            self.on_key()
+            "SELECT count(*) FROM {WORK}\nWHERE {MARK} <> {DISMISSED} AND list_bool_or(list_transform({}, lambda f: {is_key}))",
+            Name(PROBLEM)
         )
     }
 
-    pub fn remove_repeats(&self) -> String {
-        format!("DELETE FROM {WORK} AS new USING {REPEATED} AS old WHERE {}", self.on_key())
+    /// On a stored row: the source has no row with its key, not even a rejected one.
+    pub fn is_missing(&self) -> String {
+        format!("NOT EXISTS (FROM {WORK} AS new WHERE {})", self.on_key())
     }
 
-    pub fn restore_one_of_each(&self) -> String {
-        format!("INSERT INTO {WORK} SELECT DISTINCT ON ({}) * FROM {REPEATED}", names(&self.key))
+    /// On a stored row, where missing ones are deleted unless `is_held_back`.
+    pub fn survives_deletion(&self, is_held_back: &str) -> String {
+        format!("{} AND ({is_held_back} OR NOT ({}))", self.is_not_rewritten(), self.is_missing())
     }
 
-    /// The work rows with every column of the target. One that isn't mapped is NULL, or with `keep_stored` is as
-    /// the stored row with that key has it.
-    pub fn rows(&self, keep_stored: bool) -> String {
-        let is_joined = keep_stored && self.columns.len() < self.target.datastore.columns.len();
-        let columns = self.target.datastore.columns.iter().map(|(name, column)| match self.columns.contains(name) {
-            true => format!("new.{}", Name(name)),
-            false if is_joined => format!("old.{}", Name(name)),
-            false => aliased(&format!("NULL::{}", column.data_type), name),
-        });
-        let items: Vec<_> = columns.chain(self.origins.iter().map(|origin| format!("new.{}", Name(origin)))).collect();
-        let stored =
-            if is_joined { format!("\nLEFT JOIN {} AS old ON {}", self.table(), self.on_key()) } else { String::new() };
-        format!("{}\nFROM {WORK} AS new{stored}", select(&items))
+    pub fn all_stored(&self) -> String {
+        "true".to_owned()
     }
 
-    fn not_stored(&self) -> String {
-        if self.key.is_empty() {
-            String::new()
-        } else {
-            format!("\nANTI JOIN {} AS old ON {}", self.table(), self.on_key())
-        }
+    fn is_open(&self) -> String {
+        let deleted = self.target.datastore.with_role(Role::Deleted);
+        deleted.map_or("true".to_owned(), |(name, column)| match column.data_type.kind() {
+            Kind::Boolean => format!("old.{} IS NOT TRUE", Name(name)),
+            _ => format!("old.{} IS NULL", Name(name)),
+        })
     }
 
-    /// As [`Work::rows`], without those whose key is stored.
-    pub fn new_rows(&self) -> String {
-        self.rows(false) + &self.not_stored()
-    }
-
-    pub fn stored_rows(&self) -> String {
-        format!("FROM {}", self.table())
-    }
-
-    pub fn stored_rows_with_other_keys(&self) -> String {
-        format!("FROM {} AS old ANTI JOIN {WORK} AS new ON {}", self.table(), self.on_key())
+    /// A guard. With `counts_rejects`, a rejected row is enough to show that the source wasn't empty.
+    pub fn would_empty(&self, counts_rejects: bool) -> String {
+        let (which, rows) =
+            if counts_rejects { ("", String::new()) } else { (" good", format!(" WHERE {MARK} IS NULL")) };
+        let message = format!(
+            "the flow gives no{which} rows, which would empty {}: set allow_empty if that is meant",
+            self.target.reference
+        );
+        format!(
+            "SELECT {}\nWHERE NOT EXISTS (FROM {WORK}{rows}) AND EXISTS (FROM {} AS old WHERE {})",
+            Text(&message),
+            self.table(),
+            self.is_open()
+        )
     }
 
     pub fn delete_all(&self) -> String {
         format!("DELETE FROM {}", self.table())
     }
 
-    pub fn insert_all(&self) -> String {
-        format!("INSERT INTO {0} ({1})\nSELECT {1}\nFROM {WORK} AS new", self.table(), names(self.columns))
+    pub fn delete_missing(&self) -> String {
+        format!("DELETE FROM {} AS old\nWHERE {}", self.table(), self.is_missing())
     }
 
-    pub fn insert_new(&self) -> String {
-        self.insert_all() + &self.not_stored()
+    /// `None` if no column has the role `deleted`.
+    pub fn close_missing(&self) -> Option<String> {
+        let (name, column) = self.target.datastore.with_role(Role::Deleted)?;
+        let instant = format!("TIMESTAMPTZ {}", Text(&self.flow.instant.to_rfc3339()));
+        let closed = if live(&column.data_type) == "false" { "true".to_owned() } else { instant };
+        Some(format!(
+            "UPDATE {} AS old\nSET {} = {closed}\nWHERE {} AND {}",
+            self.table(),
+            Name(name),
+            self.is_open(),
+            self.is_missing()
+        ))
+    }
+
+    pub fn insert(&self, condition: Option<String>) -> String {
+        let columns = names(self.target.datastore.columns.keys());
+        let condition = condition.map(|condition| format!("\n  AND {condition}")).unwrap_or_default();
+        format!(
+            "INSERT INTO {} ({columns})\nSELECT {columns}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL{condition}",
+            self.table()
+        )
+    }
+
+    /// Whether an update can change any of these columns.
+    pub fn updates_any(&self, columns: &[String]) -> bool {
+        columns.iter().any(|column| !self.key.contains(column))
+    }
+
+    /// The columns that an update sets, and the condition that a stored row has a good row which differs in them.
+    fn changes(&self) -> Option<(Vec<String>, String)> {
+        let (unmapped, all) = (self.unmapped(), self.target.datastore.columns.keys());
+        let columns: Vec<String> =
+            fault::named(all.filter(|name| !self.key.contains(name) && !unmapped.contains(name))).collect();
+        let differs =
+            joined(columns.iter().map(|column| format!("old.{column} IS DISTINCT FROM new.{column}")), "\n    OR ");
+        (!columns.is_empty()).then(|| (columns, format!("{MARK} IS NULL AND {}\n  AND ({differs})", self.on_key())))
     }
 
     /// `None` if only the key is mapped.
     pub fn update_changed(&self) -> Option<String> {
-        let others: Vec<_> =
-            self.columns.iter().filter(|column| !self.key.contains(&column.as_str())).map(|c| Name(c)).collect();
-        (!others.is_empty()).then(|| {
-            format!(
-                "UPDATE {} AS old\nSET {}\nFROM {WORK} AS new\nWHERE {}\n  AND ({})",
-                self.table(),
-                joined(others.iter().map(|column| format!("{column} = new.{column}")), ", "),
-                self.on_key(),
-                joined(others.iter().map(|column| format!("old.{column} IS DISTINCT FROM new.{column}")), "\n    OR "),
-            )
-        })
+        let (columns, differs) = self.changes()?;
+        let columns = joined(columns.iter().map(|column| format!("{column} = new.{column}")), ", ");
+        Some(format!("UPDATE {} AS old\nSET {columns}\nFROM {WORK} AS new\nWHERE {differs}", self.table()))
+    }
+
+    pub fn delete_changed(&self) -> Option<String> {
+        self.changes()
+            .map(|(_, differs)| format!("DELETE FROM {} AS old\nUSING {WORK} AS new\nWHERE {differs}", self.table()))
     }
 }
-
-/// Notes in the warehouse that the step committed, and in which run.
-pub fn record_step(flow: &Flow, run: i64) -> String {
-    format!(
-        "MERGE INTO {STATE_SCHEMA}.steps AS old\nUSING (SELECT {} AS interface, {run} AS run, TIMESTAMPTZ {} AS instant) AS new USING (interface)\n\
-         WHEN MATCHED THEN UPDATE\nWHEN NOT MATCHED THEN INSERT",
-        Text(&flow.body.name),
-        Text(&flow.instant.to_rfc3339()),
-    )
-}
-
-pub fn drop_temporary(table: &str) -> String {
-    format!("DROP TABLE IF EXISTS temp.{}", Name(table))
-}
-
-/// The temporary tables of [`Work`].
-pub const WORK_TABLES: [&str; 2] = ["work", "repeated"];

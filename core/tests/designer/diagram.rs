@@ -5,9 +5,10 @@ use starwright_core::project::Project;
 use crate::shop::{Dice, flow, project, shop};
 
 fn run(status: Status) -> StepRun {
-    let counts = Counts { read: 1_234_567, inserted: 1_000, updated: 12, ..Counts::default() };
+    let counts = Counts { read: 1_234_567, inserted: 1_000, updated: 12, rejected: 7, ..Counts::default() };
     let error = (status == Status::Failed).then(|| "a row breaks `positive`".to_owned());
     StepRun {
+        rejected_by: [("positive".to_owned(), 7)].into(),
         interface: "sales".into(),
         status,
         counts,
@@ -65,7 +66,7 @@ fn a_flow_runs_from_left_to_right_in_the_order_of_the_load() {
         assert!(!legs.iter().any(|b| a[0][0] == b[0][0] && a[0][1] < b[0][1] && a[1][1] > b[1][1]), "edges cross");
     }
     let checks = diagram.boxes.iter().find(|block| block.kind == Kind::Checks).unwrap();
-    assert_eq!(checks.lines, ["values fit their columns", "one row per order_id", "positive: amount >= 0"]);
+    assert_eq!(checks.lines, ["values fit their columns", "pk: one row per order_id", "positive: amount >= 0"]);
     let svg = diagram.svg();
     assert!(svg.contains(r#"data-node="{&quot;join&quot;:{&quot;dataset&quot;:0,&quot;index&quot;:1}}""#));
     assert!(!svg.contains("&quot;l&quot;"), "a reusable step's source is no node of this interface");
@@ -75,7 +76,9 @@ fn a_flow_runs_from_left_to_right_in_the_order_of_the_load() {
 fn only_a_run_that_succeeded_shows_what_it_wrote() {
     let svg = |status| drawn(&shop(&[]), Some(&run(status))).svg();
     assert!(
-        ["1,234,567 rows", "1,000 inserted", "✓ succeeded"].iter().all(|text| svg(Status::Succeeded).contains(text))
+        ["1,234,567 rows", "1,000 inserted", "7 rejects", "7 positive", "✓ succeeded"]
+            .iter()
+            .all(|text| svg(Status::Succeeded).contains(text))
     );
     assert!(svg(Status::Failed).contains("✕ failed") && !svg(Status::Failed).contains("inserted"));
 }

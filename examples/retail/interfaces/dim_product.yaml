@@ -8,3 +8,4 @@ mappings:
   net_price: p.price / 1.2  # Shop prices include 20% tax.
 load:
   strategy: merge
+  missing: close

@@ -17,3 +17,4 @@ mappings:
   amount: l.quantity * l.price
 load:
   strategy: merge
+  max_rejects: 1%

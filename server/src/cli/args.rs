@@ -51,6 +51,15 @@ pub enum Command {
     },
     /// Load the warehouse
     Run(RunArgs),
+    /// List, correct or dismiss the rows that an interface's loads rejected
+    Rejects(RejectArgs),
+    /// Check stored rows against their constraints, and change nothing
+    Verify {
+        /// Interfaces, for their targets, or any MODEL.DATASTORE [default: every table of the warehouse]
+        names: Vec<String>,
+        #[command(flatten)]
+        values: ValueArgs,
+    },
     /// Read the warehouse with one SELECT
     Query {
         #[arg(allow_hyphen_values = true)]
@@ -74,6 +83,31 @@ pub struct RunArgs {
     /// Print the outcome as one JSON object
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct RejectArgs {
+    pub name: String,
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    pub format: Format,
+    /// List those that were corrected or dismissed too
+    #[arg(long)]
+    pub all: bool,
+    /// List only those of this constraint
+    #[arg(long, value_name = "NAME")]
+    pub constraint: Option<String>,
+    /// Have the next run load this reject with the values of --set
+    #[arg(long, value_name = "ID", group = "decision")]
+    pub correct: Option<i64>,
+    /// A value for --correct; an empty one is NULL
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment, requires = "correct")]
+    pub set: Vec<(String, String)>,
+    /// Leave these rows out, for as long as the source gives them unchanged
+    #[arg(long, value_name = "ID", num_args = 1.., group = "decision")]
+    pub dismiss: Option<Vec<i64>>,
+    /// Take back a correction or dismissal
+    #[arg(long, value_name = "ID", num_args = 1.., group = "decision")]
+    pub reopen: Option<Vec<i64>>,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod args;
 mod output;
 mod project;
+mod quality;
 mod runs;
 mod serve;
 
@@ -47,6 +48,8 @@ fn execute(Cli { project, command }: Cli) -> Outcome {
             print(&starwright_core::plan::script(&statements)).map(|()| true)
         }
         Command::Run(args) => runs::run(engine(), &args),
+        Command::Rejects(args) => quality::rejects(&engine()?, args),
+        Command::Verify { names, values } => quality::verify(&engine()?, &names, &values),
         Command::Query { sql, format } => print(&output::rows(&engine()?.query(&sql)?, format)?).map(|()| true),
         Command::Runs { id } => runs::history(&engine()?, id),
     }

@@ -41,7 +41,8 @@ pub fn table(headings: &[(&str, CellAlignment)], rows: impl IntoIterator<Item = 
     format!("{table}\n")
 }
 
-pub fn rows(Rows { columns, rows, .. }: &Rows, format: Format) -> Result<String> {
+pub fn rows(all: &Rows, format: Format) -> Result<String> {
+    let Rows { columns, rows, .. } = all;
     match format {
         Format::Table => {
             let side = |column: &Heading| {
@@ -52,7 +53,7 @@ pub fn rows(Rows { columns, rows, .. }: &Rows, format: Format) -> Result<String>
                 rows.iter().map(|row| row.iter().map(|cell| cell.as_deref().unwrap_or("NULL").to_owned()).collect());
             Ok(table(&headings, cells))
         }
-        Format::Csv => csv(columns, rows).at("the result"),
+        Format::Csv => crate::files::csv(all),
         Format::Json => {
             let object = |row: &Vec<Option<String>>| {
                 let pairs = columns
@@ -64,22 +65,6 @@ pub fn rows(Rows { columns, rows, .. }: &Rows, format: Format) -> Result<String>
             Ok(format!("[{}\n]\n", rows.iter().map(object).collect::<Vec<_>>().join(",")))
         }
     }
-}
-
-fn csv(columns: &[Heading], rows: &[Vec<Option<String>>]) -> io::Result<String> {
-    let mut text = Vec::new();
-    let header = columns.iter().map(|column| Some(column.name.clone())).collect();
-    for row in std::iter::once(&header).chain(rows) {
-        // The writer would quote a row's only field if it is empty, which would make text of a NULL.
-        if row[..] == [None] {
-            text.push(b'\n');
-        } else {
-            let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut text);
-            writer.write_record(row.iter().map(|cell| cell.as_deref().unwrap_or_default()))?;
-            writer.flush()?;
-        }
-    }
-    String::from_utf8(text).map_err(io::Error::other)
 }
 
 /// A number keeps DuckDB's digits, which a detour through floating point would change.

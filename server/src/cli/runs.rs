@@ -28,7 +28,7 @@ pub fn run(engine: Result<Engine>, args: &RunArgs) -> Outcome {
     run.error.iter().for_each(|error| say(&format!("error: {error}")));
     run.steps.iter_mut().for_each(|step| step.statements.clear());
     print(&format!("{}\n", if args.json { serde_json::to_string(&run).at("the outcome")? } else { run_text(&run) }))?;
-    Ok(run.status == Status::Succeeded)
+    Ok(run.status.has_loaded())
 }
 
 pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
@@ -39,6 +39,10 @@ pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
     for step in &run.steps {
         text += &format!("\n{}\n", step_text(step));
         for statement in &step.statements {
+            if let Some(reason) = &statement.left_out {
+                text += &format!("\n-- {} was left out: {reason}\n", statement.name);
+                continue;
+            }
             let rows = statement.rows.map(|rows| format!("{}, ", plural(rows as usize, "row"))).unwrap_or_default();
             text += &format!("\n-- {} ({rows}{:.3} s)\n{};\n", statement.name, statement.seconds, statement.sql);
         }
@@ -89,13 +93,19 @@ fn run_text(run: &Run) -> String {
 fn step_text(StepRun { interface, status, counts, seconds, error, .. }: &StepRun) -> String {
     let glyph = match status {
         Status::Succeeded => '✓',
+        Status::Warned => '▲',
         Status::Failed | Status::Interrupted => '✗',
         Status::Waiting | Status::Running | Status::Skipped => '–',
     };
     let detail = match error {
         Some(error) => format!("\n  {}", error.replace('\n', "\n  ")),
-        None if *status == Status::Succeeded => format!(" in {seconds:.2} s: {counts}"),
+        None if status.has_loaded() => format!(" in {seconds:.2} s: {counts}"),
         None => String::new(),
     };
-    format!("{glyph} {interface} {}{detail}", status.word())
+    let rejects = if counts.rejected > 0 {
+        format!("\n  `starwright rejects {interface}` lists the rejects")
+    } else {
+        String::new()
+    };
+    format!("{glyph} {interface} {}{detail}{rejects}", status.word())
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use starwright_core::check;
 use starwright_core::diagnostic::{Diagnostic, Place, Severity};
-use starwright_core::flow::{Flow, Values};
+use starwright_core::flow::Flow;
 use starwright_core::project::Object;
+
+use starwright_core::sql::Mode;
 
 use super::Engine;
 use super::session::Access;
@@ -44,18 +46,19 @@ impl Engine {
     fn bind(&self, flows: &[Flow]) -> Result<Vec<Diagnostic>> {
         let mut found: Vec<Diagnostic> = flows.iter().flat_map(|flow| flow.diagnostics.clone()).collect();
         match self.open(Access::None, []) {
-            Ok(mut session) => found.extend(flows.iter().flat_map(|flow| session.compile(flow, &[]).diagnostics)),
+            Ok(mut session) => {
+                found.extend(flows.iter().flat_map(|flow| session.compile(Mode::Lenient, flow, &[]).diagnostics))
+            }
             Err(Error::Invalid(settings)) => found.extend(settings),
             Err(other) => return Err(other),
         }
         Ok(found)
     }
 
-    /// The flows of these interfaces, if nothing that they use has an error. With `is_open_ended`, the selection
-    /// depends on all interfaces, so one that can't be read is an error too.
-    pub(super) fn checked_flows(&self, names: &[&str], values: &Values, is_open_ended: bool) -> Result<Vec<Flow>> {
+    /// Fails if anything that these flows use has an error. With `is_open_ended`, the selection depends on all
+    /// interfaces, so one that can't be read is an error too.
+    pub(super) fn refuse_errors(&self, flows: &[Flow], is_open_ended: bool) -> Result<()> {
         let project = &self.project;
-        let flows: Vec<Flow> = names.iter().map(|name| Flow::analyse(project, name, values)).collect();
         let used: BTreeSet<String> = flows.iter().flat_map(|flow| &flow.uses).map(Object::file).collect();
         let is_unread = |file: &str| match Object::of_file(file) {
             Ok(object) => matches!(object, Object::Interface(_)) && project.faults.contains_key(&object),
@@ -65,7 +68,7 @@ impl Engine {
         found.retain(|diagnostic| {
             used.contains(&diagnostic.place.file) || (is_open_ended && is_unread(&diagnostic.place.file))
         });
-        found.extend(self.bind(&flows)?);
+        found.extend(self.bind(flows)?);
         for variable in flows.iter().flat_map(|flow| &flow.variables).filter(|variable| variable.value.is_none()) {
             let (name, place) =
                 (&variable.name, Place::new(Object::Settings.file()).at("variables").at(&variable.name));
@@ -76,6 +79,6 @@ impl Engine {
             );
         }
         found.retain(Diagnostic::is_error);
-        if found.is_empty() { Ok(flows) } else { Err(Error::Invalid(project.locate(found))) }
+        if found.is_empty() { Ok(()) } else { Err(Error::Invalid(project.locate(found))) }
     }
 }

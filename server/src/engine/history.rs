@@ -83,6 +83,7 @@ impl History {
             seconds: 0.0,
             error: None,
             would_discard: Vec::new(),
+            rejected_by: Default::default(),
             statements: Vec::new(),
         };
         let mut connection = self.connect()?;

@@ -3,10 +3,10 @@
 use starwright_core::api::{AskExpression, AskPreview, AskRows, Checked, Rows, Sample};
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::flow::{Flow, Node};
-use starwright_core::plan;
-use starwright_core::sql::Compiled;
+
 use starwright_core::sql::preview::Listing;
 use starwright_core::sql::read::Observed;
+use starwright_core::sql::{Compiled, Mode};
 
 use super::Engine;
 use super::observe::access_for;
@@ -23,20 +23,25 @@ impl Engine {
         Ok(Flow::analyse(&self.project, interface, &self.current_values()?))
     }
 
-    /// The flow compiled against all of its real rows.
-    fn with_data(&self, flow: &Flow) -> Result<(Session, Compiled)> {
+    /// A session in which all of the flow's real rows can be read.
+    pub(super) fn with_data(&self, flow: &Flow) -> Result<(Session, Vec<Observed>)> {
         let files = self.files(flow)?;
-        let mut session = self.open(access_for(flow), files.iter().flatten())?;
+        let session = self.open(access_for(flow), files.iter().flatten())?;
         let reads = flow.reads.iter().zip(&files).enumerate();
         let observed =
             reads.map(|(index, (read, files))| session.load(index, read, files)).collect::<Result<Vec<_>>>()?;
-        let compiled = session.compile(flow, &observed);
+        Ok((session, observed))
+    }
+
+    fn for_looking(&self, flow: &Flow) -> Result<(Session, Compiled)> {
+        let (mut session, observed) = self.with_data(flow)?;
+        let compiled = session.compile(Mode::Lenient, flow, &observed);
         Ok((session, compiled))
     }
 
     pub fn rows(&self, AskRows { datastore, limit }: &AskRows) -> Result<Rows> {
         let (session, compiled) =
-            self.with_data(&Flow::of_datastore(&self.project, datastore, &self.current_values()?))?;
+            self.for_looking(&Flow::of_datastore(&self.project, datastore, &self.current_values()?))?;
         let queries = compiled.read_rows(0, MAX_ROWS.min(*limit)).zip(compiled.read_count(0));
         let (listing, count) =
             queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
@@ -44,7 +49,7 @@ impl Engine {
     }
 
     pub fn preview(&self, AskPreview { interface, node, limit }: &AskPreview) -> Result<Rows> {
-        let (session, compiled) = self.with_data(&self.flow(interface)?.with_all_columns())?;
+        let (session, compiled) = self.for_looking(&self.flow(interface)?.with_all_columns())?;
         let queries = compiled.rows(node, MAX_ROWS.min(*limit)).zip(compiled.count(node));
         let (listing, count) = queries
             .ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
@@ -61,7 +66,7 @@ impl Engine {
             reads.map(|(index, (read, files))| session.load(index, read, &files?)).collect();
         let observed: Vec<Observed> =
             loaded.iter().map(|read| read.as_ref().map_or(Observed::Declared, Clone::clone)).collect();
-        let compiled = session.compile(&flow, &observed);
+        let compiled = session.compile(Mode::Careful, &flow, &observed);
         let size = |(index, loaded): (usize, Result<Observed>)| {
             loaded.and_then(|_| session.count(&compiled.read_count(index).unwrap_or_default()))
         };
@@ -76,8 +81,8 @@ impl Engine {
             let rows = size.and_then(|total| {
                 compiled.sample_rows(index).map_or(Ok(Rows::default()), |listing| listed(&session, listing, total))
             });
-            let problems = compiled.bad_source_values(&flow, index).and_then(|guard| session.problems(&guard).ok()?);
-            let warning = problems.and_then(|problems| problems.lines().next().map(str::to_owned));
+            let problems = compiled.bad_values(index).and_then(|report| session.report(&report).ok()?);
+            let warning = problems.and_then(|(_, examples)| examples.into_iter().next());
             Sample {
                 datastore: flow.reads[index].reference.clone(),
                 rows: rows.map_err(|error| error.to_string()),
@@ -94,15 +99,17 @@ impl Engine {
             (_, Some(column)) => node.place(interface).at(column),
             (_, None) => node.place(interface),
         };
-        let (session, compiled) = self.with_data(&flow)?;
+        let (mut session, observed) = self.with_data(&flow)?;
+        let compiled = session.compile(Mode::Lenient, &flow, &observed);
         let errors = flow.diagnostics.iter().chain(&compiled.diagnostics).filter(|diagnostic| diagnostic.is_error());
         let (own, others): (Vec<Diagnostic>, Vec<Diagnostic>) =
             errors.cloned().partition(|error| error.place.is_within(&place));
         let column = column
             .as_ref()
             .and_then(|name| flow.body.columns.iter().find(|c| starwright_core::project::same_name(c, name)));
-        let count = column.map_or_else(|| compiled.count(node), |column| compiled.count_computing(node, column));
-        let Some((data_type, count)) = compiled.type_at(&place).cloned().zip(count).filter(|_| own.is_empty()) else {
+        let Some((data_type, count)) =
+            compiled.type_at(&place).cloned().zip(compiled.count(node)).filter(|_| own.is_empty())
+        else {
             let errors = if own.is_empty() { others } else { own };
             return Err(if errors.is_empty() {
                 Error::Usage("there is no expression to check".to_owned())
@@ -110,11 +117,13 @@ impl Engine {
                 Error::Invalid(self.project.locate(errors))
             });
         };
-        let mapped =
-            column.filter(|_| flow.target.is_some()).and_then(|column| compiled.bad_mapped_values(node, column));
-        for guard in plan::check_sources(&flow, &compiled).into_iter().map(|statement| statement.sql).chain(mapped) {
-            session.problems(&guard)?.map_or(Ok(()), |problems| Err(Error::Failed(problems)))?;
+        let careful = session.compile(Mode::Careful, &flow, &observed);
+        if let Some((failed, examples)) =
+            careful.failures(node, column.map(String::as_str)).map(|sql| session.report(&sql)).transpose()?.flatten()
+        {
+            return Err(Error::Failed(format!("it fails on {failed} of the rows:\n{}", examples.join("\n"))));
         }
+        let count = careful.count(node).unwrap_or(count);
         Ok(Checked { data_type, rows: session.count(&count)? })
     }
 }

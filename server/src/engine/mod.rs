@@ -5,10 +5,12 @@ mod history;
 mod inspect;
 mod observe;
 mod query;
+mod rejects;
 mod reverse;
 mod run;
 mod session;
 mod step;
+mod verify;
 mod warehouse;
 
 use std::collections::BTreeMap;
@@ -21,6 +23,7 @@ use starwright_core::project::{Object, Project, find};
 use starwright_core::sql;
 
 pub use history::History;
+pub use rejects::as_rows as rejects_as_rows;
 pub use run::{Prepared, Progress};
 pub use warehouse::Patience;
 

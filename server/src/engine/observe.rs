@@ -86,7 +86,7 @@ impl Session {
     /// Appends the files' rows to the read's text table, and counts them.
     pub fn fill(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<(Observed, u64)> {
         let appender = self.connection.appender_to_catalog_and_db(&text_table(index), "temp", "main")?;
-        let values = read.columns.iter().map(|_| StringBuilder::new()).collect();
+        let values = (0..=read.columns.len()).map(|_| StringBuilder::new()).collect();
         let mut batch = Batch { appender, origins: Int64Builder::new(), values, bytes: 0, total: 0 };
         let read_file = |(position, file)| read_text(file, read, |row| batch.push(position, &row));
         let observed = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;

@@ -8,7 +8,7 @@ use starwright_core::flow::{Flow, Values};
 use starwright_core::order::Graph;
 use starwright_core::plan::{self, Statement};
 use starwright_core::project::Object;
-use starwright_core::sql;
+use starwright_core::sql::{Mode, state};
 
 use super::Engine;
 use super::history::Recorder;
@@ -40,19 +40,20 @@ impl Engine {
         Ok(Prepared { flows, discard: ask.discard.clone(), recorder })
     }
 
-    fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
+    pub(super) fn interfaces_selected_by(&self, selectors: &[String]) -> Result<Vec<&str>> {
         let faults =
             |selector: &String| self.project.faults.get(&Object::Interface(selector.trim_matches('+').to_owned()));
-        let names =
-            Graph::new(&self.project).select(selectors).map_err(|unknown| match selectors.iter().find_map(faults) {
-                Some(faults) => Error::Invalid(faults.clone()),
-                None => Error::Usage(unknown),
-            })?;
-        self.checked_flows(
-            &names,
-            values,
-            selectors.is_empty() || selectors.iter().any(|selector| selector.contains('+')),
-        )
+        Graph::new(&self.project).select(selectors).map_err(|unknown| match selectors.iter().find_map(faults) {
+            Some(faults) => Error::Invalid(faults.clone()),
+            None => Error::Usage(unknown),
+        })
+    }
+
+    fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
+        let names = self.interfaces_selected_by(selectors)?;
+        let flows: Vec<Flow> = names.into_iter().map(|name| Flow::analyse(&self.project, name, values)).collect();
+        let is_open_ended = selectors.is_empty() || selectors.iter().any(|selector| selector.contains('+'));
+        self.refuse_errors(&flows, is_open_ended).map(|()| flows)
     }
 
     pub fn execute(&self, mut prepared: Prepared, progress: Progress) -> Result<Run> {
@@ -61,9 +62,16 @@ impl Engine {
         let run = &mut prepared.recorder.run;
         run.error = outcome.err().map(|error| error.to_string());
         run.steps.iter_mut().filter(|step| !step.status.is_over()).for_each(|step| step.status = Status::Skipped);
-        let is_good = run.error.is_none() && run.steps.iter().all(|step| step.status == Status::Succeeded);
-        (run.status, run.seconds) =
-            (if is_good { Status::Succeeded } else { Status::Failed }, start.elapsed().as_secs_f64());
+        let has_failed = run.error.is_some() || !run.steps.iter().all(|step| step.status.has_loaded());
+        let has_rejects = run.steps.iter().any(|step| step.status == Status::Warned);
+        run.status = if has_failed {
+            Status::Failed
+        } else if has_rejects {
+            Status::Warned
+        } else {
+            Status::Succeeded
+        };
+        run.seconds = start.elapsed().as_secs_f64();
         prepared.recorder.finish()
     }
 
@@ -71,15 +79,12 @@ impl Engine {
         let files: Vec<_> = flows.iter().map(|flow| self.files(flow)).collect();
         let mut session = self.open(Access::Write, files.iter().flatten().flatten().flatten())?;
         if session.state_format()?.is_none() {
-            session
-                .atomically(|| sql::table::create_state().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
+            session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
         }
         recorder.run.status = Status::Running;
         let mut ready = Vec::new();
         for ((flow, files), record) in flows.iter().zip(files).zip(&mut recorder.run.steps) {
-            ready.push(
-                files.and_then(|files| Step { flow, files: &files, record }.migrate(&session, discard).map(|()| files)),
-            );
+            ready.push(files.and_then(|files| Step::new(flow, record).migrate(&session, discard).map(|()| files)));
         }
         let (graph, mut stopped) = (Graph::new(&self.project), BTreeSet::new());
         for (position, (flow, ready)) in flows.iter().zip(ready).enumerate() {
@@ -91,7 +96,8 @@ impl Engine {
             let record = &mut recorder.run.steps[position];
             (record.status, record.error) = match cause {
                 Some(cause) => (Status::Skipped, Some(format!("{cause} failed"))),
-                None => match ready.and_then(|files| Step { flow, files: &files, record }.load(&mut session, run)) {
+                None => match ready.and_then(|files| Step::new(flow, record).load(&mut session, &files, run)) {
+                    Ok(()) if record.counts.rejected > 0 => (Status::Warned, None),
                     Ok(()) => (Status::Succeeded, None),
                     Err(error) => (Status::Failed, Some(error.to_string())),
                 },
@@ -111,14 +117,14 @@ impl Engine {
         let mut session = self.open(Access::Read, files.iter().flatten().flatten())?;
         let (mut all, run) = (Vec::new(), self.history()?.next_id()?);
         for (flow, files) in flows.iter().zip(&files) {
-            all.extend(step::migration(&session, flow, &[])?);
+            all.extend(step::migration(flow, &step::stored(&session, flow)?, &[]));
             let reads = || flow.reads.iter().zip(files).enumerate();
             all.extend(
                 reads().filter(|(_, (_, files))| is_text(files)).map(|(index, (read, _))| plan::read_text(index, read)),
             );
             let observed = reads().map(|(_, (read, files))| Ok(session.observe(read, files)?.or_as_declared(read)));
             let observed = observed.collect::<Result<Vec<_>>>()?;
-            all.extend(step::statements(&mut session, flow, &observed, run)?);
+            all.extend(step::statements(&mut session, Mode::Strict, flow, &observed, run)?);
         }
         Ok(all)
     }

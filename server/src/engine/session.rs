@@ -5,9 +5,11 @@ use std::fs::File;
 use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
 use starwright_core::flow::Flow;
+use starwright_core::plan::Stored;
 use starwright_core::project::Table;
+use starwright_core::sql::index::{self, Index};
 use starwright_core::sql::read::Observed;
-use starwright_core::sql::{self, Answers, Compiled, DataType, session};
+use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, session, state};
 use tempfile::TempDir;
 
 use super::Engine;
@@ -52,7 +54,7 @@ impl Engine {
         connection.execute_batch(&session::confine(&parquet.map(|file| file.path.clone()).collect::<Vec<_>>()))?;
         let session = Session { connection, answers: Answers::default(), _spill: spill, _lock: lock };
         match session.state_format()? {
-            Some(format) if format > sql::table::STATE_FORMAT => {
+            Some(format) if format > state::FORMAT => {
                 Err(Error::Failed(format!("{} was loaded by a newer Starwright: install that", path.display())))
             }
             _ => Ok(session),
@@ -103,19 +105,29 @@ impl Session {
 
     /// `None` for a warehouse that no run has touched.
     pub fn state_format(&self) -> Result<Option<u64>> {
-        let (table, query) = sql::table::state_format();
+        let (table, query) = state::format();
         (!self.columns(&table)?.is_empty()).then(|| self.count(&query)).transpose()
     }
 
-    /// What a guard finds: its first problems, a line each.
-    pub fn problems(&self, sql: &str) -> Result<Option<String>> {
-        let mut statement = self.connection.prepare(sql)?;
-        let found: Vec<(String, u64)> =
-            statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
-        let Some((_, total)) = found.first() else { return Ok(None) };
-        let more =
-            total.checked_sub(found.len() as u64).filter(|more| *more > 0).map(|more| format!("and {more} more"));
-        Ok(Some(found.into_iter().map(|(problem, _)| problem).chain(more).collect::<Vec<_>>().join("\n")))
+    pub fn stored(&self, table: &Table) -> Result<Stored> {
+        let flags =
+            self.state_format()?.map(|_| self.rows(&state::observe(table))).transpose()?.unwrap_or_default().concat();
+        let [has_state, has_rejects, has_decisions] =
+            [0, 1, 2].map(|i| flags.get(i).is_some_and(|flag| flag.as_deref() == Some("true")));
+        let indexes =
+            self.list(&index::stored(table))?.iter().filter_map(|comment| Index::from_comment(comment)).collect();
+        let is_indexed = self.count(&index::count(table))? > 0;
+        Ok(Stored { columns: self.columns(table)?, indexes, is_indexed, has_state, has_rejects, has_decisions })
+    }
+
+    /// For a query that reports bad rows: how many there are, and a message for the first few. `None` if there are none.
+    pub fn report(&self, sql: &str) -> Result<Option<(u64, Vec<String>)>> {
+        Ok(match &self.rows(sql)?.concat()[..] {
+            [Some(count), Some(lines)] => {
+                count.parse().ok().map(|count| (count, lines.lines().map(str::to_owned).collect()))
+            }
+            _ => None,
+        })
     }
 
     /// After an error DuckDB's `COMMIT` reports success, so every way out but the good one rolls back.
@@ -130,9 +142,9 @@ impl Session {
     }
 
     /// Compiles a flow, putting its questions to DuckDB until it has none.
-    pub fn compile(&mut self, flow: &Flow, observed: &[Observed]) -> Compiled {
+    pub fn compile(&mut self, mode: Mode, flow: &Flow, observed: &[Observed]) -> Compiled {
         loop {
-            let compiled = sql::compile(flow, observed, &self.answers);
+            let compiled = sql::compile_in(mode, flow, observed, &self.answers);
             if compiled.questions.is_empty() {
                 return compiled;
             }

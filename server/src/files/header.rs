@@ -18,9 +18,50 @@ pub struct Layout {
     pub header_line: u64,
     /// For each declared column, its field.
     pub positions: Vec<usize>,
-    /// The fields of the header, and how many of them run up to its last name.
-    pub width: usize,
-    pub named_width: usize,
+    /// The fields of the header, and of a row.
+    header_width: usize,
+    row_width: usize,
+}
+
+impl Layout {
+    /// Rows may have more or fewer empty fields at the end than the header, if most of them do. One row with an
+    /// extra field is more likely a delimiter inside a value.
+    fn new(delimiter: &str, header: Option<&Record>, positions: Vec<usize>, head: &[Record]) -> Self {
+        let (header_line, header_width) =
+            header.map_or((0, positions.len()), |header| (header.line, header.fields.len()));
+        let named = header
+            .into_iter()
+            .flat_map(|header| header.fields.iter().enumerate())
+            .filter(|(_, name)| !name.trim().is_empty());
+        let needed =
+            named.map(|(position, _)| position).chain(positions.iter().copied()).max().map_or(0, |last| last + 1);
+        let mut layout =
+            Self { delimiter: delimiter.to_owned(), header_line, positions, header_width, row_width: header_width };
+        let rows =
+            head.iter().filter(|row| row.line > header_line && row.fields.len() >= needed && layout.is_padded(row));
+        let widths: Vec<usize> = rows.map(|row| row.fields.len()).collect();
+        let usual = widths
+            .iter()
+            .max_by_key(|width| (widths.iter().filter(|other| other == width).count(), **width == header_width));
+        layout.row_width = usual.copied().unwrap_or(header_width);
+        layout
+    }
+
+    fn is_padded(&self, row: &Record) -> bool {
+        row.fields.iter().skip(self.header_width).all(|field| field.trim().is_empty())
+    }
+
+    /// Why a record is no row, with its text.
+    pub fn misfit(&self, row: &Record) -> Option<String> {
+        let count = row.fields.len();
+        (count != self.row_width || !self.is_padded(row)).then(|| {
+            let expected = if count == self.row_width { self.header_width } else { self.row_width };
+            format!(
+                "this row has {count} fields where {expected} are expected: {}",
+                row.fields.iter().collect::<Vec<_>>().join(&self.delimiter)
+            )
+        })
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -79,30 +120,18 @@ pub fn layout(file: &DataFile, datastore: &Datastore) -> Result<Layout> {
     let mut nearest: Option<(usize, String)> = None;
     for delimiter in delimiters.filter(|delimiter| csv.decimal != Some(',') || declared > 1 || *delimiter != ",") {
         let head = Records::open(file, csv, delimiter)?.head(HEAD_ROWS)?;
-        let layout = |header_line, positions, width, named_width| Layout {
-            delimiter: delimiter.to_owned(),
-            header_line,
-            positions,
-            width,
-            named_width,
-        };
         if csv.header == Some(false) {
-            if csv.delimiter.is_some() || head.first().is_none_or(|first| first.fields.len() == declared) {
-                return Ok(layout(0, (0..declared).collect(), declared, declared));
+            if csv.delimiter.is_some() || head.is_empty() || head.iter().any(|row| row.fields.len() == declared) {
+                return Ok(Layout::new(delimiter, None, (0..declared).collect(), &head));
             }
             nearest =
                 Some((0, format!("{}: no usual delimiter gives {declared} fields: set csv.delimiter", file.name)));
             continue;
         }
-        for record in head {
-            let names = column_names(&record);
-            match match_columns(datastore, &names).and_then(|positions| unrepeated(&record, &names, positions)) {
-                Ok(positions) => {
-                    let named =
-                        record.fields.iter().collect::<Vec<_>>().iter().rposition(|name| !name.trim().is_empty());
-                    let named_width = positions.iter().copied().chain(named).max().map_or(0, |last| last + 1);
-                    return Ok(layout(record.line, positions, record.fields.len(), named_width));
-                }
+        for record in &head {
+            let names = column_names(record);
+            match match_columns(datastore, &names).and_then(|positions| unrepeated(record, &names, positions)) {
+                Ok(positions) => return Ok(Layout::new(delimiter, Some(record), positions, &head)),
                 Err(mismatch) => {
                     let missing = if let Mismatch::Absent { missing, .. } = &mismatch { missing.len() } else { 0 };
                     if nearest.as_ref().is_none_or(|(fewest, _)| missing < *fewest) {

@@ -7,8 +7,10 @@ mod infer;
 mod numbers;
 mod records;
 mod text;
+mod write;
 
 pub use header::{Mismatch, match_columns};
 pub use infer::infer;
 pub use records::encoding;
 pub use text::{Row, read_text};
+pub use write::{csv, spreadsheet_csv};

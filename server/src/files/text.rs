@@ -13,14 +13,16 @@ use crate::error::{Error, Result};
 
 pub struct Row<'a> {
     pub line: u64,
+    malformed: Option<String>,
     record: &'a Record,
     columns: &'a [Column<'a>],
 }
 
 impl Row<'_> {
-    /// One for each used column. An empty field is NULL.
+    /// What is wrong with the line if it is no row, and then each used column. An empty field is NULL.
     pub fn values(&self) -> impl Iterator<Item = Option<&str>> {
-        self.columns.iter().map(|column| column.value(self.record))
+        let columns = self.columns.iter().map(|column| column.value(self.record).filter(|_| self.malformed.is_none()));
+        std::iter::once(self.malformed.as_deref()).chain(columns)
     }
 }
 
@@ -50,15 +52,20 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
         Some(Column { name, data_type, position, numbers: Numbers::default(), dates: Dates::default() })
     };
     let mut columns: Vec<Column> = read.typed_columns().filter_map(column).collect();
-    let (mut records, mut record, mut width) = (Records::open(file, csv, &layout.delimiter)?, Record::default(), None);
+    let (mut records, mut record) = (Records::open(file, csv, &layout.delimiter)?, Record::default());
+    let mut has_malformed_rows = false;
     while records.next(&mut record)? {
-        if let Some(fault) = malformed(&record, &layout, &mut width) {
+        // Such a record may have swallowed any number of rows, so it can't be set aside as one.
+        if record.has_stray_quote && record.line >= layout.header_line {
+            let fault = "a quoted value isn't closed properly: a quote inside one must be doubled";
             return Err(Error::Failed(format!("{}:{}: {fault}", file.name, record.line)));
         }
         if record.line <= layout.header_line {
             continue;
         }
-        for column in &mut columns {
+        let malformed = layout.misfit(&record);
+        has_malformed_rows |= malformed.is_some();
+        for column in columns.iter_mut().filter(|_| malformed.is_none()) {
             match column.value(&record) {
                 Some(text) if column.data_type.is_number() && csv.decimal.is_none() => {
                     column.numbers.see(text, record.line)
@@ -69,34 +76,10 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
                 _ => {}
             }
         }
-        take(Row { line: record.line, record: &record, columns: &columns })?;
+        take(Row { line: record.line, malformed, record: &record, columns: &columns })?;
     }
     let notations = columns.iter().map(|column| notation(file, read, &layout, column)).collect::<Result<_>>()?;
-    Ok(TextFile { name: file.name.clone(), notations })
-}
-
-/// Rows may have more or fewer empty fields at the end than the header, if all of them do, as `width` records. One
-/// row with an extra field is more likely a delimiter inside a value.
-fn malformed(record: &Record, layout: &Layout, width: &mut Option<usize>) -> Option<String> {
-    let count = record.fields.len();
-    if record.line < layout.header_line {
-        return None;
-    }
-    if record.has_stray_quote {
-        return Some("a quoted value isn't closed properly: a quote inside one must be doubled".to_owned());
-    }
-    if record.line == layout.header_line {
-        return None;
-    }
-    let is_padded =
-        count >= layout.named_width && record.fields.iter().skip(layout.width).all(|field| field.trim().is_empty());
-    let expected = *width.get_or_insert(if is_padded { count } else { layout.width });
-    (count != expected || !is_padded).then(|| {
-        format!(
-            "this row has {count} fields where {} are expected",
-            if count == expected { layout.width } else { expected }
-        )
-    })
+    Ok(TextFile { name: file.name.clone(), notations, has_malformed_rows })
 }
 
 fn notation(file: &DataFile, read: &Read, layout: &Layout, column: &Column) -> Result<Notation> {

@@ -4,6 +4,7 @@ mod assets;
 mod data;
 mod guard;
 mod project;
+mod quality;
 mod reply;
 mod runs;
 mod upload;
@@ -36,6 +37,11 @@ pub fn app(store: Store) -> Router {
         .route("/api/preview", post(data::preview))
         .route("/api/check-expression", post(data::check_expression))
         .route("/api/sql", post(data::sql))
+        .route("/api/rejects", post(quality::rejects))
+        .route("/api/rejects.csv", post(quality::download))
+        .route("/api/rejects/decide", post(quality::decide))
+        .route("/api/verify", post(quality::verify))
+        .route("/api/table", post(quality::table))
         .route("/api/runs", get(runs::list).post(runs::start))
         .route("/api/runs/{id}", get(runs::one))
         .route("/api/last-steps", get(runs::last_steps))

@@ -25,7 +25,7 @@ impl IntoResponse for Error {
             Self::Busy(_) => StatusCode::LOCKED,
             Self::Failed(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Invalid(diagnostics) => {
-                failure.diagnostics = diagnostics;
+                (failure.message, failure.diagnostics) = ("The project has errors:".to_owned(), diagnostics);
                 StatusCode::UNPROCESSABLE_ENTITY
             }
             Self::Conflict(conflicts) => {

@@ -116,7 +116,7 @@ async fn an_unsaved_expression_is_checked_on_the_real_rows() {
     for (expression, expected) in [
         ("n // 2", "\"rows\":2"),
         ("n * 1", "data/s.csv:3: c0"),
-        ("nope(n)", "t.yaml:4"),
+        ("nope(n)", "\"line\":4"),
         ("1 / (n - 1)", "division by zero"),
     ] {
         let draft = json!({"interfaces/t.yaml": sandbox.read("interfaces/t.yaml").replace("\"n\"", expression)});

@@ -8,5 +8,6 @@ mod commands;
 mod expressions;
 mod http;
 mod parquet;
+mod promises;
 mod support;
 mod text_files;

@@ -1,8 +1,10 @@
 //! A datastore: its columns and rules in the middle, its settings at the side, its rows below.
 
 mod columns;
-mod rules;
+mod constraints;
+mod filters;
 mod settings;
+mod stored;
 
 use leptos::prelude::*;
 use starwright_core::check;
@@ -10,6 +12,7 @@ use starwright_core::edit::{DatastoreEdit, Edit};
 use starwright_core::project::{Datastore, DatastoreRef, Object};
 
 pub use columns::ColumnForm;
+pub use stored::changes;
 
 use crate::state::{App, Derived, Page};
 use crate::ui::{heading, problem_list, stored_rows};
@@ -48,12 +51,13 @@ fn open(app: App) -> Option<DatastoreRef> {
 
 pub fn view(app: App, reference: DatastoreRef) -> AnyView {
     let (form, object) = (Form { app, reference: open }, Object::Datastore(reference.clone()));
-    let file = object.file();
+    let (file, table) = (object.file(), form.table_state());
     let problems = Derived::new(move || app.store.with(|project| check::object(project, &object)));
     let elsewhere = move || {
         let mut found = problems.get();
-        // An expression's editor shows its own.
-        found.retain(|found| !matches!(&found.place.path[..], [key, ..] if key == "filters") && found.range.is_none());
+        // Each filter and constraint shows its own.
+        found
+            .retain(|found| !matches!(&found.place.path[..], [key, _, ..] if key == "filters" || key == "constraints"));
         problem_list(&found, |_| None)
     };
     view! {
@@ -64,16 +68,17 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
                 {heading("Columns")}
                 {columns::table(form)}
                 {heading("Constraints")}
-                {rules::constraints(form, file.clone(), problems)}
+                {constraints::view(form, file.clone(), problems, table)}
+                {stored::verify(form)}
                 {heading("Filters")}
-                {rules::filters(form, file, problems)}
+                {filters::view(form, file, problems)}
             </div>
             <section class="panel" aria-label="Data">
                 <div class="bar"><b>"Data"</b><span class="soft">"what it holds now, before its filters"</span></div>
                 {stored_rows(app, move || open(app))}
             </section>
         </main>
-        {settings::view(form, reference.clone())}
+        {settings::view(form, reference.clone(), changes(table))}
     }
     .into_any()
 }

@@ -10,7 +10,7 @@ use crate::pages::delete_button;
 use crate::shell::files;
 use crate::ui::{button, checkbox, choice, heading, hint, labelled, text_field, when};
 
-pub fn view(form: Form, reference: DatastoreRef) -> AnyView {
+pub fn view(form: Form, reference: DatastoreRef, pending: AnyView) -> AnyView {
     let app = form.app;
     let is_table = app.store.peek(|project| project.table(&reference).is_some());
     let label = if is_table { "Table or view" } else { "File or pattern" };
@@ -46,6 +46,7 @@ pub fn view(form: Form, reference: DatastoreRef) -> AnyView {
                 {button("Reverse again", reverse)}
                 {delete_button(app, "Delete datastore", Object::Datastore(reference.clone()))}
             </div>
+            {pending}
         </aside>
     }
     .into_any()

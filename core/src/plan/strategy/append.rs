@@ -2,9 +2,11 @@
 
 use super::Writing;
 use crate::plan::{Counter, Statement};
-use crate::sql::write::Work;
+use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work) -> Writing {
-    let statements = vec![Statement::write("Insert the new rows", work.insert_new(), Counter::Inserted)];
-    Writing { incoming: work.new_rows(), kept: Some(work.stored_rows()), statements }
+    let statements =
+        vec![Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)];
+    let outcome = Outcome { written: work.is_not_stored(), kept: Some(work.all_stored()) };
+    Writing { outcome, carries_rejects: true, preparations: Vec::new(), statements }
 }

@@ -6,18 +6,20 @@ mod replace;
 
 use super::Statement;
 use crate::project::Strategy;
-use crate::sql::write::Work;
+use crate::sql::work::{Outcome, Work};
 
 pub struct Writing {
-    /// The rows that will be written, as they will be stored. Constraints are checked on these.
-    pub incoming: String,
-    /// The stored rows that will stay as they are, if any will.
-    pub kept: Option<String>,
+    /// Constraints are checked against this.
+    pub outcome: Outcome,
+    /// Whether a reject is tried again once the source no longer has its row.
+    pub carries_rejects: bool,
+    /// What must happen before the constraints are checked.
+    pub preparations: Vec<Statement>,
     pub statements: Vec<Statement>,
 }
 
 pub fn writing(work: &Work) -> Writing {
-    match work.target.strategy {
+    match work.target.load.strategy.unwrap_or_default() {
         Strategy::Replace => replace::writing(work),
         Strategy::Append => append::writing(work),
         Strategy::Merge => merge::writing(work),

@@ -2,14 +2,14 @@
 
 use super::Writing;
 use crate::plan::{Counter, Statement};
-use crate::sql::write::Work;
+use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work) -> Writing {
     let mut statements = Vec::new();
-    if !work.target.allow_empty {
-        statements.push(Statement::guard("Check that there are rows", work.would_empty()));
+    if !work.target.load.allow_empty {
+        statements.push(Statement::guard("Check that there are rows", work.would_empty(false)));
     }
     statements.push(Statement::write("Delete the stored rows", work.delete_all(), Counter::Deleted));
-    statements.push(Statement::write("Insert the rows", work.insert_all(), Counter::Inserted));
-    Writing { incoming: work.rows(false), kept: None, statements }
+    statements.push(Statement::write("Insert the rows", work.insert(None), Counter::Inserted));
+    Writing { outcome: Outcome::default(), carries_rejects: false, preparations: Vec::new(), statements }
 }

@@ -10,3 +10,5 @@ constraints:
   pk_fact_sales: {primary_key: [order_id, line]}
   fk_customer: {reference: [customer_id], to: dw.dim_customer}
   fk_product: {reference: [sku], to: dw.dim_product}
+  positive: {check: amount > 0}
+  ix_ordered_on: {index: [ordered_on]}

@@ -1,9 +1,13 @@
 //! What the server and the designer say to each other. `docs/architecture.md` lists the routes.
 
+mod quality;
+
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+
+pub use quality::*;
 
 use crate::diagnostic::Diagnostic;
 use crate::flow::Node;
@@ -117,7 +121,7 @@ pub struct Sample {
     pub datastore: DatastoreRef,
     /// Every column that could be read, before the datastore's filters.
     pub rows: Result<Rows, String>,
-    /// Names a value that doesn't convert and so is NULL here. It would fail a load that uses its column.
+    /// Names a value that doesn't convert. `rows` has those as they came.
     pub warning: Option<String>,
 }
 
@@ -165,6 +169,8 @@ pub enum Status {
     Waiting,
     Running,
     Succeeded,
+    /// It succeeded, with rejects within the limit.
+    Warned,
     Failed,
     /// Something that the step depends on failed.
     Skipped,
@@ -178,10 +184,15 @@ impl Status {
             Self::Waiting => "waiting",
             Self::Running => "running",
             Self::Succeeded => "succeeded",
+            Self::Warned => "warned",
             Self::Failed => "failed",
             Self::Skipped => "skipped",
             Self::Interrupted => "interrupted",
         }
+    }
+
+    pub fn has_loaded(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Warned)
     }
 
     pub fn is_over(self) -> bool {
@@ -212,6 +223,9 @@ pub struct StepRun {
     /// Where the step failed because it would lose stored values: what [`AskRun::discard`] must hold to go ahead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub would_discard: Vec<String>,
+    /// The rejects of each constraint.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub rejected_by: BTreeMap<String, u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<Executed>,
 }
@@ -231,6 +245,10 @@ pub struct Counts {
     /// Repeats of an identical row with the same key.
     pub superseded: u64,
     pub rejected: u64,
+    /// Rows that the user has dismissed as rejects, and that the source gave again.
+    pub dismissed: u64,
+    /// Those of `read` that are earlier rejects, which the source no longer gave.
+    pub retried: u64,
     pub waiting: u64,
     pub expired: u64,
     pub slices: u64,
@@ -240,7 +258,10 @@ pub struct Counts {
 pub struct Executed {
     pub name: String,
     pub sql: String,
-    /// The rows that it wrote, where it writes any.
+    /// Why it was left out, in which case it has no SQL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
+    /// The rows that it wrote or found, where it counts any.
     pub rows: Option<u64>,
     pub seconds: f64,
 }
@@ -255,6 +276,7 @@ impl std::fmt::Display for Counts {
             (self.unchanged, "unchanged"),
             (self.superseded, "superseded"),
             (self.rejected, "rejected"),
+            (self.dismissed, "dismissed"),
         ];
         write!(f, "{} read", self.read)?;
         others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, word)| write!(f, ", {count} {word}"))

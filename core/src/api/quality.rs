@@ -1,0 +1,134 @@
+//! Rejects, `verify`, and how a table differs from its datastore.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Heading;
+use crate::project::{DatastoreRef, words};
+
+words!(RejectStatus {
+    #[default]
+    Open = "open",
+    /// The next run tries the user's values.
+    Corrected = "corrected",
+    /// The correction is in the target, and applies again for as long as the source gives the bad row.
+    Loaded = "loaded",
+    Dismissed = "dismissed",
+});
+
+/// Some of a target's rejects. What is left out doesn't narrow it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    pub status: Option<RejectStatus>,
+    pub constraint: Option<String>,
+    pub ids: Option<Vec<i64>>,
+}
+
+/// `POST /api/rejects` gives [`Rejects`]. `POST /api/rejects.csv` gives the same rows as a file for a spreadsheet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AskRejects {
+    pub interface: String,
+    pub selection: Selection,
+    pub offset: u64,
+    /// `None` for all.
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rejects {
+    /// Of all of the target's rejects, whatever the selection, the largest first.
+    pub groups: Vec<RejectGroup>,
+    /// The mapped columns of the target.
+    pub columns: Vec<Heading>,
+    pub rows: Vec<Reject>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RejectGroup {
+    pub status: RejectStatus,
+    pub constraint: String,
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reject {
+    pub id: i64,
+    pub status: RejectStatus,
+    /// A constraint's name, or `type`, `length`, `required`, `expression`, `fields` or `unknown group`.
+    pub constraint: String,
+    pub reason: String,
+    /// File and line, where there is one.
+    pub origin: Option<String>,
+    /// The run that first rejected the row.
+    pub run: i64,
+    pub bad_columns: Vec<String>,
+    /// One for each column. A value that couldn't be computed is `None`, and its column is among the bad ones.
+    pub as_read: Vec<Option<String>>,
+    /// The same with the user's correction, if there is one.
+    pub values: Vec<Option<String>>,
+}
+
+/// `POST /api/rejects/decide` gives the number of rejects that it changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskDecision {
+    pub interface: String,
+    pub selection: Selection,
+    pub decision: Decision,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// For one reject: new values by column. They must include each value that couldn't be computed.
+    Correct(BTreeMap<String, Option<String>>),
+    Dismiss,
+    /// Takes back either of the others.
+    Reopen,
+}
+
+/// `POST /api/verify` gives a [`Verified`], and `POST /api/table` a [`TableState`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskDatastore {
+    pub datastore: DatastoreRef,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verified {
+    pub datastore: DatastoreRef,
+    /// `None` for a table that no load has made yet.
+    pub rows: Option<u64>,
+    pub findings: Vec<Finding>,
+}
+
+/// The outcome of one constraint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub constraint: String,
+    pub requires: String,
+    /// How many rows break it, and the first few.
+    pub broken: u64,
+    pub examples: Vec<String>,
+}
+
+/// What the next load will do to a table before and after it writes rows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TableState {
+    pub exists: bool,
+    /// Such as "Add the column town".
+    pub changes: Vec<String>,
+    /// The changes that would lose values: what [`AskRun::discard`](super::AskRun::discard) needs, and the message.
+    pub losses: Vec<(String, String)>,
+    /// By constraint.
+    pub indexes: Vec<(String, IndexState)>,
+}
+
+words!(IndexState {
+    #[default]
+    Built = "built",
+    Pending = "pending",
+    /// It is no longer declared, and the next load drops it.
+    Obsolete = "obsolete",
+});

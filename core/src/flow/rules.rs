@@ -1,0 +1,142 @@
+//! A datastore's constraints, resolved: what a load or `verify` requires of each row.
+
+use super::analyse::Analyser;
+use super::{Bound, Scope};
+use crate::diagnostic::Place;
+use crate::project::{Datastore, DatastoreRef, Object, Rule, Table};
+
+/// What the load key is called where it is no primary key.
+const NATURAL_KEY: &str = "natural key";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Requirement {
+    /// The constraint that a reject is filed under.
+    pub name: String,
+    pub columns: Vec<String>,
+    pub test: Test,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    Required,
+    Length(u32),
+    Check(Bound),
+    Unique,
+    /// `key` has the parent's column for each of the requirement's.
+    Reference {
+        to: DatastoreRef,
+        parent: Parent,
+        key: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Parent {
+    Itself,
+    Table(Table),
+    /// An index into the flow's reads.
+    Read(usize),
+}
+
+impl Requirement {
+    /// Whether rejecting one row can make another break this.
+    pub fn depends_on_other_rows(&self) -> bool {
+        matches!(self.test, Test::Unique | Test::Reference { parent: Parent::Itself, .. })
+    }
+
+    pub fn describe(&self) -> String {
+        let columns = self.columns.join(", ");
+        match &self.test {
+            Test::Required => format!("{columns} given"),
+            Test::Length(max) => format!("{columns} at most {max} long"),
+            Test::Check(bound) => bound.text.clone(),
+            Test::Unique => format!("one row per {columns}"),
+            Test::Reference { to, .. } => format!("{columns} in {to}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    Load,
+    Verify,
+}
+
+/// The load key, as a requirement that it be unique.
+pub(super) fn load_key(datastore: &Datastore) -> Option<Requirement> {
+    let key = datastore.load_key();
+    let primary = datastore.active_constraints().find(|(_, c)| matches!(c.rule, Rule::PrimaryKey(_)));
+    let name = primary.filter(|_| datastore.primary_key() == key).map_or(NATURAL_KEY, |(name, _)| name).to_owned();
+    (!key.is_empty()).then(|| Requirement { name, columns: owned(key), test: Test::Unique })
+}
+
+fn owned(names: Vec<&str>) -> Vec<String> {
+    names.into_iter().map(str::to_owned).collect()
+}
+
+impl Analyser<'_> {
+    /// Those that look at one row come first. `key` is the load key, whose repeats a load settles by itself.
+    pub(super) fn require(
+        &mut self,
+        own: &DatastoreRef,
+        datastore: &Datastore,
+        occasion: Occasion,
+        key: Option<&Requirement>,
+    ) {
+        let required = datastore.columns.iter().filter(|(_, column)| column.required).map(|(name, _)| name.clone());
+        let required = Requirement { name: "required".to_owned(), columns: required.collect(), test: Test::Required };
+        let mut all: Vec<_> = key.map(|key| Requirement { test: Test::Required, ..key.clone() }).into_iter().collect();
+        all.extend(Some(required).filter(|required| !required.columns.is_empty() && occasion == Occasion::Load));
+        all.extend(key.filter(|_| occasion == Occasion::Verify).cloned());
+        for (name, constraint) in datastore.active_constraints() {
+            // A unique index would refuse the whole step, so its rows are always checked first.
+            let applies = if occasion == Occasion::Load {
+                constraint.on_load || constraint.in_database
+            } else {
+                constraint.on_verify
+            };
+            let mut columns = owned(datastore.declared(constraint.rule.columns()));
+            let tests = match &constraint.rule {
+                _ if !applies || key.is_some_and(|key| constraint.rule.is_key() && key.columns == columns) => {
+                    Vec::new()
+                }
+                Rule::PrimaryKey(_) => vec![Test::Required, Test::Unique],
+                Rule::AlternateKey(_) => vec![Test::Unique],
+                Rule::Index(_) => Vec::new(),
+                Rule::Required(_) => vec![Test::Required],
+                Rule::Length { max, .. } => vec![Test::Length(*max)],
+                Rule::Reference { to, .. } => self.reference(own, to, occasion).into_iter().collect(),
+                Rule::Check(text) => {
+                    let place =
+                        Place::new(Object::Datastore(own.clone()).file()).at("constraints").at(name).at("check");
+                    let bound = self.bind_row(&Scope::of_datastore(own, datastore), place, text, &|_| true);
+                    let is_used =
+                        |column: &&String| bound.iter().flat_map(|b| &b.columns).any(|used| used.column == **column);
+                    columns = datastore.columns.keys().filter(is_used).cloned().collect();
+                    bound.map(Test::Check).into_iter().collect()
+                }
+            };
+            all.extend(tests.into_iter().map(|test| Requirement {
+                name: name.clone(),
+                columns: columns.clone(),
+                test,
+            }));
+        }
+        all.sort_by_key(|requirement| {
+            (requirement.depends_on_other_rows(), matches!(requirement.test, Test::Reference { .. }))
+        });
+        self.flow.requirements = all;
+    }
+
+    fn reference(&mut self, own: &DatastoreRef, to: &DatastoreRef, occasion: Occasion) -> Option<Test> {
+        self.depend_on(to);
+        let datastore = self.project.datastores.get(to)?;
+        let key = owned(datastore.referenced_key());
+        let parent = match occasion {
+            _ if to == own => Parent::Itself,
+            Occasion::Load => Parent::Table(self.project.table(to)?),
+            Occasion::Verify => Parent::Read(self.read_columns(to, datastore, &key)?),
+        };
+        Some(Test::Reference { to: to.clone(), parent, key })
+    }
+}

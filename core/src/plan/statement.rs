@@ -1,0 +1,199 @@
+//! One statement of a plan, and what the engine makes of it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::Counts;
+use crate::sql::session::{BEGIN, COMMIT};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Statement {
+    pub phase: Phase,
+    pub name: String,
+    pub sql: String,
+    pub effect: Effect,
+    pub skip: Option<Skip>,
+}
+
+/// In the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// An index blocks a change to its table until dropping it has committed.
+    Unindex,
+    Migrate,
+    Reindex,
+    Read,
+    /// If this fails, the step is planned again for bad rows.
+    Stage,
+    Check,
+    /// Rejecting one row can make another break a key, so this is repeated until it rejects none.
+    Settle,
+    Collect,
+    Judge,
+    Write,
+    Index,
+    Finish,
+    /// Runs only when `Judge` or `Write` has failed.
+    Salvage,
+}
+
+impl Phase {
+    /// Whether the phase's statements must commit together.
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Self::Migrate | Self::Reindex | Self::Write | Self::Index | Self::Salvage)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    None,
+    /// Makes a table, which the engine then fills from the text files of this read.
+    Fill(usize),
+    /// A row means that the source has bad rows, which ends the phase as a failure would.
+    Probe,
+    /// Gives a number, or changes that many rows.
+    Count(Counter),
+    /// Gives each constraint that has rejects, and their number.
+    Breakdown,
+    /// Gives a message if the step must fail.
+    Guard,
+    /// A guard that the user can lift by naming this column as one whose values may be discarded.
+    Protect(String),
+}
+
+/// When a statement is left out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Skip {
+    /// It would have nothing to do.
+    Without(Counter),
+    /// For the reason given, which the log shows.
+    With(Counter, String),
+    /// The query gives the reason, which the log shows, or nothing.
+    Because(String),
+    Always(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counter {
+    Read,
+    Retried,
+    Dismissed,
+    /// Rows whose key is repeated, and those of them that differ.
+    Repeated,
+    Distinct,
+    /// Rows that a check rejected.
+    Marked,
+    /// Rows that are, or were, rejects.
+    Collected,
+    UnreadKeys,
+    Inserted,
+    Updated,
+    /// Updated by a delete, so that they are counted as inserted too.
+    Rewritten,
+    Deleted,
+}
+
+/// What a step has counted.
+#[derive(Debug, Default)]
+pub struct Tally {
+    counted: BTreeMap<Counter, u64>,
+    pub rejected_by: BTreeMap<String, u64>,
+}
+
+impl Tally {
+    pub fn get(&self, counter: Counter) -> u64 {
+        self.counted.get(&counter).copied().unwrap_or_default()
+    }
+
+    /// Gives the counter's new value.
+    pub fn add(&mut self, counter: Counter, rows: u64) -> u64 {
+        *self.counted.entry(counter).and_modify(|count| *count += rows).or_insert(rows)
+    }
+
+    /// A step that didn't commit wrote nothing, whatever its statements had changed.
+    pub fn counts(&self, has_committed: bool) -> Counts {
+        let (retried, dismissed) = (self.get(Counter::Retried), self.get(Counter::Dismissed));
+        let (read, rejected) = (self.get(Counter::Read) + retried, self.rejected_by.values().sum());
+        let seen = Counts { read, retried, rejected, ..Counts::default() };
+        if !has_committed {
+            return seen;
+        }
+        let rewritten = self.get(Counter::Rewritten);
+        let (inserted, updated) =
+            (self.get(Counter::Inserted).saturating_sub(rewritten), self.get(Counter::Updated) + rewritten);
+        let superseded = self.get(Counter::Repeated) - self.get(Counter::Distinct);
+        let unchanged = read.saturating_sub(inserted + updated + superseded + rejected + dismissed);
+        Counts {
+            inserted,
+            updated,
+            deleted: self.get(Counter::Deleted),
+            unchanged,
+            superseded,
+            dismissed,
+            slices: 1,
+            ..seen
+        }
+    }
+}
+
+impl Statement {
+    pub(super) fn new(phase: Phase, name: impl Into<String>, sql: String) -> Self {
+        Self { phase, name: name.into(), sql, effect: Effect::None, skip: None }
+    }
+
+    pub(super) fn with(self, effect: Effect) -> Self {
+        Self { effect, ..self }
+    }
+
+    pub(super) fn counting(self, counter: Counter) -> Self {
+        self.with(Effect::Count(counter))
+    }
+
+    pub(super) fn skipping(self, skip: Skip) -> Self {
+        Self { skip: Some(skip), ..self }
+    }
+
+    pub(super) fn guard(name: impl Into<String>, sql: String) -> Self {
+        Self::new(Phase::Judge, name, sql).with(Effect::Guard)
+    }
+
+    pub(super) fn write(name: &str, sql: String, counter: Counter) -> Self {
+        Self::new(Phase::Write, name, sql).counting(counter)
+    }
+
+    fn notes(&self) -> impl Iterator<Item = &str> {
+        let effect = match (&self.effect, self.phase) {
+            (Effect::Fill(_), _) => Some("Starwright appends the rows of its files as text"),
+            (Effect::Probe, _) => Some("if there is one, the work table is filled by a query that traces bad values"),
+            (Effect::Guard | Effect::Protect(_), _) => Some("any row fails the step"),
+            (_, Phase::Settle) => Some("repeated until it rejects no row"),
+            (_, Phase::Salvage) => Some("only if the step fails"),
+            _ => None,
+        };
+        effect.into_iter().chain(self.skip.as_ref().map(|_| "only if needed"))
+    }
+}
+
+/// The statements as a script for a person to read.
+pub fn script(statements: &[Statement]) -> String {
+    let mut parts = Vec::new();
+    for phase in statements.chunk_by(|a, b| a.phase == b.phase) {
+        let is_atomic = phase[0].phase.is_atomic();
+        parts.extend(is_atomic.then(|| format!("{BEGIN};")));
+        for statement in phase {
+            let name = statement.name.replace(char::is_control, " ");
+            parts.push(match (&statement.skip, statement.notes().collect::<Vec<_>>().join("; ")) {
+                (Some(Skip::Always(reason)), _) => format!("-- {name} is left out: {reason}"),
+                (_, notes) if notes.is_empty() => format!("-- {name}\n{};", statement.sql),
+                (_, notes) => format!("-- {name}: {notes}\n{};", statement.sql),
+            });
+        }
+        parts.extend(is_atomic.then(|| format!("{COMMIT};")));
+    }
+    parts.join("\n\n") + "\n"
+}

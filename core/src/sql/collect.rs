@@ -1,0 +1,169 @@
+//! Turns the work table's marked rows into rejects, holds them against the limit, and saves them.
+
+use super::PROBLEM;
+use super::fault::{self, values};
+use super::quote::{Name, Text, indented, joined, select};
+use super::requirement::text_list;
+use super::state::{self, REJECTS, TARGETS};
+use super::work::{CARRIED, CONFLICTING, DISMISSED, FAULTY, FIRST_REQUIREMENT, MARK, Outcome, REJECT, WORK, Work};
+use crate::flow::Node;
+use crate::plan::Counter;
+use crate::project::{MaxRejects, fold};
+
+const REJECTED: &str = "temp.rejected";
+/// How many rejects a failure's message lists.
+const SHOWN: usize = 10;
+
+/// All that is wrong with a row, from its list of faults.
+pub(super) fn reasons() -> String {
+    let reasons = format!("list_transform({}, lambda f: f.reason)", Name(PROBLEM));
+    format!("array_to_string(list_filter({reasons}, lambda r, i: list_position({reasons}, r) = i), '; ')")
+}
+
+impl Work<'_> {
+    /// The constraint, the reason and the columns to blame, by a row's mark.
+    fn explanations(&self) -> [String; 3] {
+        let problem = Name(PROBLEM);
+        let blamed = format!("list_filter(list_transform({problem}, lambda f: f.name), lambda c: c IS NOT NULL)");
+        let mut cases = vec![(FAULTY, [format!("{problem}[1].kind"), reasons(), blamed])];
+        if let Some(key) = &self.target.key {
+            let reason =
+                format!("'rows with the key ' || {} || ' differ'", values(key.columns.iter().map(String::as_str)));
+            cases.push((CONFLICTING, [Text(&key.name).to_string(), reason, text_list(&key.columns)]));
+        }
+        for (mark, requirement) in (FIRST_REQUIREMENT..).zip(&self.flow.requirements) {
+            let breach = self.breach(requirement, &Outcome::default());
+            cases.push((mark, [Text(&requirement.name).to_string(), breach.reason, breach.columns]));
+        }
+        let whens =
+            |part: usize| joined(cases.iter().map(|(mark, parts)| format!("WHEN {mark} THEN {}", parts[part])), "\n");
+        [0, 1, 2].map(|part| format!("CASE {MARK}\n{}\nEND", indented(&whens(part))))
+    }
+
+    /// A row that was a reject before keeps its id, so that none is listed twice.
+    pub fn collect(&self, run: i64) -> String {
+        let (problem, [rule, reason, blamed]) = (Name(PROBLEM), self.explanations());
+        let cell = |column: &String| {
+            format!(
+                "coalesce(CAST({} AS VARCHAR), list_filter({problem}, lambda f: f.name = {})[1].value)",
+                Name(column),
+                Text(column)
+            )
+        };
+        let order =
+            joined([REJECT.to_owned()].into_iter().chain(fault::named(&self.origins)).chain([self.identity()]), ", ");
+        let found = select(&[
+            format!("{MARK} AS mark, {REJECT} AS known, {CARRIED} AS is_carried"),
+            format!("{rule} AS rule"),
+            format!("{reason} AS reason"),
+            format!("{blamed} AS bad_columns"),
+            format!("coalesce({problem}[1].place, {}) AS origin", self.compiled.origin_text(&Node::Result)),
+            format!(
+                "coalesce(list_bool_or(list_transform({problem}, lambda f: f.seen IS NOT NULL)), false) AS is_held"
+            ),
+            format!(
+                "MAP({}, [{}]) AS cells",
+                text_list(self.mapped().iter().map(|c| fold(c))),
+                joined(self.mapped().iter().map(cell), ", ")
+            ),
+            format!("{} AS identity", self.identity()),
+            format!("row_number() OVER (ORDER BY {order}) AS position"),
+        ]);
+        let own = state::of(&self.target.table);
+        format!(
+            "CREATE OR REPLACE TEMP TABLE rejected AS
+WITH found AS (
+{}
+  FROM {WORK} AS new
+  WHERE {MARK} IS NOT NULL OR {REJECT} IS NOT NULL
+),
+earlier AS (FROM {REJECTS} WHERE {own}),
+matched AS (
+  SELECT new.*, coalesce(new.known, old.id) AS earlier_id
+  FROM (SELECT *, row_number() OVER (PARTITION BY identity, known ORDER BY position) AS twin FROM found) AS new
+  LEFT JOIN (
+    SELECT id, identity, row_number() OVER (PARTITION BY identity ORDER BY id) AS twin
+    FROM earlier ANTI JOIN found ON known = id
+  ) AS old ON old.identity = new.identity AND old.twin = new.twin
+)
+SELECT
+  coalesce(old.id, (SELECT last_reject FROM {TARGETS} WHERE {own}) + row_number() OVER (PARTITION BY old.id ORDER BY position)) AS id,
+  CASE WHEN mark IS NULL THEN 'loaded' WHEN mark = {DISMISSED} THEN 'dismissed' ELSE 'open' END AS status,
+  coalesce(old.is_kept, false) AS is_kept,
+  if(known IS NULL, new.is_held, old.is_held) AS is_held,
+  coalesce(new.rule, old.rule) AS rule,
+  coalesce(new.reason, old.reason) AS reason,
+  if(known IS NULL, new.origin, old.origin) AS origin,
+  coalesce(old.run, {run}) AS run,
+  if(new.rule IS NULL OR (known IS NOT NULL AND new.is_held), old.bad_columns, new.bad_columns) AS bad_columns,
+  if(known IS NULL, new.cells, old.cells) AS cells,
+  old.correction,
+  if(known IS NULL, new.identity, old.identity) AS identity,
+  is_carried,
+  position
+FROM matched AS new
+LEFT JOIN earlier AS old ON old.id = new.earlier_id",
+            indented(&found)
+        )
+    }
+
+    /// Gives each constraint that has rejects, and their number.
+    pub fn count_by_constraint(&self) -> String {
+        format!("SELECT rule, CAST(count(*) AS VARCHAR) FROM {REJECTED} WHERE status = 'open' GROUP BY rule")
+    }
+
+    fn listing(&self, headline: &str, rows: &str, is_too_many: &str) -> String {
+        let line = "concat_ws(': ', origin, reason) || ' [' || rule || ']'";
+        format!(
+            "SELECT concat_ws(chr(10),\n  {headline},\n  array_to_string(arg_min({line}, position, {SHOWN}), chr(10)),\n  \
+             CASE WHEN count(*) > {SHOWN} THEN 'and ' || count(*) - {SHOWN} || ' more' END)\n\
+             FROM {REJECTED}\nWHERE status = 'open' AND NOT is_carried{rows}\nHAVING {is_too_many}"
+        )
+    }
+
+    /// A guard. Only rows that the source gave in this run count.
+    pub fn over_the_limit(&self) -> Option<String> {
+        let limit = self.target.load.max_rejects;
+        let is_too_many = match limit {
+            MaxRejects::Count(count) => format!("count(*) > {count}"),
+            MaxRejects::Percent(share) => format!("count(*) * 100 > {} * {share}", state::count(Counter::Read)),
+            MaxRejects::Unlimited => return None,
+        };
+        let headline =
+            format!("count(*) || if(count(*) = 1, ' row is', ' rows are') || ' rejected, and max_rejects is {limit}:'");
+        Some(self.listing(&headline, "", &is_too_many))
+    }
+
+    /// A guard against loading a sum short.
+    pub fn untold_groups(&self) -> String {
+        let headline =
+            Text("a bad row could belong to any group or match any row, so nothing can be loaded:").to_string();
+        self.listing(&headline, &format!(" AND rule = {}", Text(fault::UNTOLD)), "count(*) > 0")
+    }
+
+    fn save(&self, forgotten: &str, saved: &str, is_kept: &str) -> String {
+        let (own, name) = (state::of(&self.target.table), state::name(&self.target.table));
+        format!(
+            "DELETE FROM {REJECTS} WHERE {own}{forgotten};\n\
+             INSERT INTO {REJECTS} BY NAME\n\
+             SELECT {name} AS target, * EXCLUDE (is_carried, position) REPLACE ({is_kept} AS is_kept)\n\
+             FROM {REJECTED}\nWHERE {saved}\nQUALIFY row_number() OVER (PARTITION BY id ORDER BY position) = 1;\n\
+             UPDATE {TARGETS} SET last_reject = greatest(last_reject, (SELECT max(id) FROM {REJECTED})) WHERE {own}"
+        )
+    }
+
+    /// With the step's rows. A correction that was loaded is remembered while the source still gives the bad row.
+    pub fn save_rejects(&self, are_carried: bool) -> String {
+        self.save("", "NOT (status = 'loaded' AND is_carried)", &format!("{are_carried} AND status <> 'loaded'"))
+    }
+
+    /// After a failure. The source will be read again, so these are listed but not kept, and earlier ones stay.
+    pub fn save_rejects_of_failure(&self) -> String {
+        let again = format!("id IN (SELECT id FROM {REJECTED} WHERE status = 'open')");
+        self.save(
+            &format!("\n  AND ({again} OR (status = 'open' AND NOT is_kept AND correction IS NULL))"),
+            "status = 'open'",
+            "is_kept",
+        )
+    }
+}

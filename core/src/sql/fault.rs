@@ -1,0 +1,75 @@
+//! What is wrong with a value, as a struct that travels beside it. SQL for one is NULL where nothing is wrong.
+
+use super::HIDDEN;
+use super::quote::{Name, Text, joined};
+
+/// `kind` is the constraint that a reject is filed under, `name` the target's column, `place` a file and line, and
+/// `value` the text to show in the cell. `seen` is a hash of all that went into a value which couldn't be computed. It
+/// tells one such row from another, and is NULL where the cell's own text is all there is to know.
+pub(super) const TYPE: &str =
+    "STRUCT(kind VARCHAR, name VARCHAR, reason VARCHAR, place VARCHAR, value VARCHAR, seen UBIGINT)";
+
+/// The kind of a bad row that may belong to any group, so that no row can be trusted and the step must fail.
+pub const UNTOLD: &str = "unknown group";
+
+pub(super) fn none() -> String {
+    format!("NULL::{TYPE}")
+}
+
+/// Each part is SQL.
+#[derive(Default)]
+pub(super) struct Fault<'a> {
+    pub kind: &'a str,
+    pub name: Option<&'a str>,
+    pub reason: &'a str,
+    pub place: Option<&'a str>,
+    pub value: Option<&'a str>,
+    pub seen: Option<&'a str>,
+}
+
+impl Fault<'_> {
+    pub fn when(&self, condition: &str) -> String {
+        let parts = [Some(self.kind), self.name, Some(self.reason), self.place, self.value, self.seen];
+        format!(
+            "CASE WHEN {condition} THEN row({})::{TYPE} END",
+            joined(parts.map(|part| part.unwrap_or("NULL")), ", ")
+        )
+    }
+}
+
+/// The hidden column for a column's fault.
+pub(super) fn column_for(column: &str) -> String {
+    format!("{HIDDEN} why {column}")
+}
+
+/// The first that isn't NULL. `None` if there are none, so that nothing can be wrong.
+pub(super) fn first(faults: impl IntoIterator<Item = String>) -> Option<String> {
+    let mut distinct: Vec<String> = Vec::new();
+    faults.into_iter().for_each(|fault| distinct.extend((!distinct.contains(&fault)).then_some(fault)));
+    if distinct.len() > 1 { Some(format!("coalesce({})", distinct.join(", "))) } else { distinct.pop() }
+}
+
+pub(super) fn named<'a>(columns: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = String> {
+    columns.into_iter().map(|column| Name(column).to_string())
+}
+
+/// With some parts changed, as in `kind := 'x'`.
+pub(super) fn changed(fault: &str, changes: &str) -> String {
+    format!("CASE WHEN {fault} IS NOT NULL THEN struct_update({fault}, {changes}) END")
+}
+
+/// One fault for all those of a group or, with `over`, a window.
+pub(super) fn among(fault: &str, over: &str) -> String {
+    let seen = format!("hash(sum(({fault}).seen){over})");
+    format!(
+        "CASE WHEN count({fault}){over} > 0 THEN struct_update(min({fault}){over}, value := NULL::VARCHAR, seen := {seen}) END"
+    )
+}
+
+/// `a = 1, b = x`, from these columns.
+pub(super) fn values<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
+    let value = |column: &str| {
+        format!("{} || coalesce(left(CAST({} AS VARCHAR), 80), 'NULL')", Text(&format!("{column} = ")), Name(column))
+    };
+    format!("concat_ws(', ', {})", joined(columns.into_iter().map(value), ", "))
+}

@@ -1,0 +1,131 @@
+//! Finds bad rows without loading any: for `verify`, the preview and the check of an expression.
+//! All of it needs a flow compiled in [`Mode::Careful`](super::Mode::Careful).
+
+use super::collect::reasons;
+use super::ctes::Relation;
+use super::fault::{self, named};
+use super::preview::Listing;
+use super::quote::{Name, Text, indented, joined, names, select};
+use super::read::origin_text;
+use super::work::Work;
+use super::{Compiled, PROBLEM};
+use crate::flow::{Flow, Node, Parent, Requirement, Test};
+
+const SHOWN: usize = 5;
+
+/// Gives the number of these rows, and the first few messages, a line each. It gives nothing if there are none.
+fn report(message: &str, order: &str, from: &str) -> String {
+    format!(
+        "SELECT CAST(count(*) AS VARCHAR), array_to_string(arg_min({message}, {order}, {SHOWN}), chr(10))\nFROM {from}\nHAVING count(*) > 0"
+    )
+}
+
+impl Compiled {
+    /// Where a row of a node came from: a file and line for each source that has them, or NULL.
+    pub(super) fn origin_text(&self, node: &Node) -> String {
+        self.nodes.get(node).map_or("NULL".to_owned(), |relation| self.origins_of(relation))
+    }
+
+    fn origins_of(&self, relation: &Relation) -> String {
+        let texts: Vec<_> = relation
+            .origins
+            .iter()
+            .map(|(column, read)| origin_text(column, &self.reads[*read].origin_labels))
+            .collect();
+        match &texts[..] {
+            [] => "NULL::VARCHAR".to_owned(),
+            [only] => only.clone(),
+            _ => format!("nullif(concat_ws(' with ', {}), '')", texts.join(", ")),
+        }
+    }
+
+    fn report(&self, relation: &Relation, place: &str, reason: &str, condition: &str) -> String {
+        let message = format!("concat_ws(': ', coalesce({place}, {}), {reason})", self.origins_of(relation));
+        let order = format!("row({})", joined(named(&relation.origin_names()).chain([message.clone()]), ", "));
+        report(&message, &order, &format!("{} AS new\nWHERE {condition}", self.ctes.name(relation)))
+    }
+
+    /// A report of the values of a read that don't convert, are too long or are absent. `None` if there can be none.
+    pub fn bad_values(&self, read: usize) -> Option<String> {
+        let relation = &self.reads.get(read)?.relation;
+        let fault = fault::first(named(relation.fields.iter().flat_map(|field| &field.faults)))?;
+        Some(self.ctes.with(
+            &[relation],
+            &self.report(relation, "NULL", &format!("({fault}).reason"), &format!("{fault} IS NOT NULL")),
+        ))
+    }
+
+    /// A report of the rows of the flow's first read that break a requirement.
+    pub fn breaches(&self, requirement: &Requirement) -> Option<String> {
+        let relation = &self.reads.first()?.relation;
+        let breach = self.breach(requirement, &|_| self.ctes.name(relation));
+        // A value that didn't convert has been reported as that.
+        let unread = relation
+            .fields
+            .iter()
+            .filter(|field| requirement.columns.contains(&field.name))
+            .flat_map(|field| &field.faults);
+        let condition =
+            joined(named(unread).map(|fault| format!("{fault} IS NULL")).chain([breach.condition]), " AND ");
+        let reads: Vec<&Relation> = self.reads.iter().map(|read| &read.relation).collect();
+        Some(self.ctes.with(&reads, &self.report(relation, "NULL", &breach.reason, &condition)))
+    }
+
+    /// A report of the rows on which a join, a filter, or one column of a mapping fails.
+    pub fn failures(&self, node: &Node, column: Option<&str>) -> Option<String> {
+        let relation = self.nodes.get(node)?;
+        let fault = match column {
+            Some(column) if relation.doubts.is_empty() => {
+                format!("list_filter({}, lambda f: f.name = {})[1]", Name(PROBLEM), Text(column))
+            }
+            Some(column) => Name(&fault::column_for(column)).to_string(),
+            None => fault::first(named(&relation.doubts))?,
+        };
+        let report = self.report(
+            relation,
+            &format!("({fault}).place"),
+            &format!("({fault}).reason"),
+            &format!("{fault} IS NOT NULL"),
+        );
+        Some(self.ctes.with(&[relation], &report))
+    }
+
+    /// The rows of the result with one more column of text after the listed ones: why a load would reject the row, or
+    /// NULL. What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
+    /// Also gives a query for the number of rows and the number of those rejected, as text.
+    pub fn judged_rows(&self, flow: &Flow, only_rejected: bool, limit: usize) -> Option<(Listing, String)> {
+        let (work, result) = (Work::new(flow, self)?, self.nodes.get(&Node::Result)?);
+        let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
+        let is_local =
+            |r: &&Requirement| !matches!(r.test, Test::Reference { parent: Parent::Table(_) | Parent::Itself, .. });
+        let peers = |_: &[String]| if work.key.is_empty() { rows.to_string() } else { distinct.to_string() };
+        let whens = flow.requirements.iter().filter(is_local).chain(&work.target.key).map(|requirement| {
+            let breach = self.breach(requirement, &peers);
+            format!(
+                "\n  WHEN {} THEN {} || {}",
+                breach.condition,
+                breach.reason,
+                Text(&format!(" [{}]", requirement.name))
+            )
+        });
+        let why = format!("CASE\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(PROBLEM), reasons(), joined(whens, ""));
+        let judged = format!(
+            "FROM (\n  WITH {rows} AS (\n{}\n  ),\n  {distinct} AS (SELECT DISTINCT {} FROM {rows})\n  SELECT *, {why} AS \"#sw why\" FROM {rows} AS new\n)",
+            indented(&format!("{}\nFROM {}", select(&work.items(true)), self.ctes.name(result))),
+            names(work.target.datastore.columns.keys()),
+        );
+        let shown = |column: &String| {
+            format!(
+                "coalesce(CAST({} AS VARCHAR), list_filter({}, lambda f: f.name = {})[1].value)",
+                Name(column),
+                Name(PROBLEM),
+                Text(column)
+            )
+        };
+        let items: Vec<String> = work.mapped().iter().map(shown).chain(["\"#sw why\"".to_owned()]).collect();
+        let filter = if only_rejected { "\nWHERE \"#sw why\" IS NOT NULL" } else { "" };
+        let sql = self.ctes.with(&[result], &format!("{}\n{judged}{filter}\nLIMIT {limit}", select(&items)));
+        let counts = format!("SELECT CAST(count(*) AS VARCHAR), CAST(count(\"#sw why\") AS VARCHAR)\n{judged}");
+        Some((Listing { sql, ..self.listing(result, 0)? }, self.ctes.with(&[result], &counts)))
+    }
+}

@@ -1,0 +1,93 @@
+//! A [`Requirement`] as a condition on a row called `new`. A load, `verify` and the preview all use these.
+
+use super::Compiled;
+use super::fault::values;
+use super::quote::{self, Name, Text, indented, joined, names};
+use crate::flow::{Parent, Requirement, Test};
+
+pub(super) struct Breach {
+    /// True for a row that breaks the requirement.
+    pub condition: String,
+    /// Says how, from the row's own values.
+    pub reason: String,
+    /// The list of the columns to blame.
+    pub columns: String,
+}
+
+/// Compares `new` with `old`, column by column.
+pub(super) fn same_key<S: AsRef<str>>(new: &[S], old: &[S]) -> String {
+    joined(
+        new.iter().zip(old).map(|(new, old)| format!("old.{} = new.{}", Name(old.as_ref()), Name(new.as_ref()))),
+        " AND ",
+    )
+}
+
+pub(super) fn all_given(columns: &[String]) -> String {
+    joined(columns.iter().map(|column| format!("{} IS NOT NULL", Name(column))), " AND ")
+}
+
+pub(super) fn text_list<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> String {
+    format!("[{}]::VARCHAR[]", joined(texts.into_iter().map(|text| Text(text.as_ref()).to_string()), ", "))
+}
+
+/// The values of these columns that more than one of the rows has.
+pub(super) fn repeats(columns: &[String], rows: &str) -> String {
+    format!("SELECT {0} FROM {rows}\nWHERE {1}\nGROUP BY {0} HAVING count(*) > 1", names(columns), all_given(columns))
+}
+
+impl Compiled {
+    /// `peers` gives, as a table or subquery with these columns, the rows among which `new` will stand.
+    pub(super) fn breach(&self, requirement: &Requirement, peers: &dyn Fn(&[String]) -> String) -> Breach {
+        let Requirement { columns, test, .. } = requirement;
+        let shown = || values(columns.iter().map(String::as_str));
+        let whole = |condition: String, reason: String| Breach { condition, reason, columns: text_list(columns) };
+        let each = |is_bad: &dyn Fn(Name) -> String, complaint: &dyn Fn(&str) -> String| {
+            let if_bad = |column: &String, then: String| format!("CASE WHEN {} THEN {then} END", is_bad(Name(column)));
+            let blamed = joined(columns.iter().map(|column| if_bad(column, Text(column).to_string())), ", ");
+            Breach {
+                condition: format!("({})", joined(columns.iter().map(|column| is_bad(Name(column))), " OR ")),
+                reason: format!(
+                    "concat_ws('; ', {})",
+                    joined(columns.iter().map(|column| if_bad(column, complaint(column))), ", ")
+                ),
+                columns: format!("list_filter([{blamed}], lambda c: c IS NOT NULL)"),
+            }
+        };
+        match test {
+            Test::Required => each(&|name| format!("{name} IS NULL"), &|column| {
+                Text(&format!("{column} needs a value, and has none")).to_string()
+            }),
+            Test::Length(max) => each(&|name| format!("length(CAST({name} AS VARCHAR)) > {max}"), &|column| {
+                format!("{} || ' is longer than {max} characters'", values([column]))
+            }),
+            Test::Check(bound) => {
+                let failure = Text(&format!("{} fails", bound.text)).to_string();
+                let reason = if columns.is_empty() { failure } else { format!("{failure} || ' for ' || {}", shown()) };
+                whole(self.conditions.get(&bound.place).map_or("false", String::as_str).to_owned(), reason)
+            }
+            Test::Unique => whole(
+                format!(
+                    "EXISTS (FROM (\n{}\n) AS old WHERE {})",
+                    indented(&repeats(columns, &peers(columns))),
+                    same_key(columns, columns)
+                ),
+                format!("'another row has ' || {}", shown()),
+            ),
+            Test::Reference { to, parent, key } => {
+                let parents = match parent {
+                    Parent::Itself => peers(key),
+                    Parent::Table(table) => quote::table(table),
+                    Parent::Read(read) => self.ctes.name(&self.reads[*read].relation),
+                };
+                whole(
+                    format!(
+                        "{} AND NOT EXISTS (FROM {parents} AS old WHERE {})",
+                        all_given(columns),
+                        same_key(columns, key)
+                    ),
+                    format!("{} || {}", Text(&format!("{to} has no row for ")), shown()),
+                )
+            }
+        }
+    }
+}

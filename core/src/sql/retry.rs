@@ -1,0 +1,113 @@
+//! Brings earlier rejects into the work table: the user's decisions on them, and those to be tried again.
+
+use super::conversion::{Conversion, judged};
+use super::convert::Manner;
+use super::fault::{self, Fault};
+use super::quote::{Name, Text, aliased, indented, joined, select};
+use super::requirement::{all_given, text_list};
+use super::state::{self, REJECTS};
+use super::work::{AWAITING_CORRECTION, CARRIED, DISMISSED, MARK, REJECT, WORK, Work};
+use super::{DOUBT, DataType};
+use crate::project::Column;
+
+/// A reject's text for a column, under its present name or an earlier one.
+pub(super) fn cell(cells: &str, name: &str, column: &Column) -> String {
+    let names = [name].into_iter().chain(column.also_named.iter().map(String::as_str));
+    fault::first(names.map(|name| format!("{cells}[{}]", Text(&crate::project::fold(name))))).unwrap_or_default()
+}
+
+impl Work<'_> {
+    /// The same for a row that the source gives again, and for no other.
+    pub(super) fn identity(&self) -> String {
+        let texts = joined(self.mapped().iter().map(|column| format!("CAST(new.{} AS VARCHAR)", Name(column))), ", ");
+        format!("concat(to_json([{texts}]), to_json({}))", self.bad_values())
+    }
+
+    /// A decision holds for as long as the source gives the very row that it was made on.
+    pub fn recognise_decided(&self) -> String {
+        format!(
+            "UPDATE {WORK} AS new\nSET {REJECT} = old.id, {MARK} = if(old.status = 'dismissed', {DISMISSED}, {AWAITING_CORRECTION})\n\
+             FROM {REJECTS} AS old\nWHERE old.{} AND (old.status = 'dismissed' OR old.correction IS NOT NULL)\n  AND old.identity = {}",
+            state::of(&self.target.table),
+            self.identity(),
+        )
+    }
+
+    pub fn count_dismissed(&self) -> String {
+        format!("SELECT count(*) FROM {WORK} WHERE {MARK} = {DISMISSED}")
+    }
+
+    /// Rows of the work table from the text of rejects, called `old` in `from`, with `extra` values and their names.
+    fn revived(&self, from: &str, extra: &[(String, String)]) -> String {
+        let (text, is_held) = (DataType::text(), "old.is_held AND old.correction IS NULL");
+        let columns = self.mapped().iter().filter_map(|name| self.target.datastore.columns.get_key_value(name));
+        let value = |(name, column): (&String, &Column)| {
+            let given = cell("coalesce(old.correction, old.cells)", name, column);
+            aliased(
+                &format!(
+                    "CASE WHEN NOT ({is_held} AND list_contains(old.bad_columns, {})) THEN {given} END",
+                    Text(name)
+                ),
+                name,
+            )
+        };
+        let held = Fault { kind: "old.rule", reason: "old.reason", seen: Some("0"), ..Fault::default() }.when(is_held);
+        let items = columns
+            .clone()
+            .map(value)
+            .chain([aliased(&held, DOUBT)])
+            .chain(extra.iter().map(|(sql, name)| aliased(sql, name)));
+        let texts = format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items.collect::<Vec<_>>()))));
+        let conversions: Vec<_> = columns
+            .map(|(column, c)| Conversion { column, from: &text, to: &c.data_type, manner: Manner::Exact })
+            .collect();
+        let carried: Vec<String> = extra.iter().map(|(_, name)| name.clone()).collect();
+        let rows = judged(&conversions, false, &[(DOUBT, Name(DOUBT).to_string())], &carried, &texts);
+        let items = [self.items(true), fault::named(&carried).collect()].concat();
+        format!("{}\nFROM (\n{}\n)", select(&items), indented(&rows))
+    }
+
+    pub fn insert_corrected(&self) -> String {
+        let kept = self.origins.iter().map(String::as_str).chain([REJECT, CARRIED].map(|name| name.trim_matches('"')));
+        let extra: Vec<_> = kept.map(|name| (format!("new.{}", Name(name)), name.to_owned())).collect();
+        let from = format!(
+            "{WORK} AS new\nJOIN {REJECTS} AS old ON old.{} AND old.id = new.{REJECT}\nWHERE new.{MARK} = {AWAITING_CORRECTION}",
+            state::of(&self.target.table)
+        );
+        format!("INSERT INTO {WORK} BY NAME\n{}", self.revived(&from, &extra))
+    }
+
+    pub fn remove_corrected(&self) -> String {
+        format!("DELETE FROM {WORK} WHERE {MARK} = {AWAITING_CORRECTION}")
+    }
+
+    /// A newer row for its key supersedes a reject. One with no key ends when its file or table is read again.
+    pub fn insert_carried(&self) -> String {
+        let labels = text_list(self.compiled.reads.iter().flat_map(|read| &read.origin_labels));
+        let was_read = format!(
+            "old.origin IS NULL OR list_bool_or(list_transform({labels}, lambda l: starts_with(old.origin, l)))"
+        );
+        let extra = [
+            ("old.id".to_owned(), REJECT.trim_matches('"').to_owned()),
+            (format!("old.correction IS NULL AND ({was_read})"), CARRIED.trim_matches('"').to_owned()),
+        ];
+        let from = format!(
+            "{REJECTS} AS old\nWHERE old.{} AND old.is_kept AND old.status IN ('open', 'corrected')\n  \
+             AND NOT EXISTS (FROM {WORK} AS new WHERE new.{REJECT} = old.id)",
+            state::of(&self.target.table)
+        );
+        // Until this statement's end, the column that will say that a row is carried says that its file was read again.
+        let stays = match self.key {
+            [] => format!("{CARRIED} IS NOT TRUE"),
+            key => format!(
+                "({} OR {CARRIED} IS NOT TRUE)\n  AND NOT EXISTS (FROM {WORK} AS new WHERE {})",
+                all_given(key),
+                self.on_key()
+            ),
+        };
+        let rows = indented(&self.revived(&from, &extra));
+        format!(
+            "INSERT INTO {WORK} BY NAME\nSELECT * REPLACE (true AS {CARRIED})\nFROM (\n{rows}\n) AS old\nWHERE {stays}"
+        )
+    }
+}

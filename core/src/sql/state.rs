@@ -1,0 +1,110 @@
+//! Load state, which lives in the warehouse so that it commits with the rows. It is kept by target table, so renaming
+//! an interface or a datastore loses none of it.
+
+use super::STATE_SCHEMA;
+use super::quote::{self, Text};
+use crate::flow::Flow;
+use crate::plan::Counter;
+use crate::project::Table;
+
+/// The version of what the state schema holds.
+pub const FORMAT: u64 = 1;
+
+pub(super) const TARGETS: &str = "_starwright.targets";
+pub(super) const REJECTS: &str = "_starwright.rejects";
+
+pub fn create() -> Vec<String> {
+    vec![
+        format!("CREATE SCHEMA {STATE_SCHEMA}"),
+        format!("CREATE TABLE {STATE_SCHEMA}.format AS SELECT {FORMAT} AS version"),
+        // `stale_rows` have been updated or deleted since statistics were gathered. It is NULL if they never were.
+        format!(
+            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT)"
+        ),
+        // A reject `is_kept` if later runs try it again, and `is_held` if its cells alone can't give its row.
+        format!(
+            "CREATE TABLE {REJECTS} (target VARCHAR, id BIGINT, status VARCHAR, is_kept BOOLEAN, is_held BOOLEAN, rule VARCHAR, \
+             reason VARCHAR, origin VARCHAR, run BIGINT, bad_columns VARCHAR[], cells MAP(VARCHAR, VARCHAR), \
+             correction MAP(VARCHAR, VARCHAR), identity VARCHAR)"
+        ),
+    ]
+}
+
+/// The table that holds the format, and a query that gives it.
+pub fn format() -> (Table, String) {
+    let table = Table { schema: STATE_SCHEMA.to_owned(), name: "format".to_owned() };
+    let query = format!("SELECT CAST(max(version) AS VARCHAR) FROM {}", quote::table(&table));
+    (table, query)
+}
+
+pub(super) fn name(table: &Table) -> String {
+    Text(&quote::table(&table.identity())).to_string()
+}
+
+pub(super) fn of(table: &Table) -> String {
+    format!("target = {}", name(table))
+}
+
+/// Gives whether the target has its row of state, any rejects, and any that the user has corrected or dismissed.
+pub fn observe(table: &Table) -> String {
+    let exists = |rows: String| format!("CAST(EXISTS (FROM {rows}) AS VARCHAR)");
+    let rejects = format!("{REJECTS} WHERE {}", of(table));
+    let decided = format!("{rejects} AND (status = 'dismissed' OR correction IS NOT NULL)");
+    format!("SELECT {}, {}, {}", exists(format!("{TARGETS} WHERE {}", of(table))), exists(rejects), exists(decided))
+}
+
+pub fn enrol(table: &Table) -> String {
+    format!("INSERT INTO {TARGETS} (target, last_reject) VALUES ({}, 0)", name(table))
+}
+
+/// Notes that the step committed, and in which run.
+pub fn record(table: &Table, flow: &Flow, run: i64) -> String {
+    format!(
+        "UPDATE {TARGETS}\nSET run = {run}, instant = TIMESTAMPTZ {}, stale_rows = stale_rows + {} + {} + {}\nWHERE {}",
+        Text(&flow.instant.to_rfc3339()),
+        count(Counter::Updated),
+        count(Counter::Rewritten),
+        count(Counter::Deleted),
+        of(table),
+    )
+}
+
+/// Gives why statistics aren't due, or nothing if they are: on a new table, or once a tenth of its rows has changed.
+pub fn statistics_can_wait(table: &Table) -> String {
+    format!(
+        "SELECT CASE WHEN stored = 0 THEN 'it has no rows' ELSE 'only ' || stale_rows || ' of its ' || stored || ' rows have changed since' END\n\
+         FROM {TARGETS}, (SELECT count(*) AS stored FROM {})\nWHERE {} AND (stored = 0 OR stale_rows * 10 < stored)",
+        quote::table(table),
+        of(table),
+    )
+}
+
+pub fn analyze(table: &Table) -> String {
+    format!("ANALYZE {};\nUPDATE {TARGETS} SET stale_rows = 0 WHERE {}", quote::table(table), of(table))
+}
+
+/// Gives `reason` if the table has no rows.
+pub fn if_empty(table: &Table, reason: &str) -> String {
+    format!("SELECT {} WHERE NOT EXISTS (FROM {})", Text(reason), quote::table(table))
+}
+
+/// What a step has counted so far is kept in DuckDB's variables, for later statements to use.
+pub fn count(counter: Counter) -> String {
+    format!("getvariable({})", Text(&variable(counter)))
+}
+
+pub fn has_counted(counter: Counter) -> String {
+    format!("{} > 0", count(counter))
+}
+
+/// The counts that statements read, which a step starts at zero.
+pub const SHARED_COUNTS: [Counter; 5] =
+    [Counter::Read, Counter::UnreadKeys, Counter::Updated, Counter::Rewritten, Counter::Deleted];
+
+pub fn set_count(counter: Counter, value: u64) -> String {
+    format!("SET VARIABLE {} = {value}::BIGINT", variable(counter))
+}
+
+fn variable(counter: Counter) -> String {
+    heck::ToSnakeCase::to_snake_case(format!("{counter:?}").as_str())
+}

@@ -1,0 +1,190 @@
+//! A step's work table: filling it, and marking the rows that are rejected.
+
+use super::fault;
+use super::quote::{self, Name, aliased, indented, joined, names, select};
+use super::requirement::{Breach, repeats, same_key};
+use super::{Compiled, DataType, Kind, Mode, PROBLEM};
+use crate::flow::{Flow, Node, Requirement, Target, Test};
+use crate::project::Role;
+
+pub(super) const WORK: &str = "temp.work";
+const REPEATED: &str = "temp.repeated";
+pub const TABLES: [&str; 3] = ["work", "repeated", "rejected"];
+
+/// NULL for a good row. Else one of the marks below, or `FIRST_REQUIREMENT` plus the position of the one it broke.
+pub(super) const MARK: &str = "\"#sw mark\"";
+pub(super) const AWAITING_CORRECTION: i32 = -2;
+pub(super) const DISMISSED: i32 = -1;
+pub(super) const FAULTY: i32 = 0;
+pub(super) const CONFLICTING: i32 = 1;
+pub(super) const FIRST_REQUIREMENT: i32 = 2;
+/// The id of the earlier reject that the row is, where it was corrected, dismissed or carried forward.
+pub(super) const REJECT: &str = "\"#sw reject\"";
+/// Whether the row comes from an earlier reject and not from this run's source.
+pub(super) const CARRIED: &str = "\"#sw carried\"";
+
+/// It has every column of the target.
+pub struct Work<'a> {
+    pub flow: &'a Flow,
+    pub target: &'a Target,
+    pub(super) compiled: &'a Compiled,
+    /// The load key, which may be empty.
+    pub(super) key: &'a [String],
+    pub(super) origins: Vec<String>,
+}
+
+/// Which rows the target will hold after the write, as conditions.
+#[derive(Default)]
+pub struct Outcome {
+    /// On a good row of the work table, `new`, where not all are written.
+    pub written: Option<String>,
+    /// On a stored row, `old`, where any stays as it is.
+    pub kept: Option<String>,
+}
+
+/// What the column with the role `deleted` holds for a row that is there.
+pub(super) fn live(data_type: &DataType) -> String {
+    if data_type.kind() == Kind::Boolean { "false".to_owned() } else { format!("NULL::{data_type}") }
+}
+
+impl<'a> Work<'a> {
+    pub fn new(flow: &'a Flow, compiled: &'a Compiled) -> Option<Self> {
+        let (target, result) = (flow.target.as_ref()?, compiled.nodes.get(&Node::Result)?);
+        let key = target.key.as_ref().map_or(&[][..], |key| &key.columns);
+        Some(Self { flow, target, compiled, key, origins: result.origin_names() })
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.compiled.mode
+    }
+
+    pub(super) fn table(&self) -> String {
+        quote::table(&self.target.table)
+    }
+
+    pub(super) fn on_key(&self) -> String {
+        same_key(self.key, self.key)
+    }
+
+    pub(super) fn mapped(&self) -> &'a [String] {
+        &self.flow.body.columns
+    }
+
+    /// A row of the work table from one of the flow, which has a list of faults if `is_judged`.
+    pub(super) fn items(&self, is_judged: bool) -> Vec<String> {
+        let columns = self.target.datastore.columns.iter().map(|(name, column)| match column.role {
+            _ if self.mapped().contains(name) => Name(name).to_string(),
+            Some(Role::Deleted) => aliased(&live(&column.data_type), name),
+            _ => aliased(&format!("NULL::{}", column.data_type), name),
+        });
+        let problem = Name(PROBLEM);
+        let hidden = match is_judged {
+            true => [problem.to_string(), format!("CASE WHEN {problem} IS NOT NULL THEN {FAULTY} END AS {MARK}")],
+            false => [format!("NULL::{}[] AS {problem}", fault::TYPE), format!("NULL::INTEGER AS {MARK}")],
+        };
+        columns.chain(hidden).collect()
+    }
+
+    pub fn create(&self) -> String {
+        let result = &self.compiled.nodes[&Node::Result];
+        let mut items = self.items(self.mode() == Mode::Careful);
+        items.extend(
+            fault::named(&self.origins).chain([format!("NULL::BIGINT AS {REJECT}"), format!("false AS {CARRIED}")]),
+        );
+        let query = format!("{}\nFROM {}", select(&items), self.compiled.ctes.name(result));
+        format!("CREATE OR REPLACE TEMP TABLE work AS\n{}", self.compiled.ctes.with(&[result], &query))
+    }
+
+    pub fn analyze(&self) -> String {
+        format!("ANALYZE {WORK}")
+    }
+
+    /// What tells a bad row from another with the same good values.
+    pub(super) fn bad_values(&self) -> String {
+        format!("list_transform({}, lambda f: [f.name, f.value, CAST(f.seen AS VARCHAR)])", Name(PROBLEM))
+    }
+
+    fn undismissed(&self) -> String {
+        format!("{MARK} IS DISTINCT FROM {DISMISSED}")
+    }
+
+    /// Sets aside every row whose key occurs more than once.
+    pub fn find_repeats(&self) -> String {
+        let repeats = indented(&repeats(self.key, &format!("(FROM {WORK} WHERE {})", self.undismissed())));
+        let (on_key, counted) = (self.on_key(), self.undismissed());
+        format!(
+            "CREATE OR REPLACE TEMP TABLE repeated AS\nFROM {WORK} AS new\nSEMI JOIN (\n{repeats}\n) AS old ON {on_key}\nWHERE {counted}"
+        )
+    }
+
+    pub fn remove_repeats(&self) -> String {
+        format!(
+            "DELETE FROM {WORK} AS new\nWHERE {} AND EXISTS (FROM {REPEATED} AS old WHERE {})",
+            self.undismissed(),
+            self.on_key()
+        )
+    }
+
+    /// Identical rows count once. Where a key still has several, nothing says which to load, so all are rejected.
+    pub fn restore_distinct(&self) -> String {
+        let order = joined([REJECT.to_owned()].into_iter().chain(fault::named(&self.origins)), ", ");
+        let mark = format!("CASE WHEN count(*) OVER (PARTITION BY {}) > 1 THEN {CONFLICTING} END", names(self.key));
+        format!(
+            "INSERT INTO {WORK}\nSELECT * REPLACE (coalesce({MARK}, {mark}) AS {MARK})\nFROM (\n  FROM {REPEATED}\n  \
+             QUALIFY row_number() OVER (PARTITION BY {}, {} ORDER BY {order}) = 1\n)",
+            names(self.mapped()),
+            self.bad_values(),
+        )
+    }
+
+    /// The target's columns that are neither mapped nor filled by the load.
+    pub fn unmapped(&self) -> Vec<&'a String> {
+        let columns = self.target.datastore.columns.iter();
+        columns
+            .filter(|(name, column)| !self.mapped().contains(name) && column.role != Some(Role::Deleted))
+            .map(|(name, _)| name)
+            .collect()
+    }
+
+    pub fn take_unmapped_from_target(&self) -> String {
+        let columns = joined(self.unmapped().into_iter().map(|column| format!("{0} = old.{0}", Name(column))), ", ");
+        format!("UPDATE {WORK} AS new\nSET {columns}\nFROM {} AS old\nWHERE {}", self.table(), self.on_key())
+    }
+
+    /// These columns of the rows that the target will hold.
+    pub(super) fn afterwards(&self, columns: &[String], outcome: &Outcome) -> String {
+        let written = outcome.written.as_ref().map(|written| format!(" AND {written}")).unwrap_or_default();
+        let mut rows = format!("SELECT {} FROM {WORK} AS new WHERE {MARK} IS NULL{written}", names(columns));
+        if let Some(kept) = &outcome.kept {
+            rows += &format!("\nUNION ALL\nSELECT {} FROM {} AS old WHERE {kept}", names(columns), self.table());
+        }
+        format!("(\n{}\n)", indented(&rows))
+    }
+
+    pub(super) fn breach(&self, requirement: &Requirement, outcome: &Outcome) -> Breach {
+        self.compiled.breach(requirement, &|columns| self.afterwards(columns, outcome))
+    }
+
+    /// Rejects the rows that break the flow's requirement at this position, all at once.
+    pub fn mark(&self, position: usize, outcome: &Outcome) -> String {
+        let requirement = &self.flow.requirements[position];
+        let mut conditions = vec![format!("{MARK} IS NULL"), self.breach(requirement, outcome).condition];
+        if requirement.depends_on_other_rows() {
+            conditions.extend(outcome.written.clone());
+        }
+        // A row keeps a unique value that it is stored with, against any newcomer.
+        if requirement.test == Test::Unique && outcome.kept.is_some() && !self.key.is_empty() {
+            let same = same_key(&requirement.columns, &requirement.columns);
+            conditions.push(format!("NOT EXISTS (FROM {} AS old WHERE {} AND {same})", self.table(), self.on_key()));
+        }
+        format!(
+            "UPDATE {WORK} AS new\nSET {MARK} = {}\nWHERE {}",
+            FIRST_REQUIREMENT as usize + position,
+            conditions.join("\n  AND ")
+        )
+    }
+}
+
+pub fn drop_temporary(table: &str) -> String {
+    format!("DROP TABLE IF EXISTS temp.{}", Name(table))
+}

@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import { designer } from "./support/designer.ts";
+import { expect, test } from "./support/index.ts";
+import type { Project } from "./support/project.ts";
+
+function writePeople(project: Project, rows: string): void {
+  project.write("data/people.csv", `id,email,age\n${rows}`);
+  project.write("models/files/people.yaml", "columns: {id: INTEGER, email: VARCHAR, age: INTEGER}\n");
+  project.write(
+    "models/dw/person.yaml",
+    "columns:\n  id: INTEGER\n  email: VARCHAR\n  age: INTEGER\nconstraints:\n  pk: {primary_key: [id]}\n",
+  );
+  project.write(
+    "interfaces/person.yaml",
+    "target: dw.person\nsources: {p: files.people}\nmappings: {id: p.id, email: p.email, age: p.age}\nload: {strategy: merge}\n",
+  );
+}
+
+test("a unique key and a check reject rows, and a corrected one is loaded by the next run", async ({
+  page,
+  project,
+}) => {
+  writePeople(project, "1,a@example.org,30\n2,b@example.org,-40\n3,=c@example.org,50\n4,=c@example.org,60\n");
+  const ui = designer(page);
+  await page.goto("/models/dw/person");
+  await ui.button("Add unique key").click();
+  const key = page.getByRole("group", { name: "unique_key" });
+  await key.getByRole("textbox", { name: "Columns" }).fill("email");
+  await key.getByRole("checkbox", { name: "In the database" }).check();
+  await ui.button("Add check").click();
+  await ui.field("Check").fill("age >= 0");
+  await expect(key).toContainText("index pending");
+
+  await page
+    .getByRole("navigation")
+    .getByRole("link", { name: /^person/ })
+    .last()
+    .click();
+  await page.getByRole("link", { name: "Load", exact: true }).click();
+  await ui.field("Most rejects").fill("unlimited");
+  await ui.button("Run").click();
+  await expect(page.getByRole("link", { name: "Rejects 3" })).toBeVisible();
+  expect(project.query("select id from dw.person")).toEqual(["id", "1"]);
+  await page.getByRole("link", { name: "Flow", exact: true }).click();
+  await expect(page.getByRole("group", { name: "Flow of person" })).toContainText("2 unique_key");
+
+  await page.getByRole("link", { name: "Rejects 3" }).click();
+  const downloading = page.waitForEvent("download");
+  await ui.button("Download").click();
+  expect(readFileSync(await (await downloading).path(), "utf8")).toContain(",3,'=c@example.org,50");
+  const row = page.getByRole("row", { name: /age >= 0 fails/ });
+  await expect(row.locator(".bad")).toHaveText("-40");
+  await row.getByRole("button", { name: "Correct" }).click();
+  await expect(ui.field("age")).toBeFocused();
+  await page.keyboard.type("forty\n");
+  await expect(row).toContainText("is not a value of type INTEGER");
+  await ui.field("age").fill("40");
+  await page.keyboard.press("Enter");
+  await expect(row).toContainText("corrected");
+  await ui.button("unique_key 2").click();
+  await ui.button("Dismiss 2 open rejects").click();
+  await expect(page.getByRole("link", { name: "Rejects", exact: true })).toBeVisible();
+
+  await ui.button("Run").click();
+  await expect(page.getByText("succeeded", { exact: true })).toBeVisible();
+  expect(project.query("select id, age from dw.person order by id")).toEqual(["id,age", "1,30", "2,40"]);
+  await page.goto("/models/dw/person");
+  await expect(key).toContainText("index built");
+});
+
+test("a table's changes show before the run, and verify finds stored rows that break a new check", async ({
+  page,
+  project,
+}) => {
+  writePeople(project, "1,a@example.org,300\n");
+  expect(project.cli("run").status).toBe(0);
+  const ui = designer(page);
+  await page.goto("/models/dw/person");
+  await ui.button("Add check").click();
+  await ui.field("Check").fill("age < 150");
+  await ui.button("Verify stored rows").click();
+  await expect(page.getByText("age < 150 fails for age = 300")).toBeVisible();
+
+  const retype = async (type: string) => {
+    await page.getByRole("row", { name: "age", exact: true }).getByLabel("Type").fill(type);
+    await page.keyboard.press("Enter");
+  };
+  await retype("BIGINT");
+  await expect(page.getByText("Change age from INTEGER to BIGINT")).toBeVisible();
+  await retype("TINYINT");
+  await expect(page.getByText(/would lose 1 of its stored values, such as "300"/)).toBeVisible();
+});
+
+test("closing missing rows adds the column that marks them", async ({ page, project }) => {
+  writePeople(project, "1,a@example.org,30\n2,b@example.org,40\n");
+  expect(project.cli("run").status).toBe(0);
+  project.write("data/people.csv", "id,email,age\n1,a@example.org,30\n");
+  await page.goto("/interfaces/person");
+  await page.getByRole("link", { name: "Load", exact: true }).click();
+  await page.getByRole("radio", { name: /^Close/ }).check();
+  await expect(page.getByText("Add the column is_deleted")).toBeVisible();
+  await designer(page).button("Run").click();
+  await expect(page.getByText("succeeded", { exact: true })).toBeVisible();
+  expect(project.query("select id, is_deleted from dw.person order by id")).toEqual([
+    "id,is_deleted",
+    "1,false",
+    "2,true",
+  ]);
+});

@@ -1,0 +1,55 @@
+//! `rejects` and `verify`.
+
+use starwright_core::api::{AskDecision, AskRejects, Decision, RejectStatus, Selection, Verified};
+
+use super::Outcome;
+use super::args::{RejectArgs, ValueArgs};
+use super::output::{self, harmless, plural, print, say};
+use crate::engine::{Engine, rejects_as_rows};
+
+pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
+    let RejectArgs { name: interface, format, all, constraint, correct, set, dismiss, reopen } = args;
+    let values = set.into_iter().map(|(column, value)| (column, Some(value).filter(|value| !value.is_empty())));
+    let (ids, decision, done) = match (correct, dismiss, reopen) {
+        (Some(id), ..) => (vec![id], Decision::Correct(values.collect()), "corrected"),
+        (_, Some(ids), _) => (ids, Decision::Dismiss, "dismissed"),
+        (.., Some(ids)) => (ids, Decision::Reopen, "reopened"),
+        (None, None, None) => {
+            let selection = Selection { status: (!all).then_some(RejectStatus::Open), constraint, ids: None };
+            let found = engine.rejects(&AskRejects { interface, selection, ..AskRejects::default() })?;
+            say(&format!("{}.", plural(found.rows.len(), if all { "reject" } else { "open reject" })));
+            return print(&output::rows(&rejects_as_rows(found, all), format)?).map(|()| true);
+        }
+    };
+    let selection = Selection { status: None, constraint, ids: Some(ids) };
+    let changed = engine.decide(&AskDecision { interface, selection, decision })?;
+    say(&format!("{} {done}.", plural(changed as usize, "reject")));
+    Ok(true)
+}
+
+pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome {
+    let (values, mut is_sound) = (engine.values(&values.variables(), values.as_of.as_deref())?, true);
+    for datastore in engine.datastores_named(names)? {
+        let Verified { rows, findings, .. } = engine.verify(&datastore, &values)?;
+        let broken: Vec<_> = findings.iter().filter(|finding| finding.broken > 0).collect();
+        let mut text = match rows.map(|rows| plural(rows as usize, "row")) {
+            None => format!("– {datastore} is not loaded yet\n"),
+            Some(rows) if broken.is_empty() => {
+                format!("✓ {datastore}: {rows}, {} passed\n", plural(findings.len(), "check"))
+            }
+            Some(rows) => format!("✗ {datastore}: {rows}, {} failed\n", plural(broken.len(), "check")),
+        };
+        for finding in &broken {
+            text += &format!(
+                "  {} ({}): {}\n",
+                finding.constraint,
+                finding.requires,
+                plural(finding.broken as usize, "row")
+            );
+            text.extend(finding.examples.iter().map(|example| format!("    {example}\n")));
+        }
+        is_sound &= broken.is_empty();
+        print(&harmless(&text))?;
+    }
+    Ok(is_sound)
+}

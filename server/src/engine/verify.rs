@@ -1,0 +1,100 @@
+//! Looks at what is stored: whether it meets its constraints, and how its table differs from its datastore.
+
+use starwright_core::api::{Finding, IndexState, TableState, Verified};
+use starwright_core::diagnostic::{Diagnostic, nearest};
+use starwright_core::flow::{Flow, Values};
+use starwright_core::plan::{self, Effect, Phase, Stored};
+use starwright_core::project::{DatastoreRef, Object};
+use starwright_core::sql::Mode;
+use starwright_core::sql::index::Index;
+
+use super::Engine;
+use super::session::Access;
+use crate::error::{Error, Result};
+
+impl Engine {
+    /// Each name is an interface, which stands for its target, or a datastore. None means all of the warehouse.
+    pub fn datastores_named(&self, names: &[String]) -> Result<Vec<DatastoreRef>> {
+        let project = &self.project;
+        if names.is_empty() {
+            let broken = project
+                .faults
+                .keys()
+                .filter_map(|object| if let Object::Datastore(broken) = object { Some(broken) } else { None });
+            let broken = broken.filter(|broken| !project.datastores.contains_key(broken));
+            return Ok(project
+                .datastores
+                .keys()
+                .filter(|name| project.table(name).is_some())
+                .chain(broken)
+                .cloned()
+                .collect());
+        }
+        let named = |name: &String| {
+            let datastore = name.parse().ok().filter(|name: &DatastoreRef| {
+                project.datastores.contains_key(name) || project.faults.contains_key(&Object::Datastore(name.clone()))
+            });
+            datastore.or_else(|| project.interfaces.get(name)?.target.clone()).ok_or_else(|| {
+                let known =
+                    project.interfaces.keys().cloned().chain(project.datastores.keys().map(ToString::to_string));
+                let near = nearest(name, known).map(|near| format!(": did you mean `{near}`?")).unwrap_or_default();
+                Error::Usage(format!("there is no datastore, or interface with a target, named `{name}`{near}"))
+            })
+        };
+        names.iter().map(named).collect()
+    }
+
+    /// Applies the active `static` constraints to all of a datastore's rows, and changes nothing.
+    pub fn verify(&self, datastore: &DatastoreRef, values: &Values) -> Result<Verified> {
+        let mut flow = Flow::of_constraints(&self.project, datastore, values);
+        flow.uses.insert(Object::Datastore(datastore.clone()));
+        self.refuse_errors(std::slice::from_ref(&flow), false)?;
+        let (mut session, observed) = self.with_data(&flow)?;
+        let compiled = session.compile(Mode::Careful, &flow, &observed);
+        let count =
+            compiled.read_count(0).ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
+        if observed.first() == Some(&starwright_core::sql::read::Observed::Declared) {
+            return Ok(Verified { datastore: datastore.clone(), rows: None, findings: Vec::new() });
+        }
+        let columns = ("columns".to_owned(), "types, lengths and required values".to_owned(), compiled.bad_values(0));
+        let constraints =
+            flow.requirements.iter().map(|one| (one.name.clone(), one.describe(), compiled.breaches(one)));
+        let finding = |(constraint, requires, report): (String, String, Option<String>)| {
+            let (broken, examples) = report.map(|sql| session.report(&sql)).transpose()?.flatten().unwrap_or_default();
+            Ok(Finding { constraint, requires, broken, examples })
+        };
+        let findings = [columns].into_iter().chain(constraints).map(finding).collect::<Result<_>>()?;
+        Ok(Verified { datastore: datastore.clone(), rows: Some(session.count(&count)?), findings })
+    }
+
+    pub fn table_state(&self, reference: &DatastoreRef) -> Result<TableState> {
+        let declared = self.project.datastores.get(reference).zip(self.project.table(reference));
+        let (datastore, table) =
+            declared.ok_or_else(|| Error::NotFound(format!("`{reference}` is not a table of the warehouse")))?;
+        let errors: Vec<_> = starwright_core::check::object(&self.project, &Object::Datastore(reference.clone()));
+        if errors.iter().any(Diagnostic::is_error) {
+            return Err(Error::Invalid(self.project.locate(errors)));
+        }
+        let session = self.open(Access::Read, [])?;
+        let stored = Stored { has_state: true, ..session.stored(&table)? };
+        let mut state = TableState { exists: !stored.columns.is_empty(), ..TableState::default() };
+        for statement in plan::migrate(reference, datastore, &table, &stored, &[]) {
+            match statement.effect {
+                Effect::Protect(column) => {
+                    state.losses.extend(session.list(&statement.sql)?.pop().map(|loss| (column, loss)))
+                }
+                _ if statement.phase == Phase::Migrate => state.changes.push(statement.name),
+                _ => {}
+            }
+        }
+        let wanted = Index::of(datastore);
+        let built =
+            |index: &Index| if stored.indexes.contains(index) { IndexState::Built } else { IndexState::Pending };
+        let obsolete =
+            stored.indexes.iter().filter(|old| wanted.iter().all(|index| index.constraint != old.constraint));
+        let indexes =
+            wanted.iter().map(|index| (index, built(index))).chain(obsolete.map(|old| (old, IndexState::Obsolete)));
+        state.indexes = indexes.map(|(index, state)| (index.constraint.clone(), state)).collect();
+        Ok(state)
+    }
+}
