@@ -13,7 +13,7 @@ test("the tab and the selection survive a reload", async ({ page }) => {
   await page.getByRole("link", { name: "SQL" }).click();
   await page.reload();
   await expect(page.getByRole("group", { name: "SQL" })).toContainText("INSERT INTO");
-  await expect(ui.field("Expression")).toHaveValue("m.name");
+  await expect(ui.field("Expression")).toHaveText("m.name");
 });
 
 test("a source, a join and a filter show their rows as the user types", async ({ page }) => {

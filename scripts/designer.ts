@@ -10,6 +10,7 @@ import { Failure, run } from "./shell.ts";
 const ENTRIES = {
   boot: "public/scripts/boot.ts",
   duckdb: "public/scripts/duckdb.ts",
+  editor: "public/scripts/editor.ts",
   styles: "public/styles/main.css",
 };
 

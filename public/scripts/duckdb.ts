@@ -1,13 +1,22 @@
-// Imported on demand by app/src/duckdb.rs.
+// Imported on demand by app/src/preview/duckdb.rs.
 import { AsyncDuckDB, type AsyncDuckDBConnection, VoidLogger } from "@duckdb/duckdb-wasm";
 
-export function attach(worker: Worker): AsyncDuckDB {
-  return new AsyncDuckDB(new VoidLogger(), worker);
+/** How long the worker computes before it looks for a request to cancel. */
+const SLICE_MS = 10;
+
+export async function start(worker: Worker): Promise<AsyncDuckDBConnection> {
+  const database = new AsyncDuckDB(new VoidLogger(), worker);
+  await database.instantiate("/assets/duckdb.wasm");
+  await database.open({ query: { queryPollingInterval: SLICE_MS } });
+  return database.connect();
 }
 
-/** Reads columns by position, since two may share a name. */
+/** Unlike `connection.query`, this can be cancelled. It reads columns by position, since two may share a name. */
 export async function textRows(connection: AsyncDuckDBConnection, sql: string): Promise<unknown[][]> {
-  const table = await connection.query(sql);
-  const columns = table.schema.fields.map((_, index) => [...(table.getChildAt(index) ?? [])]);
-  return Array.from({ length: table.numRows }, (_, row) => columns.map((column) => column[row]?.toString()));
+  const rows: unknown[][] = [];
+  for await (const batch of await connection.send(sql)) {
+    const columns = batch.schema.fields.map((_, index) => [...(batch.getChildAt(index) ?? [])]);
+    for (let row = 0; row < batch.numRows; row++) rows.push(columns.map((column) => column[row]?.toString()));
+  }
+  return rows;
 }

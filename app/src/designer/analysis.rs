@@ -1,32 +1,29 @@
-//! What is known of the open interface: its flow at once, then its types and samples as DuckDB gives them.
+//! What is known of the open interface: its flow at once, then its types, samples and counts as DuckDB gives them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::DateTime;
-use futures::FutureExt;
-use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
-use starwright_core::api::AskInterface;
 use starwright_core::check;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::edit::Site;
-use starwright_core::flow::{Flow, Values};
+use starwright_core::flow::{Flow, Node, Values};
+use starwright_core::sql::profile::Tally;
 
-use crate::preview::{self, Loaded, Typed};
-use crate::server;
+use crate::preview::{self, Sampled, Typed, Work};
 use crate::state::{App, Derived, Latest, latest};
-
-/// Typing a join's condition would otherwise draw new samples at each key.
-const SAMPLE_PAUSE_MS: u32 = 120;
+use crate::ui::warm_editor;
 
 #[derive(Clone, Copy)]
 pub struct Analysis {
     pub flow: Derived<Arc<Flow>>,
     /// Whether the browser's DuckDB can't compute this flow.
     pub needs_server: Derived<bool>,
-    pub compiled: Latest<Arc<Typed>>,
-    pub samples: Latest<Loaded>,
     pub problems: Derived<Vec<Diagnostic>>,
+    /// Of each join and filter of the open dataset.
+    pub tallies: Latest<HashMap<Node, Tally>>,
+    pub work: Work,
 }
 
 impl Analysis {
@@ -38,42 +35,47 @@ impl Analysis {
             Arc::new(app.store.with(|project| Flow::analyse(project, &name, &values)).with_all_columns())
         });
         let needs_server = Derived::new(move || preview::needs_server(&flow.read()));
-        let is_computable = move || !needs_server.get() && !flow.read().reads.is_empty();
-        let compiled = latest(move || is_computable().then(|| preview::compile(flow.get()).boxed_local()));
-
-        // Samples keep join partners, so they depend on the joins as well as on the datastores.
-        let sampled = Derived::new(move || {
-            let flow = flow.get();
-            let branches = flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches);
-            let joins: Vec<_> = branches.flat_map(|b| &b.joins).filter_map(|join| join.condition.clone()).collect();
-            is_computable().then(|| (flow.body.name.clone(), flow.reads.clone(), joins))
-        });
-        let samples = latest(move || {
-            app.store.data.track();
-            let (interface, ..) = sampled.get()?;
-            let load = async move {
-                TimeoutFuture::new(SAMPLE_PAUSE_MS).await;
-                preview::load(server::post("samples", app.store.drafted(AskInterface { interface })).await?).await
-            };
-            Some(load.boxed_local())
+        let work = Work::start(app, flow, needs_server);
+        Effect::new(move |was_loaded: Option<bool>| {
+            let is_loaded = app.store.loaded.get() == Some(Ok(()));
+            if is_loaded && was_loaded != Some(true) {
+                warm_editor();
+                preview::warm();
+            }
+            is_loaded
         });
 
         let problems = Derived::new(move || {
             let flow = flow.get();
             let mut found = flow.diagnostics.clone();
-            found.extend(typed(compiled, &flow).iter().flat_map(|typed| typed.compiled.diagnostics.clone()));
+            found.extend(work.typed().iter().flat_map(|typed| typed.compiled.diagnostics.clone()));
             app.store.with(|project| found.extend(flow.uses.iter().flat_map(|object| check::object(project, object))));
             found
         });
-        Self { flow, needs_server, compiled, samples, problems }
+        let tallies = latest(move || {
+            let dataset = site.read().dataset;
+            work.afterwards(move |sampled| count(sampled, dataset))
+        });
+        // Another interface's counts must not stay on this one's pills, even for a moment.
+        Effect::new(move || {
+            site.track();
+            tallies.answer.set(None);
+        });
+        Self { flow, needs_server, problems, tallies, work }
     }
 
     /// The types of the flow as it is now, once they are known.
     pub fn typed(self) -> Option<Arc<Typed>> {
-        typed(self.compiled, &self.flow.get())
+        self.work.typed()
     }
 }
 
-fn typed(compiled: Latest<Arc<Typed>>, flow: &Arc<Flow>) -> Option<Arc<Typed>> {
-    compiled.answer.get()?.ok().filter(|typed| typed.flow == *flow)
+async fn count(sampled: Sampled, dataset: usize) -> Result<HashMap<Node, Tally>, String> {
+    let mut tallies = HashMap::new();
+    let Some(branch) = sampled.typed.flow.body.branches.get(dataset) else { return Ok(tallies) };
+    let joins = branch.joins.iter().map(|join| Node::Join { dataset, index: join.index });
+    for node in joins.chain(branch.filters.iter().map(|filter| Node::Filter { dataset, index: filter.index })) {
+        tallies.extend(sampled.tally(&node).await.map(|tally| (node, tally)));
+    }
+    Ok(tallies)
 }

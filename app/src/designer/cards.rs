@@ -65,7 +65,7 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
         Part::Join(_) | Part::Filter(_) => {
             let (class, glyph) =
                 if matches!(part, Part::Join(_)) { ("pill join", "⋈") } else { ("pill filter", "▽") };
-            let words = view! { <span aria-hidden="true">{glyph}</span><span class="name" title=title>{title}</span> };
+            let words = view! { <span aria-hidden="true">{glyph}</span><span class="name" title=title>{title}</span>{super::measures::in_pill(designer, &part)} };
             (class, head("")(words.into_any(), &part))
         }
     };

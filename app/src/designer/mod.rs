@@ -6,8 +6,10 @@ mod cards;
 mod gesture;
 mod inspector;
 mod load;
+mod measures;
 mod panel;
 mod rejects;
+mod rows;
 mod tabs;
 
 use leptos::prelude::*;

@@ -1,20 +1,15 @@
 //! Below the canvas: the selection's rows, what is wrong, and how the last load went.
 
-use futures::FutureExt;
-use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
-use starwright_core::api::{AskPreview, Rows, Status};
+use starwright_core::api::Status;
 use starwright_core::canvas::{Part, Spot};
 use starwright_core::diagnostic::Diagnostic;
-use starwright_core::flow::Node;
 use starwright_core::project::Object;
 
-use super::Designer;
+use super::{Designer, rows};
 use crate::pages::href_of_file;
-use crate::preview::{self, ROWS_SHOWN};
-use crate::server;
-use crate::state::{Attempt, Derived, Page, Route, latest};
-use crate::ui::{button, counted, failure, grid, hint, keyed, problem_list, status, step_summary, stored_rows, when};
+use crate::state::{Attempt, Derived, Page, Route};
+use crate::ui::{failure, hint, keyed, problem_list, status, step_summary, stored_rows, when};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Panel {
@@ -61,7 +56,7 @@ pub fn view(designer: Designer) -> AnyView {
     });
     let problems = move || problem_list(&designer.analysis.problems.get(), |found| designer.href_of(found));
     let body = move |shown| match shown {
-        Panel::Preview => rows(designer),
+        Panel::Preview => rows::view(designer),
         Panel::Result => result(designer),
         Panel::Problems => {
             let none = when(move || designer.analysis.problems.read().is_empty(), || hint("Nothing is wrong."));
@@ -82,102 +77,6 @@ pub fn view(designer: Designer) -> AnyView {
             <div class="bar">{tab("Preview", Panel::Preview)}{tab("Problems", Panel::Problems)}{tab("Last load", Panel::Result)}</div>
             {keyed(move || panel.get(), body)}
         </section>
-    }
-    .into_any()
-}
-
-#[derive(Clone)]
-struct Shown {
-    node: Node,
-    rows: Option<Rows>,
-    is_sample: bool,
-    warnings: Vec<String>,
-}
-
-fn rows(designer: Designer) -> AnyView {
-    let Designer { app, analysis, selection, site, .. } = designer;
-    let node = Derived::new(move || selection.get().map_or(Node::Result, |spot| spot.part.node(site.read().dataset)));
-    // All rows may take long, so the request holds only for the node and the flow that it was made for.
-    let asked_whole = RwSignal::new(None);
-    let preview = latest(move || {
-        let (node, flow) = (node.get(), analysis.flow.get());
-        let has_result = !flow.body.columns.is_empty() || !matches!(node, Node::Result | Node::Mapping { .. });
-        if flow.reads.is_empty() || !has_result {
-            return None;
-        }
-        if analysis.needs_server.get() || asked_whole.get() == Some((node.clone(), flow.clone())) {
-            let ask = app.store.drafted(AskPreview {
-                interface: flow.body.name.clone(),
-                node: node.clone(),
-                limit: ROWS_SHOWN,
-            });
-            let whole = async move {
-                TimeoutFuture::new(200).await;
-                Ok(Shown {
-                    node,
-                    rows: Some(server::post("preview", ask).await?),
-                    is_sample: false,
-                    warnings: Vec::new(),
-                })
-            };
-            return Some(whole.boxed_local());
-        }
-        let ready = analysis.compiled.fresh().zip(analysis.samples.fresh());
-        let sampled = async move {
-            let Some((typed, loaded)) = ready else { return std::future::pending().await };
-            let (typed, loaded) = (typed?, loaded?);
-            Ok(Shown {
-                rows: preview::rows(&typed, &loaded, &node).await?,
-                node,
-                is_sample: true,
-                warnings: loaded.warnings,
-            })
-        };
-        Some(sampled.boxed_local())
-    });
-    // Rows of the same node stay while newer ones are computed, so that typing doesn't flicker.
-    let answer = move || {
-        preview.answer.get().filter(|answer| answer.as_ref().map_or(!preview.is_busy.get(), |it| it.node == node.get()))
-    };
-    let caption = move || {
-        let Shown { rows, is_sample, .. } = answer()?.ok()?;
-        let part = selection.get().map_or(Part::Target, |spot| spot.part);
-        let title = designer.scene.read().card(&part)?.title.clone();
-        let has_totals = part == Part::Target && analysis.flow.read().body.branches.iter().any(|it| it.is_grouped);
-        let origin = match (is_sample, has_totals) {
-            (true, true) => "a sample, so totals may be partial",
-            (true, false) => "a sample",
-            (false, _) => "all of the data",
-        };
-        Some(format!("{title} · {} from {origin}", counted(rows?.total, "row")))
-    };
-    let marked = Derived::new(move || selection.get()?.column);
-    let body = move || match answer() {
-        Some(Ok(Shown { rows: Some(rows), mut warnings, node, .. })) => {
-            if matches!(node, Node::Result | Node::Mapping { .. })
-                && analysis.problems.read().iter().any(Diagnostic::is_error)
-            {
-                warnings.push("the interface has errors, and these rows leave out whatever has one".to_owned());
-            }
-            let warnings =
-                warnings.into_iter().map(|text| view! { <p class="problem warning">"▲ Warning: "{text}</p> });
-            view! { {warnings.collect_view()}{grid(&rows, marked.get().as_deref())} }.into_any()
-        }
-        Some(Ok(_)) => hint("There are no rows to show until this is complete and has no errors."),
-        Some(Err(error)) => failure(error),
-        None if preview.is_busy.get() => hint("Computing…"),
-        None => hint("Select a source, join or filter to see its rows. The target has rows once a column is mapped."),
-    };
-    let offers_whole =
-        move || answer().is_some_and(|answer| answer.map_or(true, |it| it.is_sample && it.rows.is_some()));
-    let whole = move || {
-        button("Preview on all rows", move || asked_whole.set(Some((node.get(), analysis.flow.get()))))
-            .attr("class", "link")
-            .into_any()
-    };
-    view! {
-        <div class="bar"><span class="soft name">{caption}</span>{when(offers_whole, whole)}</div>
-        <div class="answer" aria-busy=move || preview.is_busy.get().to_string()>{body}</div>
     }
     .into_any()
 }

@@ -5,16 +5,19 @@ use std::pin::pin;
 use std::rc::Rc;
 
 use futures::channel::oneshot;
-use futures::future::{Either, FutureExt, Shared, select};
+use futures::future::{Either, FutureExt, Shared, join, select};
 use gloo::events::EventListener;
 use gloo::timers::callback::Timeout;
 use js_sys::{Array, Promise};
+use starwright_core::sql::preview::Load;
+use starwright_core::sql::session::KEEP_TRY;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{ErrorEvent, Worker};
 
 /// duckdb-wasm never answers when its module fails to download, so silence has to count as failure.
 const BOOT_LIMIT_MS: u32 = 120_000;
+const CANCEL_LIMIT_MS: u32 = 3_000;
 
 /// SQL may come from a stranger's link. The order matters: each of the last two forbids what precedes it.
 const LOCK: &str = "
@@ -32,28 +35,32 @@ extern "C" {
     /// The exports of `public/scripts/duckdb.ts`.
     type Bundle;
     #[wasm_bindgen(method)]
-    fn attach(this: &Bundle, worker: &Worker) -> Database;
+    fn start(this: &Bundle, worker: &Worker) -> Promise;
     #[wasm_bindgen(method, js_name = textRows)]
-    fn text_rows(this: &Bundle, connection: &JsValue, sql: &str) -> Promise;
+    fn text_rows(this: &Bundle, connection: &Connection, sql: &str) -> Promise;
+
+    /// duckdb-wasm's `AsyncDuckDBConnection`.
+    type Connection;
+    #[wasm_bindgen(method)]
+    fn query(this: &Connection, sql: &str) -> Promise;
+    #[wasm_bindgen(method, js_name = cancelSent)]
+    fn cancel_sent(this: &Connection) -> Promise;
+    #[wasm_bindgen(method, getter)]
+    fn bindings(this: &Connection) -> Database;
 
     /// duckdb-wasm's `AsyncDuckDB`.
     type Database;
-    #[wasm_bindgen(method)]
-    fn instantiate(this: &Database, module_url: &str) -> Promise;
-    #[wasm_bindgen(method)]
-    fn connect(this: &Database) -> Promise;
     #[wasm_bindgen(method, js_name = registerFileText)]
     fn register_file_text(this: &Database, name: &str, text: &str) -> Promise;
-    #[wasm_bindgen(method, js_name = dropFile)]
-    fn drop_file(this: &Database, name: &str) -> Promise;
 }
+
+pub type TextRows = Vec<Vec<Option<String>>>;
 
 /// An in-memory database that reaches no URL, no extension and no file outside `samples/`.
 /// Dropping it ends its worker.
 pub struct Db {
     bundle: Bundle,
-    database: Database,
-    connection: JsValue,
+    connection: Connection,
     worker: Supervised,
 }
 
@@ -63,33 +70,29 @@ pub async fn open() -> Result<Db, String> {
     let stopper = worker.stopper.clone();
     let _limit = Timeout::new(BOOT_LIMIT_MS, move || stopper.stop("DuckDB did not start in the browser"));
 
-    let database = bundle.attach(&worker.stopper.worker);
-    worker.wait(database.instantiate("/assets/duckdb.wasm")).await?;
-    let connection = worker.wait(database.connect()).await?;
-    let db = Db { bundle, database, connection, worker };
-    db.query(LOCK).await?;
-    Ok(db)
+    let connection: Connection = worker.wait(bundle.start(&worker.stopper.worker)).await?.unchecked_into();
+    worker.wait(connection.query(&format!("{KEEP_TRY};{LOCK}"))).await?;
+    Ok(Db { bundle, connection, worker })
 }
 
 impl Db {
     /// Cast every column to `VARCHAR`: other types reach JavaScript changed, decimals without their scale.
-    pub async fn query(&self, sql: &str) -> Result<Vec<Vec<Option<String>>>, String> {
+    pub async fn query(&self, sql: &str) -> Result<TextRows, String> {
         let rows: Array = self.worker.wait(self.bundle.text_rows(&self.connection, sql)).await?.unchecked_into();
         Ok(rows.iter().map(|row| row.unchecked_into::<Array>().iter().map(|cell| cell.as_string()).collect()).collect())
     }
 
-    /// Adds or replaces a file. SQL can read it only if `name` starts with `samples/`.
-    pub async fn register_text(&self, name: &str, text: &str) -> Result<(), String> {
-        self.worker.wait(self.database.register_file_text(name, text)).await.map(drop)
+    pub async fn load(&self, Load { name, text, sql }: &Load) -> Result<(), String> {
+        self.worker.wait(self.connection.bindings().register_file_text(name, text)).await?;
+        self.worker.wait(self.connection.query(sql)).await.map(drop)
     }
 
-    pub async fn drop_file(&self, name: &str) -> Result<(), String> {
-        self.worker.wait(self.database.drop_file(name)).await.map(drop)
-    }
-
-    /// Ends the worker, even in the middle of a query. Pending and later calls fail.
-    pub fn terminate(&self) {
-        self.worker.stopper.stop("DuckDB was stopped");
+    /// Ends the running query. DuckDB listens only between batches of rows, so one that doesn't stop loses its worker.
+    pub async fn cancel(&self, running: impl Future) {
+        let stopper = self.worker.stopper.clone();
+        let _limit = Timeout::new(CANCEL_LIMIT_MS, move || stopper.stop("DuckDB was stopped"));
+        // Either outcome leaves the connection free, or the worker stopped.
+        let _ = join(self.worker.wait(self.connection.cancel_sent()), running).await;
     }
 
     /// Whether the worker was terminated or has crashed, so that a new one must be opened.

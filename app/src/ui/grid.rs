@@ -15,7 +15,7 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
-pub(super) fn grouped(number: u64) -> String {
+pub fn grouped(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
@@ -24,6 +24,11 @@ pub(super) fn grouped(number: u64) -> String {
 
 /// Values stay as DuckDB spells them. `marked` is a column to pick out.
 pub fn grid(rows: &Rows, marked: Option<&str>) -> AnyView {
+    judged_grid(rows, marked, &[])
+}
+
+/// `reasons` follows the rows, and says why a load would reject each.
+pub fn judged_grid(rows: &Rows, marked: Option<&str>, reasons: &[Option<String>]) -> AnyView {
     // A wide table shows fewer rows, so that typing stays quick.
     const CELLS: usize = 3000;
     let class = |column: &starwright_core::api::Heading| {
@@ -40,10 +45,16 @@ pub fn grid(rows: &Rows, marked: Option<&str>) -> AnyView {
     };
     let shown = rows.rows.iter().take((CELLS / classes.len().max(1)).max(10));
     let left_out = rows.total.saturating_sub(shown.len() as u64);
-    let body = shown.map(|row| view! { <tr>{row.iter().zip(&classes).map(cell).collect_view()}</tr> });
+    let has_reasons = reasons.iter().any(Option::is_some);
+    let body = shown.enumerate().map(|(index, row)| {
+        let reason = reasons.get(index).cloned().flatten();
+        let why = has_reasons.then(|| view! { <td class="why" title=reason.clone()>{reason.clone()}</td> });
+        view! { <tr class:rejected=reason.is_some()>{row.iter().zip(&classes).map(cell).collect_view()}{why}</tr> }
+    });
+    let why = has_reasons.then(|| view! { <th scope="col" class="why">"▲ A load would reject"</th> });
     view! {
         <div class="rows" data-preview tabindex="0" role="group" aria-label="Rows">
-            <table><thead><tr>{headings.collect_view()}</tr></thead><tbody>{body.collect_view()}</tbody></table>
+            <table><thead><tr>{headings.collect_view()}{why}</tr></thead><tbody>{body.collect_view()}</tbody></table>
             {(rows.total == 0).then(|| hint("No rows."))}
             {(left_out > 0).then(|| hint(format!("and {}", counted(left_out, "more row"))))}
         </div>

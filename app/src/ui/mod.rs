@@ -5,6 +5,7 @@ mod expression;
 mod fields;
 mod grid;
 mod problems;
+pub mod profile;
 mod run;
 
 use std::hash::Hash;
@@ -12,9 +13,9 @@ use std::hash::Hash;
 use leptos::prelude::*;
 
 pub use download::download;
-pub use expression::expression;
+pub use expression::{expression, warm_editor};
 pub use fields::{button, checkbox, choice, commit_field, labelled, names, remove_button, text_field, type_list};
-pub use grid::{counted, grid, stored_rows};
+pub use grid::{counted, grouped, judged_grid, stored_rows};
 pub use problems::{failure, problem_list};
 pub use run::{last_status, status, step_summary};
 

@@ -125,6 +125,13 @@ pub struct Sample {
     pub warning: Option<String>,
 }
 
+/// `POST /api/types` takes [`AskInterface`], and binds its expressions without reading any data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Types {
+    pub types: Vec<(crate::diagnostic::Place, crate::sql::DataType)>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
 /// `POST /api/preview` gives the first [`Rows`] of a node, computed on all of the real data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AskPreview {

@@ -9,6 +9,8 @@ use crate::project::{Dataset, Datastore, Layout, Project, Source, find, same_nam
 const HEADER: f64 = 34.0;
 const ROW: f64 = 24.0;
 const PILL: f64 = 26.0;
+/// Room in a pill for its counts.
+const TALLY: f64 = 64.0;
 pub(super) const SOURCE_WIDTH: f64 = 210.0;
 const TARGET_WIDTH: f64 = 340.0;
 const EMPTY_TARGET: f64 = 130.0;
@@ -225,6 +227,6 @@ fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {
 }
 
 pub(super) fn pill(part: Part, text: &str) -> Card {
-    let width = (40.0 + 6.2 * text.chars().count() as f64).round().clamp(96.0, 230.0);
+    let width = (40.0 + 6.2 * text.chars().count() as f64).round().clamp(96.0, 200.0) + TALLY;
     Card { part, rect: sized(width, PILL), title: text.to_owned(), note: String::new(), rows: Vec::new() }
 }

@@ -1,6 +1,6 @@
 //! What the designer asks of the real data: a datastore's rows, samples, a node on all rows, and an expression's check.
 
-use starwright_core::api::{AskExpression, AskPreview, AskRows, Checked, Rows, Sample};
+use starwright_core::api::{AskExpression, AskPreview, AskRows, Checked, Rows, Sample, Types};
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::flow::{Flow, Node};
 
@@ -10,7 +10,7 @@ use starwright_core::sql::{Compiled, Mode};
 
 use super::Engine;
 use super::observe::access_for;
-use super::session::Session;
+use super::session::{Access, Session};
 use crate::error::{Error, Result};
 
 const MAX_ROWS: usize = 10_000;
@@ -46,6 +46,11 @@ impl Engine {
         let (listing, count) =
             queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
         listed(&session, listing, session.count(&count)?)
+    }
+
+    pub fn types(&self, interface: &str) -> Result<Types> {
+        let flow = self.flow(interface)?.with_all_columns();
+        Ok(self.open(Access::None, [])?.compile(Mode::Lenient, &flow, &[]).into_types())
     }
 
     pub fn preview(&self, AskPreview { interface, node, limit }: &AskPreview) -> Result<Rows> {

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use starwright_core::api::{
     AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked, Drafted, Reversed, Rows,
-    Sample,
+    Sample, Types,
 };
 use starwright_core::plan::Statement;
 
@@ -29,6 +29,10 @@ pub async fn rows(State(store): State<Store>, Body(body): Ask<AskRows>) -> Resul
 
 pub async fn samples(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Sample>>> {
     with_engine(store, body.draft, move |engine| engine.samples(&body.ask.interface)).await
+}
+
+pub async fn types(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Types>> {
+    with_engine(store, body.draft, move |engine| engine.types(&body.ask.interface)).await
 }
 
 pub async fn preview(State(store): State<Store>, Body(body): Ask<AskPreview>) -> Result<Json<Rows>> {

@@ -34,6 +34,7 @@ pub fn app(store: Store) -> Router {
         .route("/api/reverse", post(data::reverse))
         .route("/api/rows", post(data::rows))
         .route("/api/samples", post(data::samples))
+        .route("/api/types", post(data::types))
         .route("/api/preview", post(data::preview))
         .route("/api/check-expression", post(data::check_expression))
         .route("/api/sql", post(data::sql))

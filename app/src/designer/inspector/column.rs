@@ -50,6 +50,7 @@ pub fn view(designer: Designer, name: String, index: Option<usize>) -> AnyView {
         <h2>{name}</h2>
         {checked::editor(designer, "Expression", spot, text, edit)}
         {move || is_grouped().then(|| hint("Rows are grouped by the columns that have no aggregate."))}
+        {crate::designer::measures::profile(designer)}
         {heading("Column")}
         {settings}
     }

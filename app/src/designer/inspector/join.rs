@@ -6,7 +6,7 @@ use starwright_core::edit::DatasetEdit;
 use starwright_core::project::{Join, JoinKind};
 
 use super::{checked, remove};
-use crate::designer::Designer;
+use crate::designer::{Designer, measures};
 use crate::ui::{button, choice, hint, labelled, when};
 
 fn meaning(Join { left, right, kind, .. }: &Join) -> String {
@@ -38,6 +38,7 @@ pub fn view(designer: Designer, index: usize) -> AnyView {
         {labelled("Kind", choice("Kind", kinds, kind, move |kind| designer.edit(DatasetEdit::SetJoinKind(index, kind))))}
         {move || hint(read(meaning))}
         {when(move || kind() != JoinKind::Cross || !text().is_empty(), condition)}
+        {measures::tally(designer, Part::Join(index))}
         <div class="buttons">
             {button("Swap sides", move || designer.edit(DatasetEdit::SwapJoinSides(index)))}
             {remove(designer, "Remove join")}

@@ -9,7 +9,7 @@ use starwright_core::canvas::{Part, Spot};
 use starwright_core::edit::{DatasetEdit, InterfaceEdit};
 use starwright_core::project::{Object, SetOperator};
 
-use super::Designer;
+use super::{Designer, measures};
 use crate::pages::delete_button;
 use crate::state::Page;
 use crate::ui::{button, choice, heading, hint, keyed, labelled, problem_list, text_field};
@@ -83,6 +83,7 @@ fn source(designer: Designer, alias: String) -> AnyView {
         <h2>{alias.clone()}</h2>
         <p class="hint">"Reads "<a href=page.href()>{name}</a></p>
         {problems_of(designer, Part::Source(alias.clone()))}
+        {measures::profile(designer)}
         <div class="buttons">
             {button("Map by name", move || designer.edit(DatasetEdit::MapByName(Some(alias.clone()))))}
             {remove(designer, "Remove source")}
@@ -97,6 +98,7 @@ fn filter(designer: Designer, index: usize) -> AnyView {
         <h2>"Filter"</h2>
         {hint("Keeps the rows for which this is true")}
         {checked::editor(designer, "Condition", Part::Filter(index).into(), text, move |text| DatasetEdit::SetFilter(index, text))}
+        {measures::tally(designer, Part::Filter(index))}
         <div class="buttons">{remove(designer, "Remove filter")}</div>
     }
     .into_any()

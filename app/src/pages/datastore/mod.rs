@@ -3,6 +3,7 @@
 mod columns;
 mod constraints;
 mod filters;
+mod profiles;
 mod settings;
 mod stored;
 
@@ -72,6 +73,7 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
                 {stored::verify(form)}
                 {heading("Filters")}
                 {filters::view(form, file, problems)}
+                {profiles::view(app)}
             </div>
             <section class="panel" aria-label="Data">
                 <div class="bar"><b>"Data"</b><span class="soft">"what it holds now, before its filters"</span></div>

@@ -1,0 +1,128 @@
+//! What the sample says of a join, a filter or a column, on the canvas and in the inspector.
+
+use leptos::prelude::*;
+use starwright_core::canvas::{Part, Spot};
+use starwright_core::flow::{Branch, Input, Node};
+use starwright_core::sql::profile::Tally;
+
+use super::Designer;
+use crate::state::{Derived, latest};
+use crate::ui::{self, counted, grouped, heading, hint};
+
+/// What a column is called in its node's rows.
+pub fn field_of(spot: &Spot) -> Option<String> {
+    let column = spot.column.as_ref()?;
+    Some(if let Part::Source(alias) = &spot.part { format!("{alias}.{column}") } else { column.clone() })
+}
+
+#[derive(Clone, PartialEq)]
+struct Measured {
+    tally: Tally,
+    /// The aliases on each side of a join.
+    sides: [String; 2],
+    multiplied: Option<(u64, u64)>,
+}
+
+fn aliases(branch: &Branch, input: Input) -> Vec<&str> {
+    match input {
+        Input::Source(index) => branch.sources.get(index).map(|source| source.alias.as_str()).into_iter().collect(),
+        Input::Join(index) => {
+            let sides = branch.joins.get(index).into_iter().flat_map(|join| [Some(join.left), join.right]);
+            sides.flatten().flat_map(|side| aliases(branch, side)).collect()
+        }
+    }
+}
+
+fn measured(designer: Designer, part: Part) -> Derived<Option<Measured>> {
+    Derived::new(move || {
+        let (dataset, flow) = (designer.site.read().dataset, designer.analysis.flow.get());
+        let (node, branch) = (part.node(dataset), flow.body.branches.get(dataset)?);
+        let tally = *designer.analysis.tallies.answer.read().as_ref()?.as_ref().ok()?.get(&node)?;
+        let join = branch.joins.iter().find(|join| node == Node::Join { dataset, index: join.index });
+        let sides = [join.map(|join| join.left), join.and_then(|join| join.right)];
+        let sides = sides.map(|side| side.map(|side| aliases(branch, side).join(" ⋈ ")).unwrap_or_default());
+        Some(Measured { tally, sides, multiplied: join.and_then(|join| tally.multiplied(join.kind)) })
+    })
+}
+
+/// Only all is 100%, and only none is 0%.
+fn share(Tally { rows_in, rows_out, .. }: Tally) -> String {
+    match (rows_out * 100 + rows_in / 2).checked_div(rows_in) {
+        None => "no rows".to_owned(),
+        Some(0) if rows_out > 0 => "<1%".to_owned(),
+        Some(100) if rows_out < rows_in => ">99%".to_owned(),
+        Some(percent) => format!("{percent}%"),
+    }
+}
+
+pub fn in_pill(designer: Designer, part: &Part) -> AnyView {
+    let (is_join, measured) = (matches!(part, Part::Join(_)), measured(designer, part.clone()));
+    let text = move || {
+        let Measured { tally, multiplied, .. } = measured.get()?;
+        if !is_join {
+            return Some(view! { <span>"keeps "{share(tally)}</span> }.into_any());
+        }
+        let unmatched = tally.partners.map(|partners| partners.left_unmatched).filter(|rows| *rows > 0);
+        let view = view! {
+            <span>{format!("{} → {}", grouped(tally.rows_in), grouped(tally.rows_out))}</span>
+            {unmatched.map(|rows| view! { <span class="unmatched">{format!(" {} unmatched", grouped(rows))}</span> })}
+            {multiplied.map(|_| view! { <span class="warning" role="img" aria-label="multiplies rows" title="Multiplies rows">" ▲"</span> })}
+        };
+        Some(view.into_any())
+    };
+    view! { <small class="tally" aria-busy=move || designer.analysis.tallies.is_busy.get().to_string()>{text}</small> }
+        .into_any()
+}
+
+pub fn tally(designer: Designer, part: Part) -> AnyView {
+    let (is_join, measured) = (matches!(part, Part::Join(_)), measured(designer, part));
+    let shown = move || {
+        let Measured { tally, sides: [left, right], multiplied } = measured.get()?;
+        let line = |name: String, rows_in, unmatched| {
+            view! { <tr><th scope="row">{name}</th><td>{grouped(rows_in)}</td><td>{grouped(unmatched)}</td></tr> }
+        };
+        let sides = tally.partners.map(|it| {
+            view! {
+                <table>
+                    <thead><tr><td></td><th scope="col">"rows in"</th><th scope="col">"unmatched"</th></tr></thead>
+                    <tbody>{line(left.clone(), tally.rows_in, it.left_unmatched)}{line(right.clone(), it.right_in, it.right_unmatched)}</tbody>
+                </table>
+            }
+        });
+        let outcome = match is_join && sides.is_some() {
+            true => format!("{} out", counted(tally.rows_out, "row")),
+            false => {
+                format!("Keeps {} of {} ({})", grouped(tally.rows_out), counted(tally.rows_in, "row"), share(tally))
+            }
+        };
+        let warning = multiplied.map(|(matched, pairs)| {
+            let text = format!(
+                "▲ This join multiplies rows: {} of {left} with a partner in {right} make {}. A total over {left} would count some more than once.",
+                counted(matched, "row"),
+                grouped(pairs),
+            );
+            view! { <p class="problem warning">{text}</p> }
+        });
+        Some(view! { {heading("On the sample")}{sides}<p>{outcome}</p>{warning} })
+    };
+    view! { <div class="tally" aria-busy=move || designer.analysis.tallies.is_busy.get().to_string()>{shown}</div> }
+        .into_any()
+}
+
+/// Of the selected column, if one is.
+pub fn profile(designer: Designer) -> AnyView {
+    let profile = latest(move || {
+        let spot = designer.selection.get()?;
+        let (node, field) = (spot.part.node(designer.site.read().dataset), field_of(&spot)?);
+        designer.analysis.work.afterwards(|sampled| async move { sampled.profile(&node, &field).await })
+    });
+    let shown = move || {
+        let body = match profile.answer.get() {
+            Some(Ok(found)) => ui::profile::view(&found?),
+            Some(Err(error)) => hint(format!("There is none, because of this: {error}")),
+            None => profile.is_busy.get().then(|| hint("Computing…"))?,
+        };
+        Some(view! { {heading("Profile")}<div class="profile-room">{body}</div> })
+    };
+    view! { <div aria-busy=move || profile.is_busy.get().to_string()>{shown}</div> }.into_any()
+}

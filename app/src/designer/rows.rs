@@ -1,0 +1,192 @@
+//! The selection's rows, with those marked that a load would reject.
+
+use futures::FutureExt;
+use gloo_timers::future::TimeoutFuture;
+use leptos::prelude::*;
+use starwright_core::api::{AskPreview, Rows};
+use starwright_core::canvas::Part;
+use starwright_core::diagnostic::Diagnostic;
+use starwright_core::flow::{Flow, Node};
+
+use super::Designer;
+use super::measures::field_of;
+use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled};
+use crate::server;
+use crate::state::{Derived, Latest, latest};
+use crate::ui::{button, counted, failure, grouped, hint, judged_grid, when};
+
+#[derive(Clone)]
+struct Shown {
+    node: Node,
+    rows: Option<Rows>,
+    /// Where the rows were judged as they were computed.
+    judged: Option<Judged>,
+    /// `None` for all of the data, from the server.
+    sampled: Option<Sampled>,
+}
+
+/// Whether the node's rows are those that a load would write.
+fn is_loaded(flow: &Flow, node: &Node) -> bool {
+    let is_result = *node == Node::Result
+        || (matches!(node, Node::Mapping { .. }) && flow.body.branches.len() == 1 && !flow.body.distinct);
+    is_result && flow.target.is_some()
+}
+
+async fn on_sample(sampled: Sampled, node: Node, only_rejected: bool) -> Result<Shown, String> {
+    let (plain, is_loaded) = (sampled.rows(&node).await, is_loaded(&sampled.typed.flow, &node));
+    // An expression that fails on some rows fails the plain query, but costs a load only those rows.
+    let judged = match is_loaded && (only_rejected || plain.is_err()) {
+        true => sampled.judged(only_rejected).await?,
+        false => None,
+    };
+    let rows = judged.as_ref().map_or(plain, |judged| Ok(Some(judged.rows.clone())))?;
+    Ok(Shown { node, rows, judged, sampled: Some(sampled) })
+}
+
+#[derive(Clone, Copy)]
+struct Preview {
+    designer: Designer,
+    node: Derived<Node>,
+    shown: Latest<Shown>,
+    judged: Latest<Option<Judged>>,
+    /// All rows may take long, so the request holds only for the node and the flow that it was made for.
+    wants_whole: RwSignal<Option<(Node, std::sync::Arc<Flow>)>>,
+    only_rejected: RwSignal<bool>,
+}
+
+impl Preview {
+    fn start(designer: Designer) -> Self {
+        let Designer { app, analysis, selection, site, .. } = designer;
+        let node =
+            Derived::new(move || selection.get().map_or(Node::Result, |spot| spot.part.node(site.read().dataset)));
+        let (work, wants_whole, only_rejected) = (analysis.work, RwSignal::new(None), RwSignal::new(false));
+        let shown = latest(move || {
+            let (node, flow) = (node.get(), analysis.flow.get());
+            let has_result = !flow.body.columns.is_empty() || !matches!(node, Node::Result | Node::Mapping { .. });
+            if flow.reads.is_empty() || !has_result || work.is_stopped.get() {
+                return None;
+            }
+            if !analysis.needs_server.get() && wants_whole.get() != Some((node.clone(), flow.clone())) {
+                let only_rejected = only_rejected.get();
+                return work.ask(move |sampled| on_sample(sampled, node, only_rejected));
+            }
+            app.store.data.track();
+            let ask = AskPreview { interface: flow.body.name.clone(), node: node.clone(), limit: ROWS_SHOWN };
+            let whole = async move {
+                TimeoutFuture::new(PAUSE_MS).await;
+                let rows = server::post("preview", app.store.drafted(ask)).await?;
+                Ok(Shown { node, rows: Some(rows), judged: None, sampled: None })
+            };
+            Some(whole.boxed_local())
+        });
+        Effect::new(move || work.is_listing.set(shown.is_busy.get()));
+        on_cleanup(move || _ = work.is_listing.try_set(false));
+        let judged = latest(move || {
+            let Shown { node, judged: None, sampled: Some(sampled), .. } = shown.fresh()?.ok()? else { return None };
+            is_loaded(&sampled.typed.flow, &node).then_some(())?;
+            work.afterwards(|sampled| async move { sampled.judged(false).await })
+        });
+        Self { designer, node, shown, judged, wants_whole, only_rejected }
+    }
+
+    /// Rows of the same node stay while newer ones are computed, so that typing doesn't flicker.
+    fn answer(self) -> Option<Result<Shown, String>> {
+        let (node, is_busy) = (self.node.get(), self.shown.is_busy.get());
+        let answer = self.shown.answer.get().filter(|it| it.as_ref().map_or(!is_busy, |it| it.node == node))?;
+        Some(answer.map(|shown| match self.judged.fresh() {
+            Some(Ok(Some(judged))) => Shown { rows: Some(judged.rows.clone()), judged: Some(judged), ..shown },
+            _ => shown,
+        }))
+    }
+
+    fn caption(self) -> Option<String> {
+        let Designer { selection, scene, analysis, .. } = self.designer;
+        let Shown { rows, sampled, judged, .. } = self.answer()?.ok()?;
+        let part = selection.get().map_or(Part::Target, |spot| spot.part);
+        let title = scene.read().card(&part)?.title.clone();
+        let has_totals = part == Part::Target && analysis.flow.read().body.branches.iter().any(|it| it.is_grouped);
+        let origin = match sampled.map(|sampled| sampled.samples) {
+            Some(samples) if samples.are_kept => "an earlier sample, as the server can't be reached",
+            Some(samples) if has_totals && !samples.are_whole() => "a sample, so totals may be partial",
+            Some(_) => "a sample",
+            None => "all of the data",
+        };
+        let total = judged.map_or(rows?.total, |judged| judged.total);
+        Some(format!("{title} · {} from {origin}", counted(total, "row")))
+    }
+
+    fn body(self, marked: Option<&str>) -> AnyView {
+        let analysis = self.designer.analysis;
+        match self.answer() {
+            Some(Ok(Shown { rows: Some(rows), node, judged, sampled })) => {
+                let mut warnings = sampled.map(|sampled| sampled.samples.warnings()).unwrap_or_default();
+                if matches!(node, Node::Result | Node::Mapping { .. })
+                    && analysis.problems.read().iter().any(Diagnostic::is_error)
+                {
+                    warnings.push("the interface has errors, and these rows leave out whatever has one".to_owned());
+                }
+                let unjudged = self.judged.fresh().and_then(Result::err);
+                warnings.extend(unjudged.map(|error| format!("what a load would reject can't be told: {error}")));
+                let warnings =
+                    warnings.into_iter().map(|text| view! { <p class="problem warning">"▲ Warning: "{text}</p> });
+                let reasons = judged.map(|judged| judged.reasons).unwrap_or_default();
+                view! { {warnings.collect_view()}{judged_grid(&rows, marked, &reasons)} }.into_any()
+            }
+            Some(Ok(_)) => hint("There are no rows to show until this is complete and has no errors."),
+            Some(Err(error)) => failure(error),
+            None if analysis.work.is_stopped.get() => view! {
+                {hint("Stopped. The next edit or selection starts the preview again.")}
+                {button("Try again", move || analysis.work.is_stopped.set(false))}
+            }
+            .into_any(),
+            None if self.shown.is_busy.get() => hint("Computing…"),
+            None => {
+                hint("Select a source, join or filter to see its rows. The target has rows once a column is mapped.")
+            }
+        }
+    }
+
+    fn rejects(self) -> AnyView {
+        let count = Derived::new(move || Some(self.answer()?.ok()?.judged?.rejected));
+        let toggle = move || {
+            view! {
+                <span class="state warning">{move || count.get().map(|it| format!("▲ {} would be rejected", grouped(it)))}</span>
+                <label class="check"><input type="checkbox" bind:checked=self.only_rejected />"Only those"</label>
+            }
+            .into_any()
+        };
+        when(move || count.get().is_some(), toggle)
+    }
+}
+
+pub fn view(designer: Designer) -> AnyView {
+    let Designer { app, analysis, selection, .. } = designer;
+    let preview = Preview::start(designer);
+    let marked = Derived::new(move || field_of(&selection.get()?));
+    let link = |text, act: Box<dyn Fn() + Send + Sync>| {
+        view! { <button type="button" class="link" on:click=move |_| act()>{text}</button> }.into_any()
+    };
+    let offers_whole =
+        move || preview.answer().is_some_and(|it| it.map_or(true, |it| it.sampled.is_some() && it.rows.is_some()));
+    let whole = move || {
+        let ask = move || preview.wants_whole.set(Some((preview.node.get(), analysis.flow.get())));
+        link("Preview on all rows", Box::new(ask))
+    };
+    let refresh = move || link("Refresh", Box::new(move || app.store.data.notify()));
+    let is_working =
+        move || [preview.shown.is_busy, preview.judged.is_busy, analysis.tallies.is_busy].iter().any(Get::get);
+    let stop = move || button("Stop", move || analysis.work.is_stopped.set(true)).attr("class", "stop").into_any();
+    view! {
+        <div class="bar">
+            <span class="soft name">{move || preview.caption()}</span>
+            {when(is_working, stop)}
+            {preview.rejects()}
+            {when(move || preview.answer().is_some(), refresh)}
+            {when(offers_whole, whole)}
+        </div>
+        <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
+            {move || preview.body(marked.get().as_deref())}
+        </div>
+    }
+    .into_any()
+}

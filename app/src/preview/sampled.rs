@@ -1,0 +1,85 @@
+//! What can be asked of a flow on its samples.
+
+use std::sync::Arc;
+
+use starwright_core::api::Rows;
+use starwright_core::flow::{Flow, Node};
+use starwright_core::sql::profile::{Profile, Tally};
+use starwright_core::sql::{DataType, Mode};
+
+use super::samples::Table;
+use super::{ROWS_SHOWN, Samples, Typed, compile, is_beyond, query};
+
+#[derive(Clone)]
+pub struct Sampled {
+    pub typed: Arc<Typed>,
+    pub samples: Arc<Samples>,
+}
+
+/// The result's rows, as a load would judge them.
+#[derive(Clone)]
+pub struct Judged {
+    pub rows: Rows,
+    /// For each of the rows, why it would be rejected.
+    pub reasons: Vec<Option<String>>,
+    /// Of the whole result, of which `rows` may be only the rejected.
+    pub total: u64,
+    pub rejected: u64,
+}
+
+impl Sampled {
+    async fn counts(&self, sql: &str) -> Result<Vec<u64>, String> {
+        let cells = query(sql, &self.samples.tables).await?.into_iter().flatten();
+        Ok(cells.map(|cell| cell.and_then(|text| text.parse().ok()).unwrap_or_default()).collect())
+    }
+
+    /// `None` for a node that has errors, or nothing to show yet.
+    pub async fn rows(&self, node: &Node) -> Result<Option<Rows>, String> {
+        let compiled = &self.typed.compiled;
+        let Some((listing, count)) = compiled.rows(node, ROWS_SHOWN).zip(compiled.count(node)) else { return Ok(None) };
+        let rows = query(&listing.sql, &self.samples.tables).await?;
+        let total = match rows.len() {
+            ROWS_SHOWN => self.counts(&count).await?.first().copied().unwrap_or_default(),
+            all => all as u64,
+        };
+        Ok(Some(Rows { columns: listing.columns, rows, total }))
+    }
+
+    /// `None` without a target, and where no row would be rejected.
+    pub async fn judged(&self, only_rejected: bool) -> Result<Option<Judged>, String> {
+        let flow = &self.typed.flow;
+        let queries = compile(Mode::Careful, flow).await?.judged_rows(flow, only_rejected, ROWS_SHOWN);
+        let Some((listing, counts)) = queries else { return Ok(None) };
+        let [total, rejected @ 1..=u64::MAX] = self.counts(&counts).await?[..] else { return Ok(None) };
+        let mut rows = query(&listing.sql, &self.samples.tables).await?;
+        let reasons = rows.iter_mut().map(|row| row.pop().flatten()).collect();
+        let rows = Rows { columns: listing.columns, rows, total: if only_rejected { rejected } else { total } };
+        Ok(Some(Judged { rows, reasons, total, rejected }))
+    }
+
+    /// `None` for a join or filter that has errors, or fails on a row, which its own preview shows.
+    pub async fn tally(&self, node: &Node) -> Option<Tally> {
+        Tally::read(self.samples.remembered(self.typed.compiled.effect(node)?).await.ok()?.first()?)
+    }
+
+    pub async fn profile(&self, node: &Node, column: &str) -> Result<Option<Profile>, String> {
+        let Some(sql) = self.typed.compiled.profile(node, column) else { return Ok(None) };
+        Ok(Some(Profile::read(&self.samples.remembered(sql).await?)))
+    }
+}
+
+/// Of each column of some rows of a datastore, which is the flow's one read.
+pub async fn profiles(mut flow: Flow, mut rows: Rows) -> Result<Vec<(String, Profile)>, String> {
+    let Some(read) = flow.reads.first_mut() else { return Ok(Vec::new()) };
+    // What DuckDB in the browser has no type for is profiled as the text that the server gave.
+    let declared = Arc::make_mut(&mut read.datastore).columns.values_mut().map(|column| &mut column.data_type);
+    let types = declared.chain(rows.columns.iter_mut().map(|column| &mut column.data_type));
+    types.filter(|data_type| is_beyond(data_type)).for_each(|data_type| *data_type = DataType::text());
+    let (columns, tables) = (read.columns.clone(), [Table::new(read.reference.clone(), rows, None)]);
+    let (compiled, mut profiles) = (compile(Mode::Lenient, &flow).await?, Vec::new());
+    for column in columns {
+        let Some(sql) = compiled.read_profile(0, &column) else { continue };
+        profiles.push((column, Profile::read(&query(&sql, &tables).await?)));
+    }
+    Ok(profiles)
+}
