@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { bench } from "./bench.ts";
 import { buildDesigner } from "./designer.ts";
 import { type Mode, serverBinary, target } from "./paths.ts";
 import { cargo, wasmCargo } from "./rust.ts";
@@ -14,6 +15,7 @@ const HELP = `Usage: ./x COMMAND
   fmt          format the Rust, TypeScript and CSS
   web          build only the designer, quickly, into public/dist, where a debug server reads it
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
+  bench [NAME] measure the release build against its reaches; --debug tries a benchmark on the debug build
   screenshots  make the pictures in docs/images from the example project
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
 
@@ -91,6 +93,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["fmt", format],
   ["web", () => buildDesigner("debug")],
   ["e2e", browserTests],
+  ["bench", (args) => bench(args, build)],
   ["screenshots", screenshots],
   ["wasm", wasm],
   ["help", () => console.log(HELP)],
