@@ -29,6 +29,11 @@ const MAX_LINES: usize = 6;
 
 impl Diagram {
     pub fn svg(&self) -> String {
+        self.linked_svg(|_| None)
+    }
+
+    /// Each box for which `href` gives an address is a link to it.
+    pub fn linked_svg(&self, href: impl Fn(&Block) -> Option<String>) -> String {
         let (width, height, title) = (self.width, self.height, escaped(&self.title));
         let mut svg = format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
@@ -40,7 +45,10 @@ impl Diagram {
         );
         svg.extend(self.edges.iter().map(|edge| self.wire(edge)));
         svg += "</g>\n";
-        svg.extend(self.boxes.iter().map(block));
+        svg.extend(self.boxes.iter().map(|it| match href(it) {
+            Some(href) => format!("<a href=\"{}\">{}</a>", escaped(&href), block(it)),
+            None => block(it),
+        }));
         svg + "</svg>\n"
     }
 

@@ -1,5 +1,6 @@
 //! Every change that the designer can make, as a value. Pointer, keyboard and forms all make an [`Edit`].
 
+mod compare;
 mod dataset;
 mod datastore;
 mod interface;
@@ -10,6 +11,7 @@ mod workspace;
 
 use std::sync::Arc;
 
+pub use compare::{Line, Pair, side_by_side};
 pub use dataset::DatasetEdit;
 pub use datastore::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
 pub use interface::InterfaceEdit;
@@ -32,6 +34,7 @@ pub enum Edit {
     SetDatastore(DatastoreRef, Datastore),
     AddInterface(String),
     Remove(Object),
+    Refactor(crate::refactor::Refactoring),
     Datastore(DatastoreRef, DatastoreEdit),
     Interface(String, InterfaceEdit),
     Dataset(Site, DatasetEdit),
@@ -93,6 +96,7 @@ impl Project {
                 self.interfaces.insert(name, Arc::default());
             }
             Edit::Remove(object) => self.remove(&object)?,
+            Edit::Refactor(refactoring) => refactoring.apply(self)?,
             Edit::Datastore(reference, edit) => datastore::apply(self, &reference, edit)?,
             Edit::Interface(name, edit) => interface::apply(self, &name, edit)?,
             Edit::Dataset(site, edit) => dataset::apply(self, &site, edit)?,
@@ -109,7 +113,7 @@ impl Project {
         if is_taken { Err(format!("the name `{name}` is taken")) } else { Ok(()) }
     }
 
-    fn check_editable(&self, object: &Object) -> Result<(), Refusal> {
+    pub(crate) fn check_editable(&self, object: &Object) -> Result<(), Refusal> {
         if self.faults.contains_key(object) {
             return Err(format!("{} has errors, so it can't be changed here until they are mended", object.file()));
         }

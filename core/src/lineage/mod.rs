@@ -4,9 +4,10 @@ pub(crate) mod sites;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
+use std::sync::Arc;
 
 use crate::flow::Node;
-use crate::project::{Object, Project, fold, same_name};
+use crate::project::{Interface, Object, Project, fold, same_name};
 
 /// Spelt as it was declared.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,8 +70,34 @@ fn key(source: &str, column: &str) -> Key {
 
 impl Lineage {
     pub fn new(project: &Project) -> Self {
+        Self::of(project, |_| true)
+    }
+
+    /// Only as much as [`comes_from`](Self::comes_from) and [`goes_to`](Self::goes_to) need for one source's columns,
+    /// which is quick enough to make at each keystroke in a large project.
+    pub fn around(project: &Project, source: &str) -> Self {
+        let reads = |interface: &Interface, name: &str| sources(interface).any(|source| source == name);
+        let is_step = |name: &&String| project.interfaces.get(*name).is_some_and(|it| it.target.is_none());
+        let target = source.parse().ok();
+        let fills =
+            |(name, it): &(&String, &Arc<Interface>)| *name == source || (target.is_some() && it.target == target);
+        let (mut before, mut after) = (BTreeSet::new(), BTreeSet::new());
+        let mut frontier: Vec<_> = project.interfaces.iter().filter(fills).map(|(name, _)| name).collect();
+        while let Some(name) = frontier.pop() {
+            let interface = project.interfaces.get(name).filter(|_| before.insert(name));
+            frontier.extend(interface.iter().flat_map(|it| sources(it)).filter(is_step));
+        }
+        let mut frontier = vec![source];
+        while let Some(read) = frontier.pop() {
+            let readers = project.interfaces.iter().filter(|(name, it)| reads(it, read) && after.insert(*name));
+            frontier.extend(readers.map(|(name, _)| name).filter(is_step).map(String::as_str));
+        }
+        Self::of(project, |name| before.contains(name) || after.contains(name))
+    }
+
+    fn of(project: &Project, is_wanted: impl Fn(&String) -> bool) -> Self {
         let mut lineage = Self::default();
-        for (name, interface) in &project.interfaces {
+        for (name, interface) in project.interfaces.iter().filter(|(name, _)| is_wanted(name)) {
             let result = interface.target.as_ref().map_or(name.clone(), ToString::to_string);
             lineage.add(project, name, &result);
             lineage.results.insert(name.clone(), result);
@@ -118,6 +145,14 @@ impl Lineage {
         sources.filter_map(column_of).min_by_key(|column| !text.starts_with(&column.source))
     }
 
+    /// Every column of the project, as [`find`](Self::find) takes it.
+    pub fn names(project: &Project) -> Vec<String> {
+        let sources = project.datastores.keys().map(ToString::to_string).chain(project.interfaces.keys().cloned());
+        let named =
+            |source: String| project.source_columns(&source).iter().map(|it| format!("{source}.{it}")).collect();
+        sources.flat_map::<Vec<_>, _>(named).collect()
+    }
+
     /// The datastores' columns that this one is made from directly, looking through reusable steps.
     pub fn comes_from(&self, source: &str, column: &str) -> Vec<&Column> {
         self.nearest(UP, source, column)
@@ -136,6 +171,11 @@ impl Lineage {
     /// Every hop that leads on from here however indirectly, each once, nearest first.
     pub fn downstream(&self, source: &str, column: &str) -> Vec<&Hop> {
         self.walk(DOWN, key(source, column), |_| true)
+    }
+
+    /// Every datastore's column that this one comes from however indirectly, and every one that it goes to.
+    pub fn all_ends(&self, source: &str, column: &str) -> [Vec<&Column>; 2] {
+        [UP, DOWN].map(|way| self.stored_ends(way, source, column, |_| true))
     }
 
     /// Within one interface: what a column of its target is mapped from, in every dataset.
@@ -160,7 +200,11 @@ impl Lineage {
     }
 
     fn nearest(&self, way: usize, source: &str, column: &str) -> Vec<&Column> {
-        let hops = self.walk(way, key(source, column), |column| !column.is_stored());
+        self.stored_ends(way, source, column, |column| !column.is_stored())
+    }
+
+    fn stored_ends(&self, way: usize, source: &str, column: &str, goes_on: fn(&Column) -> bool) -> Vec<&Column> {
+        let hops = self.walk(way, key(source, column), goes_on);
         let mut seen = BTreeSet::new();
         hops.into_iter().map(|hop| far_end(hop, way)).filter(|end| end.is_stored() && seen.insert(*end)).collect()
     }
@@ -177,6 +221,10 @@ impl Lineage {
         }
         found
     }
+}
+
+fn sources(interface: &Interface) -> impl Iterator<Item = &String> {
+    interface.datasets.iter().flat_map(|dataset| dataset.sources.values())
 }
 
 fn far_end(hop: &Hop, way: usize) -> &Column {

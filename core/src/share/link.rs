@@ -48,6 +48,18 @@ impl Shared {
         fragment.ok_or_else(|| format!("this interface is too large for a link, {}: {remedy}", limits()))
     }
 
+    /// The fragment for an interface, with `samples` cut down until it fits.
+    pub fn fitted(project: &Project, interface: &str, samples: &mut [Sample]) -> Result<String, String> {
+        loop {
+            let fragment = Self::of(project, interface, samples)?.encode();
+            let longest = samples.iter().flat_map(|it| &it.rows).map(|it| it.rows.len()).max().unwrap_or(0);
+            if fragment.is_ok() || longest <= 1 {
+                return fragment;
+            }
+            samples.iter_mut().flat_map(|it| &mut it.rows).for_each(|it| it.rows.truncate(longest / 2));
+        }
+    }
+
     /// Takes the fragment with or without its `#`. Nothing in it is trusted.
     pub fn decode(fragment: &str) -> Result<Self, String> {
         let Contents { interface, files, samples } = serde_json::from_slice(&unpack(fragment)?).map_err(|_| DAMAGED)?;

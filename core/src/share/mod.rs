@@ -2,6 +2,7 @@
 
 mod add;
 mod link;
+mod script;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use crate::project::{Datastore, DatastoreRef, Location, Model, Object, Project, 
 use crate::refactor::mentions;
 
 pub use link::{MAX_LINK_BYTES, MAX_UNPACKED_BYTES};
+pub use script::{compile, script};
 
 /// Stands in for the sender's folders.
 const FOLDER: &str = "data";

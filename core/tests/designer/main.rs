@@ -5,5 +5,6 @@ mod diagram;
 mod lineage;
 mod propose;
 mod refactor;
+mod saving;
 mod share;
 mod shop;

@@ -1,0 +1,46 @@
+//! The SQL of a link's interface. There are no files or warehouse to look at, so all is taken to be as declared.
+
+use crate::diagnostic::Diagnostic;
+use crate::flow::{Flow, Node, Read};
+use crate::plan::{self, Stored};
+use crate::sql::read::{Observed, TextFile};
+use crate::sql::{self, Answers, Compiled, Mode, Notation};
+
+const STEP_ROWS: usize = 100;
+
+fn assumed(flow: &Flow) -> Vec<Observed> {
+    let observed = |read: &Read| match read.table() {
+        Some(_) => Observed::Declared.or_as_declared(read),
+        None => Observed::Text(vec![TextFile {
+            name: read.reference.to_string(),
+            notations: vec![Notation::default(); read.columns.len()],
+            has_malformed_rows: false,
+        }]),
+    };
+    flow.reads.iter().map(observed).collect()
+}
+
+pub fn compile(flow: &Flow, answers: &Answers) -> Compiled {
+    sql::compile_in(Mode::Strict, flow, &assumed(flow), answers)
+}
+
+/// A first load, or for a reusable step, the query of its first rows.
+pub fn script(flow: &Flow, compiled: &Compiled) -> Result<String, String> {
+    let errors = flow.diagnostics.iter().chain(&compiled.diagnostics).filter(|found| found.is_error());
+    let errors: Vec<_> = errors.map(Diagnostic::to_string).collect();
+    if !errors.is_empty() {
+        return Err(errors.join("\n"));
+    }
+    let nothing = || "there is no SQL until a column is mapped".to_owned();
+    let Some(target) = &flow.target else {
+        let query = compiled.rows(&Node::Result, STEP_ROWS).ok_or_else(nothing)?.sql;
+        return Ok(format!("-- A reusable step loads nothing. This gives its first rows.\n{query};\n"));
+    };
+    let mut statements = plan::migrate(&target.reference, &target.datastore, &target.table, &Stored::default(), &[]);
+    let files = flow.reads.iter().enumerate().filter(|(_, read)| read.table().is_none());
+    statements.extend(files.map(|(index, read)| plan::read_text(index, read)));
+    statements.extend(plan::step(flow, &assumed(flow), compiled, &Stored::default(), 1).ok_or_else(nothing)?);
+    let note =
+        "-- A first load, planned without the data: files are taken as text, with numbers and dates in ISO form.";
+    Ok(format!("{note}\n\n{}", plan::script(&statements)))
+}
