@@ -60,6 +60,11 @@ pub enum Command {
         #[command(flatten)]
         values: ValueArgs,
     },
+    /// List the columns that a column comes from and goes to, however indirectly
+    Lineage {
+        #[arg(value_name = "MODEL.DATASTORE.COLUMN")]
+        column: String,
+    },
     /// Read the warehouse with one SELECT
     Query {
         #[arg(allow_hyphen_values = true)]

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and the rest to standard error.
 
 mod args;
+mod lineage;
 mod output;
 mod project;
 mod quality;
@@ -50,6 +51,7 @@ fn execute(Cli { project, command }: Cli) -> Outcome {
         Command::Run(args) => runs::run(engine(), &args),
         Command::Rejects(args) => quality::rejects(&engine()?, args),
         Command::Verify { names, values } => quality::verify(&engine()?, &names, &values),
+        Command::Lineage { column } => lineage::lineage(&store()?.project()?, &column),
         Command::Query { sql, format } => print(&output::rows(&engine()?.query(&sql)?, format)?).map(|()| true),
         Command::Runs { id } => runs::history(&engine()?, id),
     }
