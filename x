@@ -7,6 +7,7 @@ case "${CARGO_TARGET_DIR:-}" in
   *) export CARGO_TARGET_DIR="$PWD/$CARGO_TARGET_DIR" ;;
 esac
 cd "$(dirname "$0")"
+export OLDPWD
 
 if ! node -e 'const [major, minor] = process.versions.node.split("."); process.exit(major * 1000 + +minor < 20011 ? 1 : 0)' 2>/dev/null; then
   echo "x: Node.js 20.11 or later is needed, with npm. Install it, and try again." >&2

@@ -29,7 +29,13 @@ export async function buildDesigner(mode: Mode): Promise<void> {
   const files = await bundle(bindings, mode);
   files.set("assets/app.wasm", readFileSync(join(bindings, "app_bg.wasm")));
   for (const [name, source] of Object.entries(COPIES)) files.set(name, readFileSync(join(root, source)));
+  files.set("shared/index.html", staticPage());
   publish(files, mode);
+}
+
+/** What a static host gives for `/shared`. The server never does, so the mark tells the page that there is no project. */
+function staticPage(): Buffer {
+  return Buffer.from(readFileSync(join(root, COPIES["index.html"]), "utf8").replace("<html ", "<html data-static "));
 }
 
 /** Returns the folder of the module's bindings, which are made again only when the module has changed. */

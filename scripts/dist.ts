@@ -23,6 +23,16 @@ export function publish(files: Files, mode: Mode): void {
   }
 }
 
+/** Writes a built designer out uncompressed, for a host that only serves files. It opens links and nothing else. */
+export function copyPlain(from: string, to: string): void {
+  for (const name of readdirSync(from, { recursive: true, encoding: "utf8" })) {
+    if (!statSync(join(from, name)).isFile()) continue;
+    const stored = readFileSync(join(from, name));
+    replace(join(to, name.replace(/\.gz$/, "")), name.endsWith(".gz") ? gunzipSync(stored) : stored);
+  }
+  replace(join(to, "index.html"), readFileSync(join(to, "shared/index.html")));
+}
+
 function holds(path: string, contents: Buffer, compressed: boolean): boolean {
   if (!existsSync(path)) return false;
   const stored = readFileSync(path);

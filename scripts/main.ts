@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { bench } from "./bench.ts";
 import { buildDesigner } from "./designer.ts";
-import { type Mode, serverBinary, target } from "./paths.ts";
+import { copyPlain } from "./dist.ts";
+import { dist, type Mode, serverBinary, target } from "./paths.ts";
 import { cargo, wasmCargo } from "./rust.ts";
 import { Failure, npmTool, run, say } from "./shell.ts";
 
@@ -14,6 +15,7 @@ const HELP = `Usage: ./x COMMAND
   lint         check formatting, lints and types
   fmt          format the Rust, TypeScript and CSS
   web          build only the designer, quickly, into public/dist, where a debug server reads it
+  static [DIR] write a copy of the designer that opens shared links on any static host; default: target/static
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
   bench [NAME] measure the release build against its reaches; --debug tries a benchmark on the debug build
   screenshots  make the pictures in docs/images from the example project
@@ -32,6 +34,14 @@ async function serveExample(args: string[]): Promise<void> {
   const example = join(target, "example");
   if (!existsSync(example)) await run(binary, ["init", example, "--example"]);
   await run(binary, ["serve", "--project", example, ...args]);
+}
+
+async function writeStatic([folder = join(target, "static")]: string[]): Promise<void> {
+  await buildDesigner("release");
+  // The shell keeps the caller's folder in OLDPWD when `./x` moves to the repository's.
+  const to = resolve(process.env.OLDPWD ?? ".", folder);
+  copyPlain(dist, to);
+  console.log(to);
 }
 
 async function lint(): Promise<void> {
@@ -92,6 +102,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["lint", lint],
   ["fmt", format],
   ["web", () => buildDesigner("debug")],
+  ["static", writeStatic],
   ["e2e", browserTests],
   ["bench", (args) => bench(args, build)],
   ["screenshots", screenshots],

@@ -28,6 +28,9 @@ impl From<Error> for String {
 }
 
 async fn send(request: Result<Request, gloo::net::Error>) -> Result<Response, Error> {
+    if crate::state::link::is_open() {
+        return Err(Error::new(None, "This needs a server, and a shared link has none.".to_owned()));
+    }
     let unreachable =
         |_| Error::new(None, "The server can't be reached. Is `starwright serve` still running?".to_owned());
     let response = request.map_err(|error| Error::new(None, error.to_string()))?.send().await.map_err(unreachable)?;

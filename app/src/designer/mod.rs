@@ -3,6 +3,7 @@
 mod analysis;
 mod canvas;
 mod cards;
+mod flow;
 mod gesture;
 mod inspector;
 mod load;
@@ -10,6 +11,7 @@ mod measures;
 mod panel;
 mod rejects;
 mod rows;
+pub mod shared;
 mod tabs;
 
 use leptos::prelude::*;
@@ -149,7 +151,7 @@ impl Designer {
 pub fn view(designer: Designer) -> AnyView {
     let tab = move |tab| match tab {
         Tab::Mapping => canvas::view(designer),
-        Tab::Flow => tabs::flow(designer),
+        Tab::Flow => flow::view(designer),
         Tab::Sql => tabs::sql(designer),
         Tab::Load => load::view(designer),
         Tab::Rejects => rejects::view(designer),

@@ -74,7 +74,7 @@ pub fn view(designer: Designer) -> AnyView {
     };
     view! {
         <section class="panel switched" aria-label="Rows and results">
-            <div class="bar">{tab("Preview", Panel::Preview)}{tab("Problems", Panel::Problems)}{tab("Last load", Panel::Result)}</div>
+            <div class="bar">{tab("Preview", Panel::Preview)}{tab("Problems", Panel::Problems)}{(!designer.app.store.is_link()).then(|| tab("Last load", Panel::Result))}</div>
             {keyed(move || panel.get(), body)}
         </section>
     }

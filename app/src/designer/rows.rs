@@ -161,7 +161,7 @@ impl Preview {
 
 pub fn view(designer: Designer) -> AnyView {
     let Designer { app, analysis, selection, .. } = designer;
-    let preview = Preview::start(designer);
+    let (preview, has_server) = (Preview::start(designer), !app.store.is_link());
     let marked = Derived::new(move || field_of(&selection.get()?));
     let link = |text, act: Box<dyn Fn() + Send + Sync>| {
         view! { <button type="button" class="link" on:click=move |_| act()>{text}</button> }.into_any()
@@ -181,8 +181,8 @@ pub fn view(designer: Designer) -> AnyView {
             <span class="soft name">{move || preview.caption()}</span>
             {when(is_working, stop)}
             {preview.rejects()}
-            {when(move || preview.answer().is_some(), refresh)}
-            {when(offers_whole, whole)}
+            {when(move || has_server && preview.answer().is_some(), refresh)}
+            {when(move || has_server && offers_whole(), whole)}
         </div>
         <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
             {move || preview.body(marked.get().as_deref())}

@@ -1,10 +1,8 @@
-//! The bar above the canvas, and the tabs that only show: Flow and SQL.
+//! The bar above the canvas, and the SQL tab.
 
 use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::AskInterface;
-use starwright_core::canvas::Part;
-use starwright_core::diagram;
 use starwright_core::edit::{DatasetEdit, Workspace};
 use starwright_core::plan::{self, Statement};
 
@@ -35,9 +33,10 @@ pub fn bar(designer: Designer) -> AnyView {
     let step = move |text, is_possible: fn(&Workspace) -> bool, take: fn(&mut Workspace)| {
         button(text, move || workspace.update(take)).attr("disabled", move || !workspace.with(is_possible))
     };
+    let is_editable = !designer.app.store.is_link();
     let tools = move || {
         view! {
-            {button("Auto-map", move || designer.edit(DatasetEdit::MapByName(None)))}
+            {is_editable.then(|| button("Auto-map", move || designer.edit(DatasetEdit::MapByName(None))))}
             {button("−", move || designer.zoom(0.8, None)).attr("aria-label", "Zoom out")}
             {button("+", move || designer.zoom(1.25, None)).attr("aria-label", "Zoom in")}
             {button("Fit", move || designer.fit())}
@@ -46,41 +45,25 @@ pub fn bar(designer: Designer) -> AnyView {
     };
     view! {
         <div class="bar tabs">
-            {Tab::ALL.map(tab)}
+            {Tab::ALL.into_iter().filter(|it| is_editable || matches!(it, Tab::Mapping | Tab::Flow | Tab::Sql)).map(tab).collect_view()}
             {datasets}
             <span class="gap"></span>
-            {step("Undo", Workspace::can_undo, Workspace::undo)}
-            {step("Redo", Workspace::can_redo, Workspace::redo)}
+            {is_editable.then(|| step("Undo", Workspace::can_undo, Workspace::undo))}
+            {is_editable.then(|| step("Redo", Workspace::can_redo, Workspace::redo))}
             {when(move || nav.route.read().tab == Tab::Mapping, tools)}
         </div>
     }
     .into_any()
 }
 
-pub fn flow(designer: Designer) -> AnyView {
-    let app = designer.app;
-    let drawn = move || {
-        let (flow, last) = (designer.analysis.flow.get(), app.runs.last.get());
-        let step = last.get(&flow.body.name).map(|(_, step)| step);
-        let diagram = app.store.with(|project| diagram::flow(project, &flow, step));
-        // It shrinks to fit for as long as it stays legible. `Diagram::svg` escapes every name and expression.
-        view! { <div style:min-width=format!("{}px", diagram.width * 5 / 6) inner_html=diagram.svg()></div> }
-    };
-    let select = move |event: web_sys::MouseEvent| {
-        let node = event_target::<web_sys::Element>(&event).closest("[data-node]").ok().flatten();
-        if let Some(node) = node.and_then(|node| serde_json::from_str(&node.get_attribute("data-node")?).ok()) {
-            let (dataset, part) = Part::of_node(node);
-            app.nav.change(|route| route.dataset = dataset);
-            designer.select(Some(part.into()));
-        }
-    };
-    view! { <div class="flow" tabindex="0" role="group" aria-label="Flow" on:click=select>{drawn}</div> }.into_any()
-}
-
 pub fn sql(designer: Designer) -> AnyView {
     let script = latest(move || {
-        let ask =
-            designer.app.store.drafted(AskInterface { interface: designer.analysis.flow.get().body.name.clone() });
+        let (store, flow) = (designer.app.store, designer.analysis.flow.get());
+        store.is_offline.track();
+        if store.is_link() {
+            return Some(super::shared::script(flow).boxed_local());
+        }
+        let ask = store.drafted(AskInterface { interface: flow.body.name.clone() });
         Some(async move { Ok(plan::script(&server::post::<Vec<Statement>>("sql", ask).await?)) }.boxed_local())
     });
     let line = |line: &str| view! { <span class:soft=line.starts_with("--")>{format!("{line}\n")}</span> };

@@ -1,24 +1,39 @@
 //! The warehouse at a glance, or the way to start one.
 
-use std::collections::BTreeSet;
-
+use futures::FutureExt;
+use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use starwright_core::check;
-use starwright_core::order::Graph;
-use starwright_core::project::{Interface, Project};
+use starwright_core::diagnostic::Diagnostic;
+use starwright_core::flow::{Flow, Values};
+use starwright_core::project::{Object, Project};
 
-use super::href_of_file;
+use super::{broken, graph, href_of_file};
 use crate::shell::{New, files, new_form};
-use crate::state::{App, Page};
-use crate::ui::{button, heading, hint, keyed, last_status, problem_list};
+use crate::state::{App, latest};
+use crate::ui::{button, each, heading, hint, keyed, problem_list, when};
+
+/// A few at a time, so that a large project's page is usable meanwhile.
+async fn interface_errors(project: Project) -> Result<Vec<Diagnostic>, String> {
+    let mut found = Vec::new();
+    for names in Vec::from_iter(project.interfaces.keys()).chunks(20) {
+        TimeoutFuture::new(0).await;
+        found.extend(names.iter().flat_map(|name| Flow::analyse(&project, name, &Values::default()).diagnostics));
+    }
+    found.retain(Diagnostic::is_error);
+    Ok(found)
+}
 
 pub fn view(app: App) -> AnyView {
     let adding = RwSignal::new(None);
+    let of_interfaces = latest(move || Some(interface_errors(app.store.with(Project::clone)).boxed_local()));
     let problems = move || {
-        let mut found = app.store.with(|project| project.locate(check::structure(project)));
+        let mut found = of_interfaces.fresh().and_then(Result::ok).unwrap_or_default();
+        found.extend(app.store.with(check::structure));
+        let mut found = app.store.with(|project| project.locate(found));
         found.extend(app.store.unreadable.get());
         (!found.is_empty())
-            .then(|| view! { {heading("Problems")}{problem_list(&found, |d| href_of_file(&d.place.file))} })
+            .then(|| view! { {heading("Problems")}<div class="faults">{problem_list(&found, |d| href_of_file(&d.place.file))}</div> })
     };
     let next_step = move || {
         app.store.with(|project| match (project.datastores.is_empty(), project.interfaces.is_empty()) {
@@ -28,7 +43,7 @@ pub fn view(app: App) -> AnyView {
             }
             (false, true) => "Next, make an interface: it joins, filters and maps sources onto one table.".to_owned(),
             _ if project.settings.description.is_empty() => {
-                "Each interface loads one table. Run loads them all, in this order.".to_owned()
+                "Each interface loads one table. Run loads them all, from left to right.".to_owned()
             }
             _ => project.settings.description.clone(),
         })
@@ -37,41 +52,20 @@ pub fn view(app: App) -> AnyView {
         Some(new) => new_form(app, new, adding),
         None => button("New interface", move || adding.set(Some(New::Interface))),
     };
+    let without_page = move || {
+        let faulty = app.store.with(|project| project.faults.keys().cloned().collect::<Vec<_>>());
+        faulty.into_iter().filter(|object| matches!(object, Object::Settings | Object::Layout(_))).collect()
+    };
+    let has_objects = move || app.store.with(|p| !p.datastores.is_empty() || !p.interfaces.is_empty());
     view! {
-        <main class="page">
+        <main class="page home">
             <div class="title"><h2>{move || app.store.with(|p| p.settings.name.clone())}</h2>{keyed(move || adding.get(), new)}</div>
             {move || hint(next_step())}
             {problems}
-            {move || app.store.with(|project| loads(app, project))}
+            {each(without_page, move |object| broken::editor(app, object))}
+            {when(has_objects, move || graph::view(app))}
             {files::drop_zone(app)}
         </main>
-    }
-    .into_any()
-}
-
-fn loads(app: App, project: &Project) -> Option<AnyView> {
-    let order = Graph::new(project).select(&[]).unwrap_or_default();
-    let mut interfaces: Vec<_> = project.interfaces.iter().collect();
-    interfaces.sort_by_cached_key(|(name, _)| order.iter().position(|known| known == name));
-    let rows: Vec<_> = interfaces.into_iter().map(|(name, interface)| load(app, name, interface)).collect();
-    (!rows.is_empty()).then(|| view! { {heading("Interfaces")}<ul class="loads">{rows}</ul> }.into_any())
-}
-
-fn load(app: App, name: &str, interface: &Interface) -> AnyView {
-    let chip = |name: String| {
-        let page = name.parse().map_or_else(|_| Page::Interface(name.clone()), Page::Datastore);
-        view! { <a class="chip" href=page.href()>{name}</a> }.into_any()
-    };
-    let sources: BTreeSet<_> =
-        interface.datasets.iter().flat_map(|dataset| dataset.sources.values().cloned()).collect();
-    view! {
-        <li>
-            <div class="chips">{sources.into_iter().map(chip).collect_view()}</div>
-            <span class="soft" aria-hidden="true">"→"</span>
-            <a class="chip interface" href=Page::Interface(name.to_owned()).href()><b>{name.to_owned()}</b>{last_status(app, name.to_owned())}</a>
-            <span class="soft" aria-hidden="true">"→"</span>
-            <div>{interface.target.as_ref().map_or_else(|| hint("no target"), |target| chip(target.to_string()))}</div>
-        </li>
     }
     .into_any()
 }

@@ -8,7 +8,7 @@ use starwright_core::check;
 use starwright_core::edit::Edit;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Object, same_name};
 
-use super::delete_button;
+use super::manage;
 use crate::server;
 use crate::shell::{New, files, new_form};
 use crate::state::{App, Derived, Page, latest};
@@ -52,7 +52,7 @@ pub fn view(app: App, name: String) -> AnyView {
             <div class="title">
                 <h2>{name.get_value()}</h2>
                 {keyed(move || adding.get(), new)}
-                {delete_button(app, "Delete model", Object::Model(name.get_value()))}
+                {manage::buttons(app, Object::Model(name.get_value()))}
             </div>
             <div class="fields">{location}{description}</div>
             {problems}

@@ -30,8 +30,13 @@ pub struct Typed {
 }
 
 pub async fn compile(mode: Mode, flow: &Flow) -> Result<Compiled, String> {
+    answered(|answers| sql::compile_in(mode, flow, &preview::samples(flow), answers)).await
+}
+
+/// Compiles again and again, until DuckDB has answered every question.
+pub async fn answered(compile: impl Fn(&Answers) -> Compiled) -> Result<Compiled, String> {
     loop {
-        let compiled = ANSWERS.with_borrow(|answers| sql::compile_in(mode, flow, &preview::samples(flow), answers));
+        let compiled = ANSWERS.with_borrow(&compile);
         if compiled.questions.is_empty() {
             return Ok(compiled);
         }

@@ -4,13 +4,12 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use starwright_core::api::{AskInterface, Heading, Rows, Sample};
+use starwright_core::api::{Heading, Rows, Sample};
 use starwright_core::flow::{Flow, Read};
 use starwright_core::project::DatastoreRef;
 use starwright_core::sql::preview::{self, Load};
 
 use super::duckdb::TextRows;
-use crate::server;
 use crate::state::App;
 
 const REMEMBERED_ANSWERS: usize = 500;
@@ -75,12 +74,8 @@ impl Samples {
     }
 }
 
-async fn fetch(app: App, interface: String) -> Result<Vec<Sample>, server::Error> {
-    server::post("samples", app.store.drafted(AskInterface { interface })).await
-}
-
 pub async fn draw(app: App, flow: &Flow) -> Result<Samples, String> {
-    match fetch(app, flow.body.name.clone()).await {
+    match app.store.samples(flow.body.name.clone()).await {
         Ok(drawn) => {
             let tables: Vec<_> = drawn.into_iter().map(keep).collect();
             Ok(Samples { tables: tables.into_iter().collect::<Result<_, _>>()?, ..Samples::default() })

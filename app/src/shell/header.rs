@@ -1,8 +1,10 @@
-//! Where the user is, whether that is saved, and the two main buttons.
+//! Where the user is, whether that is saved, and the main buttons.
 
 use leptos::prelude::*;
 
-use crate::state::{App, Attempt, Derived, Page};
+use super::theme;
+use crate::state::{App, Attempt, Derived, Dialog, Page};
+use crate::ui::{button, commit_field, when};
 
 fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
     let plain = |text: &str| (text.to_owned(), None);
@@ -42,16 +44,19 @@ pub fn view(app: App) -> AnyView {
             app.nav.open(id.map_or(Page::Runs, Page::Run));
         }
     });
-    let is_unsaved = move || app.store.is_unsaved.get();
+    let share = move || {
+        commit_field();
+        app.dialog.set(untrack(interface).map(Dialog::Share));
+    };
+    let is_shareable = move || interface().is_some();
     view! {
         <header class="top">
             <a class="brand" href="/"><span aria-hidden="true">"✦ "</span>"Starwright"</a>
             <div class="crumbs">{crumbs}</div>
-            <span role="status" class=move || if is_unsaved() { "state warning" } else { "state ok" }>
-                <span aria-hidden="true">{move || if is_unsaved() { "● " } else { "✓ " }}</span>
-                <span>{move || if is_unsaved() { "Unsaved" } else { "Saved" }}</span>
-            </span>
+            {save_state(app)}
             <span class="gap"></span>
+            {theme::switch()}
+            {when(is_shareable, move || button("Share", share))}
             <button type="button" title="Ctrl+S" on:click=move |_| app.store.start_save()>"Save"</button>
             <button
                 type="button"
@@ -63,6 +68,32 @@ pub fn view(app: App) -> AnyView {
                 "Run"
             </button>
         </header>
+    }
+    .into_any()
+}
+
+fn save_state(app: App) -> AnyView {
+    let store = app.store;
+    let is_unsaved = move || store.is_unsaved.get();
+    let has_conflict = Derived::new(move || !store.workspace.read().conflicts().is_empty());
+    let review = move || {
+        let text = move || if has_conflict.get() { "▲ Also changed on disk: compare" } else { "Review changes" };
+        let open = move |_| app.dialog.set(Some(Dialog::Changes));
+        view! { <button type="button" class="link" class:warning=move || has_conflict.get() on:click=open>{text}</button> }
+            .into_any()
+    };
+    let offline = move || {
+        store.is_offline.get().then(|| {
+            view! { <span class="offline"><span aria-hidden="true">"▲ "</span>"Connection lost. Edits are kept here; reconnecting…"</span> }
+        })
+    };
+    view! {
+        <span role="status" class=move || if is_unsaved() { "state warning" } else { "state ok" }>
+            <span aria-hidden="true">{move || if is_unsaved() { "● " } else { "✓ " }}</span>
+            <span>{move || if is_unsaved() { "Unsaved" } else { "Saved" }}</span>
+        </span>
+        {when(is_unsaved, review)}
+        <span role="status">{offline}</span>
     }
     .into_any()
 }

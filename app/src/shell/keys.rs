@@ -16,7 +16,7 @@ pub fn listen(designer: Designer) {
         let focused = document().active_element();
         let is_in = |selector| focused.as_ref().is_some_and(|field| matches!(field.closest(selector), Ok(Some(_))));
         // A text field's own undo is for text that isn't an edit yet. Expressions have no such text.
-        let has_own_undo = is_in("input[type=text], input[type=search]");
+        let has_own_undo = is_in("input[type=text], input[type=search], .mend");
         match (event.ctrl_key() || event.meta_key(), event.key().to_lowercase().as_str()) {
             (true, "s") => store.start_save(),
             (true, "z") if !has_own_undo => {

@@ -1,9 +1,13 @@
 //! What surrounds every page, and which page the URL means.
 
+mod changes;
 pub mod files;
 mod header;
 mod keys;
 mod new;
+mod share;
+mod shared;
+mod theme;
 mod tree;
 
 use leptos::prelude::*;
@@ -13,11 +17,16 @@ pub use new::{New, new_form};
 
 use crate::designer::{self, Designer};
 use crate::pages;
-use crate::state::{App, Notice, Page};
+use crate::state::{App, Derived, Dialog, Notice, Page, link};
 use crate::ui::{button, each, failure, hint, keyed, remove_button, type_list};
 
 pub fn view() -> AnyView {
+    if let Some(fragment) = link::fragment() {
+        return shared::view(&fragment);
+    }
     let app = App::start();
+    pages::manage::follow_renames(app);
+    shared::add_if_asked(app);
     let designer = Designer::start(app);
     keys::listen(designer);
     let body = move |loaded| match loaded {
@@ -30,7 +39,7 @@ pub fn view() -> AnyView {
             view! { <div class="shell">{header::view(app)}{tree::view(designer)}{page(designer)}</div> }.into_any()
         }
     };
-    view! { {keyed(move || app.store.loaded.get(), body)} {designer::ghost(designer)} {files::overlay(app)} {notices(app)} {type_list()} }
+    view! { {keyed(move || app.store.loaded.get(), body)} {designer::ghost(designer)} {files::overlay(app)} {dialogs(app)} {notices(app)} {type_list()} }
         .into_any()
 }
 
@@ -44,19 +53,15 @@ fn page(designer: Designer) -> AnyView {
     let app = designer.app;
     let shown = move || {
         let page = app.nav.page.get();
-        let object = match page.clone() {
-            Page::Model(name) => Object::Model(name),
-            Page::Datastore(reference) => Object::Datastore(reference),
-            Page::Interface(name) => Object::Interface(name),
-            _ => return Shown::Page(page),
-        };
-        app.store.with(|project| match project.faults.contains_key(&object) {
+        let Some(object) = page.object() else { return Shown::Page(page) };
+        let is_typed_in = app.store.workspace.read().mended(&object.file()).is_some();
+        app.store.with(|project| match is_typed_in || project.faults.contains_key(&object) {
             true => Shown::Broken(object),
             false => Shown::Page(if project.contains(&object) { page } else { Page::Unknown }),
         })
     };
     keyed(shown, move |shown| match shown {
-        Shown::Broken(object) => pages::broken(app, object),
+        Shown::Broken(object) => pages::broken::view(app, object),
         Shown::Page(Page::Home) => pages::home::view(app),
         Shown::Page(Page::Model(name)) => pages::model::view(app, name),
         Shown::Page(Page::Datastore(reference)) => pages::datastore::view(app, reference),
@@ -65,6 +70,25 @@ fn page(designer: Designer) -> AnyView {
         Shown::Page(Page::Run(id)) => pages::runs::one(app, id),
         Shown::Page(Page::Unknown) => pages::unknown(),
     })
+}
+
+fn dialogs(app: App) -> AnyView {
+    let open = Derived::new(move || app.dialog.get());
+    Effect::new(move || {
+        app.nav.page.track();
+        app.dialog.set(None);
+    });
+    let shown = move || {
+        open.get().map(|dialog| {
+            untrack(|| match dialog {
+                Dialog::Share(interface) => share::view(app, interface),
+                Dialog::Rename(object) => pages::manage::rename_dialog(app, object),
+                Dialog::Delete(deletion) => pages::manage::delete_dialog(app, deletion),
+                Dialog::Changes => changes::view(app),
+            })
+        })
+    };
+    shown.into_any()
 }
 
 fn notices(app: App) -> AnyView {

@@ -1,7 +1,10 @@
 //! What lasts as long as the page. These signals belong to the root, so a task or a late event can always use them.
 
+mod connection;
 mod derived;
+mod drafts;
 mod latest;
+pub mod link;
 mod notices;
 mod route;
 mod runs;
@@ -9,6 +12,9 @@ mod store;
 
 use leptos::prelude::*;
 use starwright_core::diagnostic::Place;
+use starwright_core::project::Object;
+use starwright_core::refactor::Refactoring;
+use starwright_core::share::Shared;
 
 pub use derived::Derived;
 pub use latest::{Latest, latest};
@@ -25,12 +31,44 @@ pub struct App {
     pub runs: Runs,
     /// The expression whose editor is to take the focus as soon as it is on the page.
     pub focus: RwSignal<Option<Place>>,
+    pub dialog: RwSignal<Option<Dialog>>,
+    /// The old and new name of each object that was renamed on this page.
+    pub renames: RwSignal<Vec<(Object, Object)>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dialog {
+    /// This interface.
+    Share(String),
+    Rename(Object),
+    /// Shows what this would break, and asks whether to go on.
+    Delete(Refactoring),
+    /// The edits beside what is on disk.
+    Changes,
 }
 
 impl App {
     pub fn start() -> Self {
-        let notices = Notices::default();
-        let store = Store::start(notices);
-        Self { store, nav: Nav::start(), notices, runs: Runs::start(store), focus: RwSignal::new(None) }
+        let (notices, dialog) = Default::default();
+        Self::with(Store::start(notices, dialog), Nav::start(), notices, dialog)
+    }
+
+    /// For a link's interface. It asks no server, and can't be edited.
+    pub fn of_link(shared: Shared) -> Self {
+        let (notices, dialog) = Default::default();
+        let nav = Nav::within(Page::Interface(shared.interface().to_owned()));
+        Self::with(Store::of_link(shared, notices, dialog), nav, notices, dialog)
+    }
+
+    fn with(store: Store, nav: Nav, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
+        Self {
+            store,
+            nav,
+            notices,
+            runs: Runs::start(store),
+            focus: RwSignal::new(None),
+            dialog,
+            renames: RwSignal::default(),
+        }
     }
 }

@@ -3,11 +3,11 @@
 use leptos::ev;
 use leptos::prelude::*;
 use starwright_core::canvas::Spot;
-use starwright_core::project::DatastoreRef;
+use starwright_core::project::{DatastoreRef, Object};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Url};
 
-use crate::state::Derived;
+use crate::state::{Derived, link};
 use crate::ui::commit_field;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -59,6 +59,25 @@ fn encoded(text: &str) -> String {
 }
 
 impl Page {
+    /// The page on which an object is edited.
+    pub fn of(object: &Object) -> Option<Self> {
+        match object.clone() {
+            Object::Model(name) => Some(Self::Model(name)),
+            Object::Datastore(reference) => Some(Self::Datastore(reference)),
+            Object::Interface(name) => Some(Self::Interface(name)),
+            Object::Settings | Object::Layout(_) => None,
+        }
+    }
+
+    pub fn object(&self) -> Option<Object> {
+        match self.clone() {
+            Self::Model(name) => Some(Object::Model(name)),
+            Self::Datastore(reference) => Some(Object::Datastore(reference)),
+            Self::Interface(name) => Some(Object::Interface(name)),
+            _ => None,
+        }
+    }
+
     pub fn href(&self) -> String {
         match self {
             Self::Home | Self::Unknown => "/".to_owned(),
@@ -93,7 +112,11 @@ impl Route {
             ("column", self.selection.as_ref().and_then(|spot| spot.column.clone())),
         ];
         let query: Vec<_> = query.into_iter().filter_map(|(key, v)| Some(format!("{key}={}", encoded(&v?)))).collect();
-        format!("{}{}{}", self.page.href(), if query.is_empty() { "" } else { "?" }, query.join("&"))
+        let query = format!("{}{}", if query.is_empty() { "" } else { "?" }, query.join("&"));
+        match link::fragment() {
+            Some(fragment) => format!("{}{query}{fragment}", location().pathname().unwrap_or_default()),
+            None => self.page.href() + &query,
+        }
     }
 
     fn parse(href: &str) -> Option<Self> {
@@ -122,11 +145,21 @@ pub struct Nav {
 
 impl Nav {
     pub(super) fn start() -> Self {
-        let route = RwSignal::new(Route::current());
+        Self::listening(|route| route)
+    }
+
+    /// For a link, whose address names no page.
+    pub(super) fn within(page: Page) -> Self {
+        Self::listening(move |route| Route { page: page.clone(), ..route })
+    }
+
+    fn listening(placed: impl Fn(Route) -> Route + Clone + 'static) -> Self {
+        let route = RwSignal::new(placed(Route::current()));
         let nav = Self { route, page: Derived::new(move || route.read().page.clone()) };
+        let returned = placed.clone();
         window_event_listener(ev::popstate, move |_| {
             commit_field();
-            route.set(Route::current());
+            route.set(returned(Route::current()));
         });
         window_event_listener(ev::click, move |event| {
             let is_plain = event.button() == 0 && !(event.ctrl_key() || event.meta_key() || event.shift_key());
@@ -134,7 +167,7 @@ impl Nav {
                 event.target().and_then(|target| target.dyn_into::<Element>().ok()?.closest("a[href^='/']").ok()?);
             if let Some(to) = link.filter(|_| is_plain).and_then(|link| Route::parse(&link.get_attribute("href")?)) {
                 event.prevent_default();
-                nav.go(to);
+                nav.go(placed(to));
             }
         });
         nav
@@ -150,11 +183,20 @@ impl Nav {
         self.go(route);
     }
 
+    /// The open page has a new address. Its tab and selection stay.
+    pub fn moved_to(self, page: Page) {
+        self.write(Route { page, ..self.route.get_untracked() }, true);
+    }
+
     /// Only another page is a step in the history, so Back doesn't walk through every selection.
     fn go(self, to: Route) {
         // A field that is being typed in belongs to what is selected now.
         commit_field();
         let is_same_page = self.route.with_untracked(|route| route.page == to.page);
+        self.write(to, is_same_page);
+    }
+
+    fn write(self, to: Route, is_same_page: bool) {
         if let Ok(history) = window().history() {
             let write = if is_same_page {
                 web_sys::History::replace_state_with_url

@@ -31,7 +31,11 @@ impl Runs {
     pub(super) fn start(store: Store) -> Self {
         let runs =
             Self { last: RwSignal::default(), attempt: RwSignal::new(None), is_running: RwSignal::new(false), store };
-        spawn_local(runs.refresh());
+        Effect::new(move || {
+            if !store.is_link() && !store.is_offline.get() {
+                spawn_local(runs.refresh());
+            }
+        });
         runs
     }
 

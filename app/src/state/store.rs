@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use futures::lock::Mutex;
-use gloo::events::EventListener;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use starwright_core::api::{Draft, Drafted, Snapshot};
-use starwright_core::diagnostic::{Diagnostic, Place, listed};
-use starwright_core::edit::{Edit, Workspace};
-use starwright_core::project::Project;
+use starwright_core::api::{AskInterface, Draft, Drafted, FileChange, Sample, Snapshot};
+use starwright_core::diagnostic::{Diagnostic, Place};
+use starwright_core::edit::{Edit, Refusal, Workspace};
+use starwright_core::project::{Files, Project};
+use starwright_core::share::Shared;
 
-use super::{Derived, Notices};
+use super::drafts::Drafts;
+use super::{Derived, Dialog, Notices, connection};
 use crate::server;
+
+const NOT_WRITTEN: &str = "Nothing was written, because the server can't be reached. Save again once it is back.";
 
 #[derive(Clone, Copy)]
 pub struct Store {
@@ -20,34 +23,56 @@ pub struct Store {
     /// `None` until the first reply.
     pub loaded: RwSignal<Option<Result<(), String>>>,
     pub unreadable: RwSignal<Vec<Diagnostic>>,
+    pub changes: Derived<Result<Vec<FileChange>, Refusal>>,
     pub is_unsaved: Derived<bool>,
+    pub is_offline: RwSignal<bool>,
     /// Fires when the rows of a file or table may have changed.
     pub data: Trigger,
     /// Held across a save or a reload, so that an older snapshot can't arrive after a newer one.
     turn: StoredValue<Arc<Mutex<()>>>,
+    drafts: Drafts,
+    /// Where the project is a link's, and not the server's.
+    link: StoredValue<Option<Shared>>,
     notices: Notices,
+    dialog: RwSignal<Option<Dialog>>,
 }
 
 impl Store {
-    pub(super) fn start(notices: Notices) -> Self {
+    fn new(link: Option<Shared>, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
         let workspace = RwSignal::new(Workspace::default());
-        let store = Self {
+        let changes = Derived::new(move || workspace.read().changes());
+        Self {
             workspace,
             loaded: RwSignal::new(None),
             unreadable: RwSignal::default(),
-            is_unsaved: Derived::new(move || workspace.read().changes().map_or(true, |changes| !changes.is_empty())),
+            changes,
+            is_unsaved: Derived::new(move || !changes.read().as_ref().is_ok_and(Vec::is_empty)),
+            is_offline: RwSignal::new(false),
             data: Trigger::new(),
             turn: StoredValue::default(),
+            drafts: Drafts::start(changes, notices),
+            link: StoredValue::new(link),
             notices,
-        };
-        store.reload();
-        if let Ok(events) = web_sys::EventSource::new("/api/events") {
-            // `open` covers whatever changed while the stream was down.
-            for kind in ["open", "message", "changed"] {
-                EventListener::new(&events, kind, move |_| store.reload()).forget();
-            }
+            dialog,
         }
+    }
+
+    pub(super) fn start(notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
+        let store = Self::new(None, notices, dialog);
+        store.reload();
+        connection::watch(store);
         store
+    }
+
+    pub(super) fn of_link(shared: Shared, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
+        let files = Files::clone(&shared.project().files);
+        let store = Self::new(Some(shared), notices, dialog);
+        store.workspace.write().receive(files);
+        store
+    }
+
+    pub fn is_link(self) -> bool {
+        self.link.read_value().is_some()
     }
 
     pub fn with<T>(self, read: impl FnOnce(&Project) -> T) -> T {
@@ -61,7 +86,16 @@ impl Store {
 
     /// A question to the server about the project as it is here. It doesn't subscribe.
     pub fn drafted<T>(self, ask: T) -> Drafted<T> {
-        Drafted { draft: self.workspace.read_untracked().draft(), ask }
+        let changes = self.changes.get_untracked().unwrap_or_default();
+        Drafted { draft: changes.into_iter().map(|change| (change.path, change.text)).collect(), ask }
+    }
+
+    /// A sample of each datastore that an interface reads.
+    pub async fn samples(self, interface: String) -> Result<Vec<Sample>, server::Error> {
+        match self.link.with_value(|link| link.as_ref().map(|shared| shared.samples().to_vec())) {
+            Some(samples) => Ok(samples),
+            None => server::post("samples", self.drafted(AskInterface { interface })).await,
+        }
     }
 
     /// Whether the edit was made. A refusal is shown.
@@ -71,6 +105,10 @@ impl Store {
 
     /// Keystrokes in the field at one place are one undo step.
     pub fn apply_typing(self, edit: Edit, place: Option<Place>) -> bool {
+        if self.is_link() {
+            self.notices.tell("A shared link can't be edited. Add it to a project to change it.");
+            return false;
+        }
         let outcome = self.workspace.write().apply(edit, place);
         self.notices.clear();
         outcome.map_err(|refusal| self.notices.refuse(refusal)).is_ok()
@@ -81,57 +119,86 @@ impl Store {
             let turn = self.turn.get_value();
             let _turn = turn.lock().await;
             match server::get("project").await {
-                Ok(snapshot) => self.receive(snapshot),
+                Ok(snapshot) => self.receive(snapshot).await,
                 Err(error) if self.loaded.get_untracked() != Some(Ok(())) => self.loaded.set(Some(Err(error.into()))),
+                Err(error) if error.status.is_none() => self.set_offline(true),
                 Err(error) => self.notices.refuse(error),
             }
         });
     }
 
-    fn receive(self, Snapshot { files, unreadable, .. }: Snapshot) {
-        if *self.workspace.read_untracked().saved().files != files {
+    pub(super) fn set_offline(self, is_offline: bool) {
+        if self.is_offline.get_untracked() != is_offline {
+            self.is_offline.set(is_offline);
+            if !is_offline {
+                self.data.notify();
+            }
+        }
+    }
+
+    async fn receive(self, Snapshot { id, files, unreadable }: Snapshot) {
+        if !self.drafts.are_of(&id) {
+            // The edits to a project that was served here before stay in its own draft.
+            let (mut workspace, draft) = (Workspace::default(), self.drafts.claim(id).await);
+            workspace.receive(files);
+            if !draft.is_empty() {
+                workspace.restore(draft);
+            }
+            self.workspace.set(workspace);
+            self.drafts.keep();
+        } else if *self.workspace.read_untracked().disk() != files {
             self.workspace.write().receive(files);
         }
         self.unreadable.set(unreadable);
         self.loaded.set(Some(Ok(())));
+        self.set_offline(false);
     }
 
     /// Whether all that was edited is on disk now. A refusal is shown.
     pub async fn save(self) -> bool {
+        self.write(Draft::new()).await
+    }
+
+    /// `overwritten` holds the versions of others that the user has seen, and chosen to replace.
+    async fn write(self, mut overwritten: Draft) -> bool {
         let turn = self.turn.get_value();
         let _turn = turn.lock().await;
-        let changes = self.workspace.read_untracked().changes();
-        let Ok(changes) = changes.map_err(|refusal| self.notices.refuse(refusal)) else { return false };
+        let changes = self.changes.get_untracked();
+        let Ok(mut changes) = changes.map_err(|refusal| self.notices.refuse(refusal)) else { return false };
         if changes.is_empty() {
             return true;
         }
+        for change in &mut changes {
+            change.base = overwritten.remove(&change.path).unwrap_or(change.base.take());
+        }
         match server::save(&changes).await {
             Ok(snapshot) => {
+                self.notices.dismiss(NOT_WRITTEN);
                 self.workspace.write().mark_saved(&changes.into_iter().map(|c| (c.path, c.text)).collect());
-                self.receive(snapshot);
+                self.receive(snapshot).await;
                 return true;
             }
+            Err(error) if error.status.is_none() => {
+                self.set_offline(true);
+                self.notices.refuse(NOT_WRITTEN);
+            }
             Err(error) if error.failure.conflicts.is_empty() => self.notices.refuse(error),
-            Err(error) => self.offer_choice(error.failure.conflicts),
+            Err(error) => {
+                self.workspace.write().notice(&error.failure.conflicts);
+                self.dialog.set(Some(Dialog::Changes));
+            }
         }
         false
     }
 
     pub fn start_save(self) {
-        crate::ui::commit_field();
-        spawn_local(async move {
-            self.save().await;
-        });
+        self.save_over(Draft::new());
     }
 
-    fn offer_choice(self, theirs: Draft) {
-        let text = format!("Nothing was written, because someone else has changed {}.", listed(theirs.keys()));
-        let replaced = theirs.clone();
-        let keep = move || {
-            self.workspace.write().mark_saved(&replaced);
-            self.start_save();
-        };
-        let take = move || self.workspace.write().accept(&theirs);
-        self.notices.ask(text, vec![("Take theirs", Arc::new(take)), ("Overwrite with mine", Arc::new(keep))]);
+    pub fn save_over(self, theirs: Draft) {
+        crate::ui::commit_field();
+        spawn_local(async move {
+            self.write(theirs).await;
+        });
     }
 }

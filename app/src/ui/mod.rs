@@ -1,9 +1,12 @@
 //! Parts that several pages use. Views are plain functions, and take the state that they read as an argument.
 
+mod diagram;
+mod dialog;
 mod download;
 mod expression;
 mod fields;
 mod grid;
+mod lineage;
 mod problems;
 pub mod profile;
 mod run;
@@ -12,10 +15,13 @@ use std::hash::Hash;
 
 use leptos::prelude::*;
 
+pub use diagram::diagram;
+pub use dialog::dialog;
 pub use download::download;
 pub use expression::{expression, warm_editor};
 pub use fields::{button, checkbox, choice, commit_field, labelled, names, remove_button, text_field, type_list};
 pub use grid::{counted, grouped, judged_grid, stored_rows};
+pub use lineage::lineage;
 pub use problems::{failure, problem_list};
 pub use run::{last_status, status, step_summary};
 

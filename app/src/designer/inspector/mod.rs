@@ -3,6 +3,7 @@
 mod checked;
 mod column;
 mod join;
+pub(super) mod lineage;
 
 use leptos::prelude::*;
 use starwright_core::canvas::{Part, Spot};
@@ -10,7 +11,7 @@ use starwright_core::edit::{DatasetEdit, InterfaceEdit};
 use starwright_core::project::{Object, SetOperator};
 
 use super::{Designer, measures};
-use crate::pages::delete_button;
+use crate::pages::manage;
 use crate::state::Page;
 use crate::ui::{button, choice, heading, hint, keyed, labelled, problem_list, text_field};
 
@@ -27,7 +28,7 @@ pub fn view(designer: Designer) -> AnyView {
         Some(Spot { part: Part::Target, column: Some(name) }) => column::view(designer, name, index),
         Some(Spot { part: Part::Target, column: None }) => target(designer),
     });
-    view! { <aside class="inspector" aria-label="Inspector">{body}</aside> }.into_any()
+    view! { <aside class="inspector" aria-label="Inspector">{body}{lineage::view(designer)}</aside> }.into_any()
 }
 
 fn remove(designer: Designer, text: &'static str) -> AnyView {
@@ -71,7 +72,7 @@ fn interface(designer: Designer, dataset: usize) -> AnyView {
         {operator}
         {heading("What to drag")}
         {gestures.map(|(what, effect)| view! { <p>{what}" "<span class="soft">{effect}</span></p> })}
-        <div class="buttons">{delete_button(designer.app, "Delete interface", Object::Interface(name.clone()))}</div>
+        <div class="buttons">{manage::buttons(designer.app, Object::Interface(name.clone()))}</div>
     }
     .into_any()
 }

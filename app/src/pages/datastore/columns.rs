@@ -1,11 +1,14 @@
 //! The fields of a column, which the inspector of a target column uses too.
 
 use leptos::prelude::*;
-use starwright_core::edit::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
+use starwright_core::edit::{ColumnEdit, DatastoreEdit, Edit, NEW_COLUMN};
 use starwright_core::project::{Column, same_name, unique_name};
+use starwright_core::refactor::Refactoring;
 use starwright_core::sql::DataType;
+use wasm_bindgen::JsCast;
 
 use super::Form;
+use crate::pages::manage;
 use crate::ui::{Shared, button, checkbox, each, names, remove_button, text_field};
 
 /// A column by position, so that its fields keep the focus through a rename.
@@ -22,7 +25,7 @@ impl ColumnForm {
         })
     }
 
-    fn name(self) -> String {
+    pub(super) fn name(self) -> String {
         self.with(|name, _| name.clone())
     }
 
@@ -80,36 +83,60 @@ impl ColumnForm {
         )
     }
 
-    fn row(self) -> AnyView {
+    /// The chosen row and the focus follow the column, so that the button can be pressed again.
+    fn move_button(self, by: isize, chosen: RwSignal<usize>) -> AnyView {
+        let (label, glyph) = if by < 0 { ("Move up", "↑") } else { ("Move down", "↓") };
+        let to = move || self.index.checked_add_signed(by).filter(|to| *to < self.form.with(|it| it.columns.len()));
+        let shift = move |_| {
+            let Some((reference, to)) = (self.form.reference)(self.form.app).zip(to()) else { return };
+            if self.form.app.store.apply(Edit::Refactor(Refactoring::MoveColumn(reference, self.name(), to))) {
+                chosen.try_set(to);
+                focus(&format!("tr:nth-child({}) [aria-label='{label}']", to + 1));
+            }
+        };
+        view! {
+            <button type="button" class="icon" title=label aria-label=label aria-disabled=move || to().is_none().to_string() on:click=shift>{glyph}</button>
+        }
+        .into_any()
+    }
+
+    fn row(self, chosen: RwSignal<usize>) -> AnyView {
         let also_named =
             self.text("Also named", |it| it.also_named.join(", "), |text| ColumnEdit::AlsoNamed(names(&text)));
         let remove = move || {
-            self.apply(ColumnEdit::Remove);
+            if let Some(reference) = (self.form.reference)(self.form.app) {
+                manage::delete_column(self.form.app, reference, self.name());
+            }
         };
         view! {
-            <tr aria-label=move || self.name()>
+            <tr aria-label=move || self.name() class:chosen=move || chosen.get() == self.index on:focusin=move |_| { chosen.try_set(self.index); }>
                 <td>{self.name_field(drop)}</td>
                 <td>{self.type_field()}</td>
                 <td>{self.key_field()}</td>
                 <td>{self.required_field()}</td>
                 <td>{also_named}</td>
                 <td>{self.description_field()}</td>
-                <td>{remove_button("Remove column".to_owned(), remove)}</td>
+                <td class="actions">{self.move_button(-1, chosen)}{self.move_button(1, chosen)}{remove_button("Remove column".to_owned(), remove)}</td>
             </tr>
         }
         .into_any()
     }
 }
 
-pub fn table(form: Form) -> AnyView {
+fn focus(selector: &str) -> Option<web_sys::HtmlElement> {
+    let found = document().query_selector(&format!(".columns tbody {selector}")).ok()??;
+    found.dyn_into::<web_sys::HtmlElement>().ok().filter(|found| found.focus().is_ok())
+}
+
+/// `chosen` is the position of the column that last had the focus.
+pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
     let add = move || {
         let name = form
             .with(|datastore| unique_name(NEW_COLUMN, |name| datastore.column_names().any(|it| same_name(it, name))));
         form.apply(DatastoreEdit::AddColumn(name, Column::new(DataType::text())));
         request_animation_frame(|| {
-            if let Ok(Some(field)) = document().query_selector(".columns tbody tr:last-child input") {
-                let field: web_sys::HtmlInputElement = wasm_bindgen::JsCast::unchecked_into(field);
-                let _ = field.focus().map(|()| field.select());
+            if let Some(field) = focus("tr:last-child input") {
+                field.unchecked_into::<web_sys::HtmlInputElement>().select();
             }
         });
     };
@@ -117,7 +144,7 @@ pub fn table(form: Form) -> AnyView {
     view! {
         <table class="columns">
             <thead><tr>{headings.map(|text| view! { <th scope="col">{text}</th> })}<td></td></tr></thead>
-            <tbody>{each(move || (0..form.with(|it| it.columns.len())).collect(), move |index| ColumnForm { form, index }.row())}</tbody>
+            <tbody>{each(move || (0..form.with(|it| it.columns.len())).collect(), move |index| ColumnForm { form, index }.row(chosen))}</tbody>
         </table>
         {button("Add column", add)}
     }

@@ -3,6 +3,7 @@
 mod columns;
 mod constraints;
 mod filters;
+mod lineage;
 mod profiles;
 mod settings;
 mod stored;
@@ -53,6 +54,7 @@ fn open(app: App) -> Option<DatastoreRef> {
 pub fn view(app: App, reference: DatastoreRef) -> AnyView {
     let (form, object) = (Form { app, reference: open }, Object::Datastore(reference.clone()));
     let (file, table) = (object.file(), form.table_state());
+    let chosen = RwSignal::new(0);
     let problems = Derived::new(move || app.store.with(|project| check::object(project, &object)));
     let elsewhere = move || {
         let mut found = problems.get();
@@ -67,7 +69,7 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
                 <h2>{reference.to_string()}</h2>
                 {elsewhere}
                 {heading("Columns")}
-                {columns::table(form)}
+                {columns::table(form, chosen)}
                 {heading("Constraints")}
                 {constraints::view(form, file.clone(), problems, table)}
                 {stored::verify(form)}
@@ -80,7 +82,7 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
                 {stored_rows(app, move || open(app))}
             </section>
         </main>
-        {settings::view(form, reference.clone(), changes(table))}
+        {settings::view(form, reference.clone(), changes(table), lineage::view(form, chosen))}
     }
     .into_any()
 }

@@ -6,11 +6,11 @@ use starwright_core::edit::DatastoreEdit;
 use starwright_core::project::{Csv, DatastoreRef, Object};
 
 use super::Form;
-use crate::pages::delete_button;
+use crate::pages::manage;
 use crate::shell::files;
 use crate::ui::{button, checkbox, choice, heading, hint, labelled, text_field, when};
 
-pub fn view(form: Form, reference: DatastoreRef, pending: AnyView) -> AnyView {
+pub fn view(form: Form, reference: DatastoreRef, pending: AnyView, lineage: AnyView) -> AnyView {
     let app = form.app;
     let is_table = app.store.peek(|project| project.table(&reference).is_some());
     let label = if is_table { "Table or view" } else { "File or pattern" };
@@ -44,9 +44,10 @@ pub fn view(form: Form, reference: DatastoreRef, pending: AnyView) -> AnyView {
             {when(is_csv, move || csv(form))}
             <div class="buttons">
                 {button("Reverse again", reverse)}
-                {delete_button(app, "Delete datastore", Object::Datastore(reference.clone()))}
+                {manage::buttons(app, Object::Datastore(reference.clone()))}
             </div>
             {pending}
+            {lineage}
         </aside>
     }
     .into_any()

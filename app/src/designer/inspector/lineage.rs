@@ -1,0 +1,21 @@
+//! The lineage of the selected column, of a source or of the target.
+
+use leptos::prelude::*;
+use starwright_core::canvas::{Part, Spot};
+use starwright_core::lineage::Column;
+
+use crate::designer::Designer;
+use crate::ui::lineage;
+
+pub fn view(designer: Designer) -> AnyView {
+    lineage(designer.app, move || {
+        let Spot { part, column } = designer.selection.get()?;
+        let source = match part {
+            Part::Source(alias) => designer.dataset(|dataset| dataset.sources.get(&alias).cloned())?,
+            _ => designer
+                .interface(|it| it.target.as_ref().map(ToString::to_string))
+                .unwrap_or_else(|| designer.site.get().interface),
+        };
+        Some(Column { source, name: column? })
+    })
+}

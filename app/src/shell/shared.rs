@@ -1,0 +1,78 @@
+//! The page of a `/shared#…` link, and the way from it into the project.
+
+use std::sync::Arc;
+
+use leptos::ev;
+use leptos::prelude::*;
+use starwright_core::edit::Edit;
+use starwright_core::refactor::Refactoring;
+use starwright_core::share::Shared;
+
+use super::{notices, theme};
+use crate::designer::{self, Designer};
+use crate::state::{App, Page, link};
+use crate::ui::{button, failure, hint};
+
+/// In session storage, which another site can't write as it could an address: the link that the user chose to add.
+const TO_ADD: &str = "starwright.add";
+
+pub fn view(fragment: &str) -> AnyView {
+    window_event_listener(ev::hashchange, |_| drop(location().reload()));
+    let (title, add, body) = match Shared::decode(fragment) {
+        Ok(shared) => {
+            let (title, has_samples) = (shared.interface().to_owned(), !shared.samples().is_empty());
+            let app = App::of_link(shared);
+            let add = (!link::is_static_copy())
+                .then(|| button("Add to my project", move || hand_over(app)).attr("class", "primary"));
+            (title, add, view! { {designer::shared::view(Designer::start(app), has_samples)}{notices(app)} }.into_any())
+        }
+        Err(error) => {
+            let why = match fragment.len() {
+                0 => hint("This page opens links that were made with Share. The part after # is missing here."),
+                _ => failure(error),
+            };
+            (
+                "no interface".to_owned(),
+                None,
+                view! { <main class="page"><h2>"This link can't be opened"</h2>{why}</main> }.into_any(),
+            )
+        }
+    };
+    document().set_title(&format!("{title} · shared · Starwright"));
+    view! {
+        <div class="shell shared">
+            <header class="top">
+                <b class="brand"><span aria-hidden="true">"✦ "</span>"Starwright"</b>
+                <div class="crumbs">"shared / "<h1>{title}</h1></div>
+                <span class="gap"></span>
+                {theme::switch()}
+                {add}
+            </header>
+            {body}
+        </div>
+    }
+    .into_any()
+}
+
+fn hand_over(app: App) {
+    let storage = window().session_storage().ok().flatten().zip(link::fragment());
+    let stored = storage.and_then(|(storage, fragment)| storage.set_item(TO_ADD, &fragment).ok());
+    if stored.and_then(|()| location().assign("/").ok()).is_none() {
+        app.notices.refuse("The browser doesn't let this page store anything, so the link can't be added.");
+    }
+}
+
+/// Once the project is open, makes the copy that [`hand_over`] asked for.
+pub fn add_if_asked(app: App) {
+    Effect::new(move |_| {
+        let storage = window().session_storage().ok().flatten().filter(|_| app.store.loaded.get() == Some(Ok(())))?;
+        let fragment = storage.get_item(TO_ADD).ok()??;
+        storage.remove_item(TO_ADD).ok()?;
+        let named = |shared: Shared| Ok((shared.add_to(&mut app.store.peek(Clone::clone))?, shared));
+        let (name, shared) =
+            Shared::decode(&fragment).and_then(named).map_err(|why| app.notices.ask(why, Vec::new())).ok()?;
+        app.store
+            .apply(Edit::Refactor(Refactoring::Add(Arc::new(shared))))
+            .then(|| app.nav.moved_to(Page::Interface(name)))
+    });
+}

@@ -1,0 +1,102 @@
+//! Unsaved edits, kept in the browser's storage at each change.
+//!
+//! Each tab writes a draft of its own, and holds a Web Lock of the same name for as long as it lives. So a draft whose
+//! lock is free was left by a tab that has closed, crashed or reloaded, and only one new tab can take it up.
+
+use futures::channel::oneshot;
+use js_sys::{Object, Promise, Reflect};
+use leptos::prelude::*;
+use starwright_core::api::FileChange;
+use starwright_core::edit::Refusal;
+use wasm_bindgen::prelude::*;
+use web_sys::Storage;
+
+use super::{Derived, Notices};
+
+/// In session storage, which a reload keeps: the name of this tab's draft.
+const OWN: &str = "starwright.draft";
+const NOT_KEPT: &str = "The browser has no room to keep these edits, so closing the page would lose them. Save soon.";
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(catch, js_namespace = ["navigator", "locks"], js_name = request)]
+    fn request_lock(name: &str, options: &Object, granted: &JsValue) -> Result<Promise, JsValue>;
+}
+
+/// Whether this page now holds the lock, until it goes.
+async fn lock(name: &str) -> bool {
+    let (sender, receiver) = oneshot::channel();
+    let granted = Closure::once_into_js(move |lock: JsValue| {
+        let _ = sender.send(!lock.is_null());
+        Promise::new(&mut |_, _| ())
+    });
+    let options = Object::new();
+    let request = Reflect::set(&options, &"ifAvailable".into(), &true.into());
+    let Ok(request) = request.and_then(|_| request_lock(name, &options, &granted)) else { return false };
+    // The request settles only if it is refused, as it is where storage is forbidden.
+    let refused = wasm_bindgen_futures::JsFuture::from(request);
+    matches!(futures::future::select(receiver, refused).await, futures::future::Either::Left((Ok(true), _)))
+}
+
+fn storage() -> Option<Storage> {
+    window().local_storage().ok()?
+}
+
+#[derive(Clone, Copy)]
+pub struct Drafts {
+    /// The project's id, and the name of this tab's draft of it.
+    claimed: StoredValue<Option<(String, String)>>,
+    /// Where edits are written. There is none while a draft is being taken up.
+    written_to: RwSignal<Option<String>>,
+}
+
+impl Drafts {
+    pub fn start(changes: Derived<Result<Vec<FileChange>, Refusal>>, notices: Notices) -> Self {
+        let drafts = Self { claimed: StoredValue::new(None), written_to: RwSignal::new(None) };
+        Effect::new(move || {
+            let Some((name, changes)) = drafts.written_to.get().zip(changes.get().ok()) else { return };
+            let is_kept = storage().is_some_and(|storage| match serde_json::to_string(&changes) {
+                Ok(text) if !changes.is_empty() && storage.set_item(&name, &text).is_ok() => true,
+                // An older draft must not pass for the last one.
+                _ => storage.remove_item(&name).is_err(),
+            });
+            if !is_kept && !changes.is_empty() {
+                notices.refuse(NOT_KEPT);
+            }
+        });
+        drafts
+    }
+
+    pub fn are_of(self, project: &str) -> bool {
+        self.claimed.read_value().as_ref().is_some_and(|(id, _)| id == project)
+    }
+
+    /// Takes up this tab's draft from before a reload, or else the newest that no open tab has.
+    pub async fn claim(self, project: String) -> Vec<FileChange> {
+        self.written_to.set(None);
+        let (prefix, session) = (format!("{OWN}.{project}."), window().session_storage().ok().flatten());
+        let own = session.as_ref().and_then(|session| session.get_item(OWN).ok()?);
+        let stored = storage().map(|storage| Object::keys(&storage).to_vec()).unwrap_or_default();
+        let mut names: Vec<_> =
+            stored.iter().filter_map(JsValue::as_string).filter(|n| n.starts_with(&prefix)).collect();
+        names.sort_by_key(|name| std::cmp::Reverse((Some(name) == own.as_ref(), name.clone())));
+        names.push(format!("{prefix}{}-{}", js_sys::Date::now(), js_sys::Math::random()));
+        let mut name = String::new();
+        for candidate in names {
+            name = candidate;
+            if lock(&name).await {
+                break;
+            }
+        }
+        // Without it, a reload takes up the newest draft, which is nearly always the same.
+        let _ = session.map(|session| session.set_item(OWN, &name));
+        let draft = storage().and_then(|storage| serde_json::from_str(&storage.get_item(&name).ok()??).ok());
+        self.claimed.set_value(Some((project, name)));
+        draft.unwrap_or_default()
+    }
+
+    /// To be called once the workspace holds the draft that was claimed.
+    pub fn keep(self) {
+        self.written_to.set(self.claimed.get_value().map(|(_, name)| name));
+    }
+}

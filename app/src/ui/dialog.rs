@@ -1,0 +1,20 @@
+//! The frame of a modal dialog. The browser keeps the focus inside it, and closes it on Esc.
+
+use leptos::html;
+use leptos::prelude::*;
+
+use crate::state::App;
+
+pub fn dialog(app: App, title: impl Fn() -> String + Send + Sync + 'static, body: AnyView) -> AnyView {
+    let element = NodeRef::<html::Dialog>::new();
+    Effect::new(move || drop(element.get().map(|element| element.show_modal())));
+    // A browser gives the focus back only from a dialog that is closed, and not from one that is removed.
+    on_cleanup(move || element.try_get_untracked().flatten().iter().for_each(|element| element.close()));
+    view! {
+        <dialog node_ref=element class="dialog" aria-labelledby="dialog-title" on:cancel=move |_: web_sys::Event| app.dialog.set(None)>
+            <h2 id="dialog-title">{title}</h2>
+            {body}
+        </dialog>
+    }
+    .into_any()
+}

@@ -1,0 +1,92 @@
+import { AxeBuilder } from "@axe-core/playwright";
+import type { Page } from "@playwright/test";
+import { designer, expect, test } from "./support/index.ts";
+
+test.use({ example: true, viewport: { width: 1280, height: 720 } });
+test.setTimeout(240_000);
+
+/** Checks what is on screen in both themes, and leaves a picture of each among the test's results. */
+async function audit(page: Page, name: string) {
+  await expect(page.locator("[aria-busy=true]")).toHaveCount(0, { timeout: 45_000 });
+  for (const colorScheme of ["light", "dark"] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: test.info().outputPath(`${name}-${colorScheme}.png`), animations: "disabled" });
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+    const found = violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html} ${it.failureSummary}`));
+    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
+  }
+  expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(1280);
+}
+
+const link = (page: Page, name: string) => page.getByRole("link", { name }).first().click();
+
+test("the project's pages are clean", async ({ page, project }) => {
+  const ui = designer(page);
+  expect(project.cli("run").status).toBe(0);
+  await page.goto("/");
+  await expect(page.getByRole("main")).toContainText("succeeded");
+  await audit(page, "home");
+  await page.getByLabel("Datastore to trace").selectOption("dw.fact_sales");
+  await audit(page, "trace");
+  await ui.datastore("shop.orders").click();
+  await expect(ui.preview).toBeVisible();
+  await audit(page, "datastore");
+  await ui.button("Delete datastore").click();
+  await audit(page, "delete");
+  await ui.button("Cancel").click();
+  await page.getByRole("banner").getByRole("link", { name: "shop" }).click();
+  await audit(page, "model");
+  await ui.button("Rename model").click();
+  await audit(page, "rename");
+  await ui.button("Cancel").click();
+  await link(page, "Runs");
+  await expect(page.getByRole("link", { name: "Run 1" })).toBeVisible();
+  await audit(page, "runs");
+  await link(page, "Run 1");
+  await expect(page.locator("details").first()).toBeVisible();
+  await audit(page, "run");
+  project.write("interfaces/slip.yaml", "target: dw.fact_sales\nsorces:\n  o: shop.orders\n");
+  await link(page, "slip");
+  await audit(page, "broken");
+});
+
+test("an interface's tabs, dialogs and link are clean", async ({ page, project }) => {
+  const ui = designer(page);
+  await page.goto("/interfaces/fact_sales?select=target&column=amount");
+  await expect(ui.preview).toBeVisible({ timeout: 45_000 });
+  for (const tab of ["Mapping", "Flow", "SQL", "Load", "Rejects"]) {
+    await link(page, tab);
+    await audit(page, tab.toLowerCase());
+  }
+  await ui.button("Share").click();
+  await page.getByLabel("Include sample rows").check();
+  await expect(page.getByText("Anyone with the link")).toBeVisible();
+  await audit(page, "share");
+  const shared = await ui.field("Link that carries the interface").inputValue();
+  await ui.button("Close").click();
+
+  const file = "models/dw/fact_sales.yaml";
+  await page.getByRole("checkbox", { name: "Required" }).click();
+  project.write(file, `# Owned by finance\n${project.read(file)}`);
+  await ui.button("Save").click();
+  await expect(page.getByRole("dialog")).toBeVisible();
+  await audit(page, "conflict");
+  await ui.button("Take theirs").click();
+
+  await page.goto(shared);
+  await ui.targetColumn("amount").click();
+  await expect(ui.preview).toBeVisible({ timeout: 45_000 });
+  await audit(page, "shared");
+  await page.goto(shared.slice(0, 200));
+  await expect(page.getByRole("alert")).toContainText("cut off");
+  await audit(page, "bad-link");
+});
+
+test("the theme is switched and remembered", async ({ page }) => {
+  await page.goto("/");
+  await expect(page.locator("body")).toHaveCSS("background-color", "rgb(255, 255, 255)");
+  await designer(page).button("Dark theme").click();
+  await page.reload();
+  await expect(designer(page).button("Dark theme")).toHaveAttribute("aria-pressed", "true");
+  await expect(page.locator("body")).toHaveCSS("background-color", "rgb(27, 32, 41)");
+});
