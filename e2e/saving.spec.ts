@@ -45,6 +45,13 @@ test("a draft survives a reload and a closed tab, and can be discarded", async (
   await expect(tab.getByText("Saved", { exact: true })).toBeVisible();
 });
 
+test("a draft survives a crash of the tab", async ({ page }) => {
+  await map(page, "p.currency", "currency");
+  const session = await page.context().newCDPSession(page);
+  await Promise.all([page.waitForEvent("crash"), void session.send("Page.crash").catch(() => {})]);
+  await expect(designer(await another(page)).targetColumn("currency")).toContainText("p.currency");
+});
+
 test("two tabs keep their own drafts, and the second to save meets the first's", async ({ page, project }) => {
   await map(page, "p.currency", "currency");
   const tab = await another(page);

@@ -92,10 +92,11 @@ fn resources(app: App, name: StoredValue<String>) -> AnyView {
     };
     let is_known = move |resource: &str| {
         let stem = resource.rsplit_once('.').map_or(resource, |(stem, _)| stem);
-        app.store.with(|p| {
-            p.datastores_of(&name.get_value())
-                .any(|(r, d)| [resource, stem].iter().any(|it| same_name(d.resource(r), it)))
-        })
+        let covers = |named: &str| {
+            [resource, stem].iter().any(|it| same_name(named, it))
+                || (named.contains(['*', '?', '[']) && glob::Pattern::new(named).is_ok_and(|it| it.matches(resource)))
+        };
+        app.store.with(|p| p.datastores_of(&name.get_value()).any(|(r, d)| covers(d.resource(r))))
     };
     let shown = move || match found.answer.get() {
         None => hint("Looking…"),

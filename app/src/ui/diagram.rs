@@ -14,7 +14,7 @@ use super::{Shared, button, download};
 use crate::state::Derived;
 
 /// A diagram opens fitted to the width, unless that would make it smaller than this.
-const LEGIBLE: f64 = 0.75;
+const LEGIBLE: f64 = 0.64;
 
 /// `href` makes a box a link. `is_marked` picks boxes out, and with them the wires between.
 pub fn diagram(

@@ -10,8 +10,14 @@ pub fn dialog(app: App, title: impl Fn() -> String + Send + Sync + 'static, body
     Effect::new(move || drop(element.get().map(|element| element.show_modal())));
     // A browser gives the focus back only from a dialog that is closed, and not from one that is removed.
     on_cleanup(move || element.try_get_untracked().flatten().iter().for_each(|element| element.close()));
+    // The event of a dialog that has been removed comes late, and must not close the next one.
+    let closed = move |event: web_sys::Event| {
+        if event_target::<web_sys::Node>(&event).is_connected() {
+            app.dialog.set(None);
+        }
+    };
     view! {
-        <dialog node_ref=element class="dialog" aria-labelledby="dialog-title" on:cancel=move |_: web_sys::Event| app.dialog.set(None)>
+        <dialog node_ref=element class="dialog" aria-labelledby="dialog-title" on:close=closed>
             <h2 id="dialog-title">{title}</h2>
             {body}
         </dialog>

@@ -37,8 +37,8 @@ pub fn lineage(app: App, column: impl Fn() -> Option<Column> + Shared) -> AnyVie
         let is_traceable = has_pages && !(from.is_empty() && to.is_empty());
         Some(view! {
             <div class="lineage">
-                {list("Comes from", from, "No other column.")}
-                {list("Goes to", to, if has_pages { "No other column." } else { "No column in this link." })}
+                {list("Comes from", from, "No mapping fills it from a column.")}
+                {list("Goes to", to, if has_pages { "No mapping takes it to a table." } else { "No column in this link." })}
                 {is_traceable.then(|| view! { <p><a href=href(Page::Home, &column)>"Trace it on the overview"</a></p> })}
             </div>
         })
