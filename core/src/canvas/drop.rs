@@ -2,13 +2,9 @@
 
 use super::scene::{self, CARD_GAP, PILL_GAP, SOURCE_WIDTH};
 use super::{Card, Part, Point, Rect, Scene, Spot, placement};
-use crate::edit::{ColumnEdit, DatasetEdit, DatastoreEdit, Edit, InterfaceEdit, NEW_COLUMN, Refusal, Site};
-use crate::expr::column_text;
-use crate::flow::Node;
-use crate::project::{
-    Column, Dataset, Datastore, DatastoreRef, Location, Project, Source, find, same_name, unique_name,
-};
-use crate::sql::{Compiled, DataType};
+use crate::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
+use crate::project::{Dataset, Project, find, unique_name};
+use crate::sql::Compiled;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dragged {
@@ -16,10 +12,42 @@ pub enum Dragged {
     Datastore(String),
     /// A box by its header, or a pill.
     Part(Part),
-    Column {
-        alias: String,
-        column: String,
-    },
+    /// Several of those, which can only be moved. The first is the one that is held.
+    Group(Vec<Part>),
+    Columns(Vec<SourceColumn>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceColumn {
+    pub alias: String,
+    pub name: String,
+}
+
+impl Dragged {
+    /// What comes along when `held` is taken up: if it is among the `chosen`, all of those that are of its kind.
+    pub fn of(held: &Spot, chosen: &[Spot]) -> Self {
+        let chosen = if chosen.contains(held) { chosen } else { std::slice::from_ref(held) };
+        let column = |spot: &Spot| match spot.clone() {
+            Spot { part: Part::Source(alias), column: Some(name) } => Some(SourceColumn { alias, name }),
+            _ => None,
+        };
+        if column(held).is_some() {
+            return Self::Columns(chosen.iter().filter_map(column).collect());
+        }
+        let others = chosen.iter().filter(|spot| spot.column.is_none() && spot.part != held.part);
+        let mut parts: Vec<_> = [held].into_iter().chain(others).map(|spot| spot.part.clone()).collect();
+        parts.retain(|part| !matches!(part, Part::Join(_)));
+        if parts.len() > 1 { Self::Group(parts) } else { Self::Part(held.part.clone()) }
+    }
+
+    /// What follows the pointer. A join doesn't: it stays between its sources.
+    pub fn parts(&self) -> &[Part] {
+        match self {
+            Self::Part(Part::Join(_)) | Self::Datastore(_) | Self::Columns(_) => &[],
+            Self::Part(part) => std::slice::from_ref(part),
+            Self::Group(parts) => parts,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,14 +80,15 @@ impl Scene {
     pub fn accepts(&self, dragged: &Dragged, spot: &Spot) -> bool {
         match (dragged, &spot.part) {
             (Dragged::Datastore(_), Part::Target) => self.card(&Part::Target).is_some_and(|card| card.title.is_empty()),
-            (Dragged::Part(Part::Source(_)) | Dragged::Column { .. }, Part::Target) => true,
-            (Dragged::Column { alias, .. }, Part::Source(other)) => alias != other && spot.column.is_some(),
+            (Dragged::Part(Part::Source(_)) | Dragged::Columns(_), Part::Target) => true,
+            (Dragged::Columns(columns), Part::Source(other)) => {
+ matches!(&columns[..], [one] if one.alias != *other) && spot.column.is_some() }
             _ => false,
         }
     }
 }
 
-fn selecting(edits: Vec<Edit>, spot: impl Into<Spot>) -> Outcome {
+pub(super) fn selecting(edits: Vec<Edit>, spot: impl Into<Spot>) -> Outcome {
     Outcome { edit: Edit::Many(edits), select: Some(spot.into()), opens_editor: false }
 }
 
@@ -71,86 +100,76 @@ impl Board<'_> {
             (_, Landing::On(spot)) if !self.scene.accepts(dragged, spot) => return Ok(None),
             (Dragged::Datastore(name), Landing::Canvas(at)) => self.add_source(dataset, name, *at),
             (Dragged::Datastore(name), Landing::On(_)) => self.set_target(dataset, name)?,
-            (Dragged::Part(part), Landing::Canvas(at)) => {
-                let Some(card) = self.scene.card(part) else { return Ok(None) };
-                Outcome { edit: self.place(card, *at), select: None, opens_editor: false }
-            }
+            (Dragged::Part(_) | Dragged::Group(_), Landing::Canvas(at)) => return Ok(self.shift(dragged.parts(), *at)),
             (Dragged::Part(Part::Source(alias)), Landing::On(_)) => match dataset.sources.get(alias) {
-                Some(name) if self.site.result_columns(self.project).is_empty() => {
-                    selecting(self.copy_source(alias, name)?, Part::Target)
-                }
+                Some(name) if !self.has_columns() => selecting(self.copy_source(alias, name)?, Part::Target),
                 _ => selecting(vec![self.site.edit(DatasetEdit::MapByName(Some(alias.clone())))], Part::Target),
             },
-            (Dragged::Part(_), Landing::On(_)) => return Ok(None),
-            (Dragged::Column { alias, column }, Landing::Canvas(at)) => {
-                let text = format!("{} ", column_text(alias, column));
+            (Dragged::Part(_) | Dragged::Group(_), Landing::On(_)) => return Ok(None),
+            (Dragged::Columns(columns), Landing::Canvas(at)) => {
+                let [column] = &columns[..] else { return Err("a filter starts from one column".to_owned()) };
+                let text = format!("{} ", self.text_for(column, None));
                 let pill = scene::pill(Part::Filter(dataset.filters.len()), &text);
                 let place = self.place(&pill, *at - Point::new(12.0, 13.0));
                 let edits = vec![self.site.edit(DatasetEdit::AddFilter(text)), place];
                 Outcome { opens_editor: true, ..selecting(edits, pill.part) }
             }
-            (Dragged::Column { alias, column }, Landing::On(spot)) => match (&spot.part, &spot.column) {
-                (Part::Source(other), Some(theirs)) => {
-                    let equate =
-                        DatasetEdit::Equate([(alias.clone(), column.clone()), (other.clone(), theirs.clone())]);
-                    let index = dataset.join_between(alias, other).unwrap_or(dataset.joins.len());
-                    selecting(vec![self.site.edit(equate)], Part::Join(index))
+            (Dragged::Columns(columns), Landing::On(spot)) => match (&columns[..], &spot.part, &spot.column) {
+                ([own], Part::Source(alias), Some(name)) => {
+                    self.join(dataset, own, &SourceColumn { alias: alias.clone(), name: name.clone() })
                 }
-                (_, Some(target)) => selecting(vec![self.map(target, column_text(alias, column))], spot.clone()),
-                (_, None) => {
-                    let Some(source) = dataset.sources.get(alias) else { return Ok(None) };
-                    let is_waiting = |name: &&str| same_name(name, column) && find(&dataset.mappings, name).is_none();
-                    let waiting = self.site.result_columns(self.project).into_iter().find(is_waiting);
-                    let name = waiting.map_or_else(|| self.free_column(column), str::to_owned);
-                    let mut edits = match waiting {
-                        Some(_) => Vec::new(),
-                        None => self.add_columns(vec![(name.clone(), self.type_of(source, column)?)])?,
-                    };
-                    edits.push(self.map(&name, column_text(alias, column)));
-                    selecting(edits, Spot::column(Part::Target, &name))
-                }
+                (_, _, Some(target)) => self.fill(target, columns),
+                (_, _, None) => self.append(columns)?,
             },
         }))
     }
 
-    /// A column that the user will type the mapping of.
-    pub fn blank_column(&self) -> Result<Outcome, Refusal> {
-        let name = self.free_column(NEW_COLUMN);
-        let mut edits = self.add_columns(vec![(name.clone(), DataType::text())])?;
-        edits.push(self.map(&name, String::new()));
-        Ok(selecting(edits, Spot::column(Part::Target, &name)))
-    }
-
-    /// What the Delete key does. A target column loses its mapping first, and goes itself the next time.
-    pub fn remove(&self, spot: &Spot) -> Option<Edit> {
-        let whole = |edit| Edit::Interface(self.site.interface.clone(), edit);
-        Some(match (&spot.part, &spot.column) {
-            (Part::Source(_), Some(_)) => return None,
-            (Part::Source(alias), None) => self.site.edit(DatasetEdit::RemoveSource(alias.clone())),
-            (Part::Join(index), _) => self.site.edit(DatasetEdit::RemoveJoin(*index)),
-            (Part::Filter(index), _) => self.site.edit(DatasetEdit::RemoveFilter(*index)),
-            (Part::Target, None) => whole(InterfaceEdit::SetTarget(None)),
-            (Part::Target, Some(column)) => match self.site.target(self.project) {
-                None => whole(InterfaceEdit::Unmap(column.clone())),
-                Some(_) if find(&self.site.find(self.project)?.mappings, column).is_some() => {
-                    self.map(column, String::new())
-                }
-                Some((target, _)) => {
-                    Edit::Datastore(target.clone(), DatastoreEdit::Column(column.clone(), ColumnEdit::Remove))
-                }
+    /// A drop on the canvas by someone who has no pointer to say where.
+    pub fn drop_anywhere(&self, dragged: &Dragged) -> Result<Option<Outcome>, Refusal> {
+        match dragged {
+            Dragged::Datastore(name) => Ok(self.site.find(self.project).map(|dataset| {
+                let (alias, add) = self.new_source(dataset, name);
+                selecting(vec![add], Part::Source(alias))
+            })),
+            Dragged::Columns(columns) => match &columns[..] {
+                [column] => Ok(self.filter(format!("{} ", self.text_for(column, None)))),
+                _ => self.drop(dragged, &Landing::Canvas(Point::default())),
             },
-        })
+            Dragged::Part(_) | Dragged::Group(_) => Ok(None),
+        }
     }
 
-    fn map(&self, column: &str, expression: String) -> Edit {
-        self.site.edit(DatasetEdit::Map { column: column.to_owned(), expression })
+    /// A new filter that starts with this text.
+    pub fn filter(&self, text: String) -> Option<Outcome> {
+        let part = Part::Filter(self.site.find(self.project)?.filters.len());
+        Some(Outcome { opens_editor: true, ..selecting(vec![self.site.edit(DatasetEdit::AddFilter(text))], part) })
+    }
+
+    fn join(&self, dataset: &Dataset, a: &SourceColumn, b: &SourceColumn) -> Outcome {
+        let side = |own: &SourceColumn, other| (own.alias.clone(), self.text_for(own, self.type_of(other).as_ref()));
+        let index = dataset.join_between(&a.alias, &b.alias).unwrap_or(dataset.joins.len());
+        selecting(vec![self.site.edit(DatasetEdit::Equate([side(a, b), side(b, a)]))], Part::Join(index))
+    }
+
+    /// The first part's corner comes to stand at `at`, and the others keep their distance from it.
+    fn shift(&self, parts: &[Part], at: Point) -> Option<Outcome> {
+        let first = self.scene.card(parts.first()?)?;
+        let edit = if parts.len() == 1 {
+            self.place(first, at)
+        } else {
+            let (mut layout, by) = (self.scene.layout(self.site.dataset), at - first.rect.at);
+            let cards = parts.iter().filter_map(|part| self.scene.card(part));
+            layout.extend(cards.map(|card| (card.part.key(self.site.dataset), (card.rect.at + by).rounded())));
+            Edit::Place(self.site.interface.clone(), layout)
+        };
+        Some(Outcome { edit, select: None, opens_editor: false })
     }
 
     fn place(&self, card: &Card, at: Point) -> Edit {
         let gap = if card.part.is_pill() { PILL_GAP } else { 2.0 * CARD_GAP };
         let Rect { at, .. } = placement::settle(Rect { at, ..card.rect }, &self.scene.rects(Some(&card.part)), gap);
         let mut layout = self.scene.layout(self.site.dataset);
-        layout.insert(card.part.key(self.site.dataset), [at.x.round() as i32, at.y.round() as i32]);
+        layout.insert(card.part.key(self.site.dataset), at.rounded());
         Edit::Place(self.site.interface.clone(), layout)
     }
 
@@ -181,58 +200,5 @@ impl Board<'_> {
             }
         };
         Ok(selecting(edits, Part::Target))
-    }
-
-    fn copy_source(&self, alias: &str, source: &str) -> Result<Vec<Edit>, Refusal> {
-        let names = self.project.source_columns(source);
-        let columns = names.iter().map(|name| Ok(((*name).to_owned(), self.type_of(source, name)?)));
-        let mut edits = self.add_columns(columns.collect::<Result<_, Refusal>>()?)?;
-        edits.extend(names.iter().map(|name| self.map(name, column_text(alias, name))));
-        Ok(edits)
-    }
-
-    fn type_of(&self, source: &str, column: &str) -> Result<DataType, Refusal> {
-        let found = match self.project.source(source) {
-            Some(Source::Datastore(_, datastore)) => datastore.columns.get(column).map(|column| &column.data_type),
-            _ => self.compiled.and_then(|c| c.type_at(&Node::Mapping { dataset: 0 }.place(source).at(column))),
-        };
-        found
-            .cloned()
-            .ok_or_else(|| format!("the type of `{column}` is not known yet: add a column, and map it to that"))
-    }
-
-    fn free_column(&self, wanted: &str) -> String {
-        let mut taken = self.site.result_columns(self.project);
-        taken.extend(self.site.target(self.project).iter().flat_map(|(_, d)| d.column_names()).map(String::as_str));
-        unique_name(wanted, |name| taken.iter().any(|other| same_name(other, name)))
-    }
-
-    /// Makes the table if there is none. A reusable step needs only the mappings.
-    fn add_columns(&self, columns: Vec<(String, DataType)>) -> Result<Vec<Edit>, Refusal> {
-        let mut edits = Vec::new();
-        let target = match self.site.target(self.project) {
-            Some((target, _)) => target.clone(),
-            None if !self.site.result_columns(self.project).is_empty() => return Ok(edits),
-            None => {
-                let table = self.free_table()?;
-                edits.push(Edit::AddDatastore(table.clone(), Datastore::default()));
-                edits.push(Edit::Interface(self.site.interface.clone(), InterfaceEdit::SetTarget(Some(table.clone()))));
-                table
-            }
-        };
-        let add =
-            |(name, data_type)| Edit::Datastore(target.clone(), DatastoreEdit::AddColumn(name, Column::new(data_type)));
-        edits.extend(columns.into_iter().map(add));
-        Ok(edits)
-    }
-
-    fn free_table(&self) -> Result<DatastoreRef, Refusal> {
-        let schemas = self.project.models.iter().filter(|(_, model)| matches!(model.location, Location::Schema(_)));
-        let (model, _) =
-            schemas.min_by_key(|(name, _)| *name != "dw").ok_or("add a warehouse model for the new table first")?;
-        let is_taken = |name: &str| {
-            self.project.datastores_of(model).any(|(r, d)| same_name(&r.name, name) || same_name(d.resource(r), name))
-        };
-        Ok(DatastoreRef::new(model, unique_name(&self.site.interface, is_taken)))
     }
 }

@@ -17,6 +17,10 @@ impl Point {
         self.x.hypot(self.y)
     }
 
+    pub fn rounded(self) -> [i32; 2] {
+        [self.x.round() as i32, self.y.round() as i32]
+    }
+
     #[must_use]
     pub fn scaled(self, by: f64) -> Self {
         Self::new(self.x * by, self.y * by)
@@ -47,6 +51,20 @@ pub struct Rect {
 }
 
 impl Rect {
+    /// With these as opposite corners.
+    pub fn spanning(a: Point, b: Point) -> Self {
+        Self { at: a, size: Point::default() }.union(Self { at: b, size: Point::default() })
+    }
+
+    /// How fast to pan for a pointer near the edge: up to 1 each way, towards the middle.
+    pub fn push(self, pointer: Point) -> Point {
+        const EDGE: f64 = 28.0;
+        let depth = |distance: f64| (1.0 - distance / EDGE).clamp(0.0, 1.0);
+        let (before, after) = (pointer - self.at, self.end() - pointer);
+        let push = Point::new(depth(before.x) - depth(after.x), depth(before.y) - depth(after.y));
+        if self.grown(EDGE).contains(pointer) { push } else { Point::default() }
+    }
+
     pub fn end(self) -> Point {
         self.at + self.size
     }
@@ -107,6 +125,17 @@ impl Curve {
         Self([start, Point::new(bend, start.y), Point::new(bend, (start.y + end.y) / 2.0), end])
     }
 
+    /// Small rectangles that together cover the curve.
+    pub fn strokes(self) -> impl Iterator<Item = Rect> {
+        const PIECES: u8 = 16;
+        let at = move |piece: u8| {
+            let ([a, b, c, d], t) = (self.0, f64::from(piece) / f64::from(PIECES));
+            let u = 1.0 - t;
+            a.scaled(u * u * u) + b.scaled(3.0 * u * u * t) + c.scaled(3.0 * u * t * t) + d.scaled(t * t * t)
+        };
+        (0..PIECES).map(move |piece| Rect::spanning(at(piece), at(piece + 1)))
+    }
+
     /// The `d` of an SVG path with no length at each end, which round caps draw as dots.
     pub fn ends(self) -> String {
         [self.0[0], self.0[3]].map(|point| format!("M{:.0} {:.0}h0", point.x, point.y)).concat()
@@ -158,6 +187,15 @@ impl Viewport {
     pub fn shows(self, rect: Rect, canvas: Point) -> bool {
         let seen = Rect { at: self.to_scene(Point::default()), size: canvas.scaled(1.0 / self.zoom) };
         seen.contains(rect.at) && seen.contains(rect.end())
+    }
+
+    /// Pans no further than it must for the rectangle to be in view, clear of the hint at the bottom.
+    #[must_use]
+    pub fn revealing(self, rect: Rect, canvas: Point) -> Self {
+        let [at, end] = [rect.at, rect.end()].map(|point| point.scaled(self.zoom) + self.offset);
+        let by = |at: f64, end: f64, room: f64| (room - end).min(0.0).max(MARGIN - at);
+        let by = Point::new(by(at.x, end.x, canvas.x - MARGIN), by(at.y, end.y, canvas.y - 3.0 * MARGIN));
+        Self { offset: self.offset + by, ..self }
     }
 
     /// Stays if all is in view. Else it shows all, or where that is too much, at least the top of `newest`.

@@ -1,8 +1,13 @@
 //! The mapping canvas without a browser: what stands where, what is under the pointer, and what a drop means.
 
+mod clip;
+mod columns;
+mod commands;
 mod drop;
 mod geometry;
 mod placement;
+mod proposals;
+mod reach;
 mod scene;
 #[cfg(test)]
 mod tests;
@@ -10,7 +15,10 @@ mod tests;
 use std::fmt;
 use std::str::FromStr;
 
-pub use drop::{Board, Dragged, Landing, Outcome};
+pub use clip::{Clip, Pasted};
+pub use drop::{Board, Dragged, Landing, Outcome, SourceColumn};
+pub use proposals::Proposal;
+pub use reach::Way;
 pub use geometry::{Curve, Point, Rect, Viewport};
 pub use scene::{Card, Pin, Row, Scene, Wire};
 
@@ -35,6 +43,13 @@ impl Part {
             Self::Join(index) => format!("join.{dataset}.{index}"),
             Self::Filter(index) => format!("filter.{dataset}.{index}"),
         }
+    }
+
+    /// The reverse of [`Part::key`].
+    pub fn of_key(key: &str) -> Option<(usize, Self)> {
+        let Some((kind, rest)) = key.split_once('.') else { return Some((0, Self::Source(key.to_owned()))) };
+        let (dataset, own) = rest.split_once('.').unwrap_or((rest, ""));
+        Some((dataset.parse().ok()?, format!("{kind}.{own}").parse().ok()?))
     }
 
     pub fn node(&self, dataset: usize) -> Node {

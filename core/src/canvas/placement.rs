@@ -1,5 +1,6 @@
 //! Where things go that the user hasn't placed, or has placed on top of something.
 
+use super::scene::PILL_GAP;
 use super::{Point, Rect};
 
 /// Leaves room on the left for the joins of sources that stand above each other.
@@ -22,6 +23,19 @@ pub fn settle(wanted: Rect, taken: &[Rect], gap: f64) -> Rect {
     let distance = |rect: &Rect| (rect.at - wanted.at).length();
     let free = beside.map(|at| Rect { at, ..wanted }).filter(is_free);
     free.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(wanted)
+}
+
+/// A place for a pill near `wanted` that is off the cards, and off the wires too if there is such a place.
+pub fn clear(wanted: Rect, cards: &[Rect], strokes: &[Rect]) -> Rect {
+    let around = wanted.grown(170.0);
+    let taken = cards.iter().map(|card| card.grown(PILL_GAP)).chain(strokes.iter().map(|stroke| stroke.grown(2.0)));
+    let taken: Vec<Rect> = taken.filter(|rect| rect.overlaps(around)).collect();
+    let grid = (-3..=3).flat_map(|x| (-9..=9).map(move |y| (x * 30, y * 16)));
+    let mut steps: Vec<(i32, i32)> = grid.collect();
+    steps.sort_unstable_by_key(|(x, y)| (2 * x * x + y * y, *x, *y));
+    let mut places = steps.into_iter().map(|(x, y)| wanted.moved(Point::new(x.into(), y.into())));
+    let free = places.find(|place| !taken.iter().any(|other| other.overlaps(*place)));
+    free.unwrap_or_else(|| settle(wanted, cards, PILL_GAP))
 }
 
 /// Stacks sources in columns, in a block about as high as it is wide.

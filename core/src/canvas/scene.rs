@@ -3,7 +3,7 @@
 use super::{Curve, Part, Point, Rect, Spot, placement};
 use crate::edit::{Site, columns_used};
 use crate::flow::Scope;
-use crate::project::{Dataset, Datastore, Layout, Project, Source, find, same_name};
+use crate::project::{Dataset, Datastore, Join, Layout, Project, Source, find, same_name};
 
 // public/styles/canvas.css has the same heights.
 const HEADER: f64 = 34.0;
@@ -73,37 +73,58 @@ impl Scene {
         let target = scene.add(place, target(project, site, dataset));
 
         let scope = Scope::of_dataset(project, dataset);
-        let pins = |scene: &Self, text: &str| -> Vec<Pin> {
-            let used = columns_used(&scope, text).into_iter();
-            used.filter_map(|used| scene.pin(&Spot::column(Part::Source(used.alias?), &used.column))).collect()
+        for row in 0..scene.cards[target].rows.len() {
+            let from = scene.cards[target].rows[row].mapping.as_ref().map(|text| scene.pins(&scope, text));
+            scene.connect(from.unwrap_or_default(), Pin { card: target, row: Some(row) });
+        }
+        let strokes = scene.strokes();
+        let clear = |scene: &Self, at, card: &Card| {
+            placement::clear(Rect { at, ..card.rect }, &scene.rects(None), &strokes).at
         };
         for (index, text) in dataset.filters.iter().enumerate() {
-            let from = pins(&scene, text);
+            let from = scene.pins(&scope, text);
             let beside =
                 from.first().map_or(Point::new(380.0, 0.0), |pin| scene.rect(*pin).end() + Point::new(40.0, 0.0));
             let card = pill(Part::Filter(index), if text.trim().is_empty() { "empty filter" } else { text });
-            let card = scene.add(stored(&card.part).unwrap_or(beside), card);
+            let card = scene.add(stored(&card.part).unwrap_or_else(|| clear(&scene, beside, &card)), card);
             scene.connect(from, Pin { card, row: None });
         }
         for (index, join) in dataset.joins.iter().enumerate() {
-            let mut from = pins(&scene, &join.condition);
-            let sides = [&join.left, &join.right].map(|alias| {
-                let header = scene.pin(&Part::Source(find(&dataset.sources, alias)?.0.clone()).into())?;
-                if !from.iter().any(|pin| pin.card == header.card) {
-                    from.push(header);
-                }
-                from.iter().find(|pin| pin.card == header.card).map(|pin| scene.rect(*pin))
-            });
-            let [left, right] = [sides[0].or(sides[1]), sides[1].or(sides[0])].map(Option::unwrap_or_default);
+            let (from, centre) = scene.join_pins(&scope, dataset, join);
             let card = pill(Part::Join(index), &format!("{} join", join.kind.word()));
-            let card = scene.add(placement::join(left, right) - card.rect.size.scaled(0.5), card);
+            let card = scene.add(clear(&scene, centre - card.rect.size.scaled(0.5), &card), card);
             scene.connect(from, Pin { card, row: None });
         }
-        for row in 0..scene.cards[target].rows.len() {
-            let from = scene.cards[target].rows[row].mapping.as_ref().map(|text| pins(&scene, text));
-            scene.connect(from.unwrap_or_default(), Pin { card: target, row: Some(row) });
-        }
         scene
+    }
+
+    fn pins(&self, scope: &Scope, text: &str) -> Vec<Pin> {
+        let used = columns_used(scope, text).into_iter();
+        used.filter_map(|used| self.pin(&Spot::column(Part::Source(used.alias?), &used.column))).collect()
+    }
+
+    /// Where a join's wires start, and where its pill is best centred.
+    pub(super) fn join_pins(&self, scope: &Scope, dataset: &Dataset, join: &Join) -> (Vec<Pin>, Point) {
+        let mut from = self.pins(scope, &join.condition);
+        let sides = [&join.left, &join.right].map(|alias| {
+            let header = self.pin(&Part::Source(find(&dataset.sources, alias)?.0.clone()).into())?;
+            if !from.iter().any(|pin| pin.card == header.card) {
+                from.push(header);
+            }
+            from.iter().find(|pin| pin.card == header.card).map(|pin| self.rect(*pin))
+        });
+        let [left, right] = [sides[0].or(sides[1]), sides[1].or(sides[0])].map(Option::unwrap_or_default);
+        (from, placement::join(left, right))
+    }
+
+    /// Where the wires run. Among very many, no place is clear of them, so none is looked for.
+    pub(super) fn strokes(&self) -> Vec<Rect> {
+        let wires = self.wires.iter().filter(|_| self.wires.len() <= 120);
+        wires.flat_map(|wire| self.curve(*wire, &[], Point::default()).strokes()).collect()
+    }
+
+    pub(super) fn boxes(&self) -> Vec<Rect> {
+        self.cards.iter().filter(|card| !card.part.is_pill()).map(|card| card.rect).collect()
     }
 
     fn add(&mut self, at: Point, card: Card) -> usize {
@@ -149,11 +170,10 @@ impl Scene {
         }
     }
 
-    /// `moving` is a card that is being dragged, and how far it has come.
-    pub fn curve(&self, wire: Wire, moving: Option<(usize, Point)>) -> Curve {
-        let [from, to] = [wire.from, wire.to].map(|pin| {
-            self.rect(pin).moved(moving.filter(|(card, _)| *card == pin.card).map(|(_, by)| by).unwrap_or_default())
-        });
+    /// The `lifted` cards are being dragged, and have come `by` so far.
+    pub fn curve(&self, wire: Wire, lifted: &[usize], by: Point) -> Curve {
+        let [from, to] = [wire.from, wire.to]
+            .map(|pin| self.rect(pin).moved(if lifted.contains(&pin.card) { by } else { Point::default() }));
         if wire.to.row.is_some() { Curve::between(from, to) } else { Curve::to_pill(from, to) }
     }
 

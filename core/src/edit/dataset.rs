@@ -1,12 +1,10 @@
 //! Edits to one dataset's sources, joins, filters and mappings.
 
-use std::sync::Arc;
-
-use super::{Refusal, Site, check_member, columns_used, gone, interface};
+use super::{Refusal, Site, check_member, columns_used, fitted, gone, interface, places};
 use crate::canvas::Part;
 use crate::expr::column_text;
 use crate::flow::Scope;
-use crate::project::{Dataset, Join, JoinKind, Project, SetOperator, find, object_name, same_name};
+use crate::project::{Dataset, Join, JoinKind, Project, SetOperator, Source, find, object_name, same_name};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DatasetEdit {
@@ -16,7 +14,12 @@ pub enum DatasetEdit {
     },
     /// Takes the joins, filters and mappings that use it along.
     RemoveSource(String),
-    /// Joins two sources on a column of each, as alias and column, or adds that condition to their join.
+    RenameAlias(String, String),
+    AddJoin(Join),
+    /// Exchanges this join with the one before it.
+    RaiseJoin(usize),
+    DescribeJoin(usize, String),
+    /// Joins two sources on a value of each, as alias and expression, or adds that condition to their join.
     Equate([(String, String); 2]),
     SetJoinKind(usize, JoinKind),
     SetJoinCondition(usize, String),
@@ -32,7 +35,10 @@ pub enum DatasetEdit {
     },
     /// Maps each empty target column to the column of its name: in one source, or in the only source that has it.
     MapByName(Option<String>),
+    /// Moves a reusable step's column to this position.
+    MoveMapping(String, usize),
     SetOperator(SetOperator),
+    Describe(String),
 }
 
 impl Dataset {
@@ -67,6 +73,25 @@ pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Re
             removed.extend(old.filters.iter().enumerate().filter(|(_, text)| uses(text)).map(|(i, _)| Part::Filter(i)));
             removed.push(Part::Source(alias));
         }
+        DatasetEdit::RenameAlias(old, new) => {
+            crate::refactor::rename_alias(project, &site.interface, site.dataset, &old, &new)?;
+            let [old, new] = [old, new].map(|alias| (site.dataset, Part::Source(alias)));
+            places::rekey(project, &site.interface, |dataset, part| match (dataset, part) {
+                placed if placed == old => Some(new.clone()),
+                placed => Some(placed).filter(|placed| *placed != new),
+            });
+        }
+        DatasetEdit::AddJoin(join) => dataset.joins.push(join),
+        DatasetEdit::RaiseJoin(index) => {
+            join(dataset, index)?;
+            dataset.joins.swap(index.saturating_sub(1), index);
+        }
+        DatasetEdit::DescribeJoin(index, text) => join(dataset, index)?.description = text,
+        DatasetEdit::MoveMapping(column, to) => {
+            let from = dataset.mappings.get_index_of(&column).ok_or_else(|| gone("the column"))?;
+            dataset.mappings.move_index(from, to.min(dataset.mappings.len() - 1));
+        }
+        DatasetEdit::Describe(text) => dataset.description = text,
         DatasetEdit::Equate(sides) => equate(dataset, sides),
         DatasetEdit::SetJoinKind(index, kind) => {
             let join = join(dataset, index)?;
@@ -106,7 +131,9 @@ pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Re
         DatasetEdit::MapByName(only) => dataset.mappings.extend(by_name(&before, site, old, only.as_deref())?),
         DatasetEdit::SetOperator(operator) => dataset.operator = operator,
     }
-    forget_places(project, site, old.filters.len(), &removed);
+    if !removed.is_empty() {
+ forget_places(project, site, &removed);
+}
     Ok(())
 }
 
@@ -115,7 +142,6 @@ fn join(dataset: &mut Dataset, index: usize) -> Result<&mut Join, Refusal> {
 }
 
 fn equate(dataset: &mut Dataset, [(left, a), (right, b)]: [(String, String); 2]) {
-    let (a, b) = (column_text(&left, &a), column_text(&right, &b));
     let condition = format!("{a} = {b}");
     let Some(join) = dataset.join_between(&left, &right).and_then(|index| dataset.joins.get_mut(index)) else {
         return dataset.joins.push(Join { left, right, kind: JoinKind::Inner, condition, description: String::new() });
@@ -156,7 +182,15 @@ fn by_name(
         }
         match matches[..] {
             [] => {}
-            [(alias, name, _)] => found.push((column.to_owned(), column_text(alias, name))),
+            [(alias, name, _)] => {
+ let given = match project.source(&old.sources[*alias]) {
+  Some(Source::Datastore(_, datastore)) => datastore.columns.get(*name),
+  _ => None,
+ };
+ let wanted = site.target(project).and_then(|(_, target)| target.columns.get(column));
+ let [given, wanted] = [given, wanted].map(|column| column.map(|it| &it.data_type));
+ found.push((column.to_owned(), fitted(column_text(alias, name), given, wanted)));
+}
             _ => ambiguous.push(column),
         }
     }
@@ -170,19 +204,16 @@ fn by_name(
 }
 
 /// Filters are placed by their position, so those after a removed one move up.
-fn forget_places(project: &mut Project, site: &Site, filters: usize, removed: &[Part]) {
-    let Some(layout) = project.layouts.get_mut(&site.interface).filter(|_| !removed.is_empty()) else { return };
-    let layout = Arc::make_mut(layout);
-    for part in removed {
-        layout.remove(&part.key(site.dataset));
-    }
-    for (new, old) in (0..filters).map(Part::Filter).filter(|part| !removed.contains(part)).enumerate() {
-        let place = layout.remove(&old.key(site.dataset));
-        layout.extend(place.map(|place| (Part::Filter(new).key(site.dataset), place)));
-    }
-    if layout.is_empty() {
-        project.layouts.remove(&site.interface);
-    }
+fn forget_places(project: &mut Project, site: &Site, removed: &[Part]) {
+    places::rekey(project, &site.interface, |dataset, part| match part {
+        _ if dataset != site.dataset => Some((dataset, part)),
+        _ if removed.contains(&part) => None,
+        Part::Filter(index) => {
+            let before = removed.iter().filter(|gone| matches!(gone, Part::Filter(other) if *other < index));
+            Some((dataset, Part::Filter(index - before.count())))
+        }
+        _ => Some((dataset, part)),
+    });
 }
 
 impl Site {

@@ -1,9 +1,12 @@
 //! Every change that the designer can make, as a value. Pointer, keyboard and forms all make an [`Edit`].
 
 mod compare;
+mod combine;
 mod dataset;
 mod datastore;
 mod interface;
+mod places;
+mod settings;
 #[cfg(test)]
 pub(crate) mod tests;
 mod uses;
@@ -12,10 +15,13 @@ mod workspace;
 use std::sync::Arc;
 
 pub use compare::{Line, Pair, side_by_side};
+pub use combine::CombineEdit;
 pub use dataset::DatasetEdit;
+pub use settings::{SettingsEdit, VariableEdit};
 pub use datastore::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
 pub use interface::InterfaceEdit;
-pub use uses::columns_used;
+pub(crate) use uses::fitted;
+pub use uses::{columns_used, losses};
 pub use workspace::Workspace;
 
 use crate::project::{Datastore, DatastoreRef, Layout, Model, Object, Project, check_name, same_name};
@@ -37,7 +43,11 @@ pub enum Edit {
     Refactor(crate::refactor::Refactoring),
     Datastore(DatastoreRef, DatastoreEdit),
     Interface(String, InterfaceEdit),
+    Combine(String, CombineEdit),
     Dataset(Site, DatasetEdit),
+    Settings(SettingsEdit),
+    /// Forgets where the boxes of a dataset were put, so that they are laid out afresh.
+    Tidy(Site),
     /// Sets where some boxes of an interface stand.
     Place(String, Layout),
 }
@@ -52,6 +62,11 @@ pub struct Site {
 impl Site {
     pub fn edit(&self, edit: DatasetEdit) -> Edit {
         Edit::Dataset(self.clone(), edit)
+    }
+
+    /// Makes an interface without a target a reusable step, by giving it a column.
+    pub fn make_step(&self) -> Edit {
+        self.edit(DatasetEdit::Map { column: NEW_COLUMN.to_owned(), expression: String::new() })
     }
 
     pub fn find<'a>(&self, project: &'a Project) -> Option<&'a crate::project::Dataset> {
@@ -100,6 +115,11 @@ impl Project {
             Edit::Datastore(reference, edit) => datastore::apply(self, &reference, edit)?,
             Edit::Interface(name, edit) => interface::apply(self, &name, edit)?,
             Edit::Dataset(site, edit) => dataset::apply(self, &site, edit)?,
+            Edit::Combine(name, edit) => combine::apply(self, &name, edit)?,
+            Edit::Settings(edit) => settings::apply(self, edit)?,
+            Edit::Tidy(site) => places::rekey(self, &site.interface, |dataset, part| {
+                (dataset != site.dataset).then_some((dataset, part))
+            }),
             Edit::Place(name, places) => Arc::make_mut(self.layouts.entry(name).or_default()).extend(places),
         }
         Ok(())

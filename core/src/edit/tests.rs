@@ -58,7 +58,7 @@ fn a_removed_source_takes_its_uses_and_places_along() {
 #[test]
 fn one_more_condition_keeps_the_meaning_of_the_old_one() {
     let (project, site) = shop();
-    let equate = site.edit(DatasetEdit::Equate([("l".into(), "id".into()), ("o".into(), "id".into())]));
+    let equate = site.edit(DatasetEdit::Equate([("l".into(), "l.id".into()), ("o".into(), "o.id".into())]));
     let either = site.edit(DatasetEdit::SetJoinCondition(0, "a or b".into()));
     let project = project.edited(Edit::Many(vec![either, equate.clone(), equate])).unwrap();
     assert_eq!(site.find(&project).unwrap().joins[0].condition, "(a or b) AND l.id = o.id");
@@ -126,4 +126,44 @@ fn a_change_on_disk_arrives_unless_the_file_is_edited_here() {
     workspace.accept(&[(SALES.to_owned(), Some("description: theirs\n".to_owned()))].into());
     assert_eq!(workspace.project().interfaces["sales"].description, "theirs");
     assert!(workspace.draft().is_empty());
+}
+
+#[test]
+fn a_renamed_alias_keeps_its_place() {
+    let (project, site) = shop();
+    let place = Edit::Place("sales".into(), [("l".into(), [3, 3])].into());
+    let rename = site.edit(DatasetEdit::RenameAlias("l".into(), "line".into()));
+    let project = project.edited(Edit::Many(vec![place, rename])).unwrap();
+    assert_eq!(site.find(&project).unwrap().joins[0].condition, "o.id = line.order_id");
+    assert_eq!(*project.layouts["sales"], [("line".into(), [3, 3])].into());
+    assert!(project.edited(Edit::Tidy(site)).unwrap().layouts.is_empty());
+}
+
+#[test]
+fn a_dataset_that_becomes_the_first_keeps_its_places_and_loses_no_words() {
+    let (project, _) = shop();
+    let (second, combine) = (Site { interface: "sales".into(), dataset: 1 }, |edit| Edit::Combine("sales".into(), edit));
+    let edits = vec![
+        combine(CombineEdit::Add),
+        second.edit(DatasetEdit::SetOperator(crate::project::SetOperator::Except)),
+        second.edit(DatasetEdit::Describe("Returns.".into())),
+        Edit::Place("sales".into(), [("o".into(), [1, 1]), ("target.1".into(), [2, 2])].into()),
+        combine(CombineEdit::Raise(1)),
+    ];
+    let edited = project.edited(Edit::Many(edits)).unwrap();
+    assert_eq!(*edited.layouts["sales"], [("source.1.o".into(), [1, 1]), ("target.0".into(), [2, 2])].into());
+    assert_eq!(second.find(&edited).unwrap().operator.word(), "except");
+    assert_eq!(edited.interfaces["sales"].description, "Returns.");
+    assert!(project.edited(combine(CombineEdit::Remove(0))).is_err());
+}
+
+#[test]
+fn a_renamed_variable_is_renamed_where_it_is_used() {
+    let (project, site) = shop();
+    let variable = |edit| Edit::Settings(SettingsEdit::Variable("new_variable".into(), edit));
+    let filter = site.edit(DatasetEdit::SetFilter(0, "l.amount > $new_variable".into()));
+    let project = project.edited(Edit::Many(vec![Edit::Settings(SettingsEdit::AddVariable), filter])).unwrap();
+    assert!(project.edited(variable(VariableEdit::Rename("a b".into()))).is_err());
+    let project = project.edited(variable(VariableEdit::Rename("$least".into()))).unwrap();
+    assert_eq!(site.find(&project).unwrap().filters[0], "l.amount > $least");
 }
