@@ -60,6 +60,7 @@ test("moving a box changes only the layout, Esc cancels, and undo takes back one
   await drag(page, ui.source("p"), { within: ui.canvas, x: 300, y: 340 });
   await ui.source("m").click();
   await page.keyboard.press("Delete");
+  await ui.button("Delete anyway").click();
   await expect(ui.targetColumn("name")).not.toContainText("m.name");
   await page.keyboard.press("Control+z");
   await ui.save();
@@ -116,7 +117,7 @@ test("each dataset of a combination has its own canvas, and a step is a source l
     FILE,
     `${project.read(FILE)}combine:\n  - {operator: union_all, sources: {x: extra}, mappings: {id: x.id}}\n`,
   );
-  await page.getByLabel("Dataset").selectOption({ index: 1 });
+  await page.getByLabel("Dataset", { exact: true }).selectOption({ index: 1 });
   await expect(ui.source("m")).toHaveCount(0);
   await drag(page, ui.column("x.code"), ui.targetColumn("name"));
   await ui.expectRows(["9,GBP"]);

@@ -4,15 +4,26 @@ mod analysis;
 mod canvas;
 mod cards;
 mod flow;
+mod commands;
+mod drag;
+mod focus;
 mod gesture;
+mod hints;
 mod inspector;
+mod keyboard;
 mod load;
 mod measures;
 mod panel;
+mod proposals;
 mod rejects;
 mod rows;
 pub mod shared;
+mod removal;
+mod rename;
+mod selection;
+mod spot;
 mod tabs;
+mod wires;
 
 use leptos::prelude::*;
 use starwright_core::canvas::{Board, Outcome, Part, Scene, Spot, Viewport};
@@ -20,13 +31,15 @@ use starwright_core::diagnostic::Place;
 use starwright_core::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
 use starwright_core::project::{Dataset, Interface};
 
-pub use canvas::ghost;
-
 use crate::state::{App, Derived, Page, Tab};
 use crate::ui::keyed;
 use analysis::Analysis;
+use focus::Focus;
 use gesture::Pointer;
 use panel::Panel;
+use proposals::Proposals;
+use removal::Removal;
+use selection::Marks;
 
 /// Follows whichever interface the URL names. Like [`App`], it lasts as long as the page.
 #[derive(Clone, Copy)]
@@ -39,6 +52,12 @@ pub struct Designer {
     selection: Derived<Option<Spot>>,
     viewport: RwSignal<Viewport>,
     pointer: Pointer,
+    marks: Marks,
+    focus: Focus,
+    proposals: Proposals,
+    /// The delete that is waiting for the user's word.
+    removal: RwSignal<Option<Removal>>,
+    pub is_palette_open: RwSignal<bool>,
     analysis: Analysis,
     panel: RwSignal<Panel>,
 }
@@ -61,7 +80,21 @@ impl Designer {
             Derived::new(move || app.nav.route.get().selection.filter(|spot| scene.read().pin(spot).is_some()));
         let viewport = RwSignal::default();
         let (pointer, analysis) = (Pointer::new(scene, viewport), Analysis::start(app, site));
-        let designer = Self { app, site, scene, selection, viewport, pointer, analysis, panel: RwSignal::default() };
+        let designer = Self {
+            app,
+            site,
+            scene,
+            selection,
+            viewport,
+            pointer,
+            marks: Marks::new(scene, selection, pointer),
+            focus: Focus::start(),
+            proposals: Proposals::new(app, site, scene),
+            removal: RwSignal::new(None),
+            is_palette_open: RwSignal::new(false),
+            analysis,
+            panel: RwSignal::default(),
+        };
         designer.follow_pointer();
         designer
     }
@@ -85,6 +118,9 @@ impl Designer {
     }
 
     fn select(self, spot: Option<Spot>) {
+        self.pointer.put_down();
+        self.marks.group.set(Vec::new());
+        self.marks.said.set(String::new());
         self.app.nav.change(|route| route.selection = spot);
         self.panel.set(Panel::Preview);
     }
@@ -105,8 +141,21 @@ impl Designer {
     }
 
     fn open_editor(self, spot: Spot) {
-        self.app.focus.set(Some(untrack(|| self.place(&spot))));
+        let has_expression = spot.part.is_pill() || (spot.part == Part::Target && spot.column.is_some());
+        if let Some(step) = untrack(|| self.step_behind(&spot)) {
+            return self.app.nav.open(Page::Interface(step));
+        }
+        self.app.focus.set(has_expression.then(|| untrack(|| self.place(&spot))));
         self.select(Some(spot));
+        if !has_expression {
+            self.focus.seek(".inspector :is(input, select, button)".to_owned());
+        }
+    }
+
+    /// The reusable step that a source's header stands for.
+    fn step_behind(self, spot: &Spot) -> Option<String> {
+        let Spot { part: Part::Source(alias), column: None } = spot else { return None };
+        self.dataset(|it| it.sources.get(alias).cloned()).filter(|name| !name.contains('.'))
     }
 
     fn on_board<T>(self, judge: impl FnOnce(Board) -> T) -> T {
@@ -117,15 +166,19 @@ impl Designer {
     }
 
     /// Every way of dropping ends here: it makes the edit, selects what is new, and keeps that in view.
-    fn perform(self, judge: impl FnOnce(Board) -> Result<Option<Outcome>, Refusal>) {
+    /// Whether an edit was made.
+    fn perform(self, judge: impl FnOnce(Board) -> Result<Option<Outcome>, Refusal>) -> bool {
         let Outcome { edit, select, opens_editor } = match self.on_board(judge) {
             Ok(Some(outcome)) => outcome,
-            Ok(None) => return,
-            Err(refusal) => return self.app.notices.refuse(refusal),
+            Ok(None) => return false,
+            Err(refusal) => {
+                self.app.notices.refuse(refusal);
+                return false;
+            }
         };
         let before = self.scene.read_untracked().bounds();
         let is_made = self.app.store.apply(edit);
-        let Some(spot) = select.filter(|_| is_made) else { return };
+        let Some(spot) = select.filter(|_| is_made) else { return is_made };
         let (bounds, newest) =
             untrack(|| self.scene.with(|scene| (scene.bounds(), scene.pin(&spot).map(|pin| scene.rect(pin)))));
         if let Some((newest, frame)) = newest.zip(canvas::frame()) {
@@ -135,17 +188,19 @@ impl Designer {
                 }
             });
         }
-        if opens_editor { self.open_editor(spot) } else { self.select(Some(spot)) }
-    }
-
-    pub fn remove_selected(self) {
-        let Some(spot) = self.selection.get_untracked() else { return };
-        let is_made = self.on_board(|board| board.remove(&spot)).is_some_and(|edit| self.app.store.apply(edit));
-        // Otherwise the next join or filter would move up into the selection.
-        if is_made && spot.column.is_none() {
-            self.select(None);
+        if opens_editor {
+            self.open_editor(spot);
+        } else {
+            self.select(Some(spot.clone()));
+            self.focus(Some(spot));
         }
+        true
     }
+}
+
+/// What is drawn over any page.
+pub fn overlays(designer: Designer) -> AnyView {
+    view! { {hints::ghost(designer)}{removal::question(designer)} }.into_any()
 }
 
 pub fn view(designer: Designer) -> AnyView {

@@ -7,6 +7,7 @@ pub mod home;
 pub mod manage;
 pub mod model;
 pub mod runs;
+pub mod settings;
 
 use leptos::prelude::*;
 use starwright_core::project::Object;

@@ -13,6 +13,7 @@ fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
         Page::Model(name) => (vec![plain("models")], name),
         Page::Datastore(it) => (vec![plain("models"), (it.model.clone(), Some(Page::Model(it.model)))], it.name),
         Page::Interface(name) => (vec![plain("interfaces")], name),
+        Page::Settings => (Vec::new(), "settings".to_owned()),
         Page::Runs => (Vec::new(), "runs".to_owned()),
         Page::Run(id) => (vec![("runs".to_owned(), Some(Page::Runs))], id.to_string()),
         Page::Unknown => (Vec::new(), "not found".to_owned()),

@@ -17,14 +17,22 @@ pub fn listen(designer: Designer) {
         let is_in = |selector| focused.as_ref().is_some_and(|field| matches!(field.closest(selector), Ok(Some(_))));
         // A text field's own undo is for text that isn't an edit yet. Expressions have no such text.
         let has_own_undo = is_in("input[type=text], input[type=search], .mend");
+        let is_on_canvas = is_in("[data-canvas]") || focused == document().body().map(Into::into);
+        let has_text = || window().get_selection().ok().flatten().is_some_and(|text| !text.is_collapsed());
         match (event.ctrl_key() || event.meta_key(), event.key().to_lowercase().as_str()) {
+            (true, "k") => designer.is_palette_open.update(|is_open| *is_open = !*is_open),
             (true, "s") => store.start_save(),
+            _ if is_in("dialog") => return,
             (true, "z") if !has_own_undo => {
                 store.workspace.update(if event.shift_key() { Workspace::redo } else { Workspace::undo })
             }
             (true, "y") if !has_own_undo => store.workspace.update(Workspace::redo),
-            (false, "escape") => return designer.cancel(),
-            (false, "delete" | "backspace") if is_in("[data-canvas]") => designer.remove_selected(),
+            (false, "escape") if !event.default_prevented() => {
+                return designer.escape(is_in(".inspector"), is_on_canvas);
+            }
+            _ if is_in("input, textarea, select, [contenteditable]") => return,
+            (true, "c") if has_text() && !is_in("[data-canvas]") => return,
+            (has_control, key) if designer.command_key(key, has_control, is_on_canvas) => {}
             _ => return,
         }
         event.prevent_default();

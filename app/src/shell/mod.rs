@@ -5,6 +5,7 @@ pub mod files;
 mod header;
 mod keys;
 mod new;
+mod palette;
 mod share;
 mod shared;
 mod theme;
@@ -14,6 +15,7 @@ use leptos::prelude::*;
 use starwright_core::project::Object;
 
 pub use new::{New, new_form};
+pub use palette::Command;
 
 use crate::designer::{self, Designer};
 use crate::pages;
@@ -39,7 +41,7 @@ pub fn view() -> AnyView {
             view! { <div class="shell">{header::view(app)}{tree::view(designer)}{page(designer)}</div> }.into_any()
         }
     };
-    view! { {keyed(move || app.store.loaded.get(), body)} {designer::ghost(designer)} {files::overlay(app)} {dialogs(app)} {notices(app)} {type_list()} }
+    view! { {keyed(move || app.store.loaded.get(), body)} {designer::overlays(designer)} {palette::view(designer)} {files::overlay(app)} {dialogs(app)} {notices(app)} {type_list()} }
         .into_any()
 }
 
@@ -66,6 +68,7 @@ fn page(designer: Designer) -> AnyView {
         Shown::Page(Page::Model(name)) => pages::model::view(app, name),
         Shown::Page(Page::Datastore(reference)) => pages::datastore::view(app, reference),
         Shown::Page(Page::Interface(_)) => designer::view(designer),
+        Shown::Page(Page::Settings) => pages::settings::view(designer),
         Shown::Page(Page::Runs) => pages::runs::list(app),
         Shown::Page(Page::Run(id)) => pages::runs::one(app, id),
         Shown::Page(Page::Unknown) => pages::unknown(),

@@ -2,7 +2,7 @@
 
 use leptos::html::Input;
 use leptos::prelude::*;
-use starwright_core::edit::Edit;
+use starwright_core::edit::{Edit, Site};
 use starwright_core::project::{Datastore, DatastoreRef, Location, Model};
 
 use crate::state::{App, Page};
@@ -14,6 +14,7 @@ pub enum New {
     /// In this model.
     Datastore(String),
     Interface,
+    Step,
 }
 
 impl New {
@@ -22,6 +23,7 @@ impl New {
             Self::Model => "model",
             Self::Datastore(_) => "datastore",
             Self::Interface => "interface",
+            Self::Step => "reusable step",
         }
     }
 
@@ -37,6 +39,10 @@ impl New {
                 (Edit::AddDatastore(reference.clone(), Datastore::default()), Page::Datastore(reference))
             }
             Self::Interface => (Edit::AddInterface(name.clone()), Page::Interface(name)),
+            Self::Step => {
+                let site = Site { interface: name.clone(), dataset: 0 };
+                (Edit::Many(vec![Edit::AddInterface(name.clone()), site.make_step()]), Page::Interface(name))
+            }
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use leptos::prelude::*;
-use starwright_core::canvas::Dragged;
 use starwright_core::project::{DatastoreRef, Location, Object, fold};
 
 use super::{New, new_form};
@@ -45,27 +44,53 @@ pub fn view(designer: Designer) -> AnyView {
         });
         BTreeSet::from_iter(names).into_iter().collect()
     };
-    let interfaces = move || {
+    let steps = Derived::new(move || {
+        app.store
+            .with(|p| BTreeSet::from_iter(p.interfaces.keys().filter(|it| !p.source_columns(it).is_empty()).cloned()))
+    });
+    let interfaces = move |are_steps: bool| {
+        let steps = steps.read();
         tree.listed(|object| match object {
-            Object::Interface(name) => Some((name.clone(), name.clone())),
+            Object::Interface(name) if steps.contains(name) == are_steps => Some((name.clone(), name.clone())),
             _ => None,
         })
     };
     view! {
-        <nav class="tree" aria-label="Project">
-            <input type="search" aria-label="Find by name" placeholder="Find by name…" bind:value=tree.filter />
+        <nav class="tree" aria-label="Project" on:keydown=|event| { walk(&event); }>
+            <div class="find">
+                <input type="search" aria-label="Find by name" placeholder="Find by name…" bind:value=tree.filter />
+                <button type="button" title="Every command and object" on:click=move |_| designer.is_palette_open.set(true)>"Ctrl K"</button>
+            </div>
             <div class="item"><h2 class="eyebrow">"Models"</h2>{tree.add_button(New::Model)}</div>
             {tree.form(New::Model)}
             {each(models, move |name| tree.model(name))}
             <div class="item"><h2 class="eyebrow">"Interfaces"</h2>{tree.add_button(New::Interface)}</div>
             {tree.form(New::Interface)}
-            {each(interfaces, move |name| tree.interface(name))}
-            {when(move || interfaces().is_empty(), || hint("None here."))}
+            {each(move || interfaces(false), move |name| tree.interface(name))}
+            {when(move || interfaces(false).is_empty(), || hint("None here."))}
+            <div class="item"><h2 class="eyebrow">"Reusable steps"</h2>{tree.add_button(New::Step)}</div>
+            {tree.form(New::Step)}
+            {each(move || interfaces(true), move |name| tree.step(name))}
             <div class="item"><h2 class="eyebrow">"Operate"</h2></div>
             <a class="item" href="/runs" aria-current=tree.is_open(Page::Runs)>"Runs"</a>
+            <a class="item" href="/settings" aria-current=tree.is_open(Page::Settings)>"Settings and variables"</a>
         </nav>
     }
     .into_any()
+}
+
+/// Up and down go from link to link.
+fn walk(event: &web_sys::KeyboardEvent) -> Option<()> {
+    let is_down = event.key() == "ArrowDown";
+    let from: web_sys::Element = event_target(event);
+    if !(is_down || event.key() == "ArrowUp") || from.closest("form").ok()?.is_some() {
+        return None;
+    }
+    let stops = document().query_selector_all(".tree :is(a, [type=search])").ok()?;
+    let now = (0..stops.length()).find(|index| from.is_same_node(stops.item(*index).as_ref()))?;
+    let next = stops.item(if is_down { now + 1 } else { now.checked_sub(1)? })?;
+    event.prevent_default();
+    wasm_bindgen::JsCast::dyn_into::<web_sys::HtmlElement>(next).ok()?.focus().ok()
 }
 
 impl Tree {
@@ -146,31 +171,44 @@ impl Tree {
         .into_any()
     }
 
-    fn datastore(self, reference: DatastoreRef) -> AnyView {
-        let (page, source) = (Page::Datastore(reference.clone()), reference.to_string());
-        let press = move |event| self.designer.press(&event, Dragged::Datastore(source.clone()), None);
+    /// A link that can also be carried to the canvas: by a drag, by its grip, or with Space.
+    fn source(self, name: &str, source: String, page: Page, object: Object) -> AnyView {
+        let (designer, carried) = (self.designer, source.clone());
+        let key = move |event: web_sys::KeyboardEvent| {
+            if event.key() == " " && designer.carry_datastore(carried.clone()) {
+                event.prevent_default();
+            }
+        };
+        let stay = |event: web_sys::MouseEvent| {
+            event.prevent_default();
+            event.stop_propagation();
+        };
+        let press = move |event| designer.press_datastore(&event, source.clone());
         view! {
-            <a class="item datastore" href=page.href() draggable="false" data-datastore=reference.to_string() aria-current=self.is_open(page.clone()) on:pointerdown=press>
-                <span class="name">{reference.name.clone()}</span>
-                {self.broken_mark(Object::Datastore(reference.clone()))}
+            <a class="item source" href=page.href() draggable="false" aria-current=self.is_open(page.clone()) on:pointerdown=press on:keydown=key>
+                <span class="name">{name.to_owned()}</span>
+                {self.broken_mark(object)}
+                <span class="grip" aria-hidden="true" title="Pick up (Space)" on:click=stay></span>
             </a>
         }
         .into_any()
     }
 
+    fn datastore(self, it: DatastoreRef) -> AnyView {
+        let link = self.source(&it.name, it.to_string(), Page::Datastore(it.clone()), Object::Datastore(it.clone()));
+        link.attr("data-datastore", it.to_string()).into_any()
+    }
+
+    fn step(self, name: String) -> AnyView {
+        self.source(&name, name.clone(), Page::Interface(name.clone()), Object::Interface(name.clone()))
+    }
+
     fn interface(self, name: String) -> AnyView {
-        let (page, source) = (Page::Interface(name.clone()), StoredValue::new(name.clone()));
-        let is_step = move || self.app.store.with(|project| !project.source_columns(&source.read_value()).is_empty());
-        let press = move |event| {
-            if untrack(is_step) {
-                self.designer.press(&event, Dragged::Datastore(source.get_value()), None);
-            }
-        };
+        let page = Page::Interface(name.clone());
         view! {
-            <a class="item" href=page.href() draggable="false" aria-current=self.is_open(page.clone()) on:pointerdown=press>
+            <a class="item" href=page.href() draggable="false" aria-current=self.is_open(page.clone())>
                 <span class="name">{name.clone()}</span>
                 {self.broken_mark(Object::Interface(name.clone()))}
-                {when(is_step, || view! { <small>"step"</small> }.into_any())}
                 {last_status(self.app, name.clone())}
             </a>
         }

@@ -17,6 +17,7 @@ pub enum Page {
     Model(String),
     Datastore(DatastoreRef),
     Interface(String),
+    Settings,
     Runs,
     Run(i64),
     Unknown,
@@ -65,7 +66,8 @@ impl Page {
             Object::Model(name) => Some(Self::Model(name)),
             Object::Datastore(reference) => Some(Self::Datastore(reference)),
             Object::Interface(name) => Some(Self::Interface(name)),
-            Object::Settings | Object::Layout(_) => None,
+            Object::Settings => Some(Self::Settings),
+            Object::Layout(_) => None,
         }
     }
 
@@ -74,6 +76,7 @@ impl Page {
             Self::Model(name) => Some(Object::Model(name)),
             Self::Datastore(reference) => Some(Object::Datastore(reference)),
             Self::Interface(name) => Some(Object::Interface(name)),
+            Self::Settings => Some(Object::Settings),
             _ => None,
         }
     }
@@ -84,6 +87,7 @@ impl Page {
             Self::Model(name) => format!("/models/{}", encoded(name)),
             Self::Datastore(DatastoreRef { model, name }) => format!("/models/{}/{}", encoded(model), encoded(name)),
             Self::Interface(name) => format!("/interfaces/{}", encoded(name)),
+            Self::Settings => "/settings".to_owned(),
             Self::Runs => "/runs".to_owned(),
             Self::Run(id) => format!("/runs/{id}"),
         }
@@ -96,6 +100,7 @@ impl Page {
             ["models", name] => Self::Model(decoded(name)?),
             ["models", model, name] => Self::Datastore(DatastoreRef::new(decoded(model)?, decoded(name)?)),
             ["interfaces", name] => Self::Interface(decoded(name)?),
+            ["settings"] => Self::Settings,
             ["runs"] => Self::Runs,
             ["runs", id] => Self::Run(id.parse().ok()?),
             _ => return None,

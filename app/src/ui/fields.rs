@@ -88,3 +88,28 @@ pub fn type_list() -> AnyView {
     let options = DataType::COMMON.iter().map(|name| view! { <option value=*name></option> }).collect_view();
     view! { <datalist id="types">{options}</datalist> }.into_any()
 }
+
+/// Selects the name in the row that has just been added to the page's table.
+pub fn edit_last_name() {
+    request_animation_frame(|| {
+        if let Ok(Some(field)) = document().query_selector(".columns tbody tr:last-child input") {
+            let field: web_sys::HtmlInputElement = wasm_bindgen::JsCast::unchecked_into(field);
+            let _ = field.focus().map(|()| field.select());
+        }
+    });
+}
+
+/// Up and down, for the item at a position among a count. `swap` gets the later of the two that change places.
+pub fn move_buttons(noun: &str, place: impl Fn() -> (usize, usize) + Shared, swap: impl Fn(usize) + Shared) -> AnyView {
+    let one = |(way, glyph, step): (&str, &'static str, usize)| {
+        let (label, place, swap) = (format!("Move {noun} {way}"), place.clone(), swap.clone());
+        let later = move || Some(place().0 + step).filter(|later| (1..place().1).contains(later));
+        let pressed = later.clone();
+        view! {
+            <button type="button" class="icon" title=label.clone() aria-label=label disabled=move || later().is_none() on:click=move |_| untrack(&pressed).into_iter().for_each(&swap)>
+                {glyph}
+            </button>
+        }
+    };
+    [("up", "↑", 0), ("down", "↓", 1)].map(one).into_any()
+}

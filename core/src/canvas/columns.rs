@@ -36,7 +36,10 @@ impl Board<'_> {
             list if is_several && wanted.is_some_and(DataType::is_text) => format!("concat_ws(' ', {list})"),
             list => list,
         };
-        Outcome { opens_editor: is_several, ..selecting(vec![self.map(target, text)], Spot::column(Part::Target, target)) }
+        Outcome {
+            opens_editor: is_several,
+            ..selecting(vec![self.map(target, text)], Spot::column(Part::Target, target))
+        }
     }
 
     /// Each goes to the empty column of its name, or else to a new one.

@@ -6,6 +6,7 @@ use super::drop::selecting;
 use super::{Board, Outcome, Part, Spot};
 use crate::edit::{ColumnEdit, DatasetEdit, DatastoreEdit, Edit, InterfaceEdit};
 use crate::project::find;
+use crate::refactor::Refactoring;
 
 impl Board<'_> {
     /// A target column loses its mapping first, and goes itself the next time. The target is let go only when it
@@ -33,9 +34,7 @@ impl Board<'_> {
             (Part::Target, Some(column)) if self.is_unmapping(spot) => self.map(column, String::new()),
             (Part::Target, Some(column)) => match self.site.target(self.project) {
                 None => whole(InterfaceEdit::Unmap(column.clone())),
-                Some((target, _)) => {
-                    Edit::Datastore(target.clone(), DatastoreEdit::Column(column.clone(), ColumnEdit::Remove))
-                }
+                Some((target, _)) => Edit::Refactor(Refactoring::DeleteColumn(target.clone(), column.clone())),
             },
         })
     }

@@ -82,7 +82,8 @@ impl Scene {
             (Dragged::Datastore(_), Part::Target) => self.card(&Part::Target).is_some_and(|card| card.title.is_empty()),
             (Dragged::Part(Part::Source(_)) | Dragged::Columns(_), Part::Target) => true,
             (Dragged::Columns(columns), Part::Source(other)) => {
- matches!(&columns[..], [one] if one.alias != *other) && spot.column.is_some() }
+                matches!(&columns[..], [one] if one.alias != *other) && spot.column.is_some()
+            }
             _ => false,
         }
     }

@@ -17,9 +17,9 @@ use std::str::FromStr;
 
 pub use clip::{Clip, Pasted};
 pub use drop::{Board, Dragged, Landing, Outcome, SourceColumn};
+pub use geometry::{Curve, Point, Rect, Viewport};
 pub use proposals::Proposal;
 pub use reach::Way;
-pub use geometry::{Curve, Point, Rect, Viewport};
 pub use scene::{Card, Pin, Row, Scene, Wire};
 
 use crate::flow::Node;

@@ -132,8 +132,8 @@ pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Re
         DatasetEdit::SetOperator(operator) => dataset.operator = operator,
     }
     if !removed.is_empty() {
- forget_places(project, site, &removed);
-}
+        forget_places(project, site, &removed);
+    }
     Ok(())
 }
 
@@ -183,14 +183,14 @@ fn by_name(
         match matches[..] {
             [] => {}
             [(alias, name, _)] => {
- let given = match project.source(&old.sources[*alias]) {
-  Some(Source::Datastore(_, datastore)) => datastore.columns.get(*name),
-  _ => None,
- };
- let wanted = site.target(project).and_then(|(_, target)| target.columns.get(column));
- let [given, wanted] = [given, wanted].map(|column| column.map(|it| &it.data_type));
- found.push((column.to_owned(), fitted(column_text(alias, name), given, wanted)));
-}
+                let given = match project.source(&old.sources[*alias]) {
+                    Some(Source::Datastore(_, datastore)) => datastore.columns.get(*name),
+                    _ => None,
+                };
+                let wanted = site.target(project).and_then(|(_, target)| target.columns.get(column));
+                let [given, wanted] = [given, wanted].map(|column| column.map(|it| &it.data_type));
+                found.push((column.to_owned(), fitted(column_text(alias, name), given, wanted)));
+            }
             _ => ambiguous.push(column),
         }
     }

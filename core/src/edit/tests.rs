@@ -142,7 +142,8 @@ fn a_renamed_alias_keeps_its_place() {
 #[test]
 fn a_dataset_that_becomes_the_first_keeps_its_places_and_loses_no_words() {
     let (project, _) = shop();
-    let (second, combine) = (Site { interface: "sales".into(), dataset: 1 }, |edit| Edit::Combine("sales".into(), edit));
+    let (second, combine) =
+        (Site { interface: "sales".into(), dataset: 1 }, |edit| Edit::Combine("sales".into(), edit));
     let edits = vec![
         combine(CombineEdit::Add),
         second.edit(DatasetEdit::SetOperator(crate::project::SetOperator::Except)),

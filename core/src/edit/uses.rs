@@ -1,11 +1,11 @@
 //! Which columns an expression names, even while other parts of it are wrong.
 
+use super::Site;
 use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::flow::{ColumnUse, Scope};
 use crate::project::{Dataset, Project};
 use crate::sql::{DataType, Kind};
-use super::Site;
 
 pub fn columns_used(scope: &Scope, text: &str) -> Vec<ColumnUse> {
     let references = Expression::parse(text).map(|parsed| parsed.references).unwrap_or_default();

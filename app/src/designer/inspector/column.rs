@@ -2,8 +2,9 @@
 
 use leptos::prelude::*;
 use starwright_core::canvas::{Part, Spot};
-use starwright_core::edit::{ColumnEdit, DatasetEdit, InterfaceEdit};
+use starwright_core::edit::{ColumnEdit, DatasetEdit, Edit, InterfaceEdit};
 use starwright_core::project::find;
+use starwright_core::refactor::Refactoring;
 use starwright_core::sql::DataType;
 
 use super::checked;
@@ -82,8 +83,11 @@ fn of_table(designer: Designer, spot: &Spot, column: ColumnForm) -> AnyView {
         };
         is_different.then(|| view! { <button type="button" class="link" on:click=retype>{label}</button> })
     };
+    let name = spot.column.clone().unwrap_or_default();
     let remove = move || {
-        column.apply(ColumnEdit::Remove);
+        if let Some(target) = untrack(|| designer.interface(|it| it.target.clone())) {
+            designer.remove_with_care(Edit::Refactor(Refactoring::DeleteColumn(target, name.clone())));
+        }
     };
     view! {
         <div class="fields">
@@ -102,13 +106,20 @@ fn of_step(designer: Designer, name: String) -> AnyView {
     let (shown, old) = (name.clone(), name.clone());
     let rename = move |new: String| {
         let edit = InterfaceEdit::RenameMapping(old.clone(), new.clone());
-        if designer.app.store.apply(starwright_core::edit::Edit::Interface(designer.site.get().interface, edit)) {
+        if designer.app.store.apply(Edit::Interface(designer.site.get().interface, edit)) {
             designer.follow_rename(&new);
         }
     };
-    let remove = move || designer.edit_interface(InterfaceEdit::Unmap(name.clone()));
+    let order = super::order::of_step_column(designer, name.clone());
+    let remove = move || {
+        designer.remove_with_care(Edit::Interface(
+            designer.site.get_untracked().interface,
+            InterfaceEdit::Unmap(name.clone()),
+        ));
+    };
     view! {
         {labelled("Name", text_field("Name", move || shown.clone(), rename))}
+        {order}
         <div class="buttons">{button("Remove column", remove).attr("class", "danger")}</div>
     }
     .into_any()

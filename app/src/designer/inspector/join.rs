@@ -39,6 +39,7 @@ pub fn view(designer: Designer, index: usize) -> AnyView {
         {move || hint(read(meaning))}
         {when(move || kind() != JoinKind::Cross || !text().is_empty(), condition)}
         {measures::tally(designer, Part::Join(index))}
+        {super::order::of_join(designer, index)}
         <div class="buttons">
             {button("Swap sides", move || designer.edit(DatasetEdit::SwapJoinSides(index)))}
             {remove(designer, "Remove join")}

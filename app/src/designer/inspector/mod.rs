@@ -2,31 +2,40 @@
 
 mod checked;
 mod column;
+mod combine;
 mod join;
 pub(super) mod lineage;
+mod order;
 
 use leptos::prelude::*;
 use starwright_core::canvas::{Part, Spot};
-use starwright_core::edit::{DatasetEdit, InterfaceEdit};
-use starwright_core::project::{Object, SetOperator};
+use starwright_core::edit::{DatasetEdit, InterfaceEdit, Site};
+use starwright_core::project::Object;
 
 use super::{Designer, measures};
 use crate::pages::manage;
 use crate::state::Page;
-use crate::ui::{button, choice, heading, hint, keyed, labelled, problem_list, text_field};
+use crate::ui::{button, choice, heading, hint, keyed, labelled, problem_list, text_field, when};
 
 pub fn view(designer: Designer) -> AnyView {
     let subject = move || {
         let selection = designer.selection.get();
-        (designer.site.read().dataset, selection.as_ref().and_then(|spot| designer.column_index(spot)), selection)
+        (
+            selection.as_ref().map(|_| designer.site.read().dataset),
+            selection.as_ref().and_then(|spot| designer.column_index(spot)),
+            selection,
+        )
     };
-    let body = keyed(subject, move |(dataset, index, selection)| match selection {
-        None => interface(designer, dataset),
-        Some(Spot { part: Part::Source(alias), .. }) => source(designer, alias),
-        Some(Spot { part: Part::Join(index), .. }) => join::view(designer, index),
-        Some(Spot { part: Part::Filter(index), .. }) => filter(designer, index),
-        Some(Spot { part: Part::Target, column: Some(name) }) => column::view(designer, name, index),
-        Some(Spot { part: Part::Target, column: None }) => target(designer),
+    let body = keyed(subject, move |(_, index, selection)| {
+        designer.focus.drawn.notify();
+        match selection {
+            None => interface(designer),
+            Some(Spot { part: Part::Source(alias), .. }) => source(designer, alias),
+            Some(Spot { part: Part::Join(index), .. }) => join::view(designer, index),
+            Some(Spot { part: Part::Filter(index), .. }) => filter(designer, index),
+            Some(Spot { part: Part::Target, column: Some(name) }) => column::view(designer, name, index),
+            Some(Spot { part: Part::Target, column: None }) => target(designer),
+        }
     });
     view! { <aside class="inspector" aria-label="Inspector">{body}{lineage::view(designer)}</aside> }.into_any()
 }
@@ -41,7 +50,7 @@ fn problems_of(designer: Designer, part: Part) -> AnyView {
     (move || problem_list(&found(), |_| None)).into_any()
 }
 
-fn interface(designer: Designer, dataset: usize) -> AnyView {
+fn interface(designer: Designer) -> AnyView {
     let name = designer.site.get().interface;
     let description = text_field(
         "Description",
@@ -50,14 +59,6 @@ fn interface(designer: Designer, dataset: usize) -> AnyView {
             designer.edit_interface(InterfaceEdit::Describe(text));
         },
     );
-    let operator = (dataset > 0).then(|| {
-        let options = SetOperator::ALL.iter().map(|it| (*it, it.word().replace('_', " "))).collect();
-        let set = move |operator| designer.edit(DatasetEdit::SetOperator(operator));
-        labelled(
-            "Meets the datasets before it by",
-            choice("Operator", options, move || designer.dataset(|it| it.operator), set),
-        )
-    });
     let gestures = [
         ("A datastore", "onto the canvas is a source"),
         ("A column", "onto a column is a join"),
@@ -69,7 +70,7 @@ fn interface(designer: Designer, dataset: usize) -> AnyView {
         <h2>{name.clone()}</h2>
         {move || hint(designer.interface(|it| it.target.as_ref().map_or("Has no target".to_owned(), |target| format!("Loads {target}"))))}
         {labelled("Description", description)}
-        {operator}
+        {combine::view(designer)}
         {heading("What to drag")}
         {gestures.map(|(what, effect)| view! { <p>{what}" "<span class="soft">{effect}</span></p> })}
         <div class="buttons">{manage::buttons(designer.app, Object::Interface(name.clone()))}</div>
@@ -79,10 +80,15 @@ fn interface(designer: Designer, dataset: usize) -> AnyView {
 
 fn source(designer: Designer, alias: String) -> AnyView {
     let name = designer.dataset(|dataset| dataset.sources.get(&alias).cloned()).unwrap_or_default();
+    let (shown, spot) = (alias.clone(), Spot::from(Part::Source(alias.clone())));
+    let rename = move |new: String| {
+        designer.rename(&spot, &new);
+    };
     let page = name.parse().map_or_else(|_| Page::Interface(name.clone()), Page::Datastore);
     view! {
         <h2>{alias.clone()}</h2>
         <p class="hint">"Reads "<a href=page.href()>{name}</a></p>
+        {labelled("Alias", text_field("Alias", move || shown.clone(), rename))}
         {problems_of(designer, Part::Source(alias.clone()))}
         {measures::profile(designer)}
         <div class="buttons">
@@ -124,11 +130,17 @@ fn target(designer: Designer) -> AnyView {
                         .chain(tables.map(|it| (Some(it.clone()), it.to_string())))
                         .collect()
                 });
+                let make_step = move || {
+                    button("Make it a reusable step", move || {
+                        designer.app.store.apply(Site { dataset: 0, ..designer.site.get_untracked() }.make_step());
+                    })
+                };
                 let set = move |table| designer.edit_interface(InterfaceEdit::SetTarget(table));
                 view! {
                 <h2>"No target"</h2>
                 {hint("An interface with mappings and no target is a reusable step, which others can have as a source.")}
                 {labelled("Target", choice("Target", tables, move || designer.interface(|it| it.target.clone()), set))}
+                {when(move || designer.interface(|it| it.datasets.iter().all(|it| it.mappings.is_empty())), make_step)}
             }
             .into_any()
             }

@@ -9,7 +9,7 @@ use wasm_bindgen::JsCast;
 
 use super::Form;
 use crate::pages::manage;
-use crate::ui::{Shared, button, checkbox, each, names, remove_button, text_field};
+use crate::ui::{Shared, button, checkbox, each, edit_last_name, names, remove_button, text_field};
 
 /// A column by position, so that its fields keep the focus through a rename.
 #[derive(Clone, Copy)]
@@ -134,11 +134,7 @@ pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
         let name = form
             .with(|datastore| unique_name(NEW_COLUMN, |name| datastore.column_names().any(|it| same_name(it, name))));
         form.apply(DatastoreEdit::AddColumn(name, Column::new(DataType::text())));
-        request_animation_frame(|| {
-            if let Some(field) = focus("tr:last-child input") {
-                field.unchecked_into::<web_sys::HtmlInputElement>().select();
-            }
-        });
+        edit_last_name();
     };
     let headings = ["Name", "Type", "Key", "Required", "Also named", "Description"];
     view! {

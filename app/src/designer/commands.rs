@@ -1,0 +1,89 @@
+//! What the palette offers on an interface's canvas.
+
+use starwright_core::canvas::{Dragged, Landing, Part, Spot};
+use starwright_core::edit::{CombineEdit, Edit};
+
+use super::{Designer, canvas};
+use crate::shell::Command;
+
+impl Designer {
+    pub fn tidy(self) {
+        self.app.store.apply(Edit::Tidy(self.site.get_untracked()));
+        self.fit();
+    }
+
+    pub(super) fn add_column(self) {
+        if self.perform(|board| board.blank_column().map(Some)) {
+            self.start_rename();
+        }
+    }
+
+    fn add_filter(self) {
+        self.perform(|board| Ok(board.filter(String::new())));
+    }
+
+    pub fn commands(self) -> Vec<Command> {
+        if canvas::frame().is_none() {
+            return Vec::new();
+        }
+        let plain = |text: &str, keys, run: fn(Self)| Command::new(text, keys, move || run(self));
+        let mut commands = vec![
+            plain("Add a filter", "", Self::add_filter),
+            plain("Add a column", "", Self::add_column),
+            plain("Add a dataset to combine", "", |it| it.combine(CombineEdit::Add)),
+            plain("Go to the canvas", "", |it| it.focus(it.selection.get_untracked())),
+            plain("Select all", "Ctrl+A", Self::select_everything),
+            plain("Paste", "Ctrl+V", Self::paste),
+        ];
+        if self.selection.read_untracked().is_some() {
+            commands.extend([
+                plain("Copy", "Ctrl+C", |it| {
+                    it.copy();
+                }),
+                plain("Cut", "Ctrl+X", Self::cut),
+                plain("Rename the selection", "F2", Self::start_rename),
+                plain("Delete the selection", "Delete", Self::remove_selected),
+            ]);
+        }
+        for join in self.proposals.list.get_untracked().into_iter().map(|proposal| proposal.join) {
+            commands.push(Command::new(format!("Join on {}", join.condition), "proposed", move || {
+                self.accept(join.clone())
+            }));
+        }
+        commands.extend(self.drops());
+        commands.extend(self.spots());
+        commands
+    }
+
+    fn drops(self) -> Vec<Command> {
+        let (site, mut commands) = (self.site.get_untracked(), Vec::new());
+        let is_vacant = self.scene.read_untracked().card(&Part::Target).is_some_and(|card| card.title.is_empty());
+        self.app.store.peek(|project| {
+            let steps =
+                project.interfaces.keys().filter(|it| **it != site.interface && !project.source_columns(it).is_empty());
+            for name in project.datastores.keys().map(ToString::to_string).chain(steps.cloned()) {
+                let (text, dragged) = (format!("Add source {name}"), Dragged::Datastore(name));
+                commands.push(Command::new(text, "", move || self.land_anywhere(&dragged)));
+            }
+            for table in project.datastores.keys().filter(|it| is_vacant && project.table(it).is_some()) {
+                let dragged = Dragged::Datastore(table.to_string());
+                let set = move || self.land(&dragged, &Landing::On(Part::Target.into()));
+                commands.push(Command::new(format!("Set target {table}"), "", set));
+            }
+        });
+        commands
+    }
+
+    fn spots(self) -> Vec<Command> {
+        let mut commands = Vec::new();
+        for card in self.scene.read_untracked().cards.iter().filter(|card| !card.title.is_empty()) {
+            let mut offer =
+                |text, kind, spot: Spot| commands.push(Command::new(text, kind, move || self.go_to(spot.clone())));
+            offer(card.title.clone(), "on the canvas", card.part.clone().into());
+            for row in &card.rows {
+                offer(format!("{}.{}", card.title, row.name), "column", Spot::column(card.part.clone(), &row.name));
+            }
+        }
+        commands
+    }
+}

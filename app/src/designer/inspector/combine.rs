@@ -1,0 +1,87 @@
+//! The datasets that an interface combines, in their order.
+
+use leptos::prelude::*;
+use starwright_core::edit::{CombineEdit, DatasetEdit, Edit, Site};
+use starwright_core::project::SetOperator;
+
+use crate::designer::Designer;
+use crate::ui::{button, choice, each, heading, hint, labelled, move_buttons, remove_button, text_field, when};
+
+fn meaning(operator: SetOperator) -> &'static str {
+    match operator {
+        SetOperator::UnionAll => "union all: add its rows",
+        SetOperator::Union => "union: add, without repeats",
+        SetOperator::Intersect => "intersect: keep rows in both",
+        SetOperator::Except => "except: take its rows away",
+    }
+}
+
+impl Designer {
+    /// The canvas goes to a new dataset, and otherwise stays with the one that it shows.
+    pub(in crate::designer) fn combine(self, edit: CombineEdit) {
+        let (Site { interface, dataset }, count) =
+            untrack(|| (self.site.get(), self.interface(|it| it.datasets.len())));
+        let shown = match edit {
+            CombineEdit::Add => count,
+            CombineEdit::Remove(index) if index <= dataset => dataset.saturating_sub(1),
+            CombineEdit::Raise(index) if index == dataset => dataset.saturating_sub(1),
+            CombineEdit::Raise(index) if index == dataset + 1 => index,
+            _ => dataset,
+        };
+        if self.app.store.apply(Edit::Combine(interface, edit)) {
+            self.show_dataset(shown);
+        }
+    }
+
+    fn show_dataset(self, dataset: usize) {
+        self.app.nav.change(|route| (route.dataset, route.selection) = (dataset, None));
+    }
+}
+
+pub fn view(designer: Designer) -> AnyView {
+    let count = move || designer.interface(|it| it.datasets.len());
+    let rows = move || if count() > 1 { (0..count()).collect() } else { Vec::new() };
+    let description = move || {
+        let text = move || designer.dataset(|it| it.description.clone());
+        labelled(
+            "About this one",
+            text_field("About this one", text, move |text| designer.edit(DatasetEdit::Describe(text))),
+        )
+    };
+    view! {
+        {heading("Combine")}
+        {when(move || count() == 1, || hint("Add, intersect or take away the rows of other sources."))}
+        <ol class="datasets">{each(rows, move |index| row(designer, index, count))}</ol>
+        {when(move || designer.site.read().dataset > 0, description)}
+        {button("Add a dataset", move || designer.combine(CombineEdit::Add))}
+    }
+    .into_any()
+}
+
+fn row(designer: Designer, index: usize, count: impl Fn() -> usize + crate::ui::Shared) -> AnyView {
+    let sources = move || {
+        let aliases =
+            designer.interface(|it| it.datasets.get(index).map(|it| Vec::from_iter(it.sources.keys().cloned())));
+        aliases.filter(|aliases| !aliases.is_empty()).map_or("no source yet".to_owned(), |aliases| aliases.join(", "))
+    };
+    let operator = (index > 0).then(|| {
+        let options = SetOperator::ALL.iter().map(|it| (*it, meaning(*it).to_owned())).collect();
+        let chosen = move || designer.interface(|it| it.datasets.get(index).map(|it| it.operator)).unwrap_or_default();
+        choice("Operator", options, chosen, move |operator| {
+            let site = Site { dataset: index, ..designer.site.get_untracked() };
+            designer.app.store.apply(site.edit(DatasetEdit::SetOperator(operator)));
+        })
+    });
+    let name = format!("dataset {}", index + 1);
+    view! {
+        <li>
+            {operator}
+            <button type="button" class="name" aria-pressed=move || (designer.site.read().dataset == index).to_string() on:click=move |_| designer.show_dataset(index)>
+                <b>{index + 1}</b>" "{sources}
+            </button>
+            {move_buttons(&name, move || (index, count()), move |lower| designer.combine(CombineEdit::Raise(lower)))}
+            {remove_button(format!("Remove {name}"), move || designer.combine(CombineEdit::Remove(index)))}
+        </li>
+    }
+    .into_any()
+}
