@@ -65,7 +65,7 @@ impl Designer {
     }
 
     pub(super) fn pick_up(self, dragged: Dragged) {
-        if let Some(frame) = canvas::frame() {
+        if let Some(frame) = canvas::frame().filter(|_| !self.app.store.is_link()) {
             self.pointer.frame.set_value(frame);
             self.pointer.aim.set(Aim::Nowhere);
             self.pointer.hold.set(Some(Hold::Firm(dragged)));
@@ -201,7 +201,9 @@ impl Designer {
                 Some(spot)
             }
         };
-        let held = spot.map(|spot| Dragged::of(&spot, &self.marks.chosen.read_untracked()));
+        let held = spot
+            .filter(|_| !self.app.store.is_link())
+            .map(|spot| Dragged::of(&spot, &self.marks.chosen.read_untracked()));
         self.pointer.hold.set(held.filter(|held| matches!(held, Dragged::Columns(_))).map(Hold::Light));
     }
 

@@ -19,7 +19,10 @@ pub use diagram::diagram;
 pub use dialog::dialog;
 pub use download::download;
 pub use expression::{expression, warm_editor};
-pub use fields::{button, checkbox, choice, commit_field, edit_last_name, labelled, move_buttons, names, remove_button, text_field, type_list};
+pub use fields::{
+    button, checkbox, choice, commit_field, edit_last_name, labelled, move_buttons, names, remove_button, text_field,
+    type_list,
+};
 pub use grid::{counted, grouped, judged_grid, stored_rows};
 pub use lineage::lineage;
 pub use problems::{failure, problem_list};

@@ -1,7 +1,7 @@
 //! Every change that the designer can make, as a value. Pointer, keyboard and forms all make an [`Edit`].
 
-mod compare;
 mod combine;
+mod compare;
 mod dataset;
 mod datastore;
 mod interface;
@@ -14,8 +14,8 @@ mod workspace;
 
 use std::sync::Arc;
 
-pub use compare::{Line, Pair, side_by_side};
 pub use combine::CombineEdit;
+pub use compare::{Line, Pair, side_by_side};
 pub use dataset::DatasetEdit;
 pub use datastore::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
 pub use interface::InterfaceEdit;
