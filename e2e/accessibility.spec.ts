@@ -18,7 +18,7 @@ async function audit(page: Page, name: string) {
   expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(1280);
 }
 
-const link = (page: Page, name: string) => page.getByRole("link", { name }).first().click();
+const link = (page: Page, name: string) => page.getByRole("link", { name: RegExp(`^${name}`) }).click();
 
 test("the project's pages are clean", async ({ page, project }) => {
   const ui = designer(page);
@@ -80,6 +80,43 @@ test("an interface's tabs, dialogs and link are clean", async ({ page, project }
   await page.goto(shared.slice(0, 200));
   await expect(page.getByRole("alert")).toContainText("cut off");
   await audit(page, "bad-link");
+});
+
+test("the editors are clean", async ({ page, project, server }) => {
+  const ui = designer(page);
+  project.cli("run");
+  await page.goto("/settings");
+  await expect(ui.button("Add variable")).toBeVisible();
+  await audit(page, "settings");
+  await page.keyboard.press("Control+k");
+  await expect(page.getByRole("listbox")).toBeVisible();
+  await audit(page, "palette");
+  await page.keyboard.press("Escape");
+  await page.getByRole("navigation").getByRole("link", { name: "fact_sales" }).last().click();
+  await link(page, "Rejects");
+  await expect(ui.button("Download")).toBeVisible();
+  await audit(page, "some-rejects");
+  await link(page, "Mapping");
+  await page.locator(".pill.join").click();
+  await audit(page, "join");
+  await ui.source("l").click();
+  await page.keyboard.press("Delete");
+  await expect(page.getByRole("alertdialog")).toBeVisible();
+  await audit(page, "removal");
+  await ui.button("Cancel").click();
+
+  await ui.create("Add interface", "fresh");
+  await audit(page, "empty");
+  await ui.addSource("shop.orders", 120, 60);
+  await ui.addSource("shop.customers", 120, 260);
+  await expect(page.locator(".accept").first()).toBeVisible();
+  await audit(page, "proposal");
+  await server.stop();
+  await expect(page.getByText("Connection lost")).toBeVisible();
+  await ui.button("Review changes").click();
+  await audit(page, "changes");
+  await ui.button("Close").click();
+  await audit(page, "offline");
 });
 
 test("the theme is switched and remembered", async ({ page }) => {

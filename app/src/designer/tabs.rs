@@ -39,7 +39,7 @@ pub fn bar(designer: Designer) -> AnyView {
             {is_editable.then(|| button("Auto-map", move || designer.edit(DatasetEdit::MapByName(None))))}
             {button("−", move || designer.zoom(0.8, None)).attr("aria-label", "Zoom out")}
             {button("+", move || designer.zoom(1.25, None)).attr("aria-label", "Zoom in")}
-            {button("Tidy", move || designer.tidy())}
+            {is_editable.then(|| button("Tidy", move || designer.tidy()))}
             {button("Fit", move || designer.fit())}
         }
         .into_any()

@@ -6,11 +6,11 @@ use leptos::prelude::*;
 use starwright_core::check;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values};
-use starwright_core::project::{Object, Project};
+use starwright_core::project::Project;
 
 use super::{broken, graph, href_of_file};
 use crate::shell::{New, files, new_form};
-use crate::state::{App, latest};
+use crate::state::{App, Page, latest};
 use crate::ui::{button, each, heading, hint, keyed, problem_list, when};
 
 /// A few at a time, so that a large project's page is usable meanwhile.
@@ -54,7 +54,7 @@ pub fn view(app: App) -> AnyView {
     };
     let without_page = move || {
         let faulty = app.store.with(|project| project.faults.keys().cloned().collect::<Vec<_>>());
-        faulty.into_iter().filter(|object| matches!(object, Object::Settings | Object::Layout(_))).collect()
+        faulty.into_iter().filter(|object| Page::of(object).is_none()).collect()
     };
     let has_objects = move || app.store.with(|p| !p.datastores.is_empty() || !p.interfaces.is_empty());
     view! {
