@@ -38,7 +38,11 @@ impl Designer {
         match judged {
             Some((edit, true)) => self.remove_with_care(edit),
             Some((edit, false)) => self.remove(edit),
-            None => {}
+            None if spots.is_empty() => {}
+            None => {
+                self.pointer.put_down();
+                self.marks.said.set("A source's column is deleted on its own datastore's or step's page.".to_owned());
+            }
         }
     }
 

@@ -97,13 +97,14 @@ fn variable(designer: Designer, index: usize) -> AnyView {
             store.apply(edit(VariableEdit::Default(has.then(String::new))));
         },
     );
+    let placeholder = move || if entry().is_some_and(|(_, it)| it.default.is_some()) { "empty text" } else { "none" };
     let default = |text: String| VariableEdit::Default(Some(text).filter(|text| !text.is_empty()));
     view! {
         <tr aria-label=name>
             <td>{field("Name", |name, _| name, VariableEdit::Rename)}</td>
             <td>{field("Type", |_, it| it.data_type.to_string(), VariableEdit::Retype).attr("list", "types")}</td>
             <td>{has_default}</td>
-            <td>{field("Default", |_, it| it.default.unwrap_or_default(), default)}</td>
+            <td>{field("Default", |_, it| it.default.unwrap_or_default(), default).attr("placeholder", placeholder)}</td>
             <td>{field("Description", |_, it| it.description, VariableEdit::Describe)}</td>
             <td>{remove_button("Remove variable".to_owned(), move || designer.remove_with_care(edit(VariableEdit::Remove)))}</td>
         </tr>

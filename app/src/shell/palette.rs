@@ -65,13 +65,15 @@ fn pages(app: App) -> Vec<Command> {
     pages.into_iter().map(|(text, note, page)| Command::new(text, note, move || app.nav.open(page.clone()))).collect()
 }
 
-/// The positions of the commands that hold every word, with the closest first.
+/// The positions of the commands that hold every word, with the closest first, and the many columns last.
 fn matching(commands: &[Command], query: &str) -> Vec<usize> {
     let query = fold(query.trim());
     let rank = |(index, command): (usize, &Command)| {
         let text = fold(&command.text);
         let is_match = query.split_whitespace().all(|word| text.contains(word) || command.note.contains(word));
-        is_match.then(|| (!text.starts_with(&query), if query.is_empty() { 0 } else { text.len() }, index))
+        is_match.then(|| {
+            (command.note == "column", !text.starts_with(&query), if query.is_empty() { 0 } else { text.len() }, index)
+        })
     };
     let mut found: Vec<_> = commands.iter().enumerate().filter_map(rank).collect();
     found.sort_unstable();

@@ -5,7 +5,9 @@ use super::{Point, Rect};
 
 /// Leaves room on the left for the joins of sources that stand above each other.
 const FIRST: Point = Point::new(130.0, 22.0);
-const COLUMN_GAP: f64 = 140.0;
+/// A join's pill fits between two columns of sources.
+const COLUMN_GAP: f64 = 190.0;
+const TARGET_GAP: f64 = 140.0;
 const ROW_GAP: f64 = 44.0;
 const TARGET_X: f64 = 570.0;
 
@@ -54,7 +56,7 @@ pub fn sources(sizes: &[Point]) -> Vec<Point> {
 }
 
 pub fn target(sources: &[Rect]) -> Point {
-    Point::new(sources.iter().map(|rect| rect.end().x + COLUMN_GAP).fold(TARGET_X, f64::max), FIRST.y + 40.0)
+    Point::new(sources.iter().map(|rect| rect.end().x + TARGET_GAP).fold(TARGET_X, f64::max), FIRST.y + 40.0)
 }
 
 /// The centre of a join between these rows: between them, or to the left if one stands above the other.

@@ -77,9 +77,9 @@ impl Scene {
             let from = scene.cards[target].rows[row].mapping.as_ref().map(|text| scene.pins(&scope, text));
             scene.connect(from.unwrap_or_default(), Pin { card: target, row: Some(row) });
         }
-        let strokes = scene.strokes();
-        let clear =
-            |scene: &Self, at, card: &Card| placement::clear(Rect { at, ..card.rect }, &scene.rects(None), &strokes).at;
+        let clear = |scene: &Self, at, card: &Card| {
+            placement::clear(Rect { at, ..card.rect }, &scene.rects(None), &scene.strokes()).at
+        };
         for (index, text) in dataset.filters.iter().enumerate() {
             let from = scene.pins(&scope, text);
             let beside =

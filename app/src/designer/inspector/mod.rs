@@ -41,7 +41,12 @@ pub fn view(designer: Designer) -> AnyView {
 }
 
 fn remove(designer: Designer, text: &'static str) -> AnyView {
-    button(text, move || designer.remove_selected()).attr("class", "danger").into_any()
+    // It names one box or pill, though a column of that, or more beside it, may be what is selected.
+    let remove = move || {
+        designer.select(designer.selection.get_untracked().map(|spot| spot.part.into()));
+        designer.remove_selected();
+    };
+    button(text, remove).attr("class", "danger").into_any()
 }
 
 fn problems_of(designer: Designer, part: Part) -> AnyView {
