@@ -42,7 +42,7 @@ export async function walkTo(page: Page, wanted: Locator): Promise<void> {
   await pressUntil(page, "ArrowDown", wanted);
 }
 
-export const hands = {
+export const hands: Record<string, Hand> = {
   async mouse(page, from, to) {
     await drag(page, from, to ?? (await freePoint(page)));
   },
@@ -80,4 +80,4 @@ export const hands = {
     if (to) await walkTo(page, to);
     await page.keyboard.press(isColumn && !to ? "f" : "Enter");
   },
-} satisfies Record<string, Hand>;
+};
