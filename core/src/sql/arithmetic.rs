@@ -317,12 +317,7 @@ impl Printer<'_> {
 fn units(term: &Term, scale: u8) -> String {
     match scale {
         0 => format!("CAST({} AS HUGEINT)", term.sql),
-        1..=9 => format!(
-            "CAST({} * {} AS HUGEINT)",
-            cast(term, DataType::decimal(MAX_DIGITS, scale)).sql,
-            power_of_ten(scale)
-        ),
-        // Multiplying would leave too few digits before the point.
+        // Multiplying would be slower, and leave fewer digits before the point.
         _ => format!("CAST(replace(CAST({} AS VARCHAR), '.', '') AS HUGEINT)", term.sql),
     }
 }

@@ -96,7 +96,7 @@ fn cell(
             let text = Some(event_target_value(&event)).filter(|text| !text.is_empty());
             typed.write().get_or_insert_default().insert(column.clone(), text);
         };
-        view! { <input type="text" aria-label=label placeholder="null" spellcheck="false" value=value on:input=on_input /> }.into_any()
+        view! { <input type="text" aria-label=label placeholder="null" size="1" spellcheck="false" value=value on:input=on_input /> }.into_any()
     };
     view! { <td class:bad=is_bad class:null=is_null>{keyed(move || typed.read().is_some(), content)}</td> }.into_any()
 }

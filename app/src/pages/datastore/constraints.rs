@@ -184,8 +184,8 @@ impl Row {
                     {is_checked.then(|| self.flag("On verify", "Verify checks the stored rows against it.", |it| &mut it.on_verify))}
                     {can_be_index.then(|| self.flag("In the database", "The next load builds an index for it.", |it| &mut it.in_database))}
                     {index}
+                    {own_problems}
                 </div>
-                <div class="flags">{own_problems}</div>
             </div>
         }
         .into_any()
