@@ -16,5 +16,6 @@ pub mod plan;
 pub mod project;
 pub mod propose;
 pub mod refactor;
+pub mod setup;
 pub mod share;
 pub mod sql;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Diagnostic, Place, nearest};
-use crate::project::{DatastoreRef, Interface, Object, Project, Rule, Source, Table};
+use crate::project::{DatastoreRef, Interface, Object, Project, Rule, Source, Strategy, Table};
 
 type Edges<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
 
@@ -23,6 +23,10 @@ impl<'a> Graph<'a> {
         let loads = || project.interfaces.iter().filter_map(|(name, i)| Some((name.as_str(), i, i.target.as_ref()?)));
         let mut graph = Self { project, before: Edges::new(), after: Edges::new(), loaders: BTreeMap::new() };
         for (name, table) in loads().filter_map(|(name, _, target)| Some((name, table(target)?))) {
+            graph.loaders.entry(table).or_default().push(name);
+        }
+        let hierarchies = loads().filter(|(_, interface, _)| interface.load.strategy == Some(Strategy::Hierarchy));
+        for (name, table) in hierarchies.filter_map(|(name, _, target)| Some((name, table(target)?.closure()))) {
             graph.loaders.entry(table).or_default().push(name);
         }
         for (name, interface, target) in loads() {
@@ -69,6 +73,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What the selectors name, in the order of loading: `NAME`, `NAME+` with all after it, `+NAME` with all before.
+    /// One with `refresh_dependents` brings along those directly after it.
     pub fn select(&self, selectors: &[String]) -> Result<Vec<&'a str>, String> {
         let mut chosen = BTreeSet::new();
         for selector in selectors {
@@ -77,6 +82,14 @@ impl<'a> Graph<'a> {
             for (wanted, edges) in [(selector.starts_with('+'), &self.before), (selector.ends_with('+'), &self.after)] {
                 chosen.extend(wanted.then(|| reach(edges, name)).into_iter().flatten());
             }
+        }
+        let mut frontier: Vec<&str> = chosen.iter().copied().collect();
+        while let Some(name) = frontier.pop() {
+            let refreshes =
+                self.project.interfaces.get(name).is_some_and(|interface| interface.load.refresh_dependents);
+            frontier.extend(
+                self.after.get(name).filter(|_| refreshes).into_iter().flatten().filter(|next| chosen.insert(**next)),
+            );
         }
         let (order, stuck) = self.sorted();
         Ok(order.into_iter().chain(stuck).filter(|name| selectors.is_empty() || chosen.contains(name)).collect())
@@ -141,10 +154,13 @@ fn reach<'a>(edges: &Edges<'a>, start: &'a str) -> BTreeSet<&'a str> {
     reached
 }
 
-/// The datastores that an interface reads, itself or through reusable steps.
+/// The datastores that an interface reads or looks up, itself or through reusable steps.
 pub fn reads<'a>(project: &'a Project, interface: &'a Interface) -> BTreeSet<&'a DatastoreRef> {
     let (mut found, mut seen, mut frontier) = (BTreeSet::new(), BTreeSet::new(), vec![interface]);
     while let Some(interface) = frontier.pop() {
+        found.extend(
+            interface.datasets.iter().flat_map(|dataset| dataset.lookups.values()).map(|lookup| &lookup.datastore),
+        );
         for name in interface.datasets.iter().flat_map(|dataset| dataset.sources.values()) {
             match project.source(name) {
                 Some(Source::Datastore(reference, _)) => drop(found.insert(reference)),

@@ -13,6 +13,8 @@ fn explained(strategy: Strategy) -> (&'static str, &'static str) {
         Strategy::Replace => ("Replace", "Empty the table, then fill it with these rows."),
         Strategy::Append => ("Append", "Add these rows to those that are there."),
         Strategy::Merge => ("Merge", "Update the rows whose key is there, and add the others. Needs a key."),
+        Strategy::Dimension => ("Dimension", "Give each member a lasting key, and keep its history."),
+        Strategy::Hierarchy => ("Hierarchy", "A dimension whose members have parents."),
     }
 }
 

@@ -33,6 +33,7 @@ pub fn view(app: App, name: String) -> AnyView {
     };
     let location = field(if holds_files { "Folder" } else { "Schema" }, |model| match &mut model.location {
         Location::Files(place) | Location::Schema(place) => place,
+        Location::Calendar(_) => &mut model.description,
     });
     let description = field("Description", |model| &mut model.description);
     let name = StoredValue::new(name);

@@ -145,6 +145,7 @@ impl Tree {
             self.app.store.with(|project| match project.models.get(&*model.read_value())?.location {
                 Location::Files(_) => Some("files"),
                 Location::Schema(_) => Some("warehouse"),
+                Location::Calendar(_) => Some("calendar"),
             })
         };
         let datastores = move || {

@@ -237,6 +237,21 @@ pub struct StepRun {
     pub statements: Vec<Executed>,
 }
 
+impl StepRun {
+    pub fn waiting(interface: String) -> Self {
+        Self {
+            interface,
+            status: Status::Waiting,
+            counts: Counts::default(),
+            seconds: 0.0,
+            error: None,
+            would_discard: Vec::new(),
+            rejected_by: BTreeMap::new(),
+            statements: Vec::new(),
+        }
+    }
+}
+
 pub type LastSteps = BTreeMap<String, (i64, StepRun)>;
 
 /// Each row that the flow gives is `read`, and is then counted once more, under what became of it.
@@ -254,7 +269,7 @@ pub struct Counts {
     pub rejected: u64,
     /// Rows that the user has dismissed as rejects, and that the source gave again.
     pub dismissed: u64,
-    /// Those of `read` that are earlier rejects, which the source no longer gave.
+    /// Those of `read` that the source didn't give: earlier rejects, and facts that were repaired.
     pub retried: u64,
     pub waiting: u64,
     pub expired: u64,
@@ -284,6 +299,7 @@ impl std::fmt::Display for Counts {
             (self.superseded, "superseded"),
             (self.rejected, "rejected"),
             (self.dismissed, "dismissed"),
+            (self.waiting, "waiting"),
         ];
         write!(f, "{} read", self.read)?;
         others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, word)| write!(f, ", {count} {word}"))

@@ -89,6 +89,14 @@ pub enum Decision {
     Reopen,
 }
 
+/// `POST /api/export` gives the saved datastore as the bytes of a CSV or Parquet file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskExport {
+    pub datastore: DatastoreRef,
+    pub is_parquet: bool,
+    pub is_outline: bool,
+}
+
 /// `POST /api/verify` gives a [`Verified`], and `POST /api/table` a [`TableState`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AskDatastore {

@@ -67,6 +67,7 @@ impl Part {
             Node::Source { dataset, alias } => (dataset, Self::Source(alias)),
             Node::Join { dataset, index } => (dataset, Self::Join(index)),
             Node::Filter { dataset, index } => (dataset, Self::Filter(index)),
+            Node::Lookup { dataset, alias } => (dataset, Self::Source(alias)),
             Node::Mapping { dataset } => (dataset, Self::Target),
             Node::Result => (0, Self::Target),
         }

@@ -3,9 +3,10 @@
 use super::{check_name, check_names};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
-use crate::flow::Scope;
-use crate::project::{Csv, Datastore, DatastoreRef, Object, Project, Role, Rule, find, same_name};
-use crate::sql::Kind;
+use crate::flow::{Scope, is_bookkeeping};
+use crate::project::{
+    Column, Csv, Datastore, DatastoreRef, Location, Object, OnChange, Project, Role, Rule, find, same_name,
+};
 
 pub const MAX_COLUMNS: usize = 5_000;
 
@@ -20,6 +21,11 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
         found.push(
             place.error(format!("there is no model `{}`", reference.model)).hint(format!("add {}", model.file())),
         );
+    }
+    if project.models.get(&reference.model).is_some_and(|model| matches!(model.location, Location::Calendar(_)))
+        && !project.provided.contains(reference)
+    {
+        found.push(place.error("a calendar gives its datastores itself, so this file must go"));
     }
     found.extend(datastore.resource.as_deref().and_then(check_name).map(|fault| place.at("resource").error(fault)));
     found.extend(csv(&datastore.csv, &place.at("csv")));
@@ -56,14 +62,7 @@ fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
         found.push(place.error("there are no columns yet"));
     }
     for (name, column) in &datastore.columns {
-        let is_flag_or_time =
-            matches!(column.data_type.kind(), Kind::Boolean | Kind::Date | Kind::Timestamp | Kind::TimestampWithZone);
-        let is_first = datastore.with_role(Role::Deleted).is_some_and(|(first, _)| first == name);
-        if column.role == Some(Role::Deleted) && !(is_flag_or_time && is_first) {
-            found.push(
-                place.at(name).error("one column may have the role `deleted`, and it is a BOOLEAN, DATE or TIMESTAMP"),
-            );
-        }
+        found.extend(role(datastore, name, column).map(|fault| place.at(name).error(fault)));
         for other in &column.also_named {
             let mut rivals = datastore.columns.iter().filter(|(rival, _)| *rival != name);
             let rival = rivals.find(|(rival, c)| c.also_named.iter().chain([*rival]).any(|n| same_name(n, other)));
@@ -72,6 +71,25 @@ fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
         }
     }
     found
+}
+
+fn role(datastore: &Datastore, name: &str, column: &Column) -> Option<String> {
+    let is_key = datastore.load_key().contains(&name);
+    match column.role {
+        _ if is_bookkeeping(name) => Some(format!("`{name}` is the name of a column that loads keep for themselves")),
+        _ if column.on_change != OnChange::Overwrite && (is_key || column.role.is_some_and(Role::is_filled)) => {
+            Some("`on_change` is for a column that is mapped, and not part of the key".to_owned())
+        }
+        _ if (column.role == Some(Role::Ancestor)) != column.level.is_some() || column.level == Some(0) => {
+            Some("the role `ancestor` and a `level` from 1 go together".to_owned())
+        }
+        Some(role) if !role.can_repeat() && datastore.with_role(role).is_some_and(|(first, _)| first != name) => {
+            Some(format!("only one column can have the role `{}`", role.word()))
+        }
+        role => role.and_then(|role| {
+            Some(format!("a column with the role `{}` is {}", role.word(), role.wants(&column.data_type)?))
+        }),
+    }
 }
 
 fn csv(csv: &Csv, place: &Place) -> Vec<Diagnostic> {

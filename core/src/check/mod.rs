@@ -66,6 +66,7 @@ fn location(location: &Location, place: &Place) -> Option<Diagnostic> {
             Some(place.at("schema").error(format!("the schema `{schema}` belongs to DuckDB or Starwright")))
         }
         Location::Schema(schema) => check_name(schema).map(|fault| place.at("schema").error(fault)),
+        Location::Calendar(calendar) => calendar.check().err().map(|fault| place.at("calendar").error(fault)),
         Location::Files(_) => None,
     }
 }

@@ -13,6 +13,7 @@ pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
         let home = project.models.get(&reference.model).map(|model| match model.location {
             Location::Files(_) => "file · ",
             Location::Schema(_) => "table · ",
+            Location::Calendar(_) => "calendar · ",
         });
         let line = format!("{}{}", home.unwrap_or_default(), plural(datastore.columns.len() as u64, "column"));
         let block = Block::new(Kind::Source, reference.to_string(), [line]);

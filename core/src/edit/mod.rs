@@ -83,6 +83,7 @@ impl Project {
     pub fn edited(&self, edit: Edit) -> Result<Project, Refusal> {
         let mut project = self.clone();
         project.apply(edit)?;
+        project.provide();
         Ok(project)
     }
 
@@ -134,6 +135,11 @@ impl Project {
     }
 
     pub(crate) fn check_editable(&self, object: &Object) -> Result<(), Refusal> {
+        if let Object::Datastore(reference) = object
+            && self.provided.contains(reference)
+        {
+            return Err(format!("`{reference}` comes with its calendar or hierarchy, so it can't be changed"));
+        }
         if self.faults.contains_key(object) {
             return Err(format!("{} has errors, so it can't be changed here until they are mended", object.file()));
         }

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use super::joins::Wiring;
 use super::rules::{Occasion, load_key};
 use super::scope::{Scope, at, fixed};
-use super::{Body, Bound, Branch, Filter, Flow, Level, Mapping, Origin, Read, Source, Values, Variable, dataset_place};
+use super::{
+    Body, Bound, Branch, CHANGED_ON, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Values, Variable,
+    dataset_place,
+};
 use crate::check::check_names;
 use crate::diagnostic::{Diagnostic, Place, nearest};
 use crate::expr::{Expression, Word};
@@ -19,7 +22,9 @@ pub fn interface(project: &Project, name: &str, values: &Values) -> Flow {
     let mut analyser = Analyser::new(project, values);
     if let Some(interface) = project.interfaces.get(name) {
         analyser.flow.target = analyser.target(name, interface);
-        analyser.flow.body = analyser.body(name, interface);
+        let mut body = analyser.body(name, interface);
+        analyser.allow_repair(&mut body);
+        analyser.flow.body = body;
     }
     analyser.flow.uses.insert(Object::Interface(name.to_owned()));
     analyser.finish()
@@ -38,7 +43,7 @@ pub fn constraints(project: &Project, reference: &DatastoreRef, values: &Values)
     if let Some(datastore) = project.datastores.get(reference) {
         analyser.read_columns(reference, datastore, &datastore.columns.keys().cloned().collect::<Vec<_>>());
         let natural_key = load_key(datastore).filter(|key| !datastore.constraints.contains_key(&key.name));
-        analyser.require(reference, datastore, Occasion::Verify, natural_key.as_ref());
+        analyser.require(reference, datastore, Occasion::Verify, natural_key.as_ref(), &|_| false);
     }
     analyser.finish()
 }
@@ -85,15 +90,32 @@ impl<'a> Analyser<'a> {
 
     fn body(&mut self, name: &'a str, interface: &'a Interface) -> Body {
         self.open.push(name);
-        let columns = self.result_columns(name, interface);
+        let mut columns = self.result_columns(name, interface);
+        let is_timed =
+            self.flow.target.as_ref().is_some_and(|target| target.datastore.columns.contains_key(CHANGED_ON))
+                && interface.target.is_some();
+        let changed_on = interface
+            .load
+            .changed_on
+            .as_deref()
+            .filter(|_| is_timed)
+            .map(|text| (dataset_place(name, 0).at("load").at("changed_on"), text));
+        columns.extend(is_timed.then(|| CHANGED_ON.to_owned()));
         let datasets = interface.datasets.iter().enumerate();
-        let branches = datasets.map(|(index, dataset)| self.branch(&dataset_place(name, index), dataset, &columns));
+        let branches = datasets
+            .map(|(index, dataset)| self.branch(&dataset_place(name, index), dataset, &columns, changed_on.clone()));
         let branches = branches.collect();
         self.open.pop();
         Body { name: name.to_owned(), branches, distinct: interface.distinct, columns }
     }
 
-    fn branch(&mut self, place: &Place, dataset: &'a Dataset, columns: &[String]) -> Branch {
+    fn branch(
+        &mut self,
+        place: &Place,
+        dataset: &'a Dataset,
+        columns: &[String],
+        changed_on: Option<(Place, &str)>,
+    ) -> Branch {
         if !(1..=MAX_SOURCES).contains(&dataset.sources.len()) {
             let message = match dataset.sources.len() {
                 0 => "there is no source yet".to_owned(),
@@ -102,7 +124,9 @@ impl<'a> Analyser<'a> {
             self.report(place.at("sources").error(message));
             return Branch { operator: dataset.operator, ..Branch::default() };
         }
-        self.flow.diagnostics.extend(check_names(&place.at("sources"), dataset.sources.keys()));
+        self.flow
+            .diagnostics
+            .extend(check_names(&place.at("sources"), dataset.sources.keys().chain(dataset.lookups.keys())));
         self.flow.diagnostics.extend(check_names(&place.at("mappings"), dataset.mappings.keys()));
         let mut sources = Vec::new();
         for (alias, name) in &dataset.sources {
@@ -117,6 +141,16 @@ impl<'a> Analyser<'a> {
         let joins = wiring.join_all(self, place, &scope);
         let root = wiring.root(self, place);
 
+        let mut lookups = Vec::new();
+        for (alias, written) in &dataset.lookups {
+            let place = place.at("lookups").at(alias);
+            self.flow.diagnostics.extend(alias.contains('.').then(|| place.error("an alias can't hold a dot")));
+            lookups.extend(self.lookup(&place, alias, written, &|analyser, place, text| {
+                wiring.bind_at_root(analyser, &scope, place, text)
+            }));
+            wiring.add_lookup(alias);
+        }
+
         let mut filters = Vec::new();
         for (index, text) in dataset.filters.iter().enumerate() {
             let condition = wiring.bind_at_root(self, &scope, place.at("filters").at(index), text);
@@ -130,15 +164,36 @@ impl<'a> Analyser<'a> {
             mappings.extend(column.zip(value).map(|(column, value)| Mapping { column, value }));
         }
 
+        let changed_on = changed_on.and_then(|(place, text)| wiring.bind_at_root(self, &scope, place, text));
+        mappings.extend(changed_on.map(|value| Mapping { column: CHANGED_ON.to_owned(), value }));
+
         let results = || filters.iter().map(|filter| &filter.condition).chain(mappings.iter().map(|m| &m.value));
         let is_grouped = results().any(|bound| bound.expression.has_aggregate);
-        for used in results().chain(joins.iter().filter_map(|join| join.condition.as_ref())).flat_map(|b| &b.columns) {
-            let source = sources.iter().find(|source| Some(&source.alias) == used.alias.as_ref());
-            if let Some(Origin::Read(read)) = source.map(|source| source.origin) {
+        let conditions = joins.iter().filter_map(|join| join.condition.as_ref());
+        for used in
+            results().chain(conditions).chain(lookups.iter().flat_map(Lookup::inputs)).flat_map(|bound| &bound.columns)
+        {
+            let source =
+                sources.iter().find(|source| Some(&source.alias) == used.alias.as_ref()).map(|source| source.origin);
+            let lookup = lookups
+                .iter()
+                .find(|lookup| Some(&lookup.alias) == used.alias.as_ref())
+                .map(|lookup| Origin::Read(lookup.read));
+            if let Some(Origin::Read(read)) = source.or(lookup) {
                 self.used.insert((read, used.column.clone()));
             }
         }
-        Branch { operator: dataset.operator, sources, joins, root, filters, mappings, is_grouped }
+        Branch {
+            operator: dataset.operator,
+            sources,
+            joins,
+            root,
+            lookups,
+            filters,
+            mappings,
+            is_grouped,
+            is_repairable: false,
+        }
     }
 
     fn origin(&mut self, place: &Place, name: &'a str) -> Option<Origin> {

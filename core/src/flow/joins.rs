@@ -130,7 +130,12 @@ impl<'a> Wiring<'a> {
         root.input
     }
 
-    /// Binds a filter or mapping, which sees the root.
+    /// Lets what follows see a lookup's columns.
+    pub fn add_lookup(&mut self, alias: &'a str) {
+        self.groups.iter_mut().take(1).for_each(|root| root.visible.push(alias));
+    }
+
+    /// Binds a lookup's input, a filter or a mapping, which sees the root.
     pub fn bind_at_root(&self, analyser: &mut Analyser, scope: &Scope, place: Place, text: &str) -> Option<Bound> {
         let is_hidden =
             |alias: &str| self.groups.iter().any(|g| g.aliases.contains(&alias) && !g.visible.contains(&alias));
@@ -139,9 +144,15 @@ impl<'a> Wiring<'a> {
             analyser.report(fault);
             return None;
         }
-        // A source that isn't joined has been reported already.
         let root = self.groups.first()?;
-        out_of_sight(&bound, &|alias| root.visible.contains(&alias)).is_none().then_some(bound)
+        let Some((alias, fault)) = out_of_sight(&bound, &|alias| root.visible.contains(&alias)) else {
+            return Some(bound);
+        };
+        // A source that isn't joined has been reported already.
+        if self.dataset.lookups.contains_key(alias) && bound.place.path.iter().any(|key| key == "lookups") {
+            analyser.report(Diagnostic { message: format!("`{alias}` is not looked up yet at this point"), ..fault });
+        }
+        None
     }
 }
 

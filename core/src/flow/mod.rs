@@ -5,6 +5,8 @@
 
 mod analyse;
 mod joins;
+mod lookups;
+mod members;
 mod rules;
 mod scope;
 mod target;
@@ -20,6 +22,8 @@ use crate::expr::Expression;
 use crate::project::{Datastore, DatastoreRef, JoinKind, Load, Location, Object, Project, SetOperator, Table};
 use crate::sql::DataType;
 
+pub use lookups::Lookup;
+pub use members::{CHANGED_ON, ORDER, PENDING, SEEN, is_bookkeeping};
 pub use rules::{Parent, Requirement, Test};
 pub use scope::Scope;
 
@@ -91,6 +95,11 @@ pub enum Node {
         dataset: usize,
         index: usize,
     },
+    /// The rows with what the lookup found for each.
+    Lookup {
+        dataset: usize,
+        alias: String,
+    },
     /// What one dataset gives.
     Mapping {
         dataset: usize,
@@ -106,6 +115,7 @@ impl Node {
             Self::Source { dataset, alias } => dataset_place(interface, *dataset).at("sources").at(alias),
             Self::Join { dataset, index } => dataset_place(interface, *dataset).at("joins").at(index),
             Self::Filter { dataset, index } => dataset_place(interface, *dataset).at("filters").at(index),
+            Self::Lookup { dataset, alias } => dataset_place(interface, *dataset).at("lookups").at(alias),
             Self::Mapping { dataset } => dataset_place(interface, *dataset).at("mappings"),
             Self::Result => dataset_place(interface, 0).at("target"),
         }
@@ -160,11 +170,25 @@ pub struct Branch {
     pub joins: Vec<Join>,
     /// The rows that filters and mappings work on: all sources joined, or else the most that are.
     pub root: Option<Input>,
+    pub lookups: Vec<Lookup>,
     /// In the order in which they apply.
     pub filters: Vec<Filter>,
     pub mappings: Vec<Mapping>,
     /// Whether an aggregate makes the other mappings a `GROUP BY`.
     pub is_grouped: bool,
+    /// Whether a row that a lookup keys to -99 keeps what it takes to be looked up again.
+    pub is_repairable: bool,
+}
+
+impl Branch {
+    pub fn is_lookup(&self, used: &ColumnUse) -> bool {
+        self.lookups.iter().any(|lookup| used.alias.as_ref() == Some(&lookup.alias))
+    }
+
+    /// The mappings that use what a lookup found.
+    pub fn looked_up(&self) -> impl Iterator<Item = &Mapping> {
+        self.mappings.iter().filter(|mapping| mapping.value.columns.iter().any(|used| self.is_lookup(used)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -263,6 +287,7 @@ pub struct Variable {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub reference: DatastoreRef,
+    /// With the columns that the load keeps for itself after the declared ones.
     pub datastore: Arc<Datastore>,
     pub table: Table,
     pub load: Load,

@@ -22,6 +22,12 @@ pub enum Test {
     Length(u32),
     Check(Bound),
     Unique,
+    /// A mapped surrogate key isn't that of a default row.
+    NoDefaultKey,
+    Operator,
+    /// A member's parent is a member, and so on up to a root.
+    Rooted,
+    Acyclic,
     /// `key` has the parent's column for each of the requirement's.
     Reference {
         to: DatastoreRef,
@@ -41,7 +47,10 @@ pub enum Parent {
 impl Requirement {
     /// Whether rejecting one row can make another break this.
     pub fn depends_on_other_rows(&self) -> bool {
-        matches!(self.test, Test::Unique | Test::Reference { parent: Parent::Itself, .. })
+        matches!(
+            self.test,
+            Test::Unique | Test::Rooted | Test::Acyclic | Test::Reference { parent: Parent::Itself, .. }
+        )
     }
 
     pub fn describe(&self) -> String {
@@ -51,6 +60,10 @@ impl Requirement {
             Test::Length(max) => format!("{columns} at most {max} long"),
             Test::Check(bound) => bound.text.clone(),
             Test::Unique => format!("one row per {columns}"),
+            Test::NoDefaultKey => format!("{columns} neither 0 nor -99"),
+            Test::Operator => format!("{columns} is +, - or ~"),
+            Test::Rooted => format!("each {columns} is a member"),
+            Test::Acyclic => "no member is below itself".to_owned(),
             Test::Reference { to, .. } => format!("{columns} in {to}"),
         }
     }
@@ -76,14 +89,20 @@ fn owned(names: Vec<&str>) -> Vec<String> {
 
 impl Analyser<'_> {
     /// Those that look at one row come first. `key` is the load key, whose repeats a load settles by itself.
+    /// What the load fills isn't there yet when it checks, so only `verify` looks at that.
     pub(super) fn require(
         &mut self,
         own: &DatastoreRef,
         datastore: &Datastore,
         occasion: Occasion,
         key: Option<&Requirement>,
+        is_filled: &dyn Fn(&String) -> bool,
     ) {
-        let required = datastore.columns.iter().filter(|(_, column)| column.required).map(|(name, _)| name.clone());
+        let required = datastore
+            .columns
+            .iter()
+            .filter(|(name, column)| column.required && !is_filled(name))
+            .map(|(name, _)| name.clone());
         let required = Requirement { name: "required".to_owned(), columns: required.collect(), test: Test::Required };
         let mut all: Vec<_> = key.map(|key| Requirement { test: Test::Required, ..key.clone() }).into_iter().collect();
         all.extend(Some(required).filter(|required| !required.columns.is_empty() && occasion == Occasion::Load));
@@ -116,7 +135,7 @@ impl Analyser<'_> {
                     bound.map(Test::Check).into_iter().collect()
                 }
             };
-            all.extend(tests.into_iter().map(|test| Requirement {
+            all.extend(tests.into_iter().filter(|_| !columns.iter().any(is_filled)).map(|test| Requirement {
                 name: name.clone(),
                 columns: columns.clone(),
                 test,

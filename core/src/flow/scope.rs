@@ -17,20 +17,23 @@ struct Relation<'a> {
     alias: &'a str,
     /// `None` if the source can't be found, which is reported where it is named.
     columns: Option<Vec<&'a str>>,
+    /// A lookup's columns always take its alias, so that adding one makes no name ambiguous.
+    is_lookup: bool,
 }
 
 impl<'a> Scope<'a> {
     pub fn of_dataset(project: &'a Project, dataset: &'a Dataset) -> Self {
-        let relation = |(alias, source): (&'a String, &String)| Relation {
+        let relation = |(alias, source): (&'a String, String)| Relation {
             alias,
-            columns: project.source(source).map(|_| project.source_columns(source)),
+            columns: project.source(&source).map(|_| project.source_columns(&source)),
+            is_lookup: !dataset.sources.contains_key(alias),
         };
-        Self { relations: dataset.sources.iter().map(relation).collect(), has_aliases: true }
+        Self { relations: dataset.inputs().map(relation).collect(), has_aliases: true }
     }
 
     pub fn of_datastore(reference: &'a DatastoreRef, datastore: &'a Datastore) -> Self {
         let columns = Some(datastore.columns.keys().map(String::as_str).collect());
-        Self { relations: vec![Relation { alias: &reference.name, columns }], has_aliases: false }
+        Self { relations: vec![Relation { alias: &reference.name, columns, is_lookup: false }], has_aliases: false }
     }
 
     /// The column, or what is wrong: nothing, if the fault lies with a source and is reported there.
@@ -57,7 +60,7 @@ impl<'a> Scope<'a> {
                 }
             };
         }
-        let all = self.relations.iter().filter(|relation| visible(relation.alias));
+        let all = self.relations.iter().filter(|relation| !relation.is_lookup && visible(relation.alias));
         let all = all.flat_map(|relation| relation.columns.iter().flatten().map(move |column| (relation, *column)));
         let holders: Vec<_> = all.clone().filter(|(_, column)| same_name(column, &first.name)).collect();
         match holders[..] {

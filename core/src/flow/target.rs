@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use super::analyse::Analyser;
+use super::members::{is_filled, unsuited};
 use super::rules::{Occasion, load_key};
 use super::{Target, dataset_place};
 use crate::diagnostic::{Place, listed};
-use crate::project::{Datastore, DatastoreRef, Interface, Load, Missing, Object, Role, Strategy, find, same_name};
+use crate::project::{
+    Column, Datastore, DatastoreRef, Interface, Load, Missing, Object, Role, Strategy, find, same_name,
+};
 
 impl Analyser<'_> {
     pub(super) fn target(&mut self, name: &str, interface: &Interface) -> Option<Target> {
@@ -33,19 +36,29 @@ impl Analyser<'_> {
             return None;
         };
         self.check_load(&place.at("load"), reference, datastore, &interface.load);
+        self.check_member_settings(&place.at("load"), interface);
+        let has_members = interface.load.strategy.is_some_and(Strategy::has_members);
+        let fault = has_members.then(|| unsuited(reference, datastore, interface)).flatten();
+        self.flow.diagnostics.extend(fault.as_ref().map(|fault| place.at("load").at("strategy").error(fault)));
         // Only `replace` works without telling one key from another.
         let is_unchecked =
             |name: &String| datastore.constraints.get(name).is_some_and(|key| !key.on_load && !key.in_database);
         let key = load_key(datastore)
             .filter(|key| interface.load.strategy != Some(Strategy::Replace) || !is_unchecked(&key.name));
-        self.require(reference, datastore, Occasion::Load, key.as_ref());
-        Some(Target {
+        self.require(reference, datastore, Occasion::Load, key.as_ref(), &|name| {
+            is_filled(interface, name, &datastore.columns[name])
+        });
+        let mut target = Target {
             reference: reference.clone(),
             datastore: Arc::clone(datastore),
             table,
             load: interface.load.clone(),
             key,
-        })
+        };
+        if has_members && fault.is_none() {
+            self.equip(&mut target, interface);
+        }
+        Some(target)
     }
 
     fn check_load(&mut self, place: &Place, target: &DatastoreRef, datastore: &Datastore, load: &Load) {
@@ -59,11 +72,16 @@ impl Analyser<'_> {
                 let error = place.at("strategy").error(format!("a merge needs a key, and `{target}` has none"));
                 error.hint("give it a primary key, or columns with the role natural_key")
             }
-            (Some(Strategy::Merge), Missing::Close) if datastore.with_role(Role::Deleted).is_none() => place
-                .at("missing")
-                .error(format!("`missing: close` needs a column of `{target}` with the role `deleted`")),
+            (Some(Strategy::Dimension), Missing::Close) if datastore.validity().is_some() => return,
+            (Some(Strategy::Merge | Strategy::Dimension | Strategy::Hierarchy), Missing::Close)
+                if datastore.with_role(Role::Deleted).is_none() =>
+            {
+                place
+                    .at("missing")
+                    .error(format!("`missing: close` needs a column of `{target}` with the role `deleted`"))
+            }
             (Some(Strategy::Replace | Strategy::Append), Missing::Delete | Missing::Close) => {
-                place.at("missing").error("only a merge can delete or close missing rows")
+                place.at("missing").error("only a merge, dimension or hierarchy can delete or close missing rows")
             }
             _ => return,
         };
@@ -86,12 +104,24 @@ impl Analyser<'_> {
                     place.at(column).error(format!("{owner} has no column `{column}`")).suggest(column, &offered),
                 );
             }
-            let filled =
-                target.and_then(|(_, datastore)| find(&dataset.mappings, datastore.with_role(Role::Deleted)?.0));
-            if let Some((column, _)) = filled {
-                self.report(place.at(column).error(format!("the load fills `{column}`, so it can't be mapped")));
+            let declared = || {
+                target
+                    .into_iter()
+                    .flat_map(|(_, datastore)| datastore.columns.iter().map(move |column| (datastore, column)))
+            };
+            for (_, (column, _)) in declared().filter(|(_, (name, column))| is_filled(interface, name, column)) {
+                let mapped = find(&dataset.mappings, column).map(|(mapped, _)| place.at(mapped));
+                self.flow.diagnostics.extend(
+                    mapped.map(|place| place.error(format!("the load fills `{column}`, so it can't be mapped"))),
+                );
             }
-            let unmapped = target.into_iter().flat_map(|(_, datastore)| needed(datastore));
+            let is_parent = |column: &Column| {
+                column.role == Some(Role::Parent) && interface.load.strategy == Some(Strategy::Hierarchy)
+            };
+            let needed = declared().filter(|(datastore, (name, column))| {
+                (datastore.needs_value(name) || is_parent(column)) && !is_filled(interface, name, column)
+            });
+            let unmapped = needed.map(|(_, (name, _))| name.as_str());
             let unmapped: Vec<&str> = unmapped.filter(|column| find(&dataset.mappings, column).is_none()).collect();
             if dataset.mappings.is_empty() {
                 self.report(place.error("nothing is mapped yet"));
@@ -102,12 +132,4 @@ impl Analyser<'_> {
         let is_mapped = |column: &&String| interface.datasets.iter().any(|d| find(&d.mappings, column).is_some());
         offered.into_iter().filter(is_mapped).cloned().collect()
     }
-}
-
-fn needed(datastore: &Datastore) -> impl Iterator<Item = &str> {
-    datastore
-        .columns
-        .keys()
-        .map(String::as_str)
-        .filter(|column| datastore.needs_value(column) && datastore.columns[*column].role != Some(Role::Deleted))
 }

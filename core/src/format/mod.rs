@@ -32,7 +32,9 @@ impl Project {
                 faults.insert(object, found);
             }
         }
-        Project { files: Arc::new(files), faults: Arc::new(faults), ..project }
+        (project.files, project.faults) = (Arc::new(files), Arc::new(faults));
+        project.provide();
+        project
     }
 
     /// The project that these files would be after saving `draft`.
@@ -140,7 +142,7 @@ impl Project {
         match object {
             Object::Settings => of(Some(&self.settings)),
             Object::Model(name) => of(self.models.get(name)),
-            Object::Datastore(name) => of(self.datastores.get(name)),
+            Object::Datastore(name) => of(self.datastores.get(name).filter(|_| !self.provided.contains(name))),
             Object::Interface(name) => of(self.interfaces.get(name)),
             Object::Layout(name) => of(self.layouts.get(name)),
         }

@@ -27,7 +27,10 @@ pub fn earlier_rejects(work: &Work, stored: &Stored, are_carried: bool) -> Vec<S
 
 /// Rows are checked against each other, and against the target as it will be after the write.
 pub fn rows(work: &Work, writing: &Writing, run: i64) -> Vec<Statement> {
-    let mut plan = Vec::new();
+    let mut plan = Vec::from_iter(
+        work.mark_waiting()
+            .map(|sql| check("Hold back changes that are yet to happen", sql).counting(Counter::Waiting)),
+    );
     if work.target.key.is_some() {
         let if_any = || Skip::Without(Counter::Repeated);
         plan.extend([

@@ -2,18 +2,48 @@
 
 use super::{Effect, Phase, Statement, Stored};
 use crate::api::Heading;
-use crate::project::{Datastore, DatastoreRef, Table, same_name};
-use crate::sql::index::Index;
-use crate::sql::{DataType, state, table};
+use crate::flow::{Target, is_bookkeeping};
+use crate::project::{Datastore, DatastoreRef, Strategy, Table, closure, same_name};
+use crate::sql::index::{self, Index};
+use crate::sql::{DataType, defaults, state, table};
+
+/// A table as it must be.
+pub struct Shape {
+    pub reference: DatastoreRef,
+    pub datastore: Datastore,
+    pub table: Table,
+    pub has_default_rows: bool,
+}
+
+/// The tables that a load writes: its target, and a hierarchy's closure.
+pub fn shapes(target: &Target) -> Vec<Shape> {
+    let Target { reference, table, .. } = target;
+    let own = Shape {
+        reference: reference.clone(),
+        datastore: target.stored(),
+        table: table.clone(),
+        has_default_rows: target.strategy().has_members(),
+    };
+    let closure = closure(&own.datastore, table).filter(|_| target.strategy() == Strategy::Hierarchy);
+    let closure = closure.map(|datastore| Shape {
+        reference: reference.closure(),
+        datastore,
+        table: table.closure(),
+        has_default_rows: false,
+    });
+    [own].into_iter().chain(closure).collect()
+}
 
 /// `discard` names columns whose values may be lost. An index that is new is left for the load to build.
-pub fn migrate(
-    reference: &DatastoreRef,
-    datastore: &Datastore,
-    table: &Table,
-    stored: &Stored,
-    discard: &[String],
-) -> Vec<Statement> {
+pub fn migrate(shape: &Shape, stored: &Stored, discard: &[String]) -> Vec<Statement> {
+    let defaults = defaults::provide(&shape.table, &shape.datastore).filter(|_| shape.has_default_rows);
+    let defaults = defaults.map(|sql| Statement::new(Phase::Seed, "See to the default rows", sql));
+    let opening = (defaults.is_some() && stored.is_indexed)
+        .then(|| Statement::new(Phase::Seed, "Open the indexes", index::open(&shape.table)));
+    reshape(shape, stored, discard).into_iter().chain(opening).chain(defaults).collect()
+}
+
+fn reshape(Shape { reference, datastore, table, .. }: &Shape, stored: &Stored, discard: &[String]) -> Vec<Statement> {
     let change = |name: String, sql: String| Statement::new(Phase::Migrate, name, sql);
     let enrolment = (!stored.has_state).then(|| change("Start its load state".to_owned(), state::enrol(table)));
     if stored.columns.is_empty() {
@@ -26,7 +56,7 @@ pub fn migrate(
         let column = format!("{reference}.{}", old.name);
         let remedy = format!("undo the change, or run once with --discard {column}");
         let sql = table::lost_values(table, &old.name, &old.data_type, to, &what, &remedy);
-        let is_lifted = discard.iter().any(|lifted| same_name(lifted, &column));
+        let is_lifted = is_bookkeeping(&old.name) || discard.iter().any(|lifted| same_name(lifted, &column));
         (!is_lifted).then(|| {
             Statement::new(Phase::Unindex, format!("Check what {} holds", old.name), sql).with(Effect::Protect(column))
         })

@@ -5,6 +5,8 @@ mod migrate;
 mod statement;
 mod strategy;
 
+use std::collections::BTreeSet;
+
 use crate::api::Heading;
 use crate::flow::{Flow, Read, Test};
 use crate::sql::index::Index;
@@ -12,7 +14,7 @@ use crate::sql::read::Observed;
 use crate::sql::work::{self, Work};
 use crate::sql::{self, Compiled, Mode, state};
 
-pub use migrate::migrate;
+pub use migrate::{Shape, migrate, shapes};
 pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
 
 /// What the warehouse was seen to hold for a target.
@@ -50,7 +52,7 @@ pub fn step(
     let (table, writing) = (&work.target.table, strategy::writing(&work));
     let pending: Vec<Index> =
         Index::of(&work.target.datastore).into_iter().filter(|index| !stored.indexes.contains(index)).collect();
-    let mut plan = stage(&work, observed, compiled.mode());
+    let mut plan = stage(&work, observed, compiled);
     plan.extend(checks::earlier_rejects(&work, stored, writing.carries_rejects));
     plan.extend(checks::rows(&work, &writing, run));
     plan.push(work_statistics(&work, writing.outcome.kept.is_some()));
@@ -81,7 +83,29 @@ pub fn step(
     Some(plan)
 }
 
-fn stage(work: &Work, observed: &[Observed], mode: Mode) -> Vec<Statement> {
+fn stage(work: &Work, observed: &[Observed], compiled: &Compiled) -> Vec<Statement> {
+    let (flow, mode) = (work.flow, compiled.mode());
+    let lookups =
+        flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches).flat_map(|branch| &branch.lookups);
+    let loaded: BTreeSet<usize> = lookups.filter(|lookup| lookup.has_loader).map(|lookup| lookup.read).collect();
+    let unloaded = loaded.into_iter().filter_map(|read| {
+        let (name, table) = (flow.reads[read].reference.to_string(), flow.reads[read].table()?);
+        Some(
+            Statement::new(
+                Phase::Read,
+                format!("Check that {name} has been loaded"),
+                state::never_loaded(&table, &name),
+            )
+            .with(Effect::Guard),
+        )
+    });
+    let named = |queries: &[(String, String)], effect: Effect| {
+        queries
+            .iter()
+            .map(|(name, sql)| Statement::new(Phase::Stage, name, sql.clone()).with(effect.clone()))
+            .collect::<Vec<_>>()
+    };
+    let second_matches = if mode == Mode::Strict { named(&compiled.probes, Effect::Probe) } else { Vec::new() };
     let probe = |(index, (read, observed)): (usize, (&Read, &Observed))| {
         let sql = sql::read::any_bad_row(index, read, observed).filter(|_| mode == Mode::Strict)?;
         Some(
@@ -91,7 +115,13 @@ fn stage(work: &Work, observed: &[Observed], mode: Mode) -> Vec<Statement> {
     };
     let name = if mode == Mode::Strict { "Fill the work table" } else { "Fill the work table, tracing bad values" };
     let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Read);
-    work.flow.reads.iter().zip(observed).enumerate().filter_map(probe).chain([fill]).collect()
+    let bad_values = flow.reads.iter().zip(observed).enumerate().filter_map(probe);
+    unloaded
+        .chain(bad_values)
+        .chain(second_matches)
+        .chain(named(&compiled.guards, Effect::Guard))
+        .chain([fill])
+        .collect()
 }
 
 fn statistics_off() -> Skip {

@@ -24,6 +24,7 @@ pub enum Phase {
     Unindex,
     Migrate,
     Reindex,
+    Seed,
     Read,
     /// If this fails, the step is planned again for bad rows.
     Stage,
@@ -42,7 +43,7 @@ pub enum Phase {
 impl Phase {
     /// Whether the phase's statements must commit together.
     pub fn is_atomic(self) -> bool {
-        matches!(self, Self::Migrate | Self::Reindex | Self::Write | Self::Index | Self::Salvage)
+        matches!(self, Self::Migrate | Self::Reindex | Self::Seed | Self::Write | Self::Index | Self::Salvage)
     }
 }
 
@@ -82,7 +83,12 @@ pub enum Skip {
 pub enum Counter {
     Read,
     Retried,
+    /// Stored facts that were looked up again without their source.
+    Repaired,
     Dismissed,
+    Waiting,
+    /// Changes of a member that a later one in the same run replaces.
+    Outdated,
     /// Rows whose key is repeated, and those of them that differ.
     Repeated,
     Distinct,
@@ -117,7 +123,9 @@ impl Tally {
 
     /// A step that didn't commit wrote nothing, whatever its statements had changed.
     pub fn counts(&self, has_committed: bool) -> Counts {
-        let (retried, dismissed) = (self.get(Counter::Retried), self.get(Counter::Dismissed));
+        let repaired = if has_committed { self.get(Counter::Repaired) } else { 0 };
+        let (retried, dismissed, waiting) =
+            (self.get(Counter::Retried) + repaired, self.get(Counter::Dismissed), self.get(Counter::Waiting));
         let (read, rejected) = (self.get(Counter::Read) + retried, self.rejected_by.values().sum());
         let seen = Counts { read, retried, rejected, ..Counts::default() };
         if !has_committed {
@@ -125,9 +133,9 @@ impl Tally {
         }
         let rewritten = self.get(Counter::Rewritten);
         let (inserted, updated) =
-            (self.get(Counter::Inserted).saturating_sub(rewritten), self.get(Counter::Updated) + rewritten);
-        let superseded = self.get(Counter::Repeated) - self.get(Counter::Distinct);
-        let unchanged = read.saturating_sub(inserted + updated + superseded + rejected + dismissed);
+            (self.get(Counter::Inserted).saturating_sub(rewritten), self.get(Counter::Updated) + rewritten + repaired);
+        let superseded = self.get(Counter::Repeated) - self.get(Counter::Distinct) + self.get(Counter::Outdated);
+        let unchanged = read.saturating_sub(inserted + updated + superseded + rejected + dismissed + waiting);
         Counts {
             inserted,
             updated,
@@ -135,6 +143,7 @@ impl Tally {
             unchanged,
             superseded,
             dismissed,
+            waiting,
             slices: 1,
             ..seen
         }

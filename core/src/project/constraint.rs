@@ -23,7 +23,7 @@ pub enum Rule {
     PrimaryKey(Vec<String>),
     AlternateKey(Vec<String>),
     Index(Vec<String>),
-    /// These columns hold the primary key, else the natural key, of a row of `to`.
+    /// These columns hold the primary key, else the surrogate key, else the natural key, of a row of `to`.
     Reference {
         columns: Vec<String>,
         to: DatastoreRef,

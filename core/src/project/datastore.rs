@@ -7,7 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Constraint, DatastoreRef, Rule, find, is_default};
+use super::{Constraint, DatastoreRef, OnChange, Role, Rule, find, is_default};
 use crate::sql::DataType;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,7 +60,8 @@ impl Datastore {
 
     /// The columns that a reference to this datastore is compared with.
     pub fn referenced_key(&self) -> Vec<&str> {
-        Some(self.primary_key()).filter(|key| !key.is_empty()).unwrap_or_else(|| self.load_key())
+        let surrogate = self.with_role(Role::SurrogateKey).map(|(name, _)| vec![name.as_str()]);
+        Some(self.primary_key()).filter(|key| !key.is_empty()).or(surrogate).unwrap_or_else(|| self.load_key())
     }
 
     pub fn active_constraints(&self) -> impl Iterator<Item = (&String, &Constraint)> {
@@ -113,6 +114,11 @@ pub struct Column {
     pub required: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub role: Option<Role>,
+    /// For the role `ancestor`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub level: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_change: OnChange,
     /// Other headers for the column in a file, or its earlier names in a table.
     #[serde(default, skip_serializing_if = "is_default")]
     pub also_named: Vec<String>,
@@ -122,7 +128,15 @@ pub struct Column {
 
 impl Column {
     pub fn new(data_type: DataType) -> Self {
-        Self { data_type, required: false, role: None, also_named: Vec::new(), description: String::new() }
+        Self {
+            data_type,
+            required: false,
+            role: None,
+            level: None,
+            on_change: OnChange::default(),
+            also_named: Vec::new(),
+            description: String::new(),
+        }
     }
 }
 
@@ -159,12 +173,4 @@ impl<'de> Deserialize<'de> for Column {
 
         deserializer.deserialize_any(TypeOrMap)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    NaturalKey,
-    /// The load sets it for a key that the source no longer has: to true, or to the run's instant.
-    Deleted,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{DatastoreRef, Load, is_default, words};
+use super::{DatastoreRef, Load, Lookup, is_default, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "InterfaceFile", into = "InterfaceFile")]
@@ -40,17 +40,29 @@ pub struct Dataset {
     pub joins: Vec<Join>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub filters: Vec<String>,
+    /// By alias. They apply in order, after the joins.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lookups: IndexMap<String, Lookup>,
     /// By target column.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mappings: IndexMap<String, String>,
 }
 
-/// The order of sources and mappings counts, which `IndexMap`'s own comparison ignores.
+impl Dataset {
+    /// Each alias, of a source or a lookup, with the name of what it reads.
+    pub fn inputs(&self) -> impl Iterator<Item = (&String, String)> {
+        let lookups = self.lookups.iter().map(|(alias, lookup)| (alias, lookup.datastore.to_string()));
+        self.sources.iter().map(|(alias, source)| (alias, source.clone())).chain(lookups)
+    }
+}
+
+/// The order of sources, lookups and mappings counts, which `IndexMap`'s own comparison ignores.
 impl PartialEq for Dataset {
     fn eq(&self, other: &Self) -> bool {
-        let Self { operator, description, sources, joins, filters, mappings } = self;
+        let Self { operator, description, sources, joins, filters, lookups, mappings } = self;
         (operator, description, joins, filters) == (&other.operator, &other.description, &other.joins, &other.filters)
             && sources.as_slice() == other.sources.as_slice()
+            && lookups.as_slice() == other.lookups.as_slice()
             && mappings.as_slice() == other.mappings.as_slice()
     }
 }
@@ -107,6 +119,8 @@ struct InterfaceFile {
     #[serde(skip_serializing_if = "is_default")]
     filters: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
+    lookups: IndexMap<String, Lookup>,
+    #[serde(skip_serializing_if = "is_default")]
     mappings: IndexMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     distinct: bool,
@@ -118,8 +132,9 @@ struct InterfaceFile {
 
 impl From<InterfaceFile> for Interface {
     fn from(file: InterfaceFile) -> Self {
-        let InterfaceFile { description, target, sources, joins, filters, mappings, distinct, combine, load } = file;
-        let first = Dataset { sources, joins, filters, mappings, ..Dataset::default() };
+        let InterfaceFile { description, target, sources, joins, filters, lookups, mappings, distinct, combine, load } =
+            file;
+        let first = Dataset { sources, joins, filters, lookups, mappings, ..Dataset::default() };
         Self { description, target, datasets: std::iter::once(first).chain(combine).collect(), distinct, load }
     }
 }
@@ -127,7 +142,18 @@ impl From<InterfaceFile> for Interface {
 impl From<Interface> for InterfaceFile {
     fn from(Interface { description, target, datasets, distinct, load }: Interface) -> Self {
         let mut datasets = datasets.into_iter();
-        let Dataset { sources, joins, filters, mappings, .. } = datasets.next().unwrap_or_default();
-        Self { description, target, sources, joins, filters, mappings, distinct, combine: datasets.collect(), load }
+        let Dataset { sources, joins, filters, lookups, mappings, .. } = datasets.next().unwrap_or_default();
+        Self {
+            description,
+            target,
+            sources,
+            joins,
+            filters,
+            lookups,
+            mappings,
+            distinct,
+            combine: datasets.collect(),
+            load,
+        }
     }
 }

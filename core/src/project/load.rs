@@ -12,6 +12,20 @@ words!(Strategy {
     Replace = "replace",
     Append = "append",
     Merge = "merge",
+    Dimension = "dimension",
+    Hierarchy = "hierarchy",
+});
+
+impl Strategy {
+    pub fn has_members(self) -> bool {
+        matches!(self, Self::Dimension | Self::Hierarchy)
+    }
+}
+
+words!(SiblingOrder {
+    #[default]
+    Name = "name",
+    Input = "input",
 });
 
 words!(
@@ -31,6 +45,11 @@ pub struct Load {
     /// An interface with a target must name one: no strategy is harmless enough to be assumed.
     #[serde(skip_serializing_if = "is_default")]
     pub strategy: Option<Strategy>,
+    /// An expression for when a row changed. Without it, the run's instant serves.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed_on: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub order: SiblingOrder,
     #[serde(skip_serializing_if = "is_default")]
     pub missing: Missing,
     #[serde(skip_serializing_if = "is_default")]
@@ -39,12 +58,18 @@ pub struct Load {
     pub allow_empty: bool,
     #[serde(skip_serializing_if = "Clone::clone")]
     pub analyze: bool,
+    /// A run of this interface also runs those that read its target.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refresh_dependents: bool,
 }
 
 impl Default for Load {
     fn default() -> Self {
         Self {
             strategy: None,
+            changed_on: None,
+            order: SiblingOrder::Name,
+            refresh_dependents: false,
             missing: Missing::Keep,
             max_rejects: MaxRejects::default(),
             allow_empty: false,

@@ -4,19 +4,25 @@ mod constraint;
 mod datastore;
 mod interface;
 mod load;
+mod lookup;
 mod model;
 mod names;
+mod provided;
+mod role;
 mod settings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use constraint::{Constraint, Rule};
-pub use datastore::{Column, Csv, Datastore, Role};
+pub use datastore::{Column, Csv, Datastore};
 pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
-pub use load::{Load, MaxRejects, Missing, Strategy};
-pub use model::{Location, Model};
+pub use load::{Load, MaxRejects, Missing, SiblingOrder, Strategy};
+pub use lookup::{Lookup, Range};
+pub use model::{Calendar, Location, Model};
 pub use names::{DatastoreRef, Object, check_name, find, fold, object_name, same_name, unique_name};
+pub use provided::closure;
+pub use role::{OnChange, Role};
 pub use settings::{FORMAT, Settings, Variable};
 
 use crate::diagnostic::Diagnostic;
@@ -32,6 +38,8 @@ pub struct Project {
     pub datastores: BTreeMap<DatastoreRef, Arc<Datastore>>,
     pub interfaces: BTreeMap<String, Arc<Interface>>,
     pub layouts: BTreeMap<String, Arc<Layout>>,
+    /// Those of the datastores that have no file, and can't be edited: see [`Project::provide`].
+    pub provided: BTreeSet<DatastoreRef>,
     /// The text that the objects were read from. Edits leave it alone: see [`Project::changes_since`].
     pub files: Arc<Files>,
     /// What is wrong with each file that could not be read whole. As much of its object as could be read is in
@@ -88,10 +96,11 @@ impl Project {
         }
     }
 
+    /// All that has a file.
     pub fn objects(&self) -> impl Iterator<Item = Object> + '_ {
         std::iter::once(Object::Settings)
             .chain(self.models.keys().cloned().map(Object::Model))
-            .chain(self.datastores.keys().cloned().map(Object::Datastore))
+            .chain(self.datastores.keys().filter(|name| !self.provided.contains(name)).cloned().map(Object::Datastore))
             .chain(self.interfaces.keys().cloned().map(Object::Interface))
             .chain(self.layouts.keys().cloned().map(Object::Layout))
     }

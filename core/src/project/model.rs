@@ -1,5 +1,6 @@
 //! `models/NAME.yaml`: where a group of datastores keeps its data.
 
+use chrono::{Datelike, NaiveDate};
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -17,6 +18,54 @@ pub enum Location {
     Files(String),
     /// A schema of the warehouse.
     Schema(String),
+    /// Gives the datastores `days` and `minutes`.
+    Calendar(Calendar),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Calendar {
+    #[serde(deserialize_with = "date")]
+    pub from: NaiveDate,
+    #[serde(default = "last_day", deserialize_with = "date")]
+    pub to: NaiveDate,
+    /// A month, from 1 to 12.
+    #[serde(default = "january")]
+    pub fiscal_year_starts: u32,
+}
+
+fn last_day() -> NaiveDate {
+    NaiveDate::from_ymd_opt(2050, 12, 31).unwrap_or_default()
+}
+
+fn january() -> u32 {
+    1
+}
+
+fn date<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<NaiveDate, D::Error> {
+    Calendar::date(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+impl Calendar {
+    pub fn starting(from: NaiveDate) -> Self {
+        Self { from, to: last_day(), fiscal_year_starts: january() }
+    }
+
+    pub fn date(text: &str) -> Result<NaiveDate, String> {
+        let date = text.parse().or_else(|_| NaiveDate::parse_from_str(text, "%Y%m%d")).ok();
+        date.filter(|date: &NaiveDate| (1000..=9999).contains(&date.year()) && text.len() >= 8)
+            .ok_or(format!("`{text}` is not a date such as 2005-01-31 or 20050131"))
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        if self.from > self.to {
+            return Err(format!("the calendar starts on {}, after it ends on {}", self.from, self.to));
+        }
+        (1..=12)
+            .contains(&self.fiscal_year_starts)
+            .then_some(())
+            .ok_or("a fiscal year starts in a month from 1 to 12".to_owned())
+    }
 }
 
 impl Model {
@@ -25,7 +74,7 @@ impl Model {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ModelFile {
     #[serde(default, skip_serializing_if = "is_default")]
@@ -34,16 +83,19 @@ struct ModelFile {
     files: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     schema: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    calendar: Option<Calendar>,
 }
 
 impl TryFrom<ModelFile> for Model {
     type Error = &'static str;
 
     fn try_from(file: ModelFile) -> Result<Self, Self::Error> {
-        let location = match (file.files, file.schema) {
-            (Some(folder), None) => Location::Files(folder),
-            (None, Some(schema)) => Location::Schema(schema),
-            _ => return Err("a model has exactly one of `files` and `schema`"),
+        let location = match (file.files, file.schema, file.calendar) {
+            (Some(folder), None, None) => Location::Files(folder),
+            (None, Some(schema), None) => Location::Schema(schema),
+            (None, None, Some(calendar)) => Location::Calendar(calendar),
+            _ => return Err("a model has exactly one of `files`, `schema` and `calendar`"),
         };
         Ok(Self { description: file.description, location })
     }
@@ -51,9 +103,11 @@ impl TryFrom<ModelFile> for Model {
 
 impl From<Model> for ModelFile {
     fn from(Model { description, location }: Model) -> Self {
+        let file = Self { description, ..Self::default() };
         match location {
-            Location::Files(folder) => Self { description, files: Some(folder), schema: None },
-            Location::Schema(schema) => Self { description, files: None, schema: Some(schema) },
+            Location::Files(folder) => Self { files: Some(folder), ..file },
+            Location::Schema(schema) => Self { schema: Some(schema), ..file },
+            Location::Calendar(calendar) => Self { calendar: Some(calendar), ..file },
         }
     }
 }

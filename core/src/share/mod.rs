@@ -124,7 +124,7 @@ fn copy(project: &Project, object: &Object, all: &BTreeSet<Object>, part: &mut P
         Object::Model(name) => {
             let location = match &project.models.get(name)?.location {
                 Location::Files(_) => Location::Files(FOLDER.to_owned()),
-                Location::Schema(schema) => Location::Schema(schema.clone()),
+                other => other.clone(),
             };
             part.models.insert(name.clone(), Model::new(location));
         }

@@ -36,7 +36,8 @@ pub fn script(flow: &Flow, compiled: &Compiled) -> Result<String, String> {
         let query = compiled.rows(&Node::Result, STEP_ROWS).ok_or_else(nothing)?.sql;
         return Ok(format!("-- A reusable step loads nothing. This gives its first rows.\n{query};\n"));
     };
-    let mut statements = plan::migrate(&target.reference, &target.datastore, &target.table, &Stored::default(), &[]);
+    let create = |shape: plan::Shape| plan::migrate(&shape, &Stored::default(), &[]);
+    let mut statements: Vec<_> = plan::shapes(target).into_iter().flat_map(create).collect();
     let files = flow.reads.iter().enumerate().filter(|(_, read)| read.table().is_none());
     statements.extend(files.map(|(index, read)| plan::read_text(index, read)));
     statements.extend(plan::step(flow, &assumed(flow), compiled, &Stored::default(), 1).ok_or_else(nothing)?);

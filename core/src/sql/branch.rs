@@ -8,7 +8,7 @@ use super::print::{Field, Term, stand_in};
 use super::quote::{Name, aliased, joined, select};
 use super::risk::{Hoisted, Risky};
 use super::{DataType, HIDDEN, Kind, Mode};
-use crate::flow::{Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, Source};
+use crate::flow::{Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, Source};
 use crate::project::JoinKind;
 
 /// The places to which a reusable step's quotients must be right, since what will become of them isn't known.
@@ -29,7 +29,17 @@ impl Compiler<'_> {
             let relation = builder.join(join);
             builder.joins.push(relation);
         }
-        let mut rows = builder.input(branch.root?)?;
+        let (mut rows, mut all_candidates) = (builder.input(branch.root?)?, Vec::new());
+        for lookup in &branch.lookups {
+            let Some(candidates) = builder.candidates(lookup) else { continue };
+            rows = builder.look_up(rows, lookup, &candidates);
+            builder.show_lookup(lookup, &rows);
+            all_candidates.push(candidates);
+        }
+        if let Some(target) = role.target().filter(|_| branch.is_repairable && builder.compiler.mode != Mode::Lenient) {
+            let repair = builder.repair(target, &rows, &all_candidates);
+            builder.compiler.out.repairs.extend(repair);
+        }
         for filter in branch.filters.iter().filter(|filter| filter.condition.level() == Level::Row) {
             rows = builder.filter(rows, filter.index, &filter.condition);
         }
@@ -48,7 +58,7 @@ pub(super) struct Builder<'a, 'c> {
 }
 
 impl Builder<'_, '_> {
-    fn is_careful(&self) -> bool {
+    pub fn is_careful(&self) -> bool {
         self.compiler.mode == Mode::Careful
     }
 
@@ -60,7 +70,7 @@ impl Builder<'_, '_> {
         self.compiler.out.ctes.name(relation)
     }
 
-    fn show(&mut self, node: Node, relation: &Relation, inputs: &[&Relation], condition: &str) {
+    pub fn show(&mut self, node: Node, relation: &Relation, inputs: &[&Relation], condition: &str) {
         if let Role::Interface(_) = self.role {
             let inputs = inputs.iter().copied().cloned().collect();
             self.compiler.out.inputs.insert(node.clone(), (inputs, condition.to_owned()));
@@ -75,7 +85,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn source(&mut self, Source { alias, origin }: &Source) -> Option<Relation> {
+    pub fn source(&mut self, Source { alias, origin }: &Source) -> Option<Relation> {
         let (mut from, filters) = match *origin {
             Origin::Read(index) => {
                 (self.compiler.out.reads.get(index)?.relation.clone(), &self.compiler.flow.reads[index].filters[..])
@@ -161,7 +171,8 @@ impl Builder<'_, '_> {
     }
 
     /// The items and fields of the body's columns, from the SQL and field of those that have a value.
-    pub fn result(&self, body: &Body, values: Vec<(String, Field)>) -> (Vec<String>, Vec<Field>) {
+    pub fn result(&self, body: &Body, rows: &Relation, mut values: Vec<(String, Field)>) -> (Vec<String>, Vec<Field>) {
+        values.extend(self.branch.is_repairable.then(|| (self.pending(rows), Field::new(PENDING, &DataType::text()))));
         let (mut items, mut fields) = (Vec::new(), Vec::new());
         for column in &body.columns {
             let value = values.iter().find(|(_, field)| field.name == *column).cloned();
@@ -187,7 +198,7 @@ impl Builder<'_, '_> {
         let typed = values.into_iter().map(|(mapping, (Risky { term, .. }, data_type))| {
             (term.sql, Field { precision: term.precision, ..Field::new(&mapping.column, &data_type) })
         });
-        let (mut items, fields) = self.result(body, typed.collect());
+        let (mut items, fields) = self.result(body, rows, typed.collect());
         let origins = if branch.is_grouped { Vec::new() } else { rows.origins.clone() };
         items.extend(origins.iter().map(|(name, _)| Name(name).to_string()));
         let grouping = match &keys[..] {

@@ -159,7 +159,7 @@ impl Builder<'_, '_> {
         let typed = values.iter().map(|(mapping, (value, data_type))| {
             (value.value(), Field { precision: value.term.precision, ..Field::new(&mapping.column, data_type) })
         });
-        let (mut items, mut fields) = self.result(body, typed.collect());
+        let (mut items, mut fields) = self.result(body, &rows, typed.collect());
         let mut faults = Vec::new();
         for column in &body.columns {
             let fault =

@@ -75,7 +75,7 @@ impl Work<'_> {
 WITH found AS (
 {}
   FROM {WORK} AS new
-  WHERE {MARK} IS NOT NULL OR {REJECT} IS NOT NULL
+  WHERE {MARK} >= {DISMISSED} OR {REJECT} IS NOT NULL
 ),
 earlier AS (FROM {REJECTS} WHERE {own}),
 matched AS (

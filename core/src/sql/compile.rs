@@ -42,6 +42,10 @@ pub struct Compiled {
     pub(super) inputs: HashMap<Node, (Vec<Relation>, String)>,
     /// The SQL of each condition. For a check constraint, it is true where the check is broken.
     pub(super) conditions: HashMap<Place, String>,
+    /// Named queries. A row from a probe means that only a careful query will do, and one from a guard is an error.
+    pub probes: Vec<(String, String)>,
+    pub guards: Vec<(String, String)>,
+    pub(super) repairs: Vec<super::repair::Repair>,
 }
 
 #[derive(Debug)]

@@ -8,8 +8,9 @@ use super::preview::Listing;
 use super::quote::{Name, Text, indented, joined, names, select};
 use super::read::origin_text;
 use super::work::Work;
-use super::{Compiled, PROBLEM};
-use crate::flow::{Flow, Node, Parent, Requirement, Test};
+use super::{Compiled, PROBLEM, defaults};
+use crate::flow::{Flow, Node, PENDING, Requirement, Test};
+use crate::project::Role;
 
 const SHOWN: usize = 5;
 
@@ -26,7 +27,7 @@ impl Compiled {
         self.nodes.get(node).map_or("NULL".to_owned(), |relation| self.origins_of(relation))
     }
 
-    fn origins_of(&self, relation: &Relation) -> String {
+    pub(super) fn origins_of(&self, relation: &Relation) -> String {
         let texts: Vec<_> = relation
             .origins
             .iter()
@@ -56,17 +57,32 @@ impl Compiled {
     }
 
     /// A report of the rows of the flow's first read that break a requirement.
-    pub fn breaches(&self, requirement: &Requirement) -> Option<String> {
-        let relation = &self.reads.first()?.relation;
-        let breach = self.breach(requirement, &|_| self.ctes.name(relation));
+    pub fn breaches(&self, flow: &Flow, requirement: &Requirement) -> Option<String> {
+        let (relation, datastore) = (&self.reads.first()?.relation, &flow.reads.first()?.datastore);
+        // A default row is no member, and a member's versions share all but the columns that tell them apart.
+        let is_by_version = requirement
+            .columns
+            .iter()
+            .any(|name| datastore.columns.get(name).is_some_and(|c| c.role.is_some_and(Role::is_filled)));
+        let to = datastore.validity().filter(|_| requirement.test == Test::Unique && !is_by_version);
+        let counts = defaults::is_member(datastore, "")
+            .into_iter()
+            .chain(to.map(|(_, to)| format!("{} >= {}", Name(to), defaults::OPEN_END)));
+        let counts = joined(counts.chain(["true".to_owned()]), " AND ");
+        let is_unique = requirement.test == Test::Unique;
+        let breach = self.breach(requirement, &|_| {
+            format!("(FROM {} WHERE {})", self.ctes.name(relation), if is_unique { &counts } else { "true" })
+        });
         // A value that didn't convert has been reported as that.
         let unread = relation
             .fields
             .iter()
             .filter(|field| requirement.columns.contains(&field.name))
             .flat_map(|field| &field.faults);
-        let condition =
-            joined(named(unread).map(|fault| format!("{fault} IS NULL")).chain([breach.condition]), " AND ");
+        let condition = joined(
+            named(unread).map(|fault| format!("{fault} IS NULL")).chain([counts.clone(), breach.condition]),
+            " AND ",
+        );
         let reads: Vec<&Relation> = self.reads.iter().map(|read| &read.relation).collect();
         Some(self.ctes.with(&reads, &self.report(relation, "NULL", &breach.reason, &condition)))
     }
@@ -96,18 +112,22 @@ impl Compiled {
     pub fn judged_rows(&self, flow: &Flow, only_rejected: bool, limit: usize) -> Option<(Listing, String)> {
         let (work, result) = (Work::new(flow, self)?, self.nodes.get(&Node::Result)?);
         let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
-        let is_local =
-            |r: &&Requirement| !matches!(r.test, Test::Reference { parent: Parent::Table(_) | Parent::Itself, .. });
+        let is_local = |r: &&Requirement| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
         let peers = |_: &[String]| if work.key.is_empty() { rows.to_string() } else { distinct.to_string() };
-        let whens = flow.requirements.iter().filter(is_local).chain(&work.target.key).map(|requirement| {
-            let breach = self.breach(requirement, &peers);
-            format!(
-                "\n  WHEN {} THEN {} || {}",
-                breach.condition,
-                breach.reason,
-                Text(&format!(" [{}]", requirement.name))
-            )
-        });
+        let whens = flow
+            .requirements
+            .iter()
+            .filter(is_local)
+            .chain(work.target.key.iter().filter(|_| work.target.load.changed_on.is_none()))
+            .map(|requirement| {
+                let breach = self.breach(requirement, &peers);
+                format!(
+                    "\n  WHEN {} THEN {} || {}",
+                    breach.condition,
+                    breach.reason,
+                    Text(&format!(" [{}]", requirement.name))
+                )
+            });
         let why = format!("CASE\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(PROBLEM), reasons(), joined(whens, ""));
         let judged = format!(
             "FROM (\n  WITH {rows} AS (\n{}\n  ),\n  {distinct} AS (SELECT DISTINCT {} FROM {rows})\n  SELECT *, {why} AS \"#sw why\" FROM {rows} AS new\n)",
@@ -122,7 +142,13 @@ impl Compiled {
                 Text(column)
             )
         };
-        let items: Vec<String> = work.mapped().iter().map(shown).chain(["\"#sw why\"".to_owned()]).collect();
+        let items: Vec<String> = work
+            .mapped()
+            .iter()
+            .filter(|column| *column != PENDING)
+            .map(shown)
+            .chain(["\"#sw why\"".to_owned()])
+            .collect();
         let filter = if only_rejected { "\nWHERE \"#sw why\" IS NOT NULL" } else { "" };
         let sql = self.ctes.with(&[result], &format!("{}\n{judged}{filter}\nLIMIT {limit}", select(&items)));
         let counts = format!("SELECT CAST(count(*) AS VARCHAR), CAST(count(\"#sw why\") AS VARCHAR)\n{judged}");

@@ -76,12 +76,9 @@ impl Compiled {
     }
 
     pub(super) fn listing(&self, relation: &super::ctes::Relation, limit: usize) -> Option<Listing> {
-        let texts: Vec<_> =
-            relation.fields.iter().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))).collect();
-        let columns = relation
-            .fields
-            .iter()
-            .map(|field| Heading { name: field.name.clone(), data_type: field.data_type.clone() });
+        let fields = || relation.fields.iter().filter(|field| field.name != crate::flow::PENDING);
+        let texts: Vec<_> = fields().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))).collect();
+        let columns = fields().map(|field| Heading { name: field.name.clone(), data_type: field.data_type.clone() });
         let query = format!("{}\nFROM {}\nLIMIT {limit}", select(&texts), self.ctes.name(relation));
         (!texts.is_empty()).then(|| Listing { sql: self.ctes.with(&[relation], &query), columns: columns.collect() })
     }
@@ -97,6 +94,42 @@ impl Compiled {
 
     fn counted(&self, relation: &super::ctes::Relation) -> String {
         self.ctes.with(&[relation], &format!("SELECT CAST(count(*) AS VARCHAR) FROM {}", self.ctes.name(relation)))
+    }
+
+    /// Gives one row of counts, as text: the rows that a lookup matched, found not assigned, and found missing.
+    pub fn outcomes(&self, node: &Node) -> Option<String> {
+        let (relation, Node::Lookup { alias, .. }) = (self.nodes.get(node)?, node) else { return None };
+        let outcome = Name(&super::lookup::outcome_column(alias)).to_string();
+        let counts = ["matched", "not assigned", "missing"]
+            .map(|word| format!("CAST(count(*) FILTER (WHERE {outcome} = '{word}') AS VARCHAR)"));
+        Some(self.ctes.with(&[relation], &format!("{}\nFROM {}", select(&counts), self.ctes.name(relation))))
+    }
+
+    /// Writes the rows of the first read to a Parquet file, or else to CSV. There, text that a spreadsheet would run as
+    /// a formula gets an apostrophe.
+    pub fn copy_read(&self, path: &str, is_parquet: bool) -> Option<String> {
+        let relation = &self.reads.first()?.relation;
+        let item = |field: &super::print::Field| {
+            let name = Name(&field.name);
+            let is_formula =
+                format!(r"regexp_matches({name}, '^ *[=+@\t\r-].') AND TRY_CAST({name} AS DOUBLE) IS NULL");
+            if is_parquet || !field.data_type.is_text() {
+                name.to_string()
+            } else {
+                format!("if({is_formula}, '''' || {name}, {name}) AS {name}")
+            }
+        };
+        let query = format!(
+            "{}\nFROM {}",
+            select(&relation.fields.iter().map(item).collect::<Vec<_>>()),
+            self.ctes.name(relation)
+        );
+        let format = if is_parquet { "parquet" } else { "csv, HEADER" };
+        Some(format!(
+            "COPY (\n{}\n) TO {} (FORMAT {format}, USE_TMP_FILE false)",
+            self.ctes.with(&[relation], &query),
+            Text(path)
+        ))
     }
 
     /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,

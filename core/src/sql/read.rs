@@ -1,5 +1,6 @@
 //! A datastore's rows in its declared types, from whatever holds them.
 
+use super::calendar::{self, Unit};
 use super::conversion::{Conversion, converted, with_raw};
 use super::convert::Manner;
 use super::ctes::Relation;
@@ -9,7 +10,7 @@ use super::quote::{self, Name, Text, aliased, indented, joined, select};
 use super::{DOUBT, DataType, Mode, Notation, ORIGIN, preview};
 use crate::api::Heading;
 use crate::flow::Read;
-use crate::project::Table;
+use crate::project::{Calendar, Table};
 
 const LINE_BITS: u32 = 40;
 /// Why a line of a text file is no row, or NULL.
@@ -23,6 +24,8 @@ pub enum Observed {
     /// The table that [`preview::load`] made in the browser.
     Sample,
     Table(Table, Vec<Heading>),
+    /// A calendar makes its rows.
+    Calendar(Calendar, Unit),
     /// The engine has put the rows of these files in [`text_table`].
     Text(Vec<TextFile>),
     Parquet(Vec<ParquetFile>),
@@ -61,7 +64,7 @@ impl Observed {
         match self {
             Self::Text(files) => files.iter().map(|file| format!("{}:", file.name)).collect(),
             Self::Parquet(files) => files.iter().map(|file| format!("{} row ", file.name)).collect(),
-            Self::Declared | Self::Sample | Self::Table(..) => Vec::new(),
+            Self::Declared | Self::Sample | Self::Table(..) | Self::Calendar(..) => Vec::new(),
         }
     }
 
@@ -141,6 +144,12 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a Dat
     };
     match observed {
         Observed::Declared => Vec::new(),
+        Observed::Calendar(calendar, unit) => {
+            vec![part(
+                calendar::rows(calendar, *unit),
+                read.typed_columns().map(|(_, own)| (own, Manner::Exact)).collect(),
+            )]
+        }
         Observed::Sample => {
             vec![part(
                 preview::sample_table(&read.reference),
@@ -169,7 +178,8 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a Dat
 }
 
 fn is_required(read: &Read, column: &str) -> bool {
-    read.datastore.columns.get(column).is_some_and(|column| column.required)
+    // A dimension's default rows lack what every member must have.
+    !read.datastore.is_dimension() && read.datastore.columns.get(column).is_some_and(|column| column.required)
 }
 
 /// The read's query, and what it gives.

@@ -63,7 +63,10 @@ pub fn reopen(table: &Table, selection: &Selection) -> String {
 pub fn correct(table: &Table, selection: &Selection, row: &[(&str, Option<&str>)]) -> String {
     let values =
         joined(row.iter().map(|(_, value)| value.map_or("NULL".to_owned(), |value| Text(value).to_string())), ", ");
-    let correction = format!("MAP({}, [{values}]::VARCHAR[])", text_list(row.iter().map(|(column, _)| fold(column))));
+    let correction = format!(
+        "map_concat(cells, MAP({}, [{values}]::VARCHAR[]))",
+        text_list(row.iter().map(|(column, _)| fold(column)))
+    );
     decide(table, selection, &format!("status = {}, correction = {correction}", Text(RejectStatus::Corrected.word())))
 }
 

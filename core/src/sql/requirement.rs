@@ -1,7 +1,9 @@
 //! A [`Requirement`] as a condition on a row called `new`. A load, `verify` and the preview all use these.
 
 use super::Compiled;
+use super::defaults::{MISSING, NOT_ASSIGNED};
 use super::fault::values;
+use super::hierarchy::REACHED;
 use super::quote::{self, Name, Text, indented, joined, names};
 use crate::flow::{Parent, Requirement, Test};
 
@@ -72,6 +74,27 @@ impl Compiled {
                     same_key(columns, columns)
                 ),
                 format!("'another row has ' || {}", shown()),
+            ),
+            Test::NoDefaultKey => each(&|name| format!("{name} IN ({}, {})", NOT_ASSIGNED.0, MISSING.0), &|column| {
+                format!("{} || ' is the key of a default row'", values([column]))
+            }),
+            Test::Operator => each(&|name| format!("trim({name}) NOT IN ('+', '-', '~', '')"), &|column| {
+                format!("{} || ' is not +, - or ~'", values([column]))
+            }),
+            Test::Rooted => whole(
+                format!(
+                    "{} IN (SELECT unnest([member, lacks]) FROM {REACHED} WHERE lacks IS NOT NULL)",
+                    names(columns)
+                ),
+                format!("{} || ' is no member, or hangs below one that is none'", shown()),
+            ),
+            Test::Acyclic => whole(
+                format!(
+                    "{} AND NOT EXISTS (FROM {REACHED} AS old WHERE old.member = new.{})",
+                    all_given(columns),
+                    names(columns)
+                ),
+                format!("'it is in a cycle, or hangs below one, by ' || {}", shown()),
             ),
             Test::Reference { to, parent, key } => {
                 let parents = match parent {

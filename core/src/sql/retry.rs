@@ -8,6 +8,7 @@ use super::requirement::{all_given, text_list};
 use super::state::{self, REJECTS};
 use super::work::{AWAITING_CORRECTION, CARRIED, DISMISSED, MARK, REJECT, WORK, Work};
 use super::{DOUBT, DataType};
+use crate::flow::CHANGED_ON;
 use crate::project::Column;
 
 /// A reject's text for a column, under its present name or an earlier one.
@@ -81,6 +82,11 @@ impl Work<'_> {
         format!("DELETE FROM {WORK} WHERE {MARK} = {AWAITING_CORRECTION}")
     }
 
+    fn supersedes(&self) -> String {
+        let is_newer = format!(" AND coalesce(new.{CHANGED_ON} >= old.{CHANGED_ON}, true)");
+        self.on_key() + if self.target.load.changed_on.is_some() { &is_newer } else { "" }
+    }
+
     /// A newer row for its key supersedes a reject. One with no key ends when its file or table is read again.
     pub fn insert_carried(&self) -> String {
         let labels = text_list(self.compiled.reads.iter().flat_map(|read| &read.origin_labels));
@@ -102,7 +108,7 @@ impl Work<'_> {
             key => format!(
                 "({} OR {CARRIED} IS NOT TRUE)\n  AND NOT EXISTS (FROM {WORK} AS new WHERE {})",
                 all_given(key),
-                self.on_key()
+                self.supersedes()
             ),
         };
         let rows = indented(&self.revived(&from, &extra));

@@ -11,6 +11,7 @@ use crate::project::Table;
 pub const FORMAT: u64 = 1;
 
 pub(super) const TARGETS: &str = "_starwright.targets";
+pub(super) const INSTANTS: &str = "_starwright.instants";
 pub(super) const REJECTS: &str = "_starwright.rejects";
 
 pub fn create() -> Vec<String> {
@@ -19,8 +20,9 @@ pub fn create() -> Vec<String> {
         format!("CREATE TABLE {STATE_SCHEMA}.format AS SELECT {FORMAT} AS version"),
         // `stale_rows` have been updated or deleted since statistics were gathered. It is NULL if they never were.
         format!(
-            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT)"
+            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, last_key BIGINT)"
         ),
+        format!("CREATE TABLE {INSTANTS} (target VARCHAR, instant TIMESTAMP)"),
         // A reject `is_kept` if later runs try it again, and `is_held` if its cells alone can't give its row.
         format!(
             "CREATE TABLE {REJECTS} (target VARCHAR, id BIGINT, status VARCHAR, is_kept BOOLEAN, is_held BOOLEAN, rule VARCHAR, \
@@ -81,6 +83,12 @@ pub fn statistics_can_wait(table: &Table) -> String {
 
 pub fn analyze(table: &Table) -> String {
     format!("ANALYZE {};\nUPDATE {TARGETS} SET stale_rows = 0 WHERE {}", quote::table(table), of(table))
+}
+
+/// A guard: no fact is keyed to -99 only because its dimension's interface has yet to run.
+pub fn never_loaded(table: &Table, datastore: &str) -> String {
+    let message = format!("{datastore} has never been loaded: run its interface first");
+    format!("SELECT {}\nWHERE NOT EXISTS (FROM {TARGETS} WHERE {} AND run IS NOT NULL)", Text(&message), of(table))
 }
 
 /// Gives `reason` if the table has no rows.

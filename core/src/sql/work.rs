@@ -4,15 +4,16 @@ use super::fault;
 use super::quote::{self, Name, aliased, indented, joined, names, select};
 use super::requirement::{Breach, repeats, same_key};
 use super::{Compiled, DataType, Kind, Mode, PROBLEM};
-use crate::flow::{Flow, Node, Requirement, Target, Test};
+use crate::flow::{CHANGED_ON, Flow, Node, Requirement, Target, Test};
 use crate::project::Role;
 
 pub(super) const WORK: &str = "temp.work";
 const REPEATED: &str = "temp.repeated";
-pub const TABLES: [&str; 3] = ["work", "repeated", "rejected"];
+pub const TABLES: [&str; 7] = ["work", "repeated", "rejected", "versions", "reached", "tree", "defaults"];
 
 /// NULL for a good row. Else one of the marks below, or `FIRST_REQUIREMENT` plus the position of the one it broke.
 pub(super) const MARK: &str = "\"#sw mark\"";
+pub(super) const WAITING: i32 = -3;
 pub(super) const AWAITING_CORRECTION: i32 = -2;
 pub(super) const DISMISSED: i32 = -1;
 pub(super) const FAULTY: i32 = 0;
@@ -66,6 +67,20 @@ impl<'a> Work<'a> {
         same_key(self.key, self.key)
     }
 
+    /// The run's instant, in the project's time zone.
+    pub(super) fn instant(&self) -> String {
+        format!("TIMESTAMP {}", quote::Text(&self.flow.instant.naive_local().to_string()))
+    }
+
+    pub(super) fn stored_columns(&self) -> impl Iterator<Item = &'a String> + use<'a> {
+        self.target.datastore.columns.keys().filter(|name| *name != CHANGED_ON)
+    }
+
+    /// On a stored row, where the target has default rows: it isn't one.
+    pub(super) fn is_member(&self) -> Option<String> {
+        super::defaults::is_member(&self.target.datastore, "old.").filter(|_| self.target.strategy().has_members())
+    }
+
     pub(super) fn mapped(&self) -> &'a [String] {
         &self.flow.body.columns
     }
@@ -105,7 +120,7 @@ impl<'a> Work<'a> {
     }
 
     fn undismissed(&self) -> String {
-        format!("{MARK} IS DISTINCT FROM {DISMISSED}")
+        format!("coalesce({MARK}, {FAULTY}) >= {FAULTY}")
     }
 
     /// Sets aside every row whose key occurs more than once.
@@ -125,10 +140,11 @@ impl<'a> Work<'a> {
         )
     }
 
-    /// Identical rows count once. Where a key still has several, nothing says which to load, so all are rejected.
+    /// Identical rows count once. Where a key still has several at one time, nothing says which to load, so all are rejected.
     pub fn restore_distinct(&self) -> String {
         let order = joined([REJECT.to_owned()].into_iter().chain(fault::named(&self.origins)), ", ");
-        let mark = format!("CASE WHEN count(*) OVER (PARTITION BY {}) > 1 THEN {CONFLICTING} END", names(self.key));
+        let change = self.key.iter().chain(self.mapped().iter().filter(|column| *column == CHANGED_ON));
+        let mark = format!("CASE WHEN count(*) OVER (PARTITION BY {}) > 1 THEN {CONFLICTING} END", names(change));
         format!(
             "INSERT INTO {WORK}\nSELECT * REPLACE (coalesce({MARK}, {mark}) AS {MARK})\nFROM (\n  FROM {REPEATED}\n  \
              QUALIFY row_number() OVER (PARTITION BY {}, {} ORDER BY {order}) = 1\n)",
@@ -169,7 +185,9 @@ impl<'a> Work<'a> {
     pub fn mark(&self, position: usize, outcome: &Outcome) -> String {
         let requirement = &self.flow.requirements[position];
         let mut conditions = vec![format!("{MARK} IS NULL"), self.breach(requirement, outcome).condition];
-        if requirement.depends_on_other_rows() {
+        if requirement.test == Test::Unique
+            || matches!(requirement.test, Test::Reference { .. }) && requirement.depends_on_other_rows()
+        {
             conditions.extend(outcome.written.clone());
         }
         // A row keeps a unique value that it is stored with, against any newcomer.

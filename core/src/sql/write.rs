@@ -27,7 +27,8 @@ impl Work<'_> {
 
     /// On a stored row: the source has no row with its key, not even a rejected one.
     pub fn is_missing(&self) -> String {
-        format!("NOT EXISTS (FROM {WORK} AS new WHERE {})", self.on_key())
+        let is_absent = format!("NOT EXISTS (FROM {WORK} AS new WHERE {})", self.on_key());
+        joined([is_absent].into_iter().chain(self.is_member()), " AND ")
     }
 
     /// On a stored row, where missing ones are deleted unless `is_held_back`.
@@ -39,7 +40,7 @@ impl Work<'_> {
         "true".to_owned()
     }
 
-    fn is_open(&self) -> String {
+    pub(super) fn is_open(&self) -> String {
         let deleted = self.target.datastore.with_role(Role::Deleted);
         deleted.map_or("true".to_owned(), |(name, column)| match column.data_type.kind() {
             Kind::Boolean => format!("old.{} IS NOT TRUE", Name(name)),
@@ -59,7 +60,7 @@ impl Work<'_> {
             "SELECT {}\nWHERE NOT EXISTS (FROM {WORK}{rows}) AND EXISTS (FROM {} AS old WHERE {})",
             Text(&message),
             self.table(),
-            self.is_open()
+            self.current_members(&self.is_open()).kept.unwrap_or_default()
         )
     }
 
@@ -67,8 +68,9 @@ impl Work<'_> {
         format!("DELETE FROM {}", self.table())
     }
 
-    pub fn delete_missing(&self) -> String {
-        format!("DELETE FROM {} AS old\nWHERE {}", self.table(), self.is_missing())
+    pub fn delete_missing(&self, is_spared: Option<String>) -> String {
+        let unless = is_spared.map(|spared| format!("\n  AND NOT {spared}")).unwrap_or_default();
+        format!("DELETE FROM {} AS old\nWHERE {}{unless}", self.table(), self.is_missing())
     }
 
     /// `None` if no column has the role `deleted`.
@@ -99,25 +101,33 @@ impl Work<'_> {
         columns.iter().any(|column| !self.key.contains(column))
     }
 
-    /// The columns that an update sets, and the condition that a stored row has a good row which differs in them.
-    fn changes(&self) -> Option<(Vec<String>, String)> {
-        let (unmapped, all) = (self.unmapped(), self.target.datastore.columns.keys());
-        let columns: Vec<String> =
-            fault::named(all.filter(|name| !self.key.contains(name) && !unmapped.contains(name))).collect();
+    /// On a stored row: it has a good row that differs from it in these columns.
+    fn differs(&self, columns: &[&String]) -> String {
         let differs =
-            joined(columns.iter().map(|column| format!("old.{column} IS DISTINCT FROM new.{column}")), "\n    OR ");
-        (!columns.is_empty()).then(|| (columns, format!("{MARK} IS NULL AND {}\n  AND ({differs})", self.on_key())))
+            fault::named(columns.iter().copied()).map(|column| format!("old.{column} IS DISTINCT FROM new.{column}"));
+        format!("{MARK} IS NULL AND {}\n  AND ({})", self.on_key(), joined(differs, "\n    OR "))
+    }
+
+    pub(super) fn update(&self, columns: &[&String]) -> String {
+        let values =
+            joined(fault::named(columns.iter().copied()).map(|column| format!("{column} = new.{column}")), ", ");
+        format!("UPDATE {} AS old\nSET {values}\nFROM {WORK} AS new\nWHERE {}", self.table(), self.differs(columns))
     }
 
     /// `None` if only the key is mapped.
+    fn updated(&self) -> Option<Vec<&String>> {
+        let unmapped = self.unmapped();
+        let columns = self.stored_columns().filter(|name| !self.key.contains(name) && !unmapped.contains(name));
+        Some(columns.collect::<Vec<_>>()).filter(|columns| !columns.is_empty())
+    }
+
     pub fn update_changed(&self) -> Option<String> {
-        let (columns, differs) = self.changes()?;
-        let columns = joined(columns.iter().map(|column| format!("{column} = new.{column}")), ", ");
-        Some(format!("UPDATE {} AS old\nSET {columns}\nFROM {WORK} AS new\nWHERE {differs}", self.table()))
+        self.updated().map(|columns| self.update(&columns))
     }
 
     pub fn delete_changed(&self) -> Option<String> {
-        self.changes()
-            .map(|(_, differs)| format!("DELETE FROM {} AS old\nUSING {WORK} AS new\nWHERE {differs}", self.table()))
+        self.updated().map(|columns| {
+            format!("DELETE FROM {} AS old\nUSING {WORK} AS new\nWHERE {}", self.table(), self.differs(&columns))
+        })
     }
 }

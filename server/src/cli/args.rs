@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use chrono::NaiveDate;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use starwright_core::project::{Calendar, DatastoreRef};
 
 /// Design and run the loads of a DuckDB data warehouse.
 #[derive(Parser)]
@@ -49,6 +51,18 @@ pub enum Command {
         #[command(flatten)]
         values: ValueArgs,
     },
+    /// Add and load the dimensions dw.dim_date and dw.dim_time, and give every dimension its default rows
+    Setup {
+        /// The first day, as 2005-01-01 or 20050101
+        #[arg(long, value_name = "DATE", value_parser = Calendar::date)]
+        from: NaiveDate,
+        /// The last day [default: 2050-12-31]
+        #[arg(long, value_name = "DATE", value_parser = Calendar::date)]
+        to: Option<NaiveDate>,
+        /// The month in which a fiscal year starts [default: 1]
+        #[arg(long, value_name = "MONTH")]
+        fiscal_year_starts: Option<u32>,
+    },
     /// Load the warehouse
     Run(RunArgs),
     /// List, correct or dismiss the rows that an interface's loads rejected
@@ -72,11 +86,20 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t = Format::Table)]
         format: Format,
     },
+    /// Write a datastore to a .csv or .parquet file
+    Export {
+        #[arg(value_name = "MODEL.DATASTORE")]
+        datastore: DatastoreRef,
+        file: PathBuf,
+        /// Write a hierarchy as the metadata file that Oracle Planning imports
+        #[arg(long)]
+        outline: bool,
+    },
     /// List the latest runs, or show one run's steps, SQL and counts
     Runs { id: Option<i64> },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RunArgs {
     /// NAME, NAME+ with all after it, or +NAME with all before it [default: everything]
     pub selectors: Vec<String>,
@@ -115,7 +138,7 @@ pub struct RejectArgs {
     pub reopen: Option<Vec<i64>>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ValueArgs {
     /// Give a variable its value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]

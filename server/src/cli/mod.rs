@@ -7,6 +7,7 @@ mod project;
 mod quality;
 mod runs;
 mod serve;
+mod setup;
 
 use std::process::ExitCode;
 
@@ -52,6 +53,12 @@ fn execute(Cli { project, command }: Cli) -> Outcome {
         Command::Rejects(args) => quality::rejects(&engine()?, args),
         Command::Verify { names, values } => quality::verify(&engine()?, &names, &values),
         Command::Lineage { column } => lineage::lineage(&store()?.project()?, &column),
+        Command::Setup { from, to, fiscal_year_starts } => setup::setup(&store()?, from, to, fiscal_year_starts),
+        Command::Export { datastore, file, outline } => {
+            let rows = engine()?.export(&datastore, &file, outline)?;
+            say(&format!("Wrote {} to {}.", output::plural(rows as usize, "row"), file.display()));
+            Ok(true)
+        }
         Command::Query { sql, format } => print(&output::rows(&engine()?.query(&sql)?, format)?).map(|()| true),
         Command::Runs { id } => runs::history(&engine()?, id),
     }

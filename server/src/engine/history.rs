@@ -8,7 +8,7 @@ use chrono::Utc;
 use rusqlite::{Connection, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use starwright_core::api::{Counts, LastSteps, Run, Status, StepRun};
+use starwright_core::api::{LastSteps, Run, Status, StepRun};
 
 use crate::error::{Context, Error, Result};
 
@@ -76,20 +76,10 @@ impl History {
     }
 
     pub(super) fn begin(&self, interfaces: impl Iterator<Item = String>) -> Result<Recorder> {
-        let waiting = |interface| StepRun {
-            interface,
-            status: Status::Waiting,
-            counts: Counts::default(),
-            seconds: 0.0,
-            error: None,
-            would_discard: Vec::new(),
-            rejected_by: Default::default(),
-            statements: Vec::new(),
-        };
         let mut connection = self.connect()?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         transaction.execute("INSERT INTO runs (run) VALUES ('')", [])?;
-        let (id, steps) = (transaction.last_insert_rowid(), interfaces.map(waiting).collect());
+        let (id, steps) = (transaction.last_insert_rowid(), interfaces.map(StepRun::waiting).collect());
         let alive =
             File::create(self.lock_path(id)).and_then(|file| file.lock().map(|()| file)).at(self.folder.display())?;
         let run = Run { id, status: Status::Waiting, started: Utc::now(), seconds: 0.0, error: None, steps };

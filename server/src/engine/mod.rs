@@ -1,6 +1,7 @@
 //! Everything that is done with DuckDB. It executes what `core` plans, and writes no load SQL itself.
 
 mod check;
+mod export;
 mod history;
 mod inspect;
 mod observe;

@@ -8,6 +8,7 @@ use starwright_core::api::Heading;
 use starwright_core::flow::{Flow, Read};
 use starwright_core::plan;
 use starwright_core::project::{Location, Object};
+use starwright_core::sql::calendar::Unit;
 use starwright_core::sql::read::{Observed, ParquetFile, origin, text_table};
 use starwright_core::sql::session;
 
@@ -57,6 +58,10 @@ impl Session {
 
     /// Looks, and keeps no row.
     pub fn observe(&self, read: &Read, files: &[DataFile]) -> Result<Observed> {
+        if let Location::Calendar(calendar) = read.location {
+            let unit = Unit::ALL.iter().find(|unit| unit.word() == read.reference.name);
+            return Ok(unit.map_or(Observed::Declared, |unit| Observed::Calendar(calendar, *unit)));
+        }
         if let Some(table) = read.table() {
             let stored = self.columns(&table)?;
             if stored.is_empty() {

@@ -6,7 +6,7 @@ use starwright_core::api::{
     AskDecision, AskRejects, Decision, Heading, Reject, RejectGroup, RejectStatus, Rejects, Rows, Selection,
 };
 use starwright_core::diagnostic::listed;
-use starwright_core::flow::{Flow, Target};
+use starwright_core::flow::{Flow, PENDING, Target};
 use starwright_core::project::same_name;
 use starwright_core::sql::{DataType, rejects};
 
@@ -19,7 +19,10 @@ impl Engine {
     fn loaded_by(&self, interface: &str) -> Result<(Target, Vec<String>)> {
         self.interfaces_selected_by(&[interface.to_owned()])?;
         let Flow { target, body, diagnostics, .. } = Flow::analyse(&self.project, interface, &self.current_values()?);
-        Ok((target.ok_or_else(|| Error::Invalid(self.project.locate(diagnostics)))?, body.columns))
+        Ok((
+            target.ok_or_else(|| Error::Invalid(self.project.locate(diagnostics)))?,
+            body.columns.into_iter().filter(|column| column != PENDING).collect(),
+        ))
     }
 
     pub fn rejects(&self, AskRejects { interface, selection, offset, limit }: &AskRejects) -> Result<Rejects> {

@@ -30,7 +30,22 @@ impl Engine {
     pub fn resources(&self, model: &str) -> Result<Vec<String>> {
         match self.location(model)? {
             Location::Files(folder) => Folder::new(&self.root, folder).list(),
-            Location::Schema(schema) => self.open(Access::Read, [])?.list(&session::tables(schema)),
+            Location::Schema(schema) => {
+                let is_provided = |name: &String| {
+                    self.project
+                        .provided
+                        .iter()
+                        .filter_map(|it| self.project.table(it))
+                        .any(|table| table.schema == *schema && table.name == *name)
+                };
+                Ok(self
+                    .open(Access::Read, [])?
+                    .list(&session::tables(schema))?
+                    .into_iter()
+                    .filter(|name| !is_provided(name))
+                    .collect())
+            }
+            Location::Calendar(_) => Ok(Vec::new()),
         }
     }
 
@@ -39,7 +54,7 @@ impl Engine {
         let (location, known) = (self.location(model)?, self.resources(model)?);
         let stem = |resource: &str| match location {
             Location::Files(_) => Path::new(resource).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            Location::Schema(_) => resource.to_owned(),
+            Location::Schema(_) | Location::Calendar(_) => resource.to_owned(),
         };
         let mut all: Vec<Reversed> = Vec::new();
         for name in names {
@@ -69,6 +84,7 @@ impl Engine {
                 Location::Files(folder) => {
                     self.file(folder, &resource, &existing.map(|d| d.csv.clone()).unwrap_or_default())
                 }
+                Location::Calendar(_) => Err(Error::Usage("a calendar gives its datastores itself".to_owned())),
                 Location::Schema(schema) => self.table(&Table { schema: schema.clone(), name: resource.clone() }),
             };
             let datastore = found.map_err(|error| error.to_string()).map(|found| match existing {
@@ -97,6 +113,7 @@ impl Engine {
     fn table(&self, table: &Table) -> Result<Datastore> {
         let session = self.open(Access::Read, [])?;
         let mut datastore = shaped(session.columns(table)?);
+        datastore.columns.retain(|name, _| !starwright_core::flow::is_bookkeeping(name));
         if datastore.columns.is_empty() {
             return Err(Error::NotFound(format!("the warehouse has no table or view {table}")));
         }

@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use starwright_core::api::{AskRun, Run, Status};
+use starwright_core::api::{AskRun, Run, Status, StepRun};
 use starwright_core::flow::{Flow, Values};
 use starwright_core::order::Graph;
 use starwright_core::plan::{self, Statement};
-use starwright_core::project::Object;
+use starwright_core::project::{Object, Strategy};
 use starwright_core::sql::{Mode, state};
 
 use super::Engine;
 use super::history::Recorder;
 use super::observe::is_text;
-use super::session::Access;
+use super::session::{Access, Session};
 use super::step::{self, Step};
 use crate::error::{Error, Result};
+use crate::files::folder::DataFile;
 
 /// A run that has passed its check and is in the history, but hasn't started.
 pub struct Prepared {
@@ -31,7 +32,7 @@ impl Prepared {
 }
 
 /// Is told of each step once it is over.
-pub type Progress<'a> = &'a mut dyn FnMut(&starwright_core::api::StepRun);
+pub type Progress<'a> = &'a mut dyn FnMut(&StepRun);
 
 impl Engine {
     pub fn prepare(&self, ask: &AskRun, as_of: Option<&str>) -> Result<Prepared> {
@@ -75,12 +76,36 @@ impl Engine {
         prepared.recorder.finish()
     }
 
-    fn execute_steps(&self, Prepared { flows, discard, recorder }: &mut Prepared, progress: Progress) -> Result<()> {
-        let files: Vec<_> = flows.iter().map(|flow| self.files(flow)).collect();
-        let mut session = self.open(Access::Write, files.iter().flatten().flatten().flatten())?;
+    fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
+        let session = self.open(Access::Write, files)?;
         if session.state_format()?.is_none() {
             session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
         }
+        Ok(session)
+    }
+
+    /// Gives every dimension its table and default rows. Gives why that couldn't be done, for each that has errors.
+    pub fn prepare_dimensions(&self) -> Result<Vec<String>> {
+        let values = self.current_values()?;
+        let names = self
+            .project
+            .interfaces
+            .iter()
+            .filter(|(_, interface)| interface.load.strategy.is_some_and(Strategy::has_members));
+        let flows: Vec<Flow> = names.map(|(name, _)| Flow::analyse(&self.project, name, &values)).collect();
+        let checks: Vec<_> = flows.iter().map(|flow| self.refuse_errors(std::slice::from_ref(flow), false)).collect();
+        let session = self.open_for_loading([])?;
+        let prepare = |(flow, checked): (&Flow, Result<()>)| {
+            let outcome = checked
+                .and_then(|()| Step::new(flow, &mut StepRun::waiting(flow.body.name.clone())).migrate(&session, &[]));
+            outcome.err().map(|error| format!("`{}` has no default rows yet:\n{error}", flow.body.name))
+        };
+        Ok(flows.iter().zip(checks).filter_map(prepare).collect())
+    }
+
+    fn execute_steps(&self, Prepared { flows, discard, recorder }: &mut Prepared, progress: Progress) -> Result<()> {
+        let files: Vec<_> = flows.iter().map(|flow| self.files(flow)).collect();
+        let mut session = self.open_for_loading(files.iter().flatten().flatten().flatten())?;
         recorder.run.status = Status::Running;
         let mut ready = Vec::new();
         for ((flow, files), record) in flows.iter().zip(files).zip(&mut recorder.run.steps) {
@@ -112,12 +137,13 @@ impl Engine {
 
     /// The statements that a run of this interface would execute now.
     pub fn explain(&self, interface: &str, values: &Values) -> Result<Vec<Statement>> {
-        let flows = self.selected(&[interface.to_owned()], values)?;
+        let mut flows = self.selected(&[interface.to_owned()], values)?;
+        flows.retain(|flow| interface.contains('+') || flow.body.name == interface);
         let files = flows.iter().map(|flow| self.files(flow)).collect::<Result<Vec<_>>>()?;
         let mut session = self.open(Access::Read, files.iter().flatten().flatten())?;
         let (mut all, run) = (Vec::new(), self.history()?.next_id()?);
         for (flow, files) in flows.iter().zip(&files) {
-            all.extend(step::migration(flow, &step::stored(&session, flow)?, &[]));
+            all.extend(step::migration(&session, flow, &[])?);
             let reads = || flow.reads.iter().zip(files).enumerate();
             all.extend(
                 reads().filter(|(_, (_, files))| is_text(files)).map(|(index, (read, _))| plan::read_text(index, read)),

@@ -22,14 +22,12 @@ pub struct Step<'a> {
 }
 
 /// What brings a flow's target to its declared shape.
-pub fn migration(flow: &Flow, stored: &Stored, discard: &[String]) -> Vec<Statement> {
-    flow.target
-        .iter()
-        .flat_map(|target| plan::migrate(&target.reference, &target.datastore, &target.table, stored, discard))
-        .collect()
+pub fn migration(session: &Session, flow: &Flow, discard: &[String]) -> Result<Vec<Statement>> {
+    let migrate = |shape: plan::Shape| Ok(plan::migrate(&shape, &session.stored(&shape.table)?, discard));
+    flow.target.iter().flat_map(plan::shapes).map(migrate).collect::<Result<Vec<_>>>().map(|all| all.concat())
 }
 
-pub fn stored(session: &Session, flow: &Flow) -> Result<Stored> {
+fn stored(session: &Session, flow: &Flow) -> Result<Stored> {
     flow.target.as_ref().map_or_else(|| Ok(Stored::default()), |target| session.stored(&target.table))
 }
 
@@ -55,7 +53,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn migrate(mut self, session: &Session, discard: &[String]) -> Result<()> {
-        self.execute_all(session, &migration(self.flow, &stored(session, self.flow)?, discard))
+        self.execute_all(session, &migration(session, self.flow, discard)?)
     }
 
     /// `files` has those of each of the flow's reads.

@@ -2,8 +2,8 @@
 
 use starwright_core::api::{Finding, IndexState, TableState, Verified};
 use starwright_core::diagnostic::{Diagnostic, nearest};
-use starwright_core::flow::{Flow, Values};
-use starwright_core::plan::{self, Effect, Phase, Stored};
+use starwright_core::flow::{Flow, Values, is_bookkeeping};
+use starwright_core::plan::{self, Effect, Phase, Shape, Stored};
 use starwright_core::project::{DatastoreRef, Object};
 use starwright_core::sql::Mode;
 use starwright_core::sql::index::Index;
@@ -58,7 +58,7 @@ impl Engine {
         }
         let columns = ("columns".to_owned(), "types, lengths and required values".to_owned(), compiled.bad_values(0));
         let constraints =
-            flow.requirements.iter().map(|one| (one.name.clone(), one.describe(), compiled.breaches(one)));
+            flow.requirements.iter().map(|one| (one.name.clone(), one.describe(), compiled.breaches(&flow, one)));
         let finding = |(constraint, requires, report): (String, String, Option<String>)| {
             let (broken, examples) = report.map(|sql| session.report(&sql)).transpose()?.flatten().unwrap_or_default();
             Ok(Finding { constraint, requires, broken, examples })
@@ -76,9 +76,12 @@ impl Engine {
             return Err(Error::Invalid(self.project.locate(errors)));
         }
         let session = self.open(Access::Read, [])?;
-        let stored = Stored { has_state: true, ..session.stored(&table)? };
+        let mut stored = Stored { has_state: true, ..session.stored(&table)? };
+        stored.columns.retain(|column| !is_bookkeeping(&column.name));
+        let shape =
+            Shape { reference: reference.clone(), datastore: (**datastore).clone(), table, has_default_rows: false };
         let mut state = TableState { exists: !stored.columns.is_empty(), ..TableState::default() };
-        for statement in plan::migrate(reference, datastore, &table, &stored, &[]) {
+        for statement in plan::migrate(&shape, &stored, &[]) {
             match statement.effect {
                 Effect::Protect(column) => {
                     state.losses.extend(session.list(&statement.sql)?.pop().map(|loss| (column, loss)))

@@ -3,14 +3,15 @@
 use axum::Json;
 use axum::extract::State;
 use starwright_core::api::{
-    AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked, Drafted, Reversed, Rows,
-    Sample, Types,
+    AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked, Drafted, Reversed,
+    Rows, Sample, Types,
 };
 use starwright_core::plan::Statement;
 
 use super::reply::Body;
 use super::with_engine;
-use crate::error::Result;
+use crate::engine::Engine;
+use crate::error::{Context, Result};
 use crate::store::Store;
 
 type Ask<T> = Body<Drafted<T>>;
@@ -41,6 +42,16 @@ pub async fn preview(State(store): State<Store>, Body(body): Ask<AskPreview>) ->
 
 pub async fn check_expression(State(store): State<Store>, Body(body): Ask<AskExpression>) -> Result<Json<Checked>> {
     with_engine(store, body.draft, move |engine| engine.check_expression(&body.ask)).await
+}
+
+pub async fn export(State(store): State<Store>, Body(ask): Body<AskExport>) -> Result<Vec<u8>> {
+    let export = move |engine: Engine| {
+        let folder = tempfile::tempdir().at("a temporary folder")?;
+        let path = folder.path().join(if ask.is_parquet { "rows.parquet" } else { "rows.csv" });
+        engine.export(&ask.datastore, &path, ask.is_outline)?;
+        std::fs::read(&path).at("the export")
+    };
+    with_engine(store, Default::default(), export).await.map(|Json(bytes)| bytes)
 }
 
 pub async fn sql(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Statement>>> {

@@ -38,6 +38,7 @@ pub fn app(store: Store) -> Router {
         .route("/api/preview", post(data::preview))
         .route("/api/check-expression", post(data::check_expression))
         .route("/api/sql", post(data::sql))
+        .route("/api/export", post(data::export))
         .route("/api/rejects", post(quality::rejects))
         .route("/api/rejects.csv", post(quality::download))
         .route("/api/rejects/decide", post(quality::decide))

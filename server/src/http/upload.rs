@@ -33,7 +33,7 @@ pub async fn upload(State(store): State<Store>, Query(upload): Query<Upload>, bo
     let wanted = name.clone();
     let place = with_engine(store, Draft::new(), move |engine| match engine.location(&model)? {
         Location::Files(folder) => Folder::new(&root, folder).place_for(&wanted),
-        Location::Schema(_) => Err(Error::Usage(format!("`{model}` is a schema of the warehouse, and holds no files"))),
+        _ => Err(Error::Usage(format!("`{model}` is no folder, and holds no files"))),
     });
     let place = place.await?.0;
     let temporary = temporary_beside(&place).at(&name)?;

@@ -5,8 +5,10 @@ use crate::plan::{Counter, Statement};
 use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work) -> Writing {
-    let statements =
-        vec![Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)];
+    let rekey =
+        work.rekey().map(|sql| Statement::write("Give stored rows what their lookups now find", sql, Counter::Updated));
+    let insert = Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted);
+    let statements = super::repairs(work, rekey.is_some()).chain(rekey).chain([insert]).collect();
     let outcome = Outcome { written: work.is_not_stored(), kept: Some(work.all_stored()) };
     Writing { outcome, carries_rejects: true, preparations: Vec::new(), statements }
 }

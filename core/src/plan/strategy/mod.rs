@@ -1,7 +1,10 @@
-//! How checked rows reach the target. Each strategy is one file, and knows nothing of the others.
+//! How checked rows reach the target. Each strategy is one file.
 
 mod append;
+mod dimension;
+mod hierarchy;
 mod merge;
+mod missing;
 mod replace;
 
 use super::Statement;
@@ -18,10 +21,19 @@ pub struct Writing {
     pub statements: Vec<Statement>,
 }
 
+/// They come before the write, so that it finds the repaired rows under their new keys.
+fn repairs(work: &Work, is_rewritten: bool) -> impl Iterator<Item = Statement> {
+    work.repairs(is_rewritten)
+        .into_iter()
+        .map(|sql| Statement::write("Look up again the rows keyed to -99", sql, super::Counter::Repaired))
+}
+
 pub fn writing(work: &Work) -> Writing {
-    match work.target.load.strategy.unwrap_or_default() {
+    match work.target.strategy() {
         Strategy::Replace => replace::writing(work),
         Strategy::Append => append::writing(work),
         Strategy::Merge => merge::writing(work),
+        Strategy::Dimension => dimension::writing(work, None),
+        Strategy::Hierarchy => hierarchy::writing(work),
     }
 }

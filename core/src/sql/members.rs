@@ -1,0 +1,102 @@
+//! Writes a dimension's members, once their versions have been worked out.
+
+use super::defaults::OPEN_END;
+use super::quote::{Name, joined, names};
+use super::state::{self, INSTANTS, TARGETS};
+use super::versions::{INSERTED_BY, IS_CLOSED_NOW, UPDATED_BY, VERSIONS};
+use super::work::{MARK, Outcome, WAITING, WORK, Work};
+use crate::flow::CHANGED_ON;
+use crate::project::Role;
+
+impl Work<'_> {
+    /// When a row of the work table changed.
+    pub(super) fn time(&self) -> String {
+        if self.target.load.changed_on.is_some() {
+            format!("coalesce(new.{CHANGED_ON}, {})", self.instant())
+        } else {
+            self.instant()
+        }
+    }
+
+    /// A change after the run's instant hasn't happened yet. `None` without `changed_on`.
+    pub fn mark_waiting(&self) -> Option<String> {
+        let is_timed = self.target.load.changed_on.is_some();
+        is_timed.then(|| {
+            format!("UPDATE {WORK} SET {MARK} = {WAITING} WHERE {MARK} IS NULL AND {CHANGED_ON} > {}", self.instant())
+        })
+    }
+
+    /// On a good row of the work table.
+    fn is_latest(&self) -> Option<String> {
+        let is_later = format!(
+            "old.{MARK} IS NULL AND {} AND {} > {}",
+            self.on_key(),
+            self.time().replace("new.", "old."),
+            self.time()
+        );
+        self.target.load.changed_on.is_some().then(|| format!("NOT EXISTS (FROM {WORK} AS old WHERE {is_later})"))
+    }
+
+    /// Constraints see each member once, as it is now. `kept` is the condition on a stored row that stays.
+    pub fn current_members(&self, kept: &str) -> Outcome {
+        let is_current = self.role(Role::ValidTo).map(|(to, _)| format!("old.{to} >= {OPEN_END}"));
+        let kept = [kept.to_owned()].into_iter().chain(self.is_member()).chain(is_current);
+        Outcome { written: self.is_latest(), kept: Some(joined(kept, " AND ")) }
+    }
+
+    /// Without versions, an earlier change of a member leaves no trace. `None` where there can be no such row.
+    pub fn count_outdated(&self) -> Option<String> {
+        let is_latest = self.is_latest().filter(|_| self.target.datastore.validity().is_none())?;
+        Some(format!("SELECT count(*) FROM {WORK} AS new WHERE {MARK} IS NULL AND NOT ({is_latest})"))
+    }
+
+    pub fn count_new_versions(&self) -> String {
+        format!("SELECT count(DISTINCT {INSERTED_BY}) FROM {VERSIONS}")
+    }
+
+    /// Each incoming row counts once, so one that made a version isn't also an update.
+    pub fn count_changed_versions(&self) -> String {
+        format!(
+            "SELECT count(id) FROM (SELECT unnest({UPDATED_BY}) AS id FROM {VERSIONS} EXCEPT SELECT {INSERTED_BY} FROM {VERSIONS})"
+        )
+    }
+
+    pub fn count_closed_versions(&self) -> String {
+        format!("SELECT count(*) FROM {VERSIONS} WHERE {IS_CLOSED_NOW}")
+    }
+
+    fn is_identical(&self) -> String {
+        let others = self.stored_columns().filter(|column| !self.key.contains(column));
+        joined(
+            [self.on_key()]
+                .into_iter()
+                .chain(others.map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column)))),
+            "\n    AND ",
+        )
+    }
+
+    /// Changed rows are deleted and inserted anew, which a unique index allows in any order.
+    pub fn write_versions(&self) -> String {
+        let (table, columns, is_identical) = (self.table(), names(self.stored_columns()), self.is_identical());
+        let order = self.role(Role::SurrogateKey).map_or_else(|| names(self.key), |(key, _)| key.to_string());
+        format!(
+            "DELETE FROM {table} AS old\nWHERE EXISTS (FROM {VERSIONS} AS new WHERE {})\n  AND NOT EXISTS (FROM {VERSIONS} AS new WHERE {is_identical});\n\
+             INSERT INTO {table} ({columns})\nSELECT {columns} FROM {VERSIONS} AS new\nWHERE NOT EXISTS (FROM {table} AS old WHERE {is_identical})\nORDER BY {order}",
+            self.on_key(),
+        )
+    }
+
+    /// It comes before any member is deleted, so that no key is ever given twice. `None` if the load gives no keys.
+    pub fn remember_last_key(&self) -> Option<String> {
+        let (key, own) = (self.given_key()?, state::of(&self.target.table));
+        Some(format!(
+            "UPDATE {TARGETS} SET last_key = greatest(last_key, (SELECT max({key}) FROM {})) WHERE {own}",
+            self.table()
+        ))
+    }
+
+    pub fn remember_instant(&self) -> Option<String> {
+        self.keeps_instants()
+            .then(|| format!("INSERT INTO {INSTANTS} VALUES ({}, {})", state::name(&self.target.table), self.instant()))
+    }
+}

@@ -1,0 +1,303 @@
+//! Works out, for each member that the work table touches, all the rows that a dimension must hold for it.
+//!
+//! A stored version knows the times at which the source showed it. Those observations, the ends of the gaps between
+//! versions, and the incoming rows are put in order of time, and each run of equal values is a version. So the result
+//! is the same in whatever order the rows came. A stored key stays with the first run that has one of its observations.
+
+use super::defaults::{DAWN, OPEN_END};
+use super::quote::{Name, indented, joined, names, select};
+use super::state::{self, INSTANTS, TARGETS};
+use super::work::{MARK, WORK, Work, live};
+use super::{DataType, Kind};
+use crate::flow::{CHANGED_ON, ORDER, SEEN};
+use crate::plan::Counter;
+use crate::project::{Column, Missing, OnChange, Role};
+
+pub(super) const VERSIONS: &str = "temp.versions";
+/// The incoming row that made a version, and the one that changed a stored one.
+pub(super) const INSERTED_BY: &str = "\"#sw inserted by\"";
+pub(super) const UPDATED_BY: &str = "\"#sw updated by\"";
+pub(super) const IS_CLOSED_NOW: &str = "\"#sw closed now\"";
+
+impl Work<'_> {
+    pub(super) fn role(&self, role: Role) -> Option<(Name<'_>, &DataType)> {
+        self.target.datastore.with_role(role).map(|(name, column)| (Name(name), &column.data_type))
+    }
+
+    /// The surrogate key, unless there is none or it is mapped.
+    pub(super) fn given_key(&self) -> Option<Name<'_>> {
+        self.role(Role::SurrogateKey)
+            .map(|(name, _)| name)
+            .filter(|name| !self.mapped().iter().any(|column| column == name.0))
+    }
+
+    /// The incoming values outside the key that a change affects in this way. A mapped surrogate key never changes.
+    fn attributes(&self, wanted: OnChange) -> Vec<Name<'_>> {
+        let is_incoming = |name: &String| (self.mapped().contains(name) && name != CHANGED_ON) || name == ORDER;
+        let on_change =
+            |column: &Column| if column.role == Some(Role::SurrogateKey) { OnChange::Keep } else { column.on_change };
+        let columns =
+            self.target.datastore.columns.iter().filter(|(name, _)| is_incoming(name) && !self.key.contains(name));
+        columns.filter(|(_, column)| on_change(column) == wanted).map(|(name, _)| Name(name)).collect()
+    }
+
+    /// A change's time, as precisely as a version can start.
+    fn slot(&self, time: &str) -> String {
+        let is_daily = self.role(Role::ValidFrom).is_some_and(|(_, data_type)| data_type.kind() == Kind::Date);
+        format!(
+            "greatest({}, {DAWN})",
+            if is_daily { format!("CAST(date_trunc('day', {time}) AS TIMESTAMP)") } else { time.to_owned() }
+        )
+    }
+
+    fn stored_time(&self, role: Role, otherwise: &str) -> String {
+        self.role(role)
+            .map_or(otherwise.to_owned(), |(name, _)| format!("coalesce(CAST(old.{name} AS TIMESTAMP), {otherwise})"))
+    }
+
+    fn has_seen(&self) -> bool {
+        self.target.datastore.columns.contains_key(SEEN)
+    }
+
+    /// Without `changed_on`, a run that finds no change stores nothing. So the instants of such runs are kept, and a run
+    /// as of an earlier time takes it that the next of them saw again what was stored.
+    pub(super) fn keeps_instants(&self) -> bool {
+        self.has_seen() && self.target.load.changed_on.is_none()
+    }
+
+    fn next_instant(&self) -> String {
+        match self.keeps_instants() {
+            true => format!(
+                "(SELECT min(instant) FROM {INSTANTS} WHERE {} AND instant > {})",
+                state::of(&self.target.table),
+                self.instant()
+            ),
+            false => "NULL::TIMESTAMP".to_owned(),
+        }
+    }
+
+    /// On a row of the work table: it says nothing that isn't stored. This keeps a quiet run from rebuilding any member.
+    fn is_known(&self) -> String {
+        let (from, to, slot) = (
+            self.stored_time(Role::ValidFrom, DAWN),
+            self.stored_time(Role::ValidTo, OPEN_END),
+            self.slot(&self.time()),
+        );
+        let compared = [self.attributes(OnChange::AddRow), self.attributes(OnChange::Overwrite)].concat();
+        let mut tests = vec![
+            self.on_key(),
+            format!("{from} <= {slot} AND {slot} < {to}"),
+            format!("{to} >= {OPEN_END}"),
+            self.is_open(),
+        ];
+        tests.extend(compared.iter().map(|column| format!("old.{column} IS NOT DISTINCT FROM new.{column}")));
+        if self.target.load.changed_on.is_some() {
+            tests.push(format!("(new.{CHANGED_ON} IS NULL OR list_contains(old.{SEEN}, new.{CHANGED_ON}))"));
+        }
+        format!("EXISTS (FROM {} AS old WHERE {})", self.table(), tests.join("\n  AND "))
+    }
+
+    pub fn build_versions(&self) -> String {
+        let (keys, table, now) = (names(self.key), self.table(), self.instant());
+        let is_versioned = self.target.datastore.validity().is_some();
+        let closes = is_versioned && self.target.load.missing == Missing::Close;
+        let history = self.attributes(OnChange::AddRow);
+        let values = |alias: &str| {
+            format!(
+                "{{'_': 0{}}}",
+                joined(history.iter().enumerate().map(|(i, column)| format!(", 'c{i}': {alias}.{column}")), "")
+            )
+        };
+        let key_of = |alias: &str| {
+            format!(
+                "{{{}}}",
+                joined(
+                    self.key.iter().enumerate().map(|(i, column)| format!("'k{i}': {alias}.{}", Name(column))),
+                    ", "
+                )
+            )
+        };
+        let whole = |alias: &str| {
+            format!(
+                "{{{}}}",
+                joined(self.stored_columns().map(|column| format!("{}: {alias}.{0}", Name(column))), ", ")
+            )
+        };
+        let (from, to) = (self.stored_time(Role::ValidFrom, DAWN), self.stored_time(Role::ValidTo, OPEN_END));
+        let owner = self.given_key().map_or("1".to_owned(), |key| format!("old.{key}"));
+        let seen =
+            if self.has_seen() { format!("coalesce(nullif(old.{SEEN}, []), [{from}])") } else { format!("[{DAWN}]") };
+        let is_leaving = match closes {
+            true => format!(
+                "{} AND NOT {} AND {from} < {slot} AND {slot} < {to}",
+                self.is_missing(),
+                state::has_counted(Counter::UnreadKeys),
+                slot = self.slot(&now)
+            ),
+            false => "false".to_owned(),
+        };
+        let order = if is_versioned { "slot, turn" } else { "slot" };
+        let (slot, next) = (self.slot("t"), self.next_instant());
+        let starts = if is_versioned {
+            "is_end OR lag(is_end) OVER life IS NOT FALSE OR lag(v) OVER life IS DISTINCT FROM v"
+        } else {
+            "false"
+        };
+        format!(
+            "CREATE OR REPLACE TEMP TABLE versions AS
+WITH touched AS (
+  SELECT {keys} FROM {WORK} AS new WHERE {MARK} IS NULL AND NOT {is_known}
+  UNION SELECT {keys} FROM {table} AS old WHERE {is_leaving}
+),
+incoming AS MATERIALIZED (
+  SELECT {new_key} AS k, {new_values} AS v, {time} AS t, row_number() OVER () AS id, {new_whole} AS whole
+  FROM {WORK} AS new SEMI JOIN touched AS old ON {on_key}
+  WHERE {MARK} IS NULL
+),
+stored AS MATERIALIZED (
+  SELECT {old_key} AS k, {old_values} AS v, {owner} AS owner, {from} AS since, {to} AS until, {seen} AS seen,
+    {is_leaving} AS is_leaving, {old_whole} AS whole
+  FROM {table} AS old SEMI JOIN touched AS new ON {on_key}
+),
+later AS (SELECT {next} AS t),
+members AS MATERIALIZED (
+  SELECT k, old.* EXCLUDE (k), new.* EXCLUDE (k), greatest(old.last_seen, (FROM later)) AS known_until
+  FROM (
+    SELECT k, arg_max(whole, since) AS stored, max(until) AS until, min(list_min(seen)) AS first_seen, max(list_max(seen)) AS last_seen
+    FROM stored GROUP BY k
+  ) AS old
+  FULL JOIN (
+    SELECT k, arg_min(whole, t) AS earliest, min(t) AS first_t, arg_max(whole, t) AS latest, max(t) AS last_t,
+      arg_max(v, t) AS last_v, arg_max(id, t) AS last_id
+    FROM incoming GROUP BY k
+  ) AS new USING (k)
+),
+events AS (
+  SELECT k, v, owner, unnest(seen) AS t, NULL::BIGINT AS id, false AS is_end, 0 AS turn FROM stored
+  UNION ALL SELECT k, v, owner, t, NULL, false, 0 FROM stored, later WHERE since <= t AND t < until
+  UNION ALL SELECT k, v, NULL, t, id, false, NULL FROM incoming
+  UNION ALL SELECT k, NULL, NULL, until, NULL, true, 1 FROM stored
+    QUALIFY until < {OPEN_END} AND lead(since) OVER (PARTITION BY k ORDER BY since) IS DISTINCT FROM until
+  UNION ALL SELECT k, NULL, NULL, {now}, NULL, true, 1 FROM stored WHERE is_leaving
+  UNION ALL SELECT k, NULL, NULL, t, NULL, true, 1 FROM members, later
+    WHERE {closes} AND t IS NOT NULL AND NOT EXISTS (FROM stored AS s WHERE s.k = members.k AND s.since <= t AND t < s.until)
+  -- A member that returns as it was starts its new version now.
+  UNION ALL SELECT k, last_v, NULL, {now}, last_id, false, 2 FROM members
+    WHERE {closes} AND {last_slot} <= until AND until <= {now} AND (FROM later) IS NULL
+),
+-- An incoming row takes the place of a stored observation at its time, and otherwise follows an end at that time.
+placed AS (
+  SELECT * REPLACE (coalesce(turn, if(max(owner) OVER (PARTITION BY k, slot) IS NULL, 2, 0)) AS turn),
+    max(owner) OVER (PARTITION BY k, slot) AS displaced, max(owner) OVER (PARTITION BY k, slot, v) IS NOT NULL AS is_same
+  FROM (SELECT *, {slot} AS slot FROM events)
+),
+winners AS (
+  SELECT * REPLACE (if(turn = 0, displaced, NULL) AS displaced, is_same AND turn = 0 AS is_same) FROM placed
+  QUALIFY row_number() OVER (PARTITION BY k, slot, turn ORDER BY t DESC, id NULLS LAST) = 1
+),
+-- A version whose every observation was displaced is corrected in place.
+marked AS (
+  SELECT * REPLACE (CASE WHEN is_same OR NOT bool_or(is_same) OVER (PARTITION BY k, displaced) THEN displaced END AS owner),
+    {starts} AS starts
+  FROM winners WINDOW life AS (PARTITION BY k ORDER BY {order})
+),
+spans AS (SELECT *, count_if(starts) OVER (PARTITION BY k ORDER BY slot, turn) AS span FROM marked),
+-- Two stored versions never become one, since facts have the keys of both.
+parted AS (
+  SELECT *, starts OR coalesce(owner <> lag(owner IGNORE NULLS) OVER (PARTITION BY k, span ORDER BY slot, turn), false) AS parts
+  FROM spans
+),
+runs AS (
+  SELECT k, run, any_value(v) AS v, min(slot) AS slot, list_sort(list_distinct(list(t))) AS seen, max(owner) AS owner,
+    bool_or(is_end) AS is_end, arg_min_null(id, slot) AS first_id, min(id) FILTER (WHERE NOT is_same) AS news
+  FROM (SELECT *, count_if(parts) OVER (PARTITION BY k ORDER BY slot, turn) AS run FROM parted)
+  GROUP BY k, run
+),
+bounded AS (
+  FROM (
+    SELECT *, if(row_number() OVER life = 1, {DAWN}, slot) AS since, coalesce(lead(slot) OVER life, {OPEN_END}) AS until
+    FROM runs WINDOW life AS (PARTITION BY k ORDER BY run)
+  )
+  WHERE NOT is_end AND since < until
+),
+keyed AS (
+  SELECT * REPLACE (CASE WHEN row_number() OVER (PARTITION BY k, owner ORDER BY run) = 1 THEN owner END AS owner),
+    run = max(run) OVER (PARTITION BY k) AS is_last
+  FROM bounded
+)
+{select}
+FROM keyed AS this
+JOIN members AS member ON member.k = this.k
+LEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
+            is_known = indented(&self.is_known()).trim_start(),
+            on_key = self.on_key(),
+            time = self.time(),
+            last_slot = self.slot("last_t"),
+            new_key = key_of("new"),
+            old_key = key_of("old"),
+            new_values = values("new"),
+            old_values = values("old"),
+            new_whole = whole("new"),
+            old_whole = whole("old"),
+            select = select(&self.version_items(&history)),
+        )
+    }
+
+    fn version_items(&self, history: &[Name]) -> Vec<String> {
+        let (overwritten, kept) = (self.attributes(OnChange::Overwrite), self.attributes(OnChange::Keep));
+        let position = |list: &[Name], name: &str| list.iter().position(|column| column.0 == name);
+        let is_versioned = self.target.datastore.validity().is_some();
+        let is_closed = format!("this.is_last AND this.until < {OPEN_END}");
+        let (mut items, mut changes) = (Vec::new(), Vec::new());
+        for (name, column) in self.target.datastore.columns.iter().filter(|(name, _)| *name != CHANGED_ON) {
+            let (own, data_type) = (Name(name), column.data_type.stored());
+            let chosen = |which: &str, when: &str| {
+                format!("if(member.stored IS NULL OR {when}, member.{which}.{own}, member.stored.{own})")
+            };
+            let value = match (column.role, self.key.iter().position(|key| key == name), position(history, name)) {
+                (_, Some(index), _) => format!("this.k.k{index}"),
+                (.., Some(index)) => format!("this.v.c{index}"),
+                _ if position(&overwritten, name).is_some() => chosen("latest", "member.last_t >= member.known_until"),
+                _ if position(&kept, name).is_some() => chosen("earliest", "member.first_t < member.first_seen"),
+                (Some(Role::SurrogateKey), ..) => {
+                    let last = format!(
+                        "greatest((SELECT last_key FROM {TARGETS} WHERE {}), (SELECT max({own}) FROM {}), 0)",
+                        state::of(&self.target.table),
+                        self.table()
+                    );
+                    format!(
+                        "coalesce(this.owner, {last} + row_number() OVER (PARTITION BY this.owner IS NULL ORDER BY this.k, this.run))"
+                    )
+                }
+                (Some(Role::ValidFrom), ..) => "this.since".to_owned(),
+                (Some(Role::ValidTo), ..) => "this.until".to_owned(),
+                (Some(Role::Current), ..) => format!("this.until = {OPEN_END}"),
+                (Some(Role::Deleted), ..) if data_type.kind() == Kind::Boolean => is_closed.clone(),
+                (Some(Role::Deleted), ..) => format!("if({is_closed}, this.until, {})", live(&data_type)),
+                // Without versions, only the first and the last time decide anything.
+                _ if name == SEEN && !is_versioned => {
+                    "list_sort(list_distinct([this.seen[1], this.seen[-1]]))".to_owned()
+                }
+                _ if name == SEEN => "this.seen".to_owned(),
+                _ => format!("if(old.k IS NULL, member.stored.{own}, old.whole.{own})"),
+            };
+            let is_attribute = [&overwritten, &kept].iter().any(|list| position(list, name).is_some())
+                || (column.role == Some(Role::Deleted) && !is_versioned);
+            changes.extend(
+                (is_attribute && name != ORDER).then(|| format!("{value} IS DISTINCT FROM member.stored.{own}")),
+            );
+            items.push(format!("CAST({value} AS {data_type}) AS {own}"));
+        }
+        let has_changed = changes.into_iter().map(|change| format!("({change})")).chain(["false".to_owned()]);
+        items.extend([
+            format!("CASE WHEN this.owner IS NULL THEN {} END AS {INSERTED_BY}", if is_versioned { "this.first_id" } else { "member.last_id" }),
+            format!(
+                "[CASE WHEN old.v IS DISTINCT FROM this.v OR old.since > this.since THEN if(old.k IS NULL, NULL, this.news) END,\n  \
+                 CASE WHEN member.stored IS NOT NULL AND ({}) THEN member.last_id END] AS {UPDATED_BY}",
+                joined(has_changed, "\n    OR ")
+            ),
+            format!("coalesce(old.is_leaving, false) AS {IS_CLOSED_NOW}"),
+        ]);
+        items
+    }
+}

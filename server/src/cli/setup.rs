@@ -1,0 +1,32 @@
+//! `setup`.
+
+use chrono::NaiveDate;
+use starwright_core::project::Calendar;
+use starwright_core::setup;
+
+use super::args::RunArgs;
+use super::output::say;
+use super::{Outcome, runs};
+use crate::engine::{Engine, Patience};
+use crate::error::Error;
+use crate::store::Store;
+
+/// What isn't given stays as an earlier `setup` made it.
+pub fn setup(store: &Store, from: NaiveDate, to: Option<NaiveDate>, fiscal_year_starts: Option<u32>) -> Outcome {
+    let saved = store.project()?;
+    let earlier = setup::calendar_of(&saved).map_or(Calendar::starting(from), |(_, calendar)| calendar);
+    let calendar = Calendar {
+        from,
+        to: to.unwrap_or(earlier.to),
+        fiscal_year_starts: fiscal_year_starts.unwrap_or(earlier.fiscal_year_starts),
+    };
+    calendar.check().map_err(Error::Usage)?;
+    let mut project = saved.clone();
+    let selectors = setup::add_calendar(&mut project, calendar).map_err(Error::Failed)?;
+    store.save(&project.changes_since(&saved).map_err(Error::Failed)?)?;
+    let engine = Engine::new(store, store.project()?, Patience::Endless(say));
+    for refusal in engine.prepare_dimensions()? {
+        say(&format!("warning: {refusal}"));
+    }
+    runs::run(Ok(engine), &RunArgs { selectors, ..RunArgs::default() })
+}
