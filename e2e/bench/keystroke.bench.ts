@@ -9,7 +9,7 @@ mappings:
   id: o.id
   day: o.day
   amount: o.quantity * o.price
-  customer: c.name || ' #'
+  customer: c.name || '-'
 load: {strategy: replace}
 `;
 
@@ -28,7 +28,8 @@ function install(): void {
   addEventListener("keydown", (event) => (pressed = event.timeStamp), true);
   const own: Probe = {
     keystroke: (shown) =>
-      new Promise((resolve) => {
+      new Promise((resolve, reject) => {
+        setTimeout(() => reject(new Error(`the preview never showed ${shown}`)), 60_000);
         const observer = new MutationObserver(() => {
           if (!document.querySelector("[data-preview] td:last-child")?.textContent?.endsWith(shown)) return;
           observer.disconnect();
@@ -73,7 +74,7 @@ export default (async (bench) => {
   const [typed, bare]: [number[], number[]] = [[], []];
   for (const [index, key] of [...KEYS].entries()) {
     await settled(page);
-    const shown = `#${KEYS.slice(0, index + 1)}`;
+    const shown = `-${KEYS.slice(0, index + 1)}`;
     const pending = await page.evaluateHandle((shown) => ({ time: probe.keystroke(shown) }), shown);
     await page.keyboard.press(key);
     typed.push(await pending.evaluate(({ time }) => time));
