@@ -46,10 +46,9 @@ test("rows that a load would reject are marked, also where an expression fails o
   await page.goto("/interfaces/entity");
   const rejected = ui.preview.locator("tr.rejected");
   await expect(rejected).toHaveText([/^1Paris.+/], { timeout: 45_000 });
-  await expect(page.getByText("1 would be rejected")).toBeVisible();
-  await page.getByLabel("Only those").check();
+  await page.getByLabel("Only the 1 reject").check();
   await expect(ui.preview.locator("tbody tr")).toHaveText([/^1Paris/]);
-  await page.getByLabel("Only those").uncheck();
+  await page.getByLabel("Only the 1 reject").uncheck();
 
   await ui.targetColumn("name").click();
   await ui.field("Expression").fill("CAST(replace(m.name, 'Paris', '7') AS INTEGER)");

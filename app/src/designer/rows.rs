@@ -13,7 +13,7 @@ use super::measures::field_of;
 use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled};
 use crate::server;
 use crate::state::{Derived, Latest, latest};
-use crate::ui::{button, counted, failure, grouped, hint, judged_grid, when};
+use crate::ui::{button, counted, failure, hint, judged_grid, when};
 
 #[derive(Clone)]
 struct Shown {
@@ -23,6 +23,15 @@ struct Shown {
     judged: Option<Judged>,
     /// `None` for all of the data, from the server.
     sampled: Option<Sampled>,
+}
+
+/// Most changes of state leave this as it was, and then the grid isn't drawn again.
+#[derive(Clone, PartialEq)]
+enum Body {
+    Rows { rows: Rows, reasons: Vec<Option<String>>, warnings: Vec<String> },
+    Failed(String),
+    Stopped,
+    Hint(&'static str),
 }
 
 /// Whether the node's rows are those that a load would write.
@@ -111,11 +120,13 @@ impl Preview {
             Some(_) => "a sample",
             None => "all of the data",
         };
+        // The count of rejects needs the title's room.
+        let title = if judged.is_some() { String::new() } else { format!("{title} · ") };
         let total = judged.map_or(rows?.total, |judged| judged.total);
-        Some(format!("{title} · {} from {origin}", counted(total, "row")))
+        Some(format!("{title}{} from {origin}", counted(total, "row")))
     }
 
-    fn body(self, marked: Option<&str>) -> AnyView {
+    fn body(self) -> Body {
         let analysis = self.designer.analysis;
         match self.answer() {
             Some(Ok(Shown { rows: Some(rows), node, judged, sampled })) => {
@@ -127,22 +138,15 @@ impl Preview {
                 }
                 let unjudged = self.judged.fresh().and_then(Result::err);
                 warnings.extend(unjudged.map(|error| format!("what a load would reject can't be told: {error}")));
-                let warnings =
-                    warnings.into_iter().map(|text| view! { <p class="problem warning">"▲ Warning: "{text}</p> });
-                let reasons = judged.map(|judged| judged.reasons).unwrap_or_default();
-                view! { {warnings.collect_view()}{judged_grid(&rows, marked, &reasons)} }.into_any()
+                Body::Rows { rows, reasons: judged.map(|judged| judged.reasons).unwrap_or_default(), warnings }
             }
-            Some(Ok(_)) => hint("There are no rows to show until this is complete and has no errors."),
-            Some(Err(error)) => failure(error),
-            None if analysis.work.is_stopped.get() => view! {
-                {hint("Stopped. The next edit or selection starts the preview again.")}
-                {button("Try again", move || analysis.work.is_stopped.set(false))}
-            }
-            .into_any(),
-            None if self.shown.is_busy.get() => hint("Computing…"),
-            None => {
-                hint("Select a source, join or filter to see its rows. The target has rows once a column is mapped.")
-            }
+            Some(Ok(_)) => Body::Hint("There are no rows to show until this is complete and has no errors."),
+            Some(Err(error)) => Body::Failed(error),
+            None if analysis.work.is_stopped.get() => Body::Stopped,
+            None if self.shown.is_busy.get() => Body::Hint("Computing…"),
+            None => Body::Hint(
+                "Select a source, join or filter to see its rows. The target has rows once a column is mapped.",
+            ),
         }
     }
 
@@ -150,8 +154,10 @@ impl Preview {
         let count = Derived::new(move || Some(self.answer()?.ok()?.judged?.rejected));
         let toggle = move || {
             view! {
-                <span class="state warning">{move || count.get().map(|it| format!("▲ {} would be rejected", grouped(it)))}</span>
-                <label class="check"><input type="checkbox" bind:checked=self.only_rejected />"Only those"</label>
+                <label class="check warning" title="Rows of the sample that a load would reject">
+                    <input type="checkbox" bind:checked=self.only_rejected />
+                    {move || count.get().map(|count| format!("Only the {}", counted(count, "reject")))}
+                </label>
             }
             .into_any()
         };
@@ -163,6 +169,21 @@ pub fn view(designer: Designer) -> AnyView {
     let Designer { app, analysis, selection, .. } = designer;
     let (preview, has_server) = (Preview::start(designer), !app.store.is_link());
     let marked = Derived::new(move || field_of(&selection.get()?));
+    let body = Derived::new(move || preview.body());
+    let drawn = move || match body.get() {
+        Body::Rows { rows, reasons, warnings } => {
+            let warning = |text| view! { <p class="problem warning">"▲ Warning: "{text}</p> };
+            let grid = judged_grid(&rows, marked.get().as_deref(), &reasons);
+            view! { {warnings.into_iter().map(warning).collect_view()}{grid} }.into_any()
+        }
+        Body::Failed(error) => failure(error),
+        Body::Hint(text) => hint(text),
+        Body::Stopped => view! {
+            {hint("Stopped. The next edit or selection starts the preview again.")}
+            {button("Try again", move || analysis.work.is_stopped.set(false))}
+        }
+        .into_any(),
+    };
     let link = |text, act: Box<dyn Fn() + Send + Sync>| {
         view! { <button type="button" class="link" on:click=move |_| act()>{text}</button> }.into_any()
     };
@@ -185,7 +206,7 @@ pub fn view(designer: Designer) -> AnyView {
             {when(move || has_server && offers_whole(), whole)}
         </div>
         <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
-            {move || preview.body(marked.get().as_deref())}
+            {drawn}
         </div>
     }
     .into_any()

@@ -48,8 +48,8 @@ pub fn judged_grid(rows: &Rows, marked: Option<&str>, reasons: &[Option<String>]
     let has_reasons = reasons.iter().any(Option::is_some);
     let body = shown.enumerate().map(|(index, row)| {
         let reason = reasons.get(index).cloned().flatten();
-        let why = has_reasons.then(|| view! { <td class="why" title=reason.clone()>{reason.clone()}</td> });
-        view! { <tr class:rejected=reason.is_some()>{row.iter().zip(&classes).map(cell).collect_view()}{why}</tr> }
+        let why = has_reasons.then(|| view! { <td class="why">{reason.clone()}</td> });
+        view! { <tr class:rejected=reason.is_some() title=reason.clone()>{row.iter().zip(&classes).map(cell).collect_view()}{why}</tr> }
     });
     let why = has_reasons.then(|| view! { <th scope="col" class="why">"▲ A load would reject"</th> });
     view! {
