@@ -11,6 +11,7 @@ use starwright_core::edit::Site;
 use starwright_core::flow::{Flow, Node, Values};
 use starwright_core::sql::profile::Tally;
 
+use super::outcomes::{self, Outcomes};
 use crate::preview::{self, Sampled, Typed, Work};
 use crate::state::{App, Derived, Latest, latest};
 use crate::ui::warm_editor;
@@ -23,6 +24,8 @@ pub struct Analysis {
     pub problems: Derived<Vec<Diagnostic>>,
     /// Of each join and filter of the open dataset.
     pub tallies: Latest<HashMap<Node, Tally>>,
+    /// Of each lookup of the open dataset, by its alias.
+    pub outcomes: Latest<HashMap<String, Outcomes>>,
     pub work: Work,
 }
 
@@ -56,12 +59,18 @@ impl Analysis {
             let dataset = site.read().dataset;
             work.afterwards(move |sampled| count(sampled, dataset))
         });
+        let outcomes = latest(move || {
+            let dataset = site.read().dataset;
+            flow.read().body.branches.get(dataset)?.lookups.first()?;
+            work.afterwards(move |sampled| outcomes::count(sampled, dataset))
+        });
         // Another interface's counts must not stay on this one's pills, even for a moment.
         Effect::new(move || {
             site.track();
             tallies.answer.set(None);
+            outcomes.answer.set(None);
         });
-        Self { flow, needs_server, problems, tallies, work }
+        Self { flow, needs_server, problems, tallies, outcomes, work }
     }
 
     /// The types of the flow as it is now, once they are known.

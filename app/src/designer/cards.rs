@@ -8,7 +8,7 @@ use starwright_core::canvas::{Card, Landing, Part, Row, Spot};
 use super::Designer;
 use super::spot::spot;
 use crate::state::{Derived, Page};
-use crate::ui::{each, keyed};
+use crate::ui::{each, keyed, when};
 
 pub fn view(designer: Designer, part: Part) -> AnyView {
     let Designer { scene, marks, pointer, .. } = designer;
@@ -26,6 +26,7 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
     let text =
         move |pick: fn(&Card) -> &String| card.read().as_ref().map(|(_, card)| pick(card).clone()).unwrap_or_default();
     let (title, note) = (move || text(|card| &card.title), move || text(|card| &card.note));
+    let is_lookup = move || card.read().as_ref().is_some_and(|(_, card)| card.is_lookup);
     // The rows that a wire joins to what is traced. The header's name is empty.
     let linked = Derived::new(move || {
         let (own, scene) = (index.get(), scene.read());
@@ -49,7 +50,9 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
                 )
             };
             let head = head("head")(view! { {heading()}{grip()} }.into_any(), &part).attr("data-source", alias.clone());
-            ("card", view! { {head}{open}{rows(part.clone())} }.into_any())
+            let alias = alias.clone();
+            let outcomes = when(is_lookup, move || super::outcomes::on_card(designer, alias.clone()));
+            ("card", view! { {head}{open}{outcomes}{rows(part.clone())} }.into_any())
         }
         Part::Target => (
             "card target",
@@ -74,6 +77,7 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
     view! {
         <div
             class=class
+            class:lookup=is_lookup
             class:linked=move || linked.read().contains("")
             style:transform=transform
             style:width=move || format!("{}px", rect().size.x)

@@ -1,5 +1,6 @@
 //! What the palette offers on an interface's canvas.
 
+use leptos::prelude::*;
 use starwright_core::canvas::{Dragged, Landing, Part, Spot};
 use starwright_core::edit::{CombineEdit, Edit};
 
@@ -51,6 +52,7 @@ impl Designer {
             }));
         }
         commands.extend(self.drops());
+        commands.extend(self.lookups());
         commands.extend(self.spots());
         commands
     }
@@ -72,6 +74,28 @@ impl Designer {
             }
         });
         commands
+    }
+
+    pub(super) fn make_lookup(self, alias: &str) {
+        self.perform(|board| Ok(Some(board.make_lookup(alias))));
+    }
+
+    /// The selected column, if there is one, stands for the one that a drag would end on.
+    fn lookups(self) -> Vec<Command> {
+        let sources = untrack(|| self.dataset(|it| it.sources.clone()));
+        let names =
+            self.app.store.peek(|project| project.datastores.keys().map(ToString::to_string).collect::<Vec<_>>());
+        let look_up = |name: String| {
+            Command::new(format!("Look up {name}"), "", move || {
+                self.pointer.put_down();
+                self.perform(|board| board.look_up(&name, self.selection.get_untracked().as_ref()).map(Some));
+            })
+        };
+        let stored = sources.iter().filter(|(_, name)| sources.len() > 1 && name.contains('.'));
+        let turned = stored
+            .map(|(alias, _)| alias.clone())
+            .map(|alias| Command::new(format!("Turn {alias} into a lookup"), "", move || self.make_lookup(&alias)));
+        names.into_iter().filter(|_| !sources.is_empty()).map(look_up).chain(turned).collect()
     }
 
     fn spots(self) -> Vec<Command> {

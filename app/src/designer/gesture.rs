@@ -130,7 +130,7 @@ impl Pointer {
                 (None, Aim::Focus(spot)) => spot,
                 _ => return None,
             };
-            let is_whole = !matches!(dragged, Dragged::Columns(_));
+            let is_whole = matches!(dragged, Dragged::Part(_));
             scene.accepts(&dragged, &spot).then(|| if is_whole { Part::Target.into() } else { spot })
         });
         let by = Derived::new(move || match &*gesture.read() {

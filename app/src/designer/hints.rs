@@ -23,6 +23,7 @@ fn name(dragged: &Dragged) -> Option<String> {
 fn effect(designer: Designer, dragged: &Dragged, over: Option<&Spot>) -> &'static str {
     let is_vacant = || designer.scene.read().card(&Part::Target).is_some_and(|target| target.title.is_empty());
     match (dragged, over.map(|spot| (&spot.part, spot.column.is_some()))) {
+        (Dragged::Datastore(_), Some((_, true))) => "a lookup",
         (Dragged::Datastore(_), Some(_)) => "the target",
         (Dragged::Datastore(_), None) => "a source",
         (Dragged::Columns(columns), None) if columns.len() == 1 => "a filter",
@@ -31,7 +32,11 @@ fn effect(designer: Designer, dragged: &Dragged, over: Option<&Spot>) -> &'stati
         (Dragged::Columns(_), Some((Part::Target, true))) => "a mapping",
         (Dragged::Columns(columns), Some((Part::Target, false))) if columns.len() > 1 => "new columns",
         (Dragged::Columns(_), Some((Part::Target, false))) => "a new column",
-        (Dragged::Columns(_), Some(_)) => "a join",
+        (Dragged::Columns(columns), Some((part, _))) => {
+            let scene = designer.scene.read();
+            let is_from_lookup = columns.iter().any(|it| scene.is_lookup(&Part::Source(it.alias.clone())));
+            if is_from_lookup || scene.is_lookup(part) { "a match" } else { "a join" }
+        }
         (_, Some(_)) => "mappings by name",
     }
 }
@@ -66,7 +71,9 @@ fn while_holding(designer: Designer, hold: &Hold) -> String {
             (_, "") => "Arrows lead to the target".to_owned(),
             (_, effect) => format!("Enter makes {effect}, and arrows lead elsewhere"),
         },
-        (Hold::Firm(Dragged::Datastore(_)), false) => "Click the canvas, or the empty target".to_owned(),
+        (Hold::Firm(Dragged::Datastore(_)), false) => {
+            "Click the canvas, the empty target, or a column to look it up".to_owned()
+        }
         (Hold::Firm(Dragged::Columns(_)), false) => "Click a highlighted row, or the canvas for a filter".to_owned(),
         (Hold::Firm(_), false) => "Click the target to map by name, or the canvas to move it".to_owned(),
     };

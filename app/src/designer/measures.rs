@@ -36,7 +36,7 @@ fn aliases(branch: &Branch, input: Input) -> Vec<&str> {
 fn measured(designer: Designer, part: Part) -> Derived<Option<Measured>> {
     Derived::new(move || {
         let (dataset, flow) = (designer.site.read().dataset, designer.analysis.flow.get());
-        let (node, branch) = (part.node(dataset), flow.body.branches.get(dataset)?);
+        let (node, branch) = (designer.node(&part), flow.body.branches.get(dataset)?);
         let tally = *designer.analysis.tallies.answer.read().as_ref()?.as_ref().ok()?.get(&node)?;
         let join = branch.joins.iter().find(|join| node == Node::Join { dataset, index: join.index });
         let sides = [join.map(|join| join.left), join.and_then(|join| join.right)];
@@ -45,8 +45,12 @@ fn measured(designer: Designer, part: Part) -> Derived<Option<Measured>> {
     })
 }
 
+fn share(tally: Tally) -> String {
+    percent(tally.rows_out, tally.rows_in)
+}
+
 /// Only all is 100%, and only none is 0%.
-fn share(Tally { rows_in, rows_out, .. }: Tally) -> String {
+pub fn percent(rows_out: u64, rows_in: u64) -> String {
     match (rows_out * 100 + rows_in / 2).checked_div(rows_in) {
         None => "no rows".to_owned(),
         Some(0) if rows_out > 0 => "<1%".to_owned(),
@@ -113,7 +117,7 @@ pub fn tally(designer: Designer, part: Part) -> AnyView {
 pub fn profile(designer: Designer) -> AnyView {
     let profile = latest(move || {
         let spot = designer.selection.get()?;
-        let (node, field) = (spot.part.node(designer.site.read().dataset), field_of(&spot)?);
+        let (node, field) = (designer.node(&spot.part), field_of(&spot)?);
         designer.analysis.work.afterwards(|sampled| async move { sampled.profile(&node, &field).await })
     });
     let shown = move || {

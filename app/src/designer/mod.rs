@@ -13,6 +13,7 @@ mod inspector;
 mod keyboard;
 mod load;
 mod measures;
+mod outcomes;
 mod panel;
 mod proposals;
 mod rejects;
@@ -29,6 +30,7 @@ use leptos::prelude::*;
 use starwright_core::canvas::{Board, Outcome, Part, Scene, Spot, Viewport};
 use starwright_core::diagnostic::Place;
 use starwright_core::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
+use starwright_core::flow::Node;
 use starwright_core::project::{Dataset, Interface};
 
 use crate::state::{App, Derived, Page, Tab};
@@ -125,10 +127,13 @@ impl Designer {
         self.panel.set(Panel::Preview);
     }
 
+    fn node(self, part: &Part) -> Node {
+        self.scene.read().node(part, self.site.read().dataset)
+    }
+
     /// Where a spot's expression, or else the spot itself, stands in the interface's file.
     fn place(self, spot: &Spot) -> Place {
-        let Site { interface, dataset } = self.site.get();
-        let place = spot.part.node(dataset).place(&interface);
+        let place = self.node(&spot.part).place(&self.site.read().interface);
         match (&spot.part, &spot.column) {
             (Part::Join(_), _) => place.at("condition"),
             (Part::Target, Some(column)) => {
@@ -145,11 +150,21 @@ impl Designer {
         if let Some(step) = untrack(|| self.step_behind(&spot)) {
             return self.app.nav.open(Page::Interface(step));
         }
-        self.app.focus.set(has_expression.then(|| untrack(|| self.place(&spot))));
+        let place = untrack(|| if has_expression { Some(self.place(&spot)) } else { self.open_term(&spot) });
+        let has_expression = place.is_some();
+        self.app.focus.set(place);
         self.select(Some(spot));
         if !has_expression {
             self.focus.seek(".inspector :is(input, select, button)".to_owned());
         }
+    }
+
+    /// A lookup's first empty expression, or else its first.
+    fn open_term(self, spot: &Spot) -> Option<Place> {
+        let Part::Source(alias) = &spot.part else { return None };
+        let lookup = self.dataset(|it| it.lookups.get(alias).cloned())?;
+        let (keys, _) = lookup.texts().min_by_key(|(_, text)| !text.is_empty())?;
+        Some(keys.iter().fold(self.place(spot), |place, key| place.at(key)))
     }
 
     /// The reusable step that a source's header stands for.

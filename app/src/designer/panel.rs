@@ -36,7 +36,7 @@ impl Designer {
             path => (0, path),
         };
         let selection = match (path.first()?.as_str(), path.get(1)) {
-            ("sources", Some(alias)) => Part::Source(alias.clone()).into(),
+            ("sources" | "lookups", Some(alias)) => Part::Source(alias.clone()).into(),
             ("joins", Some(index)) => Part::Join(index.parse().ok()?).into(),
             ("filters", Some(index)) => Part::Filter(index.parse().ok()?).into(),
             ("mappings", column) => Spot { part: Part::Target, column: column.cloned() },

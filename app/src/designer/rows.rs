@@ -65,9 +65,8 @@ struct Preview {
 
 impl Preview {
     fn start(designer: Designer) -> Self {
-        let Designer { app, analysis, selection, site, .. } = designer;
-        let node =
-            Derived::new(move || selection.get().map_or(Node::Result, |spot| spot.part.node(site.read().dataset)));
+        let Designer { app, analysis, selection, .. } = designer;
+        let node = Derived::new(move || selection.get().map_or(Node::Result, |spot| designer.node(&spot.part)));
         let (work, wants_whole, only_rejected) = (analysis.work, RwSignal::new(None), RwSignal::new(false));
         let shown = latest(move || {
             let (node, flow) = (node.get(), analysis.flow.get());

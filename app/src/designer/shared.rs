@@ -51,7 +51,13 @@ pub fn view(designer: Designer, has_samples: bool) -> AnyView {
 /// What the sender wrote for a part, which its box may cut short.
 fn written(designer: Designer, Spot { part, column }: Spot) -> Option<(&'static str, String)> {
     designer.dataset(|dataset| match part {
-        Part::Source(alias) => Some(("Source", dataset.sources.get(&alias)?.clone())),
+        Part::Source(alias) => match dataset.lookups.get(&alias) {
+            Some(lookup) => {
+                let lines: Vec<_> = [lookup.datastore.to_string()].into_iter().chain(lookup.terms()).collect();
+                Some(("Lookup", lines.join("\n")))
+            }
+            None => Some(("Source", dataset.sources.get(&alias)?.clone())),
+        },
         Part::Join(index) => Some(("Join condition", dataset.joins.get(index)?.condition.clone())),
         Part::Filter(index) => Some(("Filter", dataset.filters.get(index)?.clone())),
         Part::Target => Some(("Expression", find(&dataset.mappings, &column?)?.1.clone())),

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use starwright_core::canvas::{Dragged, Part, Spot};
+use starwright_core::diagnostic::Place;
 use web_sys::{Element, FocusEvent, KeyboardEvent};
 
 use super::Designer;
@@ -35,7 +36,9 @@ pub fn spot(designer: Designer, spot: Spot, class: &'static str, content: AnyVie
         let has_place = spot.with_value(|spot| spot.column.is_some() == (spot.part == Part::Target));
         has_place && !problems.is_empty() && {
             let place = designer.place(&spot.get_value());
-            problems.iter().any(|found| found.is_error() && found.place == place)
+            let is_box = matches!(spot.read_value().part, Part::Source(_));
+            let is_there = |own: &Place| *own == place || (is_box && own.is_within(&place));
+            problems.iter().any(|found| found.is_error() && is_there(&found.place))
         }
     });
     // Tab passes over spots on its way to the inspector, so it selects nothing until a command needs it to.

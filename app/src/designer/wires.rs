@@ -30,6 +30,7 @@ fn is_moving(wire: &Wire, lifted: &[usize]) -> bool {
 
 fn tone(designer: Designer, wire: Wire) -> &'static str {
     match designer.scene.read().cards.get(wire.to.card).map(|card| &card.part) {
+        Some(Part::Source(_)) => "lookup",
         Some(Part::Join(_)) => "join",
         Some(Part::Filter(_)) => "filter",
         _ => "",
@@ -56,6 +57,6 @@ pub fn moving(designer: Designer) -> AnyView {
         let rows = columns.into_iter().filter_map(|it| rect(&Spot::column(Part::Source(it.alias), &it.name)));
         Some(rows.map(|from| Curve::between(from, to).path()).collect::<String>())
     };
-    view! { <svg class="wires" aria-hidden="true">{["", "join", "filter"].map(layer)}<path class="hot live" d=carried /></svg> }
+    view! { <svg class="wires" aria-hidden="true">{["", "join", "filter", "lookup"].map(layer)}<path class="hot live" d=carried /></svg> }
         .into_any()
 }

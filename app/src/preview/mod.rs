@@ -9,7 +9,7 @@ mod work;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use starwright_core::flow::Flow;
+use starwright_core::flow::{Flow, Lookup};
 use starwright_core::sql::{self, Answers, Compiled, DataType, Kind, Mode, preview};
 
 pub use queue::{after_paint, query, warm};
@@ -62,6 +62,7 @@ pub fn needs_server(flow: &Flow) -> bool {
     let branches = flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches);
     let expressions = branches.flat_map(|branch| {
         let conditions = branch.joins.iter().filter_map(|join| join.condition.as_ref());
+        let conditions = conditions.chain(branch.lookups.iter().flat_map(Lookup::inputs));
         conditions.chain(branch.filters.iter().map(|f| &f.condition)).chain(branch.mappings.iter().map(|m| &m.value))
     });
     let mut texts = expressions.chain(flow.reads.iter().flat_map(|read| &read.filters)).map(|e| e.text.to_lowercase());

@@ -62,6 +62,12 @@ impl Sampled {
         Tally::read(self.samples.remembered(self.typed.compiled.effect(node)?).await.ok()?.first()?)
     }
 
+    /// The rows that a lookup matched, found not assigned, and found missing.
+    pub async fn outcomes(&self, node: &Node) -> Option<[u64; 3]> {
+        let rows = self.samples.remembered(self.typed.compiled.outcomes(node)?).await.ok()?;
+        rows.first()?.iter().map(|cell| cell.as_ref()?.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
     pub async fn profile(&self, node: &Node, column: &str) -> Result<Option<Profile>, String> {
         let Some(sql) = self.typed.compiled.profile(node, column) else { return Ok(None) };
         Ok(Some(Profile::read(&self.samples.remembered(sql).await?)))

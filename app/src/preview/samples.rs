@@ -20,13 +20,14 @@ pub struct Table {
     pub(super) load: Load,
     columns: Vec<Heading>,
     is_whole: bool,
+    is_empty: bool,
     warning: Option<String>,
 }
 
 impl Table {
     pub(super) fn new(datastore: DatastoreRef, rows: Rows, warning: Option<String>) -> Arc<Self> {
         let (load, is_whole) = (preview::load(&datastore, &rows), rows.rows.len() as u64 >= rows.total);
-        Arc::new(Self { datastore, load, columns: rows.columns, is_whole, warning })
+        Arc::new(Self { datastore, load, is_empty: rows.total == 0, columns: rows.columns, is_whole, warning })
     }
 
     fn suits(&self, read: &Read) -> bool {
@@ -52,6 +53,11 @@ impl Samples {
     /// Whether each holds every row, so that no change to a join could draw others.
     pub fn are_whole(&self) -> bool {
         self.tables.iter().all(|table| table.is_whole)
+    }
+
+    /// Whether a datastore has no rows at all, as a table before its first load.
+    pub fn is_empty(&self, datastore: &DatastoreRef) -> bool {
+        self.tables.iter().any(|table| table.datastore == *datastore && table.is_empty)
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -100,11 +100,13 @@ fn draw_samples(app: App, flow: Derived<Arc<Flow>>, needs_server: Derived<bool>)
         let flow = flow.get();
         (!needs_server.get() && !flow.reads.is_empty()).then(|| (flow.body.name.clone(), flow.reads.clone()))
     });
-    // Samples keep join partners, so they depend on the joins too, unless they hold every row.
+    // Samples keep partners, so they depend on the joins and lookups too, unless they hold every row.
     let joins = Derived::new(move || {
         let flow = flow.get();
         let branches = flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches);
-        branches.flat_map(|branch| &branch.joins).filter_map(|join| join.condition.clone()).collect::<Vec<_>>()
+        let matches = branches.clone().flat_map(|branch| &branch.lookups).flat_map(|lookup| lookup.matches.clone());
+        let joins = branches.flat_map(|branch| &branch.joins).filter_map(|join| join.condition.clone());
+        (joins.collect::<Vec<_>>(), matches.collect::<Vec<_>>())
     });
     let changes = StoredValue::new(0_u64);
     let version = Derived::new(move || {

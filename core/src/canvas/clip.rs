@@ -1,4 +1,4 @@
-//! Copy and paste of sources, with the joins, filters and mappings that need no other source.
+//! Copy and paste of sources and lookups, with the joins, filters and mappings that need no other source.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use super::{Board, Outcome, Part, Point, Rect, Spot, placement, scene};
 use crate::edit::{DatasetEdit, Edit, Refusal};
 use crate::expr::{self, Expression, name_text};
 use crate::flow::{Node, Scope};
-use crate::project::{Join, Layout, find, same_name, unique_name};
+use crate::project::{Join, Layout, Lookup, same_name, unique_name};
 use crate::sql::DataType;
 
 /// Every column in its expressions has an alias before it, so that none can be taken for another where it is pasted.
@@ -17,6 +17,9 @@ use crate::sql::DataType;
 pub struct Clip {
     /// Alias, what it reads, and where it stood.
     sources: Vec<(String, String, [f64; 2])>,
+    /// By alias, those of `sources` that are lookups.
+    #[serde(default)]
+    lookups: Vec<(String, Lookup)>,
     joins: Vec<Join>,
     filters: Vec<String>,
     mappings: Vec<(String, Option<DataType>, String)>,
@@ -33,10 +36,10 @@ impl Board<'_> {
     /// `None` if no source is among the spots.
     pub fn copy(&self, spots: &[Spot]) -> Option<Clip> {
         let dataset = self.site.find(self.project)?;
-        let chosen = dataset.sources.iter().filter_map(|(alias, name)| {
+        let chosen = dataset.inputs().filter_map(|(alias, name)| {
             let card = self.scene.card(&Part::Source(alias.clone()))?;
             let is_chosen = spots.iter().any(|spot| spot.part == card.part);
-            is_chosen.then(|| (alias.clone(), name.clone(), [card.rect.at.x, card.rect.at.y]))
+            is_chosen.then(|| (alias.clone(), name, [card.rect.at.x, card.rect.at.y]))
         });
         let sources: Vec<_> = chosen.collect();
         let has = |alias: &str| sources.iter().any(|(own, ..)| same_name(own, alias));
@@ -51,7 +54,8 @@ impl Board<'_> {
                 let is_bare = reference.parts.len() == used.fields.len() + 1;
                 prefixes.extend(is_bare.then(|| (start..start, name_text(alias) + ".")));
             }
-            (!references.is_empty() || sources.len() == dataset.sources.len()).then(|| expr::replace(text, prefixes))
+            (!references.is_empty() || dataset.sources.keys().all(|alias| has(alias)))
+                .then(|| expr::replace(text, prefixes))
         };
         // A condition that can't be carried over is left empty, which is an error until it is written again.
         let join = |join: &Join| Join { condition: qualified(&join.condition).unwrap_or_default(), ..join.clone() };
@@ -61,9 +65,13 @@ impl Board<'_> {
             Some((name.clone(), data_type.cloned(), qualified(text)?))
         };
         let joins = dataset.joins.iter().filter(|it| has(&it.left) && has(&it.right)).map(join).collect();
+        let mut lookups: Vec<_> = dataset.lookups.clone().into_iter().filter(|(alias, _)| has(alias)).collect();
+        for text in lookups.iter_mut().flat_map(|(_, lookup)| lookup.texts_mut()) {
+            *text = qualified(text).unwrap_or_default();
+        }
         let filters = dataset.filters.iter().filter_map(|text| qualified(text)).collect();
         let mappings = dataset.mappings.iter().filter_map(mapping).collect();
-        (!sources.is_empty()).then_some(Clip { sources, joins, filters, mappings })
+        (!sources.is_empty()).then_some(Clip { sources, lookups, joins, filters, mappings })
     }
 
     /// No mapping is overwritten. Where there are no columns yet, they are made.
@@ -73,14 +81,19 @@ impl Board<'_> {
         let (mut layout, mut taken): (Layout, _) = (self.scene.layout(self.site.dataset), self.scene.boxes());
         for (old, source, [x, y]) in &clip.sources {
             let is_taken = |name: &str| {
-                find(&dataset.sources, name).is_some() || aliases.iter().any(|(_, other)| same_name(other, name))
+                dataset.aliases().chain(aliases.iter().map(|(_, other)| other)).any(|other| same_name(other, name))
             };
             let alias = unique_name(old, is_taken);
-            let card = scene::source(self.project, &alias, source);
+            let card = match clip.lookups.iter().find(|(own, _)| own == old) {
+                Some((_, lookup)) => scene::lookup(self.project, &alias, lookup),
+                None => {
+                    edits.push(self.site.edit(DatasetEdit::AddSource { alias: alias.clone(), source: source.clone() }));
+                    scene::source(self.project, &alias, source)
+                }
+            };
             let rect = placement::settle(Rect { at: Point::new(*x, *y), ..card.rect }, &taken, 2.0 * CARD_GAP);
             taken.push(rect);
             layout.insert(card.part.key(self.site.dataset), rect.at.rounded());
-            edits.push(self.site.edit(DatasetEdit::AddSource { alias: alias.clone(), source: source.clone() }));
             aliases.push((old, alias));
         }
         edits.push(Edit::Place(self.site.interface.clone(), layout));
@@ -92,6 +105,10 @@ impl Board<'_> {
             let new = firsts.filter_map(|word| Some((word.range.clone(), name_text(&renamed(&word.name)?))));
             expr::replace(text, new.collect())
         };
+        for (old, mut lookup) in clip.lookups.iter().cloned() {
+            lookup.texts_mut().for_each(|text| *text = rewritten(text));
+            edits.push(self.site.edit(DatasetEdit::AddLookup(renamed(&old).unwrap_or(old), lookup)));
+        }
         for join in &clip.joins {
             let [left, right] = [&join.left, &join.right].map(|alias| renamed(alias).unwrap_or_default());
             let join = Join { left, right, condition: rewritten(&join.condition), ..join.clone() };

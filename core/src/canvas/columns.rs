@@ -101,7 +101,7 @@ impl Board<'_> {
     }
 
     pub(super) fn type_of(&self, column: &SourceColumn) -> Option<DataType> {
-        self.type_in(self.site.find(self.project)?.sources.get(&column.alias)?, &column.name)
+        self.type_in(&self.site.find(self.project)?.input(&column.alias)?, &column.name)
     }
 
     pub(super) fn type_in(&self, source: &str, column: &str) -> Option<DataType> {

@@ -57,7 +57,7 @@ impl Board<'_> {
                 let edit = self.site.edit(DatasetEdit::RenameAlias(alias.clone(), new.to_owned()));
                 return Some(selecting(vec![edit], Part::Source(new.to_owned())));
             }
-            (Part::Source(alias), _) => self.site.find(self.project)?.sources.get(alias)?.clone(),
+            (Part::Source(alias), _) => self.site.find(self.project)?.input(alias)?,
             _ => self.site.target(self.project).map_or(self.site.interface.clone(), |(table, _)| table.to_string()),
         };
         let old = spot.column.clone()?;

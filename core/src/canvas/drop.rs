@@ -3,7 +3,7 @@
 use super::scene::{self, CARD_GAP, PILL_GAP, SOURCE_WIDTH};
 use super::{Card, Part, Point, Rect, Scene, Spot, placement};
 use crate::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
-use crate::project::{Dataset, Project, find, unique_name};
+use crate::project::{Dataset, Project, same_name, unique_name};
 use crate::sql::Compiled;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,6 +79,7 @@ impl Scene {
     /// Whether landing on this spot means something of its own.
     pub fn accepts(&self, dragged: &Dragged, spot: &Spot) -> bool {
         match (dragged, &spot.part) {
+            (Dragged::Datastore(name), Part::Source(_) | Part::Target) if spot.column.is_some() => name.contains('.'),
             (Dragged::Datastore(_), Part::Target) => self.card(&Part::Target).is_some_and(|card| card.title.is_empty()),
             (Dragged::Part(Part::Source(_)) | Dragged::Columns(_), Part::Target) => true,
             (Dragged::Columns(columns), Part::Source(other)) => {
@@ -87,6 +88,12 @@ impl Scene {
             _ => false,
         }
     }
+}
+
+/// For `model.datastore` or a reusable step.
+pub(super) fn free_alias(dataset: &Dataset, name: &str) -> String {
+    let wanted = name.split_once('.').map_or(name, |(_, datastore)| datastore);
+    unique_name(wanted, |alias| dataset.aliases().any(|other| same_name(other, alias)))
 }
 
 pub(super) fn selecting(edits: Vec<Edit>, spot: impl Into<Spot>) -> Outcome {
@@ -100,10 +107,11 @@ impl Board<'_> {
         Ok(Some(match (dragged, landing) {
             (_, Landing::On(spot)) if !self.scene.accepts(dragged, spot) => return Ok(None),
             (Dragged::Datastore(name), Landing::Canvas(at)) => self.add_source(dataset, name, *at),
+            (Dragged::Datastore(name), Landing::On(spot)) if spot.column.is_some() => self.look_up(name, Some(spot))?,
             (Dragged::Datastore(name), Landing::On(_)) => self.set_target(dataset, name)?,
             (Dragged::Part(_) | Dragged::Group(_), Landing::Canvas(at)) => return Ok(self.shift(dragged.parts(), *at)),
-            (Dragged::Part(Part::Source(alias)), Landing::On(_)) => match dataset.sources.get(alias) {
-                Some(name) if !self.has_columns() => selecting(self.copy_source(alias, name)?, Part::Target),
+            (Dragged::Part(Part::Source(alias)), Landing::On(_)) => match dataset.input(alias) {
+                Some(name) if !self.has_columns() => selecting(self.copy_source(alias, &name)?, Part::Target),
                 _ => selecting(vec![self.site.edit(DatasetEdit::MapByName(Some(alias.clone())))], Part::Target),
             },
             (Dragged::Part(_) | Dragged::Group(_), Landing::On(_)) => return Ok(None),
@@ -117,7 +125,8 @@ impl Board<'_> {
             }
             (Dragged::Columns(columns), Landing::On(spot)) => match (&columns[..], &spot.part, &spot.column) {
                 ([own], Part::Source(alias), Some(name)) => {
-                    self.join(dataset, own, &SourceColumn { alias: alias.clone(), name: name.clone() })
+                    let other = SourceColumn { alias: alias.clone(), name: name.clone() };
+                    self.rematch(dataset, own, &other).unwrap_or_else(|| self.join(dataset, own, &other))
                 }
                 (_, _, Some(target)) => self.fill(target, columns),
                 (_, _, None) => self.append(columns)?,
@@ -175,8 +184,7 @@ impl Board<'_> {
     }
 
     fn new_source(&self, dataset: &Dataset, name: &str) -> (String, Edit) {
-        let wanted = name.split_once('.').map_or(name, |(_, datastore)| datastore);
-        let alias = unique_name(wanted, |alias| find(&dataset.sources, alias).is_some());
+        let alias = free_alias(dataset, name);
         (alias.clone(), self.site.edit(DatasetEdit::AddSource { alias, source: name.to_owned() }))
     }
 

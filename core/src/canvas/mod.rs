@@ -5,6 +5,7 @@ mod columns;
 mod commands;
 mod drop;
 mod geometry;
+mod lookups;
 mod placement;
 mod proposals;
 mod reach;
@@ -27,6 +28,7 @@ use crate::flow::Node;
 /// A box or pill on the canvas of one dataset.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
+    /// A source or a lookup, which share their aliases.
     Source(String),
     Target,
     Join(usize),
@@ -52,22 +54,12 @@ impl Part {
         Some((dataset.parse().ok()?, format!("{kind}.{own}").parse().ok()?))
     }
 
-    pub fn node(&self, dataset: usize) -> Node {
-        match self.clone() {
-            Self::Source(alias) => Node::Source { dataset, alias },
-            Self::Target => Node::Mapping { dataset },
-            Self::Join(index) => Node::Join { dataset, index },
-            Self::Filter(index) => Node::Filter { dataset, index },
-        }
-    }
-
     /// The dataset and the part that show a node.
     pub fn of_node(node: Node) -> (usize, Self) {
         match node {
-            Node::Source { dataset, alias } => (dataset, Self::Source(alias)),
+            Node::Source { dataset, alias } | Node::Lookup { dataset, alias } => (dataset, Self::Source(alias)),
             Node::Join { dataset, index } => (dataset, Self::Join(index)),
             Node::Filter { dataset, index } => (dataset, Self::Filter(index)),
-            Node::Lookup { dataset, alias } => (dataset, Self::Source(alias)),
             Node::Mapping { dataset } => (dataset, Self::Target),
             Node::Result => (0, Self::Target),
         }
@@ -75,6 +67,23 @@ impl Part {
 
     pub fn is_pill(&self) -> bool {
         matches!(self, Self::Join(_) | Self::Filter(_))
+    }
+}
+
+impl Scene {
+    /// The reverse of [`Part::of_node`].
+    pub fn node(&self, part: &Part, dataset: usize) -> Node {
+        match part.clone() {
+            Part::Source(alias) if self.is_lookup(part) => Node::Lookup { dataset, alias },
+            Part::Source(alias) => Node::Source { dataset, alias },
+            Part::Target => Node::Mapping { dataset },
+            Part::Join(index) => Node::Join { dataset, index },
+            Part::Filter(index) => Node::Filter { dataset, index },
+        }
+    }
+
+    pub fn is_lookup(&self, part: &Part) -> bool {
+        self.card(part).is_some_and(|card| card.is_lookup)
     }
 }
 

@@ -8,6 +8,7 @@ const FIRST: Point = Point::new(130.0, 22.0);
 /// A join's pill fits between two columns of sources.
 const COLUMN_GAP: f64 = 190.0;
 const TARGET_GAP: f64 = 140.0;
+pub const LOOKUP_GAP: f64 = 80.0;
 const ROW_GAP: f64 = 44.0;
 const TARGET_X: f64 = 570.0;
 
@@ -53,6 +54,13 @@ pub fn sources(sizes: &[Point]) -> Vec<Point> {
         at
     };
     sizes.iter().map(place).collect()
+}
+
+/// The first lookup's corner: after the sources, and below the wires that go from them straight to the target.
+pub fn lookups(sources: &[Rect], target_height: f64) -> Point {
+    let right = sources.iter().map(|rect| rect.end().x).fold(FIRST.x, f64::max);
+    let first = sources.first().map_or(Rect { at: FIRST, ..Rect::default() }, |rect| *rect);
+    Point::new(right + LOOKUP_GAP, first.at.y + (first.size.y + target_height) / 2.0 + 20.0)
 }
 
 pub fn target(sources: &[Rect]) -> Point {

@@ -68,13 +68,20 @@ impl Scene {
             && match (&spot.part, pin.row) {
                 (Part::Target, None) => card.title.is_empty(),
                 (Part::Target, Some(row)) => card.rows[row].mapping.as_ref().is_none_or(String::is_empty),
+                _ if card.is_lookup || columns.iter().any(|it| self.is_lookup(&Part::Source(it.alias.clone()))) => {
+                    false
+                }
                 (part, _) => is_alone(part) || columns.iter().any(|it| is_alone(&Part::Source(it.alias.clone()))),
             }
     }
 }
 
 /// The row of the held column's name, unless it is mapped. Otherwise a source's first, or the target as a whole.
+/// A datastore goes to the first row that has no mapping.
 fn likeliest(card: &Card, held: &Dragged) -> Option<usize> {
+    if let Dragged::Datastore(_) = held {
+        return card.rows.iter().position(|row| row.mapping.is_none());
+    }
     let Dragged::Columns(columns) = held else { return None };
     let [column] = &columns[..] else { return None };
     let namesake = card.rows.iter().position(|row| same_name(&row.name, &column.name) && row.mapping.is_none());

@@ -1,9 +1,9 @@
 //! One dataset as cards and wires. It is made from the files' own words, so what has errors is drawn too.
 
-use super::{Curve, Part, Point, Rect, Spot, placement};
+use super::{Curve, Part, Point, Rect, Spot, lookups, placement};
 use crate::edit::{Site, columns_used};
 use crate::flow::Scope;
-use crate::project::{Dataset, Datastore, Join, Layout, Project, Source, find, same_name};
+use crate::project::{Dataset, Datastore, Join, Layout, Lookup, Project, Source, find, same_name};
 
 // public/styles/canvas.css has the same heights.
 const HEADER: f64 = 34.0;
@@ -12,6 +12,7 @@ const PILL: f64 = 26.0;
 /// Room in a pill for its counts.
 const TALLY: f64 = 64.0;
 pub(super) const SOURCE_WIDTH: f64 = 210.0;
+pub(super) const LOOKUP_WIDTH: f64 = 250.0;
 const TARGET_WIDTH: f64 = 340.0;
 const EMPTY_TARGET: f64 = 130.0;
 pub(super) const CARD_GAP: f64 = 20.0;
@@ -31,6 +32,14 @@ pub struct Card {
     pub title: String,
     pub note: String,
     pub rows: Vec<Row>,
+    pub is_lookup: bool,
+}
+
+impl Card {
+    /// Where its rows start. A lookup has a line for its counts first.
+    fn top(&self) -> f64 {
+        if self.is_lookup { HEADER + ROW } else { HEADER }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,7 +58,7 @@ pub struct Pin {
     pub row: Option<usize>,
 }
 
-/// From a source to the join, filter or target column that uses it.
+/// From a source to the join, lookup, filter or target column that uses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Wire {
     pub from: Pin,
@@ -69,10 +78,25 @@ impl Scene {
         for (card, place) in sources.into_iter().zip(places) {
             scene.add(stored(&card.part).unwrap_or(place), card);
         }
+        let target = target(project, site, dataset);
+        let mut next = placement::lookups(&scene.rects(None), target.rect.size.y);
+        for (alias, written) in &dataset.lookups {
+            let card = lookup(project, alias, written);
+            let place = stored(&card.part).unwrap_or(next);
+            next.y += card.rect.size.y + CARD_GAP;
+            scene.add(place, card);
+        }
         let place = stored(&Part::Target).unwrap_or_else(|| placement::target(&scene.rects(None)));
-        let target = scene.add(place, target(project, site, dataset));
+        let target = scene.add(place, target);
 
         let scope = Scope::of_dataset(project, dataset);
+        for (alias, written) in &dataset.lookups {
+            for (column, text) in lookups::terms(project, written) {
+                let part = Part::Source(alias.clone());
+                let to = scene.pin(&Spot::column(part.clone(), column)).or_else(|| scene.pin(&part.into()));
+                to.into_iter().for_each(|to| scene.connect(scene.pins(&scope, text), to));
+            }
+        }
         for row in 0..scene.cards[target].rows.len() {
             let from = scene.cards[target].rows[row].mapping.as_ref().map(|text| scene.pins(&scope, text));
             scene.connect(from.unwrap_or_default(), Pin { card: target, row: Some(row) });
@@ -136,6 +160,9 @@ impl Scene {
     fn connect(&mut self, mut from: Vec<Pin>, to: Pin) {
         from.sort_by_key(|pin| (pin.card, pin.row));
         from.dedup();
+        // Two terms of a lookup may end at one pin.
+        let is_sole = self.cards.get(to.card).is_some_and(|card| !card.is_lookup);
+        from.retain(|from| is_sole || !self.wires.contains(&Wire { from: *from, to }));
         self.wires.extend(from.into_iter().map(|from| Wire { from, to }));
     }
 
@@ -160,11 +187,12 @@ impl Scene {
     }
 
     pub fn rect(&self, pin: Pin) -> Rect {
-        let Some(Card { rect, .. }) = self.cards.get(pin.card) else { return Rect::default() };
+        let Some(card @ Card { rect, .. }) = self.cards.get(pin.card) else { return Rect::default() };
         match pin.row {
-            Some(row) => {
-                Rect { at: rect.at + Point::new(0.0, HEADER + ROW * row as f64), size: Point::new(rect.size.x, ROW) }
-            }
+            Some(row) => Rect {
+                at: rect.at + Point::new(0.0, card.top() + ROW * row as f64),
+                size: Point::new(rect.size.x, ROW),
+            },
             None => Rect { size: Point::new(rect.size.x, rect.size.y.min(HEADER)), ..*rect },
         }
     }
@@ -179,7 +207,7 @@ impl Scene {
     /// The box or row at a point. Pills take no drops, so they count as canvas.
     pub fn hit(&self, point: Point) -> Option<Spot> {
         let card = self.cards.iter().find(|card| !card.part.is_pill() && card.rect.contains(point))?;
-        let below = point.y - card.rect.at.y - HEADER;
+        let below = point.y - card.rect.at.y - card.top();
         let row = card.rows.get((below / ROW) as usize).filter(|_| below >= 0.0);
         Some(Spot { part: card.part.clone(), column: row.map(|row| row.name.clone()) })
     }
@@ -224,7 +252,13 @@ pub(super) fn source(project: &Project, alias: &str, name: &str) -> Card {
     };
     let rows = rows(project.source_columns(name), datastore, None);
     let rect = sized(SOURCE_WIDTH, HEADER + ROW * rows.len() as f64);
-    Card { part: Part::Source(alias.to_owned()), rect, title: alias.to_owned(), note, rows }
+    Card { part: Part::Source(alias.to_owned()), rect, title: alias.to_owned(), note, rows, is_lookup: false }
+}
+
+pub(super) fn lookup(project: &Project, alias: &str, lookup: &Lookup) -> Card {
+    let card = source(project, alias, &lookup.datastore.to_string());
+    let rect = sized(LOOKUP_WIDTH, card.rect.size.y + ROW);
+    Card { rect, note: format!("lookup · {}", card.note), is_lookup: true, ..card }
 }
 
 fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {
@@ -242,10 +276,17 @@ fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {
             None => (site.interface.clone(), "reusable step"),
         };
     let height = if title.is_empty() { EMPTY_TARGET } else { HEADER + ROW * (rows.len() + 1) as f64 };
-    Card { part: Part::Target, rect: sized(TARGET_WIDTH, height), title, note: note.to_owned(), rows }
+    Card { part: Part::Target, rect: sized(TARGET_WIDTH, height), title, note: note.to_owned(), rows, is_lookup: false }
 }
 
 pub(super) fn pill(part: Part, text: &str) -> Card {
     let width = (40.0 + 6.2 * text.chars().count() as f64).round().clamp(96.0, 200.0) + TALLY;
-    Card { part, rect: sized(width, PILL), title: text.to_owned(), note: String::new(), rows: Vec::new() }
+    Card {
+        part,
+        rect: sized(width, PILL),
+        title: text.to_owned(),
+        note: String::new(),
+        rows: Vec::new(),
+        is_lookup: false,
+    }
 }

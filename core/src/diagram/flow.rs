@@ -43,6 +43,7 @@ impl Drawer<'_> {
         let mut end = None;
         for (index, (branch, dataset)) in body.branches.iter().zip(datasets).enumerate() {
             let root = self.joined(body, index, branch, dataset);
+            let root = self.looked_up(body, index, dataset, root);
             let mapped = self.mapped(body, index, branch, dataset, root);
             let combine = Block::new(Kind::Combine, branch.operator.word().replace('_', " "), None);
             end = Some(end.map_or(mapped, |before| self.sketch.add(combine, [before, mapped])));
@@ -85,6 +86,15 @@ impl Drawer<'_> {
             joins.extend(wired.map(|_| end));
         }
         end_of(branch.root?, &joins)
+    }
+
+    fn looked_up(&mut self, body: &Body, dataset: usize, written: &Dataset, mut end: Option<usize>) -> Option<usize> {
+        for (alias, lookup) in &written.lookups {
+            let lines = [lookup.datastore.to_string()].into_iter().chain(lookup.terms());
+            let block = Block::new(Kind::Lookup, format!("look up {alias}"), lines);
+            end = Some(self.add(body, Node::Lookup { dataset, alias: alias.clone() }, block, end));
+        }
+        end
     }
 
     fn mapped(

@@ -51,6 +51,7 @@ pub enum Kind {
     Source,
     Step,
     Join,
+    Lookup,
     Filter,
     Group,
     Mapping,

@@ -115,7 +115,7 @@ fn block(block: &Block) -> String {
         _ if block.error.is_some() => (ERROR, ERROR_TINT, INK),
         Kind::Join | Kind::Combine => (JOIN, PAPER, JOIN),
         Kind::Filter | Kind::Rejects => (FILTER, PAPER, FILTER),
-        Kind::Step | Kind::Group => (LOOKUP, LOOKUP_TINT, INK),
+        Kind::Step | Kind::Group | Kind::Lookup => (LOOKUP, LOOKUP_TINT, INK),
         Kind::Target | Kind::Interface => (ACCENT, TINT, INK),
         Kind::Source | Kind::Mapping | Kind::Work | Kind::Checks | Kind::Write => (RULE, PAPER, INK),
     };

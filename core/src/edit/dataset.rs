@@ -1,10 +1,11 @@
-//! Edits to one dataset's sources, joins, filters and mappings.
+//! Edits to one dataset's sources, joins, lookups, filters and mappings.
 
-use super::{Refusal, Site, check_member, columns_used, fitted, gone, interface, places};
+use super::uses::uses_any;
+use super::{Refusal, Site, check_member, fitted, gone, interface, lookup, places};
 use crate::canvas::Part;
 use crate::expr::column_text;
 use crate::flow::Scope;
-use crate::project::{Dataset, Join, JoinKind, Project, SetOperator, Source, find, object_name, same_name};
+use crate::project::{Dataset, Join, JoinKind, Lookup, Project, SetOperator, Source, find, object_name, same_name};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DatasetEdit {
@@ -12,9 +13,15 @@ pub enum DatasetEdit {
         alias: String,
         source: String,
     },
-    /// Takes the joins, filters and mappings that use it along.
+    /// Or a lookup. Takes the joins, lookups, filters and mappings that use it along.
     RemoveSource(String),
     RenameAlias(String, String),
+    AddLookup(String, Lookup),
+    SetLookup(String, Lookup),
+    /// Turns a source into a lookup, and its join into the match.
+    MakeLookup(String),
+    /// Exchanges this lookup with the one before it.
+    RaiseLookup(usize),
     AddJoin(Join),
     /// Exchanges this join with the one before it.
     RaiseJoin(usize),
@@ -57,7 +64,7 @@ pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Re
     let mut removed = Vec::new();
     match edit {
         DatasetEdit::AddSource { alias, source } => {
-            check_member(&alias, dataset.sources.keys())?;
+            check_member(&alias, dataset.aliases())?;
             if source == site.interface {
                 return Err("a step can't be its own source".to_owned());
             }
@@ -65,13 +72,32 @@ pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Re
         }
         DatasetEdit::RemoveSource(alias) => {
             let scope = Scope::of_dataset(&before, old);
-            let uses = |text: &str| columns_used(&scope, text).iter().any(|used| used.alias.as_ref() == Some(&alias));
+            let mut lost = vec![&alias];
+            for (own, lookup) in &old.lookups {
+                if lookup.texts().any(|(_, text)| uses_any(&scope, text, |used| lost.contains(&used))) {
+                    lost.push(own);
+                }
+            }
+            let uses = |text: &str| uses_any(&scope, text, |used| lost.contains(&used));
             dataset.sources.shift_remove(&alias);
+            dataset.lookups.retain(|own, _| !lost.contains(&own));
             dataset.joins.retain(|join| !same_name(&join.left, &alias) && !same_name(&join.right, &alias));
             dataset.mappings.retain(|_, text| !uses(text));
             dataset.filters.retain(|text| !uses(text));
             removed.extend(old.filters.iter().enumerate().filter(|(_, text)| uses(text)).map(|(i, _)| Part::Filter(i)));
-            removed.push(Part::Source(alias));
+            removed.extend(lost.into_iter().cloned().map(Part::Source));
+        }
+        DatasetEdit::AddLookup(alias, lookup) => {
+            check_member(&alias, dataset.aliases())?;
+            dataset.lookups.insert(alias, lookup);
+        }
+        DatasetEdit::SetLookup(alias, lookup) => {
+            *dataset.lookups.get_mut(&alias).ok_or_else(|| gone("the lookup"))? = lookup;
+        }
+        DatasetEdit::MakeLookup(alias) => *dataset = lookup::from_source(&before, old, &alias)?,
+        DatasetEdit::RaiseLookup(index) => {
+            dataset.lookups.get_index(index).ok_or_else(|| gone("the lookup"))?;
+            dataset.lookups.swap_indices(index.saturating_sub(1), index);
         }
         DatasetEdit::RenameAlias(old, new) => {
             crate::refactor::rename_alias(project, &site.interface, site.dataset, &old, &new)?;
@@ -169,9 +195,10 @@ fn by_name(
     old: &Dataset,
     only: Option<&str>,
 ) -> Result<Vec<(String, String)>, Refusal> {
-    let sources = old.sources.iter().filter(|(alias, _)| only.is_none_or(|only| only == *alias));
+    let is_asked = |alias: &String| only.map_or(old.sources.contains_key(alias), |only| only == alias);
+    let sources = old.inputs().filter(|(alias, _)| is_asked(alias));
     let offered: Vec<(&String, &str, String)> = sources
-        .flat_map(|(alias, name)| project.source_columns(name).into_iter().map(move |c| (alias, c, object_name(c))))
+        .flat_map(|(alias, name)| project.source_columns(&name).into_iter().map(move |c| (alias, c, object_name(c))))
         .collect();
     let (mut found, mut ambiguous) = (Vec::new(), Vec::new());
     for column in site.result_columns(project).into_iter().filter(|column| find(&old.mappings, column).is_none()) {
@@ -183,7 +210,7 @@ fn by_name(
         match matches[..] {
             [] => {}
             [(alias, name, _)] => {
-                let given = match project.source(&old.sources[*alias]) {
+                let given = match old.input(alias).and_then(|input| project.source(&input)) {
                     Some(Source::Datastore(_, datastore)) => datastore.columns.get(*name),
                     _ => None,
                 };

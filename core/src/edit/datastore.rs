@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::uses::{self, columns_used};
 use super::{InterfaceEdit, Refusal, check_member, gone, interface};
-use crate::flow::{ColumnUse, Scope};
+use crate::flow::Scope;
 use crate::project::{
-    Column, Constraint, Csv, Dataset, Datastore, DatastoreRef, Object, Project, Role, Rule, find, same_name,
-    unique_name,
+    Column, Constraint, Csv, Datastore, DatastoreRef, Object, Project, Role, Rule, find, same_name, unique_name,
 };
 use crate::refactor;
 
@@ -131,10 +130,6 @@ fn set_key(datastore: &mut Datastore, reference: &DatastoreRef, name: &str, is_k
     }
 }
 
-fn is_column(dataset: &Dataset, used: &ColumnUse, source: &str, name: &str) -> bool {
-    used.column == name && used.alias.as_ref().and_then(|alias| dataset.sources.get(alias)).is_some_and(|s| s == source)
-}
-
 /// A column that was made here and never saved is in no file or table, so its first name is not worth keeping.
 fn rename(project: &mut Project, reference: &DatastoreRef, from: &str, to: &str) -> Result<(), Refusal> {
     refactor::rename_column(project, &reference.to_string(), from, to)?;
@@ -152,12 +147,8 @@ fn rename(project: &mut Project, reference: &DatastoreRef, from: &str, to: &str)
 fn remove(project: &mut Project, reference: &DatastoreRef, name: &str) -> Result<(), Refusal> {
     let (before, source) = (project.clone(), reference.to_string());
     for (user, interface) in &before.interfaces {
-        for dataset in interface.datasets.iter().filter(|dataset| dataset.sources.values().any(|s| *s == source)) {
-            let scope = Scope::of_dataset(&before, dataset);
-            let reads = |text: &String| columns_used(&scope, text).iter().any(|u| is_column(dataset, u, &source, name));
-            if uses::expressions(dataset).any(reads) {
-                return Err(format!("the interface `{user}` reads `{name}`: take it out there first"));
-            }
+        if uses::reads_column(&before, interface, &source, name) {
+            return Err(format!("the interface `{user}` reads `{name}`: take it out there first"));
         }
         if interface.target.as_ref() == Some(reference) {
             interface::apply(project, user, InterfaceEdit::Unmap(name.to_owned()))?;

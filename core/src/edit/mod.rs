@@ -5,6 +5,7 @@ mod compare;
 mod dataset;
 mod datastore;
 mod interface;
+mod lookup;
 mod places;
 mod settings;
 #[cfg(test)]
@@ -129,8 +130,7 @@ impl Project {
     /// Letter case doesn't tell files apart on every system.
     fn check_new(&self, name: &str, object: &Object) -> Result<(), Refusal> {
         check_name(name)?;
-        let file = object.file();
-        let is_taken = self.objects().chain(self.faults.keys().cloned()).any(|other| same_name(&other.file(), &file));
+        let is_taken = crate::refactor::is_taken(self, object, None);
         if is_taken { Err(format!("the name `{name}` is taken")) } else { Ok(()) }
     }
 
@@ -149,8 +149,7 @@ impl Project {
     fn remove(&mut self, object: &Object) -> Result<(), Refusal> {
         let refuse_if_used = |name: &str| {
             let user = self.interfaces.iter().find(|(_, interface)| {
-                interface.target.as_ref().is_some_and(|target| target.to_string() == name)
-                    || interface.datasets.iter().any(|dataset| dataset.sources.values().any(|source| source == name))
+                interface.target.as_ref().is_some_and(|target| target.to_string() == name) || interface.has_input(name)
             });
             user.map_or(Ok(()), |(user, _)| {
                 Err(format!("the interface `{user}` uses `{name}`: take it out there first"))
@@ -158,16 +157,22 @@ impl Project {
         };
         match object {
             Object::Settings => return Err("a project can't be without its settings".to_owned()),
-            Object::Model(name) if self.datastores_of(name).next().is_some() => {
+            Object::Model(name) if self.datastores_of(name).any(|(it, _)| !self.provided.contains(it)) => {
                 return Err(format!("`{name}` still has datastores: delete them first"));
             }
-            Object::Model(name) => drop(self.models.remove(name)),
+            Object::Model(name) => {
+                self.datastores_of(name).try_for_each(|(it, _)| refuse_if_used(&it.to_string()))?;
+                self.models.remove(name);
+            }
+            Object::Datastore(reference) if self.provided.contains(reference) => self.check_editable(object)?,
             Object::Datastore(reference) => {
                 refuse_if_used(&reference.to_string())?;
                 self.datastores.remove(reference);
             }
             Object::Interface(name) => {
                 refuse_if_used(name)?;
+                let closure = self.interfaces.get(name).and_then(|it| Some(it.target.as_ref()?.closure()));
+                closure.filter(|it| self.provided.contains(it)).map_or(Ok(()), |it| refuse_if_used(&it.to_string()))?;
                 self.interfaces.remove(name);
                 self.layouts.remove(name);
             }

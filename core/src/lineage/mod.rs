@@ -76,7 +76,6 @@ impl Lineage {
     /// Only as much as [`comes_from`](Self::comes_from) and [`goes_to`](Self::goes_to) need for one source's columns,
     /// which is quick enough to make at each keystroke in a large project.
     pub fn around(project: &Project, source: &str) -> Self {
-        let reads = |interface: &Interface, name: &str| sources(interface).any(|source| source == name);
         let is_step = |name: &&String| project.interfaces.get(*name).is_some_and(|it| it.target.is_none());
         let target = source.parse().ok();
         let fills =
@@ -89,7 +88,7 @@ impl Lineage {
         }
         let mut frontier = vec![source];
         while let Some(read) = frontier.pop() {
-            let readers = project.interfaces.iter().filter(|(name, it)| reads(it, read) && after.insert(*name));
+            let readers = project.interfaces.iter().filter(|(name, it)| it.has_input(read) && after.insert(*name));
             frontier.extend(readers.map(|(name, _)| name).filter(is_step).map(String::as_str));
         }
         Self::of(project, |name| before.contains(name) || after.contains(name))
@@ -107,17 +106,22 @@ impl Lineage {
 
     fn add(&mut self, project: &Project, interface: &str, result: &str) {
         let declared = project.source_columns(result);
+        for (dataset, written) in project.interfaces.get(interface).iter().flat_map(|it| it.datasets.iter().enumerate())
+        {
+            for (alias, lookup) in &written.lookups {
+                for column in lookup.compared() {
+                    let uses = self.uses.entry((interface.to_owned(), dataset, key(&fold(alias), column)));
+                    uses.or_default().conditions.push(Node::Lookup { dataset, alias: alias.clone() });
+                }
+            }
+        }
         for site in sites::sites(project, &Object::Interface(interface.to_owned())) {
-            let Some(node @ (Node::Join { dataset, .. } | Node::Filter { dataset, .. } | Node::Mapping { dataset })) =
-                &site.node
-            else {
-                continue;
-            };
+            let Some((node, dataset)) = site.node.as_ref().zip(site.dataset()) else { continue };
             let filled = site.column.and_then(|column| declared.iter().find(|known| same_name(known, column)));
             let named = site.uses.iter().flatten().filter_map(|used| Some((site.owner(used)?, &used.column)));
             let mut seen = BTreeSet::new();
             for ((alias, source), column) in named.filter(|named| seen.insert(*named)) {
-                let uses = self.uses.entry((interface.to_owned(), *dataset, key(&fold(alias), column))).or_default();
+                let uses = self.uses.entry((interface.to_owned(), dataset, key(&fold(alias), column))).or_default();
                 uses.conditions.extend(site.column.is_none().then(|| node.clone()));
                 let Some(filled) = filled else { continue };
                 uses.hops.push(self.hops.len());
@@ -127,7 +131,7 @@ impl Lineage {
                     from: Column { source: source.to_owned(), name: column.clone() },
                     to: Column { source: result.to_owned(), name: (*filled).to_owned() },
                     interface: interface.to_owned(),
-                    dataset: *dataset,
+                    dataset,
                     alias: alias.to_owned(),
                 });
             }
@@ -190,7 +194,7 @@ impl Lineage {
         uses.iter().flat_map(|uses| &uses.hops).map(|index| &self.hops[*index]).collect()
     }
 
-    /// Within one interface: the joins and filters that use a source's column.
+    /// Within one interface: the joins, lookups and filters that use a column. `changed_on` counts as the mapping.
     pub fn conditions(&self, interface: &str, dataset: usize, alias: &str, column: &str) -> &[Node] {
         self.uses_of(interface, dataset, alias, column).map_or(&[], |uses| &uses.conditions)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::Place;
 use crate::expr::Expression;
-use crate::flow::{Bound, ColumnUse, Flow, Node, Scope, Values};
+use crate::flow::{Bound, ColumnUse, Flow, Lookup, Node, Scope, Values};
 use crate::project::{Datastore, DatastoreRef, Object, Project, Rule};
 
 pub struct Site<'a> {
@@ -14,7 +14,9 @@ pub struct Site<'a> {
     pub node: Option<Node>,
     /// The column that a mapping fills.
     pub column: Option<&'a str>,
-    /// Each alias in sight, with its source. In a datastore's own expressions, its name serves as one.
+    /// `changed_on` is one text that every dataset computes, so it has a site in each. These come last.
+    pub is_shared: bool,
+    /// Each alias in sight, with its source or what it looks up. In a datastore's own expressions, its name serves as one.
     pub sources: Arc<[(&'a str, String)]>,
     /// `None` if the text doesn't parse.
     pub expression: Option<Expression>,
@@ -31,7 +33,18 @@ impl<'a> Site<'a> {
             Some(bound) => bound.columns.iter().cloned().map(Some).collect(),
             None => references.map(|reference| scope.resolve(reference, &Place::default()).ok()).collect(),
         };
-        Self { text, node: None, column: None, sources: Arc::clone(sources), expression, uses }
+        Self { text, node: None, column: None, is_shared: false, sources: Arc::clone(sources), expression, uses }
+    }
+
+    pub fn dataset(&self) -> Option<usize> {
+        match self.node.as_ref()? {
+            Node::Source { dataset, .. }
+            | Node::Join { dataset, .. }
+            | Node::Filter { dataset, .. }
+            | Node::Lookup { dataset, .. }
+            | Node::Mapping { dataset } => Some(*dataset),
+            Node::Result => None,
+        }
     }
 
     /// The alias and the source that a column belongs to.
@@ -63,34 +76,46 @@ fn of_datastore<'a>(reference: &'a DatastoreRef, datastore: &'a Datastore) -> Ve
 
 fn of_interface<'a>(project: &'a Project, name: &str) -> Vec<Site<'a>> {
     let flow = Flow::analyse(project, name, &Values::default());
-    let datasets = project.interfaces.get(name).into_iter().flat_map(|interface| &interface.datasets);
-    let mut sites = Vec::new();
-    for (dataset, (written, branch)) in datasets.zip(&flow.body.branches).enumerate() {
+    let Some(interface) = project.interfaces.get(name) else { return Vec::new() };
+    let changed_on = Place::new(Object::Interface(name.to_owned()).file()).at("load").at("changed_on");
+    let (mut sites, mut shared) = (Vec::new(), Vec::new());
+    for (dataset, (written, branch)) in interface.datasets.iter().zip(&flow.body.branches).enumerate() {
         let bounds = (branch.joins.iter().filter_map(|join| join.condition.as_ref()))
+            .chain(branch.lookups.iter().flat_map(Lookup::inputs))
             .chain(branch.filters.iter().map(|filter| &filter.condition))
             .chain(branch.mappings.iter().map(|mapping| &mapping.value));
         let bounds: HashMap<&Place, &Bound> = bounds.map(|bound| (&bound.place, bound)).collect();
-        let sources = written.sources.iter().map(|(alias, source)| (alias.as_str(), source.clone())).collect();
+        let sources = written.inputs().map(|(alias, source)| (alias.as_str(), source)).collect();
         let scope = Scope::of_dataset(project, written);
-        let mut add = |text: &'a str, node: Node, key: Option<&str>, column: Option<&'a str>| {
-            let place = key.iter().fold(node.place(name), |place, key| place.at(key));
+        let mut add = |text: &'a str, node: Node, keys: &[&str], column: Option<&'a str>| {
+            let place = keys.iter().fold(node.place(name), |place, key| place.at(key));
             let site = Site::new(text, &sources, &scope, bounds.get(&place).copied());
             sites.push(Site { node: Some(node), column, ..site });
         };
         for (index, join) in written.joins.iter().enumerate() {
-            add(&join.condition, Node::Join { dataset, index }, Some("condition"), None);
+            add(&join.condition, Node::Join { dataset, index }, &["condition"], None);
         }
         for (index, text) in written.filters.iter().enumerate() {
-            add(text, Node::Filter { dataset, index }, None, None);
+            add(text, Node::Filter { dataset, index }, &[], None);
         }
         for (column, text) in &written.mappings {
-            add(text, Node::Mapping { dataset }, Some(column), Some(column));
+            add(text, Node::Mapping { dataset }, &[column], Some(column));
+        }
+        for (alias, lookup) in &written.lookups {
+            for (keys, text) in lookup.texts() {
+                add(text, Node::Lookup { dataset, alias: alias.clone() }, &keys, None);
+            }
+        }
+        if let Some(text) = &interface.load.changed_on {
+            let site = Site::new(text, &sources, &scope, bounds.get(&changed_on).copied());
+            shared.push(Site { node: Some(Node::Mapping { dataset }), is_shared: true, ..site });
         }
     }
+    sites.extend(shared);
     sites
 }
 
-/// The texts of [`sites`], in the same order.
+/// The texts of [`sites`], in the same order. The shared sites have one between them.
 pub fn texts_mut<'a>(project: &'a mut Project, object: &Object) -> Vec<&'a mut String> {
     let mut texts = Vec::new();
     if let Object::Datastore(reference) = object
@@ -102,11 +127,17 @@ pub fn texts_mut<'a>(project: &'a mut Project, object: &Object) -> Vec<&'a mut S
                 texts.push(text);
             }
         }
-    } else if let Object::Interface(name) = object {
-        for dataset in project.interfaces.get_mut(name).into_iter().flat_map(|i| &mut Arc::make_mut(i).datasets) {
+        return texts;
+    }
+    if let Object::Interface(name) = object
+        && let Some(interface) = project.interfaces.get_mut(name).map(Arc::make_mut)
+    {
+        for dataset in &mut interface.datasets {
             texts.extend(dataset.joins.iter_mut().map(|join| &mut join.condition));
             texts.extend(dataset.filters.iter_mut().chain(dataset.mappings.values_mut()));
+            texts.extend(dataset.lookups.values_mut().flat_map(|lookup| lookup.texts_mut()));
         }
+        texts.extend(&mut interface.load.changed_on);
     }
     texts
 }

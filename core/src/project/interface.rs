@@ -54,6 +54,22 @@ impl Dataset {
         let lookups = self.lookups.iter().map(|(alias, lookup)| (alias, lookup.datastore.to_string()));
         self.sources.iter().map(|(alias, source)| (alias, source.clone())).chain(lookups)
     }
+
+    /// The name of what a source or lookup reads.
+    pub fn input(&self, alias: &str) -> Option<String> {
+        self.sources.get(alias).cloned().or_else(|| Some(self.lookups.get(alias)?.datastore.to_string()))
+    }
+
+    pub fn aliases(&self) -> impl Iterator<Item = &String> {
+        self.sources.keys().chain(self.lookups.keys())
+    }
+}
+
+impl Interface {
+    /// Whether one of its own datasets has this as a source, or looks it up.
+    pub fn has_input(&self, name: &str) -> bool {
+        self.datasets.iter().flat_map(Dataset::inputs).any(|(_, input)| input == name)
+    }
 }
 
 /// The order of sources, lookups and mappings counts, which `IndexMap`'s own comparison ignores.

@@ -34,4 +34,28 @@ impl Lookup {
     pub fn new(datastore: DatastoreRef) -> Self {
         Self { datastore, matches: IndexMap::new(), at: None, range: None, description: String::new() }
     }
+
+    /// Each expression, with the keys that lead to it from the lookup.
+    pub fn texts(&self) -> impl Iterator<Item = (Vec<&str>, &String)> {
+        let matches = self.matches.iter().map(|(column, text)| (vec!["match", column.as_str()], text));
+        let range = self.range.iter().map(|range| (vec!["range", "value"], &range.value));
+        matches.chain(self.at.iter().map(|text| (vec!["at"], text))).chain(range)
+    }
+
+    /// In the order of [`texts`](Self::texts).
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.matches.values_mut().chain(&mut self.at).chain(self.range.iter_mut().map(|range| &mut range.value))
+    }
+
+    /// How it matches, a line for each term.
+    pub fn terms(&self) -> impl Iterator<Item = String> {
+        let range = self.range.iter().map(|Range { value, from, to }| format!("{value} in [{from}, {to})"));
+        let matches = self.matches.iter().map(|(column, text)| format!("{column} = {text}"));
+        matches.chain(range).chain(self.at.iter().map(|text| format!("as of {text}")))
+    }
+
+    /// The datastore's columns that it names outside any expression.
+    pub fn compared(&self) -> impl Iterator<Item = &String> {
+        self.matches.keys().chain(self.range.iter().flat_map(|range| [&range.from, &range.to]))
+    }
 }

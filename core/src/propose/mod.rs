@@ -1,7 +1,9 @@
-//! Joins that a source just added to a dataset probably wants.
+//! Joins and lookups that a datastore just added to a dataset probably wants.
 
+mod lookup;
 mod side;
 
+pub use lookup::{Clue, band_ends, key_column, lookup};
 use side::{Field, KEY_WORDS, Side};
 
 use crate::expr::column_text;

@@ -24,7 +24,7 @@ pub struct Field<'a> {
     /// The name in snake case.
     pub words: String,
     /// `None` for a column that a reusable step computes.
-    data_type: Option<&'a DataType>,
+    pub data_type: Option<&'a DataType>,
 }
 
 impl Field<'_> {
@@ -75,6 +75,6 @@ fn type_of<'a>(project: &'a Project, source: &str, column: &str, depth: usize) -
     };
     let expression = Expression::parse(find(&dataset.mappings, column)?.1).ok().filter(Expression::is_column)?;
     let used = Scope::of_dataset(project, dataset).resolve(expression.references.first()?, &Place::default()).ok()?;
-    let source = dataset.sources.get(&used.alias?).filter(|_| used.fields.is_empty())?;
-    type_of(project, source, &used.column, depth + 1)
+    let source = dataset.input(&used.alias?).filter(|_| used.fields.is_empty())?;
+    type_of(project, &source, &used.column, depth + 1)
 }

@@ -6,7 +6,7 @@ use super::rewrite::{Replacements, check_faults, rekey, respell, rewritten};
 use crate::check;
 use crate::expr::{Expression, column_text, name_text};
 use crate::lineage::sites::Site;
-use crate::project::{Column, Datastore, DatastoreRef, Interface, Object, Project, find, same_name};
+use crate::project::{Column, Datastore, DatastoreRef, Object, Project, find, same_name};
 
 /// `source` is `model.datastore`, or the name of a reusable step.
 ///
@@ -28,9 +28,10 @@ pub fn rename_column(project: &mut Project, source: &str, old: &str, new: &str) 
     }
     check::check_name(new).map_or(Ok(()), Err)?;
 
-    let reads =
-        |interface: &Interface| interface.datasets.iter().any(|d| d.sources.values().any(|name| name == source));
-    let readers = project.interfaces.iter().filter(|(_, i)| reads(i)).map(|(name, _)| Object::Interface(name.clone()));
+    project.check_editable(&owner)?;
+
+    let readers =
+        project.interfaces.iter().filter(|(_, i)| i.has_input(source)).map(|(name, _)| Object::Interface(name.clone()));
     let objects = readers.chain(reference.clone().map(Object::Datastore));
     let sees = |site: &Site| site.sources.iter().any(|(_, name)| name == source);
     let edit = |site: &Site, expression: &Expression| references(project, site, expression, source, &old, new);
@@ -47,7 +48,15 @@ pub fn rename_column(project: &mut Project, source: &str, old: &str, new: &str) 
                 rekey(&mut dataset.mappings, &old, new, &format!("in `{name}` a mapping of"))?;
             }
         }
+        if interface.has_input(source) {
+            let lookups = Arc::make_mut(interface).datasets.iter_mut().flat_map(|it| it.lookups.values_mut());
+            for lookup in lookups.filter(|lookup| Some(&lookup.datastore) == reference.as_ref()) {
+                rekey(&mut lookup.matches, &old, new, &format!("in `{name}` a match on"))?;
+                respell(lookup.range.iter_mut().flat_map(|range| [&mut range.from, &mut range.to]), &old, new);
+            }
+        }
     }
+    changed.provide();
     *project = changed;
     Ok(())
 }

@@ -7,19 +7,31 @@ use super::words::qualifiers;
 use crate::lineage::sites::Site;
 use crate::project::{Constraint, DatastoreRef, Object, Project, Rule, check_name, same_name};
 
-/// The datastore stays in its model, and goes on reading the same file or table.
+/// The datastore stays in its model, and goes on reading the same file or table. A hierarchy's closure follows it.
 pub fn rename_datastore(project: &mut Project, old: &DatastoreRef, new: &str) -> Result<(), String> {
     let (object, renamed) = (Object::Datastore(old.clone()), DatastoreRef::new(&old.model, new));
     check_faults(project, |faulty| *faulty == object, &[&old.to_string()])?;
     if !is_due(project, &object, &Object::Datastore(renamed.clone()), new)? {
         return Ok(());
     }
+    project.check_editable(&object)?;
+    let closure = project.provided.contains(&old.closure()).then(|| old.closure());
+    if let Some(closure) = &closure {
+        check_faults(project, |_| false, &[&closure.to_string()])?;
+        let [own, wanted] = [closure.clone(), renamed.closure()].map(Object::Datastore);
+        if is_taken(project, &wanted, Some(&own)) {
+            return Err(format!("its closure's name is taken: there is already {}", wanted.file()));
+        }
+    }
     let edit = |site: &Site, expression: &_| qualifiers(site, expression, &old.name, new);
     *project = rewritten(project, [object], |_| true, &old.name, edit)?;
     if let Some(datastore) = project.datastores.get_mut(old).map(Arc::make_mut) {
         datastore.resource = Some(datastore.resource(old).to_owned()).filter(|resource| resource != new);
     }
-    repoint(project, &|reference| (reference == old).then(|| renamed.clone()));
+    repoint(project, &|reference| match reference {
+        _ if reference == old => Some(renamed.clone()),
+        _ => (Some(reference) == closure.as_ref()).then(|| renamed.closure()),
+    });
     Ok(())
 }
 
@@ -60,7 +72,8 @@ pub fn rename_interface(project: &mut Project, old: &str, new: &str) -> Result<(
 /// Whether an object other than `except` has this one's file. Many file systems ignore letter case.
 pub fn is_taken(project: &Project, object: &Object, except: Option<&Object>) -> bool {
     let file = object.file();
-    let mut all = project.objects().chain(project.faults.keys().cloned());
+    let provided = project.provided.iter().cloned().map(Object::Datastore);
+    let mut all = project.objects().chain(project.faults.keys().cloned()).chain(provided);
     all.any(|other| Some(&other) != except && same_name(&other.file(), &file))
 }
 
@@ -94,8 +107,15 @@ fn repoint(project: &mut Project, moved: &dyn Fn(&DatastoreRef) -> Option<Datast
         if let Some(target) = interface.target.as_ref().and_then(moved) {
             Arc::make_mut(interface).target = Some(target);
         }
+        if interface.datasets.iter().flat_map(|d| d.lookups.values()).any(|it| moved(&it.datastore).is_some()) {
+            for lookup in Arc::make_mut(interface).datasets.iter_mut().flat_map(|d| d.lookups.values_mut()) {
+                lookup.datastore = moved(&lookup.datastore).unwrap_or_else(|| lookup.datastore.clone());
+            }
+        }
     }
+    project.provided = project.provided.iter().map(|it| moved(it).unwrap_or_else(|| it.clone())).collect();
     rename_sources(project, &|source| Some(moved(&source.parse().ok()?)?.to_string()));
+    project.provide();
 }
 
 fn rename_sources(project: &mut Project, renamed: &dyn Fn(&str) -> Option<String>) {

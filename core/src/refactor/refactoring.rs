@@ -104,6 +104,7 @@ fn delete(project: &mut Project, object: &Object) -> Result<(), Refusal> {
             project.models.remove(name);
             project.datastores.retain(|reference, _| reference.model != *name);
         }
+        Object::Datastore(reference) if project.provided.contains(reference) => return project.check_editable(object),
         Object::Datastore(reference) => drop(project.datastores.remove(reference)),
         Object::Interface(name) => {
             project.interfaces.remove(name);

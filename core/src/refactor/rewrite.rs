@@ -61,6 +61,16 @@ pub fn rewritten(
                 }
             });
         }
+        let mut shared = sites.iter().zip(&texts).filter(|(site, _)| site.is_shared);
+        if let Some((site, first)) = shared.next()
+            && shared.any(|(_, other)| other != first)
+        {
+            return Err(format!(
+                "`changed_on: {}` in {} serves every dataset, and the name would change in only some: take it out first",
+                site.text,
+                object.file()
+            ));
+        }
         if texts.iter().any(Option::is_some) {
             for (slot, text) in texts_mut(&mut changed, &object).into_iter().zip(texts) {
                 *slot = text.unwrap_or_else(|| std::mem::take(slot));

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::rewrite::{Replacements, check_faults, rekey, respell, rewritten};
 use crate::check;
 use crate::expr::{Expression, name_text};
-use crate::flow::Node;
 use crate::lineage::sites::Site;
 use crate::project::{Object, Project, find, same_name};
 
@@ -17,22 +16,26 @@ pub fn rename_alias(
     old: &str,
     new: &str,
 ) -> Result<(), String> {
-    let found = project.interfaces.get(interface).and_then(|found| find(&found.datasets.get(dataset)?.sources, old));
-    found.ok_or_else(|| format!("`{interface}` has no source with the alias `{old}`"))?;
+    let found = project.interfaces.get(interface).and_then(|found| found.datasets.get(dataset));
+    let aliases = || found.iter().flat_map(|found| found.aliases());
+    if !aliases().any(|alias| same_name(alias, old)) {
+        return Err(format!("`{interface}` has no source with the alias `{old}`"));
+    }
+    if let Some(rival) = aliases().find(|alias| same_name(alias, new) && !same_name(alias, old)) {
+        return Err(format!("there is already a source with the alias `{rival}`"));
+    }
     check::check_name(new)
         .or_else(|| new.contains('.').then(|| "an alias can't hold a dot".into()))
         .map_or(Ok(()), Err)?;
     let object = Object::Interface(interface.to_owned());
     check_faults(project, |faulty| *faulty == object, &[])?;
-    let is_inside = |site: &Site| {
-        matches!(site.node, Some(Node::Join { dataset: own, .. } | Node::Filter { dataset: own, .. }
-            | Node::Mapping { dataset: own }) if own == dataset)
-    };
+    let is_inside = |site: &Site| site.dataset() == Some(dataset);
     let mut changed = rewritten(project, [object], is_inside, old, |site, parsed| qualifiers(site, parsed, old, new))?;
     if let Some(dataset) =
         changed.interfaces.get_mut(interface).and_then(|i| Arc::make_mut(i).datasets.get_mut(dataset))
     {
         rekey(&mut dataset.sources, old, new, "a source with the alias")?;
+        rekey(&mut dataset.lookups, old, new, "a lookup with the alias")?;
         respell(dataset.joins.iter_mut().flat_map(|join| [&mut join.left, &mut join.right]), old, new);
     }
     *project = changed;

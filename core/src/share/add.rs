@@ -27,7 +27,7 @@ impl Shared {
         if let Some(missing) = target.as_ref().filter(|target| !part.datastores.contains_key(target)) {
             return Err(format!("the link doesn't say what its target `{missing}` is: ask the sender to mend that"));
         }
-        for reference in part.datastores.keys().cloned().collect::<Vec<_>>() {
+        for reference in part.datastores.keys().filter(|it| !part.provided.contains(it)).cloned().collect::<Vec<_>>() {
             free_datastore(&mut part, project, &reference, target.as_ref() == Some(&reference))?;
         }
         let mut added = String::new();
@@ -45,11 +45,12 @@ impl Shared {
             }
         }
         project.models.extend(part.models);
-        for (reference, datastore) in part.datastores {
+        for (reference, datastore) in part.datastores.into_iter().filter(|(it, _)| !part.provided.contains(it)) {
             project.datastores.entry(reference).or_insert(datastore);
         }
         project.interfaces.extend(part.interfaces);
         project.layouts.extend(part.layouts);
+        project.provide();
         Ok(added)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::api::{Rows, Sample};
 use crate::lineage::sites::sites;
-use crate::project::{Datastore, DatastoreRef, Location, Model, Object, Project, Rule, fold, same_name};
+use crate::project::{Dataset, Datastore, DatastoreRef, Location, Model, Object, Project, Rule, fold, same_name};
 use crate::refactor::mentions;
 
 pub use link::{MAX_LINK_BYTES, MAX_UNPACKED_BYTES};
@@ -37,6 +37,7 @@ impl Shared {
         for object in &objects {
             copy(project, object, &objects, &mut part);
         }
+        part.provide();
         let used: Vec<_> = objects.iter().flat_map(|object| sites(project, object)).collect();
         let is_used = |name: &str| {
             used.iter().any(|site| match &site.expression {
@@ -77,7 +78,7 @@ impl Shared {
     }
 }
 
-/// The interface, its reusable steps, their datastores and models, and what its target refers to.
+/// The interface, its reusable steps, what they read or look up, its models, and what its target refers to.
 fn needed(project: &Project, interface: &str) -> Result<BTreeSet<Object>, String> {
     let mut frontier = vec![Object::Settings, Object::Interface(interface.to_owned())];
     let mut found = BTreeSet::new();
@@ -101,7 +102,7 @@ fn needed(project: &Project, interface: &str) -> Result<BTreeSet<Object>, String
                 found.remove(&object);
                 continue;
             }
-            let sources = reached.datasets.iter().flat_map(|dataset| dataset.sources.values());
+            let sources = reached.datasets.iter().flat_map(Dataset::inputs).map(|(_, name)| name);
             frontier
                 .extend(sources.map(|name| name.parse().map_or(Object::Interface(name.clone()), Object::Datastore)));
             let target = reached.target.iter().filter_map(|target| project.datastores.get(target));
@@ -128,6 +129,8 @@ fn copy(project: &Project, object: &Object, all: &BTreeSet<Object>, part: &mut P
             };
             part.models.insert(name.clone(), Model::new(location));
         }
+        // A calendar's come with its model. A closure travels as a plain table, since its hierarchy's load doesn't.
+        Object::Datastore(reference) if project.provided.contains(reference) && project.table(reference).is_none() => {}
         Object::Datastore(reference) => {
             let mut shape = Datastore::clone(project.datastores.get(reference)?);
             shape.resource = shape.resource.filter(|_| project.table(reference).is_some());

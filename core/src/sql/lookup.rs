@@ -63,7 +63,9 @@ impl Builder<'_, '_> {
         for (name, bound) in &lookup.matches {
             let ((value, from), (theirs, to)) = (self.looked_for(bound, rows, &mut terms)?, column(name)?);
             // A value that the column couldn't hold matches nothing, where a cast would round it onto some member.
-            terms.conditions.push(format!("{theirs} = {}", convert(&value, &from, &to.stored(), Manner::Exact).0));
+            let wanted = convert(&value, &from, &to.stored(), Manner::Exact).0;
+            terms.conditions.push(format!("{theirs} = {wanted}"));
+            self.compiler.out.conditions.insert(bound.place.clone(), wanted);
         }
         if let Some((at, (from, to))) = lookup.at.as_ref().zip(datastore.validity()) {
             self.within(at, rows, &mut terms, [column(from)?, column(to)?])?;

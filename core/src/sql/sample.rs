@@ -1,11 +1,13 @@
 //! Draws the rows that the browser previews. Samples drawn apart would hardly ever join, so one large datastore is
-//! sampled, and the others give the rows that its sample joins to.
+//! sampled, and the others give the rows that its sample joins to or looks up.
+
+use std::collections::BTreeSet;
 
 use super::Compiled;
 use super::preview::Listing;
 use super::print::{Field, field_name};
 use super::quote::{Name, aliased, joined, names};
-use crate::flow::{Bound, Branch, Flow, Origin};
+use crate::flow::{Bound, Branch, Flow, Lookup, Origin};
 
 /// A datastore of at most this many rows is its own sample.
 pub const ROWS: u64 = 10_000;
@@ -52,6 +54,25 @@ fn link(flow: &Flow, compiled: &Compiled, branch: &Branch, bound: &Bound) -> Opt
     Some(Link { sides, condition: compiled.conditions.get(&bound.place)?.clone() })
 }
 
+/// A condition on the looked-up datastore that keeps each row which the samples drawn so far can match.
+fn looked_for(flow: &Flow, compiled: &Compiled, branch: &Branch, lookup: &Lookup, drawn: &[usize]) -> String {
+    let term = |(column, bound): &(String, Bound)| {
+        let mut found = Vec::new();
+        for used in &bound.columns {
+            let alias = used.alias.as_deref()?;
+            let earlier = branch.lookups.iter().find(|it| it.alias == alias).map(|it| (it.read, &*used.column));
+            let (read, name) = earlier.or_else(|| trace(flow, branch, alias, &used.column))?;
+            found.push(((alias, read), aliased(&Name(name).to_string(), &field_name(used))));
+        }
+        let (owner @ (_, read), _) = *found.first()?;
+        let items: BTreeSet<_> = found.iter().map(|(_, item)| item).collect();
+        let (value, items) = (compiled.conditions.get(&bound.place)?, joined(items, ", "));
+        (drawn.contains(&read) && found.iter().all(|(other, _)| *other == owner))
+            .then(|| format!("{} IN (SELECT {value} FROM (SELECT {items} FROM temp.{}))", Name(column), table(read)))
+    };
+    joined(lookup.matches.iter().filter_map(term).chain(["true".to_owned()]), " AND ")
+}
+
 fn own_fault(field: &Field) -> Option<&String> {
     field.faults.iter().find(|fault| **fault == super::fault::column_for(&field.name))
 }
@@ -65,11 +86,18 @@ impl Compiled {
     /// A read that has no size, because it couldn't be read, is left out.
     pub fn draw_samples(&self, flow: &Flow, sizes: &[Option<u64>]) -> Vec<(usize, String)> {
         let branches = flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches);
-        let joins = branches.flat_map(|b| b.joins.iter().filter_map(move |join| Some((b, join.condition.as_ref()?))));
+        let is_source = |read| branches.clone().flat_map(|b| &b.sources).any(|it| it.origin == Origin::Read(read));
+        let lookups = |read| {
+            let all = branches.clone().flat_map(|branch| branch.lookups.iter().map(move |lookup| (branch, lookup)));
+            all.filter(|(_, lookup)| lookup.read == read && !is_source(read)).collect::<Vec<_>>()
+        };
+        let joins =
+            branches.clone().flat_map(|b| b.joins.iter().filter_map(move |join| Some((b, join.condition.as_ref()?))));
         let links: Vec<Link> = joins.filter_map(|(branch, bound)| link(flow, self, branch, bound)).collect();
         let mut waiting: Vec<(usize, u64)> =
             sizes.iter().enumerate().filter_map(|(read, size)| Some((read, (*size)?))).collect();
-        waiting.sort_by_key(|(_, size)| std::cmp::Reverse(*size));
+        // What is only looked up comes last, so that it has no say in which rows look for it.
+        waiting.sort_by_key(|(read, size)| std::cmp::Reverse(lookups(*read).is_empty().then_some(*size)));
         let mut drawn: Vec<(usize, String)> = Vec::new();
         while !waiting.is_empty() {
             let ends = links
@@ -94,6 +122,11 @@ impl Compiled {
                     table(known.read),
                     link.condition,
                 ),
+                None if !lookups(read).is_empty() => {
+                    let known: Vec<usize> = drawn.iter().map(|(read, _)| *read).collect();
+                    let wanted = lookups(read).into_iter().map(|(b, it)| looked_for(flow, self, b, it, &known));
+                    format!("SELECT {columns} FROM {from}\nWHERE {}\nLIMIT {MAX_PARTNERS}", joined(wanted, "\n  OR "))
+                }
                 None => format!("SELECT {columns} FROM {from} USING SAMPLE reservoir({ROWS} ROWS) REPEATABLE (1)"),
             };
             drawn.push((

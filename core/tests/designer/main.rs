@@ -3,6 +3,8 @@
 
 mod diagram;
 mod lineage;
+mod lookup_gestures;
+mod lookups;
 mod propose;
 mod refactor;
 mod saving;

@@ -20,8 +20,7 @@ pub fn editor(
 ) -> AnyView {
     let Designer { app, analysis, .. } = designer;
     let (site, place) = (designer.site.get(), designer.place(&spot));
-    let ask =
-        AskExpression { interface: site.interface.clone(), node: spot.part.node(site.dataset), column: spot.column };
+    let ask = AskExpression { interface: site.interface.clone(), node: designer.node(&spot.part), column: spot.column };
     // The verdict is about one flow, and goes with the next edit.
     let asked_of = RwSignal::new(None);
     let checked = latest(move || {

@@ -11,7 +11,7 @@ pub fn view(designer: Designer) -> AnyView {
     lineage(designer.app, move || {
         let Spot { part, column } = designer.selection.get()?;
         let source = match part {
-            Part::Source(alias) => designer.dataset(|dataset| dataset.sources.get(&alias).cloned())?,
+            Part::Source(alias) => designer.dataset(|dataset| dataset.input(&alias))?,
             _ => designer
                 .interface(|it| it.target.as_ref().map(ToString::to_string))
                 .unwrap_or_else(|| designer.site.get().interface),

@@ -5,6 +5,7 @@ mod column;
 mod combine;
 mod join;
 pub(super) mod lineage;
+mod lookup;
 mod order;
 
 use leptos::prelude::*;
@@ -23,13 +24,15 @@ pub fn view(designer: Designer) -> AnyView {
         (
             selection.as_ref().map(|_| designer.site.read().dataset),
             selection.as_ref().and_then(|spot| designer.column_index(spot)),
+            selection.as_ref().is_some_and(|spot| designer.scene.read().is_lookup(&spot.part)),
             selection,
         )
     };
-    let body = keyed(subject, move |(_, index, selection)| {
+    let body = keyed(subject, move |(_, index, is_lookup, selection)| {
         designer.focus.drawn.notify();
         match selection {
             None => interface(designer),
+            Some(Spot { part: Part::Source(alias), .. }) if is_lookup => lookup::view(designer, alias),
             Some(Spot { part: Part::Source(alias), .. }) => source(designer, alias),
             Some(Spot { part: Part::Join(index), .. }) => join::view(designer, index),
             Some(Spot { part: Part::Filter(index), .. }) => filter(designer, index),
@@ -66,6 +69,7 @@ fn interface(designer: Designer) -> AnyView {
     );
     let gestures = [
         ("A datastore", "onto the canvas is a source"),
+        ("A dimension", "onto a column is a lookup"),
         ("A column", "onto a column is a join"),
         ("A column", "onto the canvas is a filter"),
         ("A column", "onto the target is a mapping"),
@@ -83,21 +87,28 @@ fn interface(designer: Designer) -> AnyView {
     .into_any()
 }
 
-fn source(designer: Designer, alias: String) -> AnyView {
-    let name = designer.dataset(|dataset| dataset.sources.get(&alias).cloned()).unwrap_or_default();
-    let (shown, spot) = (alias.clone(), Spot::from(Part::Source(alias.clone())));
+fn alias_field(designer: Designer, alias: String) -> AnyView {
+    let spot = Spot::from(Part::Source(alias.clone()));
     let rename = move |new: String| {
         designer.rename(&spot, &new);
     };
+    labelled("Alias", text_field("Alias", move || alias.clone(), rename))
+}
+
+fn source(designer: Designer, alias: String) -> AnyView {
+    let name = designer.dataset(|dataset| dataset.sources.get(&alias).cloned()).unwrap_or_default();
+    let (own, is_stored) = (StoredValue::new(alias.clone()), name.contains('.'));
+    let can_be_looked_up = move || is_stored && designer.dataset(|dataset| dataset.sources.len() > 1);
     let page = name.parse().map_or_else(|_| Page::Interface(name.clone()), Page::Datastore);
     view! {
         <h2>{alias.clone()}</h2>
         <p class="hint">"Reads "<a href=page.href()>{name}</a></p>
-        {labelled("Alias", text_field("Alias", move || shown.clone(), rename))}
+        {alias_field(designer, alias.clone())}
         {problems_of(designer, Part::Source(alias.clone()))}
         {measures::profile(designer)}
         <div class="buttons">
             {button("Map by name", move || designer.edit(DatasetEdit::MapByName(Some(alias.clone()))))}
+            {when(can_be_looked_up, move || button("Turn into a lookup", move || designer.make_lookup(&own.get_value())))}
             {remove(designer, "Remove source")}
         </div>
     }

@@ -7,7 +7,7 @@ use starwright_core::edit::DatasetEdit;
 use crate::designer::Designer;
 use crate::ui::{Shared, labelled, move_buttons, text_field, when};
 
-fn row(noun: &'static str, place: impl Fn() -> (usize, usize) + Shared, swap: impl Fn(usize) + Shared) -> AnyView {
+pub fn row(noun: &'static str, place: impl Fn() -> (usize, usize) + Shared, swap: impl Fn(usize) + Shared) -> AnyView {
     let counted = place.clone();
     let shown = move || {
         let own = place.clone();

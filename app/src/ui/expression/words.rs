@@ -41,8 +41,8 @@ pub fn names(project: &Project, place: &Place) -> Vec<Word> {
 }
 
 fn of_dataset(project: &Project, dataset: &Dataset) -> Vec<Word> {
-    let sources = dataset.sources.iter();
-    sources.flat_map(|(alias, source)| columns(project, source, |column| column_text(alias, column))).collect()
+    let sources = dataset.inputs();
+    sources.flat_map(|(alias, source)| columns(project, &source, |column| column_text(alias, column))).collect()
 }
 
 fn columns(project: &Project, source: &str, spell: impl Fn(&str) -> String) -> Vec<Word> {
