@@ -1,7 +1,7 @@
 //! A dataset's lookups, which follow its joins and never change the number of rows.
 
 use super::analyse::Analyser;
-use super::{Bound, Level};
+use super::{Bound, Branch, Level};
 use crate::diagnostic::Place;
 use crate::project::{self, Datastore, Object, Role, find};
 
@@ -22,6 +22,25 @@ pub struct Lookup {
 impl Lookup {
     pub fn inputs(&self) -> impl Iterator<Item = &Bound> {
         self.matches.iter().map(|(_, value)| value).chain(&self.at).chain(self.range.iter().map(|(value, _)| value))
+    }
+
+    /// Whether it finds by time or by band, so that a late version or a changed band changes the right answer.
+    pub fn is_ranged(&self) -> bool {
+        self.at.is_some() || self.range.is_some()
+    }
+}
+
+impl Branch {
+    /// The lookups that these values use, directly or through a later lookup, each with its position.
+    pub fn lookups_behind<'a>(&'a self, values: impl IntoIterator<Item = &'a Bound>) -> Vec<(usize, &'a Lookup)> {
+        let (mut values, mut behind) = (Vec::from_iter(values), Vec::new());
+        for (position, lookup) in self.lookups.iter().enumerate().rev() {
+            if values.iter().flat_map(|value| &value.columns).any(|used| used.alias.as_ref() == Some(&lookup.alias)) {
+                values.extend(lookup.inputs());
+                behind.push((position, lookup));
+            }
+        }
+        behind
     }
 }
 

@@ -65,6 +65,18 @@ pub(super) fn unsuited(reference: &DatastoreRef, datastore: &Datastore, interfac
     let has_history = datastore.columns.values().any(|column| column.on_change == OnChange::AddRow);
     let parent = has(Role::Parent).map(|(_, column)| column.data_type.stored());
     let validity = [Role::ValidFrom, Role::ValidTo].map(|role| has(role).map(|(_, column)| &column.data_type));
+    let ancestors_suit = datastore
+        .columns
+        .values()
+        .filter(|column| column.role == Some(Role::Ancestor))
+        .all(|column| column.data_type.is_text() || Some(column.data_type.stored()) == parent);
+    let tells_versions_apart =
+        |name: &str| matches!(datastore.columns[name].role, Some(Role::SurrogateKey | Role::ValidFrom | Role::ValidTo));
+    let refuses_versions = datastore.active_constraints().any(|(_, constraint)| {
+        constraint.in_database
+            && constraint.rule.is_key()
+            && !datastore.declared(constraint.rule.columns()).into_iter().any(tells_versions_apart)
+    });
     let needs = [
         (key.is_empty() || is_key_filled, "columns with the role natural_key"),
         (!is_hierarchy && !datastore.is_dimension(), "a column with the role surrogate_key"),
@@ -77,6 +89,11 @@ pub(super) fn unsuited(reference: &DatastoreRef, datastore: &Datastore, interfac
         (
             is_hierarchy && (has_history || validity != [None, None]),
             "to be without versions: no add_row, valid_from or valid_to",
+        ),
+        (is_hierarchy && !ancestors_suit, "each ancestor column to be a VARCHAR, or of its natural key's type"),
+        (
+            refuses_versions && datastore.validity().is_some(),
+            "valid_from in each key that is `in_database`, or the index would refuse a member's second version",
         ),
         (has_history && datastore.validity().is_none(), "columns with the roles valid_from and valid_to, for add_row"),
         (validity[0] != validity[1], "both valid_from and valid_to, of one type"),

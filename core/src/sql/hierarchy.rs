@@ -1,9 +1,9 @@
 //! A hierarchy's tree: which members have a root, and the columns and closure that follow from their parents.
 
-use super::defaults;
 use super::fault::named;
 use super::quote::{self, Name, Text, indented, joined, select};
 use super::work::{MARK, Outcome, WORK, Work};
+use super::{Kind, defaults};
 use crate::flow::ORDER;
 use crate::project::{Datastore, Role, Table};
 
@@ -142,6 +142,28 @@ FROM reached"
                 ),
             )
         })
+    }
+
+    /// A guard on the filled columns. `None` if none of them has a length.
+    pub fn too_long(&self) -> Option<String> {
+        let Shape { member, .. } = Shape::of(&self.target.datastore)?;
+        let longest = |(name, column): (&String, &crate::project::Column)| {
+            let (Some(Role::Path | Role::Ancestor), Kind::Text { length: Some(length) }) =
+                (column.role, column.data_type.kind())
+            else {
+                return None;
+            };
+            let start =
+                format!("`{name}` of {} holds at most {length} characters, and needs more for ", self.target.reference);
+            Some(format!(
+                "(SELECT {} || CAST({member} AS VARCHAR) FROM {} WHERE length({}) > {length} ORDER BY {member} LIMIT 1)",
+                Text(&start),
+                self.table(),
+                Name(name)
+            ))
+        };
+        let queries: Vec<String> = self.target.datastore.columns.iter().filter_map(longest).collect();
+        (!queries.is_empty()).then(|| queries.join("\nUNION ALL "))
     }
 
     pub fn write_closure(&self) -> String {

@@ -123,7 +123,7 @@ impl Builder<'_, '_> {
             );
             let times = versions.iter().map(|[start, end]| format!("'start': {start}, 'end': {end}, "));
             let bands = format!(
-                "SELECT row_number() OVER () AS n, {band} AS band, {{{}'from': {from}, 'to': {to}}} AS b, row(0{}) AS k FROM {name}",
+                "SELECT row_number() OVER () AS n, {band} AS band, {{{}'from': {from}, 'to': {to}}} AS b, row(0{}) AS k FROM {name} WHERE coalesce({from} < {to}, true)",
                 joined(times, ""),
                 joined(keys.iter().map(|key| format!(", {key}")), "")
             );

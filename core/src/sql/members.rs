@@ -2,11 +2,12 @@
 
 use super::defaults::OPEN_END;
 use super::quote::{Name, joined, names};
+use super::requirement::text_list;
 use super::state::{self, INSTANTS, TARGETS};
 use super::versions::{INSERTED_BY, IS_CLOSED_NOW, UPDATED_BY, VERSIONS};
 use super::work::{MARK, Outcome, WAITING, WORK, Work};
 use crate::flow::CHANGED_ON;
-use crate::project::Role;
+use crate::project::{Role, fold};
 
 impl Work<'_> {
     /// When a row of the work table changed.
@@ -93,6 +94,19 @@ impl Work<'_> {
             "UPDATE {TARGETS} SET last_key = greatest(last_key, (SELECT max({key}) FROM {})) WHERE {own}",
             self.table()
         ))
+    }
+
+    pub fn remember_columns(&self) -> String {
+        let columns = text_list(self.mapped().iter().map(|column| fold(column)));
+        format!("UPDATE {TARGETS} SET loaded_columns = {columns} WHERE {}", state::of(&self.target.table))
+    }
+
+    /// The last load mapped none of this column's names. So its first value is no change of the member.
+    pub(super) fn is_new_column(&self, column: &Name) -> String {
+        let earlier = self.target.datastore.columns.get(column.0).into_iter().flat_map(|column| &column.also_named);
+        let names = text_list(earlier.map(String::as_str).chain([column.0]).map(fold));
+        let own = state::of(&self.target.table);
+        format!("EXISTS (FROM {TARGETS} WHERE {own} AND NOT list_has_any(loaded_columns, {names}))")
     }
 
     pub fn remember_instant(&self) -> Option<String> {

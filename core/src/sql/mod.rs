@@ -35,6 +35,7 @@ pub mod sample;
 pub mod session;
 pub mod state;
 pub mod table;
+mod version_columns;
 mod versions;
 pub mod work;
 mod write;

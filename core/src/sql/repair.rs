@@ -1,6 +1,7 @@
 //! Looks facts that are keyed to -99 up again, also when the source no longer has them.
 //!
-//! Such a fact keeps, as text in one column, every source value that its lookups and their mappings use.
+//! Such a fact keeps, as text in one column, every source value that its lookups and their mappings use, and
+//! which of the lookups missed. What the others found stays, though their members may have changed since.
 
 use super::branch::Builder;
 use super::convert::{Manner, convert};
@@ -10,13 +11,35 @@ use super::lookup::outcome_column;
 use super::print::{Field, field_name};
 use super::quote::{self, Name, Text, aliased, joined, select};
 use super::requirement::text_list;
-use super::work::{MARK, WORK, Work};
-use crate::flow::{PENDING, Target};
+use super::work::Work;
+use crate::flow::{Branch, Lookup, Mapping, PENDING, Target};
 
 /// The value of [`PENDING`] that a row was looked up from.
 const STORED: &str = "#sw stored";
+/// The same, as a map.
+const KEPT: &str = "#sw kept";
 /// No source column has this name, since those have a dot.
 const DATASET: &str = "dataset";
+
+/// The entry that says whether the lookup at this position missed.
+fn missed(position: usize) -> String {
+    format!("missed {position}")
+}
+
+/// The column that says whether a repair changes this one.
+fn is_due(column: &str) -> String {
+    format!("#sw due {column}")
+}
+
+/// On a pending row: what comes from these lookups is to be found again.
+fn needs_repair(lookups: &[(usize, &Lookup)]) -> String {
+    if lookups.iter().all(|(_, lookup)| lookup.is_ranged()) {
+        return "true".to_owned();
+    }
+    let has_missed =
+        |(position, _): &(usize, &Lookup)| format!("{}[{}] IS NOT NULL", Name(KEPT), Text(&missed(*position)));
+    format!("({})", joined(lookups.iter().map(has_missed), " OR "))
+}
 
 /// New values for the pending rows of one dataset.
 #[derive(Debug)]
@@ -45,20 +68,32 @@ impl Builder<'_, '_> {
             .collect()
     }
 
-    fn is_missing(&self) -> String {
-        let dimensions =
-            self.branch.lookups.iter().filter(|lookup| self.compiler.flow.reads[lookup.read].datastore.is_dimension());
-        joined(dimensions.map(|lookup| format!("{} = 'missing'", Name(&outcome_column(&lookup.alias)))), " OR ")
-    }
-
     /// The value of [`PENDING`] for rows that have been looked up.
     pub(super) fn pending(&self, rows: &Relation) -> String {
-        let fields = self.kept_fields(rows);
-        let names = text_list([DATASET].into_iter().chain(fields.iter().map(|field| field.name.as_str())));
-        let values = [format!("'{}'", self.dataset)]
-            .into_iter()
-            .chain(fields.iter().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))));
-        format!("CASE WHEN {} THEN CAST(MAP({names}, [{}]) AS VARCHAR) END", self.is_missing(), joined(values, ", "))
+        self.pending_where(rows, &|_, _| "true".to_owned())
+    }
+
+    /// `counts` gives the condition on which a lookup's miss is one.
+    fn pending_where(&self, rows: &Relation, counts: &dyn Fn(usize, &Lookup) -> String) -> String {
+        let mut entries = vec![(DATASET.to_owned(), format!("'{}'", self.dataset))];
+        let as_text = |field: Field| (field.name.clone(), format!("CAST({} AS VARCHAR)", Name(&field.name)));
+        entries.extend(self.kept_fields(rows).into_iter().map(as_text));
+        let mut misses = Vec::new();
+        for (position, lookup) in self.branch.lookups.iter().enumerate() {
+            if self.compiler.flow.reads[lookup.read].datastore.is_dimension() {
+                let miss =
+                    format!("{} = 'missing' AND {}", Name(&outcome_column(&lookup.alias)), counts(position, lookup));
+                entries.push((missed(position), format!("CASE WHEN {miss} THEN 'yes' END")));
+                misses.push(miss);
+            }
+        }
+        let (names, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+        format!(
+            "CASE WHEN {} THEN CAST(MAP({}, [{}]) AS VARCHAR) END",
+            misses.join(" OR "),
+            text_list(names),
+            values.join(", ")
+        )
     }
 
     /// `rows` gives the types of the source's columns, and `candidates` follows the dataset's lookups.
@@ -68,7 +103,7 @@ impl Builder<'_, '_> {
             .iter()
             .map(|f| aliased(&format!("TRY_CAST(kept[{}] AS {})", Text(&f.name), f.data_type), &f.name))
             .collect();
-        items.push(stored.to_string());
+        items.extend([stored.to_string(), aliased("kept", KEPT)]);
         // A row that was kept under other logic may lack a value, and is left as it is.
         let sql = format!(
             "{}\nFROM (SELECT DISTINCT {pending} AS {stored}, TRY_CAST({pending} AS MAP(VARCHAR, VARCHAR)) AS kept FROM {} WHERE {pending} IS NOT NULL)\n\
@@ -89,6 +124,9 @@ impl Builder<'_, '_> {
         for (lookup, candidates) in branch.lookups.iter().zip(candidates) {
             rows = self.look_up(rows, lookup, candidates);
         }
+        let pending = self.pending_where(&rows, &|position, lookup| {
+            needs_repair(&[vec![(position, lookup)], branch.lookups_behind(lookup.inputs())].concat())
+        });
         let (mut items, mut columns) = (vec![stored.to_string()], Vec::new());
         let mut is_sound: Vec<String> = named(&rows.doubts).map(|doubt| format!("{doubt} IS NULL")).collect();
         for mapping in branch.looked_up() {
@@ -98,9 +136,10 @@ impl Builder<'_, '_> {
             is_sound.extend(value.fault().map(|fault| format!("{fault} IS NULL")));
             is_sound.push(format!("(({converted}) IS NULL) = ({} IS NULL)", value.value()));
             items.push(aliased(&converted, &mapping.column));
+            items.push(aliased(&needs_repair(&branch.lookups_behind([&mapping.value])), &is_due(&mapping.column)));
             columns.push(mapping.column.clone());
         }
-        items.push(aliased(&format!("CASE WHEN {} THEN {stored} END", self.is_missing()), PENDING));
+        items.extend([aliased(&pending, PENDING), aliased("true", &is_due(PENDING))]);
         columns.push(PENDING.to_owned());
         let sql = format!("{}\nFROM {}\nWHERE {}", select(&items), self.name(&rows), is_sound.join("\n  AND "));
         Some(Repair { relation: Relation { cte: self.add("repaired", sql, &[&rows]), ..rows }, columns })
@@ -108,61 +147,72 @@ impl Builder<'_, '_> {
 }
 
 impl Work<'_> {
-    /// One update for each dataset. With `is_rewritten`, a row that the source gave is left to the write that follows.
-    pub fn repairs(&self, is_rewritten: bool) -> Vec<String> {
+    /// One update for each dataset, of the rows that the source gave in this run or else of the others. Where a row has
+    /// no key, or the repair changes it, there is no telling, and it is among the others.
+    pub fn repairs(&self, of_given_rows: bool) -> Vec<String> {
         let update = |Repair { relation, columns }: &Repair| {
+            let value = |column: &String| match columns.contains(column) {
+                true => format!("if(repaired.{}, repaired.{1}, old.{1})", Name(&is_due(column)), Name(column)),
+                false => format!("old.{}", Name(column)),
+            };
             let differs =
-                joined(columns.iter().map(|c| format!("old.{0} IS DISTINCT FROM repaired.{0}", Name(c))), " OR ");
+                joined(columns.iter().map(|c| format!("old.{} IS DISTINCT FROM {}", Name(c), value(c))), " OR ");
             let mut conditions =
                 vec![format!("old.{} = repaired.{}", Name(PENDING), Name(STORED)), format!("({differs})")];
-            if self.key.iter().any(|column| columns.contains(column)) {
-                // The repair changes the row's key, which must not become another row's.
-                let own = |column: &String| {
-                    format!(
-                        "other.{1} = {0}.{1}",
-                        if columns.contains(column) { "repaired" } else { "old" },
-                        Name(column)
-                    )
-                };
+            let changes_key = self.key.iter().any(|column| columns.contains(column));
+            if !changes_key && !self.key.is_empty() {
+                let is_absent = self.is_not_rewritten();
+                conditions.push(if of_given_rows { format!("NOT ({is_absent})") } else { is_absent });
+            } else if of_given_rows {
+                return None;
+            } else if changes_key {
+                // It must not become another row's.
                 conditions.push(format!(
                     "NOT EXISTS (FROM {} AS other WHERE {} AND other.{2} IS DISTINCT FROM old.{2})",
                     self.table(),
-                    joined(self.key.iter().map(own), " AND "),
+                    joined(
+                        self.key.iter().map(|column| format!("other.{} = {}", Name(column), value(column))),
+                        " AND "
+                    ),
                     Name(PENDING)
                 ));
-            } else if is_rewritten {
-                conditions.push(format!("NOT EXISTS (FROM {WORK} AS new WHERE {MARK} IS NULL AND {})", self.on_key()));
             }
             let query = format!(
                 "UPDATE {} AS old\nSET {}\nFROM {} AS repaired\nWHERE {}",
                 self.table(),
-                joined(columns.iter().map(|column| format!("{0} = repaired.{0}", Name(column))), ", "),
+                joined(columns.iter().map(|column| format!("{} = {}", Name(column), value(column))), ", "),
                 self.compiled.ctes.name(relation),
                 conditions.join("\n  AND "),
             );
-            self.compiled.ctes.with(&[relation], &query)
+            Some(self.compiled.ctes.with(&[relation], &query))
         };
-        self.compiled.repairs.iter().map(update).collect()
+        self.compiled.repairs.iter().filter_map(update).collect()
     }
 
     /// For a strategy that otherwise leaves stored rows alone: gives them what their lookups by time or band now find.
+    /// A column that also takes a member's current version stays, since that was another when the row was loaded.
     pub fn rekey(&self) -> Option<String> {
-        let branches = self.flow.body.branches.iter().filter(|b| {
-            b.lookups
-                .iter()
-                .all(|l| l.at.is_some() || l.range.is_some() || self.flow.reads[l.read].datastore.validity().is_none())
-        });
-        let branches =
-            branches.filter(|branch| branch.lookups.iter().any(|lookup| lookup.at.is_some() || lookup.range.is_some()));
-        let mut columns: Vec<&String> =
-            branches.flat_map(|branch| branch.looked_up()).map(|mapping| &mapping.column).collect();
-        columns.retain(|column| !self.key.contains(column));
+        let columns_using = |test: &dyn Fn(&Lookup) -> bool| {
+            let uses = |branch: &Branch, mapping: &Mapping| {
+                branch.lookups_behind([&mapping.value]).iter().any(|(_, lookup)| test(lookup))
+            };
+            let mut columns = Vec::new();
+            for branch in &self.flow.body.branches {
+                columns
+                    .extend(branch.mappings.iter().filter(|mapping| uses(branch, mapping)).map(|m| m.column.clone()));
+            }
+            columns
+        };
+        let ranged = columns_using(&Lookup::is_ranged);
+        let current =
+            columns_using(&|lookup| !lookup.is_ranged() && self.flow.reads[lookup.read].datastore.validity().is_some());
+        let is_rekeyed =
+            |column: &&String| ranged.contains(column) && !current.contains(column) && !self.key.contains(column);
+        let mut columns: Vec<&String> = self.mapped().iter().filter(is_rekeyed).collect();
         if columns.is_empty() || self.key.is_empty() {
             return None;
         }
         columns.extend(self.mapped().iter().filter(|column| *column == PENDING));
-        columns.sort();
-        columns.dedup();
         Some(self.update(&columns))
     }
 }

@@ -20,7 +20,7 @@ pub fn create() -> Vec<String> {
         format!("CREATE TABLE {STATE_SCHEMA}.format AS SELECT {FORMAT} AS version"),
         // `stale_rows` have been updated or deleted since statistics were gathered. It is NULL if they never were.
         format!(
-            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, last_key BIGINT)"
+            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, last_key BIGINT, loaded_columns VARCHAR[])"
         ),
         format!("CREATE TABLE {INSTANTS} (target VARCHAR, instant TIMESTAMP)"),
         // A reject `is_kept` if later runs try it again, and `is_held` if its cells alone can't give its row.

@@ -6,8 +6,8 @@
 
 use super::defaults::{DAWN, OPEN_END};
 use super::quote::{Name, indented, joined, names, select};
-use super::state::{self, INSTANTS, TARGETS};
-use super::work::{MARK, WORK, Work, live};
+use super::state::{self, INSTANTS};
+use super::work::{MARK, WORK, Work};
 use super::{DataType, Kind};
 use crate::flow::{CHANGED_ON, ORDER, SEEN};
 use crate::plan::Counter;
@@ -32,7 +32,7 @@ impl Work<'_> {
     }
 
     /// The incoming values outside the key that a change affects in this way. A mapped surrogate key never changes.
-    fn attributes(&self, wanted: OnChange) -> Vec<Name<'_>> {
+    pub(super) fn attributes(&self, wanted: OnChange) -> Vec<Name<'_>> {
         let is_incoming = |name: &String| (self.mapped().contains(name) && name != CHANGED_ON) || name == ORDER;
         let on_change =
             |column: &Column| if column.role == Some(Role::SurrogateKey) { OnChange::Keep } else { column.on_change };
@@ -91,6 +91,8 @@ impl Work<'_> {
             self.is_open(),
         ];
         tests.extend(compared.iter().map(|column| format!("old.{column} IS NOT DISTINCT FROM new.{column}")));
+        tests
+            .extend(self.attributes(OnChange::Keep).iter().map(|column| format!("NOT {}", self.is_new_column(column))));
         if self.target.load.changed_on.is_some() {
             tests.push(format!("(new.{CHANGED_ON} IS NULL OR list_contains(old.{SEEN}, new.{CHANGED_ON}))"));
         }
@@ -108,6 +110,11 @@ impl Work<'_> {
                 joined(history.iter().enumerate().map(|(i, column)| format!(", 'c{i}': {alias}.{column}")), "")
             )
         };
+        let completed = history.iter().enumerate().map(|(i, column)| {
+            format!(", 'c{i}': coalesce(held.v.c{i}, if({}, first.v.c{i}, NULL))", self.is_new_column(column))
+        });
+        let has_new_column = history.iter().map(|column| self.is_new_column(column)).chain(["false".to_owned()]);
+        let (completed, has_new_column) = (joined(completed, ""), joined(has_new_column, " OR "));
         let key_of = |alias: &str| {
             format!(
                 "{{{}}}",
@@ -154,10 +161,19 @@ incoming AS MATERIALIZED (
   FROM {WORK} AS new SEMI JOIN touched AS old ON {on_key}
   WHERE {MARK} IS NULL
 ),
-stored AS MATERIALIZED (
+held AS MATERIALIZED (
   SELECT {old_key} AS k, {old_values} AS v, {owner} AS owner, {from} AS since, {to} AS until, {seen} AS seen,
     {is_leaving} AS is_leaving, {old_whole} AS whole
   FROM {table} AS old SEMI JOIN touched AS new ON {on_key}
+),
+-- A column that is new takes the first value that the source gives during a version, in place.
+stored AS MATERIALIZED (
+  SELECT held.* REPLACE ({{'_': 0{completed}}} AS v), held.v AS was, first.id AS completed_by
+  FROM held LEFT JOIN (
+    SELECT k, since, arg_min(new.v, t) AS v, arg_min(id, t) AS id
+    FROM (FROM incoming WHERE {has_new_column}) AS new JOIN held USING (k)
+    WHERE since <= {slot} AND {slot} < until GROUP BY k, since
+  ) AS first USING (k, since)
 ),
 later AS (SELECT {next} AS t),
 members AS MATERIALIZED (
@@ -241,63 +257,5 @@ LEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
             old_whole = whole("old"),
             select = select(&self.version_items(&history)),
         )
-    }
-
-    fn version_items(&self, history: &[Name]) -> Vec<String> {
-        let (overwritten, kept) = (self.attributes(OnChange::Overwrite), self.attributes(OnChange::Keep));
-        let position = |list: &[Name], name: &str| list.iter().position(|column| column.0 == name);
-        let is_versioned = self.target.datastore.validity().is_some();
-        let is_closed = format!("this.is_last AND this.until < {OPEN_END}");
-        let (mut items, mut changes) = (Vec::new(), Vec::new());
-        for (name, column) in self.target.datastore.columns.iter().filter(|(name, _)| *name != CHANGED_ON) {
-            let (own, data_type) = (Name(name), column.data_type.stored());
-            let chosen = |which: &str, when: &str| {
-                format!("if(member.stored IS NULL OR {when}, member.{which}.{own}, member.stored.{own})")
-            };
-            let value = match (column.role, self.key.iter().position(|key| key == name), position(history, name)) {
-                (_, Some(index), _) => format!("this.k.k{index}"),
-                (.., Some(index)) => format!("this.v.c{index}"),
-                _ if position(&overwritten, name).is_some() => chosen("latest", "member.last_t >= member.known_until"),
-                _ if position(&kept, name).is_some() => chosen("earliest", "member.first_t < member.first_seen"),
-                (Some(Role::SurrogateKey), ..) => {
-                    let last = format!(
-                        "greatest((SELECT last_key FROM {TARGETS} WHERE {}), (SELECT max({own}) FROM {}), 0)",
-                        state::of(&self.target.table),
-                        self.table()
-                    );
-                    format!(
-                        "coalesce(this.owner, {last} + row_number() OVER (PARTITION BY this.owner IS NULL ORDER BY this.k, this.run))"
-                    )
-                }
-                (Some(Role::ValidFrom), ..) => "this.since".to_owned(),
-                (Some(Role::ValidTo), ..) => "this.until".to_owned(),
-                (Some(Role::Current), ..) => format!("this.until = {OPEN_END}"),
-                (Some(Role::Deleted), ..) if data_type.kind() == Kind::Boolean => is_closed.clone(),
-                (Some(Role::Deleted), ..) => format!("if({is_closed}, this.until, {})", live(&data_type)),
-                // Without versions, only the first and the last time decide anything.
-                _ if name == SEEN && !is_versioned => {
-                    "list_sort(list_distinct([this.seen[1], this.seen[-1]]))".to_owned()
-                }
-                _ if name == SEEN => "this.seen".to_owned(),
-                _ => format!("if(old.k IS NULL, member.stored.{own}, old.whole.{own})"),
-            };
-            let is_attribute = [&overwritten, &kept].iter().any(|list| position(list, name).is_some())
-                || (column.role == Some(Role::Deleted) && !is_versioned);
-            changes.extend(
-                (is_attribute && name != ORDER).then(|| format!("{value} IS DISTINCT FROM member.stored.{own}")),
-            );
-            items.push(format!("CAST({value} AS {data_type}) AS {own}"));
-        }
-        let has_changed = changes.into_iter().map(|change| format!("({change})")).chain(["false".to_owned()]);
-        items.extend([
-            format!("CASE WHEN this.owner IS NULL THEN {} END AS {INSERTED_BY}", if is_versioned { "this.first_id" } else { "member.last_id" }),
-            format!(
-                "[CASE WHEN old.v IS DISTINCT FROM this.v OR old.since > this.since THEN if(old.k IS NULL, NULL, this.news) END,\n  \
-                 CASE WHEN member.stored IS NOT NULL AND ({}) THEN member.last_id END] AS {UPDATED_BY}",
-                joined(has_changed, "\n    OR ")
-            ),
-            format!("coalesce(old.is_leaving, false) AS {IS_CLOSED_NOW}"),
-        ]);
-        items
     }
 }

@@ -19,6 +19,7 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
     );
     statements.push(Statement::new(Phase::Write, "Write the rows that differ", work.write_versions()));
     statements.extend(work.remember_last_key().map(|sql| Statement::new(Phase::Write, "Remember the last key", sql)));
+    statements.push(Statement::new(Phase::Write, "Remember the mapped columns", work.remember_columns()));
     statements.extend(work.remember_instant().map(|sql| Statement::new(Phase::Write, "Remember the instant", sql)));
     // Closing a version is part of working them out.
     if work.target.load.missing == Missing::Close && work.target.datastore.validity().is_some() {

@@ -12,6 +12,9 @@ pub fn writing(work: &Work) -> Writing {
     writing.preparations.extend(step(Phase::Collect, "Number the siblings", work.number_siblings()));
     writing.statements.extend(step(Phase::Write, "Build the tree", work.build_tree()));
     writing.statements.extend(step(Phase::Write, "Fill the columns that follow from it", work.fill_tree_columns()));
+    writing
+        .statements
+        .extend(step(Phase::Write, "Check their lengths", work.too_long()).map(|s| s.with(Effect::Guard)));
     writing.statements.extend(step(Phase::Write, "Write the closure", Some(work.write_closure())));
     writing
 }

@@ -22,7 +22,7 @@ pub fn writing(work: &Work) -> Writing {
         ));
     }
 
-    let mut statements: Vec<_> = repairs(work, true).chain(write).collect();
+    let mut statements: Vec<_> = repairs(work).chain(write).collect();
     statements.extend(match is_rewritten {
         true => work
             .delete_changed()

@@ -22,8 +22,8 @@ pub struct Writing {
 }
 
 /// They come before the write, so that it finds the repaired rows under their new keys.
-fn repairs(work: &Work, is_rewritten: bool) -> impl Iterator<Item = Statement> {
-    work.repairs(is_rewritten)
+fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
+    work.repairs(false)
         .into_iter()
         .map(|sql| Statement::write("Look up again the rows keyed to -99", sql, super::Counter::Repaired))
 }

@@ -1,0 +1,74 @@
+//! Each column of a dimension's row, from its version `this`, its `member`, and the stored row `old` that has its key.
+
+use super::Kind;
+use super::defaults::OPEN_END;
+use super::quote::{Name, joined};
+use super::state::{self, TARGETS};
+use super::versions::{INSERTED_BY, IS_CLOSED_NOW, UPDATED_BY};
+use super::work::{Work, live};
+use crate::flow::{CHANGED_ON, ORDER, SEEN};
+use crate::project::{OnChange, Role};
+
+impl Work<'_> {
+    pub(super) fn version_items(&self, history: &[Name]) -> Vec<String> {
+        let (overwritten, kept) = (self.attributes(OnChange::Overwrite), self.attributes(OnChange::Keep));
+        let position = |list: &[Name], name: &str| list.iter().position(|column| column.0 == name);
+        let is_versioned = self.target.datastore.validity().is_some();
+        let is_closed = format!("this.is_last AND this.until < {OPEN_END}");
+        let (mut items, mut changes) = (Vec::new(), Vec::new());
+        for (name, column) in self.target.datastore.columns.iter().filter(|(name, _)| *name != CHANGED_ON) {
+            let (own, data_type) = (Name(name), column.data_type.stored());
+            let chosen = |which: &str, when: &str| {
+                format!("if(member.stored IS NULL OR {when}, member.{which}.{own}, member.stored.{own})")
+            };
+            let value = match (column.role, self.key.iter().position(|key| key == name), position(history, name)) {
+                (_, Some(index), _) => format!("this.k.k{index}"),
+                (.., Some(index)) => format!("this.v.c{index}"),
+                _ if position(&overwritten, name).is_some() => chosen("latest", "member.last_t >= member.known_until"),
+                _ if position(&kept, name).is_some() => {
+                    let is_unfilled = format!("member.stored.{own} IS NULL AND {}", self.is_new_column(&own));
+                    chosen("earliest", &format!("member.first_t < member.first_seen OR {is_unfilled}"))
+                }
+                (Some(Role::SurrogateKey), ..) => {
+                    let last = format!(
+                        "greatest((SELECT last_key FROM {TARGETS} WHERE {}), (SELECT max({own}) FROM {}), 0)",
+                        state::of(&self.target.table),
+                        self.table()
+                    );
+                    format!(
+                        "coalesce(this.owner, {last} + row_number() OVER (PARTITION BY this.owner IS NULL ORDER BY this.k, this.run))"
+                    )
+                }
+                (Some(Role::ValidFrom), ..) => "this.since".to_owned(),
+                (Some(Role::ValidTo), ..) => "this.until".to_owned(),
+                (Some(Role::Current), ..) => format!("this.until = {OPEN_END}"),
+                (Some(Role::Deleted), ..) if data_type.kind() == Kind::Boolean => is_closed.clone(),
+                (Some(Role::Deleted), ..) => format!("if({is_closed}, this.until, {})", live(&data_type)),
+                // Without versions, only the first and the last time decide anything.
+                _ if name == SEEN && !is_versioned => {
+                    "list_sort(list_distinct([this.seen[1], this.seen[-1]]))".to_owned()
+                }
+                _ if name == SEEN => "this.seen".to_owned(),
+                _ => format!("if(old.k IS NULL, member.stored.{own}, old.whole.{own})"),
+            };
+            let is_attribute = [&overwritten, &kept].iter().any(|list| position(list, name).is_some())
+                || (column.role == Some(Role::Deleted) && !is_versioned);
+            changes.extend(
+                (is_attribute && name != ORDER).then(|| format!("{value} IS DISTINCT FROM member.stored.{own}")),
+            );
+            items.push(format!("CAST({value} AS {data_type}) AS {own}"));
+        }
+        let has_changed = changes.into_iter().map(|change| format!("({change})")).chain(["false".to_owned()]);
+        items.extend([
+            format!("CASE WHEN this.owner IS NULL THEN {} END AS {INSERTED_BY}", if is_versioned { "this.first_id" } else { "member.last_id" }),
+            format!(
+                "[CASE WHEN old.v IS DISTINCT FROM this.v OR old.since > this.since THEN if(old.k IS NULL, NULL, this.news) END,\n  \
+                 CASE WHEN old.was IS DISTINCT FROM old.v THEN old.completed_by END,\n  \
+                 CASE WHEN member.stored IS NOT NULL AND ({}) THEN member.last_id END] AS {UPDATED_BY}",
+                joined(has_changed, "\n    OR ")
+            ),
+            format!("coalesce(old.is_leaving, false) AS {IS_CLOSED_NOW}"),
+        ]);
+        items
+    }
+}
