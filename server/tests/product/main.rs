@@ -5,6 +5,7 @@ mod arithmetic;
 mod cases;
 mod catalogue;
 mod commands;
+mod dimensions;
 mod expressions;
 mod http;
 mod parquet;
