@@ -20,7 +20,9 @@ export class Bench {
   project({ example = false } = {}): Project {
     const parent = mkdtempSync(join(tmpdir(), "starwright-"));
     this.undo.push(() => rmSync(parent, { recursive: true, force: true }));
-    return initProject(join(parent, "project"), example);
+    const project = initProject(join(parent, "project"), example);
+    project.patience = 900_000;
+    return project;
   }
 
   /** Gives the server's address. */

@@ -5,10 +5,15 @@ import { serverBinary } from "../../scripts/paths.ts";
 
 export const binary = process.env.STARWRIGHT_BINARY || serverBinary("debug");
 
+const PATIENCE = 60_000;
+
 export type Outcome = { status: number | null; stdout: string; stderr: string };
 
 /** A project folder, as a user with an editor and a terminal sees it. */
 export class Project {
+  /** Milliseconds that a command may take. */
+  patience = PATIENCE;
+
   constructor(readonly dir: string) {}
 
   path(file: string): string {
@@ -30,7 +35,7 @@ export class Project {
 
   /** Runs a command on this project, whether it succeeds or not. */
   cli(...args: string[]): Outcome {
-    return starwright([...args, "--project", this.dir]);
+    return starwright([...args, "--project", this.dir], this.patience);
   }
 
   /** The rows of a query as CSV lines, header first. */
@@ -46,8 +51,8 @@ export function initProject(dir: string, example: boolean): Project {
   return new Project(dir);
 }
 
-function starwright(args: string[]): Outcome {
-  const { error, status, stdout, stderr } = spawnSync(binary, args, { encoding: "utf8", timeout: 60_000 });
+function starwright(args: string[], timeout = PATIENCE): Outcome {
+  const { error, status, stdout, stderr } = spawnSync(binary, args, { encoding: "utf8", timeout });
   if (error) throw error;
   return { status, stdout, stderr };
 }
