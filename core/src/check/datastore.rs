@@ -41,6 +41,11 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
             let unknown = place.error(format!("`{reference}` has no column `{column}`"));
             found.push(unknown.suggest(column, datastore.columns.keys()));
         }
+        let is_indexed = constraint.active && constraint.in_database;
+        let columns = constraint.rule.columns().iter().filter_map(|column| find(&datastore.columns, column));
+        for (name, column) in columns.filter(|(_, column)| is_indexed && !column.data_type.can_be_indexed()) {
+            found.push(place.error(format!("`{name}` is of type {}, which an index can't hold", column.data_type)));
+        }
         match &constraint.rule {
             Rule::Check(text) => found.extend(condition(&scope, text, &place.at("check"))),
             rule if rule.columns().is_empty() => found.push(place.error("this constraint names no column")),
@@ -135,7 +140,17 @@ fn parent(
         }
         0 => format!("`{to}` has no key to refer to"),
         length if length != columns.len() => format!("the key of `{to}` has {length} columns, not {}", columns.len()),
-        _ => return None,
+        _ => {
+            let own = &project.datastores.get(from)?.columns;
+            let pairs = columns.iter().zip(parent.referenced_key());
+            let mut pairs = pairs.filter_map(|(column, key)| find(own, column).zip(find(&parent.columns, key)));
+            let ((name, column), (key, other)) =
+                pairs.find(|((_, a), (_, b))| a.data_type.is_text() != b.data_type.is_text())?;
+            format!(
+                "`{name}` is {} and `{to}.{key}` is {}: text can refer only to text",
+                column.data_type, other.data_type
+            )
+        }
     };
     Some(place.error(message))
 }

@@ -20,7 +20,7 @@ pub struct Requirement {
 pub enum Test {
     Required,
     Length(u32),
-    Check(Bound),
+    Check(Box<Bound>),
     Unique,
     /// A mapped surrogate key isn't that of a default row.
     NoDefaultKey,
@@ -132,7 +132,7 @@ impl Analyser<'_> {
                     let is_used =
                         |column: &&String| bound.iter().flat_map(|b| &b.columns).any(|used| used.column == **column);
                     columns = datastore.columns.keys().filter(is_used).cloned().collect();
-                    bound.map(Test::Check).into_iter().collect()
+                    bound.map(Box::new).map(Test::Check).into_iter().collect()
                 }
             };
             all.extend(tests.into_iter().filter(|_| !columns.iter().any(is_filled)).map(|test| Requirement {

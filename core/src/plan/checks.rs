@@ -21,6 +21,8 @@ pub fn earlier_rejects(work: &Work, stored: &Stored, are_carried: bool) -> Vec<S
     }
     if stored.has_rejects && are_carried {
         plan.push(check("Add the open rejects", work.insert_carried()).counting(Counter::Retried));
+        let complete = work.complete_carried().map(|sql| check("Keep what they have no value for", sql));
+        plan.extend(complete.map(|statement| statement.skipping(Skip::Without(Counter::Retried))));
     }
     plan
 }

@@ -8,7 +8,7 @@ mod strategy;
 use std::collections::BTreeSet;
 
 use crate::api::Heading;
-use crate::flow::{Flow, Read, Test};
+use crate::flow::{Flow, Parent, Read, Test};
 use crate::sql::index::Index;
 use crate::sql::read::Observed;
 use crate::sql::work::{self, Work};
@@ -99,6 +99,11 @@ fn stage(work: &Work, observed: &[Observed], compiled: &Compiled) -> Vec<Stateme
             .with(Effect::Guard),
         )
     });
+    let absent = flow.requirements.iter().filter_map(|requirement| {
+        let Test::Reference { to, parent: Parent::Table(table), .. } = &requirement.test else { return None };
+        let sql = state::absent(table, &to.to_string());
+        Some(Statement::new(Phase::Read, format!("Check that {to} is there"), sql).with(Effect::Guard))
+    });
     let named = |queries: &[(String, String)], effect: Effect| {
         queries
             .iter()
@@ -117,6 +122,7 @@ fn stage(work: &Work, observed: &[Observed], compiled: &Compiled) -> Vec<Stateme
     let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Read);
     let bad_values = flow.reads.iter().zip(observed).enumerate().filter_map(probe);
     unloaded
+        .chain(absent)
         .chain(bad_values)
         .chain(second_matches)
         .chain(named(&compiled.guards, Effect::Guard))

@@ -29,12 +29,13 @@ impl Builder<'_, '_> {
         self.keep(rows, name, &parts)
     }
 
-    /// A row goes only if a part of the condition that can be computed is not true.
+    /// A row goes only if a part of the condition that can be computed is not true, and never if it must fail the step.
     fn keep(&mut self, mut rows: Relation, name: &str, parts: &[Risky]) -> Relation {
         let passes = |part: &Risky| {
             part.fault().map_or_else(|| part.value(), |fault| format!("{} OR {fault} IS NOT NULL", part.value()))
         };
-        let conditions: Vec<String> = parts.iter().map(passes).collect();
+        let untold = first(named(&rows.untold)).map(|fault| format!(" OR {fault} IS NOT NULL")).unwrap_or_default();
+        let conditions: Vec<String> = parts.iter().map(|part| passes(part) + &untold).collect();
         let doubt = first(parts.iter().filter_map(Risky::fault)).map(|fault| (fault, self.compiler.hidden_name(DOUBT)));
         let items: Vec<_> =
             ["*".to_owned()].into_iter().chain(doubt.iter().map(|(fault, name)| aliased(fault, name))).collect();
@@ -56,7 +57,9 @@ impl Builder<'_, '_> {
                     Expr::BinaryOp { left, op: op @ (Op::Eq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq), right }
                         if side_of(&whole, sides).is_none() && !whole.term.sql.contains(" // ") =>
                     {
-                        let operands = [printer.risky(left, Want::AsWritten)?, printer.risky(right, Want::AsWritten)?];
+                        let mut operands =
+                            [printer.risky(left, Want::AsWritten)?, printer.risky(right, Want::AsWritten)?];
+                        printer.make_alike(&mut operands.each_mut().map(|operand| &mut operand.term))?;
                         let sql = |part: &Risky| {
                             if side_of(part, sides).is_some() { part.value() } else { part.term.sql.clone() }
                         };
@@ -121,9 +124,18 @@ impl Builder<'_, '_> {
         }
         if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {
             // These joins drop the right side's hidden columns, and its rows in doubt may be anyone's partner.
-            if let Some(fault) = first(named(sides[1].doubts.iter().chain(&sides[1].untold))) {
+            if let Some(fault) = first(named(&sides[1].doubts)) {
                 let column = self.compiler.hidden_name(UNTOLD);
                 items.push(aliased(&format!("(SELECT min({fault}) FROM {})", sound[1]), &column));
+                relation.untold.push(column);
+            }
+        }
+        for (side, name) in sides.iter().zip(&names) {
+            // A row that must fail the step does so even if the join drops it.
+            if let Some(fault) = first(named(&side.untold)) {
+                let column = self.compiler.hidden_name(UNTOLD);
+                let least = aliased(&format!("min({fault})"), &column);
+                strays += &format!("\nUNION ALL BY NAME\nSELECT {least} FROM {name} HAVING count({fault}) > 0");
                 relation.untold.push(column);
             }
         }
@@ -196,7 +208,7 @@ impl Builder<'_, '_> {
         let key_fault = first(keys.iter().filter_map(|key| key.fault()));
         let mut summed = |stem: &str, fault: Option<String>| {
             let (fault, name) = (fault?, self.compiler.hidden_name(stem));
-            items.push(aliased(&fault::among(&fault, ""), &name));
+            items.push(aliased(&fault::among(&fault, &[], ""), &name));
             Some(name)
         };
         let doubts = summed(DOUBT, first(named(&rows.doubts))).into_iter().collect();
@@ -231,7 +243,7 @@ impl Builder<'_, '_> {
 /// A hoisted function, and its fault.
 fn computed(call: &Hoisted, rows: &Relation, over: &str) -> [String; 2] {
     let fault = first(call.call.fault.clone().into_iter().chain(named(&rows.doubts)));
-    let fault = fault.map_or_else(fault::none, |fault| fault::among(&fault, over));
+    let fault = fault.map_or_else(fault::none, |fault| fault::among(&fault, &call.call.inputs, over));
     [aliased(&call.sql, &call.field.name), aliased(&fault, &fault::column_for(&call.field.name))]
 }
 

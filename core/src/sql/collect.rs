@@ -16,7 +16,7 @@ const SHOWN: usize = 10;
 
 /// All that is wrong with a row, from its list of faults.
 pub(super) fn reasons() -> String {
-    let reasons = format!("list_transform({}, lambda f: f.reason)", Name(PROBLEM));
+    let reasons = format!("list_transform({}, lambda f: f['reason'])", Name(PROBLEM));
     format!("array_to_string(list_filter({reasons}, lambda r, i: list_position({reasons}, r) = i), '; ')")
 }
 
@@ -24,7 +24,7 @@ impl Work<'_> {
     /// The constraint, the reason and the columns to blame, by a row's mark.
     fn explanations(&self) -> [String; 3] {
         let problem = Name(PROBLEM);
-        let blamed = format!("list_filter(list_transform({problem}, lambda f: f.name), lambda c: c IS NOT NULL)");
+        let blamed = format!("list_filter(list_transform({problem}, lambda f: f['name']), lambda c: c IS NOT NULL)");
         let mut cases = vec![(FAULTY, [format!("{problem}[1].kind"), reasons(), blamed])];
         if let Some(key) = &self.target.key {
             let reason =
@@ -45,7 +45,7 @@ impl Work<'_> {
         let (problem, [rule, reason, blamed]) = (Name(PROBLEM), self.explanations());
         let cell = |column: &String| {
             format!(
-                "coalesce(CAST({} AS VARCHAR), list_filter({problem}, lambda f: f.name = {})[1].value)",
+                "coalesce(CAST({} AS VARCHAR), list_filter({problem}, lambda f: f['name'] = {})[1].value)",
                 Name(column),
                 Text(column)
             )
@@ -59,7 +59,7 @@ impl Work<'_> {
             format!("{blamed} AS bad_columns"),
             format!("coalesce({problem}[1].place, {}) AS origin", self.compiled.origin_text(&Node::Result)),
             format!(
-                "coalesce(list_bool_or(list_transform({problem}, lambda f: f.seen IS NOT NULL)), false) AS is_held"
+                "coalesce(list_bool_or(list_transform({problem}, lambda f: f['seen'] IS NOT NULL)), false) AS is_held"
             ),
             format!(
                 "MAP({}, [{}]) AS cells",

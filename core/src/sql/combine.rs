@@ -27,10 +27,15 @@ impl Compiler<'_> {
             _ => Vec::new(),
         };
         let keeps_rows = !body.distinct && parts.iter().skip(1).all(|(operator, _)| *operator == SetOperator::UnionAll);
-        let origins = parts
+        let is_union =
+            |(operator, _): &(SetOperator, Relation)| matches!(operator, SetOperator::Union | SetOperator::UnionAll);
+        let ends_distinct = body.distinct || parts.last().is_some_and(|(operator, _)| *operator == SetOperator::Union);
+        // Then each row can be traced to the first of its twins.
+        let only_drops_twins = ends_distinct && parts.iter().skip(1).all(is_union);
+        let origins: Vec<_> = parts
             .iter()
             .flat_map(|(_, part)| part.origins.clone())
-            .filter(|_| keeps_rows || !faults.is_empty())
+            .filter(|_| keeps_rows || only_drops_twins || !faults.is_empty())
             .collect();
         let part = |relation: &Relation, is_whole: bool| {
             let value = |field: &Field| match relation.fields.iter().find(|own| own.name == field.name) {
@@ -48,23 +53,30 @@ impl Compiler<'_> {
             let any_fault = fault::first(named(&faults));
             let only =
                 |test: &str| any_fault.as_ref().map(|fault| format!(" WHERE {fault} {test}")).unwrap_or_default();
-            let mut sql = part(first, false) + &only("IS NULL");
-            for (operator, relation) in &parts[1..] {
-                // INTERSECT binds tighter than the others, and datasets combine in order.
-                if *operator == SetOperator::Intersect {
-                    sql = format!("(\n{}\n)", indented(&sql));
-                }
-                let keyword = operator.word().replace('_', " ").to_uppercase();
-                sql = format!("{sql}\n{keyword}\n{}{}", part(relation, false), only("IS NULL"));
-            }
-            let distinct = if body.distinct { "DISTINCT " } else { "" };
-            sql = format!(
-                "SELECT {distinct}{} FROM (\n{}\n)",
-                names(fields.iter().map(|field| &field.name)),
-                indented(&sql)
-            );
-            for (_, relation) in parts.iter().filter(|_| any_fault.is_some()) {
-                sql = format!("{sql}\nUNION ALL BY NAME\n{}{}", part(relation, true), only("IS NOT NULL"));
+            let columns = names(fields.iter().map(|field| &field.name));
+            let mut sql = if only_drops_twins && !origins.is_empty() {
+                let good = parts.iter().map(|(_, relation)| part(relation, true) + &only("IS NULL"));
+                let order = names(origins.iter().map(|(name, _)| name));
+                let firsts = origins
+                    .iter()
+                    .map(|(name, _)| aliased(&format!("arg_min_null({}, row({order}))", Name(name)), name));
+                let good = indented(&joined(good, "\nUNION ALL BY NAME\n"));
+                format!("SELECT {columns}, {} FROM (\n{good}\n)\nGROUP BY {columns}", joined(firsts, ", "))
+            } else {
+                let good =
+                    parts.iter().map(|(operator, relation)| (*operator, part(relation, false) + &only("IS NULL")));
+                let distinct = if body.distinct { "DISTINCT " } else { "" };
+                format!("SELECT {distinct}{columns} FROM (\n{}\n)", indented(&in_order(good)))
+            };
+            for (fault, (_, relation)) in any_fault.iter().flat_map(|fault| parts.iter().map(move |part| (fault, part)))
+            {
+                // Whether it belongs in the result is unknown, even to a reader that doesn't use its bad value.
+                let doubt = if has_target { String::new() } else { format!(" REPLACE ({})", aliased(fault, DOUBT)) };
+                sql += &format!(
+                    "\nUNION ALL BY NAME\nSELECT *{doubt} FROM ({}){}",
+                    part(relation, true),
+                    only("IS NOT NULL")
+                );
             }
             sql
         };
@@ -90,4 +102,14 @@ impl Compiler<'_> {
         let precision = own().map(|field| field.precision).max().unwrap_or(Precision::Whole);
         Some(Field { precision, ..Field::new(column, &data_type) })
     }
+}
+
+/// The first part's operator is not used.
+fn in_order(parts: impl Iterator<Item = (SetOperator, String)>) -> String {
+    parts.fold(String::new(), |before, (operator, part)| match operator {
+        _ if before.is_empty() => part,
+        // INTERSECT binds tighter than the others.
+        SetOperator::Intersect => format!("(\n{}\n)\nINTERSECT\n{part}", indented(&before)),
+        _ => format!("{before}\n{}\n{part}", operator.word().replace('_', " ").to_uppercase()),
+    })
 }

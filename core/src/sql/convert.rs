@@ -6,7 +6,7 @@ use super::quote::{Text, joined};
 use super::{DataType, Kind};
 
 const ISO_DATE: &str = r"\d{4}(-\d\d?-|/\d\d?/)\d\d?";
-const ZONE: &str = r" ?(Z|UTC|[+-]\d\d(:?\d\d)?)";
+const ZONE: &str = r" ?(Z|UTC|[+-](0\d|1[0-5])(:?[0-5]\d)?)";
 const TIMES: &[&str] = &["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"];
 
 /// How the text of one column spells numbers and dates, beyond `1234.5` and `2024-03-25`.
@@ -43,6 +43,15 @@ pub(super) fn convert(value: &str, from: &DataType, to: &DataType, manner: Manne
         }
         _ if *from == stored => return (value.to_owned(), false),
         (Kind::Text { .. }, _, Manner::File(notation)) => from_text(value, to, notation),
+        (Kind::Text { .. }, ..) if to.to_string() == "BLOB" => from_text(value, to, &plain),
+        (Kind::Text { .. }, Kind::Date | Kind::Timestamp | Kind::TimestampWithZone, _) => {
+            // DuckDB's own spelling also has `infinity`, and years before 1 or after 9999.
+            format!(
+                "coalesce({},\n  {})",
+                from_text(&format!("trim({value})"), to, &plain),
+                reversibly(value, from, to)
+            )
+        }
         (Kind::Text { .. }, ..) => from_text(&format!("trim({value})"), to, &plain),
         (Kind::Float, Kind::Integer { .. } | Kind::Decimal { .. }, Manner::Rounded) => {
             // The shortest text of a float is the number that was meant: 1.005, not 1.00499999999999989.
@@ -52,6 +61,7 @@ pub(super) fn convert(value: &str, from: &DataType, to: &DataType, manner: Manne
         }
         (Kind::TimestampWithZone, Kind::Timestamp, _) => format!("TRY_CAST({value} AS {to})"),
         (_, Kind::Boolean, _) | (.., Manner::Exact | Manner::File(_)) => reversibly(value, from, to),
+        _ if to.is_nested() => reversibly(value, from, to),
         _ => format!("TRY_CAST({value} AS {to})"),
     };
     (sql, true)
@@ -103,7 +113,13 @@ fn from_text(text: &str, to: &DataType, notation: &Notation) -> String {
     let iso = match to.kind() {
         Kind::Integer { .. } | Kind::Decimal { scale: 0, .. } => return cast_if(&number, r"[+-]?\d+(\.0*)?"),
         Kind::Decimal { scale, .. } => return cast_if(&number, &format!(r"[+-]?(\d+\.?|\d*\.\d{{1,{scale}}}0*)")),
-        Kind::Float => return cast_if(&number, r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)"),
+        Kind::Float => {
+            let digits = cast_if(&number, r"(?i)[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?");
+            let word = cast_if(&number, r"(?i)[+-]?(inf|infinity|nan)");
+            // A number that is too large would become infinity.
+            return format!("CASE WHEN isfinite(TRY_CAST({number} AS {to})) THEN {digits} ELSE {word} END");
+        }
+        Kind::Other if to.to_string() == "TIME WITH TIME ZONE" => return cast_if(text, &format!("{time}({ZONE})?")),
         Kind::Time => {
             let twelve_hours = format!("CAST(try_strptime({text}, ['%I:%M %p', '%I:%M:%S %p']) AS TIME)");
             return format!("coalesce({}, {twelve_hours})", cast_if(text, &time));
@@ -120,7 +136,7 @@ fn from_text(text: &str, to: &DataType, notation: &Notation) -> String {
             )
         }
         // DuckDB rounds the numbers inside a list or struct, so their text must come back as it was.
-        Kind::Other if to.to_string().contains(['(', '[']) => {
+        Kind::Other if to.is_nested() => {
             let bare = |text: &str| format!(r#"regexp_replace({text}, '[\s''"]|(\.\d*[1-9])0+\b|\.0+\b', '\1', 'g')"#);
             let cast = format!("TRY_CAST({text} AS {to})");
             return format!("CASE WHEN {} = {} THEN {cast} END", bare(&format!("CAST({cast} AS VARCHAR)")), bare(text));

@@ -101,6 +101,14 @@ impl DataType {
         matches!(self.kind, Kind::Text { .. })
     }
 
+    pub fn is_nested(&self) -> bool {
+        self.kind() == Kind::Other && self.name.contains(['(', '[']) && !self.name.starts_with("ENUM")
+    }
+
+    pub fn can_be_indexed(&self) -> bool {
+        !self.is_nested() && self.name != "INTERVAL"
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self.kind, Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float)
     }

@@ -58,9 +58,10 @@ pub(super) fn changed(fault: &str, changes: &str) -> String {
     format!("CASE WHEN {fault} IS NOT NULL THEN struct_update({fault}, {changes}) END")
 }
 
-/// One fault for all those of a group or, with `over`, a window.
-pub(super) fn among(fault: &str, over: &str) -> String {
-    let seen = format!("hash(sum(({fault}).seen){over})");
+/// One fault for all those of a group or, with `over`, a window. It differs when the good rows' `inputs` do.
+pub(super) fn among(fault: &str, inputs: &[String], over: &str) -> String {
+    let each = joined(named(inputs).chain([format!("({fault}).seen")]), ", ");
+    let seen = format!("hash(sum(hash({each})){over})");
     format!(
         "CASE WHEN count({fault}){over} > 0 THEN struct_update(min({fault}){over}, value := NULL::VARCHAR, seen := {seen}) END"
     )

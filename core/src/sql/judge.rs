@@ -92,7 +92,7 @@ impl Compiled {
         let relation = self.nodes.get(node)?;
         let fault = match column {
             Some(column) if relation.doubts.is_empty() => {
-                format!("list_filter({}, lambda f: f.name = {})[1]", Name(PROBLEM), Text(column))
+                format!("list_filter({}, lambda f: f['name'] = {})[1]", Name(PROBLEM), Text(column))
             }
             Some(column) => Name(&fault::column_for(column)).to_string(),
             None => fault::first(named(&relation.doubts))?,
@@ -136,7 +136,7 @@ impl Compiled {
         );
         let shown = |column: &String| {
             format!(
-                "coalesce(CAST({} AS VARCHAR), list_filter({}, lambda f: f.name = {})[1].value)",
+                "coalesce(CAST({} AS VARCHAR), list_filter({}, lambda f: f['name'] = {})[1].value)",
                 Name(column),
                 Name(PROBLEM),
                 Text(column)

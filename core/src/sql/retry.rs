@@ -8,13 +8,13 @@ use super::requirement::{all_given, text_list};
 use super::state::{self, REJECTS};
 use super::work::{AWAITING_CORRECTION, CARRIED, DISMISSED, MARK, REJECT, WORK, Work};
 use super::{DOUBT, DataType};
-use crate::flow::CHANGED_ON;
-use crate::project::Column;
+use crate::flow::{CHANGED_ON, is_bookkeeping};
+use crate::project::{Column, fold};
 
 /// A reject's text for a column, under its present name or an earlier one.
 pub(super) fn cell(cells: &str, name: &str, column: &Column) -> String {
     let names = [name].into_iter().chain(column.also_named.iter().map(String::as_str));
-    fault::first(names.map(|name| format!("{cells}[{}]", Text(&crate::project::fold(name))))).unwrap_or_default()
+    fault::first(names.map(|name| format!("{cells}[{}]", Text(&fold(name))))).unwrap_or_default()
 }
 
 impl Work<'_> {
@@ -82,23 +82,50 @@ impl Work<'_> {
         format!("DELETE FROM {WORK} WHERE {MARK} = {AWAITING_CORRECTION}")
     }
 
+    /// A reject has no value for a column that was mapped after it, so it must leave the stored one alone.
+    pub fn complete_carried(&self) -> Option<String> {
+        let columns = self.target.datastore.columns.iter();
+        let columns = columns
+            .filter(|(name, _)| self.mapped().contains(name) && !self.key.contains(name) && !is_bookkeeping(name));
+        let values = columns.map(|(name, column)| {
+            let known = text_list([name].into_iter().chain(&column.also_named).map(|name| fold(name)));
+            let has_value = format!("list_has_any(map_keys(coalesce(reject.correction, reject.cells)), {known})");
+            format!("{0} = if({has_value}, new.{0}, old.{0})", Name(name))
+        });
+        let values = Some(joined(values, ",\n  ")).filter(|values| !values.is_empty() && !self.key.is_empty())?;
+        Some(format!(
+            "UPDATE {WORK} AS new\nSET {values}\nFROM {REJECTS} AS reject, {} AS old\nWHERE new.{CARRIED} AND reject.{} AND reject.id = new.{REJECT} AND {}",
+            self.table(),
+            state::of(&self.target.table),
+            self.current_members(&self.on_key()).kept.unwrap_or_default()
+        ))
+    }
+
     fn supersedes(&self) -> String {
         let is_newer = format!(" AND coalesce(new.{CHANGED_ON} >= old.{CHANGED_ON}, true)");
         self.on_key() + if self.target.load.changed_on.is_some() { &is_newer } else { "" }
     }
 
-    /// A newer row for its key supersedes a reject. One with no key ends when its file or table is read again.
+    /// A newer row for its key supersedes a reject. One with no key ends when all its files are read again.
     pub fn insert_carried(&self) -> String {
         let labels = text_list(self.compiled.reads.iter().flat_map(|read| &read.origin_labels));
-        let was_read = format!(
-            "old.origin IS NULL OR list_bool_or(list_transform({labels}, lambda l: starts_with(old.origin, l)))"
+        let unread = format!(
+            "list_reduce({labels}, lambda rest, label: replace(rest, ' with ' || label, ''), ' with ' || old.origin)"
         );
+        // A group has no origin. Where a pattern picks the files, there is no telling whether they were its own.
+        let has_pattern =
+            self.flow.reads.iter().any(|read| read.datastore.resource(&read.reference).contains(['*', '?']));
+        let without_origin = match has_pattern {
+            true => format!("old.identity IN (SELECT {} FROM {WORK} AS new)", self.identity()),
+            false => "true".to_owned(),
+        };
+        let was_read = format!("coalesce(regexp_full_match({unread}, '\\d*'), {without_origin})");
         let extra = [
             ("old.id".to_owned(), REJECT.trim_matches('"').to_owned()),
             (format!("old.correction IS NULL AND ({was_read})"), CARRIED.trim_matches('"').to_owned()),
         ];
         let from = format!(
-            "{REJECTS} AS old\nWHERE old.{} AND old.is_kept AND old.status IN ('open', 'corrected')\n  \
+            "{REJECTS} AS old\nWHERE old.{} AND (old.is_kept OR old.correction IS NOT NULL) AND old.status IN ('open', 'corrected')\n  \
              AND NOT EXISTS (FROM {WORK} AS new WHERE new.{REJECT} = old.id)",
             state::of(&self.target.table)
         );

@@ -100,6 +100,8 @@ pub(super) struct Hoisted {
 #[derive(Clone, Default)]
 pub(super) struct Call {
     pub fault: Option<String>,
+    /// The columns that its arguments read.
+    pub inputs: Vec<String>,
     pub partition: Vec<String>,
     pub partition_fault: Option<String>,
 }
@@ -171,7 +173,13 @@ impl Printer<'_> {
             if let Some(WindowType::WindowSpec(window)) = &function.over { &window.partition_by[..] } else { &[] };
         let keys = keys.iter().map(|key| self.risky(key, Want::AsWritten)).collect::<Result<Vec<_>, _>>()?;
         let partition_fault = fault::first(keys.iter().filter_map(Risky::fault));
-        self.call = Call { fault, partition: keys.iter().map(Risky::value).collect(), partition_fault };
+        let inputs = arguments.iter().flat_map(|argument| &argument.hazards.inputs).map(|input| input.name.clone());
+        self.call = Call {
+            fault,
+            inputs: inputs.collect(),
+            partition: keys.iter().map(Risky::value).collect(),
+            partition_fault,
+        };
         // A constant, such as a separator or the size of a frame, must stay one.
         let safe = |argument: &Risky| {
             if is_computed(&argument) {

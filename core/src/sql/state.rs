@@ -91,6 +91,16 @@ pub fn never_loaded(table: &Table, datastore: &str) -> String {
     format!("SELECT {}\nWHERE NOT EXISTS (FROM {TARGETS} WHERE {} AND run IS NOT NULL)", Text(&message), of(table))
 }
 
+/// A guard for a table that a reference points to.
+pub fn absent(table: &Table, datastore: &str) -> String {
+    format!(
+        "SELECT {}\nWHERE NOT EXISTS (FROM information_schema.tables WHERE lower(table_schema) = lower({}) AND lower(table_name) = lower({}))",
+        Text(&format!("a reference points to {datastore}, which has never been loaded: run its interface first")),
+        Text(&table.schema),
+        Text(&table.name),
+    )
+}
+
 /// Gives `reason` if the table has no rows.
 pub fn if_empty(table: &Table, reason: &str) -> String {
     format!("SELECT {} WHERE NOT EXISTS (FROM {})", Text(reason), quote::table(table))

@@ -2,7 +2,7 @@
 
 use super::fault;
 use super::quote::{self, Name, aliased, indented, joined, names, select};
-use super::requirement::{Breach, repeats, same_key};
+use super::requirement::{Breach, repeats, same_key, text_list};
 use super::{Compiled, DataType, Kind, Mode, PROBLEM};
 use crate::flow::{CHANGED_ON, Flow, Node, Requirement, Target, Test};
 use crate::project::Role;
@@ -116,10 +116,12 @@ impl<'a> Work<'a> {
 
     /// What tells a bad row from another with the same good values.
     pub(super) fn bad_values(&self) -> String {
-        format!("list_transform({}, lambda f: [f.name, f.value, CAST(f.seen AS VARCHAR)])", Name(PROBLEM))
+        // By position, so that a decision outlives the renaming of a column.
+        let column = format!("list_position({}, f['name'])", text_list(self.mapped()));
+        format!("list_transform({}, lambda f: concat_ws(' ', {column}, f['seen'], to_json(f['value'])))", Name(PROBLEM))
     }
 
-    fn undismissed(&self) -> String {
+    pub(super) fn undismissed(&self) -> String {
         format!("coalesce({MARK}, {FAULTY}) >= {FAULTY}")
     }
 

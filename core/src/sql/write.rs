@@ -1,8 +1,10 @@
 //! The statements and conditions from which strategies write the work table to the target.
 
 use super::quote::{Name, Text, joined, names};
+use super::requirement::all_given;
 use super::work::{DISMISSED, MARK, WORK, Work, live};
-use super::{Kind, PROBLEM, fault};
+use super::{Kind, fault};
+use crate::flow::{Parent, Test};
 use crate::project::Role;
 
 impl Work<'_> {
@@ -16,13 +18,40 @@ impl Work<'_> {
         format!("NOT EXISTS (FROM {WORK} AS new WHERE {MARK} IS NULL AND {})", self.on_key())
     }
 
-    /// Gives the number of rejected rows whose key couldn't be read. Any stored row could be one of them.
+    /// Gives the number of rows whose key is blank or couldn't be read. Any stored row could be one of them.
     pub fn count_unread_keys(&self) -> String {
-        let is_key = format!("list_contains({}, f.name)", super::requirement::text_list(self.key));
-        format!(
-            "SELECT count(*) FROM {WORK}\nWHERE {MARK} <> {DISMISSED} AND list_bool_or(list_transform({}, lambda f: {is_key}))",
-            Name(PROBLEM)
-        )
+        format!("SELECT count(*) FROM {WORK}\nWHERE {} AND NOT ({})", self.undismissed(), all_given(self.key))
+    }
+
+    /// On a stored row: one that stays as it is refers to it, directly or through rows that are missing.
+    /// `None` if the target doesn't refer to itself.
+    pub fn is_still_referred_to(&self) -> Option<String> {
+        let packed = |columns: &[String]| {
+            let fields = columns.iter().enumerate().map(|(index, column)| format!("k{index} := old.{}", Name(column)));
+            format!("struct_pack({})", joined(fields, ", "))
+        };
+        let own = self.flow.requirements.iter().filter_map(|requirement| match &requirement.test {
+            Test::Reference { parent: Parent::Itself, key, .. } => Some((packed(key), packed(&requirement.columns))),
+            _ => None,
+        });
+        let (keys, parents): (Vec<_>, Vec<_>) = own.unzip();
+        let (key, parents) = (keys.first()?, parents.join(", "));
+        Some(format!(
+            "{key} IN (
+  WITH RECURSIVE links AS (
+    SELECT {key} AS child, unnest([{parents}]) AS parent, {} AS is_missing
+    FROM {} AS old WHERE {}
+  ),
+  needed AS (
+    SELECT parent FROM links WHERE NOT is_missing
+    UNION SELECT links.parent FROM links JOIN needed ON links.child = needed.parent
+  )
+  FROM needed
+)",
+            self.is_missing(),
+            self.table(),
+            self.is_not_rewritten()
+        ))
     }
 
     /// On a stored row: the source has no row with its key, not even a rejected one.
@@ -51,13 +80,13 @@ impl Work<'_> {
     /// A guard. With `counts_rejects`, a rejected row is enough to show that the source wasn't empty.
     pub fn would_empty(&self, counts_rejects: bool) -> String {
         let (which, rows) =
-            if counts_rejects { ("", String::new()) } else { (" good", format!(" WHERE {MARK} IS NULL")) };
+            if counts_rejects { ("", format!("DISTINCT FROM {DISMISSED}")) } else { (" good", "NULL".to_owned()) };
         let message = format!(
             "the flow gives no{which} rows, which would empty {}: set allow_empty if that is meant",
             self.target.reference
         );
         format!(
-            "SELECT {}\nWHERE NOT EXISTS (FROM {WORK}{rows}) AND EXISTS (FROM {} AS old WHERE {})",
+            "SELECT {}\nWHERE NOT EXISTS (FROM {WORK} WHERE {MARK} IS {rows}) AND EXISTS (FROM {} AS old WHERE {})",
             Text(&message),
             self.table(),
             self.current_members(&self.is_open()).kept.unwrap_or_default()
@@ -103,8 +132,13 @@ impl Work<'_> {
 
     /// On a stored row: it has a good row that differs from it in these columns.
     fn differs(&self, columns: &[&String]) -> String {
-        let differs =
-            fault::named(columns.iter().copied()).map(|column| format!("old.{column} IS DISTINCT FROM new.{column}"));
+        let differs = columns.iter().map(|column| {
+            // To DuckDB, 30 days equal a month.
+            let declared = self.target.datastore.columns.get(*column);
+            let cast =
+                if declared.is_some_and(|c| c.data_type.to_string().contains("INTERVAL")) { "::VARCHAR" } else { "" };
+            format!("old.{0}{cast} IS DISTINCT FROM new.{0}{cast}", Name(column))
+        });
         format!("{MARK} IS NULL AND {}\n  AND ({})", self.on_key(), joined(differs, "\n    OR "))
     }
 

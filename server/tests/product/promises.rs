@@ -54,7 +54,7 @@ impl Model {
         let mut stored = self.table.clone();
         match strategy {
             Strategy::Replace => stored.clear(),
-            Strategy::MergeAndDelete if source.iter().all(|row| row.id != "x") => {
+            Strategy::MergeAndDelete if source.iter().all(|row| row.key().is_some()) => {
                 stored.retain(|id, _| source.iter().any(|row| row.id == *id))
             }
             _ => {}

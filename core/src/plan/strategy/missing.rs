@@ -27,7 +27,7 @@ pub fn removal(work: &Work, is_spared: Option<String>) -> Removal {
         Missing::Keep => (None, work.is_not_rewritten()),
         Missing::Close => (work.close_missing().map(|sql| ("Close the missing rows", sql)), work.is_not_rewritten()),
         Missing::Delete => (
-            Some(("Delete the missing rows", work.delete_missing(is_spared))),
+            Some(("Delete the missing rows", work.delete_missing(is_spared.or_else(|| work.is_still_referred_to())))),
             work.survives_deletion(&state::has_counted(Counter::UnreadKeys)),
         ),
     };
