@@ -32,7 +32,7 @@ pub(super) fn value(datastore: &Datastore, name: &str, column: &Column, (key, la
 /// On a row of a dimension. `None` for any other datastore.
 pub(super) fn is_member(datastore: &Datastore, qualifier: &str) -> Option<String> {
     let (key, _) = datastore.with_role(Role::SurrogateKey)?;
-    Some(format!("{qualifier}{} NOT IN ({}, {})", Name(key), NOT_ASSIGNED.0, MISSING.0))
+    Some(format!("coalesce({qualifier}{} NOT IN ({}, {}), true)", Name(key), NOT_ASSIGNED.0, MISSING.0))
 }
 
 /// Adds the default rows, or mends them after a change of columns. `None` if the datastore is no dimension.

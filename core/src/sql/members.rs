@@ -1,5 +1,6 @@
 //! Writes a dimension's members, once their versions have been worked out.
 
+use super::Kind;
 use super::defaults::OPEN_END;
 use super::quote::{Name, joined, names};
 use super::requirement::text_list;
@@ -40,7 +41,7 @@ impl Work<'_> {
 
     /// Constraints see each member once, as it is now. `kept` is the condition on a stored row that stays.
     pub fn current_members(&self, kept: &str) -> Outcome {
-        let is_current = self.role(Role::ValidTo).map(|(to, _)| format!("old.{to} >= {OPEN_END}"));
+        let is_current = self.role(Role::ValidTo).map(|(to, _)| format!("coalesce(old.{to} >= {OPEN_END}, true)"));
         let kept = [kept.to_owned()].into_iter().chain(self.is_member()).chain(is_current);
         Outcome { written: self.is_latest(), kept: Some(joined(kept, " AND ")) }
     }
@@ -94,6 +95,14 @@ impl Work<'_> {
             "UPDATE {TARGETS} SET last_key = greatest(last_key, (SELECT max({key}) FROM {})) WHERE {own}",
             self.table()
         ))
+    }
+
+    /// On a stored row: it was loaded before the table had one of the columns that the load fills.
+    pub(super) fn is_unfilled(&self) -> String {
+        let flag = self.role(Role::Deleted).filter(|(_, data_type)| data_type.kind() == Kind::Boolean);
+        let others = [Role::ValidFrom, Role::ValidTo, Role::Current].into_iter().filter_map(|role| self.role(role));
+        let columns = self.given_key().into_iter().chain(others.chain(flag).map(|(name, _)| name));
+        joined(columns.map(|column| format!("old.{column} IS NULL")).chain(["false".to_owned()]), " OR ")
     }
 
     pub fn remember_columns(&self) -> String {

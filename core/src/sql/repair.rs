@@ -11,8 +11,8 @@ use super::lookup::outcome_column;
 use super::print::{Field, field_name};
 use super::quote::{self, Name, Text, aliased, joined, select};
 use super::requirement::text_list;
-use super::work::Work;
-use crate::flow::{Branch, Lookup, Mapping, PENDING, Target};
+use super::work::{Outcome, Work};
+use crate::flow::{Branch, Lookup, Mapping, PENDING, Requirement, Target};
 
 /// The value of [`PENDING`] that a row was looked up from.
 const STORED: &str = "#sw stored";
@@ -159,6 +159,16 @@ impl Work<'_> {
                 joined(columns.iter().map(|c| format!("old.{} IS DISTINCT FROM {}", Name(c), value(c))), " OR ");
             let mut conditions =
                 vec![format!("old.{} = repaired.{}", Name(PENDING), Name(STORED)), format!("({differs})")];
+            // A row that the repair would make bad stays as it is.
+            let is_at_stake = |requirement: &&Requirement| {
+                !requirement.depends_on_other_rows()
+                    && requirement.columns.iter().any(|column| columns.contains(column))
+            };
+            conditions.extend(self.flow.requirements.iter().filter(is_at_stake).map(|requirement| {
+                let row = joined(requirement.columns.iter().map(|column| aliased(&value(column), column)), ", ");
+                let breach = self.breach(requirement, &Outcome::default());
+                format!("NOT EXISTS (FROM (SELECT {row}) AS new WHERE {})", breach.condition)
+            }));
             let changes_key = self.key.iter().any(|column| columns.contains(column));
             if !changes_key && !self.key.is_empty() {
                 let is_absent = self.is_not_rewritten();

@@ -42,6 +42,9 @@ impl Work<'_> {
                 (Some(Role::ValidFrom), ..) => "this.since".to_owned(),
                 (Some(Role::ValidTo), ..) => "this.until".to_owned(),
                 (Some(Role::Current), ..) => format!("this.until = {OPEN_END}"),
+                (Some(Role::Deleted), ..) if !is_versioned => {
+                    format!("coalesce(if(member.last_id IS NULL, member.stored.{own}, NULL), {})", live(&data_type))
+                }
                 (Some(Role::Deleted), ..) if data_type.kind() == Kind::Boolean => is_closed.clone(),
                 (Some(Role::Deleted), ..) => format!("if({is_closed}, this.until, {})", live(&data_type)),
                 // Without versions, only the first and the last time decide anything.

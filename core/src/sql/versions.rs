@@ -155,6 +155,7 @@ impl Work<'_> {
 WITH touched AS (
   SELECT {keys} FROM {WORK} AS new WHERE {MARK} IS NULL AND NOT {is_known}
   UNION SELECT {keys} FROM {table} AS old WHERE {is_leaving}
+  UNION SELECT {keys} FROM {table} AS old WHERE {is_unfilled}
 ),
 incoming AS MATERIALIZED (
   SELECT {new_key} AS k, {new_values} AS v, {time} AS t, row_number() OVER () AS id, {new_whole} AS whole
@@ -246,6 +247,7 @@ FROM keyed AS this
 JOIN members AS member ON member.k = this.k
 LEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
             is_known = indented(&self.is_known()).trim_start(),
+            is_unfilled = self.is_unfilled(),
             on_key = self.on_key(),
             time = self.time(),
             last_slot = self.slot("last_t"),
