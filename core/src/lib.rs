@@ -11,6 +11,7 @@ pub mod expr;
 pub mod flow;
 pub mod format;
 pub mod lineage;
+pub mod make;
 pub mod order;
 pub mod plan;
 pub mod project;

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use chrono::NaiveDate;
+
 use crate::project::{
     Calendar, Dataset, DatastoreRef, Interface, Load, Location, Model, Object, Project, Role, Strategy, unique_name,
 };
 use crate::sql::calendar::{self, Unit};
 
-const WAREHOUSE_MODEL: &str = "dw";
+pub(crate) const WAREHOUSE_MODEL: &str = "dw";
+const USUAL_FIRST_YEAR: i32 = 2000;
 
 /// Gives the names of the two interfaces. Where they are there already, it only moves their calendar's dates.
 pub fn add_calendar(project: &mut Project, calendar: Calendar) -> Result<Vec<String>, String> {
@@ -35,6 +38,12 @@ pub fn calendar_of(project: &Project) -> Option<(&String, Calendar)> {
     project.models.iter().find_map(|(name, model)| {
         if let Location::Calendar(calendar) = model.location { Some((name, calendar)) } else { None }
     })
+}
+
+/// The project's calendar, or the one that the designer proposes.
+pub fn calendar_or_usual(project: &Project) -> Calendar {
+    let usual = Calendar::starting(NaiveDate::from_yo_opt(USUAL_FIRST_YEAR, 1).unwrap_or_default());
+    calendar_of(project).map_or(usual, |(_, calendar)| calendar)
 }
 
 fn add_dimension(project: &mut Project, model: &str, unit: Unit, name: &str) -> Result<String, String> {

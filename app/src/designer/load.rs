@@ -1,12 +1,13 @@
 //! The Load tab: how the rows get into the target, in plain words.
 
 use leptos::prelude::*;
-use starwright_core::edit::InterfaceEdit;
-use starwright_core::project::{Missing, Strategy};
+use starwright_core::diagnostic::Place;
+use starwright_core::edit::{Edit, InterfaceEdit};
+use starwright_core::project::{Missing, Object, SiblingOrder, Strategy};
 
 use super::Designer;
 use crate::pages::datastore::{ColumnForm, changes};
-use crate::ui::{checkbox, each, heading, hint, keyed, problem_list, text_field, when};
+use crate::ui::{button, checkbox, each, expression, heading, hint, keyed, problem_list, text_field, when};
 
 fn explained(strategy: Strategy) -> (&'static str, &'static str) {
     match strategy {
@@ -22,7 +23,7 @@ fn missing_explained(missing: Missing) -> (&'static str, &'static str) {
     match missing {
         Missing::Keep => ("Keep", "They stay as they are."),
         Missing::Delete => ("Delete", "They are removed from the table."),
-        Missing::Close => ("Close", "They stay, marked as deleted in a column of their own."),
+        Missing::Close => ("Close", "They stay, marked as deleted. Where there are versions, the last one ends."),
     }
 }
 
@@ -38,6 +39,50 @@ fn missing_rows(designer: Designer) -> AnyView {
     view! {
         {heading("Rows that the source no longer has")}
         <div role="radiogroup" aria-label="Rows that the source no longer has">{Missing::ALL.iter().map(one).collect_view()}</div>
+    }
+    .into_any()
+}
+
+/// The settings of a dimension or hierarchy.
+fn members(designer: Designer) -> AnyView {
+    let (app, interface) = (designer.app, designer.site.get().interface);
+    let lacks_key =
+        move || app.store.with(|p| designer.site.read().target(p).is_some_and(|(_, it)| !it.is_dimension()));
+    let add_key =
+        move || button("Add a surrogate key", move || designer.edit_interface(InterfaceEdit::AddSurrogateKey));
+    let changed_on = expression(
+        app,
+        "Changed on",
+        Place::new(Object::Interface(interface.clone()).file()).at("load").at("changed_on"),
+        designer.analysis.problems,
+        move || designer.interface(|it| it.load.changed_on.clone()).unwrap_or_default(),
+        move |text| Some(Edit::Interface(interface.clone(), InterfaceEdit::ChangedOn(text))),
+    );
+    view! {
+        {heading("Columns")}
+        {designer.target_form().roles()}
+        {when(lacks_key, add_key)}
+        {heading("Changed on")}
+        {hint("An expression for when a row changed in the source. Without one, the time of the run serves.")}
+        <div class="changed-on">{changed_on}</div>
+        {when(move || designer.interface(|it| it.load.strategy == Some(Strategy::Hierarchy)), move || siblings(designer))}
+    }
+    .into_any()
+}
+
+fn siblings(designer: Designer) -> AnyView {
+    let one = move |&order: &SiblingOrder| {
+        let is_chosen = move || designer.interface(|it| it.load.order == order);
+        let choose = move |_| designer.edit_interface(InterfaceEdit::OrderSiblings(order));
+        let words = match order {
+            SiblingOrder::Name => ("By name", "The children of a member are sorted."),
+            SiblingOrder::Input => ("As in the source", "They keep the order of their rows."),
+        };
+        option(view! { <input type="radio" name="order" prop:checked=is_chosen on:change=choose /> }.into_any(), words)
+    };
+    view! {
+        {heading("Order of siblings")}
+        <div role="radiogroup" aria-label="Order of siblings">{SiblingOrder::ALL.iter().map(one).collect_view()}</div>
     }
     .into_any()
 }
@@ -76,9 +121,15 @@ fn with_target(designer: Designer) -> AnyView {
             explained(strategy),
         )
     };
+    let has_members = move || designer.interface(|it| it.load.strategy.is_some_and(Strategy::has_members));
     let problems = move || {
         let mut found = designer.analysis.problems.get();
-        found.retain(|found| found.place.path.first().is_some_and(|key| key == "load"));
+        // The editor of `changed_on` shows its own.
+        let has_editor = has_members();
+        found.retain(|found| match &found.place.path[..] {
+            [load, key] if key == "changed_on" => load == "load" && !has_editor,
+            path => path.first().is_some_and(|key| key == "load"),
+        });
         problem_list(&found, |_| None)
     };
     let columns = move || {
@@ -107,6 +158,12 @@ fn with_target(designer: Designer) -> AnyView {
         move || designer.interface(|it| it.load.analyze),
         move |is| designer.edit_interface(InterfaceEdit::Analyze(is)),
     );
+    let dependents = ("Refresh dependents", "A run of this interface also runs those that read its target.");
+    let refresh = checkbox(
+        dependents.0,
+        move || designer.interface(|it| it.load.refresh_dependents),
+        move |is| designer.edit_interface(InterfaceEdit::RefreshDependents(is)),
+    );
     let limit = move || designer.interface(|it| it.load.max_rejects.to_string());
     let limit = text_field("Most rejects", limit, move |text| designer.edit_interface(InterfaceEdit::MaxRejects(text)));
     view! {
@@ -115,9 +172,10 @@ fn with_target(designer: Designer) -> AnyView {
         <div role="radiogroup" aria-label="Strategy">{Strategy::ALL.iter().map(strategy).collect_view()}</div>
         {problems}
         {heading("Key")}
-        {hint("The columns that tell one row from another. Two different rows with one key are both rejected.")}
+        {hint("The columns that tell one row from another. Two different rows with one key are both rejected, unless a dimension can tell when each changed.")}
         <div class="chips" role="group" aria-label="Key">{each(columns, key)}</div>
-        {when(move || designer.interface(|it| it.load.strategy == Some(Strategy::Merge)), move || missing_rows(designer))}
+        {when(has_members, move || members(designer))}
+        {when(move || has_members() || designer.interface(|it| it.load.strategy == Some(Strategy::Merge)), move || missing_rows(designer))}
         {heading("Rejects")}
         <label class="check">
             "Fail, and write nothing, if more rows than this are rejected:"{limit.attr("size", 9)}
@@ -126,6 +184,7 @@ fn with_target(designer: Designer) -> AnyView {
         {heading("Rows")}
         {option(allow_empty, words)}
         {option(analyze, statistics)}
+        {option(refresh, dependents)}
     }
     .into_any()
 }

@@ -1,6 +1,7 @@
 //! Every page but an interface's, which is `designer`.
 
 pub mod broken;
+pub mod calendar;
 pub mod datastore;
 mod graph;
 pub mod home;

@@ -7,36 +7,47 @@ use starwright_core::api::AskResources;
 use starwright_core::check;
 use starwright_core::edit::Edit;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Object, same_name};
+use starwright_core::setup;
 
-use super::manage;
+use super::{calendar, manage};
 use crate::server;
 use crate::shell::{New, files, new_form};
 use crate::state::{App, Derived, Page, latest};
-use crate::ui::{button, counted, failure, heading, hint, keyed, labelled, problem_list, text_field};
+use crate::ui::{button, counted, failure, heading, hint, keyed, labelled, problem_list, text_field, when};
 
 pub fn view(app: App, name: String) -> AnyView {
     let (key, adding) = (name.clone(), RwSignal::new(None));
     let model = move || app.store.with(|project| project.models.get(&key).cloned());
-    let holds_files = matches!(model().map(|model| model.location), Some(Location::Files(_)));
-    let field = |label: &'static str, part: fn(&mut Model) -> &mut String| {
+    let kind = model().map(|model| model.location);
+    let (holds_files, is_calendar) =
+        (matches!(kind, Some(Location::Files(_))), matches!(kind, Some(Location::Calendar(_))));
+    let field = |label: &'static str, part: fn(&mut Model) -> Option<&mut String>| {
         let (shown, model, name) = (model.clone(), model.clone(), name.clone());
         let commit = move |text| {
-            if let Some(mut model) = untrack(&model) {
-                *part(&mut model) = text;
+            if let Some(mut model) = untrack(&model)
+                && let Some(own) = part(&mut model)
+            {
+                *own = text;
                 app.store.apply(Edit::SetModel(name.clone(), model));
             }
         };
-        labelled(
-            label,
-            text_field(label, move || shown().map(|mut model| part(&mut model).clone()).unwrap_or_default(), commit),
-        )
+        let shown = move || shown().and_then(|mut model| part(&mut model).cloned()).unwrap_or_default();
+        labelled(label, text_field(label, shown, commit))
     };
-    let location = field(if holds_files { "Folder" } else { "Schema" }, |model| match &mut model.location {
-        Location::Files(place) | Location::Schema(place) => place,
-        Location::Calendar(_) => &mut model.description,
-    });
-    let description = field("Description", |model| &mut model.description);
+    let description = field("Description", |model| Some(&mut model.description));
+    let location = match is_calendar {
+        true => calendar::fields(app, StoredValue::new(name.clone())),
+        false => field(if holds_files { "Folder" } else { "Schema" }, |model| match &mut model.location {
+            Location::Files(place) | Location::Schema(place) => Some(place),
+            Location::Calendar(_) => None,
+        }),
+    };
     let name = StoredValue::new(name);
+    let lacks_calendar = move || !holds_files && app.store.with(|project| setup::calendar_of(project).is_none());
+    let others = move || {
+        let title = if holds_files { "Other files in the folder" } else { "Other tables in the schema" };
+        view! { {heading(title)}{resources(app, name)} }
+    };
     let problems =
         move || app.store.with(|p| problem_list(&check::object(p, &Object::Model(name.get_value())), |_| None));
     let datastores = move || {
@@ -52,15 +63,16 @@ pub fn view(app: App, name: String) -> AnyView {
         <main class="page">
             <div class="title">
                 <h2>{name.get_value()}</h2>
-                {keyed(move || adding.get(), new)}
+                {when(lacks_calendar, move || button(calendar::ADD, move || calendar::add(app)))}
+                {(!is_calendar).then(|| keyed(move || adding.get(), new))}
                 {manage::buttons(app, Object::Model(name.get_value()))}
             </div>
             <div class="fields">{location}{description}</div>
+            {is_calendar.then(calendar::note)}
             {problems}
             {heading("Datastores")}
             {datastores}
-            {heading(if holds_files { "Other files in the folder" } else { "Other tables in the schema" })}
-            {resources(app, name)}
+            {(!is_calendar).then(others)}
             {holds_files.then(|| files::drop_zone(app))}
         </main>
     }

@@ -4,6 +4,7 @@ mod changes;
 pub mod files;
 mod header;
 mod keys;
+pub mod make;
 mod new;
 mod palette;
 mod share;
@@ -87,6 +88,7 @@ fn dialogs(app: App) -> AnyView {
                 Dialog::Share(interface) => share::view(app, interface),
                 Dialog::Rename(object) => pages::manage::rename_dialog(app, object),
                 Dialog::Delete(deletion) => pages::manage::delete_dialog(app, deletion),
+                Dialog::Make(source, shape) => make::view(app, source, shape),
                 Dialog::Changes => changes::view(app),
             })
         })

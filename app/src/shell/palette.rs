@@ -4,15 +4,20 @@ use std::sync::Arc;
 
 use leptos::html::Dialog;
 use leptos::prelude::*;
-use starwright_core::project::{Object, fold};
+use starwright_core::make::{self, Shape};
+use starwright_core::project::{DatastoreRef, Object, fold};
+use starwright_core::setup;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
 use crate::designer::Designer;
-use crate::state::{App, Derived, Page};
+use crate::pages::calendar;
+use crate::state::{self, App, Derived, Page};
 use crate::ui::when;
 
 const SHOWN: usize = 40;
+/// The note of a command that makes a table.
+const NEW: &str = "new";
 /// Whatever the bars offer just now is a command, so a new button there needs no entry here.
 const CONTROLS: &str = ".top button:enabled, .tabs :is(a, button:enabled), .tree button[aria-label^='Add ']";
 
@@ -46,7 +51,26 @@ fn commands(designer: Designer) -> Vec<Command> {
             controls().into_iter().filter(|(own, _)| *own == text).take(1).for_each(|(_, control)| control.click());
         })
     };
-    controls().into_iter().map(press).chain(designer.commands()).chain(pages(designer.app)).collect()
+    let own = controls().into_iter().map(press).chain(designer.commands());
+    own.chain(pages(designer.app)).chain(makers(designer.app)).collect()
+}
+
+fn makers(app: App) -> Vec<Command> {
+    let open = app.nav.page.get_untracked();
+    let for_source = |source: &DatastoreRef| {
+        let name = if open == Page::Datastore(source.clone()) { "this source".to_owned() } else { source.to_string() };
+        Shape::ALL.map(|shape| {
+            let dialog = state::Dialog::Make(source.clone(), shape);
+            Command::new(format!("Make a {} from {name}", shape.noun()), NEW, move || {
+                app.dialog.set(Some(dialog.clone()))
+            })
+        })
+    };
+    app.store.peek(|project| {
+        let sources = project.datastores.keys().filter(|it| make::is_source(project, it));
+        let calendar = Command::new(calendar::ADD, NEW, move || calendar::add(app));
+        sources.flat_map(for_source).chain(setup::calendar_of(project).is_none().then_some(calendar)).collect()
+    })
 }
 
 fn pages(app: App) -> Vec<Command> {
@@ -59,20 +83,26 @@ fn pages(app: App) -> Vec<Command> {
     };
     let mut pages = vec![("Overview".to_owned(), "page", Page::Home), ("Runs".to_owned(), "page", Page::Runs)];
     app.store.peek(|project| {
-        pages.extend(project.objects().filter_map(page));
+        pages.extend(project.objects().chain(project.provided.iter().cloned().map(Object::Datastore)).filter_map(page));
         pages.extend(project.settings.variables.keys().map(|name| (format!("${name}"), "variable", Page::Settings)));
     });
     pages.into_iter().map(|(text, note, page)| Command::new(text, note, move || app.nav.open(page.clone()))).collect()
 }
 
-/// The positions of the commands that hold every word, with the closest first, and the many columns last.
+/// The positions of the commands that hold every word, with the closest first, and the many columns and makers last.
 fn matching(commands: &[Command], query: &str) -> Vec<usize> {
     let query = fold(query.trim());
     let rank = |(index, command): (usize, &Command)| {
         let text = fold(&command.text);
         let is_match = query.split_whitespace().all(|word| text.contains(word) || command.note.contains(word));
         is_match.then(|| {
-            (command.note == "column", !text.starts_with(&query), if query.is_empty() { 0 } else { text.len() }, index)
+            (
+                command.note == NEW,
+                command.note == "column",
+                !text.starts_with(&query),
+                if query.is_empty() { 0 } else { text.len() },
+                index,
+            )
         })
     };
     let mut found: Vec<_> = commands.iter().enumerate().filter_map(rank).collect();

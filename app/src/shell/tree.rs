@@ -26,7 +26,12 @@ struct Tree {
 
 pub fn view(designer: Designer) -> AnyView {
     let app = designer.app;
-    let objects = Derived::new(move || app.store.with(|p| p.objects().chain(p.faults.keys().cloned()).collect()));
+    let objects = Derived::new(move || {
+        app.store.with(|p| {
+            let provided = p.provided.iter().cloned().map(Object::Datastore);
+            p.objects().chain(provided).chain(p.faults.keys().cloned()).collect()
+        })
+    });
     let folded = app.store.peek(|p| p.models.keys().filter(|_| p.datastores.len() > UNFOLDED_UP_TO).cloned().collect());
     let tree = Tree {
         designer,
@@ -164,7 +169,7 @@ impl Tree {
                 <a href=page.href() aria-current=self.is_open(page.clone())>{name.clone()}</a>
                 {self.broken_mark(Object::Model(name.clone()))}
                 <small>{kind}</small>
-                {self.add_button(New::Datastore(name.clone()))}
+                {when(move || kind() != Some("calendar"), move || self.add_button(New::Datastore(model.get_value())))}
             </div>
             {self.form(New::Datastore(name))}
             {each(datastores, move |reference| self.datastore(reference))}

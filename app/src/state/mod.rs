@@ -12,7 +12,8 @@ mod store;
 
 use leptos::prelude::*;
 use starwright_core::diagnostic::Place;
-use starwright_core::project::Object;
+use starwright_core::make::Shape;
+use starwright_core::project::{DatastoreRef, Object};
 use starwright_core::refactor::Refactoring;
 use starwright_core::share::Shared;
 
@@ -43,6 +44,8 @@ pub enum Dialog {
     Rename(Object),
     /// Shows what this would break, and asks whether to go on.
     Delete(Refactoring),
+    /// Proposes one for this source.
+    Make(DatastoreRef, Shape),
     /// The edits beside what is on disk.
     Changes,
 }

@@ -29,6 +29,11 @@ impl Notices {
         self.show(Notice { is_error: true, text: text.into(), choices });
     }
 
+    /// A next step that the user may want. It goes when they move on.
+    pub fn offer(self, text: impl Into<String>, choice: Choice) {
+        self.show(Notice { is_error: false, text: text.into(), choices: vec![choice] });
+    }
+
     fn show(self, notice: Notice) {
         self.dismiss(&notice.text);
         self.0.write().push(notice);
@@ -36,8 +41,9 @@ impl Notices {
 
     /// Once the user has moved on, only open questions still matter.
     pub fn clear(self) {
-        if self.0.with_untracked(|notices| notices.iter().any(|notice| notice.choices.is_empty())) {
-            self.0.write().retain(|notice| !notice.choices.is_empty());
+        let is_question = |notice: &Notice| notice.is_error && !notice.choices.is_empty();
+        if !self.0.with_untracked(|notices| notices.iter().all(is_question)) {
+            self.0.write().retain(is_question);
         }
     }
 

@@ -6,7 +6,8 @@ use super::uses::{self, columns_used};
 use super::{InterfaceEdit, Refusal, check_member, gone, interface};
 use crate::flow::Scope;
 use crate::project::{
-    Column, Constraint, Csv, Datastore, DatastoreRef, Object, Project, Role, Rule, find, same_name, unique_name,
+    Column, Constraint, Csv, Datastore, DatastoreRef, Object, OnChange, Project, Role, Rule, find, same_name,
+    unique_name,
 };
 use crate::refactor;
 
@@ -36,13 +37,18 @@ pub enum ColumnEdit {
     Require(bool),
     /// Puts the column into the load key, or takes it out.
     Key(bool),
+    Role(Option<Role>),
+    /// `add_row` gives the datastore the columns for versions, if it has none.
+    OnChange(OnChange),
+    /// An ancestor's level, as the user wrote it.
+    Level(String),
     AlsoNamed(Vec<String>),
     Describe(String),
     /// Refused while an expression reads it: dropping that too would change a load without anyone seeing it.
     Remove,
 }
 
-fn open<'a>(project: &'a mut Project, reference: &DatastoreRef) -> Result<&'a mut Datastore, Refusal> {
+pub(super) fn open<'a>(project: &'a mut Project, reference: &DatastoreRef) -> Result<&'a mut Datastore, Refusal> {
     project.check_editable(&Object::Datastore(reference.clone()))?;
     project.datastores.get_mut(reference).map(Arc::make_mut).ok_or_else(|| gone("the datastore"))
 }
@@ -71,15 +77,6 @@ pub(super) fn apply(project: &mut Project, reference: &DatastoreRef, edit: Datas
     Ok(())
 }
 
-pub(super) fn add_deleted_column(project: &mut Project, reference: &DatastoreRef) -> Result<(), Refusal> {
-    let datastore = open(project, reference)?;
-    if datastore.with_role(Role::Deleted).is_none() {
-        let name = unique_name("is_deleted", |name| datastore.column_names().any(|taken| same_name(taken, name)));
-        datastore.columns.insert(name, Column { role: Some(Role::Deleted), ..Column::new("BOOLEAN".parse()?) });
-    }
-    Ok(())
-}
-
 impl Datastore {
     /// Every name that stands for a column, earlier ones too.
     pub fn column_names(&self) -> impl Iterator<Item = &String> {
@@ -102,6 +99,18 @@ fn column(project: &mut Project, reference: &DatastoreRef, name: &str, edit: Col
     match edit {
         ColumnEdit::Retype(text) => column.data_type = text.parse()?,
         ColumnEdit::Require(is_required) => column.required = is_required,
+        ColumnEdit::Role(role) => datastore.set_role(&name, role),
+        ColumnEdit::OnChange(on_change) => {
+            column.on_change = on_change;
+            if on_change == OnChange::AddRow && datastore.with_role(Role::Parent).is_none() {
+                datastore.add_versions();
+            }
+        }
+        ColumnEdit::Level(text) if text.is_empty() && column.role != Some(Role::Ancestor) => column.level = None,
+        ColumnEdit::Level(text) => {
+            let level = text.parse().ok().filter(|level| *level > 0);
+            column.level = Some(level.ok_or(format!("`{text}` is not a level: a root is at 1"))?);
+        }
         ColumnEdit::AlsoNamed(names) => column.also_named = names,
         ColumnEdit::Describe(text) => column.description = text,
         ColumnEdit::Key(is_key) => set_key(datastore, reference, &name, is_key),
@@ -113,9 +122,9 @@ fn column(project: &mut Project, reference: &DatastoreRef, name: &str, edit: Col
 }
 
 fn set_key(datastore: &mut Datastore, reference: &DatastoreRef, name: &str, is_key: bool) {
-    if datastore.columns.values().any(|column| column.role == Some(Role::NaturalKey)) {
-        datastore.columns[name].role = is_key.then_some(Role::NaturalKey);
-        return;
+    if datastore.with_role(Role::NaturalKey).is_some() || (datastore.is_dimension() && datastore.load_key().is_empty())
+    {
+        return datastore.set_role(name, is_key.then_some(Role::NaturalKey));
     }
     let mut key: Vec<String> = datastore.primary_key().into_iter().filter(|c| *c != name).map(str::to_owned).collect();
     key.extend(is_key.then(|| name.to_owned()));

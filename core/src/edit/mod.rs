@@ -7,6 +7,7 @@ mod datastore;
 mod interface;
 mod lookup;
 mod places;
+mod roles;
 mod settings;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -40,6 +41,10 @@ pub enum Edit {
     /// Adds or replaces it, as reversing does.
     SetDatastore(DatastoreRef, Datastore),
     AddInterface(String),
+    /// With its date and time dimensions.
+    AddCalendar(crate::project::Calendar),
+    /// A new table, and the interface that loads it.
+    Make(Box<crate::make::Recipe>),
     Remove(Object),
     Refactor(crate::refactor::Refactoring),
     Datastore(DatastoreRef, DatastoreEdit),
@@ -112,6 +117,8 @@ impl Project {
                 self.check_new(&name, &Object::Interface(name.clone()))?;
                 self.interfaces.insert(name, Arc::default());
             }
+            Edit::AddCalendar(calendar) => drop(crate::setup::add_calendar(self, calendar)?),
+            Edit::Make(recipe) => crate::make::apply(self, &recipe)?,
             Edit::Remove(object) => self.remove(&object)?,
             Edit::Refactor(refactoring) => refactoring.apply(self)?,
             Edit::Datastore(reference, edit) => datastore::apply(self, &reference, edit)?,
@@ -128,7 +135,7 @@ impl Project {
     }
 
     /// Letter case doesn't tell files apart on every system.
-    fn check_new(&self, name: &str, object: &Object) -> Result<(), Refusal> {
+    pub(crate) fn check_new(&self, name: &str, object: &Object) -> Result<(), Refusal> {
         check_name(name)?;
         let is_taken = crate::refactor::is_taken(self, object, None);
         if is_taken { Err(format!("the name `{name}` is taken")) } else { Ok(()) }

@@ -1,7 +1,7 @@
 //! Joins and lookups that a datastore just added to a dataset probably wants.
 
 mod lookup;
-mod side;
+pub(crate) mod side;
 
 pub use lookup::{Clue, band_ends, key_column, lookup};
 use side::{Field, KEY_WORDS, Side};
@@ -124,7 +124,7 @@ fn links<'a>(child: &Side<'a>, parent: &Side<'a>) -> Vec<(Evidence, Pairs<'a>)> 
     found
 }
 
-fn is_common(words: &str) -> bool {
+pub(crate) fn is_common(words: &str) -> bool {
     KEY_WORDS.into_iter().chain(COMMON.split(' ')).any(|common| common == words)
 }
 

@@ -47,7 +47,7 @@ impl<'a> Side<'a> {
         let field = |name| Field { name, words: object_name(name), data_type: type_of(project, source, name, 0) };
         let fields = project.source_columns(source).into_iter().map(field).collect();
         let name = object_name(source.rsplit('.').next().unwrap_or(source));
-        let name = TABLE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name);
+        let name = without_prefix(&name);
         let endings = [("", ""), ("s", ""), ("es", ""), ("ies", "y")];
         let nouns = endings.iter().filter_map(|(many, one)| Some(format!("{}{one}", name.strip_suffix(many)?)));
         Self { source, datastore, fields, nouns: nouns.collect() }
@@ -65,6 +65,11 @@ impl<'a> Side<'a> {
             |field: &Field, word: &str| self.nouns.iter().any(|noun| field.is_called(&format!("{noun}_{word}")));
         self.fields.iter().filter(move |field| KEY_WORDS.iter().any(|word| field.words == *word || is_own(field, word)))
     }
+}
+
+/// `customer` for `dim_customer`.
+pub fn without_prefix(name: &str) -> &str {
+    TABLE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
 }
 
 /// A reusable step's column has the type of the one that it passes on unchanged.

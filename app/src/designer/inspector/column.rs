@@ -96,6 +96,7 @@ fn of_table(designer: Designer, spot: &Spot, column: ColumnForm) -> AnyView {
         </div>
         {retype}
         <div><label class="check">{column.key_field()}"Key"</label><label class="check">{column.required_field()}"Required"</label></div>
+        {column.role_fields()}
         {labelled("Description", column.description_field())}
         <div class="buttons">{button("Remove column", remove).attr("class", "danger")}</div>
     }

@@ -9,7 +9,7 @@ use wasm_bindgen::JsCast;
 
 use super::Form;
 use crate::pages::manage;
-use crate::ui::{Shared, button, checkbox, each, edit_last_name, names, remove_button, text_field};
+use crate::ui::{Shared, button, checkbox, each, edit_last_name, keyed, names, remove_button, text_field, when};
 
 /// A column by position, so that its fields keep the focus through a rename.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub struct ColumnForm {
 }
 
 impl ColumnForm {
-    fn with<T: Default>(self, read: impl FnOnce(&String, &Column) -> T) -> T {
+    pub(super) fn with<T: Default>(self, read: impl FnOnce(&String, &Column) -> T) -> T {
         self.form.with(|datastore| {
             datastore.columns.get_index(self.index).map(|(name, it)| read(name, it)).unwrap_or_default()
         })
@@ -33,7 +33,12 @@ impl ColumnForm {
         self.form.apply(DatastoreEdit::Column(self.name(), edit))
     }
 
-    fn text(self, label: &'static str, read: fn(&Column) -> String, edit: fn(String) -> ColumnEdit) -> AnyView {
+    pub(super) fn text(
+        self,
+        label: &'static str,
+        read: fn(&Column) -> String,
+        edit: fn(String) -> ColumnEdit,
+    ) -> AnyView {
         text_field(
             label,
             move || self.with(|_, column| read(column)),
@@ -61,6 +66,10 @@ impl ColumnForm {
 
     pub fn description_field(self) -> AnyView {
         self.text("Description", |column| column.description.clone(), ColumnEdit::Describe)
+    }
+
+    fn also_named_field(self) -> AnyView {
+        self.text("Also named", |it| it.also_named.join(", "), |text| ColumnEdit::AlsoNamed(names(&text)))
     }
 
     pub fn key_field(self) -> AnyView {
@@ -101,8 +110,10 @@ impl ColumnForm {
     }
 
     fn row(self, chosen: RwSignal<usize>) -> AnyView {
-        let also_named =
-            self.text("Also named", |it| it.also_named.join(", "), |text| ColumnEdit::AlsoNamed(names(&text)));
+        let last = move |has_members| match has_members {
+            true => view! { <td>{self.change_cell()}</td> }.into_any(),
+            false => view! { <td>{self.also_named_field()}</td><td>{self.description_field()}</td> }.into_any(),
+        };
         let remove = move || {
             if let Some(reference) = (self.form.reference)(self.form.app) {
                 manage::delete_column(self.form.app, reference, self.name());
@@ -114,8 +125,8 @@ impl ColumnForm {
                 <td>{self.type_field()}</td>
                 <td>{self.key_field()}</td>
                 <td>{self.required_field()}</td>
-                <td>{also_named}</td>
-                <td>{self.description_field()}</td>
+                {when(move || self.form.is_table(), move || view! { <td>{self.role_cell()}</td> }.into_any())}
+                {keyed(move || self.form.has_members(), last)}
                 <td class="actions">{self.move_button(-1, chosen)}{self.move_button(1, chosen)}{remove_button("Remove column".to_owned(), remove)}</td>
             </tr>
         }
@@ -136,12 +147,28 @@ pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
         form.apply(DatastoreEdit::AddColumn(name, Column::new(DataType::text())));
         edit_last_name();
     };
-    let headings = ["Name", "Type", "Key", "Required", "Also named", "Description"];
+    let headings = move || {
+        let last: &[&str] = if form.has_members() { &["On change"] } else { &["Also named", "Description"] };
+        [&["Name", "Type", "Key", "Required"], form.is_table().then_some("Role").as_slice(), last].concat()
+    };
+    // A dimension's table has no room for these, so they are below it, for the chosen column.
+    let shown = move || {
+        Vec::from_iter(Some(chosen.get()).filter(|it| form.has_members() && *it < form.with(|it| it.columns.len())))
+    };
+    let notes = move |index| {
+        let column = ColumnForm { form, index };
+        let field = |text: &'static str, control: AnyView| {
+            view! { <label class="field"><span>{move || format!("{}: {text}", column.name())}</span>{control}</label> }
+        };
+        view! { <div class="fields notes">{field("also named", column.also_named_field())}{field("description", column.description_field())}</div> }
+            .into_any()
+    };
     view! {
         <table class="columns">
-            <thead><tr>{headings.map(|text| view! { <th scope="col">{text}</th> })}<td></td></tr></thead>
+            <thead><tr>{each(headings, |text| view! { <th scope="col">{text}</th> }.into_any())}<td></td></tr></thead>
             <tbody>{each(move || (0..form.with(|it| it.columns.len())).collect(), move |index| ColumnForm { form, index }.row(chosen))}</tbody>
         </table>
+        {each(shown, notes)}
         {button("Add column", add)}
     }
     .into_any()

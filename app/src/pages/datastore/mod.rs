@@ -5,6 +5,7 @@ mod constraints;
 mod filters;
 mod lineage;
 mod profiles;
+mod roles;
 mod settings;
 mod stored;
 
@@ -14,6 +15,7 @@ use starwright_core::edit::{DatastoreEdit, Edit};
 use starwright_core::project::{Datastore, DatastoreRef, Object};
 
 pub use columns::ColumnForm;
+pub use roles::change_label;
 pub use stored::changes;
 
 use crate::state::{App, Derived, Page};
@@ -66,7 +68,7 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
     view! {
         <main class="work">
             <div class="page">
-                <h2>{reference.to_string()}</h2>
+                <div class="title"><h2>{reference.to_string()}</h2>{crate::shell::make::buttons(app, reference.clone())}</div>
                 {elsewhere}
                 {heading("Columns")}
                 {columns::table(form, chosen)}
