@@ -57,6 +57,10 @@ pub async fn post<T: DeserializeOwned>(route: &str, body: impl Serialize) -> Res
     json(Request::post(&format!("/api/{route}")).json(&body)).await
 }
 
+pub async fn put<T: DeserializeOwned>(route: &str, body: impl Serialize) -> Result<T, Error> {
+    json(Request::put(&format!("/api/{route}")).json(&body)).await
+}
+
 pub async fn post_for_bytes(route: &str, body: impl Serialize) -> Result<Vec<u8>, Error> {
     let reply = send(Request::post(&format!("/api/{route}")).json(&body)).await?.binary().await;
     reply.map_err(|error| Error::new(None, format!("The server's reply can't be read: {error}")))

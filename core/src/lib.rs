@@ -2,6 +2,7 @@
 //! browser run the same code: files → [`project::Project`] → [`flow::Flow`] → [`plan`] → [`sql`].
 
 pub mod api;
+pub mod browse;
 pub mod canvas;
 pub mod check;
 pub mod diagnostic;

@@ -1,4 +1,4 @@
-//! The overview's graph, and the path of one column through it.
+//! The overview's graph, the path of one column through it, and a fact's star.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use starwright_core::canvas::{Part, Spot};
 use starwright_core::diagram::{self, Block};
 use starwright_core::lineage::{Column, Lineage};
-use starwright_core::project::Object;
+use starwright_core::project::{DatastoreRef, Object};
 
 use crate::state::{App, Derived, Page};
 use crate::ui::{choice, keyed};
@@ -31,7 +31,21 @@ fn path(lineage: &Lineage, Column { source, name }: &Column) -> Path {
 }
 
 pub fn view(app: App) -> AnyView {
-    let drawn = Derived::new(move || Arc::new(app.store.with(|p| diagram::warehouse(p, &app.runs.last.read()))));
+    let (facts, wanted) = (Derived::new(move || app.store.with(diagram::facts)), RwSignal::new(None::<DatastoreRef>));
+    let star = Derived::new(move || wanted.get().filter(|fact| facts.read().contains(fact)));
+    let drawn = Derived::new(move || {
+        Arc::new(app.store.with(|project| match star.get() {
+            Some(fact) => diagram::star(project, &fact),
+            None => diagram::warehouse(project, &app.runs.last.read()),
+        }))
+    });
+    let star_picker = move |facts: BTreeSet<DatastoreRef>| {
+        let stars = facts.iter().map(|fact| (Some(fact.clone()), format!("Star of {fact}")));
+        let options = std::iter::once((None, "The whole warehouse".to_owned())).chain(stars).collect();
+        (!facts.is_empty())
+            .then(|| choice("Diagram to show", options, move || star.get(), move |it| wanted.set(it)))
+            .into_any()
+    };
     let chosen = Derived::new(move || match app.nav.route.get().selection {
         Some(Spot { part: Part::Source(source), column }) => (source, column),
         _ => Default::default(),
@@ -49,7 +63,7 @@ pub fn view(app: App) -> AnyView {
     let href = |block: &Block| Page::of(block.object.as_ref()?).map(|page| page.href());
     let is_on_path = move |block: &Block| block.object.as_ref().is_some_and(|it| traced.read().objects.contains(it));
     view! {
-        <div class="trace">{pickers(app, chosen)}<div role="status">{ends}</div></div>
+        <div class="trace">{keyed(move || facts.get(), star_picker)}{pickers(app, chosen)}<div role="status">{ends}</div></div>
         <div class="graph" class:tracing=move || chosen.read().1.is_some()>{crate::ui::diagram(drawn, href, is_on_path)}</div>
     }
     .into_any()

@@ -1,5 +1,6 @@
 //! What the server and the designer say to each other. `docs/architecture.md` lists the routes.
 
+mod browse;
 mod quality;
 
 use std::collections::BTreeMap;
@@ -7,6 +8,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub use browse::*;
 pub use quality::*;
 
 use crate::diagnostic::Diagnostic;

@@ -89,7 +89,7 @@ pub enum Decision {
     Reopen,
 }
 
-/// `POST /api/export` gives the saved datastore as the bytes of a CSV or Parquet file.
+/// `POST /api/export` gives a datastore as the bytes of a CSV or Parquet file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AskExport {
     pub datastore: DatastoreRef,

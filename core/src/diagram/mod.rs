@@ -2,6 +2,7 @@
 
 mod flow;
 mod layout;
+mod star;
 mod svg;
 mod text;
 mod warehouse;
@@ -12,6 +13,7 @@ use crate::project::Object;
 
 pub use flow::flow;
 pub use layout::Point;
+pub use star::{facts, star};
 pub use warehouse::warehouse;
 
 const PADDING: i32 = 10;
@@ -70,6 +72,8 @@ pub struct Edge {
     pub from: usize,
     pub to: usize,
     pub points: Vec<Point>,
+    /// `to` looks rows up in `from`.
+    pub is_lookup: bool,
 }
 
 impl Block {
@@ -120,7 +124,12 @@ impl Sketch {
         for (block, frame) in boxes.iter_mut().zip(placed.frames) {
             [block.x, block.y, block.width, block.height] = frame;
         }
-        let edges = edges.into_iter().zip(placed.routes).map(|((from, to), points)| Edge { from, to, points });
+        let edges = edges.into_iter().zip(placed.routes).map(|((from, to), points)| Edge {
+            from,
+            to,
+            points,
+            is_lookup: false,
+        });
         Diagram { title, boxes, edges: edges.collect(), width: placed.size[0], height: placed.size[1] }
     }
 }

@@ -64,7 +64,9 @@ impl Diagram {
         }
         let object = |index: usize| self.boxes.get(index).and_then(|block| block.object.as_ref());
         let ends = data("from", object(edge.from)) + &data("to", object(edge.to));
-        format!("<path{ends} d=\"{path}m{} -3.5l{tip} 3.5l{0} 3.5\"/>\n", -tip)
+        let dashes =
+            if edge.is_lookup { format!(" stroke=\"{}\" stroke-dasharray=\"5 3\"", LOOKUP.1) } else { String::new() };
+        format!("<path{ends}{dashes} d=\"{path}m{} -3.5l{tip} 3.5l{0} 3.5\"/>\n", -tip)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::text::plural;
 use super::{Block, Diagram, Kind, Sketch};
 use crate::api::LastSteps;
-use crate::project::{Interface, Location, Object, Project};
+use crate::project::{DatastoreRef, Interface, Location, Object, Project};
 
 pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
     let (mut sketch, mut by_name) = (Sketch::default(), BTreeMap::new());
@@ -24,14 +24,22 @@ pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
         let object = Some(Object::Interface(name.clone()));
         by_name.insert(name.clone(), sketch.add(Block { object, ..loader(name, interface, last) }, None));
     }
+    let mut lookups = BTreeSet::new();
     for (index, interface) in (project.datastores.len()..).zip(project.interfaces.values()) {
         let sources = interface.datasets.iter().flat_map(|dataset| dataset.sources.values());
         let inputs: BTreeSet<_> = sources.filter_map(|source| by_name.get(source)).collect();
-        sketch.edges.extend(inputs.into_iter().filter(|input| **input != index).map(|input| (*input, index)));
+        let looked_up = interface.datasets.iter().flat_map(|dataset| dataset.lookups.values());
+        let looked_up: BTreeSet<_> = looked_up.filter_map(|it| by_name.get(&it.datastore.to_string())).collect();
+        lookups.extend(looked_up.difference(&inputs).map(|input| (**input, index)));
+        sketch.edges.extend(inputs.union(&looked_up).filter(|input| ***input != index).map(|input| (**input, index)));
         let target = interface.target.as_ref().and_then(|target| by_name.get(&target.to_string()));
         sketch.edges.extend(target.map(|target| (index, *target)));
+        let closure = interface.target.as_ref().map(DatastoreRef::closure).filter(|it| project.provided.contains(it));
+        sketch.edges.extend(closure.and_then(|it| by_name.get(&it.to_string())).map(|closure| (index, *closure)));
     }
-    sketch.lay_out(format!("Datastores and interfaces of {}", project.settings.name))
+    let mut diagram = sketch.lay_out(format!("Datastores and interfaces of {}", project.settings.name));
+    diagram.edges.iter_mut().for_each(|edge| edge.is_lookup = lookups.contains(&(edge.from, edge.to)));
+    diagram
 }
 
 fn loader(name: &str, interface: &Interface, last: &LastSteps) -> Block {

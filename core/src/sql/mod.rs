@@ -3,6 +3,7 @@
 mod answers;
 mod arithmetic;
 mod branch;
+pub mod browse;
 pub mod calendar;
 mod careful;
 pub mod catalogue;

@@ -25,7 +25,7 @@ fn drawn(project: &Project, run: Option<&StepRun>) -> Diagram {
     diagram
 }
 
-fn assert_tidy(diagram: &Diagram) {
+pub fn assert_tidy(diagram: &Diagram) {
     let holds = |b: &Block, [x, y]: [i32; 2]| b.x < x && x < b.x + b.width && b.y < y && y < b.y + b.height;
     for (index, a) in diagram.boxes.iter().enumerate() {
         assert!(a.x > 0 && a.y > 0 && a.x + a.width < diagram.width && a.y + a.height < diagram.height);

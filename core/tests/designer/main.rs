@@ -1,6 +1,7 @@
 //! What the designer asks of `core`, tried on one small shop.
 #![cfg(test)]
 
+mod browse;
 mod diagram;
 mod lineage;
 mod lookup_gestures;

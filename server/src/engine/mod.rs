@@ -1,5 +1,6 @@
 //! Everything that is done with DuckDB. It executes what `core` plans, and writes no load SQL itself.
 
+mod browse;
 mod check;
 mod export;
 mod history;
@@ -10,6 +11,7 @@ mod rejects;
 mod reverse;
 mod run;
 mod session;
+mod sheet;
 mod step;
 mod verify;
 mod warehouse;

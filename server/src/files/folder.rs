@@ -65,6 +65,30 @@ impl<'a> Folder<'a> {
 
     /// A resource is a file, a file without its ending, or a glob. It must name at least one, all of one format.
     pub fn files(&self, resource: &str) -> Result<Vec<DataFile>> {
+        let files = Some(self.any_files(resource)?).filter(|files| !files.is_empty());
+        files.ok_or_else(|| Error::Failed(format!("there is no file {}/{resource}", self.name)))
+    }
+
+    /// The text file that a resource names, or where it belongs if there is none yet.
+    pub fn one_text_file(&self, resource: &str) -> Result<DataFile> {
+        let refuse =
+            |what: &str| Err(Error::Usage(format!("{}/{resource} is {what}: the grid edits one CSV file", self.name)));
+        if resource.contains(['*', '?', '[']) && !self.path.join(resource).is_file() {
+            return refuse("a pattern");
+        }
+        let file = match self.any_files(resource)?.pop() {
+            Some(file) => file,
+            None => {
+                let format = Format::of(Path::new(resource));
+                let name = format!("{resource}{}", if format.is_some() { "" } else { ".csv" });
+                let path = self.place_for(&name)?.to_string_lossy().into_owned();
+                DataFile { name: format!("{}/{name}", self.name), path, format: format.unwrap_or(Format::Text) }
+            }
+        };
+        if file.format == Format::Text { Ok(file) } else { refuse("Parquet") }
+    }
+
+    fn any_files(&self, resource: &str) -> Result<Vec<DataFile>> {
         let shown = format!("{}/{resource}", self.name);
         if !Path::new(resource).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             return Err(Error::Failed(format!("{resource} is outside the model's folder, {}", self.name)));
@@ -84,11 +108,10 @@ impl<'a> Folder<'a> {
         }
         let files = paths.iter().map(|path| self.admit(path)).collect::<Result<Vec<_>>>()?;
         match files.first() {
-            None => Err(Error::Failed(format!("there is no file {shown}"))),
             Some(first) if files.iter().any(|file| file.format != first.format) => {
                 Err(Error::Failed(format!("{shown} matches both text and Parquet files")))
             }
-            Some(_) => Ok(files),
+            _ => Ok(files),
         }
     }
 

@@ -6,6 +6,7 @@ mod header;
 mod infer;
 mod numbers;
 mod records;
+pub mod sheet;
 mod text;
 mod write;
 

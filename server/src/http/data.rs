@@ -44,14 +44,14 @@ pub async fn check_expression(State(store): State<Store>, Body(body): Ask<AskExp
     with_engine(store, body.draft, move |engine| engine.check_expression(&body.ask)).await
 }
 
-pub async fn export(State(store): State<Store>, Body(ask): Body<AskExport>) -> Result<Vec<u8>> {
+pub async fn export(State(store): State<Store>, Body(Drafted { draft, ask }): Ask<AskExport>) -> Result<Vec<u8>> {
     let export = move |engine: Engine| {
         let folder = tempfile::tempdir().at("a temporary folder")?;
         let path = folder.path().join(if ask.is_parquet { "rows.parquet" } else { "rows.csv" });
         engine.export(&ask.datastore, &path, ask.is_outline)?;
         std::fs::read(&path).at("the export")
     };
-    with_engine(store, Default::default(), export).await.map(|Json(bytes)| bytes)
+    with_engine(store, draft, export).await.map(|Json(bytes)| bytes)
 }
 
 pub async fn sql(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Statement>>> {

@@ -1,6 +1,7 @@
 //! The designer and its API. Each handler is a thin caller of `store` or `engine`.
 
 mod assets;
+mod browse;
 mod data;
 mod guard;
 mod project;
@@ -39,6 +40,10 @@ pub fn app(store: Store) -> Router {
         .route("/api/check-expression", post(data::check_expression))
         .route("/api/sql", post(data::sql))
         .route("/api/export", post(data::export))
+        .route("/api/members", post(browse::members))
+        .route("/api/versions", post(browse::versions))
+        .route("/api/branches", post(browse::branches))
+        .route("/api/sheet", post(browse::sheet).put(browse::save_sheet))
         .route("/api/rejects", post(quality::rejects))
         .route("/api/rejects.csv", post(quality::download))
         .route("/api/rejects/decide", post(quality::decide))

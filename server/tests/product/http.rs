@@ -25,7 +25,7 @@ async fn send(
     (status, serde_json::from_slice(&response.into_body().collect().await.unwrap().to_bytes()).unwrap_or_default())
 }
 
-async fn call(sandbox: &Sandbox, method: &str, path: &str, body: Value) -> (StatusCode, Value) {
+pub async fn call(sandbox: &Sandbox, method: &str, path: &str, body: Value) -> (StatusCode, Value) {
     send(sandbox, method, path, &[HOST], body.to_string()).await
 }
 

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod arithmetic;
+mod browse;
 mod cases;
 mod catalogue;
 mod commands;
@@ -10,5 +11,6 @@ mod expressions;
 mod http;
 mod parquet;
 mod promises;
+mod sheet;
 mod support;
 mod text_files;

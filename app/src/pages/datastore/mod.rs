@@ -3,11 +3,17 @@
 mod columns;
 mod constraints;
 mod filters;
+mod hierarchy;
 mod lineage;
+mod panel;
 mod profiles;
+mod provided;
 mod roles;
+mod search;
 mod settings;
+mod sheet;
 mod stored;
+mod timeline;
 
 use leptos::prelude::*;
 use starwright_core::check;
@@ -19,7 +25,7 @@ pub use roles::change_label;
 pub use stored::changes;
 
 use crate::state::{App, Derived, Page};
-use crate::ui::{heading, problem_list, stored_rows};
+use crate::ui::{heading, problem_list};
 
 /// The datastore that a form is about.
 #[derive(Clone, Copy)]
@@ -55,6 +61,9 @@ fn open(app: App) -> Option<DatastoreRef> {
 
 pub fn view(app: App, reference: DatastoreRef) -> AnyView {
     let (form, object) = (Form { app, reference: open }, Object::Datastore(reference.clone()));
+    if app.store.peek(|project| project.provided.contains(&reference)) {
+        return provided::view(form, reference);
+    }
     let (file, table) = (object.file(), form.table_state());
     let chosen = RwSignal::new(0);
     let problems = Derived::new(move || app.store.with(|project| check::object(project, &object)));
@@ -79,10 +88,7 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
                 {filters::view(form, file, problems)}
                 {profiles::view(app)}
             </div>
-            <section class="panel" aria-label="Data">
-                <div class="bar"><b>"Data"</b><span class="soft">"what it holds now, before its filters"</span></div>
-                {stored_rows(app, move || open(app))}
-            </section>
+            {panel::view(app, reference.clone())}
         </main>
         {settings::view(form, reference.clone(), changes(table), lineage::view(form, chosen))}
     }

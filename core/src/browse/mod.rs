@@ -1,0 +1,9 @@
+//! What a datastore's page makes of its data: a timeline, a tree that folds, and a grid to edit.
+
+mod grid;
+mod timeline;
+mod tree;
+
+pub use grid::{Cell, Grid};
+pub use timeline::{Period, Timeline, Value};
+pub use tree::{Line, Tree};

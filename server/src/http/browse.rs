@@ -1,0 +1,35 @@
+//! A datastore's members, branches and cells.
+
+use axum::Json;
+use axum::extract::State;
+use starwright_core::api::{
+    AskBranches, AskDatastore, AskMembers, AskVersions, Branch, Draft, Drafted, Found, Member, Rows, SaveSheet, Sheet,
+};
+
+use super::reply::Body;
+use super::with_engine;
+use crate::error::Result;
+use crate::store::Store;
+
+type Ask<T> = Body<Drafted<T>>;
+
+pub async fn members(State(store): State<Store>, Body(body): Ask<AskMembers>) -> Result<Json<Found<Member>>> {
+    with_engine(store, body.draft, move |engine| engine.members(&body.ask)).await
+}
+
+pub async fn versions(State(store): State<Store>, Body(body): Ask<AskVersions>) -> Result<Json<Rows>> {
+    with_engine(store, body.draft, move |engine| engine.versions(&body.ask)).await
+}
+
+pub async fn branches(State(store): State<Store>, Body(body): Ask<AskBranches>) -> Result<Json<Found<Branch>>> {
+    with_engine(store, body.draft, move |engine| engine.branches(&body.ask)).await
+}
+
+pub async fn sheet(State(store): State<Store>, Body(body): Ask<AskDatastore>) -> Result<Json<Sheet>> {
+    with_engine(store, body.draft, move |engine| engine.sheet(&body.ask.datastore)).await
+}
+
+/// Takes no draft: only the saved project says where a file may be written.
+pub async fn save_sheet(State(store): State<Store>, Body(ask): Body<SaveSheet>) -> Result<Json<Sheet>> {
+    with_engine(store, Draft::new(), move |engine| engine.save_sheet(&ask)).await
+}
