@@ -59,7 +59,7 @@ pub fn star(project: &Project, fact: &DatastoreRef) -> Diagram {
     let columns = project.datastores.get(fact).into_iter().flat_map(|it| it.columns.keys().cloned());
     let mut middle = block(Kind::Target, fact, columns.collect());
     middle.width = middle.width.max(160);
-    let mut points: Vec<Block> = around.into_iter().map(|(it, lines)| block(Kind::Step, it, lines)).collect();
+    let mut points: Vec<Block> = around.into_iter().map(|(it, lines)| block(Kind::Lookup, it, lines)).collect();
     let width = points.iter().map(|it| it.width).max().unwrap_or(0);
     let tallest = points.iter().map(|it| it.height).max().unwrap_or(0);
     let (count, on_left) = (points.len() as i32, points.len().div_ceil(2) as i32);
