@@ -92,7 +92,7 @@ test("proposals are adjusted and undone, and a fact finds its flags even where t
   await expect(dialog).toContainText("can't hold");
   await ui.field("Name").fill("customer");
   await page.keyboard.press("Enter");
-  await expect(page).toHaveURL("/interfaces/customer");
+  await expect(ui.targetColumn("customer_key")).toContainText("filled by the load");
 
   await command(page, "make junk sales");
   await expect(dialog.getByRole("checkbox", { checked: true })).toHaveCount(2);
@@ -106,9 +106,11 @@ test("proposals are adjusted and undone, and a fact finds its flags even where t
   await expect(page.getByRole("navigation", { name: "Project" })).not.toContainText(/fact_sales|dim_date|calendar/);
 
   await command(page, "make fact sales");
+  await page.emulateMedia({ colorScheme: "dark" });
   await audit(page, "fact");
   await dialog.getByLabel("Look up dim_date").uncheck();
   await ui.button("Create").click();
+  await expect(ui.preview).toContainText("10.50", { timeout: 60_000 });
   await ui.button("Run everything").click();
   await expectRun(page, 1, 3);
   const flags = "SELECT id, is_gift, channel FROM dw.fact_sales JOIN dw.dim_sale_flags USING (sale_flags_key)";

@@ -90,9 +90,10 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
 }
 
 fn row(designer: Designer, part: &Part, row: Row, linked: ReadSignal<HashSet<String>>) -> AnyView {
-    let Row { name, data_type, is_key, mapping } = row;
+    let Row { name, data_type, is_key, is_filled, mapping } = row;
     let mapping = (*part == Part::Target).then(|| match mapping.filter(|text| !text.is_empty()) {
         Some(text) => view! { <code class="name" title=text.clone()>{text.clone()}</code> }.into_any(),
+        None if is_filled => view! { <span class="name soft">"filled by the load"</span> }.into_any(),
         None => view! { <span class="name soft">"drop a column, or type"</span> }.into_any(),
     });
     let content = view! {

@@ -48,6 +48,8 @@ pub struct Row {
     /// Empty for a column of a reusable step, whose type only DuckDB knows.
     pub data_type: String,
     pub is_key: bool,
+    /// The load gives it its value, so it takes no mapping.
+    pub is_filled: bool,
     pub mapping: Option<String>,
 }
 
@@ -232,6 +234,7 @@ fn rows(names: Vec<&str>, datastore: Option<&Datastore>, dataset: Option<&Datase
         name: name.to_owned(),
         data_type: datastore.and_then(|d| d.columns.get(name)).map(|c| c.data_type.label()).unwrap_or_default(),
         is_key: key.contains(&name),
+        is_filled: false,
         mapping: dataset.and_then(|dataset| find(&dataset.mappings, name)).map(|(_, text)| text.clone()),
     };
     names.into_iter().map(row).collect()
@@ -267,8 +270,13 @@ fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {
     // A mapping to a column that doesn't exist is an error, which can only be mended if it can be selected.
     let strays = dataset.mappings.keys().filter(|name| !names.iter().any(|known| same_name(known, name)));
     names.extend(strays.map(String::as_str).collect::<Vec<_>>());
-    let rows = rows(names, datastore, Some(dataset));
+    let mut rows = rows(names, datastore, Some(dataset));
     let interface = project.interfaces.get(&site.interface);
+    for row in &mut rows {
+        let declared = interface.zip(datastore.and_then(|it| it.columns.get(&row.name)));
+        row.is_filled =
+            declared.is_some_and(|(interface, column)| crate::flow::is_filled(interface, &row.name, column));
+    }
     let (title, note) =
         match interface.and_then(|interface| Some((interface.target.as_ref()?, interface.load.strategy))) {
             Some((target, strategy)) => (target.to_string(), strategy.map_or("", |strategy| strategy.word())),

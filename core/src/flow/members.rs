@@ -41,7 +41,7 @@ impl Target {
 }
 
 /// Whether the load fills this column, so that it can't be mapped or checked.
-pub(super) fn is_filled(interface: &Interface, name: &str, column: &Column) -> bool {
+pub(crate) fn is_filled(interface: &Interface, name: &str, column: &Column) -> bool {
     match (column.role, interface.load.strategy.unwrap_or_default()) {
         (Some(Role::Deleted), _) => true,
         (Some(Role::SurrogateKey), strategy) => {

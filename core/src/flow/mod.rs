@@ -23,6 +23,7 @@ use crate::project::{Datastore, DatastoreRef, JoinKind, Load, Location, Object, 
 use crate::sql::DataType;
 
 pub use lookups::Lookup;
+pub(crate) use members::is_filled;
 pub use members::{CHANGED_ON, ORDER, PENDING, SEEN, is_bookkeeping};
 pub use rules::{Parent, Requirement, Test};
 pub use scope::Scope;
