@@ -9,7 +9,9 @@ use wasm_bindgen::JsCast;
 
 use super::Form;
 use crate::pages::manage;
-use crate::ui::{Shared, button, checkbox, each, edit_last_name, keyed, names, remove_button, text_field, when};
+use crate::ui::{
+    Shared, button, checkbox, choice, each, edit_last_name, keyed, labelled, names, remove_button, text_field, when,
+};
 
 /// A column by position, so that its fields keep the focus through a rename.
 #[derive(Clone, Copy)]
@@ -139,6 +141,20 @@ fn focus(selector: &str) -> Option<web_sys::HtmlElement> {
     found.dyn_into::<web_sys::HtmlElement>().ok().filter(|found| found.focus().is_ok())
 }
 
+/// A dimension's table has no room for these fields, so they are below it, for one column at a time.
+fn notes(form: Form, chosen: RwSignal<usize>) -> AnyView {
+    let column = keyed(
+        move || form.with(|it| it.columns.keys().cloned().enumerate().collect::<Vec<_>>()),
+        move |names| labelled("Column", choice("Column", names, move || chosen.get(), move |index| chosen.set(index))),
+    );
+    let fields = move |index| {
+        let column = ColumnForm { form, index };
+        [labelled("Also named", column.also_named_field()), labelled("Description", column.description_field())]
+            .into_any()
+    };
+    view! { <div class="fields notes">{column}{keyed(move || chosen.get(), fields)}</div> }.into_any()
+}
+
 /// `chosen` is the position of the column that last had the focus.
 pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
     let add = move || {
@@ -151,24 +167,12 @@ pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
         let last: &[&str] = if form.has_members() { &["On change"] } else { &["Also named", "Description"] };
         [&["Name", "Type", "Key", "Required"], form.is_table().then_some("Role").as_slice(), last].concat()
     };
-    // A dimension's table has no room for these, so they are below it, for the chosen column.
-    let shown = move || {
-        Vec::from_iter(Some(chosen.get()).filter(|it| form.has_members() && *it < form.with(|it| it.columns.len())))
-    };
-    let notes = move |index| {
-        let column = ColumnForm { form, index };
-        let field = |text: &'static str, control: AnyView| {
-            view! { <label class="field"><span>{move || format!("{}: {text}", column.name())}</span>{control}</label> }
-        };
-        view! { <div class="fields notes">{field("also named", column.also_named_field())}{field("description", column.description_field())}</div> }
-            .into_any()
-    };
     view! {
         <table class="columns">
             <thead><tr>{each(headings, |text| view! { <th scope="col">{text}</th> }.into_any())}<td></td></tr></thead>
             <tbody>{each(move || (0..form.with(|it| it.columns.len())).collect(), move |index| ColumnForm { form, index }.row(chosen))}</tbody>
         </table>
-        {each(shown, notes)}
+        {when(move || form.has_members(), move || notes(form, chosen))}
         {button("Add column", add)}
     }
     .into_any()
