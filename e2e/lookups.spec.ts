@@ -56,7 +56,7 @@ for (const [way, carry] of Object.entries(hands)) {
 }
 
 test("a dimension, the dates and bands preview as they load", async ({ page, project }) => {
-  expect(project.cli("setup").status).toBe(0);
+  expect(project.cli("setup", "--from", "2000-01-01").status).toBe(0);
   expect(project.cli("run", "customer").status).toBe(0);
   const ui = designer(page);
   await page.goto("/interfaces/sales");
@@ -72,12 +72,12 @@ test("a dimension, the dates and bands preview as they load", async ({ page, pro
   await ui.expectRows([
     "1,1,20240115,small,silver",
     "2,2,20240302,large,gold",
-    "3,0,20240303,NULL,Not assigned",
+    "3,0,20240303,null,Not assigned",
     "4,-99,-99,large,Missing",
   ]);
   await ui.save();
   expect(project.cli("run", "sales").status).toBe(0);
-  expect(project.query("select * exclude (_pending) from dw.sales order by id").slice(1)).toEqual([
+  expect(project.query("select * from dw.sales order by id").slice(1)).toEqual([
     "1,1,20240115,small,silver",
     "2,2,20240302,large,gold",
     "3,0,20240303,,Not assigned",
@@ -95,7 +95,7 @@ test("the palette looks up the calendar, and a dimension that isn't loaded", asy
   await command(page, "look up dw.customer");
   await shares(page, "customer", "not loaded yet");
   await ui.target.click();
-  await ui.expectRows(["1,-99,20240115", "2,-99,20240302", "3,0,20240303", "4,-99,NULL"]);
+  await ui.expectRows(["1,-99,20240115", "2,-99,20240302", "3,0,20240303", "4,-99,null"]);
 });
 
 test("a source turns into a lookup, which the inspector edits and removes", async ({ page, project }) => {

@@ -199,7 +199,9 @@ impl Designer {
         if let Some((newest, frame)) = newest.zip(canvas::frame()) {
             self.viewport.update(|view| {
                 if bounds != before || !view.shows(newest, frame.size) {
-                    *view = view.keeping(bounds, newest, frame.size);
+                    let is_lookup = self.scene.read_untracked().is_lookup(&spot.part);
+                    let wanted = if is_lookup { self.scene.read_untracked().outline() } else { bounds };
+                    *view = view.keeping(wanted, newest, frame.size);
                 }
             });
         }

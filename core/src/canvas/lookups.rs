@@ -3,12 +3,14 @@
 use super::drop::{free_alias, selecting};
 use super::placement::{self, LOOKUP_GAP};
 use super::scene::LOOKUP_WIDTH;
-use super::{Board, Outcome, Part, Point, SourceColumn, Spot};
+use super::{Board, Card, Outcome, Part, Point, Rect, Scene, SourceColumn, Spot};
 use crate::edit::{DatasetEdit, Edit, Refusal, columns_used};
 use crate::expr::column_text;
 use crate::flow::Scope;
 use crate::project::{Dataset, Datastore, DatastoreRef, Lookup, Project, Role, find, same_name};
 use crate::propose::{self, Clue};
+
+const LOOKUP_TOP: f64 = 180.0;
 
 /// Each expression, with the datastore's column at which its wires end.
 pub(super) fn terms<'a>(project: &'a Project, lookup: &'a Lookup) -> Vec<(&'a str, &'a String)> {
@@ -16,6 +18,17 @@ pub(super) fn terms<'a>(project: &'a Project, lookup: &'a Lookup) -> Vec<(&'a st
     let matches = lookup.matches.iter().map(|(column, text)| (column.as_str(), text));
     let range = lookup.range.iter().map(|range| (range.from.as_str(), &range.value));
     matches.chain(range).chain(lookup.at.iter().map(|text| (since, text))).collect()
+}
+
+impl Scene {
+    /// All but the tails of long lookups, whose keys and counts are at the top.
+    pub fn outline(&self) -> Rect {
+        let cut = |card: &Card| match card.rect.size {
+            size if card.is_lookup => Rect { size: Point::new(size.x, size.y.min(LOOKUP_TOP)), ..card.rect },
+            _ => card.rect,
+        };
+        self.cards.iter().map(cut).reduce(Rect::union).unwrap_or_default()
+    }
 }
 
 impl Board<'_> {

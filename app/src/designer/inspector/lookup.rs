@@ -137,7 +137,8 @@ fn matches(form: Form) -> AnyView {
 }
 
 fn switch(label: &'static str, is_on: impl Fn() -> bool + Shared, set: impl Fn(bool) + Shared) -> AnyView {
-    view! { <div><label class="check">{checkbox(label, is_on, set)}{label}</label></div> }.into_any()
+    view! { <div class="term-switch"><label class="check">{checkbox(label, is_on, set)}{label}</label></div> }
+        .into_any()
 }
 
 fn time(form: Form) -> AnyView {
