@@ -30,7 +30,7 @@ pub fn view(form: Form, reference: DatastoreRef) -> AnyView {
     view! {
         <main class="work provided">
             <div class="page">
-                <div class="title"><h2>{reference.to_string()}</h2>{crate::shell::make::buttons(app, reference.clone())}</div>
+                <h2>{reference.to_string()}</h2>
                 <p class="hint">"It comes with "<a href=page.href()>{maker}</a>", and can't be edited."</p>
                 {heading("Columns")}
                 <ul class="chips">{columns}</ul>
