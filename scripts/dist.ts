@@ -1,12 +1,15 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { gunzipSync, gzipSync } from "node:zlib";
+import { brotliCompressSync, constants, gunzipSync, gzipSync } from "node:zlib";
 import { dist, type Mode } from "./paths.ts";
 
 /** Contents by path within public/dist. */
 export type Files = Map<string, Buffer>;
 
 const COMPRESS_OVER_BYTES = 1000;
+/** The first paint waits for it. Brotli makes it 30% smaller, but is slow, and not every browser takes it over HTTP. */
+const ALSO_AS_BROTLI = "assets/app.wasm";
+const BROTLI = { params: { [constants.BROTLI_PARAM_LGWIN]: constants.BROTLI_MAX_WINDOW_BITS } };
 
 /** Makes public/dist hold exactly these files. An unchanged one isn't touched, or the server would be rebuilt. */
 export function publish(files: Files, mode: Mode): void {
@@ -15,7 +18,13 @@ export function publish(files: Files, mode: Mode): void {
     const compress = mode === "release" && contents.length > COMPRESS_OVER_BYTES;
     const path = join(dist, compress ? `${name}.gz` : name);
     kept.add(path);
-    if (!holds(path, contents, compress)) replace(path, compress ? gzipSync(contents, { level: 9 }) : contents);
+    const isCurrent = holds(path, contents, compress);
+    if (compress && name === ALSO_AS_BROTLI) {
+      const twin = join(dist, `${name}.br`);
+      kept.add(twin);
+      if (!isCurrent || !existsSync(twin)) replace(twin, brotliCompressSync(contents, BROTLI));
+    }
+    if (!isCurrent) replace(path, compress ? gzipSync(contents, { level: 9 }) : contents);
   }
   for (const name of readdirSync(dist, { recursive: true, encoding: "utf8" })) {
     const path = join(dist, name);
@@ -26,7 +35,7 @@ export function publish(files: Files, mode: Mode): void {
 /** Writes a built designer out uncompressed, for a host that only serves files. It opens links and nothing else. */
 export function copyPlain(from: string, to: string): void {
   for (const name of readdirSync(from, { recursive: true, encoding: "utf8" })) {
-    if (!statSync(join(from, name)).isFile()) continue;
+    if (name.endsWith(".br") || !statSync(join(from, name)).isFile()) continue;
     const stored = readFileSync(join(from, name));
     replace(join(to, name.replace(/\.gz$/, "")), name.endsWith(".gz") ? gunzipSync(stored) : stored);
   }

@@ -14,7 +14,12 @@ const PAGE: &str = "index.html";
 /// Any path that isn't an asset's is a page of the designer.
 pub async fn serve(uri: Uri, request: HeaderMap) -> Response {
     let path = uri.path().strip_prefix('/').filter(|path| path.starts_with("assets/")).unwrap_or(PAGE);
-    let compressed = || Dist::get(&format!("{path}.gz")).map(|file| (file, Some([(header::CONTENT_ENCODING, "gzip")])));
+    let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let takes_brotli = accepted.split(',').any(|encoding| encoding.trim() == "br");
+    let packed = |suffix: &str, encoding: &'static str| {
+        Dist::get(&format!("{path}.{suffix}")).map(|file| (file, Some([(header::CONTENT_ENCODING, encoding)])))
+    };
+    let compressed = || takes_brotli.then(|| packed("br", "br")).flatten().or_else(|| packed("gz", "gzip"));
     let Some((file, encoding)) =
         Dist::get(path).map(|file| (file, None)).or_else(compressed).filter(|_| !path.contains(".."))
     else {
@@ -28,7 +33,11 @@ pub async fn serve(uri: Uri, request: HeaderMap) -> Response {
     let digest: String = file.metadata.sha256_hash()[..12].iter().map(|byte| format!("{byte:02x}")).collect();
     let tag = format!("\"{digest}\"");
     let is_cached = request.get(header::IF_NONE_MATCH).is_some_and(|known| *known == *tag);
-    let caching = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-cache".to_owned())];
+    let caching = [
+        (header::ETAG, tag),
+        (header::CACHE_CONTROL, "no-cache".to_owned()),
+        (header::VARY, "accept-encoding".to_owned()),
+    ];
     if is_cached {
         return (StatusCode::NOT_MODIFIED, caching).into_response();
     }
