@@ -1,16 +1,9 @@
-import { designer, drag, expect, MEMBERS, PROPERTIES, test } from "./support/index.ts";
+import { carried, designer, drag, expect, MEMBERS, PROPERTIES, test } from "./support/index.ts";
 
 test("two dropped files are joined, filtered, mapped and loaded by dragging", async ({ page, project }) => {
   const ui = designer(page);
   await page.goto("/");
-  const dataTransfer = await page.evaluateHandle(
-    (files) => {
-      const transfer = new DataTransfer();
-      for (const [name, text] of Object.entries(files)) transfer.items.add(new File([text], name));
-      return transfer;
-    },
-    { "members.csv": MEMBERS, "properties.csv": PROPERTIES },
-  );
+  const dataTransfer = await carried(page, { "members.csv": MEMBERS, "properties.csv": PROPERTIES });
   await page.getByRole("main").dispatchEvent("drop", { dataTransfer });
   await expect(page.getByRole("main")).toContainText("dimension varchar");
 

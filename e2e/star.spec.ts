@@ -1,6 +1,6 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
-import { designer, expect, type Project, test } from "./support/index.ts";
+import { carried, designer, expect, type Project, test } from "./support/index.ts";
 
 const CUSTOMERS = "id,name,city,updated\n1,Ada,Paris,2024-01-01\n2,Bo,Lyon,2024-01-01\n";
 const SALES = `id,customer_id,sold_on,is_gift,channel,amount
@@ -39,14 +39,7 @@ test.setTimeout(180_000);
 test("a star is built in under ten gestures, and old facts stay on the old version", async ({ page, project }) => {
   const ui = designer(page);
   await page.goto("/");
-  const dataTransfer = await page.evaluateHandle(
-    (files) => {
-      const transfer = new DataTransfer();
-      for (const [name, text] of Object.entries(files)) transfer.items.add(new File([text], name));
-      return transfer;
-    },
-    { "customers.csv": CUSTOMERS, "sales.csv": SALES },
-  );
+  const dataTransfer = await carried(page, { "customers.csv": CUSTOMERS, "sales.csv": SALES });
   const gestures = await page.evaluateHandle(() => {
     const seen: string[] = [];
     for (const type of ["drop", "pointerdown", "keydown"]) addEventListener(type, () => seen.push(type), true);

@@ -7,6 +7,7 @@ import { type Server, serve } from "./server.ts";
 
 export { designer, MEMBERS, PROPERTIES, writeEntity } from "./designer.ts";
 export { drag } from "./drag.ts";
+export { carried } from "./files.ts";
 export { expect, type Project };
 
 type Fixtures = {
