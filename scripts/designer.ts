@@ -11,11 +11,13 @@ const ENTRIES = {
   boot: "public/scripts/boot.ts",
   duckdb: "public/scripts/duckdb.ts",
   editor: "public/scripts/editor.ts",
+  "sign-in": "public/scripts/sign-in.ts",
   styles: "public/styles/main.css",
 };
 
 const COPIES = {
   "index.html": "public/index.html",
+  "sign-in.html": "public/sign-in.html",
   "assets/favicon.svg": "public/favicon.svg",
   "assets/duckdb.wasm": "node_modules/@duckdb/duckdb-wasm/dist/duckdb-eh.wasm",
   "assets/duckdb-worker.js": "node_modules/@duckdb/duckdb-wasm/dist/duckdb-browser-eh.worker.js",

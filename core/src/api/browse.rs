@@ -7,6 +7,7 @@ use crate::project::DatastoreRef;
 /// `POST /api/members` gives the first [`Member`]s that hold `search` in a key or a text of any version: an exact
 /// match first, then those with the most versions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskMembers {
     pub datastore: DatastoreRef,
     pub search: String,
@@ -14,12 +15,15 @@ pub struct AskMembers {
 
 /// The first few of `total`. A table that no load has made yet has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "Found{T}"))]
 pub struct Found<T> {
     pub items: Vec<T>,
     pub total: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Member {
     /// A value for each column of the natural key.
     pub key: Vec<String>,
@@ -29,6 +33,7 @@ pub struct Member {
 
 /// `POST /api/versions` gives a member's latest versions as [`Rows`](super::Rows), the oldest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskVersions {
     pub datastore: DatastoreRef,
     pub key: Vec<String>,
@@ -36,12 +41,14 @@ pub struct AskVersions {
 
 /// `POST /api/branches` gives [`Branch`]es of a hierarchy, with siblings in their order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskBranches {
     pub datastore: DatastoreRef,
     pub among: Among,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Among {
     /// A page of a member's children, or of the roots.
@@ -51,6 +58,7 @@ pub enum Among {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Branch {
     pub member: String,
     pub parent: Option<String>,
@@ -63,6 +71,7 @@ pub struct Branch {
 /// `POST /api/sheet` takes [`AskDatastore`](super::AskDatastore), and gives the cells of its one CSV file as they are
 /// written there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Sheet {
     pub file: String,
     /// Changes whenever the file does. `None` if there is no file yet.
@@ -85,6 +94,7 @@ impl Sheet {
 
 /// `PUT /api/sheet` writes the rows of a saved datastore, and gives the new [`Sheet`]. A stale version gives status 409.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SaveSheet {
     pub datastore: DatastoreRef,
     pub sheet: Sheet,

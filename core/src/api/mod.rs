@@ -1,5 +1,6 @@
-//! What the server and the designer say to each other. `docs/architecture.md` lists the routes.
+//! What the server and the designer say to each other. `server/src/http` declares the routes.
 
+mod access;
 mod browse;
 mod quality;
 
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+pub use access::*;
 pub use browse::*;
 pub use quality::*;
 
@@ -17,6 +19,7 @@ use crate::project::{Datastore, DatastoreRef, Files};
 
 /// The body of every reply whose status is not a success.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Failure {
     pub message: String,
     /// What a check found, where that is the cause.
@@ -27,6 +30,7 @@ pub struct Failure {
 
 /// `GET /api/project`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Snapshot {
     /// Tells projects apart that are served at one address at different times.
     pub id: String,
@@ -40,6 +44,7 @@ pub type Draft = BTreeMap<String, Option<String>>;
 
 /// `PUT /api/files` takes a list of these, and saves all or none. A stale `base` gives status 409.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct FileChange {
     pub path: String,
     /// The text that the change was made to, or `None` for a new file.
@@ -50,6 +55,8 @@ pub struct FileChange {
 
 /// A question about the project as it would be with `draft` saved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "Drafted{T}"))]
 pub struct Drafted<T> {
     #[serde(default)]
     pub draft: Draft,
@@ -59,6 +66,7 @@ pub struct Drafted<T> {
 
 /// Values as DuckDB casts them to text, which reads back to the same value. `None` is NULL.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Rows {
     pub columns: Vec<Heading>,
     pub rows: Vec<Vec<Option<String>>>,
@@ -67,6 +75,7 @@ pub struct Rows {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Heading {
     pub name: String,
     pub data_type: crate::sql::DataType,
@@ -74,29 +83,34 @@ pub struct Heading {
 
 /// `POST /api/resources` gives the names of a model's files, or tables and views.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskResources {
     pub model: String,
 }
 
 /// `POST /api/reverse` gives a [`Reversed`] for each resource, and writes nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskReverse {
     pub model: String,
     pub resources: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Reversed {
     pub resource: String,
     /// The datastore that already reads this resource, else a free name.
     pub reference: DatastoreRef,
     /// With what the user has set on the existing datastore kept.
+    #[cfg_attr(feature = "schema", schemars(with = "Result<serde_json::Value, String>"))]
     pub datastore: Result<Datastore, String>,
 }
 
 /// The query of `PUT /api/upload`, whose body is a data file for a saved model. Without `replace`, a name that a
 /// file with other content has gives status 409.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Upload {
     pub model: String,
     pub name: String,
@@ -106,6 +120,7 @@ pub struct Upload {
 
 /// `POST /api/rows` gives a datastore's first [`Rows`]: none for a table that no load has made yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskRows {
     pub datastore: DatastoreRef,
     pub limit: usize,
@@ -114,11 +129,13 @@ pub struct AskRows {
 /// `POST /api/samples` gives a [`Sample`] of each datastore that the interface reads, keeping join partners.
 /// `POST /api/sql` gives the [`Statement`](crate::plan::Statement)s that a run would execute.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskInterface {
     pub interface: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Sample {
     pub datastore: DatastoreRef,
     /// Every column that could be read, before the datastore's filters.
@@ -129,6 +146,7 @@ pub struct Sample {
 
 /// `POST /api/types` takes [`AskInterface`], and binds its expressions without reading any data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Types {
     pub types: Vec<(crate::diagnostic::Place, crate::sql::DataType)>,
     pub diagnostics: Vec<Diagnostic>,
@@ -136,6 +154,7 @@ pub struct Types {
 
 /// `POST /api/preview` gives the first [`Rows`] of a node, computed on all of the real data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskPreview {
     pub interface: String,
     pub node: Node,
@@ -144,6 +163,7 @@ pub struct AskPreview {
 
 /// `POST /api/check-expression` binds and runs one join, filter or mapping on the real data, and gives [`Checked`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskExpression {
     pub interface: String,
     /// A join, a filter, or the mapping of a dataset.
@@ -153,6 +173,7 @@ pub struct AskExpression {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Checked {
     pub data_type: crate::sql::DataType,
     /// The rows that the node gives.
@@ -162,6 +183,7 @@ pub struct Checked {
 /// `POST /api/runs` checks the selection of the saved project, starts it, and gives the new [`Run`].
 /// `GET /api/runs/ID` follows it. `GET /api/runs` gives the latest runs, newest first, without their statements.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct AskRun {
     /// Selectors; none means everything.
@@ -173,6 +195,7 @@ pub struct AskRun {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Waiting,
@@ -210,6 +233,7 @@ impl Status {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Run {
     pub id: i64,
     pub status: Status,
@@ -222,6 +246,7 @@ pub struct Run {
 
 /// `GET /api/last-steps` gives each interface's latest, as a map from its name to the run's id and the step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct StepRun {
     pub interface: String,
     pub status: Status,
@@ -258,6 +283,7 @@ pub type LastSteps = BTreeMap<String, (i64, StepRun)>;
 
 /// Each row that the flow gives is `read`, and is then counted once more, under what became of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Counts {
     pub read: u64,
@@ -279,6 +305,7 @@ pub struct Counts {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Executed {
     pub name: String,
     pub sql: String,

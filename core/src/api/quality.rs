@@ -19,6 +19,7 @@ words!(RejectStatus {
 
 /// Some of a target's rejects. What is left out doesn't narrow it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Selection {
     pub status: Option<RejectStatus>,
@@ -28,6 +29,7 @@ pub struct Selection {
 
 /// `POST /api/rejects` gives [`Rejects`]. `POST /api/rejects.csv` gives the same rows as a file for a spreadsheet.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct AskRejects {
     pub interface: String,
@@ -38,6 +40,7 @@ pub struct AskRejects {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Rejects {
     /// Of all of the target's rejects, whatever the selection, the largest first.
     pub groups: Vec<RejectGroup>,
@@ -47,6 +50,7 @@ pub struct Rejects {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RejectGroup {
     pub status: RejectStatus,
     pub constraint: String,
@@ -54,6 +58,7 @@ pub struct RejectGroup {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Reject {
     pub id: i64,
     pub status: RejectStatus,
@@ -73,6 +78,7 @@ pub struct Reject {
 
 /// `POST /api/rejects/decide` gives the number of rejects that it changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskDecision {
     pub interface: String,
     pub selection: Selection,
@@ -80,6 +86,7 @@ pub struct AskDecision {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     /// For one reject: new values by column. They must include each value that couldn't be computed.
@@ -91,6 +98,7 @@ pub enum Decision {
 
 /// `POST /api/export` gives a datastore as the bytes of a CSV or Parquet file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskExport {
     pub datastore: DatastoreRef,
     pub is_parquet: bool,
@@ -99,11 +107,13 @@ pub struct AskExport {
 
 /// `POST /api/verify` gives a [`Verified`], and `POST /api/table` a [`TableState`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskDatastore {
     pub datastore: DatastoreRef,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Verified {
     pub datastore: DatastoreRef,
     /// `None` for a table that no load has made yet.
@@ -113,6 +123,7 @@ pub struct Verified {
 
 /// The outcome of one constraint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Finding {
     pub constraint: String,
     pub requires: String,
@@ -123,6 +134,7 @@ pub struct Finding {
 
 /// What the next load will do to a table before and after it writes rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TableState {
     pub exists: bool,
     /// Such as "Add the column town".

@@ -82,6 +82,7 @@ impl Flow {
 
 /// A part of the interface itself whose rows can be shown. Positions are those of the interface's own lists.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Node {
     Source {

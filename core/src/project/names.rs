@@ -11,6 +11,7 @@ const MAX_NAME_BYTES: usize = 200;
 
 /// `model.datastore`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct DatastoreRef {
     pub model: String,

@@ -16,6 +16,7 @@ const MAX_NESTING: usize = 16;
 
 /// Only ever made from a known name, so it is safe to write into SQL.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct DataType {
     kind: Kind,

@@ -29,14 +29,7 @@ pub enum Command {
         example: bool,
     },
     /// Serve the designer, and print its URL
-    Serve {
-        /// 0 takes any free port
-        #[arg(long, default_value_t = 4280)]
-        port: u16,
-        /// A loopback address
-        #[arg(long, default_value = "127.0.0.1")]
-        host: String,
-    },
+    Serve(super::serve::ServeArgs),
     /// Write datastores for a model's files, tables and views
     Reverse {
         model: String,

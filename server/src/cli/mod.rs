@@ -41,7 +41,7 @@ fn execute(Cli { project, command }: Cli) -> Outcome {
         Command::Init { dir, example } => {
             project::init(dir.as_deref().or(project.as_deref()).unwrap_or(".".as_ref()), example)
         }
-        Command::Serve { port, host } => serve::serve(store()?, &host, port),
+        Command::Serve(args) => serve::serve(store()?, args),
         Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
         Command::Check => project::check(&engine()?),
         Command::Sql { name, values } => {

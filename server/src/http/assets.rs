@@ -4,16 +4,40 @@ use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use rust_embed::Embed;
 
+use super::gate::hex;
+
 #[derive(Embed)]
 #[folder = "../public/dist"]
 #[allow_missing = true]
 struct Dist;
 
 const PAGE: &str = "index.html";
+const SIGN_IN: &str = "sign-in.html";
+
+/// What a browser needs in order to sign in, none of which tells of the project.
+pub fn is_public(path: &str) -> bool {
+    path.starts_with("/assets/") || path == "/sign-in"
+}
 
 /// Any path that isn't an asset's is a page of the designer.
 pub async fn serve(uri: Uri, request: HeaderMap) -> Response {
-    let path = uri.path().strip_prefix('/').filter(|path| path.starts_with("assets/")).unwrap_or(PAGE);
+    match uri.path().strip_prefix('/') {
+        Some(path) if path.starts_with("assets/") => file(path, &request),
+        Some("sign-in") => file(SIGN_IN, &request),
+        _ => file(PAGE, &request),
+    }
+}
+
+/// Stands in for another page, so it is never kept or said to be unchanged.
+pub fn sign_in_page(request: &HeaderMap) -> Response {
+    let mut request = request.clone();
+    request.remove(header::IF_NONE_MATCH);
+    let mut page = file(SIGN_IN, &request);
+    page.headers_mut().remove(header::CACHE_CONTROL);
+    page
+}
+
+fn file(path: &str, request: &HeaderMap) -> Response {
     let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let takes_brotli = accepted.split(',').any(|encoding| encoding.trim() == "br");
     let packed = |suffix: &str, encoding: &'static str| {
@@ -23,15 +47,14 @@ pub async fn serve(uri: Uri, request: HeaderMap) -> Response {
     let Some((file, encoding)) =
         Dist::get(path).map(|file| (file, None)).or_else(compressed).filter(|_| !path.contains(".."))
     else {
-        let why = if path == PAGE {
+        let why = if [PAGE, SIGN_IN].contains(&path) {
             "This binary was built without the designer. Build it with ./x build."
         } else {
             "Not found."
         };
         return (StatusCode::NOT_FOUND, why).into_response();
     };
-    let digest: String = file.metadata.sha256_hash()[..12].iter().map(|byte| format!("{byte:02x}")).collect();
-    let tag = format!("\"{digest}\"");
+    let tag = format!("\"{}\"", hex(&file.metadata.sha256_hash()[..12]));
     let is_cached = request.get(header::IF_NONE_MATCH).is_some_and(|known| *known == *tag);
     let caching = [
         (header::ETAG, tag),

@@ -7,11 +7,22 @@ use starwright_core::api::{
 };
 
 use super::reply::Body;
+use super::route::{POST, PUT, Route};
 use super::with_engine;
 use crate::error::Result;
 use crate::store::Store;
 
 type Ask<T> = Body<Drafted<T>>;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::reads(POST, "/api/members", members, "Search a dimension's members"),
+        Route::reads(POST, "/api/versions", versions, "A member's versions"),
+        Route::reads(POST, "/api/branches", branches, "Part of a hierarchy"),
+        Route::reads(POST, "/api/sheet", sheet, "The cells of a small CSV file"),
+        Route::changes(PUT, "/api/sheet", save_sheet, "Write the cells of a small CSV file"),
+    ]
+}
 
 pub async fn members(State(store): State<Store>, Body(body): Ask<AskMembers>) -> Result<Json<Found<Member>>> {
     with_engine(store, body.draft, move |engine| engine.members(&body.ask)).await

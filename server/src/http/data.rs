@@ -9,12 +9,27 @@ use starwright_core::api::{
 use starwright_core::plan::Statement;
 
 use super::reply::Body;
+use super::route::{POST, Route};
 use super::with_engine;
 use crate::engine::Engine;
 use crate::error::{Context, Result};
 use crate::store::Store;
 
 type Ask<T> = Body<Drafted<T>>;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::reads(POST, "/api/resources", resources, "A model's files, tables and views"),
+        Route::reads(POST, "/api/reverse", reverse, "Propose datastores for a model's resources"),
+        Route::reads(POST, "/api/rows", rows, "A datastore's first rows"),
+        Route::reads(POST, "/api/samples", samples, "A sample of each of an interface's sources"),
+        Route::reads(POST, "/api/types", types, "The types of an interface's expressions"),
+        Route::reads(POST, "/api/preview", preview, "A node's first rows, from all of the data"),
+        Route::reads(POST, "/api/check-expression", check_expression, "Try an expression on all of the data"),
+        Route::reads(POST, "/api/sql", sql, "The statements that a run would execute"),
+        Route::reads(POST, "/api/export", export, "A datastore's rows as a file"),
+    ]
+}
 
 pub async fn resources(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Vec<String>>> {
     with_engine(store, body.draft, move |engine| engine.resources(&body.ask.model)).await

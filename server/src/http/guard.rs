@@ -1,50 +1,128 @@
-//! Keeps other sites out. The server listens on loopback only, but any page in the user's browser can send it a
-//! request, or point a name of its own at 127.0.0.1.
+//! Stands before every request. It keeps out other sites, since any page in a user's browser can send a request here
+//! or point a name of its own at this address, and then callers who lack the right that the route needs.
 
-use std::net::IpAddr;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use axum::extract::Request;
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::body::Body;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
+use serde_json::Value;
 
-use super::reply::failure;
+use super::gate::{Gate, text};
+use super::reply::{as_failure, failure, too_large};
+use super::route::{Right, Route};
+use super::{MAX_BODY_BYTES, assets};
 
-const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; \
-    img-src 'self' data: blob:; worker-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; \
-    frame-ancestors 'none'";
+const HEADERS: [(&str, &str); 5] = [
+    (
+        "content-security-policy",
+        "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; \
+         img-src 'self' data: blob:; worker-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; \
+         frame-ancestors 'none'",
+    ),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+];
 
-pub async fn guard(request: Request, next: Next) -> Response {
-    let mut response = match refusal(request.headers(), request.uri().path().starts_with("/api/")) {
-        Some(why) => failure(StatusCode::FORBIDDEN, why),
-        None => next.run(request).await,
-    };
+/// All that someone without a token can make the server read.
+const MAX_OPEN_BODY_BYTES: usize = 4 << 10;
+
+pub struct Guard {
+    gate: Arc<Gate>,
+    needs: HashMap<(Method, &'static str), Right>,
+}
+
+impl Guard {
+    pub fn new(gate: Arc<Gate>, routes: &[Route]) -> Arc<Self> {
+        let needs = routes.iter().map(|route| ((route.method.clone(), route.path), route.needs)).collect();
+        Arc::new(Self { gate, needs })
+    }
+
+    /// What is neither a declared route nor one of the designer's files needs every right.
+    fn needs(&self, request: &Request) -> Right {
+        let method = if request.method() == Method::HEAD { Method::GET } else { request.method().clone() };
+        match request.extensions().get::<MatchedPath>() {
+            Some(path) => self.needs.get(&(method, path.as_str())).copied().unwrap_or(Right::Change),
+            None if method != Method::GET => Right::Change,
+            None if assets::is_public(request.uri().path()) => Right::None,
+            None => Right::View,
+        }
+    }
+
+    fn foreign(&self, headers: &HeaderMap, is_api: bool) -> Option<&'static str> {
+        let Some(host) = text(headers, "host").filter(|host| self.gate.answers_to(host)) else {
+            return Some("this server doesn't go by that name: start it with --public-url to give it one");
+        };
+        let is_proxied = ["forwarded", "x-forwarded-for", "x-real-ip"].iter().any(|name| headers.contains_key(*name));
+        if is_proxied && self.gate.token.is_none() {
+            return Some("this server asks for no token, so it refuses a proxy: start it with --public-url");
+        }
+        // A link from another site may open a page, but that site gets nothing from the API.
+        let site = text(headers, "sec-fetch-site").filter(|_| is_api);
+        let is_foreign = text(headers, "origin").is_some_and(|origin| !self.gate.is_own_origin(origin, host))
+            || site.is_some_and(|site| !["same-origin", "none"].contains(&site));
+        is_foreign.then_some("this server takes requests only from its own pages")
+    }
+
+    async fn answer(&self, mut request: Request, next: Next, is_api: bool) -> Response {
+        if let Some(why) = self.foreign(request.headers(), is_api) {
+            return failure(StatusCode::FORBIDDEN, why);
+        }
+        let (right, needs) = (self.gate.right(request.headers()), self.needs(&request));
+        request.extensions_mut().insert(right);
+        request.extensions_mut().insert(self.gate.clone());
+        let admitted = match (right, needs) {
+            (_, Right::None) => vetted(request, MAX_OPEN_BODY_BYTES, |_| None).await,
+            (Right::None, _) => {
+                let page = (!is_api && needs == Right::View).then(|| assets::sign_in_page(request.headers()));
+                let refusal = || failure(StatusCode::UNAUTHORIZED, "this server needs its token: sign in");
+                Err((StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], page.unwrap_or_else(refusal))
+                    .into_response())
+            }
+            (Right::View, Right::Change) => {
+                Err(failure(StatusCode::FORBIDDEN, "the read-only token can't change or run anything"))
+            }
+            (Right::View, Right::View) => vetted(request, MAX_BODY_BYTES, drafted).await,
+            (Right::Change, _) => Ok(request),
+        };
+        match admitted {
+            Ok(request) => next.run(request).await,
+            Err(refusal) => refusal,
+        }
+    }
+}
+
+pub async fn guard(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let is_api = request.uri().path().starts_with("/api/");
+    let response = guard.answer(request, next, is_api).await;
+    let mut response = if is_api { as_failure(response).await } else { response };
     let headers = response.headers_mut();
-    headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
+    for (name, value) in HEADERS {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response
 }
 
-fn refusal(headers: &HeaderMap, is_api: bool) -> Option<&'static str> {
-    let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let Some(host) = text("host").filter(|host| is_loopback(host)) else {
-        return Some("this server answers only to localhost");
-    };
-    // A link from another site may open a page, but that site gets nothing from the API.
-    let is_foreign = text("origin").is_some_and(|origin| origin.strip_prefix("http://") != Some(host))
-        || (is_api && text("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site)));
-    is_foreign.then_some("this server takes requests only from its own pages")
+async fn vetted(request: Request, limit: usize, refusal: fn(&[u8]) -> Option<Response>) -> Result<Request, Response> {
+    let (parts, body) = request.into_parts();
+    let bytes = axum::body::to_bytes(body, limit).await.map_err(|_| too_large(limit))?;
+    refusal(&bytes).map_or_else(|| Ok(Request::from_parts(parts, Body::from(bytes))), Err)
 }
 
-/// Any port will do, so that a tunnel works.
-fn is_loopback(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority.host().trim_matches(['[', ']']);
-        !host.contains('@')
-            && (name.eq_ignore_ascii_case("localhost")
-                || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()))
-    })
+/// A draft could name any folder or database, so a viewer gets only the project as it is saved.
+fn drafted(body: &[u8]) -> Option<Response> {
+    match serde_json::from_slice::<Value>(body) {
+        Err(_) if body.is_empty() => None,
+        Err(error) => Some(failure(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}"))),
+        Ok(body) if body.get("draft").is_none_or(|draft| draft.as_object().is_some_and(|files| files.is_empty())) => {
+            None
+        }
+        Ok(_) => Some(failure(StatusCode::FORBIDDEN, "the read-only token sees the project only as it is saved")),
+    }
 }

@@ -3,19 +3,26 @@
 mod assets;
 mod browse;
 mod data;
+mod gate;
 mod guard;
+mod openapi;
 mod project;
 mod quality;
 mod reply;
+mod route;
 mod runs;
+mod service;
 mod upload;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::routing::{any, get, post, put};
+use axum::routing::{any, get};
 use starwright_core::api::Draft;
+
+pub use gate::{Gate, PublicUrl, Token};
 
 use crate::engine::{Engine, Patience};
 use crate::error::{Context, Error, Result};
@@ -25,48 +32,41 @@ const MAX_BODY_BYTES: usize = 32 << 20;
 /// A page is better told that a load has the warehouse than left waiting for all of it.
 const PATIENCE: Patience = Patience::For(Duration::from_secs(10));
 
-pub fn app(store: Store) -> Router {
-    Router::new()
-        .route("/api/project", get(project::snapshot))
-        .route("/api/files", put(project::save))
-        .route("/api/events", get(project::events))
-        .route("/api/upload", put(upload::upload))
-        .route("/api/resources", post(data::resources))
-        .route("/api/reverse", post(data::reverse))
-        .route("/api/rows", post(data::rows))
-        .route("/api/samples", post(data::samples))
-        .route("/api/types", post(data::types))
-        .route("/api/preview", post(data::preview))
-        .route("/api/check-expression", post(data::check_expression))
-        .route("/api/sql", post(data::sql))
-        .route("/api/export", post(data::export))
-        .route("/api/members", post(browse::members))
-        .route("/api/versions", post(browse::versions))
-        .route("/api/branches", post(browse::branches))
-        .route("/api/sheet", post(browse::sheet).put(browse::save_sheet))
-        .route("/api/rejects", post(quality::rejects))
-        .route("/api/rejects.csv", post(quality::download))
-        .route("/api/rejects/decide", post(quality::decide))
-        .route("/api/verify", post(quality::verify))
-        .route("/api/table", post(quality::table))
-        .route("/api/runs", get(runs::list).post(runs::start))
-        .route("/api/runs/{id}", get(runs::one))
-        .route("/api/last-steps", get(runs::last_steps))
+/// What handlers take their `State` from.
+type Shared = Store;
+
+fn routes() -> Vec<route::Route> {
+    let mut routes = service::routes();
+    routes.extend(project::routes());
+    routes.extend(upload::routes());
+    routes.extend(data::routes());
+    routes.extend(browse::routes());
+    routes.extend(quality::routes());
+    routes.extend(runs::routes());
+    routes
+}
+
+pub fn app(store: Store, gate: Gate) -> Router {
+    let routes = routes();
+    let guard = guard::Guard::new(Arc::new(gate), &routes);
+    routes
+        .into_iter()
+        .fold(Router::new(), |router, route| router.route(route.path, route.handler))
         .route("/api/{*unknown}", any(async || Error::NotFound("there is no such route".to_owned())))
         .fallback(get(assets::serve))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(axum::middleware::from_fn(guard::guard))
+        .layer(axum::middleware::from_fn_with_state(guard, guard::guard))
         .with_state(store)
 }
 
 /// Serves until the process is ended.
-pub fn serve(store: Store, listener: std::net::TcpListener) -> Result<()> {
+pub fn serve(store: Store, gate: Gate, listener: std::net::TcpListener) -> Result<()> {
     listener.set_nonblocking(true).at("the server")?;
     // Deep expressions need more stack than tokio's default in a debug build.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build().at("the server")?;
     runtime
-        .block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app(store)).await })
+        .block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app(store, gate)).await })
         .at("the server")
 }
 

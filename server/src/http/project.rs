@@ -11,11 +11,20 @@ use starwright_core::api::{FileChange, Snapshot};
 
 use super::blocking;
 use super::reply::Body;
+use super::route::{GET, PUT, Route};
 use crate::error::Result;
 use crate::store::Store;
 
 /// Polling sees a change on every file system, network shares too, and costs nothing while no page is open.
 const POLL: Duration = Duration::from_millis(400);
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::reads(GET, "/api/project", snapshot, "The project's files"),
+        Route::changes(PUT, "/api/files", save, "Save files, all or none; a stale `base` gives 409"),
+        Route::reads(GET, "/api/events", events, "A stream that says when a project file has changed"),
+    ]
+}
 
 pub async fn snapshot(State(store): State<Store>) -> Result<Json<Snapshot>> {
     blocking(move || store.snapshot()).await.map(Json)

@@ -1,17 +1,38 @@
 //! Every failure reaches the client as a [`Failure`].
 
 use axum::Json;
+use axum::body::HttpBody;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{FromRequest, Request};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use starwright_core::api::Failure;
 
+use super::MAX_BODY_BYTES;
 use crate::error::Error;
 
 pub fn failure(status: StatusCode, message: impl Into<String>) -> Response {
     (status, Json(Failure { message: message.into(), ..Failure::default() })).into_response()
+}
+
+pub fn too_large(limit: usize) -> Response {
+    let limit = if limit < 1 << 20 { format!("{} kB", limit >> 10) } else { format!("{} MB", limit >> 20) };
+    Error::TooLarge(format!("this request's body can't be over {limit}")).into_response()
+}
+
+/// Axum's own refusals, as of a wrong method or parameter, are plain text or empty.
+pub async fn as_failure(response: Response) -> Response {
+    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    if is_json || !response.status().is_client_error() {
+        return response;
+    }
+    let (mut parts, body) = response.into_parts();
+    let text = axum::body::to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
+    let message = if text.is_empty() { parts.status.to_string() } else { String::from_utf8_lossy(&text).into_owned() };
+    parts.headers.remove(header::CONTENT_TYPE);
+    parts.headers.remove(header::CONTENT_LENGTH);
+    (parts.headers, failure(parts.status, message)).into_response()
 }
 
 impl IntoResponse for Error {
@@ -44,7 +65,13 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Response;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
-        let refuse = |rejection: JsonRejection| failure(rejection.status(), rejection.body_text());
+        if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
+            return Err(too_large(MAX_BODY_BYTES));
+        }
+        let refuse = |rejection: JsonRejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(MAX_BODY_BYTES),
+            status => failure(status, rejection.body_text()),
+        };
         Json::from_request(request, state).await.map(|Json(body)| Self(body)).map_err(refuse)
     }
 }

@@ -5,12 +5,22 @@ use axum::extract::{Path, State};
 use starwright_core::api::{AskRun, Draft, LastSteps, Run};
 
 use super::reply::Body;
+use super::route::{GET, POST, Route};
 use super::{blocking, with_engine};
 use crate::engine::{Engine, Patience};
 use crate::error::Result;
 use crate::store::Store;
 
 const LISTED: u32 = 100;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::reads(GET, "/api/runs", list, "The latest runs"),
+        Route::changes(POST, "/api/runs", start, "Start a run"),
+        Route::reads(GET, "/api/runs/{id}", one, "One run, with its statements"),
+        Route::reads(GET, "/api/last-steps", last_steps, "Each interface's latest step"),
+    ]
+}
 
 /// Replies once the selection has passed its check. The run goes on whatever becomes of the request.
 pub async fn start(State(store): State<Store>, Body(ask): Body<AskRun>) -> Result<Json<Run>> {

@@ -12,12 +12,17 @@ use starwright_core::api::{Draft, Upload};
 use starwright_core::project::Location;
 use tokio::io::AsyncWriteExt;
 
+use super::route::{PUT, Route};
 use super::{blocking, with_engine};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::Folder;
 use crate::store::{Store, temporary_beside};
 
 const MAX_UPLOAD_BYTES: u64 = 4 << 30;
+
+pub fn routes() -> Vec<Route> {
+    vec![Route::changes(PUT, "/api/upload", upload, "Put a data file into a model's folder")]
+}
 
 pub async fn upload(State(store): State<Store>, Query(upload): Query<Upload>, body: Body) -> Result<StatusCode> {
     let (root, Upload { model, name, replace }) = (store.root().to_owned(), upload);

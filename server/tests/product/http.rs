@@ -19,8 +19,10 @@ async fn send(
 ) -> (StatusCode, Value) {
     let request = Request::builder().method(method).uri(path).header("content-type", "application/json");
     let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-    let response =
-        starwright::http::app(sandbox.store()).oneshot(request.body(Body::from(body)).unwrap()).await.unwrap();
+    let response = starwright::http::app(sandbox.store(), Default::default())
+        .oneshot(request.body(Body::from(body)).unwrap())
+        .await
+        .unwrap();
     let status = response.status();
     (status, serde_json::from_slice(&response.into_body().collect().await.unwrap().to_bytes()).unwrap_or_default())
 }

@@ -1,6 +1,7 @@
 //! Tests of the product as a user meets it: the real binary, the real router and the real DuckDB.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod access;
 mod arithmetic;
 mod browse;
 mod cases;
@@ -11,6 +12,7 @@ mod expressions;
 mod http;
 mod parquet;
 mod promises;
+mod served;
 mod sheet;
 mod support;
 mod text_files;

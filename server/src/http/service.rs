@@ -1,0 +1,51 @@
+//! The server itself: its health, its description, and signing in and out.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::Response;
+use axum::{Extension, Json};
+use serde_json::Value;
+use starwright_core::api::{Health, SignIn, Visitor};
+
+use super::gate::Gate;
+use super::reply::{Body, failure};
+use super::route::{DELETE, GET, POST, Right, Route};
+
+type Cookie = [(HeaderName, String); 1];
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::open(GET, "/api/health", health, "Whether the server is up"),
+        Route::open(GET, "/api/openapi.json", openapi, "This document"),
+        Route::reads(GET, "/api/session", visitor, "What the caller may do"),
+        Route::open(POST, "/api/session", sign_in, "Sign a browser in, with a cookie"),
+        Route::open(DELETE, "/api/session", sign_out, "Sign a browser out"),
+    ]
+}
+
+async fn health() -> Json<Health> {
+    Json(Health { status: "ok".to_owned() })
+}
+
+async fn openapi() -> Json<Value> {
+    Json(super::openapi::document(&super::routes()))
+}
+
+async fn visitor(Extension(gate): Extension<Arc<Gate>>, Extension(right): Extension<Right>) -> Json<Visitor> {
+    Json(Visitor { has_token: gate.token.is_some(), is_read_only: right < Right::Change })
+}
+
+async fn sign_in(
+    Extension(gate): Extension<Arc<Gate>>,
+    headers: HeaderMap,
+    Body(SignIn { token }): Body<SignIn>,
+) -> Result<(Cookie, Json<Visitor>), Response> {
+    let wrong = || failure(StatusCode::UNAUTHORIZED, "That is not this server's token.");
+    let (cookie, right) = gate.sign_in(&token, &headers).ok_or_else(wrong)?;
+    Ok(([(header::SET_COOKIE, cookie)], visitor(Extension(gate), Extension(right)).await))
+}
+
+async fn sign_out(Extension(gate): Extension<Arc<Gate>>, headers: HeaderMap) -> (Cookie, StatusCode) {
+    ([(header::SET_COOKIE, gate.sign_out(&headers))], StatusCode::NO_CONTENT)
+}
