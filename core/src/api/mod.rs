@@ -3,6 +3,7 @@
 mod access;
 mod browse;
 mod quality;
+mod query;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use access::*;
 pub use browse::*;
 pub use quality::*;
+pub use query::*;
 
 use crate::diagnostic::Diagnostic;
 use crate::flow::Node;

@@ -164,7 +164,7 @@ impl Project {
 }
 
 /// A later format may have keys that this one lacks, so its number is looked at before anything else.
-fn newer_format(file: &str, text: &str) -> Option<Diagnostic> {
+pub fn newer_format(file: &str, text: &str) -> Option<Diagnostic> {
     let tree = tree::parse(text).ok()?;
     let entry = tree.root.entry("format")?;
     let format: u32 = entry.node.text()?.parse().ok().filter(|format| *format > FORMAT)?;

@@ -10,10 +10,16 @@ pub const AGGREGATES: &str = "any_value approx_count_distinct approx_quantile ap
     regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy reservoir_quantile sem skewness stddev stddev_pop \
     stddev_samp string_agg sum sum_no_overflow sumkahan var_pop var_samp variance wavg weighted_avg";
 
-/// Those that give several rows or columns, read the engine's own state, or have an effect.
-const REFUSED: &str = "columns current_query current_setting currval format_type generate_subscripts get_block_size \
-    getenv getvariable json_serialize_plan nextval pg_get_constraintdef pg_get_viewdef pg_sleep regexp_split_to_table \
-    setseed sleep_ms unlist unnest unpack write_log";
+/// Those that give several rows or columns, or read the catalogue.
+const REFUSED: &str = "columns format_type generate_subscripts get_block_size pg_get_constraintdef pg_get_viewdef \
+    regexp_split_to_table unlist unnest unpack";
+
+/// Those that read the engine's own state or its environment, bind other SQL, or have an effect.
+const PRIVATE: &str = "current_query current_setting currval getenv getvariable json_serialize_plan nextval pg_sleep \
+    setseed sleep_ms write_log";
+
+/// The extensions for source databases have functions that connect to one.
+const PRIVATE_PREFIXES: [&str; 4] = ["mysql_", "odbc_", "postgres_", "sqlite_"];
 
 fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed.eq_ignore_ascii_case(name))
@@ -24,7 +30,12 @@ pub fn is_aggregate(name: &str) -> bool {
 }
 
 pub fn is_refused(name: &str) -> bool {
-    is_among(REFUSED, name)
+    is_among(REFUSED, name) || is_private(name)
+}
+
+/// Refused in a query too.
+pub fn is_private(name: &str) -> bool {
+    is_among(PRIVATE, name) || PRIVATE_PREFIXES.iter().any(|prefix| name.to_ascii_lowercase().starts_with(prefix))
 }
 
 pub fn is_volatile(name: &str) -> bool {

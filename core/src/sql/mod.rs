@@ -25,6 +25,7 @@ mod members;
 pub mod preview;
 mod print;
 pub mod profile;
+pub mod query;
 mod quote;
 pub mod read;
 pub mod rejects;

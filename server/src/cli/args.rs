@@ -73,12 +73,7 @@ pub enum Command {
         column: String,
     },
     /// Read the warehouse with one SELECT
-    Query {
-        #[arg(allow_hyphen_values = true)]
-        sql: String,
-        #[arg(long, value_enum, default_value_t = Format::Table)]
-        format: Format,
-    },
+    Query(super::query::QueryArgs),
     /// Write a datastore to a .csv or .parquet file
     Export {
         #[arg(value_name = "MODEL.DATASTORE")]

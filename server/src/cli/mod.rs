@@ -5,6 +5,7 @@ mod lineage;
 mod output;
 mod project;
 mod quality;
+mod query;
 mod runs;
 mod serve;
 mod setup;
@@ -59,7 +60,7 @@ fn execute(Cli { project, command }: Cli) -> Outcome {
             say(&format!("Wrote {} to {}.", output::plural(rows as usize, "row"), file.display()));
             Ok(true)
         }
-        Command::Query { sql, format } => print(&output::rows(&engine()?.query(&sql)?, format)?).map(|()| true),
+        Command::Query(args) => query::query(&engine()?, args),
         Command::Runs { id } => runs::history(&engine()?, id),
     }
 }

@@ -5,6 +5,7 @@ mod check;
 mod export;
 mod history;
 mod inspect;
+mod instance;
 mod observe;
 mod query;
 mod rejects;
@@ -15,6 +16,7 @@ mod sheet;
 mod step;
 mod verify;
 mod warehouse;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,9 +28,11 @@ use starwright_core::project::{Object, Project, find};
 use starwright_core::sql;
 
 pub use history::History;
+pub use query::{QueryLimits, whole};
 pub use rejects::as_rows as rejects_as_rows;
 pub use run::{Prepared, Progress};
 pub use warehouse::Patience;
+pub use watch::Watch;
 
 use crate::error::{Error, Result};
 use crate::store::Store;
@@ -37,6 +41,8 @@ use warehouse::Warehouse;
 /// A project, and where its data is.
 pub struct Engine {
     pub project: Project,
+    /// Over each session that only reads.
+    pub watch: Option<Watch>,
     root: PathBuf,
     warehouse: Warehouse,
     patience: Patience,
@@ -45,7 +51,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(store: &Store, project: Project, patience: Patience) -> Self {
         let warehouse = Warehouse::new(store.root().join(project.settings.warehouse()));
-        Self { project, root: store.root().to_owned(), warehouse, patience }
+        Self { project, watch: None, root: store.root().to_owned(), warehouse, patience }
     }
 
     pub fn history(&self) -> Result<History> {

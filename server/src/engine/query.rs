@@ -1,35 +1,70 @@
 //! A user's own query, which reads the warehouse and nothing else.
 
-use starwright_core::api::Rows;
-use starwright_core::sql::session::{self, QUERY_FUNCTIONS};
+use std::time::{Duration, Instant};
 
-use super::Engine;
-use super::session::Access;
+use starwright_core::api::{Queried, Rows};
+use starwright_core::sql::query;
+
+use super::session::{Access, Session};
+use super::{Engine, Watch};
 use crate::error::{Error, Result};
 
+#[derive(Clone, Copy)]
+pub struct QueryLimits {
+    pub rows: u64,
+    pub megabytes: u64,
+    pub time: Duration,
+}
+
+impl QueryLimits {
+    /// The command line's.
+    pub const USUAL: Self = Self { rows: 1_000_000, megabytes: 1024, time: Duration::from_secs(300) };
+}
+
 impl Engine {
-    pub fn query(&self, query: &str) -> Result<Rows> {
-        let session = self.open(Access::Read, [])?;
-        let parsed = session.rows(&session::parse_query(query))?.concat();
-        let refusal = match &parsed[..] {
-            [Some(error), ..] if error.contains("Only SELECT") => {
-                Some("a query can only read: write one SELECT".to_owned())
-            }
-            [Some(error), ..] => Some(error.clone()),
-            [None, Some(statements), functions] if statements == "1" => {
-                let is_allowed =
-                    |name: &str| QUERY_FUNCTIONS.split(' ').any(|allowed| allowed.eq_ignore_ascii_case(name));
-                let refused =
-                    functions.iter().flat_map(|names| names.split_whitespace()).find(|name| !is_allowed(name));
-                refused.map(|name| format!("a query reads only the warehouse, so it can't use `{name}`"))
-            }
-            _ => Some("a query is exactly one SELECT".to_owned()),
-        };
-        if let Some(refusal) = refusal {
-            return Err(Error::Failed(refusal));
-        }
-        let columns = session.headings(&session::query_columns(query))?;
-        let rows = session.rows(&session::query_as_text(query))?;
-        Ok(Rows { columns, total: rows.len() as u64, rows })
+    /// All of a query's rows, within the usual limits.
+    pub fn query(&self, sql: &str) -> Result<Rows> {
+        self.whole_query(sql, QueryLimits::USUAL)
     }
+
+    pub fn whole_query(&self, sql: &str, limits: QueryLimits) -> Result<Rows> {
+        self.first_rows(sql, limits).and_then(|found| whole(found, limits)).map(Rows::from)
+    }
+
+    pub fn first_rows(&self, sql: &str, limits: QueryLimits) -> Result<Queried> {
+        if sql.len() > query::MAX_BYTES {
+            return Err(Error::TooLarge(format!("a query can't be longer than {} kB", query::MAX_BYTES >> 10)));
+        }
+        let (session, watch) = (self.open(Access::Read, [])?, Watch::new(limits.time));
+        let (_watching, _working) = (watch.over(&session.connection)?, session.seat.working());
+        let outcome = watch.outcome(read(&session, sql, limits));
+        // Closing the connection ends its transaction, which an index that is to be built waits for.
+        drop(session);
+        outcome
+    }
+}
+
+/// Refuses rows that are only the first of more.
+pub fn whole(found: Queried, limits: QueryLimits) -> Result<Queried> {
+    if found.has_more {
+        return Err(Error::TooLarge(format!("a query can't give over {} rows: add a LIMIT or a filter", limits.rows)));
+    }
+    Ok(found)
+}
+
+fn read(session: &Session, sql: &str, limits: QueryLimits) -> Result<Queried> {
+    let start = Instant::now();
+    session.execute(query::BEGIN_READING)?;
+    let refusal = match query::malformed(&session.rows(&query::parse(sql))?.concat()) {
+        None => query::refusal(&session.rows(&query::names(sql))?, &session.rows(&query::tables())?),
+        malformed => malformed,
+    };
+    if let Some(refusal) = refusal {
+        return Err(Error::Failed(refusal));
+    }
+    let columns = session.headings(&query::columns(sql))?;
+    let mut rows = session.rows(&query::as_text(sql, limits.rows.saturating_add(1), limits.megabytes))?;
+    let has_more = rows.len() as u64 > limits.rows;
+    rows.truncate(rows.len() - usize::from(has_more));
+    Ok(Queried { columns, rows, has_more, seconds: start.elapsed().as_secs_f64() })
 }

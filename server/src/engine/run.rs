@@ -106,6 +106,7 @@ impl Engine {
     fn execute_steps(&self, Prepared { flows, discard, recorder }: &mut Prepared, progress: Progress) -> Result<()> {
         let files: Vec<_> = flows.iter().map(|flow| self.files(flow)).collect();
         let mut session = self.open_for_loading(files.iter().flatten().flatten().flatten())?;
+        session.announce(&format!("run {}", recorder.run.id));
         recorder.run.status = Status::Running;
         let mut ready = Vec::new();
         for ((flow, files), record) in flows.iter().zip(files).zip(&mut recorder.run.steps) {

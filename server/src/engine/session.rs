@@ -1,18 +1,20 @@
 //! One connection to DuckDB, confined to the files that its work needs.
 
-use std::fs::File;
+use std::path::MAIN_SEPARATOR;
+use std::sync::mpsc::Sender;
 
 use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
 use starwright_core::flow::Flow;
 use starwright_core::plan::Stored;
-use starwright_core::project::Table;
+use starwright_core::project::{Location, Table};
 use starwright_core::sql::index::{self, Index};
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, session, state};
-use tempfile::TempDir;
 
 use super::Engine;
+use super::instance::{Reach, Seat};
+use super::warehouse::{Lock, Turn};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::{DataFile, Format};
 
@@ -31,40 +33,85 @@ pub type TextRows = Vec<Vec<Option<String>>>;
 pub struct Session {
     pub connection: Connection,
     answers: Answers,
-    _spill: TempDir,
-    _lock: Option<File>,
+    _watching: Option<Sender<()>>,
+    pub(super) seat: Seat,
 }
 
 impl Engine {
-    /// Attachments, then settings, then the lock on both: once confined, DuckDB refuses the first two.
+    /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
     pub(super) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
-        let zone = self.zone()?;
         let path = self.warehouse.path();
-        let is_attached = access == Access::Write || (access == Access::Read && path.exists());
-        let lock = is_attached.then(|| self.warehouse.lock(self.patience)).transpose()?;
-        let scratch = if is_attached { self.warehouse.state_folder() } else { std::env::temp_dir() };
-        let spill = tempfile::Builder::new().prefix("spill-").tempdir_in(&scratch).at(scratch.display())?;
-        let connection = Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?;
-        if is_attached {
-            let attach = session::attach(&path.to_string_lossy(), access == Access::Read);
-            connection.execute_batch(&attach).map_err(Error::from).at("the warehouse can't be opened")?;
+        let files = files.into_iter().filter(|file| file.format == Format::Parquet).map(|file| file.path.clone());
+        let mut reach = Reach { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..Reach::default() };
+        if access == Access::Write {
+            // For the readers that will join.
+            reach.folders.extend(self.model_folders());
         }
-        connection.execute_batch(&session::settings(zone.name(), &spill.path().to_string_lossy()))?;
-        let parquet = files.into_iter().filter(|file| file.format == Format::Parquet);
-        connection.execute_batch(&session::confine(&parquet.map(|file| file.path.clone()).collect::<Vec<_>>()))?;
-        let session = Session { connection, answers: Answers::default(), _spill: spill, _lock: lock };
+        let seat = if access == Access::Write || (access == Access::Read && path.exists()) {
+            let join = |is_next| (access == Access::Read).then(|| Seat::join(path, &reach, is_next)).flatten();
+            match self.warehouse.turn(self.patience, join)? {
+                Turn::Shared(seat) => seat,
+                Turn::Own(lock) => self.start(access, reach, Some(lock))?,
+            }
+        } else {
+            self.start(access, reach, None)?
+        };
+        let connection = seat.connect()?;
+        let watch = self.watch.as_ref().filter(|_| access != Access::Write);
+        let watching = watch.map(|watch| watch.over(&connection)).transpose()?;
+        let session = Session { connection, answers: Answers::default(), _watching: watching, seat };
         match session.state_format()? {
             Some(format) if format > state::FORMAT => {
+                // Closing it would otherwise write out what a crash left in its log.
+                let _ = session.execute(session::CLOSE_UNTOUCHED);
                 Err(Error::Failed(format!("{} was loaded by a newer Starwright: install that", path.display())))
             }
             _ => Ok(session),
         }
     }
+
+    /// Attachments, then settings, then the lock on both: once confined, DuckDB refuses the first two.
+    fn start(&self, access: Access, reach: Reach, lock: Option<Lock>) -> Result<Seat> {
+        let (path, is_attached) = (self.warehouse.path(), lock.is_some());
+        let connection = Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?;
+        let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
+        let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
+        if let Some(lock) = &lock {
+            lock.announce(if access == Access::Write { "a change" } else { "a query or preview" });
+            // There is something only if a process was killed.
+            let _ = std::fs::remove_dir_all(&spill);
+            let attach = session::attach(&path.to_string_lossy(), access == Access::Read);
+            connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(error.into()))?;
+        }
+        connection.execute_batch(&session::settings(&reach.time_zone, &spill.to_string_lossy()))?;
+        connection.execute_batch(&session::confine(&reach.files, &reach.folders))?;
+        let seat = Seat::first(connection, reach, own, lock, access == Access::Write);
+        if is_attached {
+            seat.invite(path.to_owned());
+        }
+        Ok(seat)
+    }
+
+    fn model_folders(&self) -> impl Iterator<Item = String> {
+        self.project.models.values().filter_map(|model| match &model.location {
+            Location::Files(folder) => {
+                let folder = self.root.join(folder).canonicalize().ok()?;
+                Some(format!("{}{MAIN_SEPARATOR}", folder.to_string_lossy().trim_end_matches(MAIN_SEPARATOR)))
+            }
+            _ => None,
+        })
+    }
 }
 
 impl Session {
+    /// Tells those who wait for the warehouse what for.
+    pub fn announce(&self, holder: &str) {
+        self.seat.instance.lock.iter().for_each(|lock| lock.announce(holder));
+    }
+
     /// Gives the number of rows that the statement changed.
     pub fn execute(&self, sql: &str) -> Result<u64> {
+        let _working = self.seat.working();
         // DuckDB gives that number as the result's one value, also for `CREATE TABLE AS`.
         let mut statement = self.connection.prepare(sql)?;
         let mut rows = statement.query([])?;
@@ -77,6 +124,7 @@ impl Session {
     }
 
     fn raw_rows(&self, sql: &str) -> duckdb::Result<TextRows> {
+        let _working = self.seat.working();
         let mut statement = self.connection.prepare(sql)?;
         statement.query_map([], |row| (0..row.as_ref().column_count()).map(|index| row.get(index)).collect())?.collect()
     }
@@ -132,6 +180,7 @@ impl Session {
 
     /// After an error DuckDB's `COMMIT` reports success, so every way out but the good one rolls back.
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _working = self.seat.working();
         self.execute(session::BEGIN)?;
         let outcome = work().and_then(|done| self.execute(session::COMMIT).map(|_| done));
         if outcome.is_err() {

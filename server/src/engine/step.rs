@@ -116,6 +116,9 @@ impl<'a> Step<'a> {
         for statements in statements.chunk_by(|a, b| a.phase == b.phase) {
             let phase = statements[0].phase;
             self.phase = phase;
+            if matches!(phase, Phase::Reindex | Phase::Index) {
+                session.seat.outlast_others();
+            }
             let mut work = || loop {
                 let marked = self.tally.get(Counter::Marked);
                 statements.iter().try_for_each(|statement| self.execute(session, statement))?;

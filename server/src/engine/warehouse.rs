@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Context, Error, Result};
 
-const POLL: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(10);
+const WORTH_A_WORD: Duration = Duration::from_millis(200);
+const NOTE: &str = "holder";
 
 /// How long to wait for the warehouse.
 #[derive(Clone, Copy)]
 pub enum Patience {
-    /// Calls the function once, if there is a wait worth a word.
+    /// Tells the function what it waits for, and again when that changes.
     Endless(fn(&str)),
     For(Duration),
 }
@@ -21,10 +23,40 @@ pub struct Warehouse {
     path: PathBuf,
 }
 
+pub enum Turn<T> {
+    Own(Lock),
+    Shared(T),
+}
+
+/// The warehouse is its holder's until this is dropped.
+pub struct Lock {
+    note: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    /// Tells those who wait what for. On a full disk they are told less.
+    pub fn announce(&self, holder: &str) {
+        let _ = fs::write(&self.note, format!("{holder} (process {})", std::process::id()));
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.note);
+    }
+}
+
+/// Who has the warehouse with this state folder, as in `run 12 (process 4242)`.
+pub fn holder(state_folder: &Path) -> Option<String> {
+    fs::read_to_string(state_folder.join(NOTE)).ok().filter(|note| !note.is_empty())
+}
+
 impl Warehouse {
     pub fn new(path: PathBuf) -> Self {
-        // Two projects that reach one file by different links must meet at one lock.
-        Self { path: path.canonicalize().unwrap_or(path) }
+        // Two projects that reach one file by different links must meet at one lock, also before there is a file.
+        let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        Self { path: path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path) }
     }
 
     pub fn path(&self) -> &Path {
@@ -36,23 +68,54 @@ impl Warehouse {
         self.path.with_extension("starwright")
     }
 
-    /// The warehouse is the caller's until the file is dropped.
-    pub fn lock(&self, patience: Patience) -> Result<File> {
-        let path = self.state_folder().join("lock");
-        let open = || File::options().append(true).create(true).open(&path);
-        let file = fs::create_dir_all(self.state_folder()).and_then(|()| open()).at(path.display())?;
-        let (start, busy) = (Instant::now(), format!("another run or query is using {}", self.path.display()));
+    /// Waits until the lock is free, or `share` gives a way in beside its holder. `share` is told whether the caller
+    /// is next in line, so that a stream of readers need not keep a run waiting for ever.
+    pub fn turn<T>(&self, patience: Patience, share: impl Fn(bool) -> Option<T>) -> Result<Turn<T>> {
+        let folder = self.state_folder();
+        fs::create_dir_all(&folder).at(folder.display())?;
+        let open = |name| File::options().append(true).create(true).open(folder.join(name)).at(folder.display());
+        let take = |file: &File| match file.try_lock() {
+            Err(TryLockError::Error(error)) => Err(error).at(folder.display()),
+            outcome => Ok(outcome.is_ok()),
+        };
+        let (next, file) = (open("next")?, open("lock")?);
+        let (start, mut is_next, mut said) = (Instant::now(), false, None);
         loop {
-            match (file.try_lock(), patience) {
-                (Ok(()), _) => return Ok(file),
-                (Err(TryLockError::Error(error)), _) => return Err(error).at(path.display()),
-                (_, Patience::For(limit)) if start.elapsed() > limit => return Err(Error::Busy(busy)),
-                (_, Patience::Endless(say)) if start.elapsed() > 10 * POLL => {
-                    say(&format!("Waiting: {busy}."));
-                    return file.lock().map(|()| file).at(path.display());
-                }
-                _ => std::thread::sleep(POLL),
+            is_next = is_next || take(&next)?;
+            if let Some(shared) = share(is_next) {
+                return Ok(Turn::Shared(shared));
+            } else if is_next && take(&file)? {
+                return Ok(Turn::Own(Lock { note: folder.join(NOTE), _file: file }));
             }
+            let busy = |holder: Option<String>| {
+                format!("{} is using {}", holder.as_deref().unwrap_or("another run or query"), self.path.display())
+            };
+            match patience {
+                Patience::For(limit) if start.elapsed() > limit => {
+                    return Err(Error::Busy(format!("{}: try again when that is done", busy(holder(&folder)))));
+                }
+                Patience::Endless(say) if start.elapsed() > WORTH_A_WORD => {
+                    let holder = holder(&folder);
+                    if said.as_ref().is_none_or(|said| holder.is_some() && holder != *said) {
+                        say(&format!("Waiting: {}.", busy(holder.clone())));
+                        said = Some(holder);
+                    }
+                }
+                _ => {}
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// DuckDB's refusal to open the file, in which it names the program that has it.
+    pub fn refusal(&self, error: Error) -> Error {
+        let (error, path) = (error.to_string(), self.path.display());
+        match error.split_once("Conflicting lock is held in ") {
+            Some((_, rest)) => {
+                let program = rest.split_once(')').map_or(rest.to_owned(), |(program, _)| format!("{program})"));
+                Error::Busy(format!("{path} is open in another program, {program}: close it there, and try again"))
+            }
+            None => Error::Failed(format!("the warehouse can't be opened: {error}")),
         }
     }
 }

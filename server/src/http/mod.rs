@@ -8,6 +8,7 @@ mod guard;
 mod openapi;
 mod project;
 mod quality;
+mod query;
 mod reply;
 mod route;
 mod runs;
@@ -24,13 +25,16 @@ use starwright_core::api::Draft;
 
 pub use gate::{Gate, PublicUrl, Token};
 
-use crate::engine::{Engine, Patience};
+use crate::engine::{Engine, Patience, Watch};
 use crate::error::{Context, Error, Result};
 use crate::store::Store;
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// A page is better told that a load has the warehouse than left waiting for all of it.
 const PATIENCE: Patience = Patience::For(Duration::from_secs(10));
+
+/// For a preview, a sample or a download. A query has a shorter limit of its own.
+const MAX_READING_TIME: Duration = Duration::from_secs(300);
 
 /// What handlers take their `State` from.
 type Shared = Store;
@@ -42,6 +46,7 @@ fn routes() -> Vec<route::Route> {
     routes.extend(data::routes());
     routes.extend(browse::routes());
     routes.extend(quality::routes());
+    routes.extend(query::routes());
     routes.extend(runs::routes());
     routes
 }
@@ -80,5 +85,13 @@ async fn with_engine<T: Send + 'static>(
     draft: Draft,
     work: impl FnOnce(Engine) -> Result<T> + Send + 'static,
 ) -> Result<axum::Json<T>> {
-    blocking(move || work(Engine::new(&store, store.drafted(&draft)?, PATIENCE))).await.map(axum::Json)
+    let watch = Watch::new(MAX_READING_TIME);
+    // This future is dropped when its client goes away.
+    let _interest = watch.interest();
+    let watched = move || {
+        let mut engine = Engine::new(&store, store.drafted(&draft)?, PATIENCE);
+        engine.watch = Some(watch.clone());
+        watch.outcome(work(engine))
+    };
+    blocking(watched).await.map(axum::Json)
 }

@@ -35,6 +35,7 @@ pub async fn upload(State(store): State<Store>, Query(upload): Query<Upload>, bo
     if body.size_hint().lower() > MAX_UPLOAD_BYTES {
         return Err(too_large());
     }
+    store.refuse_newer()?;
     let wanted = name.clone();
     let place = with_engine(store, Draft::new(), move |engine| match engine.location(&model)? {
         Location::Files(folder) => Folder::new(&root, folder).place_for(&wanted),

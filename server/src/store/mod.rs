@@ -12,7 +12,7 @@ use std::{fs, io};
 
 use starwright_core::api::{Draft, Snapshot};
 use starwright_core::diagnostic::{Diagnostic, Place};
-use starwright_core::format::MAX_FILE_BYTES;
+use starwright_core::format::{MAX_FILE_BYTES, newer_format};
 use starwright_core::project::{Object, Project};
 
 pub use init::init;
@@ -118,6 +118,13 @@ impl Store {
             unreadable.into_iter().filter_map(|fault| Some((Object::of_file(&fault.place.file).ok()?, vec![fault])));
         Arc::make_mut(&mut project.faults).extend(unreadable.collect::<BTreeMap<_, _>>());
         Ok(project)
+    }
+
+    /// What this Starwright would write into a project of a later format could spoil it.
+    pub fn refuse_newer(&self) -> Result<()> {
+        let file = Object::Settings.file();
+        let newer = self.text(&file).ok().flatten().and_then(|text| newer_format(&file, &text));
+        newer.map_or(Ok(()), |refusal| Err(Error::Invalid(vec![refusal])))
     }
 
     /// Differs once a project file has been written, added or removed.

@@ -30,6 +30,7 @@ impl Store {
         let folder = fs::File::open(&self.root).at(self.root.display())?;
         folder.lock().at(self.root.display())?;
 
+        self.refuse_newer()?;
         let (mut conflicts, mut due) = (Draft::new(), Vec::new());
         for change in changes {
             let stored = self.text(&change.path).map_err(|fault| Error::Invalid(vec![*fault]))?;

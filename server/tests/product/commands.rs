@@ -59,15 +59,6 @@ fn a_second_run_waits_its_turn_and_a_killed_one_shows_as_interrupted() {
 }
 
 #[test]
-fn another_program_s_hold_on_the_warehouse_is_reported() {
-    let sandbox = counting();
-    let _holder = duckdb::Connection::open(sandbox.root().join("warehouse.duckdb")).unwrap();
-    let output = sandbox.cli(&["run"]);
-    assert_eq!(output.status.code(), Some(1));
-    assert!(said(&output).contains(&format!("PID {}", std::process::id())), "{}", said(&output));
-}
-
-#[test]
 fn a_table_of_the_warehouse_is_reversed_and_a_newer_warehouse_is_refused() {
     let sandbox = Sandbox::new();
     let execute = |sql: &str| {

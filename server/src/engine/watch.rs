@@ -1,0 +1,62 @@
+//! Stops reading that takes too long, or that nobody waits for any more, since it keeps a run from the warehouse.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use duckdb::Connection;
+
+use crate::error::{Context, Error, Result};
+
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub struct Watch {
+    limit: Duration,
+    is_abandoned: Arc<AtomicBool>,
+    is_overdue: Arc<AtomicBool>,
+}
+
+/// Dropping it stops the work.
+pub struct Interest(Arc<AtomicBool>);
+
+impl Drop for Interest {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl Watch {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, is_abandoned: Arc::default(), is_overdue: Arc::default() }
+    }
+
+    pub fn interest(&self) -> Interest {
+        Interest(self.is_abandoned.clone())
+    }
+
+    /// Watches from now until what it gives is dropped.
+    pub(super) fn over(&self, connection: &Connection) -> Result<Sender<()>> {
+        let (watch, handle, start) = (self.clone(), connection.interrupt_handle(), Instant::now());
+        let (watching, ended) = mpsc::channel();
+        let keep_watch = move || {
+            // DuckDB forgets an interrupt when its next statement starts, so it is repeated.
+            while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                watch.is_overdue.fetch_or(start.elapsed() > watch.limit, Relaxed);
+                if watch.is_overdue.load(Relaxed) || watch.is_abandoned.load(Relaxed) {
+                    handle.interrupt();
+                }
+            }
+        };
+        std::thread::Builder::new().spawn(keep_watch).map(|_| watching).at("the time limit")
+    }
+
+    /// Work that was stopped may have got past an interrupted statement, so nothing that it gives counts.
+    pub fn outcome<T>(&self, outcome: Result<T>) -> Result<T> {
+        if self.is_overdue.load(Relaxed) {
+            return Err(Error::Failed(format!("this was stopped at its time limit of {} s", self.limit.as_secs_f64())));
+        }
+        outcome
+    }
+}

@@ -1,0 +1,44 @@
+//! A user's own query.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use starwright_core::api::{AskQuery, Draft, Queried};
+
+use super::reply::Body;
+use super::route::{POST, Route};
+use super::with_engine;
+use crate::engine::{QueryLimits, whole};
+use crate::error::{Error, Result};
+use crate::files::spreadsheet_csv;
+use crate::store::Store;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::reads(POST, "/api/query", query, "Read the warehouse with one SELECT"),
+        Route::reads(POST, "/api/query.csv", download, "A query's rows as a file for a spreadsheet"),
+    ]
+}
+
+async fn query(State(store): State<Store>, Body(ask): Body<AskQuery>) -> Result<Json<Queried>> {
+    let (rows, seconds) = (ask.first.unwrap_or(AskQuery::MAX_ROWS), ask.seconds.unwrap_or(AskQuery::MAX_SECONDS));
+    let time = Duration::try_from_secs_f64(seconds).ok();
+    let time = time.filter(|_| rows <= AskQuery::MAX_ROWS && seconds <= AskQuery::MAX_SECONDS).ok_or_else(|| {
+        Error::Usage(format!("a query gets at most {} rows and {} seconds", AskQuery::MAX_ROWS, AskQuery::MAX_SECONDS))
+    })?;
+    let limits = QueryLimits { rows, megabytes: AskQuery::MAX_MEGABYTES, time };
+    with_engine(store, Draft::new(), move |engine| {
+        let found = engine.first_rows(&ask.sql, limits)?;
+        if ask.first.is_some() { Ok(found) } else { whole(found, limits) }
+    })
+    .await
+}
+
+async fn download(state: State<Store>, ask: Body<AskQuery>) -> Result<Response> {
+    let Json(found) = query(state, ask).await?;
+    let text = spreadsheet_csv(found.into())?;
+    Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
+}
