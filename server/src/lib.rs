@@ -1,4 +1,4 @@
-//! The `starwright` binary. `store`, `files` and `engine` do the work, and know nothing of HTTP or the terminal.
+//! The `starwright` binary. `store`, `files`, `engine` and `schedule` do the work, and know nothing of HTTP or the terminal.
 //! `http` and `cli` are thin callers of them.
 
 pub mod cli;
@@ -6,4 +6,5 @@ pub mod engine;
 pub mod error;
 pub mod files;
 pub mod http;
+pub mod schedule;
 pub mod store;

@@ -79,7 +79,7 @@ fn pages(app: App) -> Vec<Command> {
         Object::Model(name) => Some((name.clone(), "model", Page::Model(name))),
         Object::Datastore(it) => Some((it.to_string(), "datastore", Page::Datastore(it))),
         Object::Interface(name) => Some((name.clone(), "interface", Page::Interface(name))),
-        Object::Layout(_) => None,
+        Object::Layout(_) | Object::Plan(_) => None,
     };
     let mut pages = vec![("Overview".to_owned(), "page", Page::Home), ("Runs".to_owned(), "page", Page::Runs)];
     app.store.peek(|project| {

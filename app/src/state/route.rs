@@ -67,7 +67,7 @@ impl Page {
             Object::Datastore(reference) => Some(Self::Datastore(reference)),
             Object::Interface(name) => Some(Self::Interface(name)),
             Object::Settings => Some(Self::Settings),
-            Object::Layout(_) => None,
+            Object::Layout(_) | Object::Plan(_) => None,
         }
     }
 

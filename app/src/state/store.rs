@@ -136,7 +136,7 @@ impl Store {
         }
     }
 
-    async fn receive(self, Snapshot { id, files, unreadable }: Snapshot) {
+    async fn receive(self, Snapshot { id, files, unreadable, .. }: Snapshot) {
         if !self.drafts.are_of(&id) {
             // The edits to a project that was served here before stay in its own draft.
             let (mut workspace, draft) = (Workspace::default(), self.drafts.claim(id).await);

@@ -12,7 +12,7 @@ fn marked(status: Status, word: impl Into<String>) -> AnyView {
     let (class, glyph) = match status {
         Status::Succeeded => ("state ok", "✓ "),
         Status::Failed => ("state error", "✕ "),
-        Status::Warned | Status::Skipped | Status::Interrupted => ("state warning", "▲ "),
+        Status::Warned | Status::Skipped | Status::Interrupted | Status::Cancelled => ("state warning", "▲ "),
         Status::Waiting | Status::Running => ("state soft", "◌ "),
     };
     view! { <span class=class><span aria-hidden="true">{glyph}</span><span>{word}</span></span> }.into_any()

@@ -2,6 +2,7 @@
 
 mod access;
 mod browse;
+mod operate;
 mod quality;
 mod query;
 
@@ -12,10 +13,11 @@ use serde::{Deserialize, Serialize};
 
 pub use access::*;
 pub use browse::*;
+pub use operate::*;
 pub use quality::*;
 pub use query::*;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Place};
 use crate::flow::Node;
 use crate::project::{Datastore, DatastoreRef, Files};
 
@@ -39,6 +41,8 @@ pub struct Snapshot {
     pub files: Files,
     /// Files that could not be read as text.
     pub unreadable: Vec<Diagnostic>,
+    /// The context that the request was answered in.
+    pub context: Option<String>,
 }
 
 /// Unsaved files: the new text by path, or `None` for one that is deleted.
@@ -194,12 +198,21 @@ pub struct AskRun {
     pub set: BTreeMap<String, String>,
     /// Columns, as `model.datastore.column`, whose stored values a change to their table may lose in this run.
     pub discard: Vec<String>,
+    /// Runs this plan's selection, with its retries, exports and webhook.
+    pub plan: Option<String>,
+    /// Continues this run, with its selection and values, and leaves out the steps that have committed.
+    pub resume: Option<i64>,
+    /// Runs on a copy of the warehouse, which is then thrown away.
+    pub rehearse: bool,
+    /// Runs the last published version, in place of the saved project.
+    pub published: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    #[default]
     Waiting,
     Running,
     Succeeded,
@@ -210,6 +223,7 @@ pub enum Status {
     Skipped,
     /// The process ended before the run did.
     Interrupted,
+    Cancelled,
 }
 
 impl Status {
@@ -222,6 +236,7 @@ impl Status {
             Self::Failed => "failed",
             Self::Skipped => "skipped",
             Self::Interrupted => "interrupted",
+            Self::Cancelled => "cancelled",
         }
     }
 
@@ -234,7 +249,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Run {
     pub id: i64,
@@ -244,10 +259,46 @@ pub struct Run {
     /// A failure that belongs to no step.
     pub error: Option<String>,
     pub steps: Vec<StepRun>,
+    /// What was asked for. A resumed run has the selection and values of the one that it continues.
+    #[serde(default)]
+    pub ask: AskRun,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
+    /// The published version that it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+    #[serde(default)]
+    pub is_scheduled: bool,
+    /// Why nothing is happening.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deliveries: Vec<Delivery>,
+}
+
+impl Run {
+    /// What sets it apart from a plain run, in words.
+    pub fn notes(&self) -> Vec<String> {
+        let notes = [
+            self.ask.rehearse.then(|| "rehearsal".to_owned()),
+            self.is_scheduled.then(|| "scheduled".to_owned()),
+            self.ask.plan.as_ref().map(|plan| format!("plan {plan}")),
+            self.version.map(|version| format!("version {version}")),
+            self.context.as_ref().map(|context| format!("context {context}")),
+            self.ask.resume.map(|id| format!("resuming {id}")),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    pub fn can_resume(&self) -> bool {
+        self.status.is_over() && !self.status.has_loaded() && !self.ask.rehearse
+    }
 }
 
 /// `GET /api/last-steps` gives each interface's latest, as a map from its name to the run's id and the step.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct StepRun {
     pub interface: String,
@@ -264,20 +315,28 @@ pub struct StepRun {
     pub rejected_by: BTreeMap<String, u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<Executed>,
+    /// The seconds from the run's start to that of the step's last try.
+    #[serde(default)]
+    pub offset: f64,
+    /// The name of the statement that is running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doing: Option<String>,
+    /// The error of each earlier try.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retried_after: Vec<String>,
+    /// Where to mend the error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_fault: Option<Place>,
+    /// The earlier run in which the step committed, if it was left out for that. Or this run, if it failed only afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub committed_in: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rehearsed: Option<Rehearsed>,
 }
 
 impl StepRun {
     pub fn waiting(interface: String) -> Self {
-        Self {
-            interface,
-            status: Status::Waiting,
-            counts: Counts::default(),
-            seconds: 0.0,
-            error: None,
-            would_discard: Vec::new(),
-            rejected_by: BTreeMap::new(),
-            statements: Vec::new(),
-        }
+        Self { interface, ..Self::default() }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What is wrong with the objects of a project. An interface's own errors come from [`Flow`](crate::flow::Flow).
 
 mod datastore;
+mod operation;
 
 use std::collections::HashSet;
 
@@ -30,7 +31,10 @@ pub fn object(project: &Project, object: &Object) -> Vec<Diagnostic> {
     let place = Place::new(object.file());
     let mut found = project.faults.get(object).cloned().unwrap_or_default();
     match object {
-        Object::Settings => found.extend(settings(project, &place)),
+        Object::Settings => found.extend([settings(project, &place), operation::settings(project, &place)].concat()),
+        Object::Plan(name) => {
+            found.extend(project.plans.get(name).into_iter().flat_map(|plan| operation::plan(project, plan, &place)))
+        }
         Object::Model(name) => {
             found.extend(project.models.get(name).and_then(|model| location(&model.location, &place)))
         }

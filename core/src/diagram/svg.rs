@@ -104,7 +104,7 @@ pub(super) fn rows(block: &Block) -> Vec<(String, Colour)> {
             Status::Warned => ('▲', FILTER),
             Status::Failed => ('✕', ERROR),
             Status::Skipped => ('–', SOFT),
-            Status::Interrupted => ('▲', FILTER),
+            Status::Interrupted | Status::Cancelled => ('▲', FILTER),
         };
         (format!("{glyph} {}", status.word()), colour)
     });

@@ -21,12 +21,12 @@ pub use compare::{Line, Pair, side_by_side};
 pub use dataset::DatasetEdit;
 pub use datastore::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
 pub use interface::InterfaceEdit;
-pub use settings::{SettingsEdit, VariableEdit};
+pub use settings::{ContextEdit, SettingsEdit, VariableEdit};
 pub(crate) use uses::fitted;
 pub use uses::{columns_used, losses};
 pub use workspace::Workspace;
 
-use crate::project::{Datastore, DatastoreRef, Layout, Model, Object, Project, check_name, same_name};
+use crate::project::{Datastore, DatastoreRef, Files, Layout, Model, Object, Plan, Project, check_name, same_name};
 
 /// Why an edit was not made, in words for the user.
 pub type Refusal = String;
@@ -41,6 +41,10 @@ pub enum Edit {
     /// Adds or replaces it, as reversing does.
     SetDatastore(DatastoreRef, Datastore),
     AddInterface(String),
+    AddPlan(String),
+    SetPlan(String, Box<Plan>),
+    /// Makes every object what these files say, as a published version has them.
+    Restore(Files),
     /// With its date and time dimensions.
     AddCalendar(crate::project::Calendar),
     /// A new table, and the interface that loads it.
@@ -117,6 +121,20 @@ impl Project {
                 self.check_new(&name, &Object::Interface(name.clone()))?;
                 self.interfaces.insert(name, Arc::default());
             }
+            Edit::AddPlan(name) => {
+                self.check_new(&name, &Object::Plan(name.clone()))?;
+                self.plans.insert(name, Plan::default());
+            }
+            Edit::SetPlan(name, plan) => {
+                self.check_editable(&Object::Plan(name.clone()))?;
+                *self.plans.get_mut(&name).ok_or_else(|| gone("the plan"))? = *plan;
+            }
+            Edit::Restore(files) => {
+                let restored = Project::read(files);
+                self.faults.keys().try_for_each(|object| self.check_editable(object))?;
+                restored.faults.keys().try_for_each(|object| restored.check_editable(object))?;
+                *self = Project { files: self.files.clone(), ..restored };
+            }
             Edit::AddCalendar(calendar) => drop(crate::setup::add_calendar(self, calendar)?),
             Edit::Make(recipe) => crate::make::apply(self, &recipe)?,
             Edit::Remove(object) => self.remove(&object)?,
@@ -184,6 +202,7 @@ impl Project {
                 self.layouts.remove(name);
             }
             Object::Layout(name) => drop(self.layouts.remove(name)),
+            Object::Plan(name) => drop(self.plans.remove(name)),
         }
         Ok(())
     }

@@ -64,6 +64,7 @@ impl Project {
             Object::Datastore(name) => into(&file, text, |datastore| drop(self.datastores.insert(name, datastore))),
             Object::Interface(name) => into(&file, text, |interface| drop(self.interfaces.insert(name, interface))),
             Object::Layout(name) => into(&file, text, |layout| drop(self.layouts.insert(name, layout))),
+            Object::Plan(name) => into(&file, text, |plan| drop(self.plans.insert(name, plan))),
         }
     }
 
@@ -132,6 +133,7 @@ impl Project {
             Object::Datastore(name) => same(self.datastores.get(name), other.datastores.get(name)),
             Object::Interface(name) => same(self.interfaces.get(name), other.interfaces.get(name)),
             Object::Layout(name) => same(self.layouts.get(name), other.layouts.get(name)),
+            Object::Plan(name) => self.plans.get(name) == other.plans.get(name),
         }
     }
 
@@ -145,6 +147,7 @@ impl Project {
             Object::Datastore(name) => of(self.datastores.get(name).filter(|_| !self.provided.contains(name))),
             Object::Interface(name) => of(self.interfaces.get(name)),
             Object::Layout(name) => of(self.layouts.get(name)),
+            Object::Plan(name) => of(self.plans.get(name)),
         }
     }
 

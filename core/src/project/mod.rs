@@ -1,12 +1,14 @@
 //! The project as values: what the files under a project's folder say.
 
 mod constraint;
+mod context;
 mod datastore;
 mod interface;
 mod load;
 mod lookup;
 mod model;
 mod names;
+mod plan;
 mod provided;
 mod role;
 mod settings;
@@ -15,12 +17,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use constraint::{Constraint, Rule};
+pub use context::Context;
 pub use datastore::{Column, Csv, Datastore};
 pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
 pub use load::{Load, MaxRejects, Missing, SiblingOrder, Strategy};
 pub use lookup::{Lookup, Range};
 pub use model::{Calendar, Location, Model};
 pub use names::{DatastoreRef, Object, check_name, find, fold, object_name, same_name, unique_name};
+pub use plan::{Export, Interval, Plan, Schedule, Webhook, When};
 pub use provided::closure;
 pub use role::{OnChange, Role};
 pub use settings::{FORMAT, Settings, Variable};
@@ -38,6 +42,7 @@ pub struct Project {
     pub datastores: BTreeMap<DatastoreRef, Arc<Datastore>>,
     pub interfaces: BTreeMap<String, Arc<Interface>>,
     pub layouts: BTreeMap<String, Arc<Layout>>,
+    pub plans: BTreeMap<String, Plan>,
     /// Those of the datastores that have no file, and can't be edited: see [`Project::provide`].
     pub provided: BTreeSet<DatastoreRef>,
     /// The text that the objects were read from. Edits leave it alone: see [`Project::changes_since`].
@@ -93,6 +98,7 @@ impl Project {
             Object::Datastore(reference) => self.datastores.contains_key(reference),
             Object::Interface(name) => self.interfaces.contains_key(name),
             Object::Layout(name) => self.layouts.contains_key(name),
+            Object::Plan(name) => self.plans.contains_key(name),
         }
     }
 
@@ -103,6 +109,7 @@ impl Project {
             .chain(self.datastores.keys().filter(|name| !self.provided.contains(name)).cloned().map(Object::Datastore))
             .chain(self.interfaces.keys().cloned().map(Object::Interface))
             .chain(self.layouts.keys().cloned().map(Object::Layout))
+            .chain(self.plans.keys().cloned().map(Object::Plan))
     }
 }
 

@@ -64,6 +64,7 @@ pub enum Object {
     Datastore(DatastoreRef),
     Interface(String),
     Layout(String),
+    Plan(String),
 }
 
 impl Object {
@@ -74,6 +75,7 @@ impl Object {
             Self::Datastore(DatastoreRef { model, name }) => format!("models/{model}/{name}.yaml"),
             Self::Interface(name) => format!("interfaces/{name}.yaml"),
             Self::Layout(name) => format!("layout/{name}.yaml"),
+            Self::Plan(name) => format!("plans/{name}.yaml"),
         }
     }
 
@@ -87,7 +89,11 @@ impl Object {
             ["models", model, name] => Ok(Self::Datastore(DatastoreRef::new(named(model)?, named(name)?))),
             ["interfaces", name] => Ok(Self::Interface(named(name)?)),
             ["layout", name] => Ok(Self::Layout(named(name)?)),
-            _ => Err("project files belong directly in models/, models/MODEL/, interfaces/ or layout/".to_owned()),
+            ["plans", name] => Ok(Self::Plan(named(name)?)),
+            _ => {
+                Err("project files belong directly in models/, models/MODEL/, interfaces/, plans/ or layout/"
+                    .to_owned())
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{Context, is_default};
 use crate::sql::DataType;
 
 /// The newest version of the project format that this build reads, and the one that it writes.
@@ -21,12 +21,27 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "is_default")]
     pub time_zone: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_runs: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parallel_steps: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub variables: IndexMap<String, Variable>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub contexts: IndexMap<String, Context>,
 }
 
 impl Settings {
     pub fn warehouse(&self) -> &str {
         self.warehouse.as_deref().unwrap_or("warehouse.duckdb")
+    }
+
+    /// Of each plan, and of the runs without one.
+    pub fn keep_runs(&self) -> u32 {
+        self.keep_runs.unwrap_or(500)
+    }
+
+    pub fn parallel_steps(&self) -> u32 {
+        self.parallel_steps.unwrap_or(4)
     }
 
     pub fn time_zone(&self) -> &str {
@@ -42,7 +57,10 @@ impl Default for Settings {
             description: String::new(),
             warehouse: None,
             time_zone: None,
+            keep_runs: None,
+            parallel_steps: None,
             variables: IndexMap::new(),
+            contexts: IndexMap::new(),
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod column;
 mod objects;
+mod plans;
 mod refactoring;
 mod rewrite;
 mod words;
@@ -18,6 +19,7 @@ use crate::project::Project;
 pub use column::rename_column;
 pub(crate) use objects::is_taken;
 pub use objects::{rename_datastore, rename_interface, rename_model};
+pub use plans::{rename_context, rename_plan};
 pub use refactoring::Refactoring;
 pub(crate) use rewrite::mentions;
 pub use words::{rename_alias, rename_variable};

@@ -47,6 +47,7 @@ pub fn rename_model(project: &mut Project, old: &str, new: &str) -> Result<(), S
     if let Some(stray) = project.objects().chain(project.faults.keys().cloned()).find(is_stray) {
         return Err(format!("that name is taken: there is already {}", stray.file()));
     }
+    super::plans::follow_model(project, old, new);
     let model = project.models.remove(old);
     project.models.extend(model.map(|model| (new.to_owned(), model)));
     repoint(project, &|reference| (reference.model == old).then(|| DatastoreRef::new(new, &reference.name)));
@@ -63,6 +64,7 @@ pub fn rename_interface(project: &mut Project, old: &str, new: &str) -> Result<(
     }
     let (interface, layout) = (project.interfaces.remove(old), project.layouts.remove(old));
     project.interfaces.extend(interface.map(|interface| (new.to_owned(), interface)));
+    super::plans::follow_interface(project, old, new);
     project.layouts.remove(new);
     project.layouts.extend(layout.map(|layout| (new.to_owned(), layout)));
     rename_sources(project, &|source| (source == old).then(|| new.to_owned()));
@@ -78,7 +80,7 @@ pub fn is_taken(project: &Project, object: &Object, except: Option<&Object>) -> 
 }
 
 /// Whether there is anything to do, or why it can't be done.
-fn is_due(project: &Project, old: &Object, new: &Object, name: &str) -> Result<bool, String> {
+pub(super) fn is_due(project: &Project, old: &Object, new: &Object, name: &str) -> Result<bool, String> {
     if !project.contains(old) {
         return Err(format!("there is no {}", old.file()));
     }
@@ -112,6 +114,9 @@ fn repoint(project: &mut Project, moved: &dyn Fn(&DatastoreRef) -> Option<Datast
                 lookup.datastore = moved(&lookup.datastore).unwrap_or_else(|| lookup.datastore.clone());
             }
         }
+    }
+    for export in project.plans.values_mut().flat_map(|plan| &mut plan.exports) {
+        export.datastore = moved(&export.datastore).unwrap_or_else(|| export.datastore.clone());
     }
     project.provided = project.provided.iter().map(|it| moved(it).unwrap_or_else(|| it.clone())).collect();
     rename_sources(project, &|source| Some(moved(&source.parse().ok()?)?.to_string()));

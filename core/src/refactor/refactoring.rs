@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{rename_datastore, rename_interface, rename_model};
+use super::{rename_datastore, rename_interface, rename_model, rename_plan};
 use crate::diagnostic::listed;
 use crate::edit::Refusal;
 use crate::project::{Datastore, DatastoreRef, Object, Project, find, same_name};
@@ -28,6 +28,7 @@ impl Refactoring {
             Self::Rename(Object::Model(old), new) => rename_model(project, &old, &new),
             Self::Rename(Object::Datastore(old), new) => rename_datastore(project, &old, &new),
             Self::Rename(Object::Interface(old), new) => rename_interface(project, &old, &new),
+            Self::Rename(Object::Plan(old), new) => rename_plan(project, &old, &new),
             Self::Rename(other, _) => Err(format!("{} can't be renamed", other.file())),
             Self::Delete(object) => delete(project, &object),
             Self::DeleteColumn(reference, name) => delete_column(project, &reference, &name),
@@ -102,6 +103,7 @@ fn delete(project: &mut Project, object: &Object) -> Result<(), Refusal> {
                 return project.check_editable(own);
             }
             project.models.remove(name);
+            project.settings.contexts.values_mut().for_each(|context| drop(context.models.shift_remove(name)));
             project.datastores.retain(|reference, _| reference.model != *name);
         }
         Object::Datastore(reference) if project.provided.contains(reference) => return project.check_editable(object),
@@ -110,6 +112,7 @@ fn delete(project: &mut Project, object: &Object) -> Result<(), Refusal> {
             project.interfaces.remove(name);
             project.layouts.remove(name);
         }
+        Object::Plan(name) => drop(project.plans.remove(name)),
         Object::Settings | Object::Layout(_) => return Err(format!("{} can't be deleted here", object.file())),
     }
     Ok(())

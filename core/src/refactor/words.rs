@@ -75,6 +75,7 @@ pub fn rename_variable(project: &mut Project, old: &str, new: &str) -> Result<()
     };
     let mut changed = rewritten(project, project.objects(), |site| site.text.contains('$'), old, edit)?;
     rekey(&mut changed.settings.variables, old, new, "a variable")?;
+    super::plans::follow_variable(&mut changed, old, new);
     *project = changed;
     Ok(())
 }

@@ -143,7 +143,7 @@ fn copy(project: &Project, object: &Object, all: &BTreeSet<Object>, part: &mut P
             part.interfaces.insert(name.clone(), Arc::clone(project.interfaces.get(name)?));
             part.layouts.insert(name.clone(), Arc::clone(project.layouts.get(name)?));
         }
-        Object::Settings | Object::Layout(_) => {}
+        Object::Settings | Object::Layout(_) | Object::Plan(_) => {}
     }
     Some(())
 }

@@ -22,6 +22,7 @@ pub mod index;
 mod judge;
 mod lookup;
 mod members;
+pub mod operate;
 pub mod preview;
 mod print;
 pub mod profile;

@@ -59,7 +59,7 @@ pub fn enrol(table: &Table) -> String {
     format!("INSERT INTO {TARGETS} (target, last_reject) VALUES ({}, 0)", name(table))
 }
 
-/// Notes that the step committed, and in which run.
+/// Notes that the whole step committed, and in which run. A retry or a resumed run then leaves the step out.
 pub fn record(table: &Table, flow: &Flow, run: i64) -> String {
     format!(
         "UPDATE {TARGETS}\nSET run = {run}, instant = TIMESTAMPTZ {}, stale_rows = stale_rows + {} + {} + {}\nWHERE {}",

@@ -14,8 +14,7 @@ fn run(status: Status) -> StepRun {
         counts,
         seconds: 1.0,
         error,
-        would_discard: vec![],
-        statements: vec![],
+        ..StepRun::default()
     }
 }
 

@@ -14,6 +14,9 @@ pub struct Cli {
     /// The project's folder [default: the project that holds the current folder]
     #[arg(long, global = true, value_name = "DIR")]
     pub project: Option<PathBuf>,
+    /// Work in this context, with its warehouse, variables and sources
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -85,6 +88,14 @@ pub enum Command {
     },
     /// List the latest runs, or show one run's steps, SQL and counts
     Runs { id: Option<i64> },
+    /// Stop a run, in whichever process it is, and roll back its steps in flight
+    Cancel { id: i64 },
+    /// Freeze the next numbered version of the project for the scheduler
+    Publish(super::publish::PublishArgs),
+    /// List the published versions, show what differs from one, or restore it
+    Versions(super::publish::VersionArgs),
+    /// List the published schedules with their next times, or pause one
+    Schedules(super::publish::ScheduleArgs),
 }
 
 #[derive(Args, Default)]
@@ -96,6 +107,21 @@ pub struct RunArgs {
     /// Let a change to a table lose the stored values of this column
     #[arg(long, value_name = "MODEL.DATASTORE.COLUMN")]
     pub discard: Vec<String>,
+    /// Run this plan's selection, with its retries, exports and webhook
+    #[arg(long, value_name = "NAME", conflicts_with = "selectors")]
+    pub plan: Option<String>,
+    /// Continue the last run that didn't finish, or this one, without repeating what committed
+    #[arg(long, value_name = "ID", num_args = 0..=1, conflicts_with = "selectors")]
+    pub resume: Option<Option<i64>>,
+    /// Show what would change, and keep nothing
+    #[arg(long)]
+    pub rehearse: bool,
+    /// Run the last published version, as the scheduler does
+    #[arg(long)]
+    pub published: bool,
+    /// Show each statement's SQL as it starts
+    #[arg(short, long)]
+    pub verbose: bool,
     /// Print the outcome as one JSON object
     #[arg(long)]
     pub json: bool,

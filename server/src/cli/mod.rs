@@ -3,7 +3,9 @@
 mod args;
 mod lineage;
 mod output;
+mod progress;
 mod project;
+mod publish;
 mod quality;
 mod query;
 mod runs;
@@ -35,8 +37,10 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn execute(Cli { project, command }: Cli) -> Outcome {
-    let store = || Store::find(project.as_deref().unwrap_or(".".as_ref()));
+fn execute(Cli { project, context, command }: Cli) -> Outcome {
+    let store = || -> Result<Store> {
+        Ok(Store::find(project.as_deref().unwrap_or(".".as_ref()))?.started_in(context.clone()))
+    };
     let engine = || store().and_then(|store| Ok(Engine::new(&store, store.project()?, Patience::Endless(say))));
     match command {
         Command::Init { dir, example } => {
@@ -50,7 +54,7 @@ fn execute(Cli { project, command }: Cli) -> Outcome {
             let statements = engine.explain(&name, &engine.values(&values.variables(), values.as_of.as_deref())?)?;
             print(&starwright_core::plan::script(&statements)).map(|()| true)
         }
-        Command::Run(args) => runs::run(engine(), &args),
+        Command::Run(args) => runs::run(store(), &args),
         Command::Rejects(args) => quality::rejects(&engine()?, args),
         Command::Verify { names, values } => quality::verify(&engine()?, &names, &values),
         Command::Lineage { column } => lineage::lineage(&store()?.project()?, &column),
@@ -61,6 +65,10 @@ fn execute(Cli { project, command }: Cli) -> Outcome {
             Ok(true)
         }
         Command::Query(args) => query::query(&engine()?, args),
+        Command::Cancel { id } => runs::cancel(&engine()?, id),
+        Command::Publish(args) => publish::publish(&store()?, args),
+        Command::Versions(args) => publish::versions(&store()?, &args),
+        Command::Schedules(args) => publish::schedules(&store()?, args),
         Command::Runs { id } => runs::history(&engine()?, id),
     }
 }

@@ -1,23 +1,51 @@
-//! `run` and `runs`.
+//! `run`, `runs` and `cancel`.
 
+use chrono::{DateTime, Utc};
 use comfy_table::CellAlignment::{Left, Right};
 use serde_json::json;
-use starwright_core::api::{AskRun, Run, Status, StepRun};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use starwright_core::api::{AskRun, Delivery, Rehearsed, Run, Status, StepRun};
 
 use super::Outcome;
-use super::args::RunArgs;
-use super::output::{harmless, plural, print, say, table};
-use crate::engine::Engine;
-use crate::error::{Context, Result};
+use super::args::{Format, RunArgs};
+use super::output::{self, harmless, plural, print, say, table};
+use super::progress::Display;
+use crate::engine::{Engine, Patience};
+use crate::error::{Context, Error, Result};
+use crate::store::Store;
 
 const LISTED: u32 = 20;
 
-pub fn run(engine: Result<Engine>, args: &RunArgs) -> Outcome {
-    let ask = AskRun { select: args.selectors.clone(), set: args.values.variables(), discard: args.discard.clone() };
-    let outcome = engine.and_then(|engine| {
-        let prepared = engine.prepare(&ask, args.values.as_of.as_deref())?;
-        engine.execute(prepared, &mut |step| say(&step_text(step)))
-    });
+fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
+    let mut ask = AskRun {
+        select: args.selectors.clone(),
+        set: args.values.variables(),
+        discard: args.discard.clone(),
+        plan: args.plan.clone(),
+        resume: args.resume.flatten(),
+        rehearse: args.rehearse,
+        published: args.published,
+    };
+    let engine = |ask: &AskRun| Engine::for_run(store, ask, Patience::Endless(say));
+    if args.resume == Some(None) {
+        let last = engine(&ask)?.history()?.last_unfinished(ask.plan.as_deref())?;
+        ask.resume =
+            Some(last.ok_or_else(|| Error::Usage("no run is unfinished, so there is nothing to resume".to_owned()))?);
+    }
+    let engine = engine(&ask)?;
+    let prepared = engine.prepare(&ask, args.values.as_of.as_deref())?;
+    for signal in [SIGINT, SIGTERM] {
+        // The first cancels the run, and a second ends the process at once.
+        flag::register_conditional_default(signal, prepared.cancel_flag()).at("Ctrl+C")?;
+        flag::register(signal, prepared.cancel_flag()).at("Ctrl+C")?;
+    }
+    let mut display = Display::new(prepared.run(), args.verbose);
+    engine.execute(prepared, &mut |event| display.show(event))
+}
+
+pub fn run(store: Result<Store>, args: &RunArgs) -> Outcome {
+    let outcome = store.and_then(|store| execute(&store, args));
     let mut run = match outcome {
         Err(error) if args.json => {
             print(&format!("{}\n", json!({"status": Status::Failed, "error": error.to_string(), "steps": []})))?;
@@ -25,19 +53,43 @@ pub fn run(engine: Result<Engine>, args: &RunArgs) -> Outcome {
         }
         outcome => outcome?,
     };
+    run.deliveries.iter().for_each(|delivery| say(&delivery_text(delivery)));
     run.error.iter().for_each(|error| say(&format!("error: {error}")));
     run.steps.iter_mut().for_each(|step| step.statements.clear());
-    print(&format!("{}\n", if args.json { serde_json::to_string(&run).at("the outcome")? } else { run_text(&run) }))?;
+    if args.json {
+        print(&format!("{}\n", serde_json::to_string(&run).at("the outcome")?))?;
+    } else {
+        let rehearsed = run.steps.iter().filter_map(|step| step.rehearsed.as_ref()).map(rehearsed_text);
+        print(&format!("{}{}\n", rehearsed.collect::<Result<String>>()?, run_text(&run)))?;
+    }
+    if run.can_resume() && run.steps.iter().any(|step| step.status.has_loaded()) {
+        let context = run.context.as_ref().map(|name| format!(" --context {name}")).unwrap_or_default();
+        say(&format!("`starwright run --resume{context}` goes on without repeating what committed."));
+    }
     Ok(run.status.has_loaded())
 }
 
+pub fn cancel(engine: &Engine, id: i64) -> Outcome {
+    let history = engine.history()?;
+    history.cancel(id)?;
+    loop {
+        match history.run(id)? {
+            run if run.status.is_over() => return print(&format!("{}\n", run_text(&run))).map(|()| true),
+            _ => std::thread::sleep(std::time::Duration::from_millis(50)),
+        }
+    }
+}
+
 pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
-    let Some(id) = id else { return list(&engine.history()?.latest(LISTED)?) };
+    let Some(id) = id else { return list(&engine.history()?.latest(LISTED, None)?) };
     let run = engine.history()?.run(id)?;
-    let mut text = format!("{} It started at {}.\n", run_text(&run), started(&run));
+    let mut text = format!("{} It started at {}.\n", run_text(&run), local(run.started));
     text.extend(run.error.iter().map(|error| format!("{error}\n")));
+    text.extend(run.deliveries.iter().map(|delivery| delivery_text(delivery) + "\n"));
     for step in &run.steps {
         text += &format!("\n{}\n", step_text(step));
+        text.extend(step.retried_after.iter().map(|error| format!("  An earlier try failed: {error}\n")));
+        text.extend(step.rehearsed.as_ref().map(rehearsed_text).transpose()?);
         for statement in &step.statements {
             if let Some(reason) = &statement.left_out {
                 text += &format!("\n-- {} was left out: {reason}\n", statement.name);
@@ -62,9 +114,9 @@ fn list(runs: &[Run]) -> Outcome {
         let steps = if let [only] = &run.steps[..] { only.interface.clone() } else { plural(run.steps.len(), "step") };
         vec![
             run.id.to_string(),
-            started(run),
+            local(run.started),
             run.status.word().to_owned(),
-            steps,
+            [steps].into_iter().chain(run.notes()).collect::<Vec<_>>().join(", "),
             read,
             written,
             format!("{:.2}", run.seconds),
@@ -82,19 +134,41 @@ fn list(runs: &[Run]) -> Outcome {
     print(&table(&headings, runs.iter().map(row))).map(|()| true)
 }
 
-fn started(run: &Run) -> String {
-    run.started.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M:%S").to_string()
+pub fn local(time: DateTime<Utc>) -> String {
+    time.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 fn run_text(run: &Run) -> String {
-    format!("Run {} {}: {} in {:.2} s.", run.id, run.status.word(), plural(run.steps.len(), "step"), run.seconds)
+    let notes = Some(run.notes()).filter(|notes| !notes.is_empty()).map(|notes| format!(" ({})", notes.join(", ")));
+    let (steps, kept) = (plural(run.steps.len(), "step"), if run.ask.rehearse { " Nothing was kept." } else { "" });
+    format!("Run {}{} {}: {steps} in {:.2} s.{kept}", run.id, notes.unwrap_or_default(), run.status.word(), run.seconds)
 }
 
-fn step_text(StepRun { interface, status, counts, seconds, error, .. }: &StepRun) -> String {
+fn delivery_text(Delivery { name, has_failed, outcome }: &Delivery) -> String {
+    format!("{} {name}: {outcome}", if *has_failed { '✗' } else { '✓' })
+}
+
+fn rehearsed_text(Rehearsed { target, rows_before, rows_after, before, after }: &Rehearsed) -> Result<String> {
+    let same = if before.total + after.total == 0 { ", and none would change" } else { "" };
+    let mut text = format!("{target}: {} before, {rows_after} after{same}\n", plural(*rows_before as usize, "row"));
+    for (rows, heading) in [(before, "Before, changed or removed"), (after, "After, changed or added")] {
+        if rows.total > 0 {
+            text +=
+                &format!("{heading} ({} of {}):\n{}", rows.rows.len(), rows.total, output::rows(rows, Format::Table)?);
+        }
+    }
+    Ok(text + "\n")
+}
+
+pub fn step_text(step: &StepRun) -> String {
+    let StepRun { interface, status, counts, seconds, error, .. } = step;
+    if let Some(run) = step.committed_in.filter(|_| status.has_loaded()) {
+        return format!("✓ {interface} was loaded by run {run}");
+    }
     let glyph = match status {
         Status::Succeeded => '✓',
         Status::Warned => '▲',
-        Status::Failed | Status::Interrupted => '✗',
+        Status::Failed | Status::Interrupted | Status::Cancelled => '✗',
         Status::Waiting | Status::Running | Status::Skipped => '–',
     };
     let detail = match error {
@@ -102,7 +176,7 @@ fn step_text(StepRun { interface, status, counts, seconds, error, .. }: &StepRun
         None if status.has_loaded() => format!(" in {seconds:.2} s: {counts}"),
         None => String::new(),
     };
-    let rejects = if counts.rejected > 0 {
+    let rejects = if counts.rejected > 0 && step.rehearsed.is_none() {
         format!("\n  `starwright rejects {interface}` lists the rejects")
     } else {
         String::new()

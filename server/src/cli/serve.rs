@@ -7,6 +7,7 @@ use super::Outcome;
 use super::output::{print, say};
 use crate::error::{Context, Error, Result};
 use crate::http::{self, Gate, PublicUrl, Token};
+use crate::schedule::Scheduler;
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -29,6 +30,7 @@ pub struct ServeArgs {
 }
 
 pub fn serve(store: Store, args: ServeArgs) -> Outcome {
+    store.project()?;
     let (address, port) = (address(&args)?, args.port);
     let (gate, made) = gate(&args, address)?;
     let listener = match TcpListener::bind(address) {
@@ -63,6 +65,7 @@ pub fn serve(store: Store, args: ServeArgs) -> Outcome {
     if gate.host.is_some() && !url.starts_with("https://") {
         say("Tokens and data travel unencrypted: beyond a network that you trust, put an HTTPS proxy in front.");
     }
+    Scheduler::new(store.clone(), say).start()?;
     http::serve(store, gate, listener).map(|()| true)
 }
 

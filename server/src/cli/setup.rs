@@ -28,5 +28,5 @@ pub fn setup(store: &Store, from: NaiveDate, to: Option<NaiveDate>, fiscal_year_
     for refusal in engine.prepare_dimensions()? {
         say(&format!("warning: {refusal}"));
     }
-    runs::run(Ok(engine), &RunArgs { selectors, ..RunArgs::default() })
+    runs::run(Ok(store.clone()), &RunArgs { selectors, ..RunArgs::default() })
 }

@@ -18,6 +18,7 @@ impl Engine {
     /// Changes nothing, and leaves the warehouse closed.
     pub fn check(&self) -> Result<Vec<Diagnostic>> {
         let (project, mut found) = (&self.project, self.structure());
+        found.extend(project.plans.keys().flat_map(|name| self.plan_faults(name)));
         let values = self.current_values().unwrap_or_default();
         let mut flows: Vec<Flow> =
             project.interfaces.keys().map(|name| Flow::analyse(project, name, &values)).collect();

@@ -4,17 +4,20 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chrono::Utc;
-use rusqlite::{Connection, TransactionBehavior, params};
-use serde::Serialize;
+use chrono::{DateTime, Utc};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::de::DeserializeOwned;
-use starwright_core::api::{LastSteps, Run, Status, StepRun};
+use starwright_core::api::{LastSteps, PastStep, Run, Status, StepRun, Trends};
 
 use crate::error::{Context, Error, Result};
 
+const FILE: &str = "history.sqlite";
 const FORMAT: i64 = 1;
 const SCHEMA: &str = "
-    CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, plan TEXT, is_rehearsal INTEGER, run TEXT NOT NULL, baseline TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS runs_by_plan ON runs (plan, id);
+    CREATE TABLE IF NOT EXISTS schedules (plan TEXT PRIMARY KEY, schedule TEXT, handled INTEGER, is_paused INTEGER);
     CREATE TABLE IF NOT EXISTS steps (
         run INTEGER, position INTEGER, interface TEXT NOT NULL, step TEXT NOT NULL, statements TEXT NOT NULL,
         PRIMARY KEY (run, position));
@@ -22,15 +25,7 @@ const SCHEMA: &str = "
 
 #[derive(Clone)]
 pub struct History {
-    folder: PathBuf,
-}
-
-/// Writes one run as it goes. Its lock file shows that the run is alive, since no process keeps a lock past its end.
-pub struct Recorder {
-    pub run: Run,
-    history: History,
-    connection: Connection,
-    _alive: File,
+    pub(super) folder: PathBuf,
 }
 
 impl History {
@@ -38,13 +33,14 @@ impl History {
         Self { folder }
     }
 
-    fn lock_path(&self, id: i64) -> PathBuf {
-        self.folder.join(format!("run-{id}.lock"))
+    /// What is there only while a run is: its `lock`, a wish to `cancel` it, and the folder of its `rehearsal`.
+    pub(super) fn path_of(&self, id: i64, kind: &str) -> PathBuf {
+        self.folder.join(format!("run-{id}.{kind}"))
     }
 
-    fn connect(&self) -> Result<Connection> {
+    pub(crate) fn connect(&self) -> Result<Connection> {
         fs::create_dir_all(&self.folder).at(self.folder.display())?;
-        let connection = Connection::open(self.folder.join("runs.sqlite"))?;
+        let connection = Connection::open(self.folder.join(FILE))?;
         connection.busy_timeout(Duration::from_secs(30))?;
         match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? {
             0 => {
@@ -66,8 +62,8 @@ impl History {
     }
 
     /// Looking at a project that has never run leaves nothing behind.
-    fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        if self.folder.join("runs.sqlite").exists() { read(&self.connect()?) } else { Ok(T::default()) }
+    pub(crate) fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        if self.folder.join(FILE).exists() { read(&self.connect()?) } else { Ok(T::default()) }
     }
 
     pub(super) fn next_id(&self) -> Result<i64> {
@@ -75,29 +71,56 @@ impl History {
             .map(|last| last + 1)
     }
 
-    pub(super) fn begin(&self, interfaces: impl Iterator<Item = String>) -> Result<Recorder> {
-        let mut connection = self.connect()?;
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction.execute("INSERT INTO runs (run) VALUES ('')", [])?;
-        let (id, steps) = (transaction.last_insert_rowid(), interfaces.map(StepRun::waiting).collect());
-        let alive =
-            File::create(self.lock_path(id)).and_then(|file| file.lock().map(|()| file)).at(self.folder.display())?;
-        let run = Run { id, status: Status::Waiting, started: Utc::now(), seconds: 0.0, error: None, steps };
-        save(&transaction, &run, 0..run.steps.len())?;
-        transaction.commit()?;
-        Ok(Recorder { run, history: self.clone(), connection, _alive: alive })
+    /// No process keeps a lock past its end.
+    pub(super) fn is_alive(&self, id: i64) -> bool {
+        File::open(self.path_of(id, "lock")).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
-    fn is_alive(&self, id: i64) -> bool {
-        File::open(self.lock_path(id)).is_ok_and(|file| file.try_lock_shared().is_err())
+    /// Asks a run to stop, in whichever process it is.
+    pub fn cancel(&self, id: i64) -> Result<()> {
+        if self.run(id)?.status.is_over() {
+            return Err(Error::Failed(format!("run {id} is over already")));
+        }
+        fs::write(self.path_of(id, "cancel"), "").at(self.folder.display())
     }
 
-    /// Newest first, without their statements.
-    pub fn latest(&self, count: u32) -> Result<Vec<Run>> {
+    pub(super) fn is_cancelled(&self, id: i64) -> bool {
+        self.path_of(id, "cancel").exists()
+    }
+
+    /// No other run of the plan starts until the file is dropped.
+    pub(crate) fn take_turn(&self, plan: &str) -> Result<File> {
+        let path = self.folder.join(format!("plan-{plan}.lock"));
+        let file = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path)).at(path.display())?;
+        match file.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => Err(Error::Busy(format!("another run of the plan `{plan}` is going"))),
+            taken => taken.map(|()| file).at(path.display()),
+        }
+    }
+
+    /// Newest first, without their statements. With a plan, only its runs.
+    pub fn latest(&self, count: u32, plan: Option<&str>) -> Result<Vec<Run>> {
         self.read(|db| {
-            let mut query = db.prepare("SELECT id FROM runs ORDER BY id DESC LIMIT ?")?;
-            let ids = query.query_map([count], |row| row.get(0))?.collect::<Result<Vec<i64>, _>>()?;
+            let mut query =
+                db.prepare("SELECT id FROM runs WHERE ?2 IS NULL OR plan = ?2 ORDER BY id DESC LIMIT ?1")?;
+            let ids = query.query_map(params![count, plan], |row| row.get(0))?.collect::<Result<Vec<i64>, _>>()?;
             ids.into_iter().filter_map(|id| self.load(db, id, false).transpose()).collect()
+        })
+    }
+
+    /// The newest run that didn't finish, unless the same has been asked for since.
+    pub fn last_unfinished(&self, plan: Option<&str>) -> Result<Option<i64>> {
+        self.read(|db| {
+            let mut query = db.prepare(
+                "SELECT max(id) FROM runs WHERE NOT is_rehearsal AND (?1 IS NULL OR plan = ?1)
+             GROUP BY plan, run -> '$.ask.select', run -> '$.ask.set' ORDER BY 1 DESC",
+            )?;
+            for id in query.query_map([plan], |row| row.get(0))? {
+                if let Some(run) = self.load(db, id?, false)?.filter(Run::can_resume) {
+                    return Ok(Some(run.id));
+                }
+            }
+            Ok(None)
         })
     }
 
@@ -108,10 +131,8 @@ impl History {
     fn load(&self, db: &Connection, id: i64, with_statements: bool) -> Result<Option<Run>> {
         // Asked first: a run that ends in between has saved its last status by then.
         let is_alive = self.is_alive(id);
-        let mut query = db.prepare("SELECT run FROM runs WHERE id = ?")?;
-        let Some(run) = query.query_map([id], |row| row.get::<_, String>(0))?.next().transpose()? else {
-            return Ok(None);
-        };
+        let run = db.query_row("SELECT run FROM runs WHERE id = ?", [id], |row| row.get::<_, String>(0));
+        let Some(run) = run.optional()? else { return Ok(None) };
         let mut run: Run = parse(&run)?;
         let mut query =
             db.prepare("SELECT step, iif(?2, statements, '[]') FROM steps WHERE run = ?1 ORDER BY position")?;
@@ -119,17 +140,18 @@ impl History {
             let (step, statements) = row?;
             run.steps.push(StepRun { statements: parse(&statements)?, ..parse(&step)? });
         }
-        if !is_alive {
-            std::iter::once(&mut run.status)
-                .chain(run.steps.iter_mut().map(|step| &mut step.status))
-                .for_each(interrupt);
+        if !run.status.is_over() {
+            bring_up_to_date(&mut run, is_alive, Utc::now());
         }
         Ok(Some(run))
     }
 
     pub fn last_steps(&self) -> Result<LastSteps> {
         self.read(|db| {
-            let mut query = db.prepare("SELECT interface, max(run), step FROM steps GROUP BY interface")?;
+            let mut query = db.prepare(
+                "SELECT interface, max(id), step FROM steps JOIN runs ON id = steps.run
+                 WHERE NOT is_rehearsal AND coalesce(step ->> 'committed_in', id) = id GROUP BY interface",
+            )?;
             let mut last = LastSteps::new();
             for row in query.query_map([], |row| <(String, i64, String)>::try_from(row))? {
                 let (interface, run, step) = row?;
@@ -143,48 +165,47 @@ impl History {
             Ok(last)
         })
     }
-}
 
-fn interrupt(status: &mut Status) {
-    if !status.is_over() {
-        *status = Status::Interrupted;
+    /// Each interface's latest steps that loaded or failed.
+    pub fn trends(&self, count: u32) -> Result<Trends> {
+        self.read(|db| {
+            let mut query = db.prepare(
+                "SELECT interface, id, run ->> 'started', step FROM (
+               SELECT interface, id, runs.run, step, row_number() OVER (PARTITION BY interface ORDER BY id DESC) AS age
+               FROM steps JOIN runs ON id = steps.run
+               WHERE NOT is_rehearsal AND coalesce(step ->> 'committed_in', id) = id
+                 AND step ->> 'status' IN ('succeeded', 'warned', 'failed'))
+             WHERE age <= ? ORDER BY id",
+            )?;
+            let mut trends = Trends::new();
+            for row in query.query_map([count], |row| <(String, i64, String, String)>::try_from(row))? {
+                let (interface, run, started, step) = row?;
+                let (StepRun { status, seconds, counts, .. }, started) =
+                    (parse(&step)?, started.parse().at("the run history")?);
+                trends.entry(interface).or_default().push(PastStep { run, started, status, seconds, counts });
+            }
+            Ok(trends)
+        })
     }
 }
 
-impl Recorder {
-    pub fn save_step(&mut self, position: usize) -> Result<()> {
-        self.save(position..position + 1)
+/// For a run that has saved no end: it is still going, or has died with its process.
+fn bring_up_to_date(run: &mut Run, is_alive: bool, now: DateTime<Utc>) {
+    if is_alive {
+        run.seconds = (now - run.started).as_seconds_f64();
+    } else {
+        (run.status, run.waiting_for) = (Status::Interrupted, None);
     }
-
-    pub fn finish(mut self) -> Result<Run> {
-        self.save(0..self.run.steps.len())?;
-        fs::remove_file(self.history.lock_path(self.run.id)).at(self.history.folder.display())?;
-        Ok(self.run)
-    }
-
-    fn save(&mut self, steps: std::ops::Range<usize>) -> Result<()> {
-        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        save(&transaction, &self.run, steps)?;
-        Ok(transaction.commit()?)
+    for step in run.steps.iter_mut().filter(|step| !step.status.is_over()) {
+        if step.status == Status::Running {
+            step.seconds = (run.seconds - step.offset).max(0.0);
+        }
+        if !is_alive {
+            (step.status, step.doing) = (Status::Interrupted, None);
+        }
     }
 }
 
-fn save(db: &Connection, run: &Run, steps: std::ops::Range<usize>) -> Result<()> {
-    let head = Run { steps: Vec::new(), error: run.error.clone(), ..*run };
-    db.execute("UPDATE runs SET run = ? WHERE id = ?", params![json(&head)?, run.id])?;
-    let mut insert = db.prepare("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)")?;
-    for position in steps {
-        let mut step = run.steps[position].clone();
-        let statements = std::mem::take(&mut step.statements);
-        insert.execute(params![run.id, position as i64, step.interface, json(&step)?, json(&statements)?])?;
-    }
-    Ok(())
-}
-
-fn json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).at("the run history")
-}
-
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).at("the run history")
 }

@@ -1,14 +1,21 @@
 //! Everything that is done with DuckDB. It executes what `core` plans, and writes no load SQL itself.
 
+mod blame;
 mod browse;
+mod cancel;
 mod check;
+mod deliver;
 mod export;
 mod history;
 mod inspect;
 mod instance;
 mod observe;
+mod pass;
 mod query;
+mod recorder;
+mod rehearse;
 mod rejects;
+mod resume;
 mod reverse;
 mod run;
 mod session;
@@ -22,15 +29,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeZone, Utc};
+use starwright_core::api::Version;
 use starwright_core::diagnostic::{Place, listed};
 use starwright_core::flow::Values;
 use starwright_core::project::{Object, Project, find};
 use starwright_core::sql;
 
 pub use history::History;
+pub(crate) use pass::thread;
 pub use query::{QueryLimits, whole};
 pub use rejects::as_rows as rejects_as_rows;
-pub use run::{Prepared, Progress};
+pub use run::{Event, Prepared, Progress};
 pub use warehouse::Patience;
 pub use watch::Watch;
 
@@ -39,19 +48,43 @@ use crate::store::Store;
 use warehouse::Warehouse;
 
 /// A project, and where its data is.
+#[derive(Clone)]
 pub struct Engine {
+    /// With the overrides of its context in place.
     pub project: Project,
     /// Over each session that only reads.
     pub watch: Option<Watch>,
+    /// That of the run for which the engine works.
+    cancel: Option<std::sync::Arc<cancel::Cancel>>,
+    context: Option<String>,
+    /// The published version that the project is.
+    version: Option<u32>,
     root: PathBuf,
     warehouse: Warehouse,
     patience: Patience,
 }
 
 impl Engine {
+    /// The project comes from `store`, which has refused a context that it lacks.
     pub fn new(store: &Store, project: Project, patience: Patience) -> Self {
+        let context = store.context().and_then(|name| Some(project.settings.context(name).ok()?.0.clone()));
+        let project = context.as_ref().and_then(|name| project.in_context(name).ok()).unwrap_or(project);
         let warehouse = Warehouse::new(store.root().join(project.settings.warehouse()));
-        Self { project, watch: None, root: store.root().to_owned(), warehouse, patience }
+        Self {
+            project,
+            watch: None,
+            cancel: None,
+            context,
+            version: None,
+            root: store.root().to_owned(),
+            warehouse,
+            patience,
+        }
+    }
+
+    pub fn of_version(store: &Store, version: &Version, patience: Patience) -> Result<Self> {
+        let project = store.with_its_context(Project::read(version.files.clone()))?;
+        Ok(Self { version: Some(version.number), ..Self::new(store, project, patience) })
     }
 
     pub fn history(&self) -> Result<History> {
@@ -59,7 +92,7 @@ impl Engine {
     }
 
     /// Also refuses settings that couldn't be read, since the warehouse's path is among them.
-    fn zone(&self) -> Result<chrono_tz::Tz> {
+    pub(crate) fn zone(&self) -> Result<chrono_tz::Tz> {
         if let Some(faults) = self.project.faults.get(&Object::Settings) {
             return Err(Error::Invalid(faults.clone()));
         }

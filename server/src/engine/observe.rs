@@ -93,7 +93,8 @@ impl Session {
         let appender = self.connection.appender_to_catalog_and_db(&text_table(index), "temp", "main")?;
         let values = (0..=read.columns.len()).map(|_| StringBuilder::new()).collect();
         let mut batch = Batch { appender, origins: Int64Builder::new(), values, bytes: 0, total: 0 };
-        let read_file = |(position, file)| read_text(file, read, |row| batch.push(position, &row));
+        let read_file =
+            |(position, file)| read_text(file, read, |row| self.go_on().and_then(|()| batch.push(position, &row)));
         let observed = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;
         batch.send()?;
         batch.appender.flush()?;

@@ -1,44 +1,101 @@
-//! A run: check the selection, migrate its tables, then load each step in order.
+//! A run: check the selection, load it in one pass and a further one for each retry, then deliver.
 
-use std::collections::BTreeSet;
-use std::time::Instant;
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use starwright_core::api::{AskRun, Run, Status, StepRun};
 use starwright_core::flow::{Flow, Values};
 use starwright_core::order::Graph;
 use starwright_core::plan::{self, Statement};
-use starwright_core::project::{Object, Strategy};
+use starwright_core::project::{Object, Plan, Strategy};
 use starwright_core::sql::{Mode, state};
 
 use super::Engine;
-use super::history::Recorder;
+use super::cancel::{Cancel, POLL};
 use super::observe::is_text;
+use super::pass::thread;
+use super::recorder::Recorder;
 use super::session::{Access, Session};
 use super::step::{self, Step};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 
 /// A run that has passed its check and is in the history, but hasn't started.
 pub struct Prepared {
-    flows: Vec<Flow>,
-    discard: Vec<String>,
-    recorder: Recorder,
+    pub(super) flows: Vec<Flow>,
+    /// The default for a run without one.
+    pub(super) plan: Plan,
+    /// The run that this one continues.
+    pub(super) earlier: Option<Run>,
+    pub(super) recorder: Recorder,
+    pub(super) cancel: Arc<Cancel>,
 }
 
 impl Prepared {
     pub fn run(&self) -> &Run {
         &self.recorder.run
     }
+
+    /// Setting it cancels the run.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.cancel.is_asked.clone()
+    }
+
+    fn wait_for(&mut self, reason: String, progress: Progress) {
+        if self.run().waiting_for.as_ref() != Some(&reason) {
+            progress(Event::Waiting(&reason));
+            self.recorder.run.waiting_for = Some(reason);
+            self.recorder.save_now();
+        }
+    }
 }
 
-/// Is told of each step once it is over.
-pub type Progress<'a> = &'a mut dyn FnMut(&StepRun);
+pub enum Event<'a> {
+    /// A statement of this interface starts.
+    Statement(&'a str, &'a Statement),
+    /// Steps are running, and this is how far they are.
+    Going(&'a Run),
+    Over(&'a StepRun),
+    /// Nothing happens for now, for this reason.
+    Waiting(&'a str),
+}
+
+pub type Progress<'a> = &'a mut dyn FnMut(Event);
 
 impl Engine {
     pub fn prepare(&self, ask: &AskRun, as_of: Option<&str>) -> Result<Prepared> {
-        let flows = self.selected(&ask.select, &self.values(&ask.set, as_of)?)?;
-        let recorder = self.history()?.begin(flows.iter().map(|flow| flow.body.name.clone()))?;
-        Ok(Prepared { flows, discard: ask.discard.clone(), recorder })
+        self.prepare_as(Run { ask: ask.clone(), as_of: as_of.map(str::to_owned), ..Run::default() })
+    }
+
+    fn prepare_as(&self, asked: Run) -> Result<Prepared> {
+        let (asked, earlier) = self.continuing(asked)?;
+        let plan = self.plan_of(&asked.ask)?;
+        let selectors = if asked.ask.plan.is_some() { &plan.run } else { &asked.ask.select };
+        let flows = self.selected(selectors, &self.values(&asked.ask.set, asked.as_of.as_deref())?)?;
+        self.begin(asked, flows, plan, earlier)
+    }
+
+    fn begin(&self, asked: Run, flows: Vec<Flow>, plan: Plan, earlier: Option<Run>) -> Result<Prepared> {
+        let steps = flows.iter().map(|flow| StepRun::waiting(flow.body.name.clone())).collect();
+        let recorder =
+            self.history()?.begin(Run { steps, context: self.context.clone(), version: self.version, ..asked })?;
+        Ok(Prepared { flows, plan, earlier, recorder, cancel: Arc::default() })
+    }
+
+    /// Nobody is watching, so a plan that fails its check is a failed run too, and calls its webhook.
+    pub fn run_on_schedule(&self, plan: &str) -> Result<Run> {
+        let ask = AskRun { plan: Some(plan.to_owned()), published: true, ..AskRun::default() };
+        let asked = Run { ask, is_scheduled: true, ..Run::default() };
+        match self.prepare_as(asked.clone()) {
+            Ok(prepared) => self.execute(prepared, &mut |_| ()),
+            Err(refusal) => {
+                let plan = self.project.plans.get(plan).cloned().unwrap_or_default();
+                self.conclude(self.begin(asked, Vec::new(), plan, None)?, Err(refusal))
+            }
+        }
     }
 
     pub(super) fn interfaces_selected_by(&self, selectors: &[String]) -> Result<Vec<&str>> {
@@ -58,25 +115,99 @@ impl Engine {
     }
 
     pub fn execute(&self, mut prepared: Prepared, progress: Progress) -> Result<Run> {
-        let start = Instant::now();
-        let outcome = self.execute_steps(&mut prepared, progress);
-        let run = &mut prepared.recorder.run;
-        run.error = outcome.err().map(|error| error.to_string());
-        run.steps.iter_mut().filter(|step| !step.status.is_over()).for_each(|step| step.status = Status::Skipped);
-        let has_failed = run.error.is_some() || !run.steps.iter().all(|step| step.status.has_loaded());
-        let has_rejects = run.steps.iter().any(|step| step.status == Status::Warned);
-        run.status = if has_failed {
-            Status::Failed
-        } else if has_rejects {
-            Status::Warned
-        } else {
-            Status::Succeeded
-        };
-        run.seconds = start.elapsed().as_secs_f64();
-        prepared.recorder.finish()
+        let (cancel, history, id) = (prepared.cancel.clone(), self.history()?, prepared.run().id);
+        let outcome = cancel.during(
+            || history.is_cancelled(id),
+            || match prepared.run().ask.rehearse {
+                true => self.rehearse(&mut prepared, progress),
+                false => self.load_and_export(&mut prepared, progress),
+            },
+        );
+        self.conclude(prepared, outcome)
     }
 
-    fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
+    fn load_and_export(&self, prepared: &mut Prepared, progress: Progress) -> Result<()> {
+        let plan = prepared.run().ask.plan.clone();
+        let _turn = plan.map(|plan| self.turn_of(&plan, prepared, progress)).transpose()?;
+        let mut outcome = self.pass(prepared, progress);
+        for retry in 1..=prepared.plan.retries {
+            let steps = &prepared.run().steps;
+            if prepared.cancel.is_asked() || (outcome.is_ok() && !steps.iter().any(super::resume::is_worth_retrying)) {
+                break;
+            }
+            let (seconds, start) = (prepared.plan.wait_before(retry), Instant::now());
+            prepared.wait_for(format!("retry {retry} of {} starts after {seconds} s", prepared.plan.retries), progress);
+            while start.elapsed() < Duration::from_secs(seconds) {
+                prepared.cancel.check()?;
+                std::thread::sleep(POLL);
+            }
+            super::resume::retry(&mut prepared.recorder.run.steps);
+            outcome = self.pass(prepared, progress);
+        }
+        outcome?;
+        if prepared.run().steps.iter().all(|step| step.status.has_loaded()) {
+            self.write_exports(prepared, progress)?;
+        }
+        Ok(())
+    }
+
+    fn conclude(&self, Prepared { mut recorder, plan, cancel, .. }: Prepared, outcome: Result<()>) -> Result<Run> {
+        recorder.run.seconds = recorder.elapsed();
+        let run = &mut recorder.run;
+        let has_failed = outcome.is_err() || !run.steps.iter().all(|step| step.status.has_loaded());
+        run.status = match has_failed {
+            true if cancel.is_asked() => Status::Cancelled,
+            true => Status::Failed,
+            false if run.steps.iter().any(|step| step.status == Status::Warned) => Status::Warned,
+            false => Status::Succeeded,
+        };
+        (run.error, run.waiting_for) =
+            (outcome.err().filter(|_| !cancel.is_asked()).map(|error| error.to_string()), None);
+        let unfinished = if cancel.is_asked() { Status::Cancelled } else { Status::Skipped };
+        run.steps.iter_mut().filter(|step| !step.status.is_over()).for_each(|step| step.status = unfinished);
+        let called = plan.webhook.filter(|_| !run.ask.rehearse).and_then(|webhook| self.call(&webhook, run));
+        run.deliveries.extend(called);
+        recorder.finish(self.project.settings.keep_runs())
+    }
+
+    /// Does work that may have to wait for the warehouse. Meanwhile the run says what for, and can be cancelled.
+    pub(super) fn patiently<T: Send>(
+        &self,
+        prepared: &mut Prepared,
+        progress: Progress,
+        work: impl FnOnce(&Engine) -> Result<T> + Send,
+    ) -> Result<T> {
+        let engine = Engine { cancel: Some(prepared.cancel.clone()), ..self.clone() };
+        std::thread::scope(|scope| {
+            let (sender, outcome) = mpsc::channel();
+            thread().spawn_scoped(scope, move || drop(sender.send(work(&engine)))).at("the run's thread")?;
+            loop {
+                match outcome.recv_timeout(POLL) {
+                    Err(RecvTimeoutError::Timeout) => {
+                        prepared.cancel.take_wait().into_iter().for_each(|why| prepared.wait_for(why, progress))
+                    }
+                    outcome => {
+                        (prepared.recorder.run.waiting_for, _) = (None, prepared.cancel.take_wait());
+                        return outcome.at("the run's thread")?;
+                    }
+                }
+            }
+        })
+    }
+
+    /// No other run of the plan starts until the file is dropped.
+    fn turn_of(&self, plan: &str, prepared: &mut Prepared, progress: Progress) -> Result<File> {
+        loop {
+            prepared.cancel.check()?;
+            match self.history()?.take_turn(plan) {
+                Err(Error::Busy(why)) => prepared.wait_for(why, progress),
+                outcome => return outcome,
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    pub(super) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let session = self.open(Access::Write, files)?;
         if session.state_format()?.is_none() {
             session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
@@ -101,39 +232,6 @@ impl Engine {
             outcome.err().map(|error| format!("`{}` has no default rows yet:\n{error}", flow.body.name))
         };
         Ok(flows.iter().zip(checks).filter_map(prepare).collect())
-    }
-
-    fn execute_steps(&self, Prepared { flows, discard, recorder }: &mut Prepared, progress: Progress) -> Result<()> {
-        let files: Vec<_> = flows.iter().map(|flow| self.files(flow)).collect();
-        let mut session = self.open_for_loading(files.iter().flatten().flatten().flatten())?;
-        session.announce(&format!("run {}", recorder.run.id));
-        recorder.run.status = Status::Running;
-        let mut ready = Vec::new();
-        for ((flow, files), record) in flows.iter().zip(files).zip(&mut recorder.run.steps) {
-            ready.push(files.and_then(|files| Step::new(flow, record).migrate(&session, discard).map(|()| files)));
-        }
-        let (graph, mut stopped) = (Graph::new(&self.project), BTreeSet::new());
-        for (position, (flow, ready)) in flows.iter().zip(ready).enumerate() {
-            let (name, start, run) = (flow.body.name.as_str(), Instant::now(), recorder.run.id);
-            let cause =
-                (!stopped.is_empty()).then(|| graph.upstream(name).intersection(&stopped).next().copied()).flatten();
-            recorder.run.steps[position].status = Status::Running;
-            recorder.save_step(position)?;
-            let record = &mut recorder.run.steps[position];
-            (record.status, record.error) = match cause {
-                Some(cause) => (Status::Skipped, Some(format!("{cause} failed"))),
-                None => match ready.and_then(|files| Step::new(flow, record).load(&mut session, &files, run)) {
-                    Ok(()) if record.counts.rejected > 0 => (Status::Warned, None),
-                    Ok(()) => (Status::Succeeded, None),
-                    Err(error) => (Status::Failed, Some(error.to_string())),
-                },
-            };
-            record.seconds = start.elapsed().as_secs_f64();
-            stopped.extend((record.status == Status::Failed).then_some(name));
-            progress(record);
-            recorder.save_step(position)?;
-        }
-        Ok(())
     }
 
     /// The statements that a run of this interface would execute now.

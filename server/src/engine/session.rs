@@ -3,6 +3,8 @@
 use std::path::MAIN_SEPARATOR;
 use std::sync::mpsc::Sender;
 
+use std::sync::Arc;
+
 use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
 use starwright_core::flow::Flow;
@@ -13,6 +15,7 @@ use starwright_core::sql::read::Observed;
 use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, session, state};
 
 use super::Engine;
+use super::cancel::{Cancel, Ending};
 use super::instance::{Reach, Seat};
 use super::warehouse::{Lock, Turn};
 use crate::error::{Context, Error, Result};
@@ -33,6 +36,8 @@ pub type TextRows = Vec<Vec<Option<String>>>;
 pub struct Session {
     pub connection: Connection,
     answers: Answers,
+    cancel: Arc<Cancel>,
+    ending: Ending,
     _watching: Option<Sender<()>>,
     pub(super) seat: Seat,
 }
@@ -49,17 +54,16 @@ impl Engine {
         }
         let seat = if access == Access::Write || (access == Access::Read && path.exists()) {
             let join = |is_next| (access == Access::Read).then(|| Seat::join(path, &reach, is_next)).flatten();
-            match self.warehouse.turn(self.patience, join)? {
+            match self.warehouse.turn(self.patience, self.cancel.as_deref(), join)? {
                 Turn::Shared(seat) => seat,
                 Turn::Own(lock) => self.start(access, reach, Some(lock))?,
             }
         } else {
             self.start(access, reach, None)?
         };
-        let connection = seat.connect()?;
+        let mut session = Session::on(seat, self.cancel.clone().unwrap_or_default())?;
         let watch = self.watch.as_ref().filter(|_| access != Access::Write);
-        let watching = watch.map(|watch| watch.over(&connection)).transpose()?;
-        let session = Session { connection, answers: Answers::default(), _watching: watching, seat };
+        session._watching = watch.map(|watch| watch.over(&session.connection)).transpose()?;
         match session.state_format()? {
             Some(format) if format > state::FORMAT => {
                 // Closing it would otherwise write out what a crash left in its log.
@@ -109,8 +113,25 @@ impl Session {
         self.seat.instance.lock.iter().for_each(|lock| lock.announce(holder));
     }
 
+    fn on(seat: Seat, cancel: Arc<Cancel>) -> Result<Self> {
+        let (connection, ending) = (seat.connect()?, Ending::default());
+        cancel.enlist(connection.interrupt_handle(), ending.clone());
+        Ok(Self { connection, answers: Answers::default(), cancel, ending, _watching: None, seat })
+    }
+
+    /// Another connection to the same DuckDB, with its own transactions and temporary tables.
+    pub fn fork(&self) -> Result<Self> {
+        Self::on(self.seat.clone(), self.cancel.clone())
+    }
+
+    /// Fails once the run is cancelled. Long work that DuckDB can't interrupt asks this as it goes.
+    pub fn go_on(&self) -> Result<()> {
+        self.cancel.check()
+    }
+
     /// Gives the number of rows that the statement changed.
     pub fn execute(&self, sql: &str) -> Result<u64> {
+        self.go_on()?;
         let _working = self.seat.working();
         // DuckDB gives that number as the result's one value, also for `CREATE TABLE AS`.
         let mut statement = self.connection.prepare(sql)?;
@@ -120,6 +141,7 @@ impl Session {
 
     /// For a query whose columns are all text.
     pub fn rows(&self, sql: &str) -> Result<TextRows> {
+        self.go_on()?;
         Ok(self.raw_rows(sql)?)
     }
 
@@ -182,10 +204,12 @@ impl Session {
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _working = self.seat.working();
         self.execute(session::BEGIN)?;
-        let outcome = work().and_then(|done| self.execute(session::COMMIT).map(|_| done));
+        let outcome = work().and_then(|done| self.go_on().map(|()| done));
+        let _ending = self.ending.lock();
+        let outcome = outcome.and_then(|done| Ok(self.connection.execute_batch(session::COMMIT).map(|()| done)?));
         if outcome.is_err() {
             // It fails only if a failed commit has rolled back already.
-            let _ = self.execute(session::ROLLBACK);
+            let _ = self.connection.execute_batch(session::ROLLBACK);
         }
         outcome
     }

@@ -19,7 +19,11 @@ pub struct Step<'a> {
     tally: Tally,
     /// The phase that is running, or that failed.
     phase: Phase,
+    watch: Option<Watcher<'a>>,
 }
+
+/// Is shown the step's record whenever that has news, with the statement that starts if there is one.
+pub type Watcher<'a> = &'a mut dyn FnMut(&mut StepRun, Option<&Statement>);
 
 /// What brings a flow's target to its declared shape.
 pub fn migration(session: &Session, flow: &Flow, discard: &[String]) -> Result<Vec<Statement>> {
@@ -49,7 +53,15 @@ pub fn statements(
 
 impl<'a> Step<'a> {
     pub fn new(flow: &'a Flow, record: &'a mut StepRun) -> Self {
-        Self { flow, record, tally: Tally::default(), phase: Phase::Unindex }
+        Self { flow, record, tally: Tally::default(), phase: Phase::Unindex, watch: None }
+    }
+
+    pub fn watched(self, watch: Watcher<'a>) -> Self {
+        Self { watch: Some(watch), ..self }
+    }
+
+    fn report(&mut self, starting: Option<&Statement>) {
+        self.watch.iter_mut().for_each(|watch| watch(self.record, starting));
     }
 
     pub fn migrate(mut self, session: &Session, discard: &[String]) -> Result<()> {
@@ -186,6 +198,7 @@ impl<'a> Step<'a> {
     }
 
     fn logged<T>(&mut self, statement: &Statement, work: impl FnOnce() -> Result<(T, Option<u64>)>) -> Result<T> {
+        self.report(Some(statement));
         let start = Instant::now();
         let outcome = work();
         let (rows, seconds) = (outcome.as_ref().ok().and_then(|(_, rows)| *rows), start.elapsed().as_secs_f64());

@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::cancel::Cancel;
 use crate::error::{Context, Error, Result};
 
 const POLL: Duration = Duration::from_millis(10);
@@ -19,6 +20,7 @@ pub enum Patience {
     For(Duration),
 }
 
+#[derive(Clone)]
 pub struct Warehouse {
     path: PathBuf,
 }
@@ -69,8 +71,14 @@ impl Warehouse {
     }
 
     /// Waits until the lock is free, or `share` gives a way in beside its holder. `share` is told whether the caller
-    /// is next in line, so that a stream of readers need not keep a run waiting for ever.
-    pub fn turn<T>(&self, patience: Patience, share: impl Fn(bool) -> Option<T>) -> Result<Turn<T>> {
+    /// is next in line, so that a stream of readers need not keep a run waiting for ever. A run is told what it
+    /// waits for through its `cancel`, which also ends the wait.
+    pub fn turn<T>(
+        &self,
+        patience: Patience,
+        cancel: Option<&Cancel>,
+        share: impl Fn(bool) -> Option<T>,
+    ) -> Result<Turn<T>> {
         let folder = self.state_folder();
         fs::create_dir_all(&folder).at(folder.display())?;
         let open = |name| File::options().append(true).create(true).open(folder.join(name)).at(folder.display());
@@ -81,6 +89,7 @@ impl Warehouse {
         let (next, file) = (open("next")?, open("lock")?);
         let (start, mut is_next, mut said) = (Instant::now(), false, None);
         loop {
+            cancel.map_or(Ok(()), Cancel::check)?;
             is_next = is_next || take(&next)?;
             if let Some(shared) = share(is_next) {
                 return Ok(Turn::Shared(shared));
@@ -97,7 +106,10 @@ impl Warehouse {
                 Patience::Endless(say) if start.elapsed() > WORTH_A_WORD => {
                     let holder = holder(&folder);
                     if said.as_ref().is_none_or(|said| holder.is_some() && holder != *said) {
-                        say(&format!("Waiting: {}.", busy(holder.clone())));
+                        match cancel {
+                            Some(cancel) => cancel.note_wait(busy(holder.clone())),
+                            None => say(&format!("Waiting: {}.", busy(holder.clone()))),
+                        }
                         said = Some(holder);
                     }
                 }

@@ -6,6 +6,7 @@ mod data;
 mod gate;
 mod guard;
 mod openapi;
+mod operate;
 mod project;
 mod quality;
 mod query;
@@ -48,20 +49,21 @@ fn routes() -> Vec<route::Route> {
     routes.extend(quality::routes());
     routes.extend(query::routes());
     routes.extend(runs::routes());
+    routes.extend(operate::routes());
     routes
 }
 
 pub fn app(store: Store, gate: Gate) -> Router {
     let routes = routes();
     let guard = guard::Guard::new(Arc::new(gate), &routes);
-    routes
+    let router = routes
         .into_iter()
         .fold(Router::new(), |router, route| router.route(route.path, route.handler))
         .route("/api/{*unknown}", any(async || Error::NotFound("there is no such route".to_owned())))
         .fallback(get(assets::serve))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(axum::middleware::from_fn_with_state(guard, guard::guard))
-        .with_state(store)
+        .layer(axum::middleware::from_fn_with_state(guard, guard::guard));
+    operate::in_contexts(router, store)
 }
 
 /// Serves until the process is ended.

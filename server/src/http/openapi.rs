@@ -40,6 +40,9 @@ pub fn document(routes: &[Route]) -> Value {
         });
         let mut operation = Operation { path, schemas: &mut schemas, json, parameters: Vec::new() };
         describe(&mut operation);
+        let context = "The context to work in. An empty name is the project itself; the default is the server's own";
+        let context = json!({"name": "context", "in": "query", "description": context, "schema": {"type": "string"}});
+        operation.parameters.extend((*needs != Right::None).then_some(context));
         operation.json["parameters"] = operation.parameters.into();
         paths[path][method] = operation.json;
     }

@@ -1,8 +1,9 @@
 //! Starting runs, and their history.
 
 use axum::Json;
-use axum::extract::{Path, State};
-use starwright_core::api::{AskRun, Draft, LastSteps, Run};
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use starwright_core::api::{AskRun, Draft, LastSteps, Run, Trends};
 
 use super::reply::Body;
 use super::route::{GET, POST, Route};
@@ -12,11 +13,20 @@ use crate::error::Result;
 use crate::store::Store;
 
 const LISTED: u32 = 100;
+const CHARTED: u32 = 30;
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+pub struct OfPlan {
+    /// Lists only this plan's runs.
+    plan: Option<String>,
+}
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::reads(GET, "/api/runs", list, "The latest runs"),
-        Route::changes(POST, "/api/runs", start, "Start a run"),
+        Route::changes(POST, "/api/runs", start, "Start, resume or rehearse a run"),
+        Route::changes(POST, "/api/runs/{id}/cancel", cancel, "Stop a run, and roll back its steps in flight"),
+        Route::reads(GET, "/api/trends", trends, "Each interface's rows and time over past runs"),
         Route::reads(GET, "/api/runs/{id}", one, "One run, with its statements"),
         Route::reads(GET, "/api/last-steps", last_steps, "Each interface's latest step"),
     ]
@@ -25,7 +35,7 @@ pub fn routes() -> Vec<Route> {
 /// Replies once the selection has passed its check. The run goes on whatever becomes of the request.
 pub async fn start(State(store): State<Store>, Body(ask): Body<AskRun>) -> Result<Json<Run>> {
     let start = move || {
-        let engine = Engine::new(&store, store.project()?, Patience::Endless(|_| ()));
+        let engine = Engine::for_run(&store, &ask, Patience::Endless(|_| ()))?;
         let prepared = engine.prepare(&ask, None)?;
         let run = prepared.run().clone();
         tokio::task::spawn_blocking(move || {
@@ -38,8 +48,16 @@ pub async fn start(State(store): State<Store>, Body(ask): Body<AskRun>) -> Resul
     blocking(start).await
 }
 
-pub async fn list(State(store): State<Store>) -> Result<Json<Vec<Run>>> {
-    with_engine(store, Draft::new(), |engine| engine.history()?.latest(LISTED)).await
+pub async fn list(State(store): State<Store>, Query(OfPlan { plan }): Query<OfPlan>) -> Result<Json<Vec<Run>>> {
+    with_engine(store, Draft::new(), move |engine| engine.history()?.latest(LISTED, plan.as_deref())).await
+}
+
+pub async fn cancel(State(store): State<Store>, Path(id): Path<i64>) -> Result<StatusCode> {
+    with_engine(store, Draft::new(), move |engine| engine.history()?.cancel(id)).await.map(|_| StatusCode::NO_CONTENT)
+}
+
+pub async fn trends(State(store): State<Store>) -> Result<Json<Trends>> {
+    with_engine(store, Draft::new(), |engine| engine.history()?.trends(CHARTED)).await
 }
 
 pub async fn one(State(store): State<Store>, Path(id): Path<i64>) -> Result<Json<Run>> {

@@ -28,7 +28,7 @@ pub fn init(folder: &Path, is_example: bool) -> Result<Store> {
         return Err(Error::Exists(format!("{} has files that the example could overwrite", data.display())));
     }
     fs::create_dir_all(&data).at(data.display())?;
-    let store = Store { root: folder.canonicalize().at(folder.display())? };
+    let store = Store { root: folder.canonicalize().at(folder.display())?, context: None, own_context: None };
     let changes = if is_example { example() } else { empty(&store.root) };
     store.save(&changes).map_err(|error| match error {
         Error::Conflict(files) => {

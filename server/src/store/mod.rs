@@ -2,6 +2,7 @@
 
 mod init;
 mod save;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -20,11 +21,15 @@ pub use save::temporary_beside;
 
 use crate::error::{Context, Error, Result};
 
-const FOLDERS: [&str; 3] = ["models", "interfaces", "layout"];
+const FOLDERS: [&str; 4] = ["models", "interfaces", "plans", "layout"];
 
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
+    /// The context that an engine made from this store works in.
+    context: Option<String>,
+    /// The one that the command was started in, which a server keeps its schedules in.
+    own_context: Option<String>,
 }
 
 impl Store {
@@ -38,7 +43,34 @@ impl Store {
                 folder.display()
             ))
         })?;
-        Ok(Self { root: root.to_owned() })
+        Ok(Self { root: root.to_owned(), context: None, own_context: None })
+    }
+
+    #[must_use]
+    pub fn started_in(self, context: Option<String>) -> Self {
+        Self { own_context: context.clone(), context, ..self }
+    }
+
+    #[must_use]
+    pub fn in_own_context(&self) -> Self {
+        self.in_context(self.own_context.clone())
+    }
+
+    #[must_use]
+    pub fn in_context(&self, context: Option<String>) -> Self {
+        Self { context, ..self.clone() }
+    }
+
+    pub fn context(&self) -> Option<&str> {
+        self.context.as_deref()
+    }
+
+    /// Refuses a project that lacks the context. Settings that can't be read are left for the engine to report.
+    pub(crate) fn with_its_context(&self, project: Project) -> Result<Project> {
+        if let Some(name) = self.context().filter(|_| !project.faults.contains_key(&Object::Settings)) {
+            project.settings.context(name).map_err(Error::Usage)?;
+        }
+        Ok(project)
     }
 
     pub fn root(&self) -> &Path {
@@ -96,7 +128,8 @@ impl Store {
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let mut snapshot = Snapshot { id: format!("{:016x}", hash(&self.root)), ..Snapshot::default() };
+        let mut snapshot =
+            Snapshot { id: format!("{:016x}", hash(&self.root)), context: self.context.clone(), ..Snapshot::default() };
         for path in self.paths()? {
             match self.text(&path) {
                 Ok(text) => snapshot.files.extend(text.map(|text| (path, text.into()))),
@@ -117,7 +150,7 @@ impl Store {
         let unreadable =
             unreadable.into_iter().filter_map(|fault| Some((Object::of_file(&fault.place.file).ok()?, vec![fault])));
         Arc::make_mut(&mut project.faults).extend(unreadable.collect::<BTreeMap<_, _>>());
-        Ok(project)
+        self.with_its_context(project)
     }
 
     /// What this Starwright would write into a project of a later format could spoil it.

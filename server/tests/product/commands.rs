@@ -54,7 +54,7 @@ fn a_second_run_waits_its_turn_and_a_killed_one_shows_as_interrupted() {
     killed.wait().unwrap();
     lock.unlock().unwrap();
     assert!(patient.wait().unwrap().success());
-    let runs = sandbox.engine().history().unwrap().latest(9).unwrap();
+    let runs = sandbox.engine().history().unwrap().latest(9, None).unwrap();
     assert_eq!(runs.iter().map(|run| run.status.word()).collect::<Vec<_>>(), ["succeeded", "interrupted", "succeeded"]);
 }
 

@@ -1,0 +1,86 @@
+//! What is wrong with a plan, or with the contexts.
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::order::Graph;
+use crate::project::{Plan, Project, check_name, find};
+
+const MAX_RETRIES: u32 = 100;
+const MAX_PARALLEL_STEPS: u32 = 64;
+
+/// Whether a cron expression can be read is for the server to say.
+pub(super) fn plan(project: &Project, plan: &Plan, place: &Place) -> Vec<Diagnostic> {
+    let (graph, mut found) = (Graph::new(project), Vec::new());
+    for (index, selector) in plan.run.iter().enumerate() {
+        found
+            .extend(graph.select(std::slice::from_ref(selector)).err().map(|why| place.at("run").at(index).error(why)));
+    }
+    if let Some(schedule) = &plan.schedule {
+        let place = place.at("schedule");
+        if schedule.every.is_some() == schedule.cron.is_some() {
+            found.push(place.error("a schedule has exactly one of `every` and `cron`"));
+        }
+        let unknown = schedule.context.as_ref().and_then(|name| project.settings.context(name).err());
+        found.extend(unknown.map(|why| place.at("context").error(why)));
+    }
+    if plan.retries > MAX_RETRIES {
+        found.push(place.at("retries").error(format!("there can't be more than {MAX_RETRIES} retries")));
+    }
+    for (index, export) in plan.exports.iter().enumerate() {
+        let (place, name) = (place.at("exports").at(index), export.datastore.to_string());
+        if !project.datastores.contains_key(&export.datastore) {
+            let unknown = place.at("datastore").error(format!("there is no datastore `{name}`"));
+            found.push(unknown.suggest(&name, project.datastores.keys().map(ToString::to_string)));
+        }
+        if plan.exports[..index].iter().any(|earlier| earlier.file == export.file) {
+            found.push(place.at("file").error(format!("{} is written twice", export.file)));
+        }
+    }
+    if let Some(webhook) = &plan.webhook {
+        let place = place.at("webhook");
+        match (&webhook.url, &webhook.url_from) {
+            (Some(url), None) if !url.starts_with("http://") && !url.starts_with("https://") => {
+                found.push(place.at("url").error("a webhook's URL starts with https:// or http://"));
+            }
+            (None, Some(name)) if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
+                found
+                    .push(place.at("url_from").error("this is the name of an environment variable that holds the URL"));
+            }
+            (Some(_), None) | (None, Some(_)) => {}
+            _ => found.push(place.error("a webhook has exactly one of `url` and `url_from`")),
+        }
+    }
+    found
+}
+
+pub(super) fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
+    let settings = &project.settings;
+    let mut found = super::check_names(&place.at("contexts"), settings.contexts.keys());
+    if settings.keep_runs() == 0 {
+        found.push(place.at("keep_runs").error("at least 1 run is kept"));
+    }
+    if !(1..=MAX_PARALLEL_STEPS).contains(&settings.parallel_steps()) {
+        found.push(place.at("parallel_steps").error(format!("from 1 to {MAX_PARALLEL_STEPS} steps can run at once")));
+    }
+    let mut warehouses = vec![settings.warehouse().to_owned()];
+    for (name, context) in &settings.contexts {
+        let (place, warehouse) = (place.at("contexts").at(name), settings.warehouse_of(name));
+        found.extend(check_name(name).err().map(|why| place.error(why)));
+        if warehouses.contains(&warehouse) {
+            let shared = format!("{warehouse} is another context's too, so they share rows, load state and history");
+            found.push(place.at("warehouse").warning(shared));
+        }
+        warehouses.push(warehouse);
+        for name in context.variables.keys().filter(|name| find(&settings.variables, name).is_none()) {
+            let unknown = place.at("variables").at(name).error(format!("there is no variable `{name}`"));
+            found.push(unknown.suggest(name, settings.variables.keys()));
+        }
+        for (name, model) in &context.models {
+            let place = place.at("models").at(name);
+            if !project.models.contains_key(name) {
+                found.push(place.error(format!("there is no model `{name}`")).suggest(name, project.models.keys()));
+            }
+            found.extend(super::location(&model.location, &place));
+        }
+    }
+    found
+}

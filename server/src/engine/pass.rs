@@ -1,0 +1,221 @@
+//! One pass over a run's waiting steps. Their tables are migrated one by one. Then each step starts, on a thread and a
+//! connection of its own, as soon as all that it needs has loaded.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Sender};
+use std::time::Instant;
+
+use starwright_core::api::{Status, StepRun};
+use starwright_core::flow::Flow;
+use starwright_core::order::Graph;
+use starwright_core::plan::{self, Statement};
+use starwright_core::project::Table;
+
+use super::cancel::{Cancel, POLL};
+use super::recorder::{Recorder, without_statements};
+use super::run::{Event, Prepared, Progress};
+use super::session::Session;
+use super::step::Step;
+use super::{Engine, blame, rehearse, resume};
+use crate::error::{Context, Error, Result};
+use crate::files::folder::DataFile;
+
+/// Deep expressions need as much stack as the main thread has.
+pub fn thread() -> std::thread::Builder {
+    std::thread::Builder::new().stack_size(8 << 20)
+}
+
+/// What a step must wait for, by position in the run.
+pub(super) struct Ties {
+    /// It is skipped if one of these fails.
+    pub needs: Vec<usize>,
+    /// Earlier steps that change a table which it uses, or use one that it changes.
+    rivals: Vec<usize>,
+}
+
+fn ties(graph: &Graph, flows: &[Flow]) -> Vec<Ties> {
+    let positions: BTreeMap<&str, usize> = flows.iter().map(|flow| flow.body.name.as_str()).zip(0..).collect();
+    let tables: Vec<_> = flows.iter().map(tables).collect();
+    let clash = |a: usize, b: usize| tables[a].changed.iter().any(|table| tables[b].used.contains(table));
+    let of = |(position, flow): (usize, &Flow)| Ties {
+        needs: graph.upstream(&flow.body.name).iter().filter_map(|name| positions.get(name).copied()).collect(),
+        rivals: (0..position).filter(|&earlier| clash(earlier, position) || clash(position, earlier)).collect(),
+    };
+    flows.iter().enumerate().map(of).collect()
+}
+
+struct Tables {
+    used: Vec<Table>,
+    changed: Vec<Table>,
+}
+
+/// An aggregate trims the detail that it reads.
+fn tables(flow: &Flow) -> Tables {
+    let written = flow.target.iter().flat_map(plan::shapes).map(|shape| shape.table.identity());
+    let (written, read): (Vec<_>, Vec<_>) =
+        (written.collect(), flow.reads.iter().filter_map(|read| Some(read.table()?.identity())).collect());
+    let used = [written.clone(), read].concat();
+    let trims = flow.target.as_ref().is_some_and(|target| target.strategy().word() == "aggregate");
+    Tables { changed: if trims { used.clone() } else { written }, used }
+}
+
+/// From a step's thread.
+enum Report {
+    /// The record, with only the statements that are new, and the statement that starts.
+    Going(StepRun, Option<Statement>),
+    Over(StepRun),
+}
+
+/// The files of each of a step's reads, or why it can't load.
+type Ready = Result<Vec<Vec<DataFile>>>;
+
+impl Engine {
+    pub(super) fn pass(&self, prepared: &mut Prepared, progress: Progress) -> Result<()> {
+        let files: Vec<Ready> = prepared.flows.iter().map(|flow| self.files(flow)).collect();
+        let open = |engine: &Engine| engine.open_for_loading(files.iter().flatten().flatten().flatten());
+        let session = self.patiently(prepared, progress, open)?;
+        session.announce(&format!("run {}", prepared.run().id));
+        let ties = ties(&Graph::new(&self.project), &prepared.flows);
+        prepared.recorder.run.status = Status::Running;
+        resume::take_stock(&session, prepared, &ties, progress)?;
+
+        let Prepared { flows, recorder, cancel, .. } = prepared;
+        let (run, is_rehearsal, discard) =
+            (recorder.run.id, recorder.run.ask.rehearse, recorder.run.ask.discard.clone());
+        let mut waiting: BTreeMap<usize, Ready> = BTreeMap::new();
+        for (position, (flow, files)) in flows.iter().zip(files).enumerate() {
+            if recorder.run.steps[position].status == Status::Waiting {
+                let mut watch = |_: &mut StepRun, starting: Option<&Statement>| {
+                    starting.into_iter().for_each(|statement| progress(Event::Statement(&flow.body.name, statement)));
+                };
+                let step = Step::new(flow, recorder.step(position)).watched(&mut watch);
+                waiting.insert(position, files.and_then(|files| step.migrate(&session, &discard).map(|()| files)));
+            }
+        }
+
+        let most = self.project.settings.parallel_steps().max(1) as usize;
+        std::thread::scope(|scope| {
+            let ((sender, reports), mut running) = (mpsc::channel(), 0);
+            loop {
+                let may_start = running < most && !cancel.is_asked();
+                if let Some((position, ready)) =
+                    may_start.then(|| next(&mut waiting, &ties, recorder, progress)).flatten()
+                {
+                    let offset = recorder.elapsed();
+                    let record = recorder.step(position);
+                    (record.status, record.offset) = (Status::Running, offset);
+                    let (record, fork) = (record.clone(), session.fork());
+                    let worker =
+                        Worker { flow: &flows[position], position, run, is_rehearsal, cancel, sender: sender.clone() };
+                    thread().spawn_scoped(scope, move || worker.work(record, fork, ready)).at("a step's thread")?;
+                    running += 1;
+                    continue;
+                }
+                if running == 0 {
+                    return Ok(());
+                }
+                loop {
+                    recorder.save_if_due();
+                    progress(Event::Going(&recorder.run));
+                    match reports.recv_timeout(POLL) {
+                        Ok((position, Report::Going(news, starting))) => {
+                            starting
+                                .iter()
+                                .for_each(|statement| progress(Event::Statement(&news.interface, statement)));
+                            let record = recorder.step(position);
+                            let mut statements = std::mem::take(&mut record.statements);
+                            statements.extend_from_slice(&news.statements);
+                            *record = StepRun { statements, ..news };
+                        }
+                        Ok((position, Report::Over(record))) => {
+                            progress(Event::Over(&record));
+                            *recorder.step(position) = record;
+                            running -= 1;
+                            break;
+                        }
+                        Err(_) => {}
+                    }
+                }
+            }
+        })
+    }
+}
+
+/// Takes the first step that can start, and on the way skips those behind a failure.
+fn next(
+    waiting: &mut BTreeMap<usize, Ready>,
+    ties: &[Ties],
+    recorder: &mut Recorder,
+    progress: Progress,
+) -> Option<(usize, Ready)> {
+    for position in waiting.keys().copied().collect::<Vec<_>>() {
+        let (Ties { needs, rivals }, steps) = (&ties[position], &recorder.run.steps);
+        if let Some(cause) = needs.iter().map(|&needed| &steps[needed]).find(|step| step.status == Status::Failed) {
+            let error = Some(format!("{} failed", cause.interface));
+            let record = recorder.step(position);
+            (record.status, record.error) = (Status::Skipped, error);
+            progress(Event::Over(record));
+            waiting.remove(&position);
+        } else if needs.iter().chain(rivals).all(|&earlier| steps[earlier].status.is_over()) {
+            return waiting.remove_entry(&position);
+        }
+    }
+    None
+}
+
+struct Worker<'a> {
+    flow: &'a Flow,
+    position: usize,
+    run: i64,
+    is_rehearsal: bool,
+    cancel: &'a Cancel,
+    sender: Sender<(usize, Report)>,
+}
+
+impl Worker<'_> {
+    fn work(self, mut record: StepRun, mut session: Result<Session>, ready: Ready) {
+        let start = Instant::now();
+        let outcome = match &mut session {
+            Ok(session) => catch_unwind(AssertUnwindSafe(|| self.load(&mut record, session, &ready?)))
+                .unwrap_or_else(|_| Err(Error::Failed("a fault in Starwright itself stopped the step".to_owned()))),
+            Err(error) => Err(Error::Failed(error.to_string())),
+        };
+        (record.seconds, record.doing) = (start.elapsed().as_secs_f64(), None);
+        (record.status, record.error) = match outcome {
+            Ok(()) if record.counts.rejected > 0 => (Status::Warned, None),
+            Ok(()) => (Status::Succeeded, None),
+            Err(_) if self.cancel.is_asked() => (Status::Cancelled, None),
+            Err(error) => {
+                record.at_fault = blame::place(session.as_ref().ok(), self.flow, &record, &error, self.run);
+                (Status::Failed, Some(error.to_string()))
+            }
+        };
+        if let (Ok(session), Status::Failed) = (&session, record.status) {
+            record.committed_in = resume::has_committed(session, self.flow, &record, self.run).then_some(self.run);
+        }
+        drop(session);
+        self.send(Report::Over(record));
+    }
+
+    fn load(&self, record: &mut StepRun, session: &mut Session, files: &[Vec<DataFile>]) -> Result<()> {
+        let target = self.flow.target.as_ref().filter(|_| self.is_rehearsal);
+        let before = target.map(|target| rehearse::before(session, target)).transpose()?;
+        let mut sent = record.statements.len();
+        let mut watch = |record: &mut StepRun, starting: Option<&Statement>| {
+            record.doing = starting.map(|statement| statement.name.clone());
+            let statements = record.statements.get(sent..).unwrap_or_default().to_vec();
+            sent = record.statements.len();
+            self.send(Report::Going(StepRun { statements, ..without_statements(record) }, starting.cloned()));
+        };
+        Step::new(self.flow, record).watched(&mut watch).load(session, files, self.run)?;
+        record.rehearsed =
+            target.zip(before).map(|(target, rows)| rehearse::after(session, target, rows)).transpose()?;
+        Ok(())
+    }
+
+    fn send(&self, report: Report) {
+        // Nobody listens only if the pass has failed already.
+        let _ = self.sender.send((self.position, report));
+    }
+}

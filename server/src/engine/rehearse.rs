@@ -1,0 +1,68 @@
+//! A rehearsal is an ordinary run on a copy of the warehouse, which also notes what each step changes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use duckdb::Connection;
+use starwright_core::api::{Heading, Rehearsed, Rows};
+use starwright_core::flow::Target;
+use starwright_core::sql::{operate, session};
+
+use super::Engine;
+use super::run::{Prepared, Progress};
+use super::session::Session;
+use super::warehouse::{Turn, Warehouse};
+use crate::error::{Context, Result};
+
+impl Engine {
+    pub(super) fn rehearse(&self, prepared: &mut Prepared, progress: Progress) -> Result<()> {
+        let folder = self.history()?.path_of(prepared.run().id, "rehearsal");
+        fs::create_dir_all(&folder).at(folder.display())?;
+        let copy = folder.join("warehouse.duckdb");
+        let outcome = self
+            .patiently(prepared, progress, |engine| engine.copy_warehouse(&copy))
+            .and_then(|()| Engine { warehouse: Warehouse::new(copy), ..self.clone() }.pass(prepared, progress));
+        outcome.and(fs::remove_dir_all(&folder).at(folder.display()))
+    }
+
+    /// Closing the file after copying it drops DuckDB's lock, so that is the last thing done under the lock.
+    fn copy_warehouse(&self, copy: &Path) -> Result<()> {
+        let (turn, path) =
+            (self.warehouse.turn(self.patience, self.cancel.as_deref(), |_| None::<()>)?, self.warehouse.path());
+        if let Turn::Own(lock) = &turn {
+            lock.announce("a rehearsal that is copying it");
+        }
+        if !path.exists() {
+            return Ok(());
+        }
+        // It keeps other programs from writing meanwhile.
+        let reader = Connection::open_in_memory()?;
+        let attached = reader.execute_batch(&session::attach(&path.to_string_lossy(), true));
+        attached.map_err(|error| self.warehouse.refusal(error.into()))?;
+        let log = |path: &Path| PathBuf::from(format!("{}.wal", path.display()));
+        if log(path).exists() {
+            fs::copy(log(path), log(copy)).at("a copy of the warehouse")?;
+        }
+        fs::copy(path, copy).map(drop).at("a copy of the warehouse")
+    }
+}
+
+/// Gives the number of rows.
+pub(super) fn before(session: &Session, target: &Target) -> Result<u64> {
+    session.execute(&operate::keep_before(target))
+}
+
+pub(super) fn after(session: &Session, target: &Target, rows_before: u64) -> Result<Rehearsed> {
+    let heading = |(name, column): (&String, &starwright_core::project::Column)| Heading {
+        name: name.clone(),
+        data_type: column.data_type.clone(),
+    };
+    let [before, after] = operate::differences(target).map(|query| -> Result<Rows> {
+        let rows = session.rows(&query)?;
+        let total = rows.first().and_then(|row| row.first()?.as_ref()?.parse().ok()).unwrap_or_default();
+        let rows = rows.into_iter().map(|row| row.into_iter().skip(1).collect()).collect();
+        Ok(Rows { columns: target.datastore.columns.iter().map(heading).collect(), rows, total })
+    });
+    let rows_after = session.count(&operate::count_after(target))?;
+    Ok(Rehearsed { target: target.reference.to_string(), rows_before, rows_after, before: before?, after: after? })
+}

@@ -1,0 +1,69 @@
+//! Published versions, schedules and contexts.
+
+use axum::extract::{Path, Query, Request, State};
+use axum::{Json, Router};
+use chrono::Utc;
+use serde::Deserialize;
+use starwright_core::api::{AskPause, AskPlan, AskPublish, Drafted, Outlook, Scheduled, Version};
+use tower::ServiceExt;
+
+use super::reply::Body;
+use super::route::{GET, POST, PUT, Route};
+use super::{blocking, with_engine};
+use crate::error::Result;
+use crate::schedule;
+use crate::store::Store;
+
+const LISTED: usize = 100;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::reads(GET, "/api/published", versions, "The published versions, newest first, without their files"),
+        Route::changes(POST, "/api/published", publish, "Publish the saved project; null if nothing differs"),
+        Route::reads(GET, "/api/published/{number}", version, "One version, with its files"),
+        Route::reads(GET, "/api/schedules", schedules, "The published schedules, with their next times"),
+        Route::changes(PUT, "/api/schedules", pause, "Pause a schedule, or unpause it"),
+        Route::reads(POST, "/api/outlook", outlook, "A plan's errors and next times, as it stands"),
+    ]
+}
+
+#[derive(Deserialize)]
+struct Chosen {
+    context: Option<String>,
+}
+
+/// Any route takes `?context=NAME`, where an empty name is the project itself. Without it, the server's own serves.
+/// The handler is then given a store in that context, so none can overlook it.
+pub fn in_contexts(routes: Router<Store>, store: Store) -> Router {
+    let usual: Router = routes.clone().with_state(store.clone());
+    Router::new().fallback(move |Query(Chosen { context }): Query<Chosen>, request: Request| match context {
+        Some(name) => {
+            routes.with_state::<()>(store.in_context(Some(name).filter(|name| !name.is_empty()))).oneshot(request)
+        }
+        None => usual.oneshot(request),
+    })
+}
+
+async fn versions(State(store): State<Store>) -> Result<Json<Vec<Version>>> {
+    blocking(move || store.versions(LISTED)).await.map(Json)
+}
+
+async fn version(State(store): State<Store>, Path(number): Path<u32>) -> Result<Json<Version>> {
+    blocking(move || store.version(number)).await.map(Json)
+}
+
+async fn publish(State(store): State<Store>, Body(ask): Body<AskPublish>) -> Result<Json<Option<Version>>> {
+    blocking(move || store.publish(&ask, Utc::now())).await.map(Json)
+}
+
+async fn schedules(State(store): State<Store>) -> Result<Json<Vec<Scheduled>>> {
+    blocking(move || schedule::list(&store.in_own_context(), Utc::now())).await.map(Json)
+}
+
+async fn pause(State(store): State<Store>, Body(ask): Body<AskPause>) -> Result<Json<Scheduled>> {
+    blocking(move || schedule::pause(&store.in_own_context(), &ask, Utc::now())).await.map(Json)
+}
+
+async fn outlook(State(store): State<Store>, Body(body): Body<Drafted<AskPlan>>) -> Result<Json<Outlook>> {
+    with_engine(store, body.draft, move |engine| engine.outlook(&body.ask.plan)).await
+}

@@ -1,0 +1,103 @@
+//! Published versions: each is the project's files as they were, in one file that never changes.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use chrono::{DateTime, Utc};
+use starwright_core::api::{AskPublish, FileChange, Version};
+use starwright_core::diagnostic::Diagnostic;
+use starwright_core::project::{Files, Project};
+
+use super::{Store, temporary_beside};
+use crate::engine::{Engine, Patience};
+use crate::error::{Context, Error, Result};
+
+const FOLDER: &str = ".starwright/versions";
+
+impl Store {
+    fn version_path(&self, number: u32) -> PathBuf {
+        self.root.join(FOLDER).join(format!("{number}.json"))
+    }
+
+    /// Newest first.
+    pub fn version_numbers(&self) -> Result<Vec<u32>> {
+        let entries = match fs::read_dir(self.root.join(FOLDER)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.and_then(Iterator::collect::<io::Result<Vec<_>>>).at(FOLDER)?,
+        };
+        let number = |entry: &fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".json")?.parse().ok();
+        let mut numbers: Vec<u32> = entries.iter().filter_map(number).collect();
+        numbers.sort_by(|a, b| b.cmp(a));
+        Ok(numbers)
+    }
+
+    pub fn version(&self, number: u32) -> Result<Version> {
+        let path = self.version_path(number);
+        match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Err(Error::NotFound(format!("there is no version {number}")))
+            }
+            bytes => serde_json::from_slice(&bytes.at(path.display())?).at(path.display()),
+        }
+    }
+
+    /// Newest first, without their files.
+    pub fn versions(&self, count: usize) -> Result<Vec<Version>> {
+        let listed = |number| Ok(Version { files: Files::new(), ..self.version(number)? });
+        self.version_numbers()?.into_iter().take(count).map(listed).collect()
+    }
+
+    pub fn last_version(&self) -> Result<Option<Version>> {
+        self.version_numbers()?.first().map(|number| self.version(*number)).transpose()
+    }
+
+    pub fn published(&self) -> Result<Version> {
+        self.last_version()?
+            .ok_or_else(|| Error::NotFound("nothing is published yet: `starwright publish` does that".to_owned()))
+    }
+
+    /// Copies what these changes would replace, so that restoring a version loses no work. Gives the folder, if any.
+    pub fn set_aside(&self, changes: &[FileChange]) -> Result<Option<String>> {
+        let folder = format!(".starwright/replaced/{}", Utc::now().format("%Y-%m-%dT%H-%M-%S%.3f"));
+        let replaced: Vec<_> =
+            changes.iter().filter_map(|change| Some((&change.path, change.base.as_ref()?))).collect();
+        for (path, text) in &replaced {
+            let path = self.root.join(&folder).join(path);
+            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text)).at(&folder)?;
+        }
+        Ok((!replaced.is_empty()).then_some(folder))
+    }
+
+    /// Refuses a project with errors. `None` if the last version is the same already.
+    pub fn publish(&self, ask: &AskPublish, now: DateTime<Utc>) -> Result<Option<Version>> {
+        let (project, note) = match ask.from {
+            Some(number) if ask.note.is_empty() => {
+                (Project::read(self.version(number)?.files), format!("Back to version {number}"))
+            }
+            Some(number) => (Project::read(self.version(number)?.files), ask.note.clone()),
+            None => (self.project()?, ask.note.clone()),
+        };
+        let files = Files::clone(&project.files);
+        let mut errors = Engine::new(&self.in_context(None), project, Patience::Endless(|_| ())).check()?;
+        errors.retain(Diagnostic::is_error);
+        if !errors.is_empty() {
+            return Err(Error::Invalid(errors));
+        }
+        // Held until the end, so that two who publish at once get different numbers.
+        let folder = fs::File::open(&self.root).at(self.root.display())?;
+        folder.lock().at(self.root.display())?;
+        let last = self.last_version()?;
+        if last.as_ref().is_some_and(|last| last.differences(&files).is_empty()) {
+            return Ok(None);
+        }
+        let version = Version { number: last.map_or(0, |last| last.number) + 1, published: now, note, files };
+        let path = self.version_path(version.number);
+        let mut file = temporary_beside(&path).at(FOLDER)?;
+        file.write_all(&serde_json::to_vec(&version).at(FOLDER)?)
+            .and_then(|()| file.as_file().sync_all())
+            .at(FOLDER)?;
+        file.persist(&path).at(FOLDER)?;
+        Ok(Some(Version { files: Files::new(), ..version }))
+    }
+}
