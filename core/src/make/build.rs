@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::links::{flag_behind, flag_text};
 use super::{Link, Recipe, Shape, Use, is_dated};
 use crate::edit::Refusal;
 use crate::expr::column_text;
@@ -10,6 +9,7 @@ use crate::project::{
     Column, Dataset, Datastore, Interface, Load, Location, Lookup, Model, Object, Project, Role, Rule, Strategy, find,
     object_name, unique_name,
 };
+use crate::propose::holders::{flag_behind, flag_text};
 use crate::propose::side::without_prefix;
 use crate::setup;
 use crate::sql::{DataType, Kind};
@@ -89,7 +89,7 @@ impl Draft<'_> {
         for (name, own) in recipe.columns.iter().filter(|(_, own)| **own != Use::LeftOut) {
             let declared = self.declared(name)?;
             let (data_type, mapping) = match recipe.shape {
-                Shape::Junk => (DataType::text(), flag_text(&self.alias, name, declared)),
+                Shape::Junk => (DataType::text(), flag_text(&self.alias, name, Some(&declared.data_type))),
                 // A length that fits a code would cut the labels of the default rows short.
                 Shape::Dimension => (declared.data_type.stored(), column_text(&self.alias, name)),
                 Shape::Fact => (declared.data_type.clone(), column_text(&self.alias, name)),
@@ -118,7 +118,9 @@ impl Draft<'_> {
             let (declared, value) = (self.declared(own)?, column_text(&self.alias, own));
             let wanted = dimension.columns.get(theirs).map(|column| column.data_type.kind());
             let value = match (wanted, declared.data_type.kind()) {
-                _ if flag_behind(self.project, reference, theirs).is_some() => flag_text(&self.alias, own, declared),
+                _ if flag_behind(self.project, reference, theirs).is_some() => {
+                    flag_text(&self.alias, own, Some(&declared.data_type))
+                }
                 (Some(Kind::Date), kind) if is_dated(kind) && kind != Kind::Date => format!("CAST({value} AS DATE)"),
                 (Some(Kind::Time), kind) if is_dated(kind) || kind == Kind::Time => {
                     format!("make_time(hour({value}), minute({value}), 0)")

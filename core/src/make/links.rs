@@ -2,15 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::{Recipe, ends_as_key, is_dated, tells_of_change};
-use crate::expr::column_text;
-use crate::project::{Column, Datastore, DatastoreRef, Project, Role, find, object_name};
-use crate::propose::is_common;
-use crate::propose::side::{KEY_WORDS, Side, without_prefix};
+use super::{Recipe, ends_as_key, is_dated};
+use crate::project::{Datastore, DatastoreRef, Project, object_name};
+use crate::propose::holders::{Offer, event, holders, tells_of_change};
+use crate::propose::side::{Side, without_prefix};
 use crate::sql::Kind;
-
-/// What a junk dimension holds for a NULL flag, since NULL can be neither part of a key nor looked up.
-const NO_FLAG: &str = "Not given";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Link {
@@ -39,24 +35,6 @@ impl Link {
     }
 }
 
-/// A flag as a junk dimension keeps it, and as a fact must look it up.
-pub(super) fn flag_text(alias: &str, column: &str, declared: &Column) -> String {
-    let value = column_text(alias, column);
-    let text = if declared.data_type.is_text() { value } else { format!("CAST({value} AS VARCHAR)") };
-    format!("coalesce({text}, '{NO_FLAG}')")
-}
-
-/// The source's column of which a column of a junk dimension is made.
-pub(super) fn flag_behind<'a>(project: &'a Project, dimension: &DatastoreRef, key: &str) -> Option<&'a String> {
-    let loader = project.interfaces.values().find(|it| it.target.as_ref() == Some(dimension))?;
-    let dataset = loader.datasets.first()?;
-    let (_, mapping) = find(&dataset.mappings, key)?;
-    dataset.sources.iter().find_map(|(alias, source)| {
-        let mut columns = project.datastores.get(&source.parse::<DatastoreRef>().ok()?)?.columns.iter();
-        columns.find(|(name, column)| flag_text(alias, name, column) == *mapping).map(|(name, _)| name)
-    })
-}
-
 /// The type of a natural key of one column.
 fn key_kind(dimension: &Datastore) -> Option<Kind> {
     let [key] = dimension.load_key()[..] else { return None };
@@ -74,7 +52,12 @@ pub(super) fn has_date_dimension(project: &Project) -> bool {
 
 pub(super) fn propose(project: &Project, recipe: &Recipe) -> Vec<Link> {
     let Some(source) = project.datastores.get(&recipe.source) else { return Vec::new() };
-    let event = recipe.times.iter().min_by_key(|name| tells_of_change(name));
+    let source_name = recipe.source.to_string();
+    let side = Side::new(project, &source_name);
+    let offers: Vec<Offer> = side.fields.iter().map(|field| ("", field)).collect();
+    let column = |(_, field): Offer| source.columns.get_key_value(field.name).map(|(name, _)| name);
+    let event = event(&offers).and_then(column);
+
     let mut links = Vec::new();
     for (reference, dimension) in dimensions(project) {
         let (key, has_history) = (dimension.load_key(), dimension.validity().is_some());
@@ -86,11 +69,18 @@ pub(super) fn propose(project: &Project, recipe: &Recipe) -> Vec<Link> {
             at: event.filter(|_| has_history).cloned(),
         };
         let kinds = source.columns.iter().map(|(name, column)| (name, column.data_type.kind()));
-        let candidates = |key: &str| holders(project, source, reference, dimension, key);
+        let name = reference.to_string();
+        let table = Side::new(project, &name);
+        let candidates = |key: &str| -> Vec<&String> {
+            let part = table.fields.iter().filter(|field| field.name == key);
+            part.flat_map(|part| holders(project, &table, part, None, &offers)).filter_map(column).collect()
+        };
+
         let mut found: Vec<Link> = match (key_kind(dimension), &key[..]) {
             (Some(Kind::Date), _) => {
+                let main = event.or(recipe.times.first());
                 let dates = recipe.times.iter();
-                dates.map(|name| link(vec![Some(name)], Some(name) == event || !tells_of_change(name))).collect()
+                dates.map(|name| link(vec![Some(name)], Some(name) == main || !tells_of_change(name))).collect()
             }
             (Some(Kind::Time), _) => kinds
                 .filter(|(_, kind)| *kind == Kind::Time || (is_dated(*kind) && *kind != Kind::Date))
@@ -110,36 +100,4 @@ pub(super) fn propose(project: &Project, recipe: &Recipe) -> Vec<Link> {
     }
     links.sort_by_key(|link| !link.is_used);
     links
-}
-
-/// The source's columns whose names say that they hold this part of a dimension's natural key, best first.
-fn holders<'a>(
-    project: &Project,
-    source: &'a Datastore,
-    reference: &DatastoreRef,
-    dimension: &Datastore,
-    key: &str,
-) -> Vec<&'a String> {
-    if let Some(flag) = flag_behind(project, reference, key) {
-        return find(&source.columns, flag).map(|(name, _)| name).into_iter().collect();
-    }
-    let (words, is_alone) = (object_name(key), dimension.load_key().len() == 1);
-    let nouns = Side::new(project, &reference.to_string()).nouns;
-    let mut names: Vec<String> = nouns.iter().map(|noun| format!("{noun}_{words}")).collect();
-    names.extend((!is_common(&words)).then_some(words));
-    let is_alike = |column: &Column| {
-        let own = dimension.columns.get(key).map(|key| &key.data_type);
-        own.is_some_and(|own| own.is_text() == column.data_type.is_text()) && column.role != Some(Role::SurrogateKey)
-    };
-    let called = |is_so: &dyn Fn(&str, &Column) -> bool| -> Vec<&'a String> {
-        source.columns.iter().filter(|(name, column)| is_so(&object_name(name), column)).map(|(name, _)| name).collect()
-    };
-    let mut found = called(&|own, _| names.iter().any(|name| name.replace('_', "") == own.replace('_', "")));
-    if found.is_empty() && is_alone {
-        let is_for = |own: &str, noun: &String| own == noun || KEY_WORDS.iter().any(|it| own == format!("{noun}_{it}"));
-        found = called(&|own, column| is_alike(column) && nouns.iter().any(|noun| is_for(own, noun)));
-    }
-    let in_roles = called(&|own, _| names.iter().any(|name| name.contains('_') && own.ends_with(&format!("_{name}"))));
-    found.extend(in_roles.into_iter().filter(|name| !found.contains(name)).collect::<Vec<_>>());
-    found
 }

@@ -13,13 +13,12 @@ pub use links::Link;
 use crate::project::{
     Calendar, Datastore, DatastoreRef, Location, Object, OnChange, Project, object_name, unique_name,
 };
+use crate::propose::holders::tells_of_change;
 use crate::propose::side::{KEY_WORDS, Side, without_prefix};
 use crate::refactor::is_taken;
 use crate::setup::{self, WAREHOUSE_MODEL};
 use crate::sql::Kind;
 
-/// In the name of a column that says when its row changed.
-const CHANGE_WORDS: [&str; 6] = ["changed", "update", "modified", "effective", "valid_from", "as_of"];
 /// In the name of a column that is likely to have few values.
 const FLAG_WORDS: [&str; 9] = ["is", "has", "flag", "ind", "status", "type", "method", "channel", "priority"];
 
@@ -175,10 +174,6 @@ impl Recipe {
 
 fn is_dated(kind: Kind) -> bool {
     matches!(kind, Kind::Date | Kind::Timestamp | Kind::TimestampWithZone)
-}
-
-fn tells_of_change(column: &str) -> bool {
-    CHANGE_WORDS.iter().any(|word| object_name(column).contains(word))
 }
 
 fn is_flag(column: &str, kind: Kind) -> bool {

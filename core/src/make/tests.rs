@@ -106,6 +106,17 @@ fn a_fact_looks_flags_up_as_its_junk_dimension_keeps_them() {
 }
 
 #[test]
+fn a_lookup_added_by_hand_matches_as_a_proposed_one_does() {
+    let project = with(&[("customers", Shape::Dimension), ("sales", Shape::Junk), ("sales", Shape::Fact)]);
+    let dataset = &project.interfaces["fact_sales"].datasets[0];
+    for alias in ["customer", "sale_flags"] {
+        let made = &dataset.lookups[alias];
+        let by_hand = crate::propose::lookup(&project, dataset, &made.datastore, crate::propose::Clue::None);
+        assert_eq!((&by_hand.matches, &by_hand.at), (&made.matches, &made.at), "{alias}");
+    }
+}
+
+#[test]
 fn what_cannot_be_made_is_refused() {
     let project = with(&[("customers", Shape::Dimension)]);
     let refusal = |recipe: Recipe| project.edited(Edit::Make(recipe.into())).unwrap_err();

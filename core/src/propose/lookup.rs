@@ -1,6 +1,6 @@
 //! How a datastore is probably looked up, and which column of the target wants its key.
 
-use super::is_common;
+use super::holders::{Offer, event, fits, flag_behind, flag_text, holders, is_other_time, is_time_of_day};
 use super::side::{Field, KEY_WORDS, Side};
 use crate::edit::fitted;
 use crate::expr::column_text;
@@ -11,8 +11,6 @@ use crate::sql::{DataType, Kind};
 
 const BAND_WORDS: [[&str; 2]; 6] =
     [["from", "to"], ["min", "max"], ["low", "high"], ["lo", "hi"], ["lower", "upper"], ["start", "end"]];
-/// These times say nothing of when a fact happened.
-const OTHER_TIMES: [&str; 4] = ["birth", "modif", "update", "load"];
 
 /// What the user has pointed at.
 #[derive(Clone, Copy)]
@@ -23,8 +21,6 @@ pub enum Clue<'a> {
     /// The target's column that the lookup is to fill.
     Fills(&'a str),
 }
-
-type Offer<'a> = (&'a str, &'a Field<'a>);
 
 /// A value that can't be guessed is left empty, which is an error until it is written.
 pub fn lookup(project: &Project, dataset: &Dataset, reference: &DatastoreRef, clue: Clue) -> Lookup {
@@ -47,9 +43,10 @@ pub fn lookup(project: &Project, dataset: &Dataset, reference: &DatastoreRef, cl
     // A calendar's second column is the day or minute that its key stands for.
     let undeclared = || if is_calendar { table.fields.get(1) } else { table.likely_keys().next() };
     let key = table.named(&datastore.load_key()).unwrap_or_else(|| undeclared().into_iter().collect());
-    let names = |part: &Field| names(&table, part, role.as_deref().filter(|_| key.len() == 1));
-    let namesake = |part: &Field| names(part).iter().find_map(|name| called(&offers, name, part));
-    let meant = given.and_then(|(_, own)| key.iter().position(|part| names(part).iter().any(|it| own.is_called(it))));
+    let sole_role = role.as_deref().filter(|_| key.len() == 1);
+    let namesake = |part: &Field| holders(project, &table, part, sole_role, &offers).first().copied();
+    let meant = given.and_then(|own| key.iter().position(|it| !holders(project, &table, it, None, &[own]).is_empty()));
+
     let is_keyed = if given.is_some() { meant.is_some() } else { key.iter().any(|part| namesake(part).is_some()) };
     let band = band_ends(datastore).and_then(|ends| table.named(&ends)?.try_into().ok());
     let band = band.filter(|[from, _]: &[&Field; 2]| !is_keyed && given.is_none_or(|(_, own)| fits(own, from)));
@@ -74,27 +71,19 @@ pub fn lookup(project: &Project, dataset: &Dataset, reference: &DatastoreRef, cl
             };
             let is_moment = matches!(part.data_type.map(DataType::kind), Some(Kind::Date | Kind::Time));
             let value = given.filter(|_| meant == Some(index)).or_else(|| namesake(part));
-            lookup.matches.insert(part.name.to_owned(), text(value.or_else(|| is_moment.then(by_type)?), part));
+            let value = match value.or_else(|| is_moment.then(by_type)?) {
+                Some((alias, flag)) if flag_behind(project, reference, part.name).is_some() => {
+                    flag_text(alias, flag.name, flag.data_type)
+                }
+                value => text(value, part),
+            };
+            lookup.matches.insert(part.name.to_owned(), value);
         }
     }
     if datastore.validity().is_some() {
-        let times = offers.iter().filter(|(_, field)| is_time(field) && !is_other_time(field));
-        lookup.at = times.map(|(alias, field)| column_text(alias, field.name)).next();
+        lookup.at = event(&offers).map(|(alias, field)| column_text(alias, field.name));
     }
     lookup
-}
-
-/// What a value for this part of the key may be called, best first.
-fn names(table: &Side, part: &Field, role: Option<&str>) -> Vec<String> {
-    let of = |noun: &str| [format!("{noun}_{}", part.words), format!("{noun}_id"), noun.to_owned()];
-    let own = (!is_common(&part.words)).then(|| part.words.clone());
-    let is_sole = table.datastore.is_none_or(|it| it.load_key().len() < 2);
-    let nouns = table.nouns.iter().flat_map(|noun| of(noun).into_iter().take(if is_sole { 3 } else { 1 }));
-    role.into_iter().flat_map(of).chain(own).chain(nouns).collect()
-}
-
-fn called<'a>(offers: &[Offer<'a>], name: &str, part: &Field) -> Option<Offer<'a>> {
-    offers.iter().copied().find(|(_, field)| field.is_called(name) && fits(field, part))
 }
 
 /// The first that has a word which starts with one of these: `shipped_on` for `ship`.
@@ -107,23 +96,6 @@ fn sharing<'a>(offers: &[Offer<'a>], words: Vec<&str>, part: &Field) -> Option<O
 
 fn first_time<'a>(offers: &[Offer<'a>], part: &Field) -> Option<Offer<'a>> {
     offers.iter().copied().find(|(_, field)| field.data_type.is_some() && fits(field, part) && !is_other_time(field))
-}
-
-fn is_time(field: &Field) -> bool {
-    matches!(field.data_type.map(DataType::kind), Some(Kind::Date | Kind::Timestamp | Kind::TimestampWithZone))
-}
-
-fn is_other_time(field: &Field) -> bool {
-    OTHER_TIMES.iter().any(|word| field.words.contains(word))
-}
-
-fn is_time_of_day(value: &Field, part: &Field) -> bool {
-    let [value, part] = [value, part].map(|field| field.data_type.map(DataType::kind));
-    matches!((value, part), (Some(Kind::Timestamp | Kind::TimestampWithZone), Some(Kind::Time)))
-}
-
-fn fits(value: &Field, part: &Field) -> bool {
-    value.compares_with(part) || (is_time(value) && is_time(part)) || is_time_of_day(value, part)
 }
 
 fn text(value: Option<Offer>, part: &Field) -> String {

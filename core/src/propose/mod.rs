@@ -1,5 +1,6 @@
 //! Joins and lookups that a datastore just added to a dataset probably wants.
 
+pub(crate) mod holders;
 mod lookup;
 pub(crate) mod side;
 
