@@ -4,6 +4,7 @@ mod combine;
 mod compare;
 mod dataset;
 mod datastore;
+mod history;
 mod interface;
 mod lookup;
 mod places;

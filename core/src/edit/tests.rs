@@ -112,6 +112,23 @@ fn typing_is_one_undo_step_and_no_change_is_none() {
 }
 
 #[test]
+fn undo_outlives_a_change_on_disk_but_never_takes_it_back() {
+    let (mut workspace, (_, site)) = (workspace(), shop());
+    workspace.apply(column("dw.sales", "ship_to", ColumnEdit::Remove), None).unwrap();
+    workspace.mark_saved(&workspace.draft());
+    workspace.apply(site.edit(DatasetEdit::RemoveFilter(0)), None).unwrap();
+    let theirs = [("models/dw/sales.yaml", "columns: {amount: DOUBLE}\n"), ("interfaces/new.yaml", "distinct: true")];
+    workspace.notice(&theirs.map(|(path, text)| (path.to_owned(), Some(text.to_owned()))).into());
+
+    workspace.undo();
+    assert_eq!(site.find(workspace.project()).unwrap().filters.len(), 2);
+    assert!(workspace.draft().is_empty() && !workspace.can_undo());
+    workspace.redo();
+    assert_eq!(workspace.draft().keys().collect::<Vec<_>>(), [SALES]);
+    assert!(workspace.project().interfaces["new"].distinct);
+}
+
+#[test]
 fn a_change_on_disk_arrives_unless_the_file_is_edited_here() {
     let (mut workspace, (_, site)) = (workspace(), shop());
     workspace.apply(site.edit(DatasetEdit::RemoveFilter(0)), None).unwrap();

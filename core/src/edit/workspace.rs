@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::history::carry_over;
 use super::{Edit, Refusal};
 use crate::api::{Draft, FileChange};
 use crate::diagnostic::Place;
@@ -193,10 +194,12 @@ impl Workspace {
 
     fn rebase(&mut self, files: Files, mut draft: Draft) {
         draft.retain(|path, _| !self.mended.contains_key(path));
-        // An earlier step would bring back what the other person replaced.
-        (self.undo, self.redo) = Default::default();
+
         self.saved = Project::read(files.clone());
-        self.switch_to(if draft.is_empty() { self.saved.clone() } else { Project::read_drafted(files, &draft) });
+        let old =
+            self.switch_to(if draft.is_empty() { self.saved.clone() } else { Project::read_drafted(files, &draft) });
+        carry_over(&mut self.undo, &old, &self.project);
+        carry_over(&mut self.redo, &old, &self.project);
     }
 }
 
