@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use starwright_core::canvas::{Part, Spot};
 use starwright_core::flow::{Branch, Input, Node};
-use starwright_core::sql::profile::Tally;
+use starwright_core::sql::profile::{Pairing, Tally};
 
 use super::Designer;
 use crate::state::{Derived, latest};
@@ -20,7 +20,7 @@ struct Measured {
     tally: Tally,
     /// The aliases on each side of a join.
     sides: [String; 2],
-    multiplied: Option<(u64, u64)>,
+    pairing: Option<Pairing>,
 }
 
 fn aliases(branch: &Branch, input: Input) -> Vec<&str> {
@@ -41,7 +41,7 @@ fn measured(designer: Designer, part: Part) -> Derived<Option<Measured>> {
         let join = branch.joins.iter().find(|join| node == Node::Join { dataset, index: join.index });
         let sides = [join.map(|join| join.left), join.and_then(|join| join.right)];
         let sides = sides.map(|side| side.map(|side| aliases(branch, side).join(" ⋈ ")).unwrap_or_default());
-        Some(Measured { tally, sides, multiplied: join.and_then(|join| tally.multiplied(join.kind)) })
+        Some(Measured { tally, sides, pairing: join.and_then(|join| tally.pairing(join.kind)) })
     })
 }
 
@@ -62,7 +62,7 @@ pub fn percent(rows_out: u64, rows_in: u64) -> String {
 pub fn in_pill(designer: Designer, part: &Part) -> AnyView {
     let (is_join, measured) = (matches!(part, Part::Join(_)), measured(designer, part.clone()));
     let text = move || {
-        let Measured { tally, multiplied, .. } = measured.get()?;
+        let Measured { tally, pairing, .. } = measured.get()?;
         if !is_join {
             return Some(view! { <span>"keeps "{share(tally)}</span> }.into_any());
         }
@@ -70,7 +70,7 @@ pub fn in_pill(designer: Designer, part: &Part) -> AnyView {
         let view = view! {
             <span>{format!("{} → {}", grouped(tally.rows_in), grouped(tally.rows_out))}</span>
             {unmatched.map(|rows| view! { <span class="unmatched">{format!(" {} unmatched", grouped(rows))}</span> })}
-            {multiplied.map(|_| view! { <span class="warning" role="img" aria-label="multiplies rows" title="Multiplies rows">" ▲"</span> })}
+            {pairing.is_some_and(Pairing::multiplies).then(|| view! { <span class="warning" role="img" aria-label="multiplies rows" title="Multiplies rows">" ▲"</span> })}
         };
         Some(view.into_any())
     };
@@ -78,10 +78,26 @@ pub fn in_pill(designer: Designer, part: &Part) -> AnyView {
         .into_any()
 }
 
+/// Repeating one side is what most joins are for, so only repeating both is a warning.
+fn repeats(pairing: Pairing, left: &str, right: &str) -> Option<AnyView> {
+    if pairing.multiplies() {
+        let text = format!(
+            "▲ This join multiplies rows: {} of {left} and {} of {right} make {}. A total over either would count some more than once.",
+            counted(pairing.left, "row"),
+            grouped(pairing.right),
+            grouped(pairing.pairs),
+        );
+        return Some(view! { <p class="problem warning">{text}</p> }.into_any());
+    }
+    let (one, many) = if pairing.left < pairing.right { (left, right) } else { (right, left) };
+    let text = format!("One {one} to many {many}: a total over {one} would count some rows more than once.");
+    (pairing.left != pairing.right).then(|| hint(text))
+}
+
 pub fn tally(designer: Designer, part: Part) -> AnyView {
     let (is_join, measured) = (matches!(part, Part::Join(_)), measured(designer, part));
     let shown = move || {
-        let Measured { tally, sides: [left, right], multiplied } = measured.get()?;
+        let Measured { tally, sides: [left, right], pairing } = measured.get()?;
         let line = |name: String, rows_in, unmatched| {
             view! { <tr><th scope="row">{name}</th><td>{grouped(rows_in)}</td><td>{grouped(unmatched)}</td></tr> }
         };
@@ -99,15 +115,9 @@ pub fn tally(designer: Designer, part: Part) -> AnyView {
                 format!("Keeps {} of {} ({})", grouped(tally.rows_out), counted(tally.rows_in, "row"), share(tally))
             }
         };
-        let warning = multiplied.map(|(matched, pairs)| {
-            let text = format!(
-                "▲ This join multiplies rows: {} of {left} with a partner in {right} make {}. A total over {left} would count some more than once.",
-                counted(matched, "row"),
-                grouped(pairs),
-            );
-            view! { <p class="problem warning">{text}</p> }
-        });
-        Some(view! { {heading("On the sample")}{sides}<p>{outcome}</p>{warning} })
+        Some(
+            view! { {heading("On the sample")}{sides}<p>{outcome}</p>{pairing.and_then(|it| repeats(it, &left, &right))} },
+        )
     };
     view! { <div class="tally" aria-busy=move || designer.analysis.tallies.is_busy.get().to_string()>{shown}</div> }
         .into_any()

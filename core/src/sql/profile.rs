@@ -75,6 +75,21 @@ pub struct Partners {
     pub right_unmatched: u64,
 }
 
+/// The rows of each side of a join that have a partner, and the pairs that they make.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pairing {
+    pub left: u64,
+    pub right: u64,
+    pub pairs: u64,
+}
+
+impl Pairing {
+    /// Whether rows of both sides come out more than once. Orders joined to their lines repeat only the orders.
+    pub fn multiplies(self) -> bool {
+        self.pairs > self.left.max(self.right)
+    }
+}
+
 impl Tally {
     /// From the row of [`Compiled::effect`].
     pub fn read(row: &[Option<String>]) -> Option<Self> {
@@ -88,10 +103,9 @@ impl Tally {
         Some(Self { rows_in, rows_out, partners })
     }
 
-    /// The left rows that have a partner and the pairs that they make, if some have more than one. Rows in and out
-    /// don't tell, since rows without a partner can hide as many repeats.
-    pub fn multiplied(self, kind: JoinKind) -> Option<(u64, u64)> {
-        let Partners { left_unmatched, right_unmatched, .. } = self.partners?;
+    /// Rows in and out don't tell whether any are repeated, since rows without a partner can hide as many repeats.
+    pub fn pairing(self, kind: JoinKind) -> Option<Pairing> {
+        let Partners { right_in, left_unmatched, right_unmatched } = self.partners?;
         let alone = match kind {
             JoinKind::Semi | JoinKind::Anti => return None,
             JoinKind::Inner | JoinKind::Cross => 0,
@@ -99,8 +113,11 @@ impl Tally {
             JoinKind::Right => right_unmatched,
             JoinKind::Full => left_unmatched + right_unmatched,
         };
-        let (matched, pairs) = (self.rows_in.saturating_sub(left_unmatched), self.rows_out.saturating_sub(alone));
-        (pairs > matched).then_some((matched, pairs))
+        Some(Pairing {
+            left: self.rows_in.saturating_sub(left_unmatched),
+            right: right_in.saturating_sub(right_unmatched),
+            pairs: self.rows_out.saturating_sub(alone),
+        })
     }
 }
 
@@ -160,19 +177,33 @@ UNION ALL
 mod tests {
     use super::*;
 
-    fn tally(counts: [u64; 5]) -> Tally {
-        Tally::read(&counts.map(|count| Some(count.to_string()))).unwrap()
+    /// Left rows, rows out, right rows, and the unmatched of each side.
+    fn multiplies(counts: [u64; 5], kind: JoinKind) -> bool {
+        Tally::read(&counts.map(|count| Some(count.to_string()))).unwrap().pairing(kind).unwrap().multiplies()
+    }
+
+    #[test]
+    fn one_to_many_multiplies_nothing_from_either_side() {
+        assert!(!multiplies([1000, 2614, 2614, 0, 0], JoinKind::Inner));
+        assert!(!multiplies([2614, 2614, 1000, 0, 0], JoinKind::Inner));
+        assert!(!multiplies([1, 50, 50, 0, 0], JoinKind::Cross));
+    }
+
+    #[test]
+    fn one_repeated_member_of_a_dimension_multiplies_its_facts() {
+        assert!(multiplies([1000, 1010, 101, 0, 0], JoinKind::Inner));
     }
 
     #[test]
     fn a_repeat_is_seen_even_where_unmatched_rows_hide_it() {
-        assert_eq!(tally([3, 3, 3, 1, 0]).multiplied(JoinKind::Inner), Some((2, 3)));
+        assert!(multiplies([4, 4, 4, 2, 2], JoinKind::Inner));
     }
 
     #[test]
     fn rows_that_an_outer_join_keeps_are_no_repeats() {
-        assert_eq!(tally([3, 5, 4, 1, 2]).multiplied(JoinKind::Full), None);
-        assert_eq!(tally([3, 4, 4, 1, 2]).multiplied(JoinKind::Right), None);
-        assert_eq!(tally([3, 4, 3, 1, 0]).multiplied(JoinKind::Left), Some((2, 3)));
+        assert!(!multiplies([3, 5, 4, 1, 2], JoinKind::Full));
+        assert!(!multiplies([3, 4, 4, 1, 2], JoinKind::Right));
+        assert!(!multiplies([3, 3, 2, 1, 0], JoinKind::Left));
+        assert!(multiplies([3, 5, 2, 1, 0], JoinKind::Left));
     }
 }
