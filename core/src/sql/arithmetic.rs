@@ -13,7 +13,7 @@ use super::{DataType, Kind};
 
 pub(super) const DIVISION_BY_ZERO: &str = "division by zero";
 /// DuckDB keeps a result in 64 bits, with this many digits, if both operands are kept so.
-const NARROW_DIGITS: u8 = 18;
+pub(super) const NARROW_DIGITS: u8 = 18;
 /// The places at which the error of several cut quotients is rounded away.
 const TRUSTED_PLACES: u8 = 10;
 /// Past these, too few digits would be left before the point, and floating point serves better.
@@ -69,7 +69,7 @@ pub(super) fn common_decimal(types: &[DataType]) -> Option<DataType> {
     (scale > 0 && is_tight).then(|| DataType::decimal(MAX_DIGITS, scale))
 }
 
-fn cast(term: &Term, to: DataType) -> Term {
+pub(super) fn cast(term: &Term, to: DataType) -> Term {
     if term.data_type.as_ref() == Some(&to) {
         return term.clone();
     }
@@ -176,42 +176,6 @@ impl Printer<'_> {
             return Ok(written);
         }
         Ok(Term::new(format!("coalesce(CAST({} AS DOUBLE), {})", exact.sql, written.sql)))
-    }
-
-    fn comparison(&mut self, expr: &Expr) -> Result<Term, Stop> {
-        let mut sides = self.children(expr, |_| Want::Compared)?;
-        self.make_alike(&mut sides.iter_mut().collect::<Vec<_>>())?;
-        let has_quotient = sides.iter().any(|side| side.sql.contains(" // "));
-        let exact = assemble(expr, &sides.into_iter().map(|side| steadied(side, 0)).collect::<Vec<_>>());
-        if !has_quotient {
-            return Ok(Term::new(exact));
-        }
-        // A divisor of zero leaves the exact form NULL. DuckDB's own answer, from infinity, then stands.
-        Ok(Term::new(format!("coalesce({exact}, {})", self.as_written(expr)?.sql)))
-    }
-
-    /// DuckDB compares text with a number or date by casting it to that type, so that `'2.6'` would equal 3.
-    pub(super) fn make_alike(&mut self, sides: &mut [&mut Term]) -> Result<(), Stop> {
-        let type_of = |side: &&mut Term| match &side.data_type {
-            Some(known) if known.is_text() && side.sql.starts_with('\'') => Ok(None),
-            _ if side.sql.parse::<f64>().is_ok_and(f64::is_finite) => Ok(Some(DataType::reported("BIGINT"))),
-            _ => self.type_of(side).map(Some),
-        };
-        let types: Vec<_> = sides.iter().map(type_of).collect();
-        let types = types.into_iter().collect::<Result<Vec<_>, Stop>>()?;
-        let finer = types.iter().flatten().find_map(|other| match (other.kind(), other.exact()) {
-            (Kind::Date, _) => Some(DataType::reported("TIMESTAMP")),
-            (_, Some((digits, scale))) => {
-                Some(DataType::decimal(MAX_DIGITS, (MAX_DIGITS - (digits - scale)).min(NARROW_DIGITS).max(scale)))
-            }
-            _ => None,
-        });
-        for (side, own) in sides.iter_mut().zip(&types) {
-            if let Some(finer) = finer.clone().filter(|_| own.as_ref().is_some_and(DataType::is_text)) {
-                **side = cast(side, finer);
-            }
-        }
-        Ok(())
     }
 
     fn sum(&mut self, expr: &Expr, want: Want) -> Result<Term, Stop> {

@@ -9,6 +9,7 @@ mod careful;
 pub mod catalogue;
 mod collect;
 mod combine;
+mod comparison;
 mod compile;
 mod conversion;
 mod convert;
