@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { designer, expect, PROPERTIES, test, writeEntity } from "./support/index.ts";
+import { designer, expect, MEMBERS, PROPERTIES, test, writeEntity } from "./support/index.ts";
 
 const inspector = (page: Page) => page.getByRole("complementary", { name: "Inspector" });
 const pill = (page: Page, text: string) => page.locator(".pill", { hasText: text });
@@ -20,8 +20,14 @@ test("a join and a filter count their rows, and a join that multiplies them warn
   // As many rows come out as go in, yet Paris is there twice.
   project.write("data/properties.csv", PROPERTIES.replace("3,USD", "1,USD"));
   await ui.button("Refresh").click();
-  await expect(inspector(page)).toContainText("multiplies rows: 2 rows of m with a partner in p make 3");
+  await expect(inspector(page)).toContainText("One m to many p");
   await expect(pill(page, "inner join")).toContainText("3 → 3 1 unmatched");
+  await expect(page.getByRole("img", { name: "multiplies rows" })).toHaveCount(0);
+
+  project.write("data/members.csv", MEMBERS.replace("3,Cash", "1,Cash"));
+  await ui.button("Refresh").click();
+  await expect(inspector(page)).toContainText("multiplies rows: 3 rows of m and 3 of p make 5");
+
   await expect(page.getByRole("img", { name: "multiplies rows" })).toBeVisible();
 });
 
@@ -54,6 +60,23 @@ test("rows that a load would reject are marked, also where an expression fails o
   await ui.field("Expression").fill("CAST(replace(m.name, 'Paris', '7') AS INTEGER)");
   await expect(rejected).toHaveText([/^2/]);
   await expect(ui.preview.locator("tbody tr:not(.rejected)")).toHaveText(["17"]);
+});
+
+test("rows come before their count, and a failure past the first of them is told", async ({ page, project }) => {
+  const ui = designer(page);
+  project.write("data/numbers.csv", numbers(9000));
+  project.write("models/files/numbers.yaml", "resource: numbers.csv\ncolumns:\n  n: BIGINT\n");
+  project.write("interfaces/some.yaml", "sources: {a: files.numbers}\nfilters: [a.n > 0]\nmappings: {n: a.n}\n");
+  await page.goto("/interfaces/some");
+  await pill(page, "a.n > 0").click();
+  await expect(page.getByText("9,000 rows from a sample")).toBeVisible({ timeout: 45_000 });
+  await expect(ui.preview.locator("tbody tr")).toHaveCount(100);
+  await expect(ui.preview).toContainText("and 8,900 more rows");
+  await ui.field("Condition").fill("a.n > 8998");
+  await ui.expectRows(["8999", "9000"]);
+  await expect(ui.preview).not.toContainText("more rows");
+  await ui.field("Condition").fill("CAST(replace(CAST(a.n AS VARCHAR), '8999', 'x') AS INTEGER) > 0");
+  await expect(page.locator(".panel")).toContainText("Could not convert string 'x'");
 });
 
 test("the preview and the editor go on working without the server", async ({ page, server }) => {

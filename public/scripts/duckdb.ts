@@ -11,12 +11,22 @@ export async function start(worker: Worker): Promise<AsyncDuckDBConnection> {
   return database.connect();
 }
 
-/** Unlike `connection.query`, this can be cancelled. It reads columns by position, since two may share a name. */
+type Batch = Awaited<ReturnType<AsyncDuckDBConnection["query"]>>["batches"][number];
+
+/** It reads columns by position, since two may share a name. */
+function rowsOf(batch: Batch): unknown[][] {
+  const columns = batch.schema.fields.map((_, index) => [...(batch.getChildAt(index) ?? [])]);
+  return Array.from({ length: batch.numRows }, (_, row) => columns.map((column) => column[row]?.toString()));
+}
+
+/** This can be cancelled, which costs two more trips to the worker. */
 export async function textRows(connection: AsyncDuckDBConnection, sql: string): Promise<unknown[][]> {
   const rows: unknown[][] = [];
-  for await (const batch of await connection.send(sql)) {
-    const columns = batch.schema.fields.map((_, index) => [...(batch.getChildAt(index) ?? [])]);
-    for (let row = 0; row < batch.numRows; row++) rows.push(columns.map((column) => column[row]?.toString()));
-  }
+  for await (const batch of await connection.send(sql)) rows.push(...rowsOf(batch));
   return rows;
+}
+
+/** For a query that reads no table, and so has no moment at which it could be cancelled. */
+export async function textRowsAtOnce(connection: AsyncDuckDBConnection, sql: string): Promise<unknown[][]> {
+  return (await connection.query(sql)).batches.flatMap(rowsOf);
 }

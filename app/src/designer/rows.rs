@@ -1,6 +1,7 @@
 //! The selection's rows, with those marked that a load would reject.
 
 use futures::FutureExt;
+use futures::future::pending;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use starwright_core::api::{AskPreview, Rows};
@@ -10,10 +11,10 @@ use starwright_core::flow::{Flow, Node};
 
 use super::Designer;
 use super::measures::field_of;
-use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled};
+use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled, after_paint};
 use crate::server;
 use crate::state::{Derived, Latest, latest};
-use crate::ui::{button, counted, failure, hint, judged_grid, when};
+use crate::ui::{Sheet, button, counted, failure, grid, hint, when};
 
 #[derive(Clone)]
 struct Shown {
@@ -25,10 +26,19 @@ struct Shown {
     sampled: Option<Sampled>,
 }
 
-/// Most changes of state leave this as it was, and then the grid isn't drawn again.
+impl Shown {
+    /// Of all of the node's rows, where listing them has told it.
+    fn total(&self) -> Option<u64> {
+        let rows = self.rows.as_ref()?;
+        (self.sampled.is_none() || self.judged.is_some() || rows.rows.len() < ROWS_SHOWN).then_some(rows.total)
+    }
+}
+
+/// What stands above the rows, or in their place.
+
 #[derive(Clone, PartialEq)]
 enum Body {
-    Rows { rows: Rows, reasons: Vec<Option<String>>, warnings: Vec<String> },
+    Rows { warnings: Vec<String> },
     Failed(String),
     Stopped,
     Hint(&'static str),
@@ -57,7 +67,10 @@ struct Preview {
     designer: Designer,
     node: Derived<Node>,
     shown: Latest<Shown>,
+    /// The rows don't wait for their count.
+    count: Latest<(Node, u64)>,
     judged: Latest<Option<Judged>>,
+
     /// All rows may take long, so the request holds only for the node and the flow that it was made for.
     wants_whole: RwSignal<Option<(Node, std::sync::Arc<Flow>)>>,
     only_rejected: RwSignal<bool>,
@@ -89,12 +102,24 @@ impl Preview {
         });
         Effect::new(move || work.is_listing.set(shown.is_busy.get()));
         on_cleanup(move || _ = work.is_listing.try_set(false));
+        let count = latest(move || {
+            if shown.is_busy.get() {
+                return Some(pending().boxed_local());
+            }
+            let Shown { node, rows, sampled, .. } = shown.answer.get()?.ok().filter(|it| it.total().is_none())?;
+            let sampled = rows.and(sampled)?;
+            let count = async move {
+                after_paint().await;
+                Ok((node.clone(), sampled.count(&node).await?))
+            };
+            Some(count.boxed_local())
+        });
         let judged = latest(move || {
             let Shown { node, judged: None, sampled: Some(sampled), .. } = shown.fresh()?.ok()? else { return None };
             is_loaded(&sampled.typed.flow, &node).then_some(())?;
             work.afterwards(|sampled| async move { sampled.judged(false).await })
         });
-        Self { designer, node, shown, judged, wants_whole, only_rejected }
+        Self { designer, node, shown, count, judged, wants_whole, only_rejected }
     }
 
     /// Rows of the same node stay while newer ones are computed, so that typing doesn't flicker.
@@ -105,6 +130,19 @@ impl Preview {
             Some(Ok(Some(judged))) => Shown { rows: Some(judged.rows.clone()), judged: Some(judged), ..shown },
             _ => shown,
         }))
+    }
+
+    /// The count from before the last edit stands until the new one comes.
+    fn total(self) -> Option<u64> {
+        let shown = self.answer()?.ok()?;
+        let counted = self.count.answer.get().and_then(Result::ok).filter(|(node, _)| *node == shown.node);
+        shown.total().or(counted.map(|(_, count)| count))
+    }
+
+    fn sheet(self) -> Option<Sheet> {
+        let (Shown { rows, judged, .. }, selection) = (self.answer()?.ok()?, self.designer.selection.get());
+        let reasons = judged.map(|judged| judged.reasons).unwrap_or_default();
+        Some(Sheet::of(&rows?, selection.as_ref().and_then(field_of).as_deref(), &reasons))
     }
 
     fn caption(self) -> Option<String> {
@@ -121,14 +159,14 @@ impl Preview {
         };
         // The count of rejects needs the title's room.
         let title = if judged.is_some() { String::new() } else { format!("{title} · ") };
-        let total = judged.map_or(rows?.total, |judged| judged.total);
-        Some(format!("{title}{} from {origin}", counted(total, "row")))
+        let total = judged.map(|judged| judged.total).or_else(|| self.total());
+        rows.map(|_| format!("{title}{} from {origin}", total.map_or("rows".to_owned(), |it| counted(it, "row"))))
     }
 
     fn body(self) -> Body {
         let analysis = self.designer.analysis;
         match self.answer() {
-            Some(Ok(Shown { rows: Some(rows), node, judged, sampled })) => {
+            Some(Ok(Shown { rows: Some(_), node, judged, sampled })) => {
                 let mut warnings = sampled.map(|sampled| sampled.samples.warnings()).unwrap_or_default();
                 if matches!(node, Node::Result | Node::Mapping { .. })
                     && analysis.problems.read().iter().any(Diagnostic::is_error)
@@ -137,7 +175,9 @@ impl Preview {
                 }
                 let unjudged = self.judged.fresh().and_then(Result::err);
                 warnings.extend(unjudged.map(|error| format!("what a load would reject can't be told: {error}")));
-                Body::Rows { rows, reasons: judged.map(|judged| judged.reasons).unwrap_or_default(), warnings }
+                let uncounted = self.count.fresh().and_then(Result::err).filter(|_| judged.is_none());
+                warnings.extend(uncounted.map(|error| format!("this fails on a later row: {error}")));
+                Body::Rows { warnings }
             }
             Some(Ok(_)) => Body::Hint("There are no rows to show until this is complete and has no errors."),
             Some(Err(error)) => Body::Failed(error),
@@ -165,15 +205,15 @@ impl Preview {
 }
 
 pub fn view(designer: Designer) -> AnyView {
-    let Designer { app, analysis, selection, .. } = designer;
+    let Designer { app, analysis, .. } = designer;
     let (preview, has_server) = (Preview::start(designer), !app.store.is_link());
-    let marked = Derived::new(move || field_of(&selection.get()?));
+    let sheet = Derived::new(move || preview.sheet().unwrap_or_default());
+
     let body = Derived::new(move || preview.body());
     let drawn = move || match body.get() {
-        Body::Rows { rows, reasons, warnings } => {
+        Body::Rows { warnings } => {
             let warning = |text| view! { <p class="problem warning">"▲ Warning: "{text}</p> };
-            let grid = judged_grid(&rows, marked.get().as_deref(), &reasons);
-            view! { {warnings.into_iter().map(warning).collect_view()}{grid} }.into_any()
+            warnings.into_iter().map(warning).collect_view().into_any()
         }
         Body::Failed(error) => failure(error),
         Body::Hint(text) => hint(text),
@@ -193,19 +233,21 @@ pub fn view(designer: Designer) -> AnyView {
         link("Preview on all rows", Box::new(ask))
     };
     let refresh = move || link("Refresh", Box::new(move || app.store.data.notify()));
-    let is_working =
-        move || [preview.shown.is_busy, preview.judged.is_busy, analysis.tallies.is_busy].iter().any(Get::get);
+    let jobs = [preview.shown.is_busy, preview.count.is_busy, preview.judged.is_busy, analysis.tallies.is_busy];
+    let is_working = Derived::new(move || jobs.iter().any(Get::get));
     let stop = move || button("Stop", move || analysis.work.is_stopped.set(true)).attr("class", "stop").into_any();
     view! {
         <div class="bar">
             <span class="soft name">{move || preview.caption()}</span>
-            {when(is_working, stop)}
+            {when(move || is_working.get(), stop)}
             {preview.rejects()}
             {when(move || has_server && preview.answer().is_some(), refresh)}
             {when(move || has_server && offers_whole(), whole)}
         </div>
         <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
-            {drawn}
+                        {drawn}
+            {when(move || matches!(*body.read(), Body::Rows { .. }), move || grid(sheet, move || preview.total()))}
+
         </div>
     }
     .into_any()

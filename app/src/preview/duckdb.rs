@@ -38,6 +38,8 @@ extern "C" {
     fn start(this: &Bundle, worker: &Worker) -> Promise;
     #[wasm_bindgen(method, js_name = textRows)]
     fn text_rows(this: &Bundle, connection: &Connection, sql: &str) -> Promise;
+    #[wasm_bindgen(method, js_name = textRowsAtOnce)]
+    fn text_rows_at_once(this: &Bundle, connection: &Connection, sql: &str) -> Promise;
 
     /// duckdb-wasm's `AsyncDuckDBConnection`.
     type Connection;
@@ -77,8 +79,9 @@ pub async fn open() -> Result<Db, String> {
 
 impl Db {
     /// Cast every column to `VARCHAR`: other types reach JavaScript changed, decimals without their scale.
-    pub async fn query(&self, sql: &str) -> Result<TextRows, String> {
-        let rows: Array = self.worker.wait(self.bundle.text_rows(&self.connection, sql)).await?.unchecked_into();
+    pub async fn query(&self, sql: &str, reads_rows: bool) -> Result<TextRows, String> {
+        let send = if reads_rows { Bundle::text_rows } else { Bundle::text_rows_at_once };
+        let rows: Array = self.worker.wait(send(&self.bundle, &self.connection, sql)).await?.unchecked_into();
         Ok(rows.iter().map(|row| row.unchecked_into::<Array>().iter().map(|cell| cell.as_string()).collect()).collect())
     }
 

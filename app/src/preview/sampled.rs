@@ -33,16 +33,16 @@ impl Sampled {
         Ok(cells.map(|cell| cell.and_then(|text| text.parse().ok()).unwrap_or_default()).collect())
     }
 
-    /// `None` for a node that has errors, or nothing to show yet.
+    /// `None` for a node that has errors, or nothing to show yet. Their total is only of those listed.
     pub async fn rows(&self, node: &Node) -> Result<Option<Rows>, String> {
-        let compiled = &self.typed.compiled;
-        let Some((listing, count)) = compiled.rows(node, ROWS_SHOWN).zip(compiled.count(node)) else { return Ok(None) };
+        let Some(listing) = self.typed.compiled.rows(node, ROWS_SHOWN) else { return Ok(None) };
         let rows = query(&listing.sql, &self.samples.tables).await?;
-        let total = match rows.len() {
-            ROWS_SHOWN => self.counts(&count).await?.first().copied().unwrap_or_default(),
-            all => all as u64,
-        };
-        Ok(Some(Rows { columns: listing.columns, rows, total }))
+        Ok(Some(Rows { columns: listing.columns, total: rows.len() as u64, rows }))
+    }
+
+    pub async fn count(&self, node: &Node) -> Result<u64, String> {
+        let Some(sql) = self.typed.compiled.count(node) else { return Ok(0) };
+        Ok(self.counts(&sql).await?.first().copied().unwrap_or_default())
     }
 
     /// `None` without a target, and where no row would be rejected.

@@ -10,8 +10,10 @@ mod lineage;
 mod problems;
 pub mod profile;
 mod run;
+mod sheet;
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use leptos::prelude::*;
 
@@ -23,10 +25,11 @@ pub use fields::{
     button, checkbox, choice, commit_field, edit_last_name, labelled, move_buttons, names, remove_button, text_field,
     type_list,
 };
-pub use grid::{counted, grouped, judged_grid, stored_rows};
+pub use grid::{counted, grid, grouped, stored_rows};
 pub use lineage::lineage;
 pub use problems::{failure, problem_list};
 pub use run::{last_status, status, step_summary};
+pub use sheet::Sheet;
 
 /// What a closure must be to live in a view.
 pub trait Shared: Clone + Send + Sync + 'static {}
@@ -38,7 +41,15 @@ pub fn each<T: Shared + Eq + Hash>(
     items: impl Fn() -> Vec<T> + Shared,
     view: impl Fn(T) -> AnyView + Shared,
 ) -> AnyView {
-    view! { <For each=items key=T::clone children=move |item| untrack(|| view(item)) /> }.into_any()
+    each_boxed(Arc::new(items), Arc::new(view))
+}
+
+/// Compiled once for each type of item, and not for each caller.
+fn each_boxed<T: Shared + Eq + Hash>(
+    items: Arc<dyn Fn() -> Vec<T> + Send + Sync>,
+    view: Arc<dyn Fn(T) -> AnyView + Send + Sync>,
+) -> AnyView {
+    view! { <For each=move || items() key=T::clone children=move |item| untrack(|| view(item)) /> }.into_any()
 }
 
 /// A view that is made afresh when the key changes, and only then.
