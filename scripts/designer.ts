@@ -23,13 +23,19 @@ const COPIES = {
   "assets/duckdb-worker.js": "node_modules/@duckdb/duckdb-wasm/dist/duckdb-browser-eh.worker.js",
 };
 
+/** The part of a release build that the first paint doesn't need: see app/src/later.rs. */
+const LATER = "split_later.wasm";
+
 export async function buildDesigner(mode: Mode): Promise<void> {
   const profile = mode === "release" ? "wasm-release" : "wasm-dev";
-  await wasmCargo(["build", "--package", "starwright-app", "--profile", profile]);
+  const app = ["--package", "starwright-app", "--profile", profile];
+  await wasmCargo(mode === "release" ? ["rustc", ...app, "--", "-Clink-arg=--emit-relocs"] : ["build", ...app]);
+
   const bindings = await bind(join(wasmTarget, WASM, profile), mode);
 
   const files = await bundle(bindings, mode);
   files.set("assets/app.wasm", readFileSync(join(bindings, "app_bg.wasm")));
+  if (mode === "release") files.set(`assets/${LATER}`, readFileSync(join(bindings, LATER)));
   for (const [name, source] of Object.entries(COPIES)) files.set(name, readFileSync(join(root, source)));
   files.set("shared/index.html", staticPage());
   publish(files, mode);
@@ -51,7 +57,15 @@ async function bind(built: string, mode: Mode): Promise<string> {
   const tools = join(target, "tools");
   await cargo(["build", "--package", "starwright-bindgen", "--profile", "tool"], { CARGO_TARGET_DIR: tools });
   rmSync(stamp, { force: true });
-  await run(join(tools, "tool/starwright-bindgen"), [module, folder, ...(mode === "release" ? ["--strip"] : [])]);
+  const binder = join(tools, "tool/starwright-bindgen");
+  if (mode === "release") {
+    await cargo(["build", "--package", "starwright-split"], { CARGO_TARGET_DIR: tools });
+    await run(join(tools, "debug/starwright-split"), [module, folder]);
+    await run(binder, [join(folder, "main.wasm"), folder, "--strip"]);
+  } else {
+    await run(binder, [module, folder]);
+  }
+
   writeFileSync(stamp, version);
   return folder;
 }

@@ -7,8 +7,8 @@ import { dist, type Mode } from "./paths.ts";
 export type Files = Map<string, Buffer>;
 
 const COMPRESS_OVER_BYTES = 1000;
-/** The first paint waits for it. Brotli makes it 30% smaller, but is slow, and not every browser takes it over HTTP. */
-const ALSO_AS_BROTLI = "assets/app.wasm";
+/** Pages wait for these. Brotli makes them 30% smaller, but is slow, and not every browser takes it over HTTP. */
+const ALSO_AS_BROTLI = ["assets/app.wasm", "assets/split_later.wasm"];
 const BROTLI = { params: { [constants.BROTLI_PARAM_LGWIN]: constants.BROTLI_MAX_WINDOW_BITS } };
 
 /** Makes public/dist hold exactly these files. An unchanged one isn't touched, or the server would be rebuilt. */
@@ -19,7 +19,7 @@ export function publish(files: Files, mode: Mode): void {
     const path = join(dist, compress ? `${name}.gz` : name);
     kept.add(path);
     const isCurrent = holds(path, contents, compress);
-    if (compress && name === ALSO_AS_BROTLI) {
+    if (compress && ALSO_AS_BROTLI.includes(name)) {
       const twin = join(dist, `${name}.br`);
       kept.add(twin);
       if (!isCurrent || !existsSync(twin)) replace(twin, brotliCompressSync(contents, BROTLI));

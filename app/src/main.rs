@@ -1,6 +1,7 @@
 //! Starwright's designer. What can be decided without a browser is decided in `core`; this crate draws it.
 
 mod designer;
+mod later;
 mod pages;
 pub mod preview;
 mod server;

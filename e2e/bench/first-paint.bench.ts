@@ -1,6 +1,6 @@
 import type { Benchmark } from "./harness.ts";
 
-const LAZY = /\/assets\/(duckdb|editor)/;
+const LAZY = /\/assets\/(duckdb|editor|split_later)/;
 
 export default (async (bench) => {
   const url = await bench.serve(bench.project({ example: true }));

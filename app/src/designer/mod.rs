@@ -33,11 +33,13 @@ use starwright_core::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
 use starwright_core::flow::Node;
 use starwright_core::project::{Dataset, Interface};
 
+use crate::later;
 use crate::state::{App, Derived, Page, Tab};
 use crate::ui::keyed;
 use analysis::Analysis;
 use focus::Focus;
 use gesture::Pointer;
+pub use inspector::{Subject, settings};
 use panel::Panel;
 use proposals::Proposals;
 use removal::Removal;
@@ -220,14 +222,26 @@ pub fn overlays(designer: Designer) -> AnyView {
     view! { {hints::ghost(designer)}{removal::question(designer)} }.into_any()
 }
 
-pub fn view(designer: Designer) -> AnyView {
-    let tab = move |tab| match tab {
+pub fn tab_view(designer: Designer, tab: Tab) -> AnyView {
+    match tab {
         Tab::Mapping => canvas::view(designer),
         Tab::Flow => flow::view(designer),
         Tab::Sql => tabs::sql(designer),
         Tab::Load => load::view(designer),
         Tab::Rejects => rejects::view(designer),
-    };
+    }
+}
+
+fn open_tab(designer: Designer, tab: Tab) -> AnyView {
+    match tab {
+        Tab::Mapping => canvas::view(designer),
+        _ => later::view(move |later| (later.tab)(designer, tab)),
+    }
+}
+
+pub fn view(designer: Designer) -> AnyView {
+    let tab = move |tab| open_tab(designer, tab);
+
     view! {
         <main class="work">
             {tabs::bar(designer)}

@@ -8,15 +8,14 @@ use starwright_core::flow::Flow;
 use starwright_core::project::find;
 use starwright_core::share;
 
-use super::{Designer, canvas, flow, inspector, measures, panel, tabs};
+use super::{Designer, canvas, inspector, measures, open_tab, panel, tabs};
 use crate::preview;
 use crate::state::Tab;
 use crate::ui::{heading, hint, keyed, problem_list};
 
 pub fn view(designer: Designer, has_samples: bool) -> AnyView {
     let tab = move |tab| match tab {
-        Tab::Flow => flow::view(designer),
-        Tab::Sql => tabs::sql(designer),
+        Tab::Flow | Tab::Sql => open_tab(designer, tab),
         _ => canvas::view(designer),
     };
     let description = designer.interface(|it| it.description.clone());

@@ -10,7 +10,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use starwright_core::flow::{Flow, Lookup};
-use starwright_core::sql::{self, Answers, Compiled, DataType, Kind, Mode, preview};
+use starwright_core::sql::{Answers, Compiled, DataType, Kind, Mode};
 
 pub use queue::{after_paint, query, warm};
 pub use sampled::{Judged, Sampled, profiles};
@@ -30,7 +30,8 @@ pub struct Typed {
 }
 
 pub async fn compile(mode: Mode, flow: &Flow) -> Result<Compiled, String> {
-    answered(|answers| sql::compile_in(mode, flow, &preview::samples(flow), answers)).await
+    let later = crate::later::load_after_paint().await?;
+    answered(|answers| (later.compile)(mode, flow, answers)).await
 }
 
 /// Compiles again and again, until DuckDB has answered every question.

@@ -38,6 +38,8 @@ pub async fn after_paint() {
 
 /// Starts DuckDB ahead of its first use, when the server may be gone. A failure shows at that use.
 pub fn warm() {
+    spawn_local(async { drop(crate::later::load_after_paint().await) });
+
     spawn_local(async { drop(ready(&mut *ENGINE.with(Clone::clone).lock().await, &[]).await) });
 }
 
@@ -71,7 +73,7 @@ pub(super) async fn attempt(sql: &str, tables: &[Arc<Table>]) -> Result<Result<T
         }
         let outcome = match ready(&mut turn, &tables).await {
             Ok(_) if asker.is_canceled() => return,
-            Ok(db) => match select(pin!(db.query(&sql)), asker.cancellation()).await {
+            Ok(db) => match select(pin!(db.query(&sql, !tables.is_empty())), asker.cancellation()).await {
                 Either::Left((Err(error), _)) if db.is_stopped() => Err(error),
                 Either::Left((rows, _)) => Ok(rows),
                 Either::Right((_, running)) => return db.cancel(running).await,

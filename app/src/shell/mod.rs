@@ -6,7 +6,7 @@ mod header;
 mod keys;
 pub mod make;
 mod new;
-mod palette;
+pub mod palette;
 mod share;
 mod shared;
 mod theme;
@@ -19,9 +19,9 @@ pub use new::{New, new_form};
 pub use palette::Command;
 
 use crate::designer::{self, Designer};
-use crate::pages;
 use crate::state::{App, Derived, Dialog, Notice, Page, link};
 use crate::ui::{button, each, failure, hint, keyed, remove_button, type_list};
+use crate::{later, pages};
 
 pub fn view() -> AnyView {
     if let Some(fragment) = link::fragment() {
@@ -32,6 +32,10 @@ pub fn view() -> AnyView {
     shared::add_if_asked(app);
     let designer = Designer::start(app);
     keys::listen(designer);
+    if !matches!(app.nav.page.get_untracked(), Page::Interface(_)) {
+        later::start();
+    }
+
     let body = move |loaded| match loaded {
         None => hint("Opening the project…"),
         Some(Err(error)) => {
@@ -47,7 +51,7 @@ pub fn view() -> AnyView {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Shown {
+pub enum Shown {
     Page(Page),
     Broken(Object),
 }
@@ -64,6 +68,14 @@ fn page(designer: Designer) -> AnyView {
         })
     };
     keyed(shown, move |shown| match shown {
+        Shown::Page(Page::Interface(_)) => designer::view(designer),
+        _ => later::view(move |later| (later.page)(designer, shown.clone())),
+    })
+}
+
+pub fn page_view(designer: Designer, shown: Shown) -> AnyView {
+    let app = designer.app;
+    match shown {
         Shown::Broken(object) => pages::broken::view(app, object),
         Shown::Page(Page::Home) => pages::home::view(app),
         Shown::Page(Page::Model(name)) => pages::model::view(app, name),
@@ -73,7 +85,7 @@ fn page(designer: Designer) -> AnyView {
         Shown::Page(Page::Runs) => pages::runs::list(app),
         Shown::Page(Page::Run(id)) => pages::runs::one(app, id),
         Shown::Page(Page::Unknown) => pages::unknown(),
-    })
+    }
 }
 
 fn dialogs(app: App) -> AnyView {
@@ -82,18 +94,18 @@ fn dialogs(app: App) -> AnyView {
         app.nav.page.track();
         app.dialog.set(None);
     });
-    let shown = move || {
-        open.get().map(|dialog| {
-            untrack(|| match dialog {
-                Dialog::Share(interface) => share::view(app, interface),
-                Dialog::Rename(object) => pages::manage::rename_dialog(app, object),
-                Dialog::Delete(deletion) => pages::manage::delete_dialog(app, deletion),
-                Dialog::Make(source, shape) => make::view(app, source, shape),
-                Dialog::Changes => changes::view(app),
-            })
-        })
-    };
-    shown.into_any()
+    let shown = move |dialog: Dialog| later::view(move |later| (later.dialog)(app, dialog.clone()));
+    (move || open.get().map(|dialog| untrack(|| shown(dialog)))).into_any()
+}
+
+pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
+    match dialog {
+        Dialog::Share(interface) => share::view(app, interface),
+        Dialog::Rename(object) => pages::manage::rename_dialog(app, object),
+        Dialog::Delete(deletion) => pages::manage::delete_dialog(app, deletion),
+        Dialog::Make(source, shape) => make::view(app, source, shape),
+        Dialog::Changes => changes::view(app),
+    }
 }
 
 fn notices(app: App) -> AnyView {

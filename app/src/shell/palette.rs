@@ -111,10 +111,10 @@ fn matching(commands: &[Command], query: &str) -> Vec<usize> {
 }
 
 pub fn view(designer: Designer) -> AnyView {
-    when(move || designer.is_palette_open.get(), move || open(designer))
+    when(move || designer.is_palette_open.get(), move || crate::later::view(move |later| (later.palette)(designer)))
 }
 
-fn open(designer: Designer) -> AnyView {
+pub fn open(designer: Designer) -> AnyView {
     let (dialog, commands) = (NodeRef::<Dialog>::new(), StoredValue::new(commands(designer)));
     let (query, active) = (RwSignal::new(String::new()), RwSignal::new(0));
     let found = Derived::new(move || matching(&commands.read_value(), &query.read()));

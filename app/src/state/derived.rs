@@ -24,6 +24,11 @@ impl<T: Send + Sync> Copy for Derived<T> {}
 
 impl<T: Clone + PartialEq + Send + Sync> Derived<T> {
     pub fn new(compute: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        Self::boxed(Box::new(compute))
+    }
+
+    /// Compiled once for each type of value, and not for each caller.
+    fn boxed(compute: Box<dyn Fn() -> T + Send + Sync>) -> Self {
         let value = Memo::new(move |_| compute());
         Self { value, echo: Memo::new_with_compare(move |_| value.with(|_| ()), |_, _| true) }
     }

@@ -4,7 +4,8 @@ mod dialect;
 mod parse;
 mod scan;
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use sqlparser::ast::{Expr, Value, VisitMut, VisitorMut};
 
@@ -12,15 +13,23 @@ use crate::diagnostic::{Diagnostic, Place};
 
 pub use parse::{MAX_BYTES, MAX_DEPTH};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Expression {
+    text: Arc<str>,
     /// Columns, variables and the clock stand in it as [`Slot`]s.
-    pub(crate) tree: Expr,
+    pub(crate) tree: Arc<Expr>,
     /// The columns that it names.
     pub references: Vec<Reference>,
     pub variables: Vec<Word>,
     pub has_aggregate: bool,
     pub has_window: bool,
+}
+
+/// All else follows from the text. Comparing trees would put code for every kind of SQL statement into the designer.
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
 }
 
 /// `column`, `alias.column`, or either followed by fields of a struct.
@@ -65,7 +74,12 @@ impl Expression {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(&self.tree, Expr::Value(value) if value.value == Value::Null)
+        matches!(&*self.tree, Expr::Value(value) if value.value == Value::Null)
+    }
+
+    /// Whether they differ at most in which columns and variables they name.
+    pub(crate) fn has_shape_of(&self, other: &Self) -> bool {
+        self.references.len() == other.references.len() && self.tree.to_string() == other.tree.to_string()
     }
 }
 
@@ -140,36 +154,49 @@ impl Slot {
 }
 
 /// Calls `visit` on each expression directly inside `parent`, in the order of the text.
-pub(crate) fn each_child<E>(parent: &mut Expr, visit: impl FnMut(&mut Expr) -> Result<(), E>) -> Result<(), E> {
-    use std::ops::ControlFlow;
+pub(crate) fn each_child<E>(parent: &mut Expr, mut visit: impl FnMut(&mut Expr) -> Result<(), E>) -> Result<(), E> {
+    let mut outcome = Ok(());
+    let visit = &mut |child: &mut Expr| {
+        outcome = visit(child);
+        outcome.is_ok()
+    };
+    Children { visit, is_inside: false, aside: None }.of(parent);
+    outcome
+}
 
-    /// Each child is set aside while the visitor passes it, so that it doesn't go any deeper.
-    struct Children<F> {
-        visit: F,
-        is_inside: bool,
-        aside: Option<Expr>,
+/// Each child is set aside while the visitor passes it, so that it doesn't go any deeper.
+/// It isn't generic, because each type of visitor gets its own copy of the walk over all of SQL.
+struct Children<'a> {
+    /// Says whether to go on.
+    visit: &'a mut dyn FnMut(&mut Expr) -> bool,
+    is_inside: bool,
+    aside: Option<Expr>,
+}
+
+impl Children<'_> {
+    #[inline(never)]
+    fn of(mut self, parent: &mut Expr) {
+        _ = parent.visit(&mut self);
+    }
+}
+
+impl VisitorMut for Children<'_> {
+    type Break = ();
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        if std::mem::replace(&mut self.is_inside, true) {
+            if !(self.visit)(expr) {
+                return ControlFlow::Break(());
+            }
+            self.aside = Some(std::mem::replace(expr, Expr::value(Value::Null)));
+        }
+        ControlFlow::Continue(())
     }
 
-    impl<E, F: FnMut(&mut Expr) -> Result<(), E>> VisitorMut for Children<F> {
-        type Break = E;
-
-        fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<E> {
-            if std::mem::replace(&mut self.is_inside, true) {
-                if let Err(error) = (self.visit)(expr) {
-                    return ControlFlow::Break(error);
-                }
-                self.aside = Some(std::mem::replace(expr, Expr::value(Value::Null)));
-            }
-            ControlFlow::Continue(())
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        if let Some(child) = self.aside.take() {
+            *expr = child;
         }
-
-        fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<E> {
-            if let Some(child) = self.aside.take() {
-                *expr = child;
-            }
-            ControlFlow::Continue(())
-        }
+        ControlFlow::Continue(())
     }
-
-    parent.visit(&mut Children { visit, is_inside: false, aside: None }).break_value().map_or(Ok(()), Err)
 }

@@ -79,7 +79,7 @@ fn tokens(source: &Source) -> Result<Vec<TokenWithSpan>, SyntaxError> {
 
 /// The text of an expression, which turns lines and columns into bytes.
 pub struct Source<'a> {
-    text: &'a str,
+    pub text: &'a str,
 }
 
 impl<'a> Source<'a> {

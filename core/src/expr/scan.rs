@@ -12,7 +12,8 @@ use crate::sql::functions;
 /// prints, so each must turn out to be a literal or a column, which the SQL module prints itself.
 pub fn scan(mut tree: Expr, source: &Source, quoted: Vec<Span>) -> Result<Expression, SyntaxError> {
     let found = Expression {
-        tree: Expr::value(Value::Null),
+        text: source.text.into(),
+        tree: Expr::value(Value::Null).into(),
         references: Vec::new(),
         variables: Vec::new(),
         has_aggregate: false,
@@ -22,7 +23,7 @@ pub fn scan(mut tree: Expr, source: &Source, quoted: Vec<Span>) -> Result<Expres
     scanner.visit(&mut tree, 0)?;
     match scanner.quoted.first() {
         Some(span) => Err(source.error(*span, "a quote can't stand inside this name or text")),
-        None => Ok(Expression { tree, ..scanner.found }),
+        None => Ok(Expression { tree: tree.into(), ..scanner.found }),
     }
 }
 

@@ -28,5 +28,7 @@ fn generate(module: &str, folder: &str, strip: bool) -> Result<(), Box<dyn Error
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).out_name("app").web(true)?.typescript(false);
     bindgen.remove_name_section(strip).remove_producers_section(strip);
+    // The second module of a split build imports the table and the memory from this one.
+    bindgen.keep_lld_exports(true);
     Ok(bindgen.generate(folder)?)
 }

@@ -14,6 +14,7 @@ use starwright_core::edit::{DatasetEdit, InterfaceEdit, Site};
 use starwright_core::project::Object;
 
 use super::{Designer, measures};
+use crate::later;
 use crate::pages::manage;
 use crate::state::Page;
 use crate::ui::{button, choice, heading, hint, keyed, labelled, problem_list, text_field, when};
@@ -28,19 +29,33 @@ pub fn view(designer: Designer) -> AnyView {
             selection,
         )
     };
-    let body = keyed(subject, move |(_, index, is_lookup, selection)| {
-        designer.focus.drawn.notify();
-        match selection {
-            None => interface(designer),
-            Some(Spot { part: Part::Source(alias), .. }) if is_lookup => lookup::view(designer, alias),
-            Some(Spot { part: Part::Source(alias), .. }) => source(designer, alias),
-            Some(Spot { part: Part::Join(index), .. }) => join::view(designer, index),
-            Some(Spot { part: Part::Filter(index), .. }) => filter(designer, index),
-            Some(Spot { part: Part::Target, column: Some(name) }) => column::view(designer, name, index),
-            Some(Spot { part: Part::Target, column: None }) => target(designer),
-        }
+    let body = keyed(subject, move |(_, index, is_lookup, selection): (_, _, _, Option<Spot>)| {
+        let Some(spot) = selection else {
+            designer.focus.drawn.notify();
+            return interface(designer);
+        };
+        later::view(move |later| (later.settings)(designer, Subject { spot: spot.clone(), index, is_lookup }))
     });
     view! { <aside class="inspector" aria-label="Inspector">{body}{lineage::view(designer)}</aside> }.into_any()
+}
+
+pub struct Subject {
+    spot: Spot,
+    /// Of a column of the target.
+    index: Option<usize>,
+    is_lookup: bool,
+}
+
+pub fn settings(designer: Designer, Subject { spot, index, is_lookup }: Subject) -> AnyView {
+    designer.focus.drawn.notify();
+    match spot {
+        Spot { part: Part::Source(alias), .. } if is_lookup => lookup::view(designer, alias),
+        Spot { part: Part::Source(alias), .. } => source(designer, alias),
+        Spot { part: Part::Join(index), .. } => join::view(designer, index),
+        Spot { part: Part::Filter(index), .. } => filter(designer, index),
+        Spot { part: Part::Target, column: Some(name) } => column::view(designer, name, index),
+        Spot { part: Part::Target, column: None } => target(designer),
+    }
 }
 
 fn remove(designer: Designer, text: &'static str) -> AnyView {
