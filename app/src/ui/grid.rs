@@ -32,9 +32,12 @@ pub fn grid(sheet: Derived<Sheet>, total: impl Fn() -> Option<u64> + Shared) -> 
             (left_out > 0).then(|| format!("and {}", counted(left_out, "more row")))
         }
     };
-    let below = Derived::new(below);
+    let (below, is_scrolled) = (Derived::new(below), RwSignal::new(false));
+    let scrolled =
+        move |event: web_sys::Event| is_scrolled.set(event_target::<web_sys::Element>(&event).scroll_top() > 0);
+
     view! {
-        <div class="rows patched" data-preview tabindex="0" role="group" aria-label="Rows">
+        <div class="rows patched" class:scrolled=is_scrolled on:scroll=scrolled data-preview tabindex="0" role="group" aria-label="Rows">
             {sheet::view(sheet)}{move || below.get().map(hint)}
         </div>
     }
