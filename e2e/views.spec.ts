@@ -71,7 +71,7 @@ async function audit(page: Page, name: string) {
 
 async function exported(page: Page, format: string) {
   const download = page.waitForEvent("download");
-  await designer(page).button(`Export ${format}`).click();
+  await designer(page).button(`Download ${format}`).click();
   return readFileSync(await (await download).path(), "utf8");
 }
 

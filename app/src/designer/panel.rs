@@ -9,7 +9,8 @@ use starwright_core::project::Object;
 use super::{Designer, rows};
 use crate::pages::href_of_file;
 use crate::state::{Attempt, Derived, Page, Route};
-use crate::ui::{failure, hint, keyed, problem_list, status, step_summary, stored_rows, when};
+use crate::ui::{Wanted, downloads, failure, hint, keyed, problem_list, status, step_summary, stored_rows, when};
+use starwright_core::api::Exported;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Panel {
@@ -121,5 +122,9 @@ fn result(designer: Designer) -> AnyView {
         true => stored_rows(app, move || designer.interface(|it| it.target.clone())),
         false => view! { <div class="answer">{trouble}</div> }.into_any(),
     };
-    view! { <div class="bar" role="status">{summary}</div>{keyed(is_loaded, body)} }.into_any()
+    let target = move || {
+        designer.interface(|it| it.target.clone()).map(|it| (it.name.clone(), Wanted::Export(Exported::Datastore(it))))
+    };
+    let download = when(is_loaded, move || downloads(app, target, Vec::new()));
+    view! { <div class="bar" role="status">{summary}{download}</div>{keyed(is_loaded, body)} }.into_any()
 }

@@ -4,7 +4,7 @@ use futures::FutureExt;
 use futures::future::pending;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
-use starwright_core::api::{AskPreview, Rows};
+use starwright_core::api::{AskPreview, Exported, Rows};
 use starwright_core::canvas::Part;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Node};
@@ -14,7 +14,7 @@ use super::measures::field_of;
 use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled, after_paint};
 use crate::server;
 use crate::state::{Derived, Latest, latest};
-use crate::ui::{Sheet, button, counted, failure, grid, hint, when};
+use crate::ui::{Sheet, Wanted, button, counted, downloads, failure, grid, hint, when};
 
 #[derive(Clone)]
 struct Shown {
@@ -189,6 +189,21 @@ impl Preview {
         }
     }
 
+    /// With a server it is of all the data, unless only the sample's rejects are shown.
+    fn download(self) -> AnyView {
+        let (app, rows) = (self.designer.app, move || self.answer()?.ok()?.rows);
+        let what = move || {
+            let interface = self.designer.analysis.flow.read().body.name.clone();
+            let of = match app.store.is_link() || self.only_rejected.get() {
+                true => Exported::Rows(rows()?),
+                false => Exported::Node { interface: interface.clone(), node: self.node.get() },
+            };
+            Some((interface, Wanted::Export(of)))
+        };
+        let has_rows = move || self.shown.answer.with(|it| matches!(it, Some(Ok(Shown { rows: Some(_), .. }))));
+        when(has_rows, move || downloads(app, what, Vec::new()))
+    }
+
     fn rejects(self) -> AnyView {
         let count = Derived::new(move || Some(self.answer()?.ok()?.judged?.rejected));
         let toggle = move || {
@@ -243,6 +258,7 @@ pub fn view(designer: Designer) -> AnyView {
             {preview.rejects()}
             {when(move || has_server && preview.answer().is_some(), refresh)}
             {when(move || has_server && offers_whole(), whole)}
+            {preview.download()}
         </div>
         <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
                         {drawn}

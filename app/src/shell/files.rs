@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskReverse, Reversed};
 use starwright_core::edit::Edit;
-use starwright_core::project::{DatastoreRef, Location, Project};
+use starwright_core::project::{Datastore, DatastoreRef, Location, Project};
 use wasm_bindgen::JsCast;
 use web_sys::{DragEvent, File, FileList, HtmlInputElement};
 
@@ -80,7 +80,15 @@ pub async fn reverse(app: App, model: String, resources: Vec<String>) {
                 edits.push(Edit::SetDatastore(reference.clone(), datastore));
                 made.push(reference);
             }
-            Err(error) => failures.push(format!("{resource}: {error}")),
+            Err(error) => {
+                // A file that only lacks a setting needs a datastore to make it on.
+                if error.contains(": set ") && !app.store.peek(|project| project.datastores.contains_key(&reference)) {
+                    let empty = Datastore { resource: Some(resource.clone()), ..Datastore::default() };
+                    edits.push(Edit::SetDatastore(reference.clone(), empty));
+                    made.push(reference);
+                }
+                failures.push(if error.contains(&resource) { error } else { format!("{resource}: {error}") });
+            }
         }
     }
     let was_saved = !app.store.is_unsaved.get_untracked();
@@ -93,6 +101,7 @@ pub async fn reverse(app: App, model: String, resources: Vec<String>) {
             (Page::Interface(_), _) => {
                 app.notices.tell(format!("Added to `{model}` in the tree, ready to drag onto the canvas."))
             }
+            (Page::Datastore(open), _) if made.contains(&open) => {}
             (_, [only]) => app.nav.open(Page::Datastore(only.clone())),
             _ => app.nav.open(Page::Model(model)),
         }
@@ -100,6 +109,11 @@ pub async fn reverse(app: App, model: String, resources: Vec<String>) {
     // Opening a page clears the notices, and these are meant for the new one.
     leptos::task::tick().await;
     failures.into_iter().for_each(|failure| app.notices.refuse(failure));
+}
+
+pub fn reverse_again(app: App, datastore: &DatastoreRef) {
+    let resource = app.store.peek(|project| Some(project.datastores.get(datastore)?.resource(datastore).to_owned()));
+    spawn_local(reverse(app, datastore.model.clone(), resource.into_iter().collect()));
 }
 
 pub fn drop_zone(app: App) -> AnyView {
@@ -110,7 +124,7 @@ pub fn drop_zone(app: App) -> AnyView {
     };
     view! {
         <label class="drop-zone">
-            <b>"Drop CSV or Parquet files anywhere on the page"</b>
+            <b>"Drop CSV, Excel, JSON or Parquet files anywhere on the page"</b>
             <span class="soft">"Each becomes a datastore, with its columns and types detected."</span>
             <span class="button">"Choose files"</span>
             <input type="file" multiple class="unseen" aria-label="Choose files" on:change=chosen />

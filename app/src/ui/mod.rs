@@ -19,7 +19,7 @@ use leptos::prelude::*;
 
 pub use diagram::diagram;
 pub use dialog::dialog;
-pub use download::download;
+pub use download::{Wanted, download, download_button, downloads};
 pub use expression::{expression, warm_editor};
 pub use fields::{
     button, checkbox, choice, commit_field, edit_last_name, labelled, move_buttons, names, remove_button, text_field,

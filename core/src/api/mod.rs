@@ -3,6 +3,7 @@
 mod access;
 mod browse;
 mod operate;
+mod files;
 mod quality;
 mod query;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use access::*;
 pub use browse::*;
 pub use operate::*;
+pub use files::*;
 pub use quality::*;
 pub use query::*;
 

@@ -27,7 +27,7 @@ pub struct Selection {
     pub ids: Option<Vec<i64>>,
 }
 
-/// `POST /api/rejects` gives [`Rejects`]. `POST /api/rejects.csv` gives the same rows as a file for a spreadsheet.
+/// `POST /api/rejects` gives [`Rejects`]. `/api/rejects.csv` and `/api/rejects.xlsx` give the same rows as a file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
@@ -94,15 +94,6 @@ pub enum Decision {
     Dismiss,
     /// Takes back either of the others.
     Reopen,
-}
-
-/// `POST /api/export` gives a datastore as the bytes of a CSV or Parquet file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct AskExport {
-    pub datastore: DatastoreRef,
-    pub is_parquet: bool,
-    pub is_outline: bool,
 }
 
 /// `POST /api/verify` gives a [`Verified`], and `POST /api/table` a [`TableState`].

@@ -5,7 +5,7 @@ use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
 use crate::flow::{Scope, is_bookkeeping};
 use crate::project::{
-    Column, Csv, Datastore, DatastoreRef, Location, Object, OnChange, Project, Role, Rule, find, same_name,
+    Column, Datastore, DatastoreRef, Location, Object, OnChange, Project, Role, Rule, find, same_name,
 };
 
 pub const MAX_COLUMNS: usize = 5_000;
@@ -28,7 +28,7 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
         found.push(place.error("a calendar gives its datastores itself, so this file must go"));
     }
     found.extend(datastore.resource.as_deref().and_then(check_name).map(|fault| place.at("resource").error(fault)));
-    found.extend(csv(&datastore.csv, &place.at("csv")));
+    found.extend(super::reading::check(datastore, project.models.get(&reference.model).map(|it| &it.location), place));
     let scope = Scope::of_datastore(reference, datastore);
     for (index, filter) in datastore.filters.iter().enumerate() {
         found.extend(condition(&scope, filter, &place.at("filters").at(index)));
@@ -95,25 +95,6 @@ fn role(datastore: &Datastore, name: &str, column: &Column) -> Option<String> {
             Some(format!("a column with the role `{}` is {}", role.word(), role.wants(&column.data_type)?))
         }),
     }
-}
-
-fn csv(csv: &Csv, place: &Place) -> Vec<Diagnostic> {
-    let is_date_format =
-        |format: &String| format.contains(['Y', 'y']) && format.contains("%") && format.contains(['d', 'j']);
-    let faults = [
-        (
-            "delimiter",
-            csv.delimiter.as_ref().is_some_and(|d| d.is_empty() || d.contains(['"', '\n', '\r'])),
-            "a delimiter can't be empty, or hold a quote or line break",
-        ),
-        ("decimal", csv.decimal.is_some_and(|mark| !".,".contains(mark)), "the decimal mark is \".\" or \",\""),
-        (
-            "date_format",
-            !csv.date_format.iter().all(is_date_format),
-            "a date format has a year, a month and a day, as in \"%d.%m.%Y\"",
-        ),
-    ];
-    faults.into_iter().filter(|(_, is_wrong, _)| *is_wrong).map(|(key, _, fault)| place.at(key).error(fault)).collect()
 }
 
 fn condition(scope: &Scope, text: &str, place: &Place) -> Vec<Diagnostic> {

@@ -2,6 +2,7 @@
 
 mod datastore;
 mod operation;
+mod reading;
 
 use std::collections::HashSet;
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::reading::{self, Unpivoting};
 use super::uses::{self, columns_used};
 use super::{InterfaceEdit, Refusal, check_member, gone, interface};
 use crate::flow::Scope;
 use crate::project::{
-    Column, Constraint, Csv, Datastore, DatastoreRef, Object, OnChange, Project, Role, Rule, find, same_name,
-    unique_name,
+    Column, Constraint, Csv, Datastore, DatastoreRef, Excel, Json, Object, OnChange, Project, Role, Rule, find,
+    same_name, unique_name,
 };
 use crate::refactor;
 
@@ -20,6 +21,13 @@ pub enum DatastoreEdit {
     /// Empty text means the datastore's own name.
     SetResource(String),
     SetCsv(Csv),
+    SetExcel(Excel),
+    SetJson(Json),
+    /// Adds the column that holds the file's name, or takes it away.
+    FileName(bool),
+    Unpivot(Unpivoting),
+    /// Takes the columns and settings that were found in the file. Those that stay keep all but their type.
+    Redetect(Box<Datastore>),
     AddColumn(String, Column),
     Column(String, ColumnEdit),
     SetFilters(Vec<String>),
@@ -59,8 +67,14 @@ pub(super) fn apply(project: &mut Project, reference: &DatastoreRef, edit: Datas
         DatastoreEdit::Describe(text) => datastore.description = text,
         DatastoreEdit::SetResource(name) => datastore.resource = Some(name).filter(|name| !name.is_empty()),
         DatastoreEdit::SetCsv(csv) => datastore.csv = csv,
+        DatastoreEdit::SetExcel(excel) => datastore.excel = excel.area().map(|_| excel)?,
+        DatastoreEdit::SetJson(json) => datastore.json = json,
+        DatastoreEdit::FileName(has) => reading::file_name(project, reference, has)?,
+        DatastoreEdit::Unpivot(how) => reading::unpivot(project, reference, how)?,
+        DatastoreEdit::Redetect(found) => reading::redetect(project, reference, *found)?,
         DatastoreEdit::AddColumn(name, column) => {
             check_member(&name, datastore.column_names())?;
+            datastore.unpivot.iter_mut().for_each(|unpivot| unpivot.keep.push(name.clone()));
             datastore.columns.insert(name, column);
         }
         DatastoreEdit::Column(name, edit) => column(project, reference, &name, edit)?,
@@ -153,7 +167,7 @@ fn rename(project: &mut Project, reference: &DatastoreRef, from: &str, to: &str)
     Ok(())
 }
 
-fn remove(project: &mut Project, reference: &DatastoreRef, name: &str) -> Result<(), Refusal> {
+pub(super) fn remove(project: &mut Project, reference: &DatastoreRef, name: &str) -> Result<(), Refusal> {
     let (before, source) = (project.clone(), reference.to_string());
     for (user, interface) in &before.interfaces {
         if uses::reads_column(&before, interface, &source, name) {
@@ -168,7 +182,7 @@ fn remove(project: &mut Project, reference: &DatastoreRef, name: &str) -> Result
     if datastore.conditions().any(|text| columns_used(&scope, text).iter().any(|used| used.column == name)) {
         return Err(format!("a filter or check of `{reference}` reads `{name}`: take it out there first"));
     }
-    datastore.columns.shift_remove(name);
+    datastore.remove_column(name);
     datastore.constraints.retain(|_, constraint| !constraint.rule.columns().iter().any(|c| same_name(c, name)));
     Ok(())
 }

@@ -8,6 +8,7 @@ mod history;
 mod interface;
 mod lookup;
 mod places;
+mod reading;
 mod roles;
 mod settings;
 #[cfg(test)]
@@ -22,6 +23,7 @@ pub use compare::{Line, Pair, side_by_side};
 pub use dataset::DatasetEdit;
 pub use datastore::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
 pub use interface::InterfaceEdit;
+pub use reading::Unpivoting;
 pub use settings::{ContextEdit, SettingsEdit, VariableEdit};
 pub(crate) use uses::fitted;
 pub use uses::{columns_used, losses};

@@ -7,7 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Constraint, DatastoreRef, OnChange, Role, Rule, find, is_default};
+use super::{Constraint, Csv, DatastoreRef, Excel, Json, OnChange, Role, Rule, Unpivot, find, is_default};
 use crate::sql::DataType;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +20,15 @@ pub struct Datastore {
     pub resource: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub csv: Csv,
+    #[serde(skip_serializing_if = "is_default")]
+    pub excel: Excel,
+    #[serde(skip_serializing_if = "is_default")]
+    pub json: Json,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unpivot: Option<Unpivot>,
+    /// The column that gets the name of the file that a row is from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub file_name: Option<String>,
     pub columns: IndexMap<String, Column>,
     /// Conditions that apply wherever this datastore is a source.
     #[serde(skip_serializing_if = "is_default")]
@@ -31,8 +40,9 @@ pub struct Datastore {
 /// The order of columns counts, which `IndexMap`'s own comparison ignores.
 impl PartialEq for Datastore {
     fn eq(&self, other: &Self) -> bool {
-        let Self { description, resource, csv, columns, filters, constraints } = self;
+        let Self { description, resource, csv, excel, json, unpivot, file_name, columns, filters, constraints } = self;
         (description, resource, csv, filters) == (&other.description, &other.resource, &other.csv, &other.filters)
+            && (excel, json, unpivot, file_name) == (&other.excel, &other.json, &other.unpivot, &other.file_name)
             && columns.as_slice() == other.columns.as_slice()
             && constraints.as_slice() == other.constraints.as_slice()
     }
@@ -82,27 +92,6 @@ impl Datastore {
     pub fn declared(&self, names: &[String]) -> Vec<&str> {
         names.iter().filter_map(|name| find(&self.columns, name)).map(|(name, _)| name.as_str()).collect()
     }
-}
-
-/// How CSV files are written. What is left out is found from the file, where it has one possible meaning.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Csv {
-    #[serde(skip_serializing_if = "is_default")]
-    pub delimiter: Option<String>,
-    /// The decimal mark: `.` or `,`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub decimal: Option<char>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub date_format: Option<String>,
-    /// Lines to pass over at the top.
-    #[serde(skip_serializing_if = "is_default")]
-    pub skip: u64,
-    /// `Some(false)` matches columns by position.
-    #[serde(skip_serializing_if = "is_default")]
-    pub header: Option<bool>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub encoding: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ mod model;
 mod names;
 mod plan;
 mod provided;
+mod reading;
 mod role;
 mod settings;
 
@@ -18,7 +19,7 @@ use std::sync::Arc;
 
 pub use constraint::{Constraint, Rule};
 pub use context::Context;
-pub use datastore::{Column, Csv, Datastore};
+pub use datastore::{Column,  Datastore};
 pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
 pub use load::{Load, MaxRejects, Missing, SiblingOrder, Strategy};
 pub use lookup::{Lookup, Range};
@@ -26,6 +27,7 @@ pub use model::{Calendar, Location, Model};
 pub use names::{DatastoreRef, Object, check_name, find, fold, object_name, same_name, unique_name};
 pub use plan::{Export, Interval, Plan, Schedule, Webhook, When};
 pub use provided::closure;
+pub use reading::{Area, Csv, Excel, FileFormat, Filling, Json, Unpivot};
 pub use role::{OnChange, Role};
 pub use settings::{FORMAT, Settings, Variable};
 

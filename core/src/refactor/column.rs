@@ -116,6 +116,7 @@ fn answers_to((own, column): (&String, &Column), name: &str) -> bool {
 
 fn declare(datastore: &mut Datastore, saved: Option<&Datastore>, old: &str, new: &str) -> Result<(), String> {
     rekey(&mut datastore.columns, old, new, "a column")?;
+    respell(datastore.named_by_settings(), old, new);
     for constraint in datastore.constraints.values_mut() {
         constraint.rule.columns_mut().into_iter().for_each(|columns| respell(columns, old, new));
     }

@@ -119,8 +119,8 @@ fn delete(project: &mut Project, object: &Object) -> Result<(), Refusal> {
 }
 
 fn delete_column(project: &mut Project, reference: &DatastoreRef, name: &str) -> Result<(), Refusal> {
-    let (datastore, index) = column(project, reference, name)?;
-    datastore.columns.shift_remove_index(index);
+    let (datastore, _) = column(project, reference, name)?;
+    datastore.remove_column(name);
     datastore.constraints.retain(|_, constraint| !names(constraint.rule.columns(), name));
     let loaders = project.interfaces.iter().filter(|(_, it)| it.target.as_ref() == Some(reference));
     for loader in loaders.map(|(loader, _)| loader.clone()).collect::<Vec<_>>() {

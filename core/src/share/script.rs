@@ -12,7 +12,7 @@ fn assumed(flow: &Flow) -> Vec<Observed> {
     let observed = |read: &Read| match read.table() {
         Some(_) => Observed::Declared.or_as_declared(read),
         None => Observed::Text(vec![TextFile {
-            name: read.reference.to_string(),
+            label: format!("{}:", read.reference),
             notations: vec![Notation::default(); read.columns.len()],
             has_malformed_rows: false,
         }]),

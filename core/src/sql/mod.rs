@@ -16,6 +16,7 @@ mod convert;
 mod ctes;
 mod data_type;
 pub mod defaults;
+pub mod export;
 mod fault;
 pub mod functions;
 pub mod hierarchy;

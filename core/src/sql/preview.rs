@@ -92,7 +92,7 @@ impl Compiled {
         self.reads.get(read).map(|read| self.counted(&read.relation))
     }
 
-    fn counted(&self, relation: &super::ctes::Relation) -> String {
+    pub(super) fn counted(&self, relation: &super::ctes::Relation) -> String {
         self.ctes.with(&[relation], &format!("SELECT CAST(count(*) AS VARCHAR) FROM {}", self.ctes.name(relation)))
     }
 
@@ -103,33 +103,6 @@ impl Compiled {
         let counts = ["matched", "not assigned", "missing"]
             .map(|word| format!("CAST(count(*) FILTER (WHERE {outcome} = '{word}') AS VARCHAR)"));
         Some(self.ctes.with(&[relation], &format!("{}\nFROM {}", select(&counts), self.ctes.name(relation))))
-    }
-
-    /// Writes the rows of the first read to a Parquet file, or else to CSV. There, text that a spreadsheet would run as
-    /// a formula gets an apostrophe.
-    pub fn copy_read(&self, path: &str, is_parquet: bool) -> Option<String> {
-        let relation = &self.reads.first()?.relation;
-        let item = |field: &super::print::Field| {
-            let name = Name(&field.name);
-            let is_formula =
-                format!(r"regexp_matches({name}, '^ *[=+@\t\r-].') AND TRY_CAST({name} AS DOUBLE) IS NULL");
-            if is_parquet || !field.data_type.is_text() {
-                name.to_string()
-            } else {
-                format!("if({is_formula}, '''' || {name}, {name}) AS {name}")
-            }
-        };
-        let query = format!(
-            "{}\nFROM {}",
-            select(&relation.fields.iter().map(item).collect::<Vec<_>>()),
-            self.ctes.name(relation)
-        );
-        let format = if is_parquet { "parquet" } else { "csv, HEADER" };
-        Some(format!(
-            "COPY (\n{}\n) TO {} (FORMAT {format}, USE_TMP_FILE false)",
-            self.ctes.with(&[relation], &query),
-            Text(path)
-        ))
     }
 
     /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,

@@ -7,10 +7,10 @@ use super::ctes::Relation;
 use super::fault::{self, Fault};
 use super::print::{Field, stand_in};
 use super::quote::{self, Name, Text, aliased, indented, joined, select};
-use super::{DOUBT, DataType, Mode, Notation, ORIGIN, preview};
+use super::{DOUBT, DataType, HIDDEN, Mode, Notation, ORIGIN, preview};
 use crate::api::Heading;
 use crate::flow::Read;
-use crate::project::{Calendar, Table};
+use crate::project::{Calendar, Filling, Table};
 
 const LINE_BITS: u32 = 40;
 /// Why a line of a text file is no row, or NULL.
@@ -33,8 +33,8 @@ pub enum Observed {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TextFile {
-    /// As a message names it.
-    pub name: String,
+    /// What comes before the number in its origins, such as `data/orders.csv:`.
+    pub label: String,
     pub notations: Vec<Notation>,
     pub has_malformed_rows: bool,
 }
@@ -42,9 +42,13 @@ pub struct TextFile {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ParquetFile {
     pub name: String,
+    /// Within its model's folder.
+    pub short_name: String,
     pub path: String,
-    /// What the file calls each column, and its type there.
+    /// What the file calls each column, and its type there. One that it doesn't have of its own is text.
     pub columns: Vec<Heading>,
+    /// Its columns that become rows.
+    pub unpivoted: Vec<String>,
 }
 
 impl Observed {
@@ -62,7 +66,7 @@ impl Observed {
     /// What comes before the number in each file's origins, such as `data/orders.csv:`.
     pub(super) fn origin_labels(&self) -> Vec<String> {
         match self {
-            Self::Text(files) => files.iter().map(|file| format!("{}:", file.name)).collect(),
+            Self::Text(files) => files.iter().map(|file| file.label.clone()).collect(),
             Self::Parquet(files) => files.iter().map(|file| format!("{} row ", file.name)).collect(),
             Self::Declared | Self::Sample | Self::Table(..) | Self::Calendar(..) => Vec::new(),
         }
@@ -128,13 +132,13 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a Dat
         });
         Part { input, conversions: conversions.collect() }
     };
-    let stored = |found: &'a [Heading], place: Option<String>, from: String| {
+    let stored = |found: &'a [Heading], from: String| {
         let is_renamed = found.iter().map(|found| &found.name).ne(&read.columns);
         let items =
             found.iter().zip(&read.columns).map(|(found, column)| aliased(&Name(&found.name).to_string(), column));
-        let items: Vec<_> = items.chain(place.as_ref().map(|place| aliased(place, ORIGIN))).collect();
+        let items: Vec<_> = items.collect();
         let renamed = format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items))));
-        let input = if is_renamed || place.is_some() { renamed } else { from };
+        let input = if is_renamed { renamed } else { from };
         part(input, found.iter().map(|found| (&found.data_type, Manner::Exact)).collect())
     };
     let mut first = 0;
@@ -156,7 +160,7 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a Dat
                 read.columns.iter().map(|_| (text, Manner::Exact)).collect(),
             )]
         }
-        Observed::Table(table, columns) => vec![stored(columns, None, quote::table(table))],
+        Observed::Table(table, columns) => vec![stored(columns, quote::table(table))],
         Observed::Text(files) => {
             let some = |alike: &'a [TextFile]| {
                 let ((start, end), all) = (positions(alike.len()), format!("temp.{}", text_table(index)));
@@ -170,11 +174,35 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a Dat
             let some = |alike: &'a [ParquetFile]| {
                 let first_row = positions(alike.len()).0 + 1;
                 let place = format!("{first_row} + (CAST(file_index AS BIGINT) << {LINE_BITS}) + file_row_number");
-                stored(&alike[0].columns, Some(place), read_parquet(alike.iter().map(|file| file.path.as_str())))
+                let found = alike[0].columns.iter().map(|found| (&found.data_type, Manner::Exact));
+                part(parquet_rows(read, alike, &place), found.collect())
             };
-            files.chunk_by(|a, b| a.columns == b.columns).map(some).collect()
+            files.chunk_by(|a, b| (&a.columns, &a.unpivoted) == (&b.columns, &b.unpivoted)).map(some).collect()
         }
     }
+}
+
+fn parquet_rows(read: &Read, alike: &[ParquetFile], place: &str) -> String {
+    let list = |items: &mut dyn Iterator<Item = String>| format!("[{}]", joined(items, ", "));
+    let (columns, unpivoted) = (&alike[0].columns, &alike[0].unpivoted);
+    let names = format!("unnest({})", list(&mut unpivoted.iter().map(|name| Text(name).to_string())));
+    let value = |(found, column): (&Heading, &String)| match read.datastore.filling(column) {
+        Filling::Own => Name(&found.name).to_string(),
+        Filling::FileName => {
+            let files = list(&mut alike.iter().map(|file| Text(&file.short_name).to_string()));
+            format!("{files}[CAST(file_index AS BIGINT) + 1]")
+        }
+        Filling::UnpivotedName => names.clone(),
+        Filling::UnpivotedValue => {
+            format!("unnest({})", list(&mut unpivoted.iter().map(|name| format!("CAST({} AS VARCHAR)", Name(name)))))
+        }
+    };
+    let mut items: Vec<String> = columns.iter().zip(&read.columns).map(|it| aliased(&value(it), it.1)).collect();
+    items.push(aliased(place, ORIGIN));
+    // There is a row for each, also where neither its name nor its value is used.
+    items.extend((!unpivoted.is_empty()).then(|| aliased(&names, &format!("{HIDDEN} unpivoted"))));
+    let from = read_parquet(alike.iter().map(|file| file.path.as_str()));
+    format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items))))
 }
 
 fn is_required(read: &Read, column: &str) -> bool {

@@ -77,7 +77,7 @@ pub enum Command {
     },
     /// Read the warehouse with one SELECT
     Query(super::query::QueryArgs),
-    /// Write a datastore to a .csv or .parquet file
+    /// Write a datastore to a .csv, .xlsx or .parquet file
     Export {
         #[arg(value_name = "MODEL.DATASTORE")]
         datastore: DatastoreRef,

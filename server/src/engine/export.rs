@@ -1,74 +1,148 @@
-//! A datastore as a file.
+//! Rows as a file: CSV, Excel or Parquet.
 
 use std::io::Write;
 use std::path::Path;
 
-use starwright_core::api::{Heading, Rows};
-use starwright_core::flow::{Flow, ORDER};
-use starwright_core::project::DatastoreRef;
+use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
+use starwright_core::flow::{Flow, Node, ORDER, Read};
+use starwright_core::project::{DatastoreRef, FileFormat, Object};
+use starwright_core::sql::export::Export;
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::{DataType, Mode, hierarchy};
+use tempfile::NamedTempFile;
 
 use super::Engine;
 use super::observe::access_for;
 use super::session::Session;
 use crate::error::{Context, Error, Result};
-use crate::files::csv;
-use crate::files::folder::{DataFile, Format};
+use crate::files::folder::DataFile;
+use crate::files::{Xlsx, csv};
 use crate::store::temporary_beside;
 
-impl Engine {
-    /// Writes CSV or Parquet, by the file's ending. The file appears whole or not at all. Gives the number of rows.
-    pub fn export(&self, datastore: &DatastoreRef, path: &Path, is_outline: bool) -> Result<u64> {
-        let name = path.display();
-        let format = match (Format::of(path), path.extension()) {
-            (Some(Format::Parquet), _) if !is_outline => Format::Parquet,
-            (_, Some(ending)) if ending.eq_ignore_ascii_case("csv") => Format::Text,
-            _ => {
-                return Err(Error::Usage(format!(
-                    "{name}: the file's name must end in .csv{}",
-                    if is_outline { "" } else { " or .parquet" }
-                )));
-            }
-        };
-        let mut flow = Flow::of_datastore(&self.project, datastore, &self.current_values()?);
-        flow.uses.insert(starwright_core::project::Object::Datastore(datastore.clone()));
-        self.refuse_errors(std::slice::from_ref(&flow), false)?;
-        let (read, files) = (flow.reads.first(), self.files(&flow)?.concat());
-        let read = read.ok_or_else(|| Error::Usage(format!("there is no datastore `{datastore}`")))?;
+/// A file that is being written.
+struct Output<'a> {
+    file: &'a mut NamedTempFile,
+    format: ExportFormat,
+}
 
+impl Engine {
+    /// Writes the format that the file's ending names. The file appears whole or not at all. Gives the number of rows.
+    pub fn export(&self, datastore: &DatastoreRef, path: &Path, is_outline: bool) -> Result<u64> {
+        let (name, ending) = (path.display(), path.extension().unwrap_or_default());
+        let format = ExportFormat::ALL.iter().find(|format| ending.eq_ignore_ascii_case(format.word()));
+        let format = format
+            .ok_or_else(|| Error::Usage(format!("{name}: the file's name must end in .csv, .xlsx or .parquet")))?;
+        let of = if is_outline { Exported::Outline } else { Exported::Datastore }(datastore.clone());
         let place = std::path::absolute(path).at(&name)?;
         let mut file = temporary_beside(&place).at(&name)?;
-        let written = DataFile {
-            name: name.to_string(),
-            path: file.path().to_string_lossy().into_owned(),
-            format: Format::Parquet,
-        };
-        let mut session = self.open(access_for(&flow), files.iter().chain([&written]))?;
-        let observed = [session.load(0, read, &files)?];
-        if observed[0] == Observed::Declared {
-            return Err(Error::Failed(format!("{datastore} is not loaded yet")));
-        }
-        let careful = session.compile(Mode::Careful, &flow, &observed);
-        if let Some((_, examples)) = careful.bad_values(0).map(|report| session.report(&report)).transpose()?.flatten()
-        {
-            return Err(Error::Failed(examples.join("\n")));
-        }
-        let count = if is_outline {
-            let rows = outline(&session, read)?;
-            file.write_all(csv(&rows)?.as_bytes()).at(&name)?;
-            rows.total
-        } else {
-            let copy =
-                session.compile(Mode::Lenient, &flow, &observed).copy_read(&written.path, format == Format::Parquet);
-            session.execute(&copy.unwrap_or_default())?
-        };
+        let count = self.export_to(of, *format, &mut file)?;
         file.as_file().sync_all().at(&name)?;
         file.persist(&place).at(&name).map(|_| count)
     }
+
+    pub fn export_to(&self, of: Exported, format: ExportFormat, file: &mut NamedTempFile) -> Result<u64> {
+        let mut output = Output { file, format };
+        match of {
+            Exported::Rows(rows) => output.rows("rows", rows, |rows| Ok(rows.spreadsheet_csv())),
+            Exported::Outline(datastore) => {
+                let (flow, session, _) = self.for_export(&datastore, &output)?;
+                output.rows(&datastore.name, outline(&session, &flow.reads[0])?, |rows| csv(&rows))
+            }
+            Exported::Datastore(datastore) => {
+                let (flow, mut session, observed) = self.for_export(&datastore, &output)?;
+                output.node(&datastore.name, &mut session, &flow, &observed, None)
+            }
+            Exported::Node { interface, node } => {
+                let flow = self.flow(&interface)?.with_all_columns();
+                let (mut session, observed) = self.with_output(&flow, &output)?;
+                output.node(&interface, &mut session, &flow, &observed, Some(&node))
+            }
+        }
+    }
+
+    fn with_output(&self, flow: &Flow, output: &Output) -> Result<(Session, Vec<Observed>)> {
+        let (name, path) = (String::new(), output.path());
+        let written = DataFile { short_name: name.clone(), name, path, format: FileFormat::Parquet, is_packed: false };
+        let files = self.files(flow)?;
+        let session = self.open(access_for(flow), files.iter().flatten().chain([&written]))?;
+        let reads = flow.reads.iter().zip(&files).enumerate();
+        let observed = reads.map(|(index, (read, files))| session.load(index, read, files)).collect::<Result<_>>()?;
+        Ok((session, observed))
+    }
+
+    /// The flow has one read, all of whose values convert.
+    fn for_export(&self, datastore: &DatastoreRef, output: &Output) -> Result<(Flow, Session, Vec<Observed>)> {
+        let mut flow = Flow::of_datastore(&self.project, datastore, &self.current_values()?);
+        flow.uses.insert(Object::Datastore(datastore.clone()));
+        self.refuse_errors(std::slice::from_ref(&flow), false)?;
+        let (mut session, observed) = self.with_output(&flow, output)?;
+        match observed.first() {
+            None => return Err(Error::Usage(format!("there is no datastore `{datastore}`"))),
+            Some(Observed::Declared) => return Err(Error::Failed(format!("{datastore} is not loaded yet"))),
+            Some(_) => {}
+        }
+        let report = session.compile(Mode::Careful, &flow, &observed).bad_values(0);
+        match report.map(|report| session.report(&report)).transpose()?.flatten() {
+            Some((_, examples)) => Err(Error::Failed(examples.join("\n"))),
+            None => Ok((flow, session, observed)),
+        }
+    }
 }
 
-fn outline(session: &Session, read: &starwright_core::flow::Read) -> Result<Rows> {
+impl Output<'_> {
+    fn path(&self) -> String {
+        self.file.path().to_string_lossy().into_owned()
+    }
+
+    fn rows(&mut self, name: &str, rows: Rows, as_csv: fn(Rows) -> Result<String>) -> Result<u64> {
+        let count = rows.rows.len() as u64;
+        match self.format {
+            ExportFormat::Csv => self.file.write_all(as_csv(rows)?.as_bytes()).at("the export")?,
+            ExportFormat::Excel => {
+                let mut book = Xlsx::new(name, &rows.columns, count)?;
+                rows.rows.iter().try_for_each(|row| book.push(row))?;
+                book.finish(&mut self.file)?;
+            }
+            ExportFormat::Parquet => return Err(Error::Usage("these rows can be a .csv or .xlsx file".to_owned())),
+        }
+        Ok(count)
+    }
+
+    fn node(
+        &mut self,
+        name: &str,
+        session: &mut Session,
+        flow: &Flow,
+        observed: &[Observed],
+        node: Option<&Node>,
+    ) -> Result<u64> {
+        let compiled = session.compile(Mode::Lenient, flow, observed);
+        let export = compiled.export(node).ok_or_else(no_rows)?;
+        match self.format {
+            ExportFormat::Csv => session.execute(&export.csv(&self.path())),
+            ExportFormat::Parquet => session.execute(&export.parquet(&self.path())),
+            ExportFormat::Excel => self.workbook(name, session, &export),
+        }
+    }
+
+    fn workbook(&mut self, name: &str, session: &Session, export: &Export) -> Result<u64> {
+        let count = session.count(&export.count())?;
+        let listing = export.listing(count as usize).ok_or_else(no_rows)?;
+        let mut book = Xlsx::new(name, &listing.columns, count)?;
+        let mut statement = session.connection.prepare(&listing.sql)?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            book.push(&(0..listing.columns.len()).map(|index| row.get(index)).collect::<Result<Vec<_>, _>>()?)?;
+        }
+        book.finish(&mut self.file).map(|()| count)
+    }
+}
+
+fn no_rows() -> Error {
+    Error::Failed("this part has no rows until its errors are mended".to_owned())
+}
+
+fn outline(session: &Session, read: &Read) -> Result<Rows> {
     let no_hierarchy =
         || Error::Usage(format!("{} is no hierarchy: it needs a natural key and a parent", read.reference));
     let table = read.table().ok_or_else(no_hierarchy)?;

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 const MAX_ROWS: usize = 10_000;
 
 impl Engine {
-    fn flow(&self, interface: &str) -> Result<Flow> {
+    pub(super) fn flow(&self, interface: &str) -> Result<Flow> {
         if !self.project.interfaces.contains_key(interface) {
             return Err(Error::NotFound(format!("there is no interface `{interface}`")));
         }

@@ -5,6 +5,7 @@ mod browse;
 mod cancel;
 mod check;
 mod deliver;
+mod detect;
 mod export;
 mod history;
 mod inspect;

@@ -7,16 +7,16 @@ use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, St
 use starwright_core::api::Heading;
 use starwright_core::flow::{Flow, Read};
 use starwright_core::plan;
-use starwright_core::project::{Location, Object};
+use starwright_core::project::{FileFormat, Location, Object};
 use starwright_core::sql::calendar::Unit;
 use starwright_core::sql::read::{Observed, ParquetFile, origin, text_table};
-use starwright_core::sql::session;
+use starwright_core::sql::{DataType, session};
 
 use super::Engine;
 use super::session::{Access, Session};
 use crate::error::{Context, Error, Result};
-use crate::files::folder::{DataFile, Folder, Format};
-use crate::files::{Row, match_columns, read_text};
+use crate::files::folder::{DataFile, Folder};
+use crate::files::{Mismatch, Row, match_columns, read_text};
 
 const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 32 << 20;
@@ -42,8 +42,9 @@ pub fn access_for(flow: &Flow) -> Access {
     if flow.reads.iter().any(|read| read.table().is_some()) { Access::Read } else { Access::None }
 }
 
+/// Whether their rows reach DuckDB as text.
 pub fn is_text(files: &[DataFile]) -> bool {
-    files.first().is_some_and(|file| file.format == Format::Text)
+    files.first().is_some_and(|file| file.format != FileFormat::Parquet)
 }
 
 impl Session {
@@ -67,7 +68,7 @@ impl Session {
             if stored.is_empty() {
                 return Ok(Observed::Declared);
             }
-            let columns = used_columns(read, &stored).at(&table)?;
+            let (columns, _) = used_columns(read, &stored).at(&table)?;
             return Ok(Observed::Table(table, columns));
         }
         if is_text(files) {
@@ -79,11 +80,9 @@ impl Session {
         }
         let parquet = |file: &DataFile| {
             let found = self.headings(&session::parquet_columns(&file.path)).at(&file.name)?;
-            Ok(ParquetFile {
-                name: file.name.clone(),
-                path: file.path.clone(),
-                columns: used_columns(read, &found).at(&file.name)?,
-            })
+            let (columns, unpivoted) = used_columns(read, &found).at(&file.name)?;
+            let DataFile { name, short_name, path, .. } = file.clone();
+            Ok(ParquetFile { name, short_name, path, columns, unpivoted })
         };
         files.iter().map(parquet).collect::<Result<_>>().map(Observed::Parquet)
     }
@@ -103,11 +102,21 @@ impl Session {
 }
 
 /// What a table or Parquet file calls each used column, and its type there. Every declared column must be present.
-fn used_columns(read: &Read, found: &[Heading]) -> Result<Vec<Heading>, crate::files::Mismatch> {
-    let positions =
-        match_columns(&read.datastore, &found.iter().map(|column| column.name.clone()).collect::<Vec<_>>())?;
-    let declared = read.columns.iter().filter_map(|name| read.datastore.columns.get_index_of(name));
-    Ok(declared.map(|index| found[positions[index]].clone()).collect())
+/// Then the columns that become rows.
+fn used_columns(read: &Read, found: &[Heading]) -> Result<(Vec<Heading>, Vec<String>), Mismatch> {
+    let (own, names) = (read.datastore.as_in_source(), found.iter().map(|it| it.name.clone()).collect::<Vec<_>>());
+    let positions = match_columns(&own, &names)?;
+    let used = read.columns.iter().map(|name| match own.columns.get_index_of(name) {
+        Some(index) => found[positions[index]].clone(),
+        None => Heading { name: name.clone(), data_type: DataType::text() },
+    });
+    let others = names.into_iter().enumerate().filter(|(at, _)| own.unpivot.is_some() && !positions.contains(at));
+    let unpivoted: Vec<String> = others.map(|(_, name)| name).collect();
+    if own.unpivot.is_some() && unpivoted.is_empty() {
+        Err(Mismatch::NothingToUnpivot)
+    } else {
+        Ok((used.collect(), unpivoted))
+    }
 }
 
 struct Batch<'a> {

@@ -1,19 +1,16 @@
 //! Datastores from the files or tables that a model has.
 
-use std::path::Path;
-
 use starwright_core::api::{Heading, Reversed};
 use starwright_core::diagnostic::nearest;
 use starwright_core::project::{
-    Column, Csv, Datastore, DatastoreRef, Location, Object, Rule, Table, find, object_name, same_name, unique_name,
+    Column, Datastore, DatastoreRef, Location, Object, Rule, Table, find, object_name, same_name, unique_name,
 };
 use starwright_core::sql::session;
 
 use super::Engine;
 use super::session::Access;
-use crate::error::{Context, Error, Result};
-use crate::files::folder::{Folder, Format};
-use crate::files::infer;
+use crate::error::{Error, Result};
+use crate::files::folder::{self, Folder};
 
 impl Engine {
     pub fn location(&self, model: &str) -> Result<&Location> {
@@ -53,7 +50,7 @@ impl Engine {
     pub fn reverse(&self, model: &str, names: &[String]) -> Result<Vec<Reversed>> {
         let (location, known) = (self.location(model)?, self.resources(model)?);
         let stem = |resource: &str| match location {
-            Location::Files(_) => Path::new(resource).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            Location::Files(_) => folder::stem(resource),
             Location::Schema(_) | Location::Calendar(_) => resource.to_owned(),
         };
         let mut all: Vec<Reversed> = Vec::new();
@@ -68,46 +65,54 @@ impl Engine {
                 Some(declared) => *declared == resource || (*declared == stem(&resource) && !known.contains(declared)),
                 None => same_name(&reference.name, &stem(&resource)),
             };
-            let existing =
-                self.project.datastores_of(model).find(|(reference, datastore)| is_reader(reference, datastore));
-            let is_taken = |name: &str| {
-                let (reference, object) =
-                    (DatastoreRef::new(model, name), Object::Datastore(DatastoreRef::new(model, name)));
-                self.project.contains(&object)
-                    || self.project.faults.contains_key(&object)
-                    || all.iter().any(|r| r.reference == reference)
-            };
-            let free = || DatastoreRef::new(model, unique_name(&object_name(&stem(&resource)), is_taken));
-            let reference = existing.map_or_else(free, |(reference, _)| reference.clone());
-            let existing = existing.map(|(_, datastore)| &**datastore);
-            let found = match location {
-                Location::Files(folder) => {
-                    self.file(folder, &resource, &existing.map(|d| d.csv.clone()).unwrap_or_default())
+            let readers = self.project.datastores_of(model).filter(|(reference, it)| is_reader(reference, it));
+            let mut readers: Vec<_> = readers.map(Some).collect();
+            readers.extend(readers.is_empty().then_some(None));
+            for existing in readers {
+                let found = match location {
+                    Location::Files(folder) => self.file(folder, &resource, existing.map(|(_, it)| &**it)),
+                    Location::Calendar(_) => Err(Error::Usage("a calendar gives its datastores itself".to_owned())),
+                    Location::Schema(schema) => {
+                        self.table(&Table { schema: schema.clone(), name: resource.clone() }).map(|it| vec![it])
+                    }
+                };
+                let found: Vec<_> =
+                    found.map_or_else(|error| vec![Err(error.to_string())], |all| all.into_iter().map(Ok).collect());
+                let has_several = found.len() > 1;
+                for (index, found) in found.into_iter().enumerate() {
+                    let is_taken = |name: &str| {
+                        let (reference, object) =
+                            (DatastoreRef::new(model, name), Object::Datastore(DatastoreRef::new(model, name)));
+                        self.project.contains(&object)
+                            || self.project.faults.contains_key(&object)
+                            || all.iter().any(|r| r.reference == reference)
+                    };
+                    // A workbook's first sheet stands for it, but none of a JSON file's lists does.
+                    let part = found.as_ref().ok().filter(|_| has_several);
+                    let part =
+                        part.and_then(|it| it.excel.sheet.as_ref().filter(|_| index > 0).or(it.json.path.as_ref()));
+                    let wanted = part.map_or(stem(&resource), |part| format!("{} {part}", stem(&resource)));
+                    let free = || DatastoreRef::new(model, unique_name(&object_name(&wanted), is_taken));
+                    let reference = existing.map_or_else(free, |(reference, _)| reference.clone());
+                    let datastore = found.map(|found| match existing {
+                        Some((_, existing)) => refreshed(existing, found),
+                        None => Datastore {
+                            resource: Some(resource.clone()).filter(|name| *name != reference.name),
+                            ..found
+                        },
+                    });
+                    all.push(Reversed { resource: resource.clone(), reference, datastore });
                 }
-                Location::Calendar(_) => Err(Error::Usage("a calendar gives its datastores itself".to_owned())),
-                Location::Schema(schema) => self.table(&Table { schema: schema.clone(), name: resource.clone() }),
-            };
-            let datastore = found.map_err(|error| error.to_string()).map(|found| match existing {
-                Some(existing) => refreshed(existing, found),
-                None => Datastore { resource: Some(resource.clone()).filter(|name| *name != reference.name), ..found },
-            });
-            all.push(Reversed { resource, reference, datastore });
+            }
         }
         Ok(all)
     }
 
     /// Of the files under a glob, the first stands for all.
-    fn file(&self, folder: &str, resource: &str, csv: &Csv) -> Result<Datastore> {
+    fn file(&self, folder: &str, resource: &str, known: Option<&Datastore>) -> Result<Vec<Datastore>> {
         let files = Folder::new(&self.root, folder).files(resource)?;
         let file = files.first().ok_or_else(|| Error::NotFound(format!("there is no file {resource}")))?;
-        match file.format {
-            Format::Text => infer(file, csv),
-            Format::Parquet => self
-                .open(Access::None, [file])?
-                .headings(&session::parquet_columns(&file.path))
-                .at(&file.name)
-                .map(shaped),
-        }
+        self.file_datastores(file, known)
     }
 
     fn table(&self, table: &Table) -> Result<Datastore> {
@@ -136,8 +141,8 @@ fn shaped(columns: Vec<Heading>) -> Datastore {
 /// Adds new columns and settings, and keeps all that the user has declared: a column that has gone is for a load to report.
 fn refreshed(existing: &Datastore, found: Datastore) -> Datastore {
     let mut datastore = Datastore { csv: found.csv, ..existing.clone() };
-    let known = if datastore.csv.header == Some(false) { existing.columns.len() } else { 0 };
-    for (name, column) in found.columns.into_iter().skip(known) {
+    let known = if datastore.csv.header == Some(false) { existing.as_in_source().columns.len() } else { 0 };
+    for (name, column) in found.columns.into_iter().skip(known).filter(|_| existing.unpivot.is_none()) {
         let is_it = |own: &String| object_name(own) == object_name(&name);
         let is_declared =
             existing.columns.iter().any(|(own, column)| is_it(own) || column.also_named.iter().any(is_it));

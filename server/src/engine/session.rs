@@ -9,7 +9,7 @@ use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
 use starwright_core::flow::Flow;
 use starwright_core::plan::Stored;
-use starwright_core::project::{Location, Table};
+use starwright_core::project::{FileFormat, Location, Table};
 use starwright_core::sql::index::{self, Index};
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, session, state};
@@ -19,7 +19,7 @@ use super::cancel::{Cancel, Ending};
 use super::instance::{Reach, Seat};
 use super::warehouse::{Lock, Turn};
 use crate::error::{Context, Error, Result};
-use crate::files::folder::{DataFile, Format};
+use crate::files::folder::DataFile;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -46,7 +46,7 @@ impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
     pub(super) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let path = self.warehouse.path();
-        let files = files.into_iter().filter(|file| file.format == Format::Parquet).map(|file| file.path.clone());
+        let files = files.into_iter().filter(|file| file.format == FileFormat::Parquet).map(|file| file.path.clone());
         let mut reach = Reach { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..Reach::default() };
         if access == Access::Write {
             // For the readers that will join.

@@ -3,32 +3,31 @@
 use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
+use starwright_core::project::FileFormat;
 
 use crate::error::{Context, Error, Result};
 
-const TEXT_ENDINGS: [&str; 6] = ["csv", "tsv", "txt", "tab", "psv", "dat"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Text,
-    Parquet,
+/// The file's format, and whether it is packed.
+fn kind(path: &Path) -> Option<(FileFormat, bool)> {
+    FileFormat::of(path.file_name()?.to_str()?).map(|(_, format, is_packed)| (format, is_packed))
 }
 
-impl Format {
-    pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_lowercase().as_str() {
-            "parquet" => Some(Self::Parquet),
-            ending => TEXT_ENDINGS.contains(&ending).then_some(Self::Text),
-        }
-    }
+/// A file's name without its folders and endings.
+pub fn stem(resource: &str) -> String {
+    let name = Path::new(resource).file_name().unwrap_or_default().to_string_lossy();
+    let other = || Path::new(resource).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    FileFormat::of(&name).map_or_else(other, |(stem, ..)| stem.to_owned())
 }
 
 #[derive(Clone, Debug)]
 pub struct DataFile {
     /// As a message names it: the model's folder, then the file.
     pub name: String,
+    /// Within the model's folder.
+    pub short_name: String,
     pub path: String,
-    pub format: Format,
+    pub format: FileFormat,
+    pub is_packed: bool,
 }
 
 /// The folder of a `files` model.
@@ -46,7 +45,9 @@ impl<'a> Folder<'a> {
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
         let pattern = format!("{}/{pattern}", Pattern::escape(&self.path.to_string_lossy()));
         let paths = glob::glob_with(&pattern, options).at(&pattern)?.collect::<Result<Vec<_>, _>>().at(self.name)?;
-        Ok(paths.into_iter().filter(|path| !path.is_dir()).collect())
+        // Excel keeps such a file beside a workbook while that is open.
+        let is_lock = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"~$"));
+        Ok(paths.into_iter().filter(|path| !path.is_dir() && !is_lock(path)).collect())
     }
 
     fn relative(&self, path: &Path) -> String {
@@ -55,15 +56,10 @@ impl<'a> Folder<'a> {
 
     /// The data files directly in the folder, by name.
     pub fn list(&self) -> Result<Vec<String>> {
-        Ok(self
-            .matches("*")?
-            .iter()
-            .filter(|path| Format::of(path).is_some())
-            .map(|path| self.relative(path))
-            .collect())
+        Ok(self.matches("*")?.iter().filter(|path| kind(path).is_some()).map(|path| self.relative(path)).collect())
     }
 
-    /// A resource is a file, a file without its ending, or a glob. It must name at least one, all of one format.
+    /// A resource is a file, a file without its ending, or a glob. It must name at least one, and only Parquet or none.
     pub fn files(&self, resource: &str) -> Result<Vec<DataFile>> {
         let files = Some(self.any_files(resource)?).filter(|files| !files.is_empty());
         files.ok_or_else(|| Error::Failed(format!("there is no file {}/{resource}", self.name)))
@@ -79,13 +75,20 @@ impl<'a> Folder<'a> {
         let file = match self.any_files(resource)?.pop() {
             Some(file) => file,
             None => {
-                let format = Format::of(Path::new(resource));
-                let name = format!("{resource}{}", if format.is_some() { "" } else { ".csv" });
-                let path = self.place_for(&name)?.to_string_lossy().into_owned();
-                DataFile { name: format!("{}/{name}", self.name), path, format: format.unwrap_or(Format::Text) }
+                let known = kind(Path::new(resource));
+                let short_name = format!("{resource}{}", if known.is_some() { "" } else { ".csv" });
+                let path = self.place_for(&short_name)?.to_string_lossy().into_owned();
+                let (format, is_packed) = known.unwrap_or((FileFormat::Text, false));
+                DataFile { name: format!("{}/{short_name}", self.name), short_name, path, format, is_packed }
             }
         };
-        if file.format == Format::Text { Ok(file) } else { refuse("Parquet") }
+        match file.format {
+            _ if file.is_packed => refuse("packed"),
+            FileFormat::Text => Ok(file),
+            FileFormat::Excel => refuse("a workbook"),
+            FileFormat::Json | FileFormat::JsonLines => refuse("JSON"),
+            FileFormat::Parquet => refuse("Parquet"),
+        }
     }
 
     fn any_files(&self, resource: &str) -> Result<Vec<DataFile>> {
@@ -96,7 +99,8 @@ impl<'a> Folder<'a> {
         let mut paths = vec![self.path.join(resource)];
         if !paths[0].is_file() {
             paths = self.matches(&format!("{}.*", Pattern::escape(resource)))?;
-            paths.retain(|path| Format::of(path).is_some() && path.with_extension("") == self.path.join(resource));
+            let is_it = |path: &Path| path.with_file_name(stem(&path.to_string_lossy())) == self.path.join(resource);
+            paths.retain(|path| kind(path).is_some() && is_it(path));
             if paths.len() > 1 {
                 return Err(Error::Failed(format!(
                     "{shown} could be several files: set `resource` to one, with its ending"
@@ -107,12 +111,10 @@ impl<'a> Folder<'a> {
             paths = self.matches(resource)?;
         }
         let files = paths.iter().map(|path| self.admit(path)).collect::<Result<Vec<_>>>()?;
-        match files.first() {
-            Some(first) if files.iter().any(|file| file.format != first.format) => {
-                Err(Error::Failed(format!("{shown} matches both text and Parquet files")))
-            }
-            _ => Ok(files),
+        if (1..files.len()).contains(&files.iter().filter(|file| file.format == FileFormat::Parquet).count()) {
+            return Err(Error::Failed(format!("{shown} matches both Parquet and other files")));
         }
+        Ok(files)
     }
 
     fn admit(&self, path: &Path) -> Result<DataFile> {
@@ -121,8 +123,15 @@ impl<'a> Folder<'a> {
         if !real.starts_with(self.path.canonicalize().at(self.name)?) {
             return Err(Error::Failed(format!("{name} is a link to outside the model's folder")));
         }
-        let format = Format::of(&real).filter(|_| real.is_file()).ok_or_else(|| Error::Failed(not_data(&name)))?;
-        Ok(DataFile { name, path: real.to_string_lossy().into_owned(), format })
+        let (format, is_packed) =
+            kind(&real).filter(|_| real.is_file()).ok_or_else(|| Error::Failed(not_data(&name)))?;
+        Ok(DataFile {
+            name,
+            short_name: self.relative(path),
+            path: real.to_string_lossy().into_owned(),
+            format,
+            is_packed,
+        })
     }
 
     /// Where an uploaded file belongs.
@@ -130,10 +139,13 @@ impl<'a> Folder<'a> {
         if name.starts_with('.') || name.contains(['/', '\\']) || name.contains(char::is_control) {
             return Err(Error::Usage(format!("{name:?} can't be the name of a data file")));
         }
-        Format::of(Path::new(name)).map(|_| self.path.join(name)).ok_or_else(|| Error::Usage(not_data(name)))
+        kind(Path::new(name)).map(|_| self.path.join(name)).ok_or_else(|| Error::Usage(not_data(name)))
     }
 }
 
 fn not_data(name: &str) -> String {
-    format!("{name} is not a data file: those end in .{} or .parquet", TEXT_ENDINGS.join(", ."))
+    if [".xls", ".xlsb", ".ods"].iter().any(|ending| name.to_lowercase().ends_with(ending)) {
+        return format!("{name} is a kind of workbook that isn't read: save it as .xlsx");
+    }
+    format!("{name} is not a data file: those end in {}", FileFormat::ENDINGS)
 }

@@ -2,10 +2,10 @@
 
 use starwright_core::check::MAX_COLUMNS;
 use starwright_core::diagnostic::listed;
-use starwright_core::project::{Datastore, fold, same_name, unique_name};
+use starwright_core::project::{Datastore, FileFormat, fold, same_name, unique_name};
 
 use super::folder::DataFile;
-use super::records::{Record, Records};
+use super::table::{Record, Table};
 use crate::error::{Error, Result};
 
 pub const DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
@@ -13,11 +13,16 @@ pub const DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
 pub const HEAD_ROWS: usize = 100;
 
 pub struct Layout {
+    /// Empty where the file is not delimited text.
     pub delimiter: String,
     /// The header's line, or 0 without one.
     pub header_line: u64,
     /// For each declared column, its field.
     pub positions: Vec<usize>,
+    /// The other fields that the header names.
+    pub others: Vec<(usize, String)>,
+    /// Where all fields are read, those that it doesn't name must be empty.
+    unnamed: Vec<usize>,
     /// The fields of the header, and of a row.
     header_width: usize,
     row_width: usize,
@@ -26,17 +31,31 @@ pub struct Layout {
 impl Layout {
     /// Rows may have more or fewer empty fields at the end than the header, if most of them do. One row with an
     /// extra field is more likely a delimiter inside a value.
-    fn new(delimiter: &str, header: Option<&Record>, positions: Vec<usize>, head: &[Record]) -> Self {
+    fn new(table: &Table, header: Option<&Record>, positions: Vec<usize>) -> Self {
+        let (delimiter, head) = (table.delimiter().unwrap_or_default().to_owned(), &table.head);
         let (header_line, header_width) =
             header.map_or((0, positions.len()), |header| (header.line, header.fields.len()));
         let named = header
             .into_iter()
             .flat_map(|header| header.fields.iter().enumerate())
             .filter(|(_, name)| !name.trim().is_empty());
-        let needed =
-            named.map(|(position, _)| position).chain(positions.iter().copied()).max().map_or(0, |last| last + 1);
-        let mut layout =
-            Self { delimiter: delimiter.to_owned(), header_line, positions, header_width, row_width: header_width };
+        let needed = named
+            .clone()
+            .map(|(position, _)| position)
+            .chain(positions.iter().copied())
+            .max()
+            .map_or(0, |last| last + 1);
+        let others = named.filter(|(position, _)| !positions.contains(position));
+        let others = others.map(|(position, name)| (position, name.trim().to_owned())).collect();
+        let mut layout = Self {
+            delimiter,
+            header_line,
+            positions,
+            others,
+            unnamed: Vec::new(),
+            header_width,
+            row_width: header_width,
+        };
         let rows =
             head.iter().filter(|row| row.line > header_line && row.fields.len() >= needed && layout.is_padded(row));
         let widths: Vec<usize> = rows.map(|row| row.fields.len()).collect();
@@ -54,13 +73,16 @@ impl Layout {
     /// Why a record is no row, with its text.
     pub fn misfit(&self, row: &Record) -> Option<String> {
         let count = row.fields.len();
-        (count != self.row_width || !self.is_padded(row)).then(|| {
+        let text = || {
+            row.fields.iter().collect::<Vec<_>>().join(if self.delimiter.is_empty() { ", " } else { &self.delimiter })
+        };
+        if !self.delimiter.is_empty() && (count != self.row_width || !self.is_padded(row)) {
             let expected = if count == self.row_width { self.header_width } else { self.row_width };
-            format!(
-                "this row has {count} fields where {expected} are expected: {}",
-                row.fields.iter().collect::<Vec<_>>().join(&self.delimiter)
-            )
-        })
+            return Some(format!("this row has {count} fields where {expected} are expected: {}", text()));
+        }
+        let stray = self.unnamed.iter().find(|position| !row.get(**position).0.trim().is_empty());
+        let stray = stray.map(|position| format!("column {} has a value and no header: {}", position + 1, text()));
+        stray.or_else(|| row.fault.clone())
     }
 }
 
@@ -70,6 +92,13 @@ pub enum Mismatch {
     Absent { missing: Vec<String>, found: Vec<String> },
     #[error("more than one column could be `{0}`")]
     Repeated(String),
+    #[error("there is no column to unpivot besides those that are kept")]
+    NothingToUnpivot,
+}
+
+/// A name without regard to letter case and spacing.
+pub fn bare(name: &str) -> String {
+    fold(name).replace(|c: char| c.is_whitespace() || "_-\u{feff}\u{200b}".contains(c), "")
 }
 
 /// A name for each field of a header: an empty one is numbered, and a repeated one gets `_2`.
@@ -92,7 +121,6 @@ pub fn column_names(header: &Record) -> Vec<String> {
 /// The position among `found` of each declared column: by its name, else by another of its names, else by either in
 /// any spacing.
 pub fn match_columns(datastore: &Datastore, found: &[String]) -> Result<Vec<usize>, Mismatch> {
-    let bare = |name: &str| fold(name).replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
     let bare_found: Vec<String> = found.iter().map(|name| bare(name)).collect();
     let is_declared = |name: &str| datastore.columns.keys().any(|column| same_name(column, name));
     let (mut positions, mut missing) = (Vec::new(), Vec::new());
@@ -113,37 +141,70 @@ pub fn match_columns(datastore: &Datastore, found: &[String]) -> Result<Vec<usiz
     if missing.is_empty() { Ok(positions) } else { Err(Mismatch::Absent { missing, found: found.to_vec() }) }
 }
 
-/// The header is the first row that has every declared column, and the delimiter is the one under which it does.
-pub fn layout(file: &DataFile, datastore: &Datastore) -> Result<Layout> {
-    let (csv, declared) = (&datastore.csv, datastore.columns.len());
-    let delimiters = csv.delimiter.as_deref().into_iter().chain(DELIMITERS);
-    let mut nearest: Option<(usize, String)> = None;
-    for delimiter in delimiters.filter(|delimiter| csv.decimal != Some(',') || declared > 1 || *delimiter != ",") {
-        let head = Records::open(file, csv, delimiter)?.head(HEAD_ROWS)?;
-        if csv.header == Some(false) {
-            if csv.delimiter.is_some() || head.is_empty() || head.iter().any(|row| row.fields.len() == declared) {
-                return Ok(Layout::new(delimiter, None, (0..declared).collect(), &head));
-            }
-            nearest =
-                Some((0, format!("{}: no usual delimiter gives {declared} fields: set csv.delimiter", file.name)));
-            continue;
+/// How far a table is from having the columns, and the message.
+type Miss = (usize, String);
+
+/// The header is the first row that has every declared column.
+fn find(table: &Table, datastore: &Datastore) -> Result<Layout, Option<Miss>> {
+    let (csv, declared, head) = (&datastore.csv, datastore.columns.len(), &table.head);
+    if csv.header == Some(false) && !table.is_json() {
+        let is_given = csv.delimiter.is_some() || table.delimiter().is_none();
+        if is_given || head.is_empty() || head.iter().any(|row| row.fields.len() == declared) {
+            return Ok(Layout::new(table, None, (0..declared).collect()));
         }
-        for record in &head {
-            let names = column_names(record);
-            match match_columns(datastore, &names).and_then(|positions| unrepeated(record, &names, positions)) {
-                Ok(positions) => return Ok(Layout::new(delimiter, Some(record), positions, &head)),
-                Err(mismatch) => {
-                    let missing = if let Mismatch::Absent { missing, .. } = &mismatch { missing.len() } else { 0 };
-                    if nearest.as_ref().is_none_or(|(fewest, _)| missing < *fewest) {
-                        nearest = Some((missing, format!("{}:{}: {mismatch}", file.name, record.line)));
-                    }
-                }
+        return Err(Some((
+            0,
+            format!("{}: no usual delimiter gives {declared} fields: set csv.delimiter", table.file.name),
+        )));
+    }
+    let mut nearest: Option<Miss> = None;
+    for record in head {
+        let names = column_names(record);
+        let positions = match_columns(datastore, &names).and_then(|positions| unrepeated(record, &names, positions));
+        let mismatch = match positions.map(|positions| Layout::new(table, Some(record), positions)) {
+            Ok(layout) if datastore.unpivot.is_none() => return Ok(layout),
+            // With nothing kept to go by, a title is told by having one field.
+            Ok(layout) if layout.others.len() <= usize::from(declared == 0) => Mismatch::NothingToUnpivot,
+            Ok(layout) => {
+                let is_unnamed = |at: &usize| record.get(*at).0.trim().is_empty() && !layout.positions.contains(at);
+                return Ok(Layout { unnamed: (0..record.fields.len()).filter(is_unnamed).collect(), ..layout });
             }
+            Err(mismatch) => mismatch,
+        };
+        let missing = if let Mismatch::Absent { missing, .. } = &mismatch { missing.len() } else { 0 };
+        if nearest.as_ref().is_none_or(|(fewest, _)| missing < *fewest) {
+            nearest = Some((missing, format!("{}: {mismatch}", table.place(record.line))));
         }
     }
-    Err(Error::Failed(
-        nearest.map_or_else(|| format!("{}: the file is empty, and has no header", file.name), |(_, why)| why),
-    ))
+    Err(nearest)
+}
+
+/// Finds the delimiter, sheet or list under which there is a header. `datastore` has only the file's own columns.
+pub fn locate<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<(Table<'a>, Layout)> {
+    let (csv, mut found, mut misses) = (&datastore.csv, Vec::new(), Vec::new());
+    let mut consider = |table: Table<'a>| {
+        find(&table, datastore).map(|layout| found.push((table, layout))).map_err(|miss| misses.extend(miss)).is_ok()
+    };
+    if file.format == FileFormat::Text {
+        let is_one_number = csv.decimal == Some(',') && datastore.columns.len() < 2 && datastore.unpivot.is_none();
+        for delimiter in
+            csv.delimiter.as_deref().into_iter().chain(DELIMITERS).filter(|it| !is_one_number || *it != ",")
+        {
+            if consider(Table::text(file, csv, delimiter)?) {
+                break;
+            }
+        }
+    } else {
+        Table::parts(file, datastore)?.into_iter().for_each(|table| _ = consider(table));
+    }
+    if found.len() > 1 && !datastore.columns.is_empty() {
+        let setting = if file.format == FileFormat::Excel { "excel.sheet" } else { "json.path" };
+        let parts = listed(found.iter().filter_map(|(table, _)| table.part.as_ref()));
+        return Err(Error::Failed(format!("{}: the columns are in each of {parts}: set {setting}", file.name)));
+    }
+    let nearest = misses.into_iter().min_by_key(|(missing, _)| *missing).map(|(_, why)| why);
+    let why = || nearest.unwrap_or_else(|| format!("{}: the file is empty, and has no header", file.name));
+    found.into_iter().next().ok_or_else(|| Error::Failed(why()))
 }
 
 /// A header that has a declared name twice is ambiguous, unless the second is declared too.

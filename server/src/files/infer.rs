@@ -1,56 +1,90 @@
-//! Works out a datastore from the whole of a text file.
+//! Works out a datastore from the whole of a file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use chrono::Timelike;
 use starwright_core::check::MAX_COLUMNS;
-use starwright_core::project::{Column, Csv, Datastore};
-use starwright_core::sql::DataType;
+use starwright_core::project::{Column, Csv, Datastore, FileFormat};
 
-use super::dates::{Dates, time_of_day};
+use super::dates::Dates;
 use super::folder::DataFile;
-use super::header::{DELIMITERS, HEAD_ROWS, column_names};
-use super::numbers::{Numbers, Shape, shape};
-use super::records::{Record, Records};
+use super::header::{DELIMITERS, column_names, locate};
+use super::json::is_whole;
+use super::numbers::shape;
+use super::survey::{Survey, date_format, decimal};
+use super::table::{Record, Table};
 use crate::error::{Error, Result};
 
-/// `known` has the settings that the user has made, which are kept.
-pub fn infer(file: &DataFile, known: &Csv) -> Result<Datastore> {
-    let (delimiter, head) = delimiter(file, known)?;
-    let first = first_row(&head).ok_or_else(|| Error::Failed(format!("{}: the file is empty", file.name)))?;
+fn empty(file: &DataFile) -> Error {
+    Error::Failed(format!("{}: the file is empty", file.name))
+}
+
+/// The settings that `known` has are kept. Its columns only tell which sheet or list is meant.
+pub fn infer(file: &DataFile, known: &Datastore) -> Result<Datastore> {
+    if file.format == FileFormat::Text {
+        return shaped(&delimited(file, &known.csv)?, known);
+    }
+    let own = known.as_in_source();
+    let mut parts = Table::parts(file, &own)?;
+    if parts.len() > 1 && !own.columns.is_empty() {
+        parts = vec![locate(file, &own)?.0];
+    }
+    shaped(parts.first().ok_or_else(|| empty(file))?, known)
+}
+
+/// One for each sheet of a workbook or list of a JSON file, which it then names. There is at least one.
+pub fn infer_parts(file: &DataFile) -> Result<Vec<Datastore>> {
+    let unknown = Datastore::default();
+    if file.format == FileFormat::Text {
+        return Ok(vec![infer(file, &unknown)?]);
+    }
+    let parts = Table::parts(file, &unknown)?;
+    let part = |table: &Table| {
+        let mut datastore = shaped(table, &unknown)?;
+        match file.format {
+            // The only sheet is often named for its month.
+            FileFormat::Excel => datastore.excel.sheet = table.part.clone().filter(|_| parts.len() > 1),
+            _ => datastore.json.path = table.part.clone().filter(|path| !is_whole(path)),
+        }
+        Ok(datastore)
+    };
+    if parts.is_empty() { Err(empty(file)) } else { parts.iter().map(part).collect() }
+}
+
+fn shaped(table: &Table, known: &Datastore) -> Result<Datastore> {
+    let (head, settings) = (&table.head, &known.csv);
+    // A range starts where the user says it does.
+    let first = if table.is_json() || known.excel.range.is_some() { head.first() } else { first_row(head) };
+    let first = first.filter(|first| !first.fields.is_empty()).ok_or_else(|| empty(table.file))?;
     if first.fields.len() > MAX_COLUMNS {
         return Err(Error::Failed(format!(
-            "{}:{}: a file can't have over {MAX_COLUMNS} columns",
-            file.name, first.line
+            "{}: a file can't have over {MAX_COLUMNS} columns",
+            table.place(first.line)
         )));
     }
-    let has_header = known.header.unwrap_or_else(|| !looks_like_data(first));
+    let has_header =
+        table.is_json() || known.unpivot.is_some() || settings.header.unwrap_or_else(|| !looks_like_data(first));
     let mut surveys: Vec<Survey> = first.fields.iter().map(|_| Survey::default()).collect();
-    let (mut records, mut record) = (Records::open(file, known, &delimiter)?, Record::default());
-    while records.next(&mut record)? {
+    table.each(|record| {
         let fits = !record.has_stray_quote && record.fields.iter().skip(surveys.len()).all(str::is_empty);
-        if fits && record.line >= first.line + u64::from(has_header) {
-            surveys.iter_mut().zip(&record.fields).for_each(|(survey, field)| survey.see(field.trim(), record.line));
+        if fits && record.fault.is_none() && record.line >= first.line + u64::from(has_header) {
+            surveys.iter_mut().enumerate().for_each(|(position, survey)| survey.see(record.get(position), record.line));
         }
-    }
-    while has_header
-        && surveys.last().is_some_and(|last| last.count == 0)
-        && first.fields[surveys.len() - 1].trim().is_empty()
-    {
-        surveys.pop();
-    }
+        Ok(())
+    })?;
     let csv = Csv {
-        decimal: known.decimal.or_else(|| decimal(&surveys, &delimiter)),
-        date_format: known.date_format.clone().or_else(|| date_format(&surveys)),
-        header: (!has_header).then_some(false),
-        skip: if has_header || first.line == head[0].line { known.skip } else { first.line - 1 },
-        delimiter: Some(delimiter).filter(|delimiter| delimiter != ","),
-        encoding: known.encoding.clone(),
+        decimal: settings.decimal.or_else(|| decimal(&surveys, table.delimiter().unwrap_or_default())),
+        date_format: settings.date_format.clone().or_else(|| date_format(&surveys)),
+        header: if has_header { settings.header } else { Some(false) },
+        skip: if has_header || first.line == head[0].line { settings.skip } else { first.line - 1 },
+        delimiter: table.delimiter().filter(|delimiter| *delimiter != ",").map(str::to_owned),
+        encoding: settings.encoding.clone(),
     };
     let names =
         if has_header { column_names(first) } else { (1..=surveys.len()).map(|n| format!("column_{n}")).collect() };
-    let types = surveys.iter().map(|survey| Column::new(survey.data_type(&csv)));
-    Ok(Datastore { columns: names.into_iter().zip(types).collect(), csv, ..Datastore::default() })
+    let columns = names.into_iter().zip(&surveys).zip(&first.fields);
+    let columns = columns.filter(|((_, survey), header)| !has_header || survey.count > 0 || !header.trim().is_empty());
+    let columns = columns.map(|((name, survey), _)| (name, Column::new(survey.data_type(&csv)))).collect();
+    Ok(Datastore { columns, csv, excel: known.excel.clone(), json: known.json.clone(), ..Datastore::default() })
 }
 
 /// The most common number of fields, and how many rows have it.
@@ -64,12 +98,13 @@ fn usual_width(head: &[Record]) -> (usize, usize) {
 }
 
 /// The one that cuts the most rows into the same number of fields.
-fn delimiter(file: &DataFile, known: &Csv) -> Result<(String, Vec<Record>)> {
-    let mut best: Option<(_, &str, Vec<Record>)> = None;
+fn delimited<'a>(file: &'a DataFile, known: &'a Csv) -> Result<Table<'a>> {
+    let mut best: Option<(_, Table)> = None;
     for delimiter in known.delimiter.as_deref().map_or(DELIMITERS.to_vec(), |known| vec![known]) {
-        let head = Records::open(file, known, delimiter)?.head(HEAD_ROWS)?;
-        let (width, rows) = usual_width(&head);
-        let has_header = first_row(&head).is_some_and(|first| first.line == head[0].line || !looks_like_data(first));
+        let table = Table::text(file, known, delimiter)?;
+        let head = &table.head;
+        let (width, rows) = usual_width(head);
+        let has_header = first_row(head).is_some_and(|first| first.line == head[0].line || !looks_like_data(first));
         let score = (
             width > 1 && has_header,
             head.iter().all(|record| !record.has_stray_quote),
@@ -77,10 +112,10 @@ fn delimiter(file: &DataFile, known: &Csv) -> Result<(String, Vec<Record>)> {
             width,
         );
         if best.as_ref().is_none_or(|(best, ..)| score > *best) {
-            best = Some((score, delimiter, head));
+            best = Some((score, table));
         }
     }
-    Ok(best.map(|(_, delimiter, head)| (delimiter.to_owned(), head)).unwrap_or_default())
+    best.map(|(_, table)| table).ok_or_else(|| empty(file))
 }
 
 /// The first row that isn't a title. A title has fewer fields than the table, or is padded with empty ones.
@@ -109,116 +144,4 @@ fn looks_like_data(record: &Record) -> bool {
     let mut fields = record.fields.iter().map(str::trim);
     fields.next().is_some_and(|first| is_number(first) || Dates::default().see(first, 0).is_some())
         || fields.any(|field| is_number(field) && !is_year(field))
-}
-
-/// The mark that all columns of numbers agree on, where a load would need to be told.
-fn decimal(surveys: &[Survey], delimiter: &str) -> Option<char> {
-    let numbers = || {
-        surveys.iter().filter(|survey| survey.under('.').or(survey.under(',')).is_some()).map(|survey| &survey.numbers)
-    };
-    match (numbers().any(|column| column.by_point > 0), numbers().any(|column| column.by_comma > 0)) {
-        (false, true) => Some(','),
-        (true, false) if numbers().any(|column| column.decimal(delimiter == ";") != Ok(None)) => Some('.'),
-        _ => None,
-    }
-}
-
-fn date_format(surveys: &[Survey]) -> Option<String> {
-    let dates =
-        surveys.iter().filter(|survey| survey.is_dates() && survey.under('.').is_none()).map(|survey| &survey.dates);
-    let formats: BTreeSet<&str> =
-        dates.clone().filter(|d| d.is_proved()).flat_map(|d| d.formats().unwrap_or_default()).collect();
-    let only = formats.first().filter(|_| formats.len() == 1)?;
-    dates.clone().all(|column| column.is_proved() || column.could_be(only)).then(|| (*only).to_owned())
-}
-
-/// What all the values of a column have in common.
-#[derive(Default)]
-struct Survey {
-    count: u64,
-    booleans: u64,
-    times: u64,
-    date_count: u64,
-    has_time: bool,
-    has_nanoseconds: bool,
-    /// Under a point and under a comma: how many values are numbers, and a shape that holds them all.
-    shapes: [(u64, Shape); 2],
-    numbers: Numbers,
-    dates: Dates,
-}
-
-impl Survey {
-    /// Each kind is tried only for as long as every value has been of it.
-    fn see(&mut self, text: &str, line: u64) {
-        if text.is_empty() {
-            return;
-        }
-        let before = self.count;
-        self.count += 1;
-        self.booleans += u64::from(["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)));
-        self.times += u64::from(self.times == before && !text.contains(['+', '-', 'Z']) && time_of_day(text).is_some());
-        for ((count, all), mark) in self.shapes.iter_mut().zip(['.', ',']).filter(|((count, _), _)| *count == before) {
-            let Some(one) = shape(text, mark).filter(|shape| !shape.is_code) else { continue };
-            *count += 1;
-            (all.whole_digits, all.places) = (all.whole_digits.max(one.whole_digits), all.places.max(one.places));
-            all.has_exponent |= one.has_exponent;
-        }
-        if self.under('.').or(self.under(',')).is_some() {
-            self.numbers.see(text, line);
-        }
-        match (self.date_count == before).then(|| self.dates.see(text, line)).flatten() {
-            Some("") => self.date_count += 1,
-            Some(time) => {
-                let Some(time) = time_of_day(time) else { return };
-                (self.date_count, self.has_time) = (self.count, true);
-                self.has_nanoseconds |= time.nanosecond() % 1000 != 0;
-            }
-            None => {}
-        }
-    }
-
-    fn under(&self, mark: char) -> Option<Shape> {
-        let (count, shape) = self.shapes[usize::from(mark == ',')];
-        (count == self.count && count > 0).then_some(shape)
-    }
-
-    fn is_dates(&self) -> bool {
-        self.count > 0 && self.date_count == self.count
-    }
-
-    fn data_type(&self, csv: &Csv) -> DataType {
-        let number = match (csv.decimal, self.under('.'), self.under(',')) {
-            (Some(mark), ..) => self.under(mark),
-            // With the mark in doubt, the type must hold either reading.
-            (None, Some(a), Some(b)) => {
-                Some(Shape { whole_digits: a.whole_digits.max(b.whole_digits), places: a.places.max(b.places), ..a })
-            }
-            (None, a, b) => a.or(b),
-        };
-        DataType::reported(&match number {
-            Some(shape) => number_type(shape),
-            None if self.count == 0 => "VARCHAR".to_owned(),
-            None if self.booleans == self.count => "BOOLEAN".to_owned(),
-            None if self.times == self.count => "TIME".to_owned(),
-            None if !self.is_dates() || self.under('.').is_some() => "VARCHAR".to_owned(),
-            None if self.has_nanoseconds => "TIMESTAMP_NS".to_owned(),
-            None => if self.has_time { "TIMESTAMP" } else { "DATE" }.to_owned(),
-        })
-    }
-}
-
-/// With room to grow. Money is never floating point, and neither is a number too long for it.
-fn number_type(Shape { whole_digits, places, has_exponent, .. }: Shape) -> String {
-    let scale = places.max(2);
-    match (whole_digits, places) {
-        // `12E3` is more often a code than a number.
-        (_, 0) if has_exponent => "VARCHAR".to_owned(),
-        _ if has_exponent => "DOUBLE".to_owned(),
-        (..=8, 0) => "INTEGER".to_owned(),
-        (..=18, 0) => "BIGINT".to_owned(),
-        (_, 0) => "VARCHAR".to_owned(),
-        _ if whole_digits + scale <= 16 && places <= 10 => format!("DECIMAL(18,{scale})"),
-        _ if whole_digits + scale <= 38 => format!("DECIMAL(38,{scale})"),
-        _ => "VARCHAR".to_owned(),
-    }
 }

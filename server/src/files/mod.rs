@@ -1,17 +1,25 @@
-//! Data files: finding them, and reading those that are text.
+//! Data files: finding, reading and writing them.
 
 mod dates;
+mod detect;
 pub mod folder;
 mod header;
 mod infer;
+mod json;
 mod numbers;
 mod records;
 pub mod sheet;
+mod survey;
+mod table;
 mod text;
+mod workbook;
 mod write;
+mod xlsx;
 
+pub use detect::detect;
 pub use header::{Mismatch, match_columns};
-pub use infer::infer;
+pub use infer::{infer, infer_parts};
 pub use records::encoding;
 pub use text::{Row, read_text};
-pub use write::{csv, spreadsheet_csv};
+pub use write::csv;
+pub use xlsx::Xlsx;

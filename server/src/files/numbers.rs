@@ -1,5 +1,7 @@
 //! What the values of one column say about how it spells numbers.
 
+use std::borrow::Cow;
+
 use starwright_core::sql::Notation;
 
 /// A number under one decimal mark.
@@ -9,7 +11,7 @@ pub struct Shape {
     pub places: usize,
     pub is_grouped: bool,
     pub has_exponent: bool,
-    /// A leading zero or plus would be lost, as from a postcode or a telephone number.
+    /// A leading zero or plus, or a last point, would be lost: it is a postcode, a telephone number or a heading's.
     pub is_code: bool,
 }
 
@@ -26,6 +28,7 @@ pub fn shape(text: &str, mark: char) -> Option<Shape> {
         && whole_digits + fraction.len() > 0
         && exponent.is_none_or(|power| power.parse::<i16>().is_ok());
     let is_code = (whole_digits > 1 && whole.starts_with('0'))
+        || number.ends_with(mark)
         || (number.starts_with('+') && whole_digits > 6 && fraction.is_empty());
     is_number.then_some(Shape {
         whole_digits,
@@ -46,6 +49,27 @@ fn grouped_digits(whole: &str, separator: char) -> Option<usize> {
         && middle.iter().all(|group| (2..=3).contains(&group.len()))
         && last.len() == 3;
     is_grouped.then(|| groups.iter().map(|group| group.len()).sum())
+}
+
+/// `1.5e-3` as `0.0015`, where an exact type could hold it.
+pub fn without_exponent(number: &str) -> Cow<'_, str> {
+    let parts = number.split_once(['e', 'E']).and_then(|(digits, power)| Some((digits, power.parse::<i8>().ok()?)));
+    let Some((mantissa, power @ -38..=38)) = parts else { return number.into() };
+    let (sign, mantissa) = mantissa.split_at(usize::from(mantissa.starts_with('-')));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let zeros = "0".repeat(power.unsigned_abs().into());
+    let digits = format!("{zeros}{whole}{fraction}{zeros}");
+    let (whole, fraction) = digits.split_at((zeros.len() + whole.len()).saturating_add_signed(power.into()));
+    let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+    format!("{sign}{whole:0>1}{}{fraction}", if fraction.is_empty() { "" } else { "." }).into()
+}
+
+/// A spreadsheet's fraction to the 15 digits that it shows: `0.1 + 0.2` is stored as 0.30000000000000004.
+pub fn as_shown(number: &str) -> Cow<'_, str> {
+    match Some(number).filter(|it| it.len() > 16 && it.contains('.') && !it.contains('e')).map(str::parse::<f64>) {
+        Some(Ok(float)) => without_exponent(&format!("{float:.14e}")).into_owned().into(),
+        _ => number.into(),
+    }
 }
 
 /// A value with two meanings, and its line.
@@ -91,5 +115,18 @@ impl Numbers {
             _ if self.by_comma > self.by_point => Ok(Some(',')),
             _ => Ok(self.is_grouped.then_some('.')),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_spelt_out_exactly() {
+        let given = ["1e3", "-1.50E+1", "1.5e-3", "0e0", "12.5", "1e300"];
+        assert_eq!(given.map(without_exponent), ["1000", "-15", "0.0015", "0", "12.5", "1e300"]);
+        let stored = ["0.30000000000000004", "-2.9999999999999996", "9007199254740991", "1.005"];
+        assert_eq!(stored.map(as_shown), ["0.3", "-3", "9007199254740991", "1.005"]);
     }
 }

@@ -1,6 +1,6 @@
 //! The records of a text file, each with its line.
 //!
-//! DuckDB's own reader is not used: it gives no line for a row that it accepts, refuses mixed line ends, and reads no
+//! DuckDB's own reader won't do for this: it gives no line for a row that it accepts, refuses mixed line ends, and reads no
 //! rows at all under a header with a line break in a cell.
 
 use std::fs::File;
@@ -9,12 +9,14 @@ use std::io::{self, BufRead, BufReader, Read};
 use csv::{ByteRecord, StringRecord};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 use starwright_core::project::Csv;
 
 use super::folder::DataFile;
+use super::table::Record;
 use crate::error::{Context, Error, Result};
 
-const MAX_RECORD_BYTES: usize = 16 << 20;
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
 /// The `csv` crate splits at one byte, so a longer delimiter is swapped for this one, which no UTF-8 text holds.
 const STAND_IN: u8 = 0xFF;
 
@@ -28,12 +30,18 @@ pub fn encoding(csv: &Csv) -> Result<Option<&'static Encoding>, String> {
         .ok_or(format!("`{label}` is not an encoding such as windows-1252"))
 }
 
-#[derive(Clone, Default)]
-pub struct Record {
-    pub fields: StringRecord,
-    pub line: u64,
-    /// The reader takes such a record as best it can, and may have run several lines into it.
-    pub has_stray_quote: bool,
+/// The file's text in UTF-8, unless it isn't what it should be.
+pub fn decoded(file: &DataFile, csv: &Csv) -> Result<Box<dyn Read>> {
+    let bytes = File::open(&file.path).at(&file.name)?;
+    let bytes: Box<dyn Read> = if file.is_packed { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding(csv).at(&file.name)?).bom_override(true).strip_bom(true).utf8_passthru(true);
+    Ok(Box::new(decoder.build(bytes)))
+}
+
+pub fn not_utf8(file: &DataFile, line: u64) -> Error {
+    let cause = "this is not UTF-8 text: set the datastore's csv.encoding, such as windows-1252";
+    Error::Failed(format!("{}:{line}: {cause}", file.name))
 }
 
 pub struct Records<'a> {
@@ -46,17 +54,11 @@ pub struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn open(file: &'a DataFile, csv: &Csv, delimiter: &str) -> Result<Self> {
-        let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(encoding(csv).at(&file.name)?)
-            .bom_override(true)
-            .strip_bom(true)
-            .utf8_passthru(true)
-            .build(File::open(&file.path).at(&file.name)?);
         // A tab is often typed as `\t` where YAML doesn't take that for one.
         let delimiter = delimiter.replace("\\t", "\t").into_bytes();
         let byte = if let [byte] = delimiter[..] { byte } else { STAND_IN };
         let tape = Tape {
-            input: BufReader::with_capacity(1 << 16, Box::new(decoded)),
+            input: BufReader::with_capacity(1 << 16, decoded(file, csv)?),
             delimiter,
             kept: Vec::new(),
             start: 0,
@@ -93,11 +95,8 @@ impl<'a> Records<'a> {
             record.fields = StringRecord::from_byte_record(bytes)
                 .ok()
                 .filter(|text| !text.as_slice().contains('\0'))
-                .ok_or_else(|| {
-                let cause = "this is not UTF-8 text: set the datastore's csv.encoding, such as windows-1252";
-                Error::Failed(format!("{}:{}: {cause}", self.file.name, record.line))
-            })?;
-            if !record.fields.as_slice().trim().is_empty() {
+                .ok_or_else(|| not_utf8(self.file, record.line))?;
+            if !record.is_empty() {
                 return Ok(true);
             }
         }

@@ -11,7 +11,7 @@ use starwright_core::api::Sheet;
 use starwright_core::project::Datastore;
 
 use super::folder::DataFile;
-use super::header::{Layout, column_names, layout};
+use super::header::{Layout, column_names, locate};
 use super::records::{Records, encoding};
 use crate::error::{Context, Error, Result};
 use crate::store::temporary_beside;
@@ -110,6 +110,10 @@ fn lines(text: &str) -> Vec<&str> {
     lines
 }
 
+fn layout(file: &DataFile, datastore: &Datastore) -> Result<Layout> {
+    locate(file, datastore).map(|(_, layout)| layout)
+}
+
 /// With the declared columns that the header lacks, which a save adds to it.
 fn layout_and_additions(file: &DataFile, datastore: &Datastore) -> Result<(Layout, Vec<String>)> {
     layout(file, datastore).map(|found| (found, Vec::new())).or_else(|error| {
@@ -125,6 +129,7 @@ fn layout_and_additions(file: &DataFile, datastore: &Datastore) -> Result<(Layou
 }
 
 fn parse(file: &DataFile, datastore: &Datastore) -> Result<Parsed> {
+    let datastore = &*datastore.as_in_source();
     let (name, csv, bytes) = (&file.name, &datastore.csv, bytes_of(file)?);
     let (version, bytes) = (bytes.as_deref().map(version), bytes.unwrap_or_default());
     if bytes.len() > Sheet::MAX_BYTES || !Sheet::fits(datastore.columns.len(), 0) {

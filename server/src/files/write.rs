@@ -24,15 +24,3 @@ fn line(text: &mut Vec<u8>, row: &[Option<String>]) -> io::Result<()> {
     writer.write_record(row.iter().map(|cell| cell.as_deref().unwrap_or_default()))?;
     writer.flush()
 }
-
-/// Text that a spreadsheet would run as a formula gets an apostrophe, and a byte-order mark tells Excel the encoding.
-pub fn spreadsheet_csv(mut rows: Rows) -> Result<String> {
-    let names = rows.columns.iter_mut().map(|column| &mut column.name);
-    for text in names.chain(rows.rows.iter_mut().flatten().flatten()) {
-        let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);
-        if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number {
-            text.insert(0, '\'');
-        }
-    }
-    Ok(format!("\u{feff}{}", csv(&rows)?))
-}

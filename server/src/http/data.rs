@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::extract::State;
 use starwright_core::api::{
-    AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked, Drafted, Reversed,
-    Rows, Sample, Types,
+    AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked,
+    Detected, Drafted, Reversed, Rows, Sample, Types,
 };
 use starwright_core::plan::Statement;
 
@@ -27,7 +27,9 @@ pub fn routes() -> Vec<Route> {
         Route::reads(POST, "/api/preview", preview, "A node's first rows, from all of the data"),
         Route::reads(POST, "/api/check-expression", check_expression, "Try an expression on all of the data"),
         Route::reads(POST, "/api/sql", sql, "The statements that a run would execute"),
-        Route::reads(POST, "/api/export", export, "A datastore's rows as a file"),
+        Route::reads(POST, "/api/export", export, "Rows as a CSV, Excel or Parquet file"),
+        // It shows the columns that no datastore declares too.
+        Route::changes(POST, "/api/detected", detected, "How a datastore's file is read, and its first lines"),
     ]
 }
 
@@ -60,13 +62,17 @@ pub async fn check_expression(State(store): State<Store>, Body(body): Ask<AskExp
 }
 
 pub async fn export(State(store): State<Store>, Body(Drafted { draft, ask }): Ask<AskExport>) -> Result<Vec<u8>> {
-    let export = move |engine: Engine| {
-        let folder = tempfile::tempdir().at("a temporary folder")?;
-        let path = folder.path().join(if ask.is_parquet { "rows.parquet" } else { "rows.csv" });
-        engine.export(&ask.datastore, &path, ask.is_outline)?;
-        std::fs::read(&path).at("the export")
-    };
-    with_engine(store, draft, export).await.map(|Json(bytes)| bytes)
+    with_engine(store, draft, move |engine| exported(&engine, ask)).await.map(|Json(bytes)| bytes)
+}
+
+pub fn exported(engine: &Engine, AskExport { of, format }: AskExport) -> Result<Vec<u8>> {
+    let mut file = tempfile::NamedTempFile::new().at("a temporary file")?;
+    engine.export_to(of, format, &mut file)?;
+    std::fs::read(file.path()).at("the export")
+}
+
+pub async fn detected(State(store): State<Store>, Body(body): Ask<AskDetected>) -> Result<Json<Detected>> {
+    with_engine(store, body.draft, move |engine| engine.detected(&body.ask)).await
 }
 
 pub async fn sql(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Statement>>> {

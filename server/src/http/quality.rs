@@ -4,20 +4,24 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use starwright_core::api::{AskDatastore, AskDecision, AskRejects, Draft, Drafted, Rejects, TableState, Verified};
+use starwright_core::api::{
+    AskDatastore, AskDecision, AskExport, AskRejects, Draft, Drafted, ExportFormat, Exported, Rejects, TableState,
+    Verified,
+};
 
 use super::reply::Body;
 use super::route::{POST, Route};
 use super::with_engine;
-use crate::engine::rejects_as_rows;
+use crate::engine::{Engine, rejects_as_rows};
 use crate::error::Result;
-use crate::files::spreadsheet_csv;
+
 use crate::store::Store;
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::reads(POST, "/api/rejects", rejects, "An interface's rejects"),
         Route::reads(POST, "/api/rejects.csv", download, "An interface's rejects as a file"),
+        Route::reads(POST, "/api/rejects.xlsx", workbook, "Rejects as an Excel workbook"),
         Route::changes(POST, "/api/rejects/decide", decide, "Correct, dismiss or reopen rejects"),
         Route::reads(POST, "/api/verify", verify, "Check a datastore's stored rows"),
         Route::reads(POST, "/api/table", table, "What the next load will change in a table"),
@@ -29,10 +33,19 @@ pub async fn rejects(State(store): State<Store>, Body(ask): Body<AskRejects>) ->
 }
 
 pub async fn download(State(store): State<Store>, Body(ask): Body<AskRejects>) -> Result<Response> {
-    let Json(text) =
-        with_engine(store, Draft::new(), move |engine| spreadsheet_csv(rejects_as_rows(engine.rejects(&ask)?, true)))
-            .await?;
+    let Json(text) = with_engine(store, Draft::new(), move |engine| {
+        Ok(rejects_as_rows(engine.rejects(&ask)?, true).spreadsheet_csv())
+    })
+    .await?;
     Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
+}
+
+pub async fn workbook(State(store): State<Store>, Body(ask): Body<AskRejects>) -> Result<Vec<u8>> {
+    let workbook = move |engine: Engine| {
+        let of = Exported::Rows(rejects_as_rows(engine.rejects(&ask)?, true));
+        super::data::exported(&engine, AskExport { of, format: ExportFormat::Excel })
+    };
+    with_engine(store, Draft::new(), workbook).await.map(|Json(bytes)| bytes)
 }
 
 pub async fn decide(State(store): State<Store>, Body(ask): Body<AskDecision>) -> Result<Json<u64>> {

@@ -13,7 +13,7 @@ use super::route::{POST, Route};
 use super::with_engine;
 use crate::engine::{QueryLimits, whole};
 use crate::error::{Error, Result};
-use crate::files::spreadsheet_csv;
+
 use crate::store::Store;
 
 pub fn routes() -> Vec<Route> {
@@ -39,6 +39,6 @@ async fn query(State(store): State<Store>, Body(ask): Body<AskQuery>) -> Result<
 
 async fn download(state: State<Store>, ask: Body<AskQuery>) -> Result<Response> {
     let Json(found) = query(state, ask).await?;
-    let text = spreadsheet_csv(found.into())?;
+    let text = starwright_core::api::Rows::from(found).spreadsheet_csv();
     Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
 }

@@ -72,6 +72,24 @@ impl Sandbox {
             .collect()
     }
 
+    /// Declares `src.s`, and loads all of it into a new `dw.t`. Gives the rows.
+    pub fn copy(&self, datastore: &str) -> Result<Vec<String>, String> {
+        let _ = fs::remove_file(self.root().join("warehouse.duckdb"));
+        self.write("models/src/s.yaml", datastore);
+        let project = self.store().project().unwrap();
+        let columns = &project.datastores[&"src.s".parse().unwrap()].columns;
+        let each = |value: &dyn Fn(&String) -> String| {
+            columns.keys().map(|name| (name.clone(), value(name).into())).collect::<serde_json::Map<_, _>>()
+        };
+        let (types, mappings) = (each(&|it| columns[it].data_type.to_string()), each(&|it| format!("s.\"{it}\"")));
+        self.write("models/dw/t.yaml", serde_json::json!({"columns": types}).to_string());
+        let interface = serde_json::json!({
+            "target": "dw.t", "sources": {"s": "src.s"}, "mappings": mappings, "load": {"strategy": "replace"}
+        });
+        self.write("interfaces/t.yaml", interface.to_string());
+        self.run().map(|_| self.query("FROM dw.t"))
+    }
+
     /// Declares `src.s` on `data/s.csv`, and an interface onto `dw.t` with a column `c0`, `c1`… of each given type
     /// and expression.
     pub fn map(&self, source_columns: &str, mappings: &[(&str, &str)]) {

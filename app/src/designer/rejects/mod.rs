@@ -10,7 +10,7 @@ use starwright_core::api::{AskDecision, AskRejects, Decision, RejectGroup, Rejec
 use super::Designer;
 use crate::server;
 use crate::state::{App, latest};
-use crate::ui::{button, counted, download, failure, hint, keyed};
+use crate::ui::{Wanted, button, counted, downloads, failure, hint, keyed};
 
 const PAGE: u64 = 100;
 
@@ -44,14 +44,12 @@ impl View {
         self.decide(selection, decision, move |why| self.app.notices.refuse(why));
     }
 
-    fn download(self) {
-        let ask = untrack(|| self.ask(0, None));
-        spawn_local(async move {
-            match server::post_for_bytes("rejects.csv", &ask).await {
-                Ok(bytes) => download(&format!("{} rejects.csv", ask.interface), "text/csv", &bytes),
-                Err(error) => self.app.notices.refuse(error),
-            }
-        });
+    fn download(self) -> AnyView {
+        let what = move || {
+            let ask = self.ask(0, None);
+            Some((format!("{} rejects", ask.interface), Wanted::Rejects(ask)))
+        };
+        downloads(self.app, what, Vec::new())
     }
 }
 
@@ -140,7 +138,7 @@ fn listed(tab: View, Rejects { groups, columns, rows }: Rejects) -> AnyView {
         <div class="chips" role="group" aria-label="Reasons">
             {all}{chips}<span class="gap"></span>{pager}
             {(open > 1).then(|| view! { <button type="button" on:click=dismiss>{format!("Dismiss {}", counted(open, "open reject"))}</button> })}
-            {button("Download", move || tab.download())}
+            {tab.download()}
         </div>
         {is_waiting.then(|| hint("The next load takes the corrected rows."))}
         <div class="rows" tabindex="0" role="group" aria-label="Rejected rows">

@@ -8,6 +8,7 @@ mod lineage;
 mod panel;
 mod profiles;
 mod provided;
+mod reading;
 mod roles;
 mod search;
 mod settings;
@@ -65,7 +66,7 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
         return provided::view(form, reference);
     }
     let (file, table) = (object.file(), form.table_state());
-    let chosen = RwSignal::new(0);
+    let (chosen, detected) = (RwSignal::new(0), reading::detected(app, reference.clone()));
     let problems = Derived::new(move || app.store.with(|project| check::object(project, &object)));
     let elsewhere = move || {
         let mut found = problems.get();
@@ -88,9 +89,9 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
                 {filters::view(form, file, problems)}
                 {profiles::view(app)}
             </div>
-            {panel::view(app, reference.clone())}
+            {panel::view(app, reference.clone(), detected)}
         </main>
-        {settings::view(form, reference.clone(), changes(table), lineage::view(form, chosen))}
+        {settings::view(form, reference.clone(), detected, changes(table), lineage::view(form, chosen))}
     }
     .into_any()
 }
