@@ -72,7 +72,12 @@ test("rows come before their count, and a failure past the first of them is told
   await expect(page.getByText("9,000 rows from a sample")).toBeVisible({ timeout: 45_000 });
   await expect(ui.preview.locator("tbody tr")).toHaveCount(100);
   await expect(ui.preview).toContainText("and 8,900 more rows");
+  await ui.field("Condition").fill("a.n > 100");
+  await expect(ui.preview).toContainText("and 8,800 more rows");
+  await ui.preview.evaluate((rows) => rows.scrollTo(0, 100));
+  await expect(ui.preview.getByRole("cell", { name: "200", exact: true })).toBeVisible();
   await ui.field("Condition").fill("a.n > 8998");
+
   await ui.expectRows(["8999", "9000"]);
   await expect(ui.preview).not.toContainText("more rows");
   await ui.field("Condition").fill("CAST(replace(CAST(a.n AS VARCHAR), '8999', 'x') AS INTEGER) > 0");

@@ -1,5 +1,7 @@
 //! The selection's rows, with those marked that a load would reject.
 
+use std::sync::Arc;
+
 use futures::FutureExt;
 use futures::future::pending;
 use gloo_timers::future::TimeoutFuture;
@@ -19,7 +21,7 @@ use crate::ui::{Sheet, Wanted, button, counted, downloads, failure, grid, hint, 
 #[derive(Clone)]
 struct Shown {
     node: Node,
-    rows: Option<Rows>,
+    rows: Option<Arc<Rows>>,
     /// Where the rows were judged as they were computed.
     judged: Option<Judged>,
     /// `None` for all of the data, from the server.
@@ -72,7 +74,7 @@ struct Preview {
     judged: Latest<Option<Judged>>,
 
     /// All rows may take long, so the request holds only for the node and the flow that it was made for.
-    wants_whole: RwSignal<Option<(Node, std::sync::Arc<Flow>)>>,
+    wants_whole: RwSignal<Option<(Node, Arc<Flow>)>>,
     only_rejected: RwSignal<bool>,
 }
 
@@ -142,7 +144,7 @@ impl Preview {
     fn sheet(self) -> Option<Sheet> {
         let (Shown { rows, judged, .. }, selection) = (self.answer()?.ok()?, self.designer.selection.get());
         let reasons = judged.map(|judged| judged.reasons).unwrap_or_default();
-        Some(Sheet::of(&rows?, selection.as_ref().and_then(field_of).as_deref(), &reasons))
+        Some(Sheet::of(rows.as_deref()?, selection.as_ref().and_then(field_of).as_deref(), &reasons))
     }
 
     fn caption(self) -> Option<String> {
@@ -195,7 +197,7 @@ impl Preview {
         let what = move || {
             let interface = self.designer.analysis.flow.read().body.name.clone();
             let of = match app.store.is_link() || self.only_rejected.get() {
-                true => Exported::Rows(rows()?),
+                true => Exported::Rows(Arc::unwrap_or_clone(rows()?)),
                 false => Exported::Node { interface: interface.clone(), node: self.node.get() },
             };
             Some((interface, Wanted::Export(of)))

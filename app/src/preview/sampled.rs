@@ -19,7 +19,7 @@ pub struct Sampled {
 /// The result's rows, as a load would judge them.
 #[derive(Clone)]
 pub struct Judged {
-    pub rows: Rows,
+    pub rows: Arc<Rows>,
     /// For each of the rows, why it would be rejected.
     pub reasons: Vec<Option<String>>,
     /// Of the whole result, of which `rows` may be only the rejected.
@@ -34,10 +34,10 @@ impl Sampled {
     }
 
     /// `None` for a node that has errors, or nothing to show yet. Their total is only of those listed.
-    pub async fn rows(&self, node: &Node) -> Result<Option<Rows>, String> {
+    pub async fn rows(&self, node: &Node) -> Result<Option<Arc<Rows>>, String> {
         let Some(listing) = self.typed.compiled.rows(node, ROWS_SHOWN) else { return Ok(None) };
         let rows = query(&listing.sql, &self.samples.tables).await?;
-        Ok(Some(Rows { columns: listing.columns, total: rows.len() as u64, rows }))
+        Ok(Some(Arc::new(Rows { columns: listing.columns, total: rows.len() as u64, rows })))
     }
 
     pub async fn count(&self, node: &Node) -> Result<u64, String> {
@@ -54,7 +54,7 @@ impl Sampled {
         let mut rows = query(&listing.sql, &self.samples.tables).await?;
         let reasons = rows.iter_mut().map(|row| row.pop().flatten()).collect();
         let rows = Rows { columns: listing.columns, rows, total: if only_rejected { rejected } else { total } };
-        Ok(Some(Judged { rows, reasons, total, rejected }))
+        Ok(Some(Judged { rows: rows.into(), reasons, total, rejected }))
     }
 
     /// `None` for a join or filter that has errors, or fails on a row, which its own preview shows.

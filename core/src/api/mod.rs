@@ -2,8 +2,8 @@
 
 mod access;
 mod browse;
-mod operate;
 mod files;
+mod operate;
 mod quality;
 mod query;
 
@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 pub use access::*;
 pub use browse::*;
-pub use operate::*;
 pub use files::*;
+pub use operate::*;
 pub use quality::*;
 pub use query::*;
 

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use constraint::{Constraint, Rule};
 pub use context::Context;
-pub use datastore::{Column,  Datastore};
+pub use datastore::{Column, Datastore};
 pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
 pub use load::{Load, MaxRejects, Missing, SiblingOrder, Strategy};
 pub use lookup::{Lookup, Range};

@@ -91,6 +91,7 @@ impl Printer<'_> {
             Expr::BinaryOp { op: Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq, .. }
             | Expr::Between { .. }
             | Expr::In { .. } => self.comparison(expr),
+            Expr::BinaryOp { op: Op::StringConcat, .. } => self.concatenation(expr),
             Expr::Nested(_) | Expr::UnaryOp { op: UnaryOperator::Minus | UnaryOperator::Plus, .. } => {
                 self.passing(expr, want, |_| true)
             }

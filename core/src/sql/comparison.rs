@@ -8,6 +8,11 @@ use super::data_type::MAX_DIGITS;
 use super::print::{Printer, Term, assemble};
 use super::{DataType, Kind};
 
+/// `'a' || b` starts as a literal does.
+fn is_literal(sql: &str) -> bool {
+    sql.starts_with('\'') && !sql.split('\'').step_by(2).any(|unquoted| unquoted.contains("||"))
+}
+
 impl Printer<'_> {
     pub(super) fn comparison(&mut self, expr: &Expr) -> Result<Term, Stop> {
         let mut sides = self.children(expr, |_| Want::Compared)?;
@@ -24,7 +29,7 @@ impl Printer<'_> {
     /// DuckDB compares text with a number or date by casting it to that type, so that `'2.6'` would equal 3.
     pub(super) fn make_alike(&mut self, sides: &mut [&mut Term]) -> Result<(), Stop> {
         let type_of = |side: &&mut Term| match &side.data_type {
-            Some(known) if known.is_text() && side.sql.starts_with('\'') => Ok(None),
+            Some(known) if known.is_text() && is_literal(&side.sql) => Ok(None),
             _ if side.sql.parse::<f64>().is_ok_and(f64::is_finite) => Ok(Some(DataType::reported("BIGINT"))),
             _ => self.type_of(side).map(Some),
         };

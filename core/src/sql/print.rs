@@ -149,6 +149,13 @@ impl<'a> Printer<'a> {
         self.assembled(expr, &children?)
     }
 
+    /// Text joined to text is text, which spares a question to DuckDB for each keystroke in a literal.
+    pub fn concatenation(&mut self, expr: &Expr) -> Result<Term, Stop> {
+        let sides = self.children(expr, |_| Want::AsWritten)?;
+        let is_text = sides.iter().all(|side| side.data_type == Some(DataType::text()));
+        Ok(Term { data_type: is_text.then(DataType::text), ..self.assembled(expr, &sides)? })
+    }
+
     pub fn each<T>(
         &mut self,
         expr: &Expr,
