@@ -203,7 +203,7 @@ impl Preview {
             Some((interface, Wanted::Export(of)))
         };
         let has_rows = move || self.shown.answer.with(|it| matches!(it, Some(Ok(Shown { rows: Some(_), .. }))));
-        when(has_rows, move || downloads(app, what, Vec::new()))
+        when(has_rows, move || view! { <div class="afloat">{downloads(app, what, Vec::new())}</div> }.into_any())
     }
 
     fn rejects(self) -> AnyView {

@@ -37,6 +37,17 @@ pub fn read_text(index: usize, read: &Read) -> Statement {
     Statement::new(Phase::Read, format!("Read {}", read.reference), sql).with(Effect::Fill(index))
 }
 
+/// What brings in the rows of files that have been observed, where they aren't read in place.
+pub fn read_files(index: usize, read: &Read, observed: &Observed) -> Option<Statement> {
+    match observed {
+        Observed::Text(_) => Some(read_text(index, read)),
+        Observed::Clean(clean) => {
+            Some(Statement::new(Phase::Read, format!("Read {}", read.reference), clean.fill(index)))
+        }
+        _ => None,
+    }
+}
+
 /// Stage, check, write: the skeleton of every strategy. `None` if the flow has no target or no result.
 ///
 /// A step is first planned from a flow compiled in [`Mode::Strict`], which is quick and fails on a bad value. Only then

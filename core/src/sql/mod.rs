@@ -7,6 +7,7 @@ pub mod browse;
 pub mod calendar;
 mod careful;
 pub mod catalogue;
+pub mod clean;
 mod collect;
 mod combine;
 mod comparison;

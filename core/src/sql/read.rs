@@ -1,6 +1,7 @@
 //! A datastore's rows in its declared types, from whatever holds them.
 
 use super::calendar::{self, Unit};
+use super::clean::Clean;
 use super::conversion::{Conversion, converted, with_raw};
 use super::convert::Manner;
 use super::ctes::Relation;
@@ -28,6 +29,8 @@ pub enum Observed {
     Calendar(Calendar, Unit),
     /// The engine has put the rows of these files in [`text_table`].
     Text(Vec<TextFile>),
+    /// DuckDB has put them there.
+    Clean(Clean),
     Parquet(Vec<ParquetFile>),
 }
 
@@ -67,6 +70,7 @@ impl Observed {
     pub(super) fn origin_labels(&self) -> Vec<String> {
         match self {
             Self::Text(files) => files.iter().map(|file| file.label.clone()).collect(),
+            Self::Clean(clean) => clean.files.iter().map(|file| file.label.clone()).collect(),
             Self::Parquet(files) => files.iter().map(|file| format!("{} row ", file.name)).collect(),
             Self::Declared | Self::Sample | Self::Table(..) | Self::Calendar(..) => Vec::new(),
         }
@@ -169,6 +173,10 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a Dat
                 part(if alike.len() == files.len() { all } else { some }, found.collect())
             };
             files.chunk_by(|a, b| a.notations == b.notations).map(some).collect()
+        }
+        Observed::Clean(clean) => {
+            let found = clean.columns.iter().map(|(data_type, notation)| (data_type, Manner::File(notation)));
+            vec![part(Clean::input(index, read), found.collect())]
         }
         Observed::Parquet(files) => {
             let some = |alike: &'a [ParquetFile]| {
@@ -277,11 +285,11 @@ pub(super) fn query(index: usize, read: &Read, observed: &Observed, mode: Mode) 
 pub fn any_bad_row(index: usize, read: &Read, observed: &Observed) -> Option<String> {
     let text = DataType::text();
     let bad = |part: Part| {
-        let required = read
-            .columns
-            .iter()
-            .filter(|column| is_required(read, column))
-            .map(|c| format!("nullif(trim(CAST({} AS VARCHAR)), '') IS NULL", Name(c)));
+        let required =
+            part.conversions.iter().filter(|it| is_required(read, it.column)).map(|it| match it.from.is_text() {
+                true => format!("nullif(trim({}), '') IS NULL", Name(it.column)),
+                false => format!("{} IS NULL", Name(it.column)),
+            });
         let malformed = observed.has_malformed_rows().then(|| format!("{} IS NOT NULL", Name(MALFORMED)));
         let tests: Vec<String> = malformed
             .into_iter()

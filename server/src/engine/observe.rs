@@ -6,15 +6,17 @@ use duckdb::Appender;
 use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
 use starwright_core::api::Heading;
 use starwright_core::flow::{Flow, Read};
-use starwright_core::plan;
+use starwright_core::plan::{self, Statement};
 use starwright_core::project::{FileFormat, Location, Object};
 use starwright_core::sql::calendar::Unit;
+use starwright_core::sql::clean::Clean;
 use starwright_core::sql::read::{Observed, ParquetFile, origin, text_table};
 use starwright_core::sql::{DataType, session};
 
 use super::Engine;
 use super::session::{Access, Session};
 use crate::error::{Context, Error, Result};
+use crate::files::clean::{clean, stamp};
 use crate::files::folder::{DataFile, Folder};
 use crate::files::{Mismatch, Row, match_columns, read_text};
 
@@ -47,14 +49,38 @@ pub fn is_text(files: &[DataFile]) -> bool {
     files.first().is_some_and(|file| file.format != FileFormat::Parquet)
 }
 
+type Runner<'a> = &'a mut dyn FnMut(&Statement, &dyn Fn() -> Result<(Observed, Option<u64>)>) -> Result<Observed>;
+
 impl Session {
     /// Observes a read, with the rows of text files brought in. A table that doesn't exist is taken as declared.
     pub fn load(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<Observed> {
         if !is_text(files) {
             return self.observe(read, files);
         }
-        self.execute(&plan::read_text(index, read).sql)?;
-        self.fill(index, read, files).map(|(observed, _)| observed)
+        self.read_files(index, read, files, &mut |_, work| work().map(|(observed, _)| observed))
+    }
+
+    /// DuckDB reads text files that are clean. `run` is handed each statement, with what executes it.
+    pub fn read_files(&self, index: usize, read: &Read, files: &[DataFile], run: Runner) -> Result<Observed> {
+        let stamps = || files.iter().map(stamp).collect::<Vec<_>>();
+        let before = stamps();
+        if let Some((rows, observed)) = clean(read, files).map(|clean| (clean.rows(), Observed::Clean(clean)))
+            && let Some(statement) = plan::read_files(index, read, &observed)
+            && let Ok(observed) = run(&statement, &|| {
+                self.execute(&statement.sql)?;
+                match self.count(&Clean::count(index))? == rows && stamps() == before {
+                    true => Ok((observed.clone(), Some(rows))),
+                    false => Err(Error::Failed("the files changed while they were read".to_owned())),
+                }
+            })
+        {
+            return Ok(observed);
+        }
+        let statement = plan::read_text(index, read);
+        run(&statement, &|| {
+            self.execute(&statement.sql)?;
+            self.fill(index, read, files).map(|(observed, rows)| (observed, Some(rows)))
+        })
     }
 
     /// Looks, and keeps no row.
@@ -70,6 +96,9 @@ impl Session {
             }
             let (columns, _) = used_columns(read, &stored).at(&table)?;
             return Ok(Observed::Table(table, columns));
+        }
+        if let Some(clean) = clean(read, files) {
+            return Ok(Observed::Clean(clean));
         }
         if is_text(files) {
             return files
@@ -88,7 +117,7 @@ impl Session {
     }
 
     /// Appends the files' rows to the read's text table, and counts them.
-    pub fn fill(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<(Observed, u64)> {
+    fn fill(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<(Observed, u64)> {
         let appender = self.connection.appender_to_catalog_and_db(&text_table(index), "temp", "main")?;
         let values = (0..=read.columns.len()).map(|_| StringBuilder::new()).collect();
         let mut batch = Batch { appender, origins: Int64Builder::new(), values, bytes: 0, total: 0 };

@@ -15,7 +15,6 @@ use starwright_core::sql::{Mode, state};
 
 use super::Engine;
 use super::cancel::{Cancel, POLL};
-use super::observe::is_text;
 use super::pass::thread;
 use super::recorder::Recorder;
 use super::session::{Access, Session};
@@ -244,11 +243,9 @@ impl Engine {
         for (flow, files) in flows.iter().zip(&files) {
             all.extend(step::migration(&session, flow, &[])?);
             let reads = || flow.reads.iter().zip(files).enumerate();
-            all.extend(
-                reads().filter(|(_, (_, files))| is_text(files)).map(|(index, (read, _))| plan::read_text(index, read)),
-            );
             let observed = reads().map(|(_, (read, files))| Ok(session.observe(read, files)?.or_as_declared(read)));
             let observed = observed.collect::<Result<Vec<_>>>()?;
+            all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
             all.extend(step::statements(&mut session, Mode::Strict, flow, &observed, run)?);
         }
         Ok(all)

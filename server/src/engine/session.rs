@@ -19,6 +19,7 @@ use super::cancel::{Cancel, Ending};
 use super::instance::{Reach, Seat};
 use super::warehouse::{Lock, Turn};
 use crate::error::{Context, Error, Result};
+use crate::files::clean;
 use crate::files::folder::DataFile;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +47,9 @@ impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
     pub(super) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let path = self.warehouse.path();
-        let files = files.into_iter().filter(|file| file.format == FileFormat::Parquet).map(|file| file.path.clone());
+        let files: Vec<_> = files.into_iter().collect();
+        let parquet = files.iter().copied().filter(|file| file.format == FileFormat::Parquet);
+        let files = parquet.chain(clean::candidates(&files)).map(|file| file.path.clone());
         let mut reach = Reach { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..Reach::default() };
         if access == Access::Write {
             // For the readers that will join.

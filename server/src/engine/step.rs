@@ -88,11 +88,7 @@ impl<'a> Step<'a> {
         let mut all = Vec::new();
         for (index, (read, files)) in self.flow.reads.iter().zip(files).enumerate() {
             let observed = if is_text(files) {
-                let statement = plan::read_text(index, read);
-                self.logged(&statement, || {
-                    session.execute(&statement.sql)?;
-                    session.fill(index, read, files).map(|(observed, rows)| (observed, Some(rows)))
-                })?
+                session.read_files(index, read, files, &mut |statement, work| self.logged(statement, work))?
             } else {
                 session.observe(read, files)?
             };

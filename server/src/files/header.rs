@@ -1,5 +1,7 @@
 //! Finds where a file's rows start, and which field holds each declared column.
 
+use std::collections::HashSet;
+
 use starwright_core::check::MAX_COLUMNS;
 use starwright_core::diagnostic::listed;
 use starwright_core::project::{Datastore, FileFormat, fold, same_name, unique_name};
@@ -9,6 +11,7 @@ use super::table::{Record, Table};
 use crate::error::{Error, Result};
 
 pub const DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
+const SPACED: [&str; 3] = [", ", "; ", "| "];
 /// The header is looked for in this many rows.
 pub const HEAD_ROWS: usize = 100;
 
@@ -70,6 +73,11 @@ impl Layout {
         row.fields.iter().skip(self.header_width).all(|field| field.trim().is_empty())
     }
 
+    /// The number of fields, if the header and the rows have the same.
+    pub fn width(&self) -> Option<usize> {
+        Some(self.row_width).filter(|width| *width == self.header_width)
+    }
+
     /// Why a record is no row, with its text.
     pub fn misfit(&self, row: &Record) -> Option<String> {
         let count = row.fields.len();
@@ -103,17 +111,14 @@ pub fn bare(name: &str) -> String {
 
 /// A name for each field of a header: an empty one is numbered, and a repeated one gets `_2`.
 pub fn column_names(header: &Record) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
+    let (mut names, mut taken) = (Vec::new(), HashSet::new());
     for (index, field) in header.fields.iter().enumerate().take(MAX_COLUMNS + 1) {
         let words = field.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
         let name = Some(words.collect::<Vec<_>>().join(" ")).filter(|name| !name.is_empty());
         let name = name.unwrap_or_else(|| format!("column_{}", index + 1));
-        let is_repeat = names.iter().any(|earlier| same_name(earlier, &name));
-        names.push(if is_repeat {
-            unique_name(&name, |free| names.iter().any(|earlier| same_name(earlier, free)))
-        } else {
-            name
-        });
+        let name = unique_name(&name, |free| taken.contains(&fold(free)));
+        taken.insert(fold(&name));
+        names.push(name);
     }
     names
 }
@@ -141,6 +146,13 @@ pub fn match_columns(datastore: &Datastore, found: &[String]) -> Result<Vec<usiz
     if missing.is_empty() { Ok(positions) } else { Err(Mismatch::Absent { missing, found: found.to_vec() }) }
 }
 
+/// The delimiter with a space after it, if this row has one after each.
+pub fn spaced(table: &Table, row: &Record) -> Option<&'static str> {
+    let mut fields = row.fields.iter().skip(1).filter(|field| !field.is_empty()).peekable();
+    let is_spaced = fields.peek().is_some() && fields.all(|field| field.starts_with(' '));
+    SPACED.into_iter().find(|spaced| is_spaced && Some(spaced.trim_end()) == table.delimiter())
+}
+
 /// How far a table is from having the columns, and the message.
 type Miss = (usize, String);
 
@@ -148,17 +160,23 @@ type Miss = (usize, String);
 fn find(table: &Table, datastore: &Datastore) -> Result<Layout, Option<Miss>> {
     let (csv, declared, head) = (&datastore.csv, datastore.columns.len(), &table.head);
     if csv.header == Some(false) && !table.is_json() {
-        let is_given = csv.delimiter.is_some() || table.delimiter().is_none();
+        let is_given =
+            if table.delimiter().is_some() { csv.delimiter.is_some() } else { datastore.excel.range.is_some() };
         if is_given || head.is_empty() || head.iter().any(|row| row.fields.len() == declared) {
             return Ok(Layout::new(table, None, (0..declared).collect()));
         }
-        return Err(Some((
-            0,
-            format!("{}: no usual delimiter gives {declared} fields: set csv.delimiter", table.file.name),
-        )));
+        let why = match table.delimiter() {
+            Some(_) => format!("no usual delimiter gives {declared} fields: set csv.delimiter"),
+            None => format!("the sheet does not have {declared} columns: set excel.range"),
+        };
+        return Err(Some((0, format!("{}: {why}", table.file.name))));
     }
     let mut nearest: Option<Miss> = None;
     for record in head {
+        if record.fields.iter().skip(MAX_COLUMNS).any(|field| !field.is_empty()) {
+            let why = format!("{}: a file can't have over {MAX_COLUMNS} columns", table.place(record.line));
+            return Err(nearest.filter(|(missing, _)| *missing < declared).or(Some((0, why))));
+        }
         let names = column_names(record);
         let positions = match_columns(datastore, &names).and_then(|positions| unrepeated(record, &names, positions));
         let mismatch = match positions.map(|positions| Layout::new(table, Some(record), positions)) {
@@ -190,7 +208,15 @@ pub fn locate<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<(Table
         for delimiter in
             csv.delimiter.as_deref().into_iter().chain(DELIMITERS).filter(|it| !is_one_number || *it != ",")
         {
-            if consider(Table::text(file, csv, delimiter)?) {
+            let table = Table::text(file, csv, delimiter)?;
+            // The header tells whether a space belongs to the delimiter, and one in quotes is found only if it does.
+            let spaced = match find(&table, datastore) {
+                Ok(layout) => {
+                    table.head.iter().find(|row| row.line >= layout.header_line).and_then(|row| spaced(&table, row))
+                }
+                Err(_) => table.head.iter().find_map(|row| spaced(&table, row)),
+            };
+            if spaced.map(|it| Table::text(file, csv, it)).transpose()?.is_some_and(&mut consider) || consider(table) {
                 break;
             }
         }

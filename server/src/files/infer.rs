@@ -7,7 +7,7 @@ use starwright_core::project::{Column, Csv, Datastore, FileFormat};
 
 use super::dates::Dates;
 use super::folder::DataFile;
-use super::header::{DELIMITERS, column_names, locate};
+use super::header::{DELIMITERS, column_names, locate, spaced};
 use super::json::is_whole;
 use super::numbers::shape;
 use super::survey::{Survey, date_format, decimal};
@@ -37,7 +37,9 @@ pub fn infer_parts(file: &DataFile) -> Result<Vec<Datastore>> {
     if file.format == FileFormat::Text {
         return Ok(vec![infer(file, &unknown)?]);
     }
-    let parts = Table::parts(file, &unknown)?;
+    let mut parts = Table::parts(file, &unknown)?;
+    // A cover sheet comes after those with tables.
+    parts.sort_by_key(|table| !table.is_json() && (table.head.len() < 2 || table.head[0].fields.len() < 2));
     let part = |table: &Table| {
         let mut datastore = shaped(table, &unknown)?;
         match file.format {
@@ -72,7 +74,9 @@ fn shaped(table: &Table, known: &Datastore) -> Result<Datastore> {
         Ok(())
     })?;
     let csv = Csv {
-        decimal: settings.decimal.or_else(|| decimal(&surveys, table.delimiter().unwrap_or_default())),
+        decimal: settings
+            .decimal
+            .or_else(|| decimal(&surveys, table.delimiter().unwrap_or_default().trim_end_matches(' '))),
         date_format: settings.date_format.clone().or_else(|| date_format(&surveys)),
         header: if has_header { settings.header } else { Some(false) },
         skip: if has_header || first.line == head[0].line { settings.skip } else { first.line - 1 },
@@ -102,6 +106,8 @@ fn delimited<'a>(file: &'a DataFile, known: &'a Csv) -> Result<Table<'a>> {
     let mut best: Option<(_, Table)> = None;
     for delimiter in known.delimiter.as_deref().map_or(DELIMITERS.to_vec(), |known| vec![known]) {
         let table = Table::text(file, known, delimiter)?;
+        let spaced = first_row(&table.head).and_then(|first| spaced(&table, first));
+        let table = spaced.map_or(Ok(table), |spaced| Table::text(file, known, spaced))?;
         let head = &table.head;
         let (width, rows) = usual_width(head);
         let has_header = first_row(head).is_some_and(|first| first.line == head[0].line || !looks_like_data(first));

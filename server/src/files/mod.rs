@@ -1,5 +1,6 @@
 //! Data files: finding, reading and writing them.
 
+pub mod clean;
 mod dates;
 mod detect;
 pub mod folder;
@@ -7,6 +8,7 @@ mod header;
 mod infer;
 mod json;
 mod numbers;
+mod plain;
 mod records;
 pub mod sheet;
 mod survey;

@@ -55,11 +55,14 @@ pub struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn open(file: &'a DataFile, csv: &Csv, delimiter: &str) -> Result<Self> {
         // A tab is often typed as `\t` where YAML doesn't take that for one.
-        let delimiter = delimiter.replace("\\t", "\t").into_bytes();
+        let mut delimiter = delimiter.replace("\\t", "\t").into_bytes();
+        let spacing = matches!(delimiter[..], [first, b' '] if first != b' ').then_some(Spacing::Start);
+        delimiter.truncate(if spacing.is_some() { 1 } else { delimiter.len() });
         let byte = if let [byte] = delimiter[..] { byte } else { STAND_IN };
         let tape = Tape {
             input: BufReader::with_capacity(1 << 16, decoded(file, csv)?),
             delimiter,
+            spacing,
             kept: Vec::new(),
             start: 0,
             taken: 0,
@@ -92,10 +95,11 @@ impl<'a> Records<'a> {
                     .map(|field| field.split(|byte| *byte == STAND_IN).collect::<Vec<_>>().join(delimiter))
                     .collect();
             }
-            record.fields = StringRecord::from_byte_record(bytes)
-                .ok()
-                .filter(|text| !text.as_slice().contains('\0'))
-                .ok_or_else(|| not_utf8(self.file, record.line))?;
+            if bytes.as_slice().contains(&0) {
+                let cause = "there is a NUL byte here: if this is UTF-16, set the datastore's csv.encoding to utf-16le";
+                return Err(Error::Failed(format!("{}:{}: {cause}", self.file.name, record.line)));
+            }
+            record.fields = StringRecord::from_byte_record(bytes).map_err(|_| not_utf8(self.file, record.line))?;
             if !record.is_empty() {
                 return Ok(true);
             }
@@ -132,10 +136,35 @@ fn is_well_quoted(mut raw: &[u8], fields: &ByteRecord) -> bool {
     })
 }
 
+/// Where the text stands, if the delimiter is one like `, `. Its space is dropped where it is there.
+#[derive(Clone, Copy, PartialEq)]
+enum Spacing {
+    /// Of a field, or after a quote that may be the first of two.
+    Start,
+    AfterDelimiter,
+    Bare,
+    Quoted,
+}
+
+impl Spacing {
+    fn keeps(&mut self, byte: u8, delimiter: u8) -> bool {
+        let is_dropped = *self == Self::AfterDelimiter && byte == b' ';
+        *self = match (*self, byte) {
+            (Self::Quoted, b'"') => Self::Start,
+            (Self::Quoted, _) | (Self::Start | Self::AfterDelimiter, b'"') => Self::Quoted,
+            _ if byte == delimiter => Self::AfterDelimiter,
+            _ if is_dropped || b"\r\n".contains(&byte) => Self::Start,
+            _ => Self::Bare,
+        };
+        !is_dropped
+    }
+}
+
 /// Keeps the bytes of the record being read, from which its lines are counted and its quotes checked.
 struct Tape {
     input: BufReader<Box<dyn Read>>,
     delimiter: Vec<u8>,
+    spacing: Option<Spacing>,
     kept: Vec<u8>,
     /// The offset in the text of `kept[0]`.
     start: u64,
@@ -158,6 +187,12 @@ impl Tape {
                 "a row can't be over {} MB: is a quote left open?",
                 MAX_RECORD_BYTES >> 20
             )));
+        }
+        if let Some(spacing) = &mut self.spacing {
+            let mut piece = Vec::new();
+            self.input.by_ref().take(1 << 16).read_to_end(&mut piece)?;
+            self.kept.extend(piece.into_iter().filter(|byte| spacing.keeps(*byte, self.delimiter[0])));
+            return Ok(());
         }
         if self.delimiter.len() == 1 {
             return self.input.by_ref().take(1 << 16).read_to_end(&mut self.kept).map(drop);

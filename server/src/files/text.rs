@@ -149,7 +149,8 @@ fn notation(table: &Table, read: &Read, layout: &Layout, column: &Column) -> Res
     if column.data_type.is_number() {
         let (is_integer, set) =
             (matches!(column.data_type.kind(), Kind::Integer { .. }), "csv.decimal to \".\" or \",\"");
-        let seen = column.numbers.decimal(layout.delimiter == ";" || (is_integer && layout.delimiter != ","));
+        let delimiter = layout.delimiter.trim_end_matches(' ');
+        let seen = column.numbers.decimal(delimiter == ";" || (is_integer && delimiter != ","));
         let seen = seen.map_err(|value| doubt(value, "be thousands or a fraction", set))?;
         if seen == Some(',') && column.has_own_fraction {
             let fault = "has numbers, and text with a decimal comma";

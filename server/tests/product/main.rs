@@ -6,6 +6,7 @@ mod arithmetic;
 mod browse;
 mod cases;
 mod catalogue;
+mod clean_files;
 mod commands;
 mod confinement;
 mod dimensions;

@@ -30,6 +30,8 @@ fn variants() -> Vec<Vec<u8>> {
         CLEAN.replace('\n', "\n\n  \n,,,\n"),
         CLEAN.replace(',', "\t"),
         CLEAN.replace(',', "|"),
+        CLEAN.replace(',', ", "),
+        CLEAN.replacen(',', ", ", 5).replace("full name", "\"full name\""),
         CLEAN.replace("full name", "\"Full\nName\"").replace("50\n", "50\r\n"),
         CLEAN.replace("id,", " ID ,").replace(",1234.50", ", 1234.50 "),
         CLEAN.replace("1234.50", "\"1,234.50\""),
@@ -126,6 +128,9 @@ fn a_fault_is_named_with_its_line() {
 fn a_row_past_the_limit_is_refused() {
     let error = loaded(format!("id,full name,day,amount\n1,\"{}", "x".repeat(17 << 20)), "").unwrap_err();
     assert!(error.contains("a row can't be over 16 MB"), "{error}");
+    let wide: String = (0..6000).map(|n| format!(",c{n}")).collect();
+    let error = loaded(format!("id,full name,day,amount{wide}\n"), "").unwrap_err();
+    assert!(error.contains("s.csv:1: a file can't have over 5000 columns"), "{error}");
 }
 
 #[test]

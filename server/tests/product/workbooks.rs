@@ -82,9 +82,14 @@ fn the_sheet_is_the_one_with_the_columns() {
     });
     assert_eq!(sandbox.copy(COLUMNS).unwrap(), ["North|1", "North|2", "South|3"]);
     assert_eq!(sandbox.copy(&format!("excel: {{sheet: old}}\n{COLUMNS}")).unwrap(), ["West|9"]);
+    let error = sandbox.copy("csv: {header: false}\ncolumns: {a: VARCHAR, b: VARCHAR, c: VARCHAR}").unwrap_err();
+    assert!(error.contains("the sheet does not have 3 columns"), "{error}");
     assert_eq!(sandbox.copy(&format!("excel: {{sheet: May, range: 'C4:D5'}}\n{COLUMNS}")).unwrap(), ["North|1"]);
     let error = sandbox.copy(&format!("excel: {{sheet: June}}\n{COLUMNS}")).unwrap_err();
     assert!(error.contains("there is no sheet `June` among `Read me`, `May`"), "{error}");
+    std::fs::remove_file(sandbox.root().join("models/src/s.yaml")).unwrap();
+    assert!(sandbox.cli(&["reverse", "src"]).status.success());
+    assert!(sandbox.read("models/src/s.yaml").contains("May"));
 }
 
 #[test]
