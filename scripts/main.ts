@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { bench } from "./bench.ts";
+import { ensureDatabases, lendDatabase } from "./databases.ts";
 import { buildDesigner } from "./designer.ts";
 import { copyPlain } from "./dist.ts";
 import { dist, type Mode, serverBinary, target } from "./paths.ts";
@@ -18,6 +19,7 @@ const HELP = `Usage: ./x COMMAND
   static [DIR] write a copy of the designer that opens shared links on any static host; default: target/static
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
   bench [NAME] measure the release build against its reaches; --debug tries a benchmark on the debug build
+  database KIND  start a throwaway postgres or mysql server, print its address, and stop it on Ctrl+D
   screenshots  make the pictures in docs/images from the example project
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
 
@@ -79,6 +81,7 @@ async function screenshots(): Promise<void> {
 
 async function test(): Promise<void> {
   await lint();
+  ensureDatabases();
   say("running the Rust tests");
   // The server's tests may ask for the designer's files.
   await buildDesigner("debug");
@@ -105,6 +108,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["static", writeStatic],
   ["e2e", browserTests],
   ["bench", (args) => bench(args, build)],
+  ["database", lendDatabase],
   ["screenshots", screenshots],
   ["wasm", wasm],
   ["help", () => console.log(HELP)],

@@ -18,6 +18,7 @@ pub mod plan;
 pub mod project;
 pub mod propose;
 pub mod refactor;
+pub mod reverse;
 pub mod setup;
 pub mod share;
 pub mod sql;

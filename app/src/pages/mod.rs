@@ -2,6 +2,7 @@
 
 pub mod broken;
 pub mod calendar;
+mod connection;
 pub mod datastore;
 mod graph;
 pub mod home;

@@ -9,6 +9,7 @@ use starwright_core::edit::Edit;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Object, same_name};
 use starwright_core::setup;
 
+use super::connection::Connection;
 use super::{calendar, manage};
 use crate::server;
 use crate::shell::{New, files, new_form};
@@ -21,6 +22,7 @@ pub fn view(app: App, name: String) -> AnyView {
     let kind = model().map(|model| model.location);
     let (holds_files, is_calendar) =
         (matches!(kind, Some(Location::Files(_))), matches!(kind, Some(Location::Calendar(_))));
+    let connection = matches!(kind, Some(Location::Database(_))).then(|| Connection::new(app, name.clone()));
     let field = |label: &'static str, part: fn(&mut Model) -> Option<&mut String>| {
         let (shown, model, name) = (model.clone(), model.clone(), name.clone());
         let commit = move |text| {
@@ -35,15 +37,17 @@ pub fn view(app: App, name: String) -> AnyView {
         labelled(label, text_field(label, shown, commit))
     };
     let description = field("Description", |model| Some(&mut model.description));
-    let location = match is_calendar {
-        true => calendar::fields(app, StoredValue::new(name.clone())),
-        false => field(if holds_files { "Folder" } else { "Schema" }, |model| match &mut model.location {
+    let location = match connection {
+        Some(connection) => connection.fields(),
+        None if is_calendar => calendar::fields(app, StoredValue::new(name.clone())),
+        None => field(if holds_files { "Folder" } else { "Schema" }, |model| match &mut model.location {
             Location::Files(place) | Location::Schema(place) => Some(place),
-            Location::Calendar(_) => None,
+            Location::Calendar(_) | Location::Database(_) => None,
         }),
     };
     let name = StoredValue::new(name);
-    let lacks_calendar = move || !holds_files && app.store.with(|project| setup::calendar_of(project).is_none());
+    let lacks_calendar =
+        move || !holds_files && connection.is_none() && app.store.with(|project| setup::calendar_of(project).is_none());
     let others = move || {
         let title = if holds_files { "Other files in the folder" } else { "Other tables in the schema" };
         view! { {heading(title)}{resources(app, name)} }
@@ -69,10 +73,12 @@ pub fn view(app: App, name: String) -> AnyView {
             </div>
             <div class="fields">{location}{description}</div>
             {is_calendar.then(calendar::note)}
+            {connection.map(Connection::test)}
             {problems}
             {heading("Datastores")}
             {datastores}
-            {(!is_calendar).then(others)}
+            {(!is_calendar && connection.is_none()).then(others)}
+            {connection.map(Connection::tables)}
             {holds_files.then(|| files::drop_zone(app))}
         </main>
     }

@@ -74,7 +74,7 @@ pub async fn reverse(app: App, model: String, resources: Vec<String>) {
         Err(error) => return app.notices.refuse(error),
     };
     let (mut edits, mut made, mut failures) = (Vec::new(), Vec::new(), Vec::new());
-    for Reversed { resource, reference, datastore } in found {
+    for Reversed { resource, reference, datastore, .. } in found {
         match datastore {
             Ok(datastore) => {
                 edits.push(Edit::SetDatastore(reference.clone(), datastore));

@@ -3,7 +3,7 @@
 use leptos::html::Input;
 use leptos::prelude::*;
 use starwright_core::edit::{Edit, Site};
-use starwright_core::project::{Datastore, DatastoreRef, Location, Model};
+use starwright_core::project::{Database, Datastore, DatastoreRef, Location, Model, System};
 
 use crate::state::{App, Page};
 use crate::ui::choice;
@@ -17,6 +17,13 @@ pub enum New {
     Step,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Files,
+    Schema,
+    Database(System),
+}
+
 impl New {
     pub fn noun(&self) -> &'static str {
         match self {
@@ -27,11 +34,14 @@ impl New {
         }
     }
 
-    fn named(&self, name: String, holds_files: bool) -> (Edit, Page) {
+    fn named(&self, name: String, kind: Kind) -> (Edit, Page) {
         match self {
             Self::Model => {
-                let location =
-                    if holds_files { Location::Files(format!("data/{name}")) } else { Location::Schema(name.clone()) };
+                let location = match kind {
+                    Kind::Files => Location::Files(format!("data/{name}")),
+                    Kind::Schema => Location::Schema(name.clone()),
+                    Kind::Database(system) => Location::Database(Database::usual(system, &name)),
+                };
                 (Edit::AddModel(name.clone(), Model::new(location)), Page::Model(name))
             }
             Self::Datastore(model) => {
@@ -49,16 +59,18 @@ impl New {
 
 /// `open` is set to `None` when the form is done with.
 pub fn new_form(app: App, new: New, open: RwSignal<Option<New>>) -> AnyView {
-    let (field, holds_files) = (NodeRef::<Input>::new(), RwSignal::new(true));
+    let (field, chosen) = (NodeRef::<Input>::new(), RwSignal::new(Kind::Files));
     Effect::new(move || drop(field.get().map(|field| field.focus())));
-    let kinds = vec![(true, "A folder of files".to_owned()), (false, "A warehouse schema".to_owned())];
-    let kind = (new == New::Model)
-        .then(|| choice("Kind of model", kinds, move || holds_files.get(), move |is| holds_files.set(is)));
+    let mut kinds =
+        vec![(Kind::Files, "A folder of files".to_owned()), (Kind::Schema, "A warehouse schema".to_owned())];
+    kinds.extend(System::ALL.iter().map(|system| (Kind::Database(*system), system.title().to_owned())));
+    let kind =
+        (new == New::Model).then(|| choice("Kind of model", kinds, move || chosen.get(), move |kind| chosen.set(kind)));
     let label = format!("Name of the new {}", new.noun());
     let submit = move |event: web_sys::SubmitEvent| {
         event.prevent_default();
         let name = field.get_untracked().map(|field| field.value().trim().to_owned()).unwrap_or_default();
-        let (edit, page) = new.named(name, holds_files.get_untracked());
+        let (edit, page) = new.named(name, chosen.get_untracked());
         if app.store.apply(edit) {
             open.set(None);
             app.nav.open(page);

@@ -151,6 +151,7 @@ impl Tree {
                 Location::Files(_) => Some("files"),
                 Location::Schema(_) => Some("warehouse"),
                 Location::Calendar(_) => Some("calendar"),
+                Location::Database(ref database) => Some(database.system.title()),
             })
         };
         let datastores = move || {

@@ -6,6 +6,7 @@ mod files;
 mod operate;
 mod quality;
 mod query;
+mod source;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ pub use files::*;
 pub use operate::*;
 pub use quality::*;
 pub use query::*;
+pub use source::*;
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::flow::Node;
@@ -113,6 +115,9 @@ pub struct Reversed {
     /// With what the user has set on the existing datastore kept.
     #[cfg_attr(feature = "schema", schemars(with = "Result<serde_json::Value, String>"))]
     pub datastore: Result<Datastore, String>,
+    /// How a database's table differs from the datastore that it had.
+    #[serde(default)]
+    pub changes: Vec<String>,
 }
 
 /// The query of `PUT /api/upload`, whose body is a data file for a saved model. Without `replace`, a name that a

@@ -72,7 +72,7 @@ fn location(location: &Location, place: &Place) -> Option<Diagnostic> {
         }
         Location::Schema(schema) => check_name(schema).map(|fault| place.at("schema").error(fault)),
         Location::Calendar(calendar) => calendar.check().err().map(|fault| place.at("calendar").error(fault)),
-        Location::Files(_) => None,
+        Location::Files(_) | Location::Database(_) => None,
     }
 }
 

@@ -5,7 +5,8 @@ use super::{Block, Diagram, Kind, Sketch};
 use crate::api::{Counts, StepRun};
 use crate::diagnostic::Place;
 use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, Requirement, Target};
-use crate::project::{Dataset, Object, Project};
+use crate::project::{Dataset, Location, Object, Project};
+use crate::sql::source::Pushdown;
 
 pub fn flow(project: &Project, flow: &Flow, run: Option<&StepRun>) -> Diagram {
     let mut drawer = Drawer { project, flow, sketch: Sketch::default(), steps: Vec::new() };
@@ -64,6 +65,9 @@ impl Drawer<'_> {
             };
             let node = Node::Source { dataset, alias: alias.clone() };
             let mut end = self.add(body, node, Block::new(kind, alias, [name.clone()]), input);
+            if let Some(block) = origin.and_then(|origin| self.pushed(origin)) {
+                end = self.sketch.add(block, [end]);
+            }
             if let Some(filters) = filters.filter(|filters| !filters.is_empty()) {
                 let file = name.parse().ok().map(|reference| Object::Datastore(reference).file());
                 let error = file.and_then(|file| self.error(&Place::new(file).at("filters")));
@@ -86,6 +90,21 @@ impl Drawer<'_> {
             joins.extend(wired.map(|_| end));
         }
         end_of(branch.root?, &joins)
+    }
+
+    /// What a source database does before its rows leave it.
+    fn pushed(&self, origin: Origin) -> Option<Block> {
+        let Origin::Read(index) = origin else { return None };
+        let read = self.flow.reads.get(index)?;
+        let Location::Database(database) = &read.location else { return None };
+        let columns = format!("{} of {}", read.columns.len(), plural(read.datastore.columns.len() as u64, "column"));
+        let filters = Pushdown::of(self.flow, index).filters.into_iter();
+        let filters = filters.map(|it| format!("▽ {}{}", if it.is_whole { "" } else { "part of: " }, it.text));
+        Some(Block::new(
+            Kind::Pushed,
+            format!("runs in {}", database.system.title()),
+            [columns].into_iter().chain(filters),
+        ))
     }
 
     fn looked_up(&mut self, body: &Body, dataset: usize, written: &Dataset, mut end: Option<usize>) -> Option<usize> {

@@ -51,6 +51,8 @@ pub struct Block {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Source,
+    /// What runs in a source database.
+    Pushed,
     Step,
     Join,
     Lookup,

@@ -115,6 +115,7 @@ pub(super) fn rows(block: &Block) -> Vec<(String, Colour)> {
 fn block(block: &Block) -> String {
     let (border, band, ink) = match block.kind {
         _ if block.error.is_some() => (ERROR, ERROR_TINT, INK),
+        Kind::Pushed => (SOFT, TINT, INK),
         Kind::Join | Kind::Combine => (JOIN, PAPER, JOIN),
         Kind::Filter | Kind::Rejects => (FILTER, PAPER, FILTER),
         Kind::Step | Kind::Group | Kind::Lookup => (LOOKUP, LOOKUP_TINT, INK),

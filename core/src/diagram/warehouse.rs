@@ -11,10 +11,12 @@ pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
     let (mut sketch, mut by_name) = (Sketch::default(), BTreeMap::new());
     for (reference, datastore) in &project.datastores {
         let home = project.models.get(&reference.model).map(|model| match model.location {
-            Location::Files(_) => "file · ",
-            Location::Schema(_) => "table · ",
-            Location::Calendar(_) => "calendar · ",
+            Location::Files(_) => "file",
+            Location::Schema(_) => "table",
+            Location::Calendar(_) => "calendar",
+            Location::Database(ref database) => database.system.title(),
         });
+        let home = home.map(|home| format!("{home} · "));
         let line = format!("{}{}", home.unwrap_or_default(), plural(datastore.columns.len() as u64, "column"));
         let block = Block::new(Kind::Source, reference.to_string(), [line]);
         let object = Some(Object::Datastore(reference.clone()));

@@ -60,6 +60,8 @@ impl Node {
     fn mismatch(&self, expected: &str) -> Error {
         let found = match &self.value {
             Value::Scalar { text, .. } if text.is_empty() => "nothing".to_owned(),
+            // It may be a connection, with its password.
+            Value::Scalar { text, .. } if text.contains("://") || text.contains('=') => "other text".to_owned(),
             Value::Scalar { text, .. } => format!("`{text}`"),
             Value::List { .. } => "a list (text that starts with `[` needs quotes)".to_owned(),
             Value::Map { .. } => "keys and values (text that holds `: ` or starts with `{` needs quotes)".to_owned(),

@@ -48,6 +48,12 @@ pub fn read_files(index: usize, read: &Read, observed: &Observed) -> Option<Stat
     }
 }
 
+/// `sql` is in the database's own dialect. The engine puts the rows that it gives in a temporary table.
+pub fn read_database(index: usize, read: &Read, system: crate::project::System, sql: String) -> Statement {
+    let name = format!("Read {} from {} into {}", read.reference, system.title(), sql::source::fetched_table(index));
+    Statement::new(Phase::Read, name, sql).with(Effect::Fill(index))
+}
+
 /// Stage, check, write: the skeleton of every strategy. `None` if the flow has no target or no result.
 ///
 /// A step is first planned from a flow compiled in [`Mode::Strict`], which is quick and fails on a bad value. Only then

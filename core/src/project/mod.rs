@@ -2,6 +2,7 @@
 
 mod constraint;
 mod context;
+mod database;
 mod datastore;
 mod interface;
 mod load;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 pub use constraint::{Constraint, Rule};
 pub use context::Context;
+pub use database::{Database, System};
 pub use datastore::{Column, Datastore};
 pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
 pub use load::{Load, MaxRejects, Missing, SiblingOrder, Strategy};

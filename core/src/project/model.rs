@@ -3,7 +3,8 @@
 use chrono::{Datelike, NaiveDate};
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::database::{OdbcFile, UrlFile};
+use super::{Database, System, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "ModelFile", into = "ModelFile")]
@@ -20,6 +21,7 @@ pub enum Location {
     Schema(String),
     /// Gives the datastores `days` and `minutes`.
     Calendar(Calendar),
+    Database(Database),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,18 +87,39 @@ struct ModelFile {
     schema: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     calendar: Option<Calendar>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    postgres: Option<UrlFile>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    mysql: Option<UrlFile>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    odbc: Option<OdbcFile>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    sqlite: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    duckdb: Option<String>,
 }
 
 impl TryFrom<ModelFile> for Model {
     type Error = &'static str;
 
     fn try_from(file: ModelFile) -> Result<Self, Self::Error> {
-        let location = match (file.files, file.schema, file.calendar) {
-            (Some(folder), None, None) => Location::Files(folder),
-            (None, Some(schema), None) => Location::Schema(schema),
-            (None, None, Some(calendar)) => Location::Calendar(calendar),
-            _ => return Err("a model has exactly one of `files`, `schema` and `calendar`"),
-        };
+        let database = |system, address, schema| Location::Database(Database { system, address, schema });
+        let given = [
+            file.files.map(Location::Files),
+            file.schema.map(Location::Schema),
+            file.calendar.map(Location::Calendar),
+            file.postgres.map(|it| database(System::Postgres, it.url_from, it.schema)),
+            file.mysql.map(|it| database(System::Mysql, it.url_from, it.schema)),
+            file.odbc.map(|it| database(System::Odbc, it.connection_from, it.schema)),
+            file.sqlite.map(|path| database(System::Sqlite, path, String::new())),
+            file.duckdb.map(|path| database(System::Duckdb, path, String::new())),
+        ];
+        let [location] = <[Location; 1]>::try_from(given.into_iter().flatten().collect::<Vec<_>>()).map_err(|_| {
+            "a model has exactly one of `files`, `schema`, `calendar`, `postgres`, `mysql`, `odbc`, `sqlite` and `duckdb`"
+        })?;
+        if let Location::Database(database) = &location {
+            database.check()?;
+        }
         Ok(Self { description: file.description, location })
     }
 }
@@ -108,6 +131,13 @@ impl From<Model> for ModelFile {
             Location::Files(folder) => Self { files: Some(folder), ..file },
             Location::Schema(schema) => Self { schema: Some(schema), ..file },
             Location::Calendar(calendar) => Self { calendar: Some(calendar), ..file },
+            Location::Database(Database { system, address, schema }) => match system {
+                System::Postgres => Self { postgres: Some(UrlFile { url_from: address, schema }), ..file },
+                System::Mysql => Self { mysql: Some(UrlFile { url_from: address, schema }), ..file },
+                System::Odbc => Self { odbc: Some(OdbcFile { connection_from: address, schema }), ..file },
+                System::Sqlite => Self { sqlite: Some(address), ..file },
+                System::Duckdb => Self { duckdb: Some(address), ..file },
+            },
         }
     }
 }

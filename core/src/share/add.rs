@@ -101,7 +101,7 @@ fn free_datastore(part: &mut Project, project: &Project, old: &DatastoreRef, is_
     let is_barred = |free: &str| {
         let has_table = part.models.get(&old.model).is_some_and(|model| match &model.location {
             Location::Schema(schema) => tables.contains(&Table { schema: fold(schema), name: fold(free) }),
-            Location::Files(_) | Location::Calendar(_) => false,
+            Location::Files(_) | Location::Calendar(_) | Location::Database(_) => false,
         });
         has_table || (is_target && is_loaded(project, &DatastoreRef::new(&old.model, free)))
     };

@@ -125,6 +125,7 @@ fn copy(project: &Project, object: &Object, all: &BTreeSet<Object>, part: &mut P
         Object::Model(name) => {
             let location = match &project.models.get(name)?.location {
                 Location::Files(_) => Location::Files(FOLDER.to_owned()),
+                Location::Database(own) => Location::Database(crate::project::Database::usual(own.system, name)),
                 other => other.clone(),
             };
             part.models.insert(name.clone(), Model::new(location));

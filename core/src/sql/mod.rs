@@ -39,6 +39,7 @@ mod retry;
 mod risk;
 pub mod sample;
 pub mod session;
+pub mod source;
 pub mod state;
 pub mod table;
 mod version_columns;

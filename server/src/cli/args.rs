@@ -39,6 +39,12 @@ pub enum Command {
         /// [default: all of them]
         names: Vec<String>,
     },
+    /// Test a model's connection to its database, and list its tables and views
+    Tables {
+        model: String,
+        /// Words that must all be in the name or comment
+        search: Vec<String>,
+    },
     /// Report every error in the project, and change nothing
     Check,
     /// Print the statements that a run of an interface would execute

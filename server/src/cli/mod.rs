@@ -48,6 +48,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         }
         Command::Serve(args) => serve::serve(store()?, args),
         Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
+        Command::Tables { model, search } => project::tables(&engine()?, &model, &search.join(" ")),
         Command::Check => project::check(&engine()?),
         Command::Sql { name, values } => {
             let engine = engine()?;

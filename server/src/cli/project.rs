@@ -1,13 +1,14 @@
-//! `init`, `reverse` and `check`.
+//! `init`, `reverse`, `tables` and `check`.
 
 use std::path::Path;
 use std::sync::Arc;
 
+use comfy_table::CellAlignment;
 use starwright_core::api::Reversed;
 use starwright_core::project::Object;
 
 use super::Outcome;
-use super::output::{harmless, plural, print, say};
+use super::output::{harmless, plural, print, say, table};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::store::{self, Store};
@@ -25,7 +26,7 @@ pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) 
         return Err(Error::NotFound(format!("the model `{model}` has no data files or tables")));
     }
     let (mut project, mut report, mut is_complete) = (engine.project.clone(), String::new(), true);
-    for Reversed { resource, reference, datastore } in engine.reverse(model, &names)? {
+    for Reversed { resource, reference, datastore, changes } in engine.reverse(model, &names)? {
         let Ok(datastore) = datastore.inspect_err(|error| say(&format!("error: {error}"))) else {
             is_complete = false;
             continue;
@@ -37,10 +38,20 @@ pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) 
             Some(_) => "updated in",
         };
         report += &format!("{reference}: {columns} from {resource}, {change} {file}\n");
+        report.extend(changes.iter().map(|change| format!("  {change}\n")));
     }
     store.save(&project.changes_since(&engine.project).map_err(Error::Failed)?)?;
     print(&harmless(&report))?;
     Ok(is_complete)
+}
+
+pub fn tables(engine: &Engine, model: &str, search: &str) -> Outcome {
+    let found = engine.connection(model)?;
+    say(&found.to_string());
+    let tables = found.tables.iter().filter(|table| table.matches(search));
+    let rows = tables.map(|table| vec![table.resource.clone(), table.kind().to_owned(), table.comment.clone()]);
+    print(&table(&["name", "kind", "comment"].map(|heading| (heading, CellAlignment::Left)), rows))?;
+    Ok(true)
 }
 
 pub fn check(engine: &Engine) -> Outcome {

@@ -29,6 +29,11 @@ impl Engine {
                 found.extend(missing.into_iter().map(|missing| Diagnostic { severity: Severity::Warning, ..missing }));
             }
         }
+        for (name, database) in project.models.keys().filter_map(|name| Some((name, project.database(name)?))) {
+            let place = Place::new(Object::Model(name.clone()).file()).at(database.system.word());
+            let absent = self.sources(Access::None).ok().and_then(|sources| sources.secret(database).err());
+            found.extend(absent.map(|absent| place.warning(absent.to_string())));
+        }
         let filtered = project.datastores.iter().filter(|(_, datastore)| !datastore.filters.is_empty());
         flows.extend(filtered.map(|(reference, _)| Flow::of_datastore(project, reference, &values)));
         found.extend(self.bind(&flows)?);

@@ -14,6 +14,8 @@ use super::session::{Access, Session};
 use crate::error::{Error, Result};
 
 const MAX_ROWS: usize = 10_000;
+/// A sample of a database's table is drawn from this many of its first rows.
+const SAMPLED_ROWS: usize = 200_000;
 
 impl Engine {
     pub(super) fn flow(&self, interface: &str) -> Result<Flow> {
@@ -27,9 +29,7 @@ impl Engine {
     pub(super) fn with_data(&self, flow: &Flow) -> Result<(Session, Vec<Observed>)> {
         let files = self.files(flow)?;
         let session = self.open(access_for(flow), files.iter().flatten())?;
-        let reads = flow.reads.iter().zip(&files).enumerate();
-        let observed =
-            reads.map(|(index, (read, files))| session.load(index, read, files)).collect::<Result<Vec<_>>>()?;
+        let observed = session.load_all(flow, &files)?;
         Ok((session, observed))
     }
 
@@ -40,12 +40,16 @@ impl Engine {
     }
 
     pub fn rows(&self, AskRows { datastore, limit }: &AskRows) -> Result<Rows> {
-        let (session, compiled) =
-            self.for_looking(&Flow::of_datastore(&self.project, datastore, &self.current_values()?))?;
+        let flow = Flow::of_datastore(&self.project, datastore, &self.current_values()?);
+        let files = self.files(&flow)?.concat();
+        let mut session = self.open(access_for(&flow), &files)?;
+        let glance = flow.reads.first().map(|read| session.glance(0, read, &files, MAX_ROWS.min(*limit)));
+        let (observed, total) = glance.transpose()?.unwrap_or((Observed::Declared, None));
+        let compiled = session.compile(Mode::Lenient, &flow, &[observed]);
         let queries = compiled.read_rows(0, MAX_ROWS.min(*limit)).zip(compiled.read_count(0));
         let (listing, count) =
             queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
-        listed(&session, listing, session.count(&count)?)
+        listed(&session, listing, total.map_or_else(|| session.count(&count), Ok)?)
     }
 
     pub fn types(&self, interface: &str) -> Result<Types> {
@@ -67,13 +71,13 @@ impl Engine {
         let files: Vec<_> = flow.reads.iter().map(|read| self.files_of(read)).collect();
         let mut session = self.open(access_for(&flow), files.iter().flatten().flatten())?;
         let reads = flow.reads.iter().zip(files).enumerate();
-        let loaded: Vec<Result<Observed>> =
-            reads.map(|(index, (read, files))| session.load(index, read, &files?)).collect();
+        let loaded: Vec<Result<(Observed, Option<u64>)>> =
+            reads.map(|(index, (read, files))| session.glance(index, read, &files?, SAMPLED_ROWS)).collect();
         let observed: Vec<Observed> =
-            loaded.iter().map(|read| read.as_ref().map_or(Observed::Declared, Clone::clone)).collect();
+            loaded.iter().map(|read| read.as_ref().map_or(Observed::Declared, |(it, _)| it.clone())).collect();
         let compiled = session.compile(Mode::Careful, &flow, &observed);
-        let size = |(index, loaded): (usize, Result<Observed>)| {
-            loaded.and_then(|_| session.count(&compiled.read_count(index).unwrap_or_default()))
+        let size = |(index, loaded): (usize, Result<(Observed, Option<u64>)>)| {
+            loaded?.1.map_or_else(|| session.count(&compiled.read_count(index).unwrap_or_default()), Ok)
         };
         let mut sizes: Vec<Result<u64>> = loaded.into_iter().enumerate().map(size).collect();
         let known: Vec<Option<u64>> = sizes.iter().map(|size| size.as_ref().ok().copied()).collect();

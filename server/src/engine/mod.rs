@@ -21,6 +21,7 @@ mod reverse;
 mod run;
 mod session;
 mod sheet;
+mod source;
 mod step;
 mod verify;
 mod warehouse;

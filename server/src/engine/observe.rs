@@ -15,6 +15,7 @@ use starwright_core::sql::{DataType, session};
 
 use super::Engine;
 use super::session::{Access, Session};
+use super::source::Extent;
 use crate::error::{Context, Error, Result};
 use crate::files::clean::{clean, stamp};
 use crate::files::folder::{DataFile, Folder};
@@ -54,6 +55,9 @@ type Runner<'a> = &'a mut dyn FnMut(&Statement, &dyn Fn() -> Result<(Observed, O
 impl Session {
     /// Observes a read, with the rows of text files brought in. A table that doesn't exist is taken as declared.
     pub fn load(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<Observed> {
+        if let Some(fetched) = self.fetch_one(index, read, Extent::All)? {
+            return Ok(fetched.observed);
+        }
         if !is_text(files) {
             return self.observe(read, files);
         }
@@ -81,6 +85,20 @@ impl Session {
             self.execute(&statement.sql)?;
             self.fill(index, read, files).map(|(observed, rows)| (observed, Some(rows)))
         })
+    }
+
+    /// As [`Session::load`], but a database gives only its first rows. Then it also says how many it has.
+    pub fn glance(
+        &self,
+        index: usize,
+        read: &Read,
+        files: &[DataFile],
+        rows: usize,
+    ) -> Result<(Observed, Option<u64>)> {
+        match self.fetch_one(index, read, Extent::First(rows))? {
+            Some(fetched) => Ok((fetched.observed, Some(fetched.rows))),
+            None => Ok((self.load(index, read, files)?, None)),
+        }
     }
 
     /// Looks, and keeps no row.

@@ -43,15 +43,19 @@ impl Engine {
                     .collect())
             }
             Location::Calendar(_) => Ok(Vec::new()),
+            Location::Database(_) => Ok(self.connection(model)?.tables.into_iter().map(|it| it.resource).collect()),
         }
     }
 
     /// Each name is a resource, with or without its ending, or the name that its datastore has or would get.
     pub fn reverse(&self, model: &str, names: &[String]) -> Result<Vec<Reversed>> {
+        if let Location::Database(database) = self.location(model)? {
+            return self.reverse_database(model, database, names);
+        }
         let (location, known) = (self.location(model)?, self.resources(model)?);
         let stem = |resource: &str| match location {
             Location::Files(_) => folder::stem(resource),
-            Location::Schema(_) | Location::Calendar(_) => resource.to_owned(),
+            _ => resource.to_owned(),
         };
         let mut all: Vec<Reversed> = Vec::new();
         for name in names {
@@ -71,10 +75,11 @@ impl Engine {
             for existing in readers {
                 let found = match location {
                     Location::Files(folder) => self.file(folder, &resource, existing.map(|(_, it)| &**it)),
-                    Location::Calendar(_) => Err(Error::Usage("a calendar gives its datastores itself".to_owned())),
+
                     Location::Schema(schema) => {
                         self.table(&Table { schema: schema.clone(), name: resource.clone() }).map(|it| vec![it])
                     }
+                    _ => Err(Error::Usage("a calendar gives its datastores itself".to_owned())),
                 };
                 let found: Vec<_> =
                     found.map_or_else(|error| vec![Err(error.to_string())], |all| all.into_iter().map(Ok).collect());
@@ -101,7 +106,7 @@ impl Engine {
                             ..found
                         },
                     });
-                    all.push(Reversed { resource: resource.clone(), reference, datastore });
+                    all.push(Reversed { resource: resource.clone(), reference, datastore, changes: Vec::new() });
                 }
             }
         }

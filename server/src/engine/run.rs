@@ -18,6 +18,7 @@ use super::cancel::{Cancel, POLL};
 use super::pass::thread;
 use super::recorder::Recorder;
 use super::session::{Access, Session};
+use super::source::{Extent, Wanted};
 use super::step::{self, Step};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
@@ -243,7 +244,12 @@ impl Engine {
         for (flow, files) in flows.iter().zip(&files) {
             all.extend(step::migration(&session, flow, &[])?);
             let reads = || flow.reads.iter().zip(files).enumerate();
-            let observed = reads().map(|(_, (read, files))| Ok(session.observe(read, files)?.or_as_declared(read)));
+            let fetched = session.fetch(&Wanted::by_load(flow), Extent::Nothing)?;
+            all.extend(fetched.iter().map(|fetched| fetched.statement.clone()));
+            let observed = reads().map(|(index, (read, files))| match fetched.iter().find(|it| it.index == index) {
+                Some(fetched) => Ok(fetched.observed.clone()),
+                None => Ok(session.observe(read, files)?.or_as_declared(read)),
+            });
             let observed = observed.collect::<Result<Vec<_>>>()?;
             all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
             all.extend(step::statements(&mut session, Mode::Strict, flow, &observed, run)?);

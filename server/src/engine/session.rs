@@ -17,6 +17,7 @@ use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, session, sta
 use super::Engine;
 use super::cancel::{Cancel, Ending};
 use super::instance::{Reach, Seat};
+use super::source::Sources;
 use super::warehouse::{Lock, Turn};
 use crate::error::{Context, Error, Result};
 use crate::files::clean;
@@ -33,6 +34,11 @@ pub enum Access {
 
 pub type TextRows = Vec<Vec<Option<String>>>;
 
+pub fn text_rows(connection: &Connection, sql: &str) -> duckdb::Result<TextRows> {
+    let mut statement = connection.prepare(sql)?;
+    statement.query_map([], |row| (0..row.as_ref().column_count()).map(|index| row.get(index)).collect())?.collect()
+}
+
 /// The fields drop in this order, so the warehouse is closed before its lock is given up.
 pub struct Session {
     pub connection: Connection,
@@ -41,6 +47,7 @@ pub struct Session {
     ending: Ending,
     _watching: Option<Sender<()>>,
     pub(super) seat: Seat,
+    pub(super) sources: Sources,
 }
 
 impl Engine {
@@ -64,7 +71,7 @@ impl Engine {
         } else {
             self.start(access, reach, None)?
         };
-        let mut session = Session::on(seat, self.cancel.clone().unwrap_or_default())?;
+        let mut session = Session::on(seat, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
         let watch = self.watch.as_ref().filter(|_| access != Access::Write);
         session._watching = watch.map(|watch| watch.over(&session.connection)).transpose()?;
         match session.state_format()? {
@@ -116,15 +123,15 @@ impl Session {
         self.seat.instance.lock.iter().for_each(|lock| lock.announce(holder));
     }
 
-    fn on(seat: Seat, cancel: Arc<Cancel>) -> Result<Self> {
+    fn on(seat: Seat, cancel: Arc<Cancel>, sources: Sources) -> Result<Self> {
         let (connection, ending) = (seat.connect()?, Ending::default());
         cancel.enlist(connection.interrupt_handle(), ending.clone());
-        Ok(Self { connection, answers: Answers::default(), cancel, ending, _watching: None, seat })
+        Ok(Self { connection, answers: Answers::default(), cancel, ending, _watching: None, seat, sources })
     }
 
     /// Another connection to the same DuckDB, with its own transactions and temporary tables.
     pub fn fork(&self) -> Result<Self> {
-        Self::on(self.seat.clone(), self.cancel.clone())
+        Self::on(self.seat.clone(), self.cancel.clone(), self.sources.clone())
     }
 
     /// Fails once the run is cancelled. Long work that DuckDB can't interrupt asks this as it goes.
@@ -150,8 +157,7 @@ impl Session {
 
     fn raw_rows(&self, sql: &str) -> duckdb::Result<TextRows> {
         let _working = self.seat.working();
-        let mut statement = self.connection.prepare(sql)?;
-        statement.query_map([], |row| (0..row.as_ref().column_count()).map(|index| row.get(index)).collect())?.collect()
+        text_rows(&self.connection, sql)
     }
 
     /// The first column of a query, without its NULLs.

@@ -10,6 +10,7 @@ use starwright_core::sql::{Mode, state};
 
 use super::observe::is_text;
 use super::session::Session;
+use super::source::{Extent, Wanted};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 
@@ -85,9 +86,12 @@ impl<'a> Step<'a> {
     }
 
     fn read(&mut self, session: &Session, files: &[Vec<DataFile>]) -> Result<Vec<Observed>> {
-        let mut all = Vec::new();
+        let (mut all, fetched) = (Vec::new(), session.fetch(&Wanted::by_load(self.flow), Extent::All)?);
         for (index, (read, files)) in self.flow.reads.iter().zip(files).enumerate() {
-            let observed = if is_text(files) {
+            let observed = if let Some(fetched) = fetched.iter().find(|fetched| fetched.index == index) {
+                self.record.statements.push(fetched.executed());
+                fetched.observed.clone()
+            } else if is_text(files) {
                 session.read_files(index, read, files, &mut |statement, work| self.logged(statement, work))?
             } else {
                 session.observe(read, files)?

@@ -36,6 +36,10 @@ impl Watch {
         Interest(self.is_abandoned.clone())
     }
 
+    pub(super) fn has_stopped(&self) -> bool {
+        self.is_overdue.load(Relaxed) || self.is_abandoned.load(Relaxed)
+    }
+
     /// Watches from now until what it gives is dropped.
     pub(super) fn over(&self, connection: &Connection) -> Result<Sender<()>> {
         let (watch, handle, start) = (self.clone(), connection.interrupt_handle(), Instant::now());
@@ -44,7 +48,7 @@ impl Watch {
             // DuckDB forgets an interrupt when its next statement starts, so it is repeated.
             while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                 watch.is_overdue.fetch_or(start.elapsed() > watch.limit, Relaxed);
-                if watch.is_overdue.load(Relaxed) || watch.is_abandoned.load(Relaxed) {
+                if watch.has_stopped() {
                     handle.interrupt();
                 }
             }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use starwright_core::api::{
     AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked,
-    Detected, Drafted, Reversed, Rows, Sample, Types,
+    Connected, Detected, Drafted, Reversed, Rows, Sample, Types,
 };
 use starwright_core::plan::Statement;
 
@@ -20,6 +20,7 @@ type Ask<T> = Body<Drafted<T>>;
 pub fn routes() -> Vec<Route> {
     vec![
         Route::reads(POST, "/api/resources", resources, "A model's files, tables and views"),
+        Route::reads(POST, "/api/connection", connection, "Test a model's database, and list its tables and views"),
         Route::reads(POST, "/api/reverse", reverse, "Propose datastores for a model's resources"),
         Route::reads(POST, "/api/rows", rows, "A datastore's first rows"),
         Route::reads(POST, "/api/samples", samples, "A sample of each of an interface's sources"),
@@ -35,6 +36,10 @@ pub fn routes() -> Vec<Route> {
 
 pub async fn resources(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Vec<String>>> {
     with_engine(store, body.draft, move |engine| engine.resources(&body.ask.model)).await
+}
+
+pub async fn connection(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Connected>> {
+    with_engine(store, body.draft, move |engine| engine.connection(&body.ask.model)).await
 }
 
 pub async fn reverse(State(store): State<Store>, Body(body): Ask<AskReverse>) -> Result<Json<Vec<Reversed>>> {

@@ -9,6 +9,7 @@ mod catalogue;
 mod clean_files;
 mod commands;
 mod confinement;
+mod databases;
 mod dimensions;
 mod expressions;
 mod file_formats;

@@ -19,7 +19,8 @@ pub fn view(
     lineage: AnyView,
 ) -> AnyView {
     let app = form.app;
-    let is_table = app.store.peek(|project| project.table(&reference).is_some());
+    let system = app.store.peek(|project| project.database(&reference.model).map(|database| database.system));
+    let is_table = system.is_some() || app.store.peek(|project| project.table(&reference).is_some());
     let label = if is_table { "Table or view" } else { "File or pattern" };
     let resource = text_field(
         label,
@@ -37,17 +38,25 @@ pub fn view(
     );
     let own = reference.clone();
     let reverse = move || files::reverse_again(app, &own);
+    let own = reference.clone();
+    let named = move || form.with(|datastore| datastore.resource(&own).to_owned());
+    let [again, changes] = match system {
+        Some(_) => crate::pages::connection::reverse_again(app, reference.model.clone(), named),
+        None => [button("Reverse again", reverse), ().into_any()],
+    };
+    let home = if is_table { "A table of the warehouse" } else { "Read from files" };
     view! {
         <aside class="inspector" aria-label="Settings">
             <h2>{reference.name.clone()}</h2>
-            {hint(if is_table { "A table of the warehouse" } else { "Read from files" })}
+            {hint(system.map_or(home.to_owned(), |system| format!("Read from {}", system.title())))}
             {labelled(label, resource.attr("placeholder", reference.name.clone()))}
             {labelled("Description", description)}
             {reading::is_file(app, &reference).then(|| reading::settings(form, detected))}
             <div class="buttons">
-                {button("Reverse again", reverse)}
+                {again}
                 {manage::buttons(app, Object::Datastore(reference.clone()))}
             </div>
+            {changes}
             {pending}
             {lineage}
         </aside>

@@ -1,0 +1,152 @@
+//! Source databases, on real servers that `./x database` installs, starts, and stops when this process ends.
+
+mod failures;
+mod pushdown;
+mod reverse;
+mod types;
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde::Deserialize;
+use starwright_core::project::System;
+
+use crate::support::{Sandbox, said};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Server {
+    port: u16,
+    url: String,
+    password: String,
+    client: Vec<String>,
+    log: String,
+    extensions: String,
+}
+
+static POSTGRES: LazyLock<(Server, Child)> = LazyLock::new(|| start("postgres"));
+static MYSQL: LazyLock<(Server, Child)> = LazyLock::new(|| start("mysql"));
+static NONE: LazyLock<(Server, Child)> = LazyLock::new(|| start("extensions"));
+
+fn start(kind: &str) -> (Server, Child) {
+    if kind != "extensions" {
+        // So that only one installs what is missing.
+        LazyLock::force(&NONE);
+    }
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../x"));
+    let mut child = command.args(["database", kind]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(child.stdout.take().unwrap()).lines().next();
+    (serde_json::from_str(&line.unwrap_or_else(|| panic!("`./x database {kind}` failed")).unwrap()).unwrap(), child)
+}
+
+/// A project whose model `db` is a new, empty database.
+struct Source {
+    project: Sandbox,
+    system: System,
+    server: &'static Server,
+    name: String,
+    /// What the model's variable holds.
+    secret: String,
+}
+
+impl Source {
+    fn new(system: System, script: &str) -> Self {
+        static MADE: AtomicU32 = AtomicU32::new(0);
+        let name = format!("case_{}", MADE.fetch_add(1, Ordering::Relaxed));
+        let (server, model) = match system {
+            System::Postgres => (&POSTGRES.0, "postgres: {url_from: DB_URL}"),
+            System::Odbc => (&POSTGRES.0, "odbc: {connection_from: DB_URL}"),
+            System::Mysql => (&MYSQL.0, "mysql: {url_from: DB_URL}"),
+            System::Sqlite => (&NONE.0, "sqlite: source.db"),
+            System::Duckdb => (&NONE.0, "duckdb: source.db"),
+        };
+        let Server { url, port, password, .. } = server;
+        let secret = match system {
+            System::Odbc => format!(
+                "Driver={{PostgreSQL Unicode}};Server=127.0.0.1;Port={port};Database={name};Uid=tester;Pwd={password}"
+            ),
+            _ => format!("{url}/{name}"),
+        };
+        let first = if system == System::Mysql { "mysql" } else { "postgres" };
+        let mut source = Self { project: Sandbox::new(), system, server, name: first.to_owned(), secret };
+        if !system.is_file() {
+            source.sql(&format!("CREATE DATABASE {name}"));
+        }
+        source.name = name;
+        source.project.write("models/db.yaml", model);
+        source.sql(script);
+        source
+    }
+
+    /// A server's client, which runs its input.
+    fn client(&self) -> Child {
+        let mut command = Command::new(&self.server.client[0]);
+        command
+            .args(&self.server.client[1..])
+            .arg(&self.name)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap()
+    }
+
+    fn sql(&self, script: &str) -> String {
+        let file = self.project.root().join("source.db");
+        match self.system {
+            System::Sqlite => rusqlite::Connection::open(file).unwrap().execute_batch(script).unwrap(),
+            System::Duckdb => duckdb::Connection::open(file).unwrap().execute_batch(script).unwrap(),
+            _ => {
+                let mut client = self.client();
+                client.stdin.take().unwrap().write_all(script.as_bytes()).unwrap();
+                let output = client.wait_with_output().unwrap();
+                assert!(output.status.success(), "{script}");
+                return said(&output).trim().to_owned();
+            }
+        }
+        String::new()
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.project.command();
+        command.args(args).env("DB_URL", &self.secret).env("STARWRIGHT_EXTENSIONS", &self.server.extensions);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    #[track_caller]
+    fn ends(&self, status: i32, args: &[&str]) -> String {
+        let output = self.command(args).output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{:?} {args:?}: {}", self.system, said(&output));
+        assert!(!said(&output).contains("s3cret"), "{}", said(&output));
+        said(&output)
+    }
+
+    /// Declares `dw.NAME` and its interface. `body` has the interface's sources, joins, filters and mappings.
+    fn interface(&self, name: &str, columns: &str, body: &str, load: &str) {
+        self.project.write(&format!("models/dw/{name}.yaml"), columns);
+        self.project
+            .write(&format!("interfaces/{name}.yaml"), format!("target: dw.{name}\n{body}\nload: {{{load}}}\n"));
+    }
+
+    /// Loads every column of the reversed `db.t` into `dw.t`, in the same types.
+    fn copy(&self) {
+        let datastore = self.project.store().project().unwrap().datastores[&"db.t".parse().unwrap()].clone();
+        let all = |line: &dyn Fn(&str, String) -> String| {
+            datastore.columns.iter().map(|(name, it)| line(name, it.data_type.to_string())).collect::<String>()
+        };
+        let columns = format!("columns:\n{}", all(&|name, own| format!("  {name}: '{own}'\n")));
+        let body = format!("sources: {{t: db.t}}\nmappings:\n{}", all(&|name, _| format!("  {name}: t.{name}\n")));
+        self.interface("t", &columns, &body, "strategy: replace, max_rejects: unlimited");
+    }
+
+    fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.server.log).unwrap()).into_owned()
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in:\n{text}"));
+}
