@@ -92,7 +92,7 @@ test("a hierarchy from a PostgreSQL view equals one from a dragged join", async 
   const fromView = await load("from_view", async () => {
     await ui.addSource("crm.outline", 240, 50);
     await ui.source("outline").click();
-    await ui.expectRows(["Paris,France", "France,World", "World,NULL", "Lyon,France"]);
+    await ui.expectRows(["Paris,France", "France,World", "World,null", "Lyon,France"]);
   });
   const fromJoin = await load("from_join", async () => {
     await ui.addSource("crm.members", 140, 40);
