@@ -5,6 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use starwright_core::api::{Failure, FileChange, Snapshot};
 
+use crate::state::context;
+
 pub const CONFLICT: u16 = 409;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +27,12 @@ impl From<Error> for String {
         let found = failure.diagnostics.iter().map(ToString::to_string);
         std::iter::once(failure.message).chain(found).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// Every request is made in the context that this tab has chosen.
+pub fn address(route: &str) -> String {
+    let address = format!("/api/{route}");
+    context::chosen().map_or(address.clone(), |name| context::with_context(&address, &name))
 }
 
 async fn send(request: Result<Request, gloo::net::Error>) -> Result<Response, Error> {
@@ -50,27 +58,27 @@ async fn json<T: DeserializeOwned>(request: Result<Request, gloo::net::Error>) -
 }
 
 pub async fn get<T: DeserializeOwned>(route: &str) -> Result<T, Error> {
-    json(Request::get(&format!("/api/{route}")).build()).await
+    json(Request::get(&address(route)).build()).await
 }
 
 pub async fn post<T: DeserializeOwned>(route: &str, body: impl Serialize) -> Result<T, Error> {
-    json(Request::post(&format!("/api/{route}")).json(&body)).await
+    json(Request::post(&address(route)).json(&body)).await
 }
 
 pub async fn put<T: DeserializeOwned>(route: &str, body: impl Serialize) -> Result<T, Error> {
-    json(Request::put(&format!("/api/{route}")).json(&body)).await
+    json(Request::put(&address(route)).json(&body)).await
 }
 
 pub async fn post_for_bytes(route: &str, body: impl Serialize) -> Result<Vec<u8>, Error> {
-    let reply = send(Request::post(&format!("/api/{route}")).json(&body)).await?.binary().await;
+    let reply = send(Request::post(&address(route)).json(&body)).await?.binary().await;
     reply.map_err(|error| Error::new(None, format!("The server's reply can't be read: {error}")))
 }
 
 pub async fn save(changes: &[FileChange]) -> Result<Snapshot, Error> {
-    json(Request::put("/api/files").json(changes)).await
+    json(Request::put(&address("files")).json(changes)).await
 }
 
 pub async fn upload(model: &str, file: &web_sys::File, replace: bool) -> Result<(), Error> {
     let query = [("model", model.to_owned()), ("name", file.name()), ("replace", replace.to_string())];
-    send(Request::put("/api/upload").query(query).body(file)).await.map(drop)
+    send(Request::put(&address("upload")).query(query).body(file)).await.map(drop)
 }

@@ -32,9 +32,10 @@ pub struct Analysis {
 impl Analysis {
     pub fn start(app: App, site: Derived<Site>) -> Self {
         let now = DateTime::from_timestamp_millis(js_sys::Date::now() as i64).unwrap_or_default();
-        let values = Values { instant: now.fixed_offset(), ..Values::default() };
+
         let flow = Derived::new(move || {
             let name = site.get().interface;
+            let values = Values { instant: now.fixed_offset(), ..app.store.values() };
             Arc::new(app.store.with(|project| Flow::analyse(project, &name, &values)).with_all_columns())
         });
         let needs_server = Derived::new(move || preview::needs_server(&flow.read()));

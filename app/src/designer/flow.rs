@@ -17,7 +17,13 @@ pub fn view(designer: Designer) -> AnyView {
     let app = designer.app;
     let drawn = Derived::new(move || {
         let flow = designer.analysis.flow.get();
-        let attempted = app.runs.attempt.get().and_then(|attempt| attempt.run?.ok()).map(|run| run.steps);
+        let attempted = app
+            .runs
+            .attempt
+            .get()
+            .and_then(|attempt| attempt.run?.ok())
+            .filter(|run| !run.ask.rehearse)
+            .map(|run| run.steps);
         let step = attempted.into_iter().flatten().find(|step| step.interface == flow.body.name);
         let step = step.or_else(|| app.runs.last.read().get(&flow.body.name).map(|(_, step)| step.clone()));
         Arc::new(app.store.with(|project| diagram::flow(project, &flow, step.as_ref())))

@@ -1,16 +1,12 @@
 //! Below the canvas: the selection's rows, what is wrong, and how the last load went.
 
 use leptos::prelude::*;
-use starwright_core::api::Status;
-use starwright_core::canvas::{Part, Spot};
-use starwright_core::diagnostic::Diagnostic;
-use starwright_core::project::Object;
+use starwright_core::api::{Exported, Status};
 
 use super::{Designer, rows};
-use crate::pages::href_of_file;
-use crate::state::{Attempt, Derived, Page, Route};
+use crate::pages::href_of_place;
+use crate::state::{Attempt, Derived, Page};
 use crate::ui::{Wanted, downloads, failure, hint, keyed, problem_list, status, step_summary, stored_rows, when};
-use starwright_core::api::Exported;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Panel {
@@ -25,26 +21,6 @@ impl Designer {
         let name = self.site.get().interface;
         self.app.runs.attempt.get().filter(|attempt| attempt.interface.as_ref() == Some(&name))
     }
-
-    /// Selects what a diagnostic is about.
-    fn href_of(self, found: &Diagnostic) -> Option<String> {
-        let name = self.site.get().interface;
-        if found.place.file != Object::Interface(name.clone()).file() {
-            return href_of_file(&found.place.file);
-        }
-        let (dataset, path) = match &found.place.path[..] {
-            [key, index, rest @ ..] if key == "combine" => (index.parse::<usize>().ok()? + 1, rest),
-            path => (0, path),
-        };
-        let selection = match (path.first()?.as_str(), path.get(1)) {
-            ("sources" | "lookups", Some(alias)) => Part::Source(alias.clone()).into(),
-            ("joins", Some(index)) => Part::Join(index.parse().ok()?).into(),
-            ("filters", Some(index)) => Part::Filter(index.parse().ok()?).into(),
-            ("mappings", column) => Spot { part: Part::Target, column: column.cloned() },
-            _ => return None,
-        };
-        Some(Route { page: Page::Interface(name), dataset, selection: Some(selection), ..Route::default() }.href())
-    }
 }
 
 pub fn view(designer: Designer) -> AnyView {
@@ -55,7 +31,7 @@ pub fn view(designer: Designer) -> AnyView {
             panel.set(Panel::Result);
         }
     });
-    let problems = move || problem_list(&designer.analysis.problems.get(), |found| designer.href_of(found));
+    let problems = move || problem_list(&designer.analysis.problems.get(), |found| href_of_place(&found.place));
     let body = move |shown| match shown {
         Panel::Preview => rows::view(designer),
         Panel::Result => result(designer),
@@ -111,7 +87,7 @@ fn result(designer: Designer) -> AnyView {
     let trouble = move || match last.get() {
         None => hint("This interface has not been loaded yet. Run, at the top right, saves it and loads it."),
         Some(Err(refusal)) => {
-            view! { {failure(refusal.message)}{problem_list(&refusal.diagnostics, |it| designer.href_of(it))} }
+            view! { {failure(refusal.message)}{problem_list(&refusal.diagnostics, |it| href_of_place(&it.place))} }
                 .into_any()
         }
         Some(Ok((_, _, error, step))) => {

@@ -16,6 +16,7 @@ fn noun_and_name(object: &Object) -> (&'static str, String) {
         Object::Model(name) => ("model", name),
         Object::Datastore(reference) => ("datastore", reference.name),
         Object::Interface(name) => ("interface", name),
+        Object::Plan(name) => ("plan", name),
         other => ("file", other.file()),
     }
 }
@@ -52,6 +53,7 @@ pub fn rename_dialog(app: App, object: Object) -> AnyView {
     request_animation_frame(move || field.try_get_untracked().flatten().iter().for_each(|field| field.select()));
     let note = match object {
         Object::Interface(_) => "Whatever reads it is rewritten. Earlier runs stay under the old name.",
+        Object::Plan(_) => "Earlier runs stay under the old name, and so does a pause of its schedule.",
         _ => "Whatever uses the name is rewritten. Its data stays where it is.",
     };
     let submit = move |event: web_sys::SubmitEvent| {
@@ -60,6 +62,7 @@ pub fn rename_dialog(app: App, object: Object) -> AnyView {
         let renamed = match &object {
             Object::Model(_) => Object::Model(name.clone()),
             Object::Datastore(old) => Object::Datastore(DatastoreRef::new(&old.model, &name)),
+            Object::Plan(_) => Object::Plan(name.clone()),
             _ => Object::Interface(name.clone()),
         };
         // A notice would be behind the dialog.

@@ -3,18 +3,23 @@
 pub mod broken;
 pub mod calendar;
 mod connection;
+mod contexts;
 pub mod datastore;
 mod graph;
 pub mod home;
 pub mod manage;
 pub mod model;
+pub mod plan;
 pub mod runs;
 pub mod settings;
+pub mod versions;
 
 use leptos::prelude::*;
+use starwright_core::canvas::{Part, Spot};
+use starwright_core::diagnostic::Place;
 use starwright_core::project::Object;
 
-use crate::state::Page;
+use crate::state::{Page, Route, Tab};
 
 pub fn unknown() -> AnyView {
     view! {
@@ -29,4 +34,23 @@ pub fn unknown() -> AnyView {
 /// The page on which the object in a file is edited.
 pub fn href_of_file(file: &str) -> Option<String> {
     Page::of(&Object::of_file(file).ok()?).map(|page| page.href())
+}
+
+/// In an interface, this also selects the node.
+pub fn href_of_place(place: &Place) -> Option<String> {
+    let Ok(Object::Interface(name)) = Object::of_file(&place.file) else { return href_of_file(&place.file) };
+    let (dataset, path) = match &place.path[..] {
+        [key, index, rest @ ..] if key == "combine" => (index.parse::<usize>().ok()? + 1, rest),
+        path => (0, path),
+    };
+    let key = path.first().map_or("", String::as_str);
+    let selection = match (key, path.get(1)) {
+        ("sources" | "lookups", Some(alias)) => Some(Part::Source(alias.clone()).into()),
+        ("joins", Some(index)) => Some(Part::Join(index.parse().ok()?).into()),
+        ("filters", Some(index)) => Some(Part::Filter(index.parse().ok()?).into()),
+        ("mappings" | "target", column) => Some(Spot { part: Part::Target, column: column.cloned() }),
+        _ => None,
+    };
+    let tab = if key == "load" { Tab::Load } else { Tab::Mapping };
+    Some(Route { page: Page::Interface(name), tab, dataset, selection }.href())
 }

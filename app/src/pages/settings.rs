@@ -43,6 +43,15 @@ pub fn view(designer: Designer) -> AnyView {
         .map(|name| view! { <option value=name.as_string()></option> })
         .collect_view();
     let warehouse = field("Warehouse", |it| it.warehouse.clone().unwrap_or_default(), SettingsEdit::Warehouse);
+    let count_field = move |label, read: fn(&Settings) -> Option<u32>, usual: u32, edit: fn(String) -> SettingsEdit| {
+        let shown = move || {
+            app.store.with(|project| read(&project.settings)).map(|count| count.to_string()).unwrap_or_default()
+        };
+        let field = text_field(label, shown, move |text| {
+            app.store.apply(Edit::Settings(edit(text)));
+        });
+        labelled(label, field.attr("placeholder", usual.to_string()))
+    };
     let defaults = Settings::default();
     let add = move || {
         app.store.apply(Edit::Settings(SettingsEdit::AddVariable));
@@ -59,6 +68,8 @@ pub fn view(designer: Designer) -> AnyView {
                 {labelled("Project description", field("Project description", |it| it.description.clone(), SettingsEdit::Describe))}
                 {labelled("Time zone", zone.attr("list", "zones").attr("placeholder", defaults.time_zone().to_owned()))}
                 {labelled("Warehouse", warehouse.attr("placeholder", defaults.warehouse().to_owned()))}
+                {count_field("Runs kept, of each plan", |it| it.keep_runs, defaults.keep_runs(), SettingsEdit::KeepRuns)}
+                {count_field("Steps at the same time", |it| it.parallel_steps, defaults.parallel_steps(), SettingsEdit::ParallelSteps)}
             </div>
             <datalist id="zones">{zones}</datalist>
             {hint("The warehouse is a DuckDB file, relative to the project. Naming another moves no data there.")}
@@ -69,6 +80,7 @@ pub fn view(designer: Designer) -> AnyView {
                 <tbody>{each(move || (0..count()).collect(), move |index| variable(designer, index))}</tbody>
             </table>
             {button("Add variable", add)}
+            {super::contexts::view(designer)}
         </main>
     }
     .into_any()

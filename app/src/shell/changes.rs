@@ -1,7 +1,7 @@
 //! The edits beside what is on disk, and the choice to make where someone else has changed the same file.
 
 use leptos::prelude::*;
-use starwright_core::api::FileChange;
+
 use starwright_core::diagnostic::listed;
 use starwright_core::edit::{Line, Pair, Workspace, side_by_side};
 
@@ -24,7 +24,8 @@ pub fn view(app: App) -> AnyView {
         let (theirs, workspace) = (conflicts.get(), store.workspace.get());
         let changes = store.changes.get().unwrap_or_default();
         let shown = changes.iter().filter(|change| theirs.is_empty() || theirs.contains_key(&change.path));
-        shown.map(|change| file(change, workspace.disk().get(&change.path).map(|text| &**text))).collect_view()
+        let disk = |path: &String| workspace.disk().get(path).map(|text| &**text);
+        shown.map(|it| compared(&it.path, [disk(&it.path), it.text.as_deref()], ["On disk", "Yours"])).collect_view()
     };
     let choices = move |has_conflict| {
         let take = move || {
@@ -57,8 +58,9 @@ pub fn view(app: App) -> AnyView {
     )
 }
 
-fn file(change: &FileChange, disk: Option<&str>) -> AnyView {
-    let pairs = side_by_side(disk.unwrap_or_default(), change.text.as_deref().unwrap_or_default());
+/// Two texts of one file, each under its title.
+pub fn compared(path: &str, [old, new]: [Option<&str>; 2], titles: [&str; 2]) -> AnyView {
+    let pairs = side_by_side(old.unwrap_or_default(), new.unwrap_or_default());
     let is_near = |index: usize| {
         pairs.iter().skip(index.saturating_sub(CONTEXT)).take(index.min(CONTEXT) + CONTEXT + 1).any(|it| it.differs)
     };
@@ -72,12 +74,12 @@ fn file(change: &FileChange, disk: Option<&str>) -> AnyView {
     };
     view! {
         <table>
-            <caption>{change.path.clone()}</caption>
+            <caption>{path.to_owned()}</caption>
             <colgroup><col class="number" /><col /><col class="number" /><col /></colgroup>
             <thead>
                 <tr>
-                    <th scope="col" colspan="2">{if disk.is_some() { "On disk" } else { "On disk: no such file" }}</th>
-                    <th scope="col" colspan="2">{if change.text.is_some() { "Yours" } else { "Yours: deleted" }}</th>
+                    <th scope="col" colspan="2">{[titles[0], old.map_or(": no such file", |_| "")].concat()}</th>
+                    <th scope="col" colspan="2">{[titles[1], new.map_or(": deleted", |_| "")].concat()}</th>
                 </tr>
             </thead>
             <tbody>{pairs.iter().enumerate().filter_map(row).collect_view()}</tbody>
@@ -86,9 +88,9 @@ fn file(change: &FileChange, disk: Option<&str>) -> AnyView {
     .into_any()
 }
 
-fn cells(line: Option<Line>, differs: bool, is_disk: bool) -> AnyView {
+fn cells(line: Option<Line>, differs: bool, is_old: bool) -> AnyView {
     let text = line.map(|line| line.text.to_owned());
-    let text = match (differs && line.is_some(), is_disk) {
+    let text = match (differs && line.is_some(), is_old) {
         (false, _) => text.into_any(),
         (true, true) => view! { <del>{text}</del> }.into_any(),
         (true, false) => view! { <ins>{text}</ins> }.into_any(),

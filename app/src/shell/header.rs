@@ -1,8 +1,9 @@
 //! Where the user is, whether that is saved, and the main buttons.
 
 use leptos::prelude::*;
+use starwright_core::api::AskRun;
 
-use super::theme;
+use super::{context, theme};
 use crate::state::{App, Attempt, Derived, Dialog, Page};
 use crate::ui::{button, commit_field, when};
 
@@ -16,6 +17,9 @@ fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
         Page::Settings => (Vec::new(), "settings".to_owned()),
         Page::Runs => (Vec::new(), "runs".to_owned()),
         Page::Run(id) => (vec![("runs".to_owned(), Some(Page::Runs))], id.to_string()),
+        Page::Plan(name) => (vec![plain("plans")], name),
+        Page::Trends => (Vec::new(), "trends".to_owned()),
+        Page::Versions => (Vec::new(), "publish".to_owned()),
         Page::Unknown => (Vec::new(), "not found".to_owned()),
     }
 }
@@ -23,7 +27,8 @@ fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
 pub fn view(app: App) -> AnyView {
     let project = Derived::new(move || app.store.with(|project| project.settings.name.clone()));
     Effect::new(move || {
-        document().set_title(&format!("{} · {} · Starwright", trail(app.nav.page.get()).1, project.get()))
+        let context = app.store.context.get().map(|name| format!("[{name}] ")).unwrap_or_default();
+        document().set_title(&format!("{context}{} · {} · Starwright", trail(app.nav.page.get()).1, project.get()))
     });
     let crumbs = move || {
         let (above, here) = trail(app.nav.page.get());
@@ -49,22 +54,48 @@ pub fn view(app: App) -> AnyView {
         commit_field();
         app.dialog.set(untrack(interface).map(Dialog::Share));
     };
+    let subject = move || match app.nav.page.get() {
+        Page::Interface(name) => name,
+        Page::Plan(name) => format!("the plan {name}"),
+        _ => "every interface".to_owned(),
+    };
+    let start = move |rehearse: bool| match app.nav.page.get_untracked() {
+        Page::Interface(name) if !rehearse => app.runs.run(Some(name), Vec::new()),
+        Page::Interface(name) => app.runs.ask(AskRun { select: vec![name], rehearse, ..AskRun::default() }),
+        Page::Plan(name) => app.runs.ask(AskRun { plan: Some(name), rehearse, ..AskRun::default() }),
+        _ => app.runs.ask(AskRun { rehearse, ..AskRun::default() }),
+    };
+    // A run's own page has the button already.
+    let going = Derived::new(move || {
+        let run = app.runs.attempt.get()?.run?.ok().filter(|run| !run.status.is_over())?;
+        (app.nav.page.get() != Page::Run(run.id)).then_some(run.id)
+    });
     let is_shareable = move || interface().is_some();
     view! {
-        <header class="top">
+        <header class="top" class:in-context=move || app.store.context.read().is_some()>
             <a class="brand" href="/"><span aria-hidden="true">"✦ "</span>"Starwright"</a>
             <div class="crumbs">{crumbs}</div>
             {save_state(app)}
             <span class="gap"></span>
+            {move || going.get().map(|id| button("Cancel run", move || app.runs.cancel(id)))}
+            {context::view(app)}
             {theme::switch()}
             {when(is_shareable, move || button("Share", share))}
             <button type="button" title="Ctrl+S" on:click=move |_| app.store.start_save()>"Save"</button>
             <button
                 type="button"
-                class="primary"
-                title=move || format!("Saves, then loads {}", interface().as_deref().unwrap_or("every interface"))
+                title=move || format!("Saves, then tries {} on a copy of the warehouse", subject())
                 disabled=move || app.runs.is_running.get()
-                on:click=move |_| app.runs.run(untrack(interface), Vec::new())
+                on:click=move |_| start(true)
+            >
+                "Rehearse"
+            </button>
+            <button
+                type="button"
+                class="primary"
+                title=move || format!("Saves, then loads {}", subject())
+                disabled=move || app.runs.is_running.get()
+                on:click=move |_| start(false)
             >
                 "Run"
             </button>

@@ -1,6 +1,7 @@
 //! What surrounds every page, and which page the URL means.
 
 mod changes;
+mod context;
 pub mod files;
 mod header;
 mod keys;
@@ -15,6 +16,7 @@ mod tree;
 use leptos::prelude::*;
 use starwright_core::project::Object;
 
+pub use changes::compared;
 pub use new::{New, new_form};
 pub use palette::Command;
 
@@ -84,6 +86,9 @@ pub fn page_view(designer: Designer, shown: Shown) -> AnyView {
         Shown::Page(Page::Settings) => pages::settings::view(designer),
         Shown::Page(Page::Runs) => pages::runs::list(app),
         Shown::Page(Page::Run(id)) => pages::runs::one(app, id),
+        Shown::Page(Page::Plan(name)) => pages::plan::view(app, name),
+        Shown::Page(Page::Trends) => pages::runs::trends(app),
+        Shown::Page(Page::Versions) => pages::versions::view(app),
         Shown::Page(Page::Unknown) => pages::unknown(),
     }
 }

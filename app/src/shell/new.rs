@@ -15,6 +15,7 @@ pub enum New {
     Datastore(String),
     Interface,
     Step,
+    Plan,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +32,7 @@ impl New {
             Self::Datastore(_) => "datastore",
             Self::Interface => "interface",
             Self::Step => "reusable step",
+            Self::Plan => "plan",
         }
     }
 
@@ -49,6 +51,7 @@ impl New {
                 (Edit::AddDatastore(reference.clone(), Datastore::default()), Page::Datastore(reference))
             }
             Self::Interface => (Edit::AddInterface(name.clone()), Page::Interface(name)),
+            Self::Plan => (Edit::AddPlan(name.clone()), Page::Plan(name)),
             Self::Step => {
                 let site = Site { interface: name.clone(), dataset: 0 };
                 (Edit::Many(vec![Edit::AddInterface(name.clone()), site.make_step()]), Page::Interface(name))

@@ -79,9 +79,11 @@ fn pages(app: App) -> Vec<Command> {
         Object::Model(name) => Some((name.clone(), "model", Page::Model(name))),
         Object::Datastore(it) => Some((it.to_string(), "datastore", Page::Datastore(it))),
         Object::Interface(name) => Some((name.clone(), "interface", Page::Interface(name))),
-        Object::Layout(_) | Object::Plan(_) => None,
+        Object::Plan(name) => Some((name.clone(), "plan", Page::Plan(name))),
+        Object::Layout(_) => None,
     };
     let mut pages = vec![("Overview".to_owned(), "page", Page::Home), ("Runs".to_owned(), "page", Page::Runs)];
+    pages.extend([("Trends".to_owned(), "page", Page::Trends), ("Publish".to_owned(), "page", Page::Versions)]);
     app.store.peek(|project| {
         pages.extend(project.objects().chain(project.provided.iter().cloned().map(Object::Datastore)).filter_map(page));
         pages.extend(project.settings.variables.keys().map(|name| (format!("${name}"), "variable", Page::Settings)));

@@ -60,6 +60,9 @@ pub fn view(designer: Designer) -> AnyView {
             _ => None,
         })
     };
+    let plans = move || {
+        tree.listed(|object| if let Object::Plan(name) = object { Some((name.clone(), name.clone())) } else { None })
+    };
     view! {
         <nav class="tree" aria-label="Project" on:keydown=|event| { walk(&event); }>
             <div class="find">
@@ -76,8 +79,13 @@ pub fn view(designer: Designer) -> AnyView {
             <div class="item"><h2 class="eyebrow">"Reusable steps"</h2>{tree.add_button(New::Step)}</div>
             {tree.form(New::Step)}
             {each(move || interfaces(true), move |name| tree.step(name))}
+            <div class="item"><h2 class="eyebrow">"Plans"</h2>{tree.add_button(New::Plan)}</div>
+            {tree.form(New::Plan)}
+            {each(plans, move |name| tree.plan(name))}
             <div class="item"><h2 class="eyebrow">"Operate"</h2></div>
             <a class="item" href="/runs" aria-current=tree.is_open(Page::Runs)>"Runs"</a>
+            <a class="item" href="/trends" aria-current=tree.is_open(Page::Trends)>"Trends"</a>
+            <a class="item" href="/publish" aria-current=tree.is_open(Page::Versions)>"Publish"</a>
             <a class="item" href="/settings" aria-current=tree.is_open(Page::Settings)>"Settings and variables"</a>
         </nav>
     }
@@ -208,6 +216,17 @@ impl Tree {
 
     fn step(self, name: String) -> AnyView {
         self.source(&name, name.clone(), Page::Interface(name.clone()), Object::Interface(name.clone()))
+    }
+
+    fn plan(self, name: String) -> AnyView {
+        let page = Page::Plan(name.clone());
+        view! {
+            <a class="item" href=page.href() draggable="false" aria-current=self.is_open(page.clone())>
+                <span class="name">{name.clone()}</span>
+                {self.broken_mark(Object::Plan(name.clone()))}
+            </a>
+        }
+        .into_any()
     }
 
     fn interface(self, name: String) -> AnyView {

@@ -1,6 +1,7 @@
 //! What lasts as long as the page. These signals belong to the root, so a task or a late event can always use them.
 
 mod connection;
+pub mod context;
 mod derived;
 mod drafts;
 mod latest;
@@ -68,7 +69,7 @@ impl App {
             store,
             nav,
             notices,
-            runs: Runs::start(store),
+            runs: Runs::start(store, notices),
             focus: RwSignal::new(None),
             dialog,
             renames: RwSignal::default(),

@@ -20,6 +20,9 @@ pub enum Page {
     Settings,
     Runs,
     Run(i64),
+    Plan(String),
+    Trends,
+    Versions,
     Unknown,
 }
 
@@ -67,7 +70,8 @@ impl Page {
             Object::Datastore(reference) => Some(Self::Datastore(reference)),
             Object::Interface(name) => Some(Self::Interface(name)),
             Object::Settings => Some(Self::Settings),
-            Object::Layout(_) | Object::Plan(_) => None,
+            Object::Plan(name) => Some(Self::Plan(name)),
+            Object::Layout(_) => None,
         }
     }
 
@@ -76,6 +80,7 @@ impl Page {
             Self::Model(name) => Some(Object::Model(name)),
             Self::Datastore(reference) => Some(Object::Datastore(reference)),
             Self::Interface(name) => Some(Object::Interface(name)),
+            Self::Plan(name) => Some(Object::Plan(name)),
             Self::Settings => Some(Object::Settings),
             _ => None,
         }
@@ -90,6 +95,9 @@ impl Page {
             Self::Settings => "/settings".to_owned(),
             Self::Runs => "/runs".to_owned(),
             Self::Run(id) => format!("/runs/{id}"),
+            Self::Plan(name) => format!("/plans/{}", encoded(name)),
+            Self::Trends => "/trends".to_owned(),
+            Self::Versions => "/publish".to_owned(),
         }
     }
 
@@ -101,6 +109,9 @@ impl Page {
             ["models", model, name] => Self::Datastore(DatastoreRef::new(decoded(model)?, decoded(name)?)),
             ["interfaces", name] => Self::Interface(decoded(name)?),
             ["settings"] => Self::Settings,
+            ["plans", name] => Self::Plan(decoded(name)?),
+            ["trends"] => Self::Trends,
+            ["publish"] => Self::Versions,
             ["runs"] => Self::Runs,
             ["runs", id] => Self::Run(id.parse().ok()?),
             _ => return None,

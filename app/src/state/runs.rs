@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskRun, Failure, LastSteps, Run};
 
-use super::Store;
+use super::{Notices, Store};
 use crate::server;
 
 const POLL_MS: u32 = 200;
@@ -13,7 +13,7 @@ const POLL_MS: u32 = 200;
 /// The last run that was asked for on this page.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {
-    /// `None` for a run of everything.
+    /// `None` for a run that is shown on a page of its own.
     pub interface: Option<String>,
     /// `None` until the server has replied.
     pub run: Option<Result<Run, Failure>>,
@@ -25,28 +25,56 @@ pub struct Runs {
     pub attempt: RwSignal<Option<Attempt>>,
     pub is_running: RwSignal<bool>,
     store: Store,
+    notices: Notices,
 }
 
 impl Runs {
-    pub(super) fn start(store: Store) -> Self {
-        let runs =
-            Self { last: RwSignal::default(), attempt: RwSignal::new(None), is_running: RwSignal::new(false), store };
+    pub(super) fn start(store: Store, notices: Notices) -> Self {
+        let runs = Self {
+            last: RwSignal::default(),
+            attempt: RwSignal::new(None),
+            is_running: RwSignal::new(false),
+            store,
+            notices,
+        };
         Effect::new(move || {
             if !store.is_link() && !store.is_offline.get() {
-                spawn_local(runs.refresh());
+                runs.refresh();
             }
         });
         runs
     }
 
-    async fn refresh(self) {
-        if let Ok(last) = server::get("last-steps").await {
+    pub fn refresh(self) {
+        spawn_local(self.read_last());
+    }
+
+    async fn read_last(self) {
+        if let Ok(last) = server::get("last-steps").await
+            && *self.last.read_untracked() != last
+        {
             self.last.set(last);
         }
     }
 
     /// Saves, then loads one interface or all.
     pub fn run(self, interface: Option<String>, discard: Vec<String>) {
+        self.begin(interface.clone(), AskRun { select: interface.into_iter().collect(), discard, ..AskRun::default() });
+    }
+
+    /// Saves, then starts a run that gets a page of its own.
+    pub fn ask(self, ask: AskRun) {
+        self.begin(None, ask);
+    }
+
+    pub fn cancel(self, id: i64) {
+        spawn_local(async move {
+            let reply = server::post_for_bytes(&format!("runs/{id}/cancel"), ()).await;
+            reply.err().into_iter().for_each(|error| self.notices.refuse(error));
+        });
+    }
+
+    fn begin(self, interface: Option<String>, ask: AskRun) {
         if self.is_running.get_untracked() {
             return;
         }
@@ -54,18 +82,17 @@ impl Runs {
         self.is_running.set(true);
         spawn_local(async move {
             if self.store.save().await {
-                self.follow(interface, discard).await;
-                self.refresh().await;
+                self.follow(interface, ask).await;
+                self.read_last().await;
                 self.store.data.notify();
             }
             self.is_running.set(false);
         });
     }
 
-    async fn follow(self, interface: Option<String>, discard: Vec<String>) {
+    async fn follow(self, interface: Option<String>, ask: AskRun) {
         let show = |run| self.attempt.set(Some(Attempt { interface: interface.clone(), run }));
         show(None);
-        let ask = AskRun { select: interface.iter().cloned().collect(), discard, ..AskRun::default() };
         let mut reply: Result<Run, _> = server::post("runs", ask).await;
         loop {
             show(Some(reply.clone().map_err(|error| error.failure)));

@@ -8,7 +8,8 @@ use leptos::task::spawn_local;
 use starwright_core::api::{AskInterface, Draft, Drafted, FileChange, Sample, Snapshot};
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::edit::{Edit, Refusal, Workspace};
-use starwright_core::project::{Files, Project};
+use starwright_core::flow::Values;
+use starwright_core::project::{Files, Project, fold};
 use starwright_core::share::Shared;
 
 use super::drafts::Drafts;
@@ -26,6 +27,8 @@ pub struct Store {
     pub changes: Derived<Result<Vec<FileChange>, Refusal>>,
     pub is_unsaved: Derived<bool>,
     pub is_offline: RwSignal<bool>,
+    /// The one that the server answers in.
+    pub context: RwSignal<Option<String>>,
     /// Fires when the rows of a file or table may have changed.
     pub data: Trigger,
     /// Held across a save or a reload, so that an older snapshot can't arrive after a newer one.
@@ -48,6 +51,7 @@ impl Store {
             changes,
             is_unsaved: Derived::new(move || !changes.read().as_ref().is_ok_and(Vec::is_empty)),
             is_offline: RwSignal::new(false),
+            context: RwSignal::new(None),
             data: Trigger::new(),
             turn: StoredValue::default(),
             drafts: Drafts::start(changes, notices),
@@ -82,6 +86,13 @@ impl Store {
     /// As [`Store::with`], without subscribing.
     pub fn peek<T>(self, read: impl FnOnce(&Project) -> T) -> T {
         untrack(|| self.with(read))
+    }
+
+    /// The variables of the context in use, for what the browser computes itself.
+    pub fn values(self) -> Values {
+        let of = |name: String| self.with(|project| Some(project.settings.context(&name).ok()?.1.variables.clone()));
+        let given = self.context.get().and_then(of).into_iter().flatten();
+        Values { variables: given.map(|(name, value)| (fold(&name), value)).collect(), ..Values::default() }
     }
 
     /// A question to the server about the project as it is here. It doesn't subscribe.
@@ -136,7 +147,10 @@ impl Store {
         }
     }
 
-    async fn receive(self, Snapshot { id, files, unreadable, .. }: Snapshot) {
+    async fn receive(self, Snapshot { id, files, unreadable, context }: Snapshot) {
+        if self.context.get_untracked() != context {
+            self.context.set(context);
+        }
         if !self.drafts.are_of(&id) {
             // The edits to a project that was served here before stay in its own draft.
             let (mut workspace, draft) = (Workspace::default(), self.drafts.claim(id).await);

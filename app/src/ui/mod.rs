@@ -28,7 +28,7 @@ pub use fields::{
 pub use grid::{counted, grid, grouped, stored_rows};
 pub use lineage::lineage;
 pub use problems::{failure, problem_list};
-pub use run::{last_status, status, step_summary};
+pub use run::{last_status, status, step_outcome, step_summary};
 pub use sheet::Sheet;
 
 /// What a closure must be to live in a view.

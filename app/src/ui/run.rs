@@ -33,8 +33,8 @@ pub fn last_status(app: App, interface: String) -> AnyView {
     (move || last().map(shown)).into_any()
 }
 
-/// The counts, or the error and the way past it.
-pub fn step_summary(app: App, step: &StepRun) -> AnyView {
+/// The counts, or the error.
+pub fn step_outcome(step: &StepRun) -> AnyView {
     let counts = step.counts;
     let usual = [
         (counts.read, "read"),
@@ -50,13 +50,17 @@ pub fn step_summary(app: App, step: &StepRun) -> AnyView {
     ];
     let shown = usual.into_iter().chain(rare.into_iter().filter(|(count, _)| *count > 0));
     let shown = shown.map(|(count, word)| view! { <span><b>{grouped(count)}</b>" "{word}</span>" " }).collect_view();
+    view! { {step.status.has_loaded().then(|| view! { <span class="counts">{shown}</span> })}{step.error.clone().map(failure)} }.into_any()
+}
+
+/// The outcome, and the way on from it.
+pub fn step_summary(app: App, step: &StepRun) -> AnyView {
     let (interface, columns) = (step.interface.clone(), step.would_discard.clone());
     let rejects = Route { page: Page::Interface(interface.clone()), tab: Tab::Rejects, ..Route::default() };
     let discard = move || app.runs.run(Some(interface.clone()), columns.clone());
     view! {
-        {step.status.has_loaded().then(|| view! { <span class="counts">{shown}</span> })}
-        {step.error.clone().map(failure)}
-        {(counts.rejected > 0).then(|| view! { <a href=rejects.href()>"See the rejected rows"</a> })}
+        {step_outcome(step)}
+        {(step.counts.rejected > 0).then(|| view! { <a href=rejects.href()>"See the rejected rows"</a> })}
         {(!step.would_discard.is_empty()).then(|| button("Discard those values and load", discard))}
     }
     .into_any()

@@ -101,6 +101,11 @@ impl Workspace {
         self.changes().unwrap_or_default().into_iter().map(|change| (change.path, change.text)).collect()
     }
 
+    /// As they would be after a save.
+    pub fn files(&self) -> Files {
+        overlaid(&self.disk, &self.draft())
+    }
+
     pub fn disk(&self) -> &Files {
         &self.disk
     }

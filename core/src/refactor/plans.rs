@@ -1,7 +1,7 @@
 //! Keeps plans and contexts in step with a rename, and renames them.
 
 use super::objects::is_due;
-use super::rewrite::check_faults;
+use super::rewrite::{check_faults, mentions};
 use crate::project::{Object, Project, check_name, find, same_name};
 
 pub fn rename_plan(project: &mut Project, old: &str, new: &str) -> Result<(), String> {
@@ -14,7 +14,7 @@ pub fn rename_plan(project: &mut Project, old: &str, new: &str) -> Result<(), St
     Ok(())
 }
 
-/// It keeps its warehouse, which may have been called after it.
+/// It keeps its warehouse, which may have been called after it, unless it has never been saved and so has none.
 pub fn rename_context(project: &mut Project, old: &str, new: &str) -> Result<(), String> {
     check_faults(project, |_| false, &["context", old])?;
     check_name(new)?;
@@ -23,7 +23,8 @@ pub fn rename_context(project: &mut Project, old: &str, new: &str) -> Result<(),
         return Err(format!("the name `{new}` is taken"));
     }
     let (index, _, mut context) = settings.contexts.shift_remove_full(old).ok_or("the context is no longer there")?;
-    context.warehouse = Some(warehouse);
+    let is_saved = project.files.get(&Object::Settings.file()).is_some_and(|text| mentions(text, old));
+    context.warehouse = context.warehouse.or(is_saved.then_some(warehouse));
     settings.contexts.shift_insert(index, new.to_owned(), context);
     project.settings.clone_from(settings);
     let named = project.plans.values_mut().filter_map(|plan| plan.schedule.as_mut()?.context.as_mut());

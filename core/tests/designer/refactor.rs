@@ -208,3 +208,32 @@ fn no_series_of_renames_changes_the_meaning() {
     }
     assert!(done.iter().all(|count| *count >= 8), "{done:?}");
 }
+
+#[test]
+fn plans_and_contexts_follow_a_rename() {
+    let settings = "format: 1\nname: p\nvariables: {v: {type: INTEGER}}\n\
+                    contexts: {prod: {variables: {V: 1}, models: {dw: {schema: live}}}}\n";
+    let mut project = crate::shop::project(&[
+        ("starwright.yaml", settings),
+        ("models/dw.yaml", "schema: dw\n"),
+        ("models/dw/t.yaml", "columns: {n: INTEGER}\n"),
+        ("interfaces/t.yaml", "target: dw.t\n"),
+        (
+            "plans/p.yaml",
+            "run: [+t+]\nschedule: {every: day, context: prod}\nexports: [{datastore: dw.t, file: t.csv}]\n",
+        ),
+    ]);
+    rename_interface(&mut project, "t", "u").unwrap();
+    rename_model(&mut project, "dw", "mart").unwrap();
+    rename_variable(&mut project, "v", "w").unwrap();
+    rename_context(&mut project, "prod", "live").unwrap();
+    rename_plan(&mut project, "p", "q").unwrap();
+    let project = saved(&project);
+    assert_eq!(starwright_core::check::structure(&project), []);
+    assert_eq!(project.plans["q"].run, ["+u+"]);
+    let live = project.in_context("live").unwrap();
+    assert_eq!(
+        (live.settings.warehouse(), live.settings.variables["w"].default.as_deref()),
+        ("warehouse-prod.duckdb", Some("1"))
+    );
+}

@@ -53,6 +53,7 @@ impl Display {
                 self.bars.insert_before(&self.whole, bar.with_prefix(step.interface.clone()))
             });
             bar.set_message(harmless(step.doing.as_deref().unwrap_or_default()));
+            bar.tick();
         }
         self.whole.set_position(run.steps.iter().filter(|step| step.status.is_over()).count() as u64);
     }

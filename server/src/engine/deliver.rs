@@ -4,10 +4,10 @@ use std::path::{Component, PathBuf};
 use std::time::Duration;
 
 use serde_json::json;
-use starwright_core::api::{AskRun, Delivery, Outlook, Run, Status};
+use starwright_core::api::{AskRun, Delivery, ExportFormat, Outlook, Run, Status};
 use starwright_core::check;
 use starwright_core::diagnostic::{Diagnostic, Place, nearest};
-use starwright_core::project::{Location, Object, Plan, Webhook, When};
+use starwright_core::project::{Location, Object, Plan, Webhook, When, same_name};
 
 use super::Engine;
 use super::run::{Prepared, Progress};
@@ -15,7 +15,6 @@ use crate::error::{Error, Result};
 use crate::schedule::Times;
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
-const ENDINGS: [&str; 3] = ["csv", "parquet", "xlsx"];
 
 impl Engine {
     /// Refuses a plan with errors. A run without a plan gets the default.
@@ -61,7 +60,10 @@ impl Engine {
     /// Links are followed, so that none leads out of the project and its models' folders.
     fn export_path(&self, file: &str) -> Result<PathBuf, String> {
         let path = self.root.join(file);
-        if !path.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))) {
+        if !path
+            .extension()
+            .is_some_and(|ending| ExportFormat::ALL.iter().any(|known| ending.eq_ignore_ascii_case(known.word())))
+        {
             return Err("an export's name ends in .csv, .parquet or .xlsx".to_owned());
         }
         let folders = self.project.models.values().filter_map(|model| match &model.location {
@@ -79,9 +81,14 @@ impl Engine {
 
     /// One that fails fails the run, and the others are still written.
     pub(super) fn write_exports(&self, prepared: &mut Prepared, progress: Progress) -> Result<()> {
-        let mut failures = Vec::new();
+        let (mut engine, mut failures) = (self.clone(), Vec::new());
+        // A datastore's filters may use the values that the run was given.
+        for (name, variable) in &mut engine.project.settings.variables {
+            let given = prepared.run().ask.set.iter().find(|(given, _)| same_name(given, name));
+            variable.default = given.map(|(_, value)| value.clone()).or(variable.default.take());
+        }
         for export in prepared.plan.exports.clone() {
-            let written = self.patiently(prepared, progress, |engine| {
+            let written = engine.patiently(prepared, progress, |engine| {
                 engine.export(
                     &export.datastore,
                     &engine.export_path(&export.file).map_err(Error::Failed)?,

@@ -182,18 +182,21 @@ impl Worker<'_> {
             Err(error) => Err(Error::Failed(error.to_string())),
         };
         (record.seconds, record.doing) = (start.elapsed().as_secs_f64(), None);
+        let has_committed = || session.as_ref().map_or(Ok(false), |it| resume::has_committed(it, self.flow, self.run));
+        let loaded = if record.counts.rejected > 0 { Status::Warned } else { Status::Succeeded };
         (record.status, record.error) = match outcome {
-            Ok(()) if record.counts.rejected > 0 => (Status::Warned, None),
-            Ok(()) => (Status::Succeeded, None),
-            Err(_) if self.cancel.is_asked() => (Status::Cancelled, None),
+            Ok(()) => (loaded, None),
+            // What a step does after its commit, the next run makes up for.
+            Err(_) if self.cancel.is_asked() => {
+                (if has_committed().unwrap_or(false) { loaded } else { Status::Cancelled }, None)
+            }
             Err(error) => {
                 record.at_fault = blame::place(session.as_ref().ok(), self.flow, &record, &error, self.run);
+                // If the warehouse can't say, a retry might load the rows twice.
+                record.committed_in = has_committed().unwrap_or(true).then_some(self.run);
                 (Status::Failed, Some(error.to_string()))
             }
         };
-        if let (Ok(session), Status::Failed) = (&session, record.status) {
-            record.committed_in = resume::has_committed(session, self.flow, &record, self.run).then_some(self.run);
-        }
         drop(session);
         self.send(Report::Over(record));
     }

@@ -94,10 +94,9 @@ pub(super) fn take_stock(session: &Session, prepared: &mut Prepared, ties: &[Tie
     recorder.save_baseline()
 }
 
-/// Whether a step that has failed did so only after it committed, as when an index can't be built.
-pub(super) fn has_committed(session: &Session, flow: &Flow, record: &StepRun, run: i64) -> bool {
-    // If the warehouse can't say, the step's own count decides.
-    last_commit(session, flow).map_or(record.counts.slices > 0, |commit| commit.is_some_and(|commit| commit.run == run))
+/// Whether a step that has stopped did so only after it committed, as while it built an index.
+pub(super) fn has_committed(session: &Session, flow: &Flow, run: i64) -> Result<bool> {
+    Ok(last_commit(&session.fork_apart()?, flow)?.is_some_and(|commit| commit.run == run))
 }
 
 /// One that failed after it had committed stays failed.

@@ -134,6 +134,11 @@ impl Session {
         Self::on(self.seat.clone(), self.cancel.clone(), self.sources.clone())
     }
 
+    /// A fork that goes on when the run is cancelled.
+    pub fn fork_apart(&self) -> Result<Self> {
+        Self::on(self.seat.clone(), Arc::default(), self.sources.clone())
+    }
+
     /// Fails once the run is cancelled. Long work that DuckDB can't interrupt asks this as it goes.
     pub fn go_on(&self) -> Result<()> {
         self.cancel.check()

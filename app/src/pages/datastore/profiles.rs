@@ -3,7 +3,7 @@
 use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskRows, Rows};
-use starwright_core::flow::{Flow, Values};
+use starwright_core::flow::Flow;
 use starwright_core::sql::sample;
 
 use crate::state::{App, Derived, latest};
@@ -13,7 +13,7 @@ use crate::{preview, server};
 pub fn view(app: App) -> AnyView {
     let flow = Derived::new(move || {
         let reference = super::open(app)?;
-        let mut flow = app.store.with(|project| Flow::of_datastore(project, &reference, &Values::default()));
+        let mut flow = app.store.with(|project| Flow::of_datastore(project, &reference, &app.store.values()));
         // The rows are those before the filters and checks, so typing one changes nothing here.
         for read in &mut flow.reads {
             let datastore = std::sync::Arc::make_mut(&mut read.datastore);

@@ -1,0 +1,114 @@
+//! One step of a run: its counts or its error, its statements, and what a rehearsal of it changed.
+
+use leptos::prelude::*;
+use starwright_core::api::{Executed, Rehearsed, Rows, StepRun};
+use starwright_core::diagnostic::Place;
+
+use super::{duration, percent};
+use crate::pages::href_of_place;
+use crate::state::{App, Derived, Page};
+use crate::ui::{Sheet, counted, each, grid, grouped, hint, status, step_outcome, step_summary, when};
+
+pub fn id(position: usize) -> String {
+    format!("step-{position}")
+}
+
+pub fn view(app: App, position: usize, step: Derived<StepRun>, is_rehearsal: bool) -> AnyView {
+    // Without what changes as it runs, so that links and grids stay put meanwhile.
+    let outcome = Derived::new(move || StepRun { seconds: 0.0, doing: None, statements: Vec::new(), ..step.get() });
+    let summary = move || {
+        let step = outcome.get();
+        let detail = match step.committed_in.filter(|_| step.status.has_loaded()) {
+            Some(run) => view! { <span class="soft">"Not repeated: "<a href=Page::Run(run).href()>{format!("run {run}")}</a>" loaded it"</span> }.into_any(),
+            None if is_rehearsal => step_outcome(&step),
+None => step_summary(app, &step),
+        };
+        view! {
+            <a href=Page::Interface(step.interface.clone()).href()>{step.interface.clone()}</a>
+            {status(step.status)}
+            {detail}
+            {step.at_fault.as_ref().map(at_fault)}
+        }
+    };
+    let earlier = move || {
+        let tries = outcome.get().retried_after.into_iter().zip(1..);
+        tries.map(|(error, number): (String, u32)| hint(format!("Try {number} failed: {error}"))).collect_view()
+    };
+    view! {
+        <section class="step" id=id(position)>
+            <div class="summary">{summary}<span class="soft">{move || step.read().doing.as_ref().map(|name| format!("{name}…"))}</span></div>
+            {earlier}
+            {move || outcome.read().rehearsed.as_ref().map(rehearsed)}
+            {when(move || !step.read().statements.is_empty(), move || statements(step))}
+        </section>
+    }
+    .into_any()
+}
+
+fn at_fault(place: &Place) -> AnyView {
+    let path = match &place.path[..] {
+        [key, _, rest @ ..] if key == "combine" => rest,
+        path => path,
+    };
+    let what = match path {
+        [key, name, ..] if key == "mappings" => format!("the mapping of {name}"),
+        [key, name, ..] if key == "sources" => format!("the source {name}"),
+        [key, name, ..] if key == "lookups" => format!("the lookup {name}"),
+        [key, ..] if key == "target" => "the target".to_owned(),
+        _ => place.file.clone(),
+    };
+    view! { <a href=href_of_place(place)>{format!("Open {what}")}</a> }.into_any()
+}
+
+fn statements(step: Derived<StepRun>) -> AnyView {
+    let total = Derived::new(move || step.read().statements.iter().map(|it| it.seconds).sum::<f64>());
+    let is_open = RwSignal::new(false);
+    let title =
+        move || counted(step.read().statements.iter().filter(|it| it.left_out.is_none()).count() as u64, "statement");
+    let slowest = move || {
+        let step = step.read();
+        let slowest = step.statements.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
+        Some(format!("Slowest: {} · {} of {}", slowest.name, duration(slowest.seconds), duration(total.get())))
+    };
+    let shown = move || (0..if is_open.get() { step.read().statements.len() } else { 0 }).collect();
+    let row = move |index: usize| step.read().statements.get(index).cloned().map(|it| statement(it, total)).into_any();
+    let toggled =
+        move |event: web_sys::Event| is_open.set(event_target::<web_sys::Element>(&event).has_attribute("open"));
+    view! { <details class="statements" on:toggle=toggled><summary>{title}<small>{slowest}</small></summary>{each(shown, row)}</details> }.into_any()
+}
+
+fn statement(Executed { name, sql, left_out, rows, seconds }: Executed, total: Derived<f64>) -> AnyView {
+    if let Some(reason) = left_out {
+        return hint(format!("{name} was left out: {reason}."));
+    }
+    view! {
+        <details>
+            <summary>
+                <span class="name">{name}</span>
+                <small>{rows.map(|rows| counted(rows, "row"))}</small>
+                <span class="track"><span class="span" style:width=move || percent(seconds, total.get())></span></span>
+                <small>{duration(seconds)}</small>
+            </summary>
+            <pre tabindex="0">{sql}</pre>
+        </details>
+    }
+    .into_any()
+}
+
+fn rehearsed(Rehearsed { target, rows_before, rows_after, before, after }: &Rehearsed) -> AnyView {
+    let side = |title: &'static str, fate: &str, rows: &Rows| {
+        let note = format!(" · {} that would be {fate}", counted(rows.total, "row"));
+        let (sheet, total) = (Sheet::of(rows, None, &[]), rows.total);
+        let rows = move || grid(Derived::new(move || sheet.clone()), move || Some(total));
+        (total > 0).then(|| view! { <figure><figcaption><b>{title}</b>{note}</figcaption>{rows()}</figure> })
+    };
+    let same = if before.total + after.total == 0 { " No row would change." } else { "" };
+    view! {
+        <div class="rehearsed">
+            <p>{format!("{target} has {} before, and {} after.{same}", counted(*rows_before, "row"), grouped(*rows_after))}</p>
+            {side("Before", "changed or removed", before)}
+            {side("After", "changed or added", after)}
+        </div>
+    }
+    .into_any()
+}
