@@ -138,7 +138,7 @@ pub fn view(app: App) -> AnyView {
             {hint("The scheduler runs only the last published version, so a half-made edit never reaches a night's load.")}
             {unanswered(list)}
             <p role="status">{state}</p>
-            <form class="new" on:submit=submit>
+            <form class="new" data-edits on:submit=submit>
                 <input type="text" aria-label="Note" placeholder="A note on what has changed" bind:value=note />
                 <button class="primary" title="Saves, checks, then publishes" disabled=move || behind.get() == Some(Some(0))>"Publish"</button>
             </form>

@@ -19,6 +19,8 @@ pub struct Rehearsed {
     pub before: Rows,
     /// The first of the rows that would be changed or added, as they would be.
     pub after: Rows,
+    /// Where the first of its rejects would come from, and why.
+    pub rejects: Vec<String>,
 }
 
 /// An export that a plan wrote, or the call of its webhook.

@@ -25,6 +25,13 @@ pub fn most_blamed(table: &Table, run: i64) -> String {
     )
 }
 
+pub fn first_rejects(table: &Table) -> String {
+    format!(
+        "SELECT concat_ws(': ', origin, reason) FROM {REJECTS} WHERE {} AND status = 'open' ORDER BY run DESC, id LIMIT {SHOWN}",
+        state::of(table)
+    )
+}
+
 fn declared(target: &Target) -> String {
     format!("SELECT {} FROM {}", names(target.datastore.columns.keys()), quote::table(&target.table))
 }

@@ -148,7 +148,7 @@ fn delivery_text(Delivery { name, has_failed, outcome }: &Delivery) -> String {
     format!("{} {name}: {outcome}", if *has_failed { '✗' } else { '✓' })
 }
 
-fn rehearsed_text(Rehearsed { target, rows_before, rows_after, before, after }: &Rehearsed) -> Result<String> {
+fn rehearsed_text(Rehearsed { target, rows_before, rows_after, before, after, rejects }: &Rehearsed) -> Result<String> {
     let same = if before.total + after.total == 0 { ", and none would change" } else { "" };
     let mut text = format!("{target}: {} before, {rows_after} after{same}\n", plural(*rows_before as usize, "row"));
     for (rows, heading) in [(before, "Before, changed or removed"), (after, "After, changed or added")] {
@@ -157,6 +157,7 @@ fn rehearsed_text(Rehearsed { target, rows_before, rows_after, before, after }: 
                 &format!("{heading} ({} of {}):\n{}", rows.rows.len(), rows.total, output::rows(rows, Format::Table)?);
         }
     }
+    text.extend(rejects.iter().map(|reject| format!("Rejected: {}\n", harmless(reject))));
     Ok(text + "\n")
 }
 

@@ -64,5 +64,13 @@ pub(super) fn after(session: &Session, target: &Target, rows_before: u64) -> Res
         Ok(Rows { columns: target.datastore.columns.iter().map(heading).collect(), rows, total })
     });
     let rows_after = session.count(&operate::count_after(target))?;
-    Ok(Rehearsed { target: target.reference.to_string(), rows_before, rows_after, before: before?, after: after? })
+    let rejects = session.list(&operate::first_rejects(&target.table))?;
+    Ok(Rehearsed {
+        rejects,
+        target: target.reference.to_string(),
+        rows_before,
+        rows_after,
+        before: before?,
+        after: after?,
+    })
 }

@@ -1,5 +1,6 @@
 //! Published versions: each is the project's files as they were, in one file that never changes.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -79,7 +80,13 @@ impl Store {
             None => (self.project()?, ask.note.clone()),
         };
         let files = Files::clone(&project.files);
-        let mut errors = Engine::new(&self.in_context(None), project, Patience::Endless(|_| ())).check()?;
+        // A context's variables and models can be wrong on their own, so each that a schedule would run in is checked.
+        let scheduled = project.plans.values().filter_map(|plan| plan.schedule.as_ref());
+        let contexts: BTreeSet<_> =
+            scheduled.map(|it| it.context.clone().or(self.own_context.clone())).chain([None]).collect();
+        let check =
+            |context| Engine::new(&self.in_context(context), project.clone(), Patience::Endless(|_| ())).check();
+        let mut errors = project.locate(contexts.into_iter().map(check).collect::<Result<Vec<_>>>()?.concat());
         errors.retain(Diagnostic::is_error);
         if !errors.is_empty() {
             return Err(Error::Invalid(errors));

@@ -222,6 +222,7 @@ fn a_rehearsal_shows_the_rows_that_change_and_leaves_every_byte() {
     assert_eq!(step["rejected"], 1, "{}", said(&output));
     assert_eq!(step["rehearsed"]["before"]["rows"], json!([["2", "b"], ["3", "c"]]));
     assert_eq!(step["rehearsed"]["after"]["rows"], json!([["2", "B"], ["10", "d"]]));
+    assert!(step["rehearsed"]["rejects"][0].as_str().unwrap().contains("s.csv"), "{step}");
     assert!(std::fs::read(&warehouse).unwrap() == bytes && !sandbox.root().join("out").exists());
     assert!(!sandbox.root().join("warehouse.starwright/run-3.rehearsal").exists());
     assert_eq!(sandbox.engine().history().unwrap().last_steps().unwrap()["t"].0, 2);

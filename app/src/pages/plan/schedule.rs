@@ -133,7 +133,7 @@ pub fn scheduler(form: Form) -> AnyView {
         Some(view! { <a href=Page::Versions.href()>{text}</a> })
     };
     let pause = move || {
-        view! { <button type="button" on:click=toggle>{move || if is_paused() { "Unpause" } else { "Pause" }}</button> }
+        view! { <button type="button" data-edits on:click=toggle>{move || if is_paused() { "Unpause" } else { "Pause" }}</button> }
             .into_any()
     };
     view! {

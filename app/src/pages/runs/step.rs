@@ -95,7 +95,7 @@ fn statement(Executed { name, sql, left_out, rows, seconds }: Executed, total: D
     .into_any()
 }
 
-fn rehearsed(Rehearsed { target, rows_before, rows_after, before, after }: &Rehearsed) -> AnyView {
+fn rehearsed(Rehearsed { target, rows_before, rows_after, before, after, rejects }: &Rehearsed) -> AnyView {
     let side = |title: &'static str, fate: &str, rows: &Rows| {
         let note = format!(" · {} that would be {fate}", counted(rows.total, "row"));
         let (sheet, total) = (Sheet::of(rows, None, &[]), rows.total);
@@ -108,6 +108,7 @@ fn rehearsed(Rehearsed { target, rows_before, rows_after, before, after }: &Rehe
             <p>{format!("{target} has {} before, and {} after.{same}", counted(*rows_before, "row"), grouped(*rows_after))}</p>
             {side("Before", "changed or removed", before)}
             {side("After", "changed or added", after)}
+            {rejects.iter().map(|reject| view! { <p class="problem warning">{format!("▲ Rejected: {reject}")}</p> }).collect_view()}
         </div>
     }
     .into_any()
