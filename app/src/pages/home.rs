@@ -1,12 +1,15 @@
 //! The warehouse at a glance, or the way to start one.
 
+use crate::server;
+use chrono::NaiveDate;
 use futures::FutureExt;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use starwright_core::check;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values};
-use starwright_core::project::Project;
+use starwright_core::project::{Period, Project};
 
 use super::{broken, graph, href_of_file};
 use crate::shell::{New, files, new_form};
@@ -22,6 +25,29 @@ async fn interface_errors(project: Project) -> Result<Vec<Diagnostic>, String> {
     }
     found.retain(Diagnostic::is_error);
     Ok(found)
+}
+
+/// Shows nothing in any other project.
+fn example(app: App) -> AnyView {
+    let last_day = latest(move || {
+        app.store.data.track();
+        Some(async { Ok(server::get::<Option<NaiveDate>>("example").await?) }.boxed_local())
+    });
+    let advance = move || {
+        spawn_local(async move {
+            match server::post::<NaiveDate>("example/advance", ()).await {
+                Ok(_) => app.store.data.notify(),
+                Err(error) => app.notices.refuse(String::from(error)),
+            }
+        });
+    };
+    let day = move || last_day.answer.get()?.ok()?;
+    let words = move || day().map(|day| format!("The shop's files end on {}.", Period::Day.label(day)));
+    let row = move || {
+        view! { <p class="sentence example"><span role="status">{words}</span>{button("Advance a day", advance)}</p> }
+            .into_any()
+    };
+    when(move || day().is_some(), row)
 }
 
 pub fn view(app: App) -> AnyView {
@@ -61,6 +87,7 @@ pub fn view(app: App) -> AnyView {
         <main class="page home">
             <div class="title"><h2>{move || app.store.with(|p| p.settings.name.clone())}</h2>{keyed(move || adding.get(), new)}</div>
             {move || hint(next_step())}
+            {example(app)}
             {problems}
             {each(without_page, move |object| broken::editor(app, object))}
             {when(has_objects, move || graph::view(app))}

@@ -62,6 +62,13 @@ impl Runs {
         self.begin(interface.clone(), AskRun { select: interface.into_iter().collect(), discard, ..AskRun::default() });
     }
 
+    pub fn reload(self, interface: String, drop_rows: bool) {
+        self.begin(
+            Some(interface.clone()),
+            AskRun { select: vec![interface], reload: true, drop_rows, ..AskRun::default() },
+        );
+    }
+
     /// Saves, then starts a run that gets a page of its own.
     pub fn ask(self, ask: AskRun) {
         self.begin(None, ask);

@@ -44,6 +44,11 @@ pub fn grid(sheet: Derived<Sheet>, total: impl Fn() -> Option<u64> + Shared) -> 
     .into_any()
 }
 
+pub fn still_grid(rows: Rows) -> AnyView {
+    let total = rows.total;
+    grid(Derived::new(move || Sheet::of(&rows, None, &[])), move || Some(total))
+}
+
 /// What a datastore's file or table holds now.
 pub fn stored_rows(app: App, datastore: impl Fn() -> Option<DatastoreRef> + Shared) -> AnyView {
     let shape = Derived::new(move || {
@@ -58,10 +63,7 @@ pub fn stored_rows(app: App, datastore: impl Fn() -> Option<DatastoreRef> + Shar
         Some(async move { Ok(server::post::<Rows>("rows", ask).await?) }.boxed_local())
     });
     let shown = move || match rows.answer.get() {
-        Some(Ok(rows)) => {
-            let total = rows.total;
-            grid(Derived::new(move || Sheet::of(&rows, None, &[])), move || Some(total))
-        }
+        Some(Ok(rows)) => still_grid(rows),
         Some(Err(error)) => failure(error),
         None => hint(if rows.is_busy.get() { "Reading…" } else { "There are no columns to show yet." }),
     };

@@ -11,6 +11,7 @@ mod problems;
 pub mod profile;
 mod run;
 mod sheet;
+mod verified;
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -25,11 +26,12 @@ pub use fields::{
     button, checkbox, choice, commit_field, edit_last_name, labelled, move_buttons, names, remove_button, text_field,
     type_list,
 };
-pub use grid::{counted, grid, grouped, stored_rows};
+pub use grid::{counted, grid, grouped, still_grid, stored_rows};
 pub use lineage::lineage;
 pub use problems::{failure, problem_list};
 pub use run::{last_status, status, step_outcome, step_summary};
 pub use sheet::Sheet;
+pub use verified::{differences, verified};
 
 /// What a closure must be to live in a view.
 pub trait Shared: Clone + Send + Sync + 'static {}

@@ -47,6 +47,10 @@ pub fn step_outcome(step: &StepRun) -> AnyView {
         (counts.superseded, "superseded"),
         (counts.rejected, "rejected"),
         (counts.dismissed, "dismissed"),
+        (counts.waiting, "waiting"),
+        (counts.expired, "expired"),
+        (counts.trimmed, "trimmed from the detail"),
+        (if counts.slices > 1 { counts.slices } else { 0 }, "slices"),
     ];
     let shown = usual.into_iter().chain(rare.into_iter().filter(|(count, _)| *count > 0));
     let shown = shown.map(|(count, word)| view! { <span><b>{grouped(count)}</b>" "{word}</span>" " }).collect_view();

@@ -7,6 +7,7 @@ mod operate;
 mod quality;
 mod query;
 mod source;
+mod time;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +21,7 @@ pub use operate::*;
 pub use quality::*;
 pub use query::*;
 pub use source::*;
+pub use time::*;
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::flow::Node;
@@ -213,6 +215,10 @@ pub struct AskRun {
     pub rehearse: bool,
     /// Runs the last published version, in place of the saved project.
     pub published: bool,
+    /// Reads the sources of the one interface in `select` from the start, and makes its target agree with them.
+    pub reload: bool,
+    /// Lets a reload drop the rows that its flow no longer gives.
+    pub drop_rows: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -328,6 +334,9 @@ pub struct StepRun {
     /// The name of the statement that is running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doing: Option<String>,
+    /// For a step with several slices.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slicing: Option<Slicing>,
     /// The error of each earlier try.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retried_after: Vec<String>,
@@ -360,7 +369,7 @@ pub struct Counts {
     /// Stored rows that were removed.
     pub deleted: u64,
     pub unchanged: u64,
-    /// Repeats of an identical row with the same key.
+    /// Repeats of an identical row, and changes of a key that a later one replaces.
     pub superseded: u64,
     pub rejected: u64,
     /// Rows that the user has dismissed as rejects, and that the source gave again.
@@ -368,7 +377,10 @@ pub struct Counts {
     /// Those of `read` that the source didn't give: earlier rejects, and facts that were repaired.
     pub retried: u64,
     pub waiting: u64,
+    /// Rows that belong to periods which were trimmed.
     pub expired: u64,
+    /// Rows that an aggregate removed from its detail.
+    pub trimmed: u64,
     pub slices: u64,
 }
 
@@ -397,6 +409,8 @@ impl std::fmt::Display for Counts {
             (self.rejected, "rejected"),
             (self.dismissed, "dismissed"),
             (self.waiting, "waiting"),
+            (self.expired, "expired"),
+            (self.trimmed, "trimmed from the detail"),
         ];
         write!(f, "{} read", self.read)?;
         others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, word)| write!(f, ", {count} {word}"))

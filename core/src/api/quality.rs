@@ -110,6 +110,8 @@ pub struct Verified {
     /// `None` for a table that no load has made yet.
     pub rows: Option<u64>,
     pub findings: Vec<Finding>,
+    /// Against a fresh read, where an interface loads it: each kind of difference that there is, or why that failed.
+    pub differences: Option<Result<Vec<super::Difference>, String>>,
 }
 
 /// The outcome of one constraint.

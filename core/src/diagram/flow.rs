@@ -100,10 +100,12 @@ impl Drawer<'_> {
         let columns = format!("{} of {}", read.columns.len(), plural(read.datastore.columns.len() as u64, "column"));
         let filters = Pushdown::of(self.flow, index).filters.into_iter();
         let filters = filters.map(|it| format!("▽ {}{}", if it.is_whole { "" } else { "part of: " }, it.text));
+        let recent =
+            Pushdown::watermark(self.flow, index).map(|(column, _)| format!("▽ only what is new, by {column}"));
         Some(Block::new(
             Kind::Pushed,
             format!("runs in {}", database.system.title()),
-            [columns].into_iter().chain(filters),
+            [columns].into_iter().chain(filters).chain(recent),
         ))
     }
 

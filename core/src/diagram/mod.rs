@@ -4,7 +4,7 @@ mod flow;
 mod layout;
 mod star;
 mod svg;
-mod text;
+pub(crate) mod text;
 mod warehouse;
 
 use crate::api::Status;

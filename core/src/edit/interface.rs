@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Refusal, datastore, gone};
-use crate::project::{
-    DatastoreRef, Interface, Load, Missing, Object, Project, Role, SiblingOrder, Strategy, object_name, same_name,
-};
+use super::{LoadEdit, Refusal, datastore, gone, load};
+use crate::project::{DatastoreRef, Interface, Load, Object, Project, Strategy, object_name, same_name};
 use crate::propose::side::without_prefix;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,20 +11,9 @@ pub enum InterfaceEdit {
     Describe(String),
     /// Without one, the interface is a reusable step.
     SetTarget(Option<DatastoreRef>),
-    /// Drops the settings that the strategy has no use for.
-    SetStrategy(Strategy),
-    /// Closing gives the target a column for it, unless it has one, or versions that can end.
-    SetMissing(Missing),
+    Load(LoadEdit),
     /// Gives the target a column with that role, if it has none.
     AddSurrogateKey,
-    /// Empty text means the run's instant.
-    ChangedOn(String),
-    OrderSiblings(SiblingOrder),
-    RefreshDependents(bool),
-    /// The limit as the user wrote it.
-    MaxRejects(String),
-    Analyze(bool),
-    AllowEmpty(bool),
     Distinct(bool),
     /// Takes a column's mapping out of every dataset.
     Unmap(String),
@@ -37,19 +24,6 @@ pub enum InterfaceEdit {
 pub(super) fn open<'a>(project: &'a mut Project, name: &str) -> Result<&'a mut Interface, Refusal> {
     project.check_editable(&Object::Interface(name.to_owned()))?;
     project.interfaces.get_mut(name).map(Arc::make_mut).ok_or_else(|| gone("the interface"))
-}
-
-fn set_strategy(load: &mut Load, strategy: Strategy) {
-    load.strategy = Some(strategy);
-    if matches!(strategy, Strategy::Replace | Strategy::Append) {
-        load.missing = Missing::Keep;
-    }
-    if !strategy.has_members() {
-        load.changed_on = None;
-    }
-    if strategy != Strategy::Hierarchy {
-        load.order = SiblingOrder::default();
-    }
 }
 
 pub(super) fn apply(project: &mut Project, name: &str, edit: InterfaceEdit) -> Result<(), Refusal> {
@@ -68,27 +42,11 @@ pub(super) fn apply(project: &mut Project, name: &str, edit: InterfaceEdit) -> R
             interface.target = target;
             interface.load.strategy.get_or_insert(Strategy::Replace);
         }
-        InterfaceEdit::SetStrategy(strategy) => set_strategy(&mut interface.load, strategy),
-        InterfaceEdit::SetMissing(missing) => {
-            interface.load.missing = missing;
-            let is_dimension = interface.load.strategy == Some(Strategy::Dimension);
-            if let Some(target) = interface.target.clone().filter(|_| missing == Missing::Close) {
-                let target = datastore::open(project, &target)?;
-                if !is_dimension || target.validity().is_none() {
-                    target.add_filled(Role::Deleted, "is_deleted", "BOOLEAN".parse()?);
-                }
-            }
-        }
+        InterfaceEdit::Load(edit) => load::apply(project, name, edit)?,
         InterfaceEdit::AddSurrogateKey => {
             let target = interface.target.clone().ok_or_else(|| gone("the target"))?;
             datastore::open(project, &target)?.add_surrogate_key(without_prefix(&object_name(&target.name)));
         }
-        InterfaceEdit::ChangedOn(text) => interface.load.changed_on = Some(text).filter(|text| !text.trim().is_empty()),
-        InterfaceEdit::OrderSiblings(order) => interface.load.order = order,
-        InterfaceEdit::RefreshDependents(is_wanted) => interface.load.refresh_dependents = is_wanted,
-        InterfaceEdit::MaxRejects(text) => interface.load.max_rejects = text.parse()?,
-        InterfaceEdit::Analyze(is_wanted) => interface.load.analyze = is_wanted,
-        InterfaceEdit::AllowEmpty(is_allowed) => interface.load.allow_empty = is_allowed,
         InterfaceEdit::Distinct(is_distinct) => interface.distinct = is_distinct,
         InterfaceEdit::RenameMapping(from, to) => crate::refactor::rename_column(project, name, &from, &to)?,
         InterfaceEdit::Unmap(column) => {

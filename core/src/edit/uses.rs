@@ -25,7 +25,8 @@ pub(super) fn reads_column(project: &Project, interface: &Interface, source: &st
         };
         let mut texts = (dataset.joins.iter().map(|join| &join.condition))
             .chain(dataset.lookups.values().flat_map(Lookup::texts).map(|(_, text)| text))
-            .chain(dataset.filters.iter().chain(dataset.mappings.values()).chain(&interface.load.changed_on));
+            .chain(dataset.filters.iter().chain(dataset.mappings.values()))
+            .chain(interface.load.expressions().map(|(.., text)| text));
         let lookups = dataset.lookups.values().filter(|lookup| lookup.datastore.to_string() == source);
         lookups.flat_map(Lookup::compared).any(|name| same_name(name, column))
             || texts.any(|text| columns_used(&scope, text).iter().any(is_it))

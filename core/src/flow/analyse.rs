@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::bookkeeping::{Shared, shared};
 use super::joins::Wiring;
 use super::rules::{Occasion, load_key};
 use super::scope::{Scope, at, fixed};
 use super::{
-    Body, Bound, Branch, CHANGED_ON, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Values, Variable,
-    dataset_place,
+    Body, Bound, Branch, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Values, Variable, dataset_place,
 };
 use crate::check::check_names;
 use crate::diagnostic::{Diagnostic, Place, nearest};
 use crate::expr::{Expression, Word};
-use crate::project::{self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, find, same_name};
+use crate::project::{self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, Strategy, find, same_name};
 
 const MAX_STEP_DEPTH: usize = 32;
 const MAX_SOURCES: usize = 200;
@@ -23,7 +23,12 @@ pub fn interface(project: &Project, name: &str, values: &Values) -> Flow {
     if let Some(interface) = project.interfaces.get(name) {
         analyser.flow.target = analyser.target(name, interface);
         let mut body = analyser.body(name, interface);
-        analyser.allow_repair(&mut body);
+        analyser.track_lookups(&mut body);
+        let is_aggregate = analyser.flow.target.is_some() && interface.load.strategy == Some(Strategy::Aggregate);
+        let detail = is_aggregate.then(|| analyser.detail(name, interface, &body)).flatten();
+        if let Some(target) = &mut analyser.flow.target {
+            target.detail = detail;
+        }
         analyser.flow.body = body;
     }
     analyser.flow.uses.insert(Object::Interface(name.to_owned()));
@@ -91,31 +96,32 @@ impl<'a> Analyser<'a> {
     fn body(&mut self, name: &'a str, interface: &'a Interface) -> Body {
         self.open.push(name);
         let mut columns = self.result_columns(name, interface);
-        let is_timed =
-            self.flow.target.as_ref().is_some_and(|target| target.datastore.columns.contains_key(CHANGED_ON))
-                && interface.target.is_some();
-        let changed_on = interface
-            .load
-            .changed_on
-            .as_deref()
-            .filter(|_| is_timed)
-            .map(|text| (dataset_place(name, 0).at("load").at("changed_on"), text));
-        columns.extend(is_timed.then(|| CHANGED_ON.to_owned()));
-        let datasets = interface.datasets.iter().enumerate();
-        let branches = datasets
-            .map(|(index, dataset)| self.branch(&dataset_place(name, index), dataset, &columns, changed_on.clone()));
-        let branches = branches.collect();
+        let target = self.flow.target.as_ref().filter(|_| interface.target.is_some());
+        let is_aggregate = target.is_some_and(|target| target.load.strategy == Strategy::Aggregate);
+        let settings =
+            target.map_or(Vec::new(), |target| shared(&dataset_place(name, 0).at("load"), interface, target));
+        for Shared { column, .. } in
+            settings.iter().filter(|setting| !columns.contains(&setting.column)).collect::<Vec<_>>()
+        {
+            columns.insert(if is_aggregate { 0 } else { columns.len() }, column.clone());
+        }
+        let mut branches = Vec::new();
+        for (index, dataset) in interface.datasets.iter().enumerate() {
+            let branch = self.branch(name, (index, dataset), &columns, &settings);
+            branches.push(Branch { is_grouped: branch.is_grouped || is_aggregate, ..branch });
+        }
         self.open.pop();
         Body { name: name.to_owned(), branches, distinct: interface.distinct, columns }
     }
 
     fn branch(
         &mut self,
-        place: &Place,
-        dataset: &'a Dataset,
+        name: &str,
+        (index, dataset): (usize, &'a Dataset),
         columns: &[String],
-        changed_on: Option<(Place, &str)>,
+        settings: &[Shared<'a>],
     ) -> Branch {
+        let place = &dataset_place(name, index);
         if !(1..=MAX_SOURCES).contains(&dataset.sources.len()) {
             let message = match dataset.sources.len() {
                 0 => "there is no source yet".to_owned(),
@@ -164,8 +170,11 @@ impl<'a> Analyser<'a> {
             mappings.extend(column.zip(value).map(|(column, value)| Mapping { column, value }));
         }
 
-        let changed_on = changed_on.and_then(|(place, text)| wiring.bind_at_root(self, &scope, place, text));
-        mappings.extend(changed_on.map(|value| Mapping { column: CHANGED_ON.to_owned(), value }));
+        for setting in settings {
+            let text = self.shared_text(setting, (index, dataset, &scope));
+            let value = text.and_then(|(place, text)| wiring.bind_at_root(self, &scope, place, text));
+            mappings.extend(value.map(|value| Mapping { column: setting.column.clone(), value }));
+        }
 
         let results = || filters.iter().map(|filter| &filter.condition).chain(mappings.iter().map(|m| &m.value));
         let is_grouped = results().any(|bound| bound.expression.has_aggregate);
@@ -295,7 +304,7 @@ impl<'a> Analyser<'a> {
         Some(bound)
     }
 
-    fn variable(&mut self, word: &Word, place: &Place) -> Option<usize> {
+    pub fn variable(&mut self, word: &Word, place: &Place) -> Option<usize> {
         let declared = &self.project.settings.variables;
         let Some((name, variable)) = find(declared, &word.name) else {
             let unknown = at(word, place, format!("there is no variable `${}`", word.name));

@@ -1,44 +1,8 @@
-//! What the strategies `dimension` and `hierarchy` need of their target, and the columns that a load keeps for itself.
+//! What the strategies `dimension` and `hierarchy` need of their target.
 
 use super::analyse::Analyser;
-use super::{Body, Level, Requirement, Target, Test};
-use crate::diagnostic::Place;
-use crate::project::{
-    Column, Datastore, DatastoreRef, Interface, OnChange, Role, SetOperator, SiblingOrder, Strategy, find,
-};
-use crate::sql::DataType;
-
-/// When the row changed. It is in the work table only.
-pub const CHANGED_ON: &str = "_changed_on";
-/// The times at which the source showed this version, which is how a late change finds its place.
-pub const SEEN: &str = "_seen";
-/// A member's place among its siblings, in the order of the input.
-pub const ORDER: &str = "_order";
-/// For a fact that a lookup keyed to -99: what it takes to look it up again.
-pub const PENDING: &str = "_pending";
-
-pub fn is_bookkeeping(column: &str) -> bool {
-    [CHANGED_ON, SEEN, ORDER, PENDING].iter().any(|own| own.eq_ignore_ascii_case(column))
-}
-
-impl Target {
-    pub fn strategy(&self) -> Strategy {
-        self.load.strategy.unwrap_or_default()
-    }
-
-    /// The target's table: the declared columns, and the load's own.
-    pub fn stored(&self) -> Datastore {
-        let mut stored = Datastore::clone(&self.datastore);
-        stored.columns.shift_remove(CHANGED_ON);
-        stored
-    }
-
-    pub(super) fn add_column(&mut self, name: &str, data_type: &str) {
-        std::sync::Arc::make_mut(&mut self.datastore)
-            .columns
-            .insert(name.to_owned(), Column::new(DataType::reported(data_type)));
-    }
-}
+use super::{ORDER, Requirement, SEEN, Target, Test};
+use crate::project::{Column, Datastore, DatastoreRef, Interface, OnChange, Role, SiblingOrder, Strategy, find};
 
 /// Whether the load fills this column, so that it can't be mapped or checked.
 pub(crate) fn is_filled(interface: &Interface, name: &str, column: &Column) -> bool {
@@ -47,6 +11,7 @@ pub(crate) fn is_filled(interface: &Interface, name: &str, column: &Column) -> b
         (Some(Role::SurrogateKey), strategy) => {
             strategy.has_members() && interface.datasets.iter().all(|d| find(&d.mappings, name).is_none())
         }
+        (Some(Role::Period), strategy) => strategy == Strategy::Snapshot,
         (Some(role), Strategy::Dimension) => role.is_filled() && !role.is_of_hierarchy(),
         (Some(role), Strategy::Hierarchy) => role.is_filled(),
         _ => false,
@@ -112,15 +77,12 @@ pub(super) fn unsuited(reference: &DatastoreRef, datastore: &Datastore, interfac
 impl Analyser<'_> {
     /// Adds the load's own columns and requirements to a target with members.
     pub(super) fn equip(&mut self, target: &mut Target, interface: &Interface) {
-        let (datastore, load) = (std::sync::Arc::clone(&target.datastore), &interface.load);
-        if load.changed_on.is_some() {
-            target.add_column(CHANGED_ON, "TIMESTAMP");
-        }
-        if load.changed_on.is_some() || datastore.validity().is_some() {
-            target.add_column(SEEN, "TIMESTAMP[]");
+        let (datastore, load) = (std::sync::Arc::clone(&target.datastore), target.load.clone());
+        if load.is_timed || load.deletes || datastore.validity().is_some() {
+            target.add_column(SEEN, "TIMESTAMP[]", true);
         }
         if load.order == SiblingOrder::Input {
-            target.add_column(ORDER, "BIGINT");
+            target.add_column(ORDER, "BIGINT", true);
         }
         let own = |name: &str, role: Role, test: Test| {
             let (column, _) =
@@ -134,39 +96,8 @@ impl Analyser<'_> {
             own("orphan", Role::Parent, Test::Rooted),
             own("cycle", Role::Parent, Test::Acyclic),
         ];
-        let tree = tree.into_iter().filter(|_| load.strategy == Some(Strategy::Hierarchy));
+        let tree = tree.into_iter().filter(|_| load.strategy == Strategy::Hierarchy);
         self.flow.requirements.extend(keys.into_iter().chain(tree).flatten());
         self.flow.requirements.sort_by_key(Requirement::depends_on_other_rows);
-    }
-
-    /// A fact can be looked up again without its source only if each of its rows is one row of a dataset.
-    pub(super) fn allow_repair(&mut self, body: &mut Body) {
-        let Some(target) =
-            self.flow.target.as_mut().filter(|target| matches!(target.strategy(), Strategy::Append | Strategy::Merge))
-        else {
-            return;
-        };
-        let keeps_rows =
-            !body.distinct && body.branches.iter().skip(1).all(|branch| branch.operator == SetOperator::UnionAll);
-        for branch in &mut body.branches {
-            let has_dimension =
-                branch.lookups.iter().any(|lookup| self.flow.reads[lookup.read].datastore.is_dimension());
-            let is_by_row = !branch.is_grouped && branch.looked_up().all(|mapping| mapping.value.level() == Level::Row);
-            branch.is_repairable = keeps_rows && has_dimension && is_by_row && branch.looked_up().next().is_some();
-        }
-        if body.branches.iter().any(|branch| branch.is_repairable) {
-            target.add_column(PENDING, "VARCHAR");
-            body.columns.push(PENDING.to_owned());
-        }
-    }
-
-    pub(super) fn check_member_settings(&mut self, place: &Place, interface: &Interface) {
-        let (load, strategy) = (&interface.load, interface.load.strategy.unwrap_or_default());
-        if load.changed_on.is_some() && !strategy.has_members() {
-            self.report(place.at("changed_on").error("`changed_on` is for a dimension or hierarchy"));
-        }
-        if load.order != SiblingOrder::default() && strategy != Strategy::Hierarchy {
-            self.report(place.at("order").error("`order` is for a hierarchy"));
-        }
     }
 }

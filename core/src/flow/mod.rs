@@ -3,12 +3,16 @@
 //! Analysis always gives a flow. What is wrong is left out of it and put in `diagnostics`, so that a half-wired
 //! interface still draws and previews.
 
+mod aggregate;
 mod analyse;
+mod bookkeeping;
 mod joins;
+mod logic;
 mod lookups;
 mod members;
 mod rules;
 mod scope;
+mod settings;
 mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,14 +23,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
-use crate::project::{Datastore, DatastoreRef, JoinKind, Load, Location, Object, Project, SetOperator, Table};
+use crate::project::{Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, Table};
 use crate::sql::DataType;
 
+pub use aggregate::{Detail, Expiry, Sibling, detail_of};
+pub use bookkeeping::{
+    CHANGED_ON, DELETES, ORDER, PENDING, SEEN, computes, is_bookkeeping, is_internal, is_lookup_time, is_sequence,
+    sequence_column,
+};
+pub use logic::MappingLogic;
 pub use lookups::Lookup;
 pub(crate) use members::is_filled;
-pub use members::{CHANGED_ON, ORDER, PENDING, SEEN, is_bookkeeping};
 pub use rules::{Parent, Requirement, Test};
 pub use scope::Scope;
+pub use settings::{Loading, Periods};
 
 /// What a run is given from outside the project.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +78,15 @@ impl Flow {
     /// As [`Flow::of_datastore`], with what `verify` requires of its rows, and a read for each datastore it refers to.
     pub fn of_constraints(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
         analyse::constraints(project, datastore, values)
+    }
+
+    /// Of the interface and of its reusable steps.
+    pub fn branches(&self) -> impl Iterator<Item = &Branch> {
+        self.steps.iter().chain([&self.body]).flat_map(|body| &body.branches)
+    }
+
+    pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
+        self.branches().flat_map(|branch| &branch.lookups)
     }
 
     /// A load reads only the columns that it uses. A preview shows them all.
@@ -189,7 +208,8 @@ impl Branch {
 
     /// The mappings that use what a lookup found.
     pub fn looked_up(&self) -> impl Iterator<Item = &Mapping> {
-        self.mappings.iter().filter(|mapping| mapping.value.columns.iter().any(|used| self.is_lookup(used)))
+        let own = self.mappings.iter().filter(|mapping| !is_bookkeeping(&mapping.column));
+        own.filter(|mapping| mapping.value.columns.iter().any(|used| self.is_lookup(used)))
     }
 }
 
@@ -291,8 +311,12 @@ pub struct Target {
     pub reference: DatastoreRef,
     /// With the columns that the load keeps for itself after the declared ones.
     pub datastore: Arc<Datastore>,
+    /// Those of the load's own columns that only the work table has.
+    pub unstored: Vec<String>,
     pub table: Table,
-    pub load: Load,
+    pub load: Loading,
+    pub detail: Option<Detail>,
+    pub expiry: Option<Expiry>,
     /// The load key, where the load uses one.
     pub key: Option<Requirement>,
 }

@@ -87,6 +87,10 @@ fn owned(names: Vec<&str>) -> Vec<String> {
     names.into_iter().map(str::to_owned).collect()
 }
 
+fn is_same_set(a: &[String], b: &[String]) -> bool {
+    a.len() == b.len() && a.iter().all(|column| b.contains(column))
+}
+
 impl Analyser<'_> {
     /// Those that look at one row come first. `key` is the load key, whose repeats a load settles by itself.
     /// What the load fills isn't there yet when it checks, so only `verify` looks at that.
@@ -116,7 +120,9 @@ impl Analyser<'_> {
             };
             let mut columns = owned(datastore.declared(constraint.rule.columns()));
             let tests = match &constraint.rule {
-                _ if !applies || key.is_some_and(|key| constraint.rule.is_key() && key.columns == columns) => {
+                _ if !applies
+                    || key.is_some_and(|key| constraint.rule.is_key() && is_same_set(&key.columns, &columns)) =>
+                {
                     Vec::new()
                 }
                 Rule::PrimaryKey(_) => vec![Test::Required, Test::Unique],

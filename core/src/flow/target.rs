@@ -6,10 +6,8 @@ use super::analyse::Analyser;
 use super::members::{is_filled, unsuited};
 use super::rules::{Occasion, load_key};
 use super::{Target, dataset_place};
-use crate::diagnostic::{Place, listed};
-use crate::project::{
-    Column, Datastore, DatastoreRef, Interface, Load, Missing, Object, Role, Strategy, find, same_name,
-};
+use crate::diagnostic::listed;
+use crate::project::{Column, Interface, Load, Object, Role, Strategy, find, same_name};
 
 impl Analyser<'_> {
     pub(super) fn target(&mut self, name: &str, interface: &Interface) -> Option<Target> {
@@ -35,8 +33,8 @@ impl Analyser<'_> {
             }
             return None;
         };
-        self.check_load(&place.at("load"), reference, datastore, &interface.load);
-        self.check_member_settings(&place.at("load"), interface);
+        let load = self.loading(&place.at("load"), &interface.load);
+        self.check_load(&place.at("load"), (reference, datastore), &interface.load, &load);
         let has_members = interface.load.strategy.is_some_and(Strategy::has_members);
         let fault = has_members.then(|| unsuited(reference, datastore, interface)).flatten();
         self.flow.diagnostics.extend(fault.as_ref().map(|fault| place.at("load").at("strategy").error(fault)));
@@ -45,47 +43,25 @@ impl Analyser<'_> {
             |name: &String| datastore.constraints.get(name).is_some_and(|key| !key.on_load && !key.in_database);
         let key = load_key(datastore)
             .filter(|key| interface.load.strategy != Some(Strategy::Replace) || !is_unchecked(&key.name));
-        self.require(reference, datastore, Occasion::Load, key.as_ref(), &|name| {
-            is_filled(interface, name, &datastore.columns[name])
-        });
         let mut target = Target {
             reference: reference.clone(),
             datastore: Arc::clone(datastore),
+            unstored: Vec::new(),
+            expiry: self.expiry(&table),
+            detail: None,
             table,
-            load: interface.load.clone(),
+            load,
             key,
         };
+        target.fit_key_to_periods();
+        self.require(reference, datastore, Occasion::Load, target.key.as_ref(), &|name| {
+            is_filled(interface, name, &datastore.columns[name])
+        });
+        target.add_change_columns();
         if has_members && fault.is_none() {
             self.equip(&mut target, interface);
         }
         Some(target)
-    }
-
-    fn check_load(&mut self, place: &Place, target: &DatastoreRef, datastore: &Datastore, load: &Load) {
-        let fault = match (load.strategy, load.missing) {
-            (None, _) if self.project.faults.keys().any(|object| object.file() == place.file) => return,
-            (None, _) => {
-                let strategies = listed(Strategy::ALL.iter().map(|strategy| strategy.word()));
-                place.error("`load` needs a `strategy`").hint(format!("use one of {strategies}"))
-            }
-            (Some(Strategy::Merge), _) if datastore.load_key().is_empty() => {
-                let error = place.at("strategy").error(format!("a merge needs a key, and `{target}` has none"));
-                error.hint("give it a primary key, or columns with the role natural_key")
-            }
-            (Some(Strategy::Dimension), Missing::Close) if datastore.validity().is_some() => return,
-            (Some(Strategy::Merge | Strategy::Dimension | Strategy::Hierarchy), Missing::Close)
-                if datastore.with_role(Role::Deleted).is_none() =>
-            {
-                place
-                    .at("missing")
-                    .error(format!("`missing: close` needs a column of `{target}` with the role `deleted`"))
-            }
-            (Some(Strategy::Replace | Strategy::Append), Missing::Delete | Missing::Close) => {
-                place.at("missing").error("only a merge, dimension or hierarchy can delete or close missing rows")
-            }
-            _ => return,
-        };
-        self.report(fault);
     }
 
     /// The columns that an interface gives: the target's that any dataset maps, or else those of the first dataset.
@@ -109,7 +85,12 @@ impl Analyser<'_> {
                     .into_iter()
                     .flat_map(|(_, datastore)| datastore.columns.iter().map(move |column| (datastore, column)))
             };
-            for (_, (column, _)) in declared().filter(|(_, (name, column))| is_filled(interface, name, column)) {
+            // An aggregate's period comes from its `date`.
+            let is_given = |name: &str, column: &Column| {
+                is_filled(interface, name, column)
+                    || (column.role, interface.load.strategy) == (Some(Role::Period), Some(Strategy::Aggregate))
+            };
+            for (_, (column, _)) in declared().filter(|(_, (name, column))| is_given(name, column)) {
                 let mapped = find(&dataset.mappings, column).map(|(mapped, _)| place.at(mapped));
                 self.flow.diagnostics.extend(
                     mapped.map(|place| place.error(format!("the load fills `{column}`, so it can't be mapped"))),
@@ -119,7 +100,7 @@ impl Analyser<'_> {
                 column.role == Some(Role::Parent) && interface.load.strategy == Some(Strategy::Hierarchy)
             };
             let needed = declared().filter(|(datastore, (name, column))| {
-                (datastore.needs_value(name) || is_parent(column)) && !is_filled(interface, name, column)
+                (datastore.needs_value(name) || is_parent(column)) && !is_given(name, column)
             });
             let unmapped = needed.map(|(_, (name, _))| name.as_str());
             let unmapped: Vec<&str> = unmapped.filter(|column| find(&dataset.mappings, column).is_none()).collect();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::diagnostic::Place;
 use crate::expr::Expression;
-use crate::flow::{Bound, ColumnUse, Flow, Lookup, Node, Scope, Values};
-use crate::project::{Datastore, DatastoreRef, Object, Project, Rule};
+use crate::flow::{Bound, ColumnUse, Flow, Lookup, Node, Scope, Values, computes};
+use crate::project::{Datastore, DatastoreRef, Object, Project, Role, Rule};
 
 pub struct Site<'a> {
     pub text: &'a str,
@@ -14,8 +14,8 @@ pub struct Site<'a> {
     pub node: Option<Node>,
     /// The column that a mapping fills.
     pub column: Option<&'a str>,
-    /// `changed_on` is one text that every dataset computes, so it has a site in each. These come last.
-    pub is_shared: bool,
+    /// A setting under `load` is one text that several datasets may compute. Its sites come last, and share a number.
+    pub setting: Option<usize>,
     /// Each alias in sight, with its source or what it looks up. In a datastore's own expressions, its name serves as one.
     pub sources: Arc<[(&'a str, String)]>,
     /// `None` if the text doesn't parse.
@@ -33,7 +33,7 @@ impl<'a> Site<'a> {
             Some(bound) => bound.columns.iter().cloned().map(Some).collect(),
             None => references.map(|reference| scope.resolve(reference, &Place::default()).ok()).collect(),
         };
-        Self { text, node: None, column: None, is_shared: false, sources: Arc::clone(sources), expression, uses }
+        Self { text, node: None, column: None, setting: None, sources: Arc::clone(sources), expression, uses }
     }
 
     pub fn dataset(&self) -> Option<usize> {
@@ -77,7 +77,8 @@ fn of_datastore<'a>(reference: &'a DatastoreRef, datastore: &'a Datastore) -> Ve
 fn of_interface<'a>(project: &'a Project, name: &str) -> Vec<Site<'a>> {
     let flow = Flow::analyse(project, name, &Values::default());
     let Some(interface) = project.interfaces.get(name) else { return Vec::new() };
-    let changed_on = Place::new(Object::Interface(name.to_owned()).file()).at("load").at("changed_on");
+    let target = interface.target.as_ref().and_then(|target| project.datastores.get(target));
+    let period = target.and_then(|target| target.with_role(Role::Period)).map(|(name, _)| name.as_str());
     let (mut sites, mut shared) = (Vec::new(), Vec::new());
     for (dataset, (written, branch)) in interface.datasets.iter().zip(&flow.body.branches).enumerate() {
         let bounds = (branch.joins.iter().filter_map(|join| join.condition.as_ref()))
@@ -106,16 +107,20 @@ fn of_interface<'a>(project: &'a Project, name: &str) -> Vec<Site<'a>> {
                 add(text, Node::Lookup { dataset, alias: alias.clone() }, &keys, None);
             }
         }
-        if let Some(text) = &interface.load.changed_on {
-            let site = Site::new(text, &sources, &scope, bounds.get(&changed_on).copied());
-            shared.push(Site { node: Some(Node::Mapping { dataset }), is_shared: true, ..site });
+        let variables = interface.load.variables().map(|text| ("", None, text));
+        for (number, (key, _, text)) in interface.load.expressions().chain(variables).enumerate() {
+            if dataset == 0 || computes(&scope, text) {
+                let (node, column) = (Some(Node::Mapping { dataset }), period.filter(|_| key == "date"));
+                shared.push(Site { node, column, setting: Some(number), ..Site::new(text, &sources, &scope, None) });
+            }
         }
     }
+    shared.sort_by_key(|site| site.setting);
     sites.extend(shared);
     sites
 }
 
-/// The texts of [`sites`], in the same order. The shared sites have one between them.
+/// The texts of [`sites`], in the same order. The sites of a setting have one between them.
 pub fn texts_mut<'a>(project: &'a mut Project, object: &Object) -> Vec<&'a mut String> {
     let mut texts = Vec::new();
     if let Object::Datastore(reference) = object
@@ -137,7 +142,7 @@ pub fn texts_mut<'a>(project: &'a mut Project, object: &Object) -> Vec<&'a mut S
             texts.extend(dataset.filters.iter_mut().chain(dataset.mappings.values_mut()));
             texts.extend(dataset.lookups.values_mut().flat_map(|lookup| lookup.texts_mut()));
         }
-        texts.extend(&mut interface.load.changed_on);
+        texts.extend(interface.load.texts_mut());
     }
     texts
 }

@@ -145,12 +145,12 @@ fn a_plain_table_becomes_a_dimension_with_history_by_its_settings() {
         |edit| Edit::Datastore(DatastoreRef::new("dw", "fact_stores"), DatastoreEdit::Column("size".into(), edit));
     let edits = vec![
         Edit::Make(recipe.into()),
-        load(InterfaceEdit::SetStrategy(Strategy::Hierarchy)),
-        load(InterfaceEdit::OrderSiblings(SiblingOrder::Input)),
-        load(InterfaceEdit::SetStrategy(Strategy::Dimension)),
+        load(InterfaceEdit::Load(crate::edit::LoadEdit::Strategy(Strategy::Hierarchy))),
+        load(InterfaceEdit::Load(crate::edit::LoadEdit::OrderSiblings(SiblingOrder::Input))),
+        load(InterfaceEdit::Load(crate::edit::LoadEdit::Strategy(Strategy::Dimension))),
         load(InterfaceEdit::AddSurrogateKey),
         size(ColumnEdit::OnChange(OnChange::AddRow)),
-        load(InterfaceEdit::SetMissing(Missing::Close)),
+        load(InterfaceEdit::Load(crate::edit::LoadEdit::Missing(Missing::Close))),
     ];
     let project = edited(&project, Edit::Many(edits));
     assert_eq!(columns(&project, "fact_stores"), "stores_key town size valid_from valid_to is_current");

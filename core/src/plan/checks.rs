@@ -1,7 +1,7 @@
 //! From the work table as it was filled to one whose every row is good, or a reject.
 
 use super::strategy::Writing;
-use super::{Counter, Effect, Phase, Skip, Statement, Stored};
+use super::{Counter, Effect, Errand, Phase, Skip, Slice, Statement, Stored};
 use crate::sql::Mode;
 use crate::sql::work::Work;
 
@@ -9,29 +9,52 @@ fn check(name: impl Into<String>, sql: String) -> Statement {
     Statement::new(Phase::Check, name, sql)
 }
 
-pub fn earlier_rejects(work: &Work, stored: &Stored, are_carried: bool) -> Vec<Statement> {
+/// For the rows of all slices.
+pub fn earlier_rejects(work: &Work, stored: &Stored) -> Vec<Statement> {
     let mut plan = Vec::new();
     if stored.has_decisions {
         plan.extend([
             check("Find the rows that were corrected or dismissed", work.recognise_decided()),
             check("Add their corrections", work.insert_corrected()),
             check("Take out the rows that those replace", work.remove_corrected()),
-            check("Count the dismissed rows", work.count_dismissed()).counting(Counter::Dismissed),
         ]);
     }
-    if stored.has_rejects && are_carried {
-        plan.push(check("Add the open rejects", work.insert_carried()).counting(Counter::Retried));
+    if work.needs_all_keys() {
+        plan.push(check("Note every key of the source", work.note_all_keys()));
+        let rejects = work.keep_earlier_rejects().filter(|_| stored.has_rejects);
+        plan.extend(rejects.map(|sql| check("Keep the rows that are open rejects", sql)));
+        plan.extend(work.narrow().map(|sql| check("Leave out the earlier rows", sql).counting(Counter::Narrowed)));
+    }
+    if stored.has_rejects
+        && work.carries_rejects()
+        && (work.course.errand == Errand::Run || (work.course.is_reload() && work.target.load.strategy.has_members()))
+    {
+        plan.push(check("Add the open rejects", work.insert_carried()).counting(Counter::Carried));
         let complete = work.complete_carried().map(|sql| check("Keep what they have no value for", sql));
-        plan.extend(complete.map(|statement| statement.skipping(Skip::Without(Counter::Retried))));
+        plan.extend(complete.map(|statement| statement.skipping(Skip::Without(Counter::Carried))));
     }
     plan
+}
+
+/// What the work table holds, where filling it didn't tell.
+pub fn counts(work: &Work, stored: &Stored) -> Vec<Statement> {
+    let is_part = work.slice != Slice::default() || work.needs_all_keys();
+    let counts = [
+        (is_part, "Count the rows", work.count_rows(false), Counter::Read),
+        (stored.has_rejects, "Count the earlier rejects", work.count_rows(true), Counter::Retried),
+        (stored.has_decisions, "Count the dismissed rows", work.count_dismissed(), Counter::Dismissed),
+    ];
+    counts
+        .into_iter()
+        .filter(|(is_needed, ..)| *is_needed)
+        .map(|(_, name, sql, counter)| check(name, sql).counting(counter))
+        .collect()
 }
 
 /// Rows are checked against each other, and against the target as it will be after the write.
 pub fn rows(work: &Work, writing: &Writing, run: i64) -> Vec<Statement> {
     let mut plan = Vec::from_iter(
-        work.mark_waiting()
-            .map(|sql| check("Hold back changes that are yet to happen", sql).counting(Counter::Waiting)),
+        work.mark_waiting().map(|sql| check("Hold back the changes after the bound", sql).counting(Counter::Waiting)),
     );
     if work.target.key.is_some() {
         let if_any = || Skip::Without(Counter::Repeated);
@@ -43,6 +66,13 @@ pub fn rows(work: &Work, writing: &Writing, run: i64) -> Vec<Statement> {
                 .skipping(if_any()),
         ]);
     }
+    plan.extend(work.mark_deletions().map(|sql| check("Find the deletions", sql)));
+    plan.extend(
+        work.mark_crossings().map(|sql| check("Reject rows that move across the cut", sql).counting(Counter::Marked)),
+    );
+    plan.extend(
+        work.mark_expired().map(|sql| check("Leave out the rows before the cut", sql).counting(Counter::Expired)),
+    );
     plan.extend(writing.preparations.iter().cloned());
     for (position, requirement) in work.flow.requirements.iter().enumerate() {
         let phase = if requirement.depends_on_other_rows() { Phase::Settle } else { Phase::Check };
@@ -56,6 +86,8 @@ pub fn rows(work: &Work, writing: &Writing, run: i64) -> Vec<Statement> {
             .with(Effect::Breakdown)
             .skipping(if_any()),
     );
+    let fresh = Statement::new(Phase::Collect, "Count those that the source gave", work.count_fresh_rejects());
+    plan.push(fresh.counting(Counter::Refused).skipping(if_any()));
     let untold = (work.mode() == Mode::Careful)
         .then(|| Statement::guard("Check that each bad row's group is known", work.untold_groups()));
     let limit = work.over_the_limit().map(|sql| Statement::guard("Check them against max_rejects", sql));

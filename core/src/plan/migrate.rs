@@ -5,7 +5,7 @@ use crate::api::Heading;
 use crate::flow::{Target, is_bookkeeping};
 use crate::project::{Datastore, DatastoreRef, Strategy, Table, closure, same_name};
 use crate::sql::index::{self, Index};
-use crate::sql::{DataType, defaults, state, table};
+use crate::sql::{DataType, defaults, ledger, progress, state, table, trim};
 
 /// A table as it must be.
 pub struct Shape {
@@ -13,25 +13,41 @@ pub struct Shape {
     pub datastore: Datastore,
     pub table: Table,
     pub has_default_rows: bool,
+    /// Load state, whose values follow the target's without a word.
+    pub is_own: bool,
 }
 
-/// The tables that a load writes: its target, and a hierarchy's closure.
+/// The tables that a load writes: its target, a hierarchy's closure, and those that remember deleted and trimmed keys.
 pub fn shapes(target: &Target) -> Vec<Shape> {
     let Target { reference, table, .. } = target;
     let own = Shape {
         reference: reference.clone(),
         datastore: target.stored(),
         table: table.clone(),
-        has_default_rows: target.strategy().has_members(),
+        has_default_rows: target.load.strategy.has_members(),
+        is_own: false,
     };
-    let closure = closure(&own.datastore, table).filter(|_| target.strategy() == Strategy::Hierarchy);
+    let closure = closure(&own.datastore, table).filter(|_| target.load.strategy == Strategy::Hierarchy);
     let closure = closure.map(|datastore| Shape {
         reference: reference.closure(),
         datastore,
         table: table.closure(),
         has_default_rows: false,
+        is_own: false,
     });
-    [own].into_iter().chain(closure).collect()
+    let trimmed = [
+        target.expiry.as_ref().and_then(|_| trim::shape(table, &target.datastore)),
+        target.detail.as_ref().and_then(|detail| trim::shape(&detail.table, &detail.datastore)),
+    ];
+    let state = ledger::shape(target).into_iter().chain(trimmed.into_iter().flatten());
+    let state = state.map(|(table, datastore)| Shape {
+        reference: reference.clone(),
+        datastore,
+        table,
+        has_default_rows: false,
+        is_own: true,
+    });
+    [own].into_iter().chain(closure).chain(state).collect()
 }
 
 /// `discard` names columns whose values may be lost. An index that is new is left for the load to build.
@@ -43,9 +59,19 @@ pub fn migrate(shape: &Shape, stored: &Stored, discard: &[String]) -> Vec<Statem
     reshape(shape, stored, discard).into_iter().chain(opening).chain(defaults).collect()
 }
 
-fn reshape(Shape { reference, datastore, table, .. }: &Shape, stored: &Stored, discard: &[String]) -> Vec<Statement> {
+fn reshape(
+    Shape { reference, datastore, table, is_own, .. }: &Shape,
+    stored: &Stored,
+    discard: &[String],
+) -> Vec<Statement> {
     let change = |name: String, sql: String| Statement::new(Phase::Migrate, name, sql);
-    let enrolment = (!stored.has_state).then(|| change("Start its load state".to_owned(), state::enrol(table)));
+    let enrolment = match stored.has_state {
+        _ if *is_own => None,
+        true => {
+            stored.columns.is_empty().then(|| change("Start its load state again".to_owned(), progress::forget(table)))
+        }
+        false => Some(change("Start its load state".to_owned(), state::enrol(table))),
+    };
     if stored.columns.is_empty() {
         return [change(format!("Create {table}"), table::create(table, datastore))]
             .into_iter()
@@ -56,7 +82,7 @@ fn reshape(Shape { reference, datastore, table, .. }: &Shape, stored: &Stored, d
         let column = format!("{reference}.{}", old.name);
         let remedy = format!("undo the change, or run once with --discard {column}");
         let sql = table::lost_values(table, &old.name, &old.data_type, to, &what, &remedy);
-        let is_lifted = is_bookkeeping(&old.name) || discard.iter().any(|lifted| same_name(lifted, &column));
+        let is_lifted = *is_own || is_bookkeeping(&old.name) || discard.iter().any(|lifted| same_name(lifted, &column));
         (!is_lifted).then(|| {
             Statement::new(Phase::Unindex, format!("Check what {} holds", old.name), sql).with(Effect::Protect(column))
         })

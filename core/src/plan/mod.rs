@@ -1,7 +1,11 @@
 //! What a step does, as data: a list of named statements. The engine executes it and writes no load SQL itself.
 
 mod checks;
+mod course;
+mod forecast;
 mod migrate;
+mod progress;
+mod rebuild;
 mod statement;
 mod strategy;
 
@@ -12,9 +16,13 @@ use crate::flow::{Flow, Parent, Read, Test};
 use crate::sql::index::Index;
 use crate::sql::read::Observed;
 use crate::sql::work::{self, Work};
-use crate::sql::{self, Compiled, Mode, state};
+use crate::sql::{self, Mode, state};
 
+pub use course::{Course, Errand, Reread, Slice, Survey, is_surveyed};
+pub use forecast::forecast;
 pub use migrate::{Shape, migrate, shapes};
+pub use progress::{Memory, Progress};
+pub use rebuild::Rebuild;
 pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
 
 /// What the warehouse was seen to hold for a target.
@@ -54,25 +62,54 @@ pub fn read_database(index: usize, read: &Read, system: crate::project::System, 
     Statement::new(Phase::Read, name, sql).with(Effect::Fill(index))
 }
 
-/// Stage, check, write: the skeleton of every strategy. `None` if the flow has no target or no result.
+/// Fills the work table with the rows of all slices, and adds the earlier rejects.
 ///
 /// A step is first planned from a flow compiled in [`Mode::Strict`], which is quick and fails on a bad value. Only then
 /// is it planned again in [`Mode::Careful`].
-pub fn step(
-    flow: &Flow,
-    observed: &[Observed],
-    compiled: &Compiled,
-    stored: &Stored,
-    run: i64,
-) -> Option<Vec<Statement>> {
-    let work = Work::new(flow, compiled)?;
-    let (table, writing) = (&work.target.table, strategy::writing(&work));
-    let pending: Vec<Index> =
-        Index::of(&work.target.datastore).into_iter().filter(|index| !stored.indexes.contains(index)).collect();
-    let mut plan = stage(&work, observed, compiled);
-    plan.extend(checks::earlier_rejects(&work, stored, writing.carries_rejects));
-    plan.extend(checks::rows(&work, &writing, run));
-    plan.push(work_statistics(&work, writing.outcome.kept.is_some()));
+pub fn stage(work: &Work, observed: &[Observed], stored: &Stored) -> Vec<Statement> {
+    [fill(work, observed), checks::earlier_rejects(work, stored)].concat()
+}
+
+/// A whole step in one piece.
+pub fn step(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Vec<Statement> {
+    [stage(work, observed, stored), write(work, stored, run)].concat()
+}
+
+/// Gives the first day of each slice. `None` if the step is one piece.
+pub fn list_slices(work: &Work) -> Option<Statement> {
+    work.list_slices().map(|sql| Statement::new(Phase::Check, "List the slices", sql))
+}
+
+/// What `verify` does after [`stage`]: all that a load does before it writes.
+pub fn checks_alone(work: &Work, stored: &Stored) -> Vec<Statement> {
+    let mut plan = checks::rows(work, &strategy::writing(work), 0);
+    plan.retain(|statement| statement.phase < Phase::Judge);
+    plan.splice(..0, checks::counts(work, stored));
+    let strategy = work.target.load.strategy;
+    plan.extend(strategy.has_members().then(|| strategy::versions(work, Phase::Collect)));
+    if work.target.key.is_none() || work.course.rebuild.is_some() {
+        plan.push(Statement::new(Phase::Collect, "Compare the rows", work.find_differences()));
+    }
+    plan.sort_by_key(|statement| statement.phase);
+    plan
+}
+
+/// Checks and writes the rows of one slice, or all: the skeleton of every strategy.
+pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
+    let (table, flow, writing) = (&work.target.table, work.flow, strategy::writing(work));
+    let (is_first, is_last) = (work.slice.start.is_none(), work.slice.end.is_none());
+    let pending: Vec<Index> = Index::of(&work.target.datastore)
+        .into_iter()
+        .filter(|index| is_last && !stored.indexes.contains(index))
+        .collect();
+    let mut plan = Vec::new();
+    if !(is_first && is_last) {
+        plan.extend(is_first.then(|| Statement::new(Phase::Stage, "Set the rows aside", work.set_rows_aside())));
+        plan.push(Statement::new(Phase::Stage, "Take the rows of one slice", work.take_slice()));
+    }
+    plan.extend(checks::counts(work, stored));
+    plan.extend(checks::rows(work, &writing, run));
+    plan.extend((is_first && is_last).then(|| work_statistics(work, writing.outcome.kept.is_some())));
     for index in pending.iter().filter(|index| index.is_unique && writing.outcome.kept.is_some()) {
         plan.push(Statement::guard(
             format!("Check the stored rows for {}", index.constraint),
@@ -83,28 +120,26 @@ pub fn step(
     plan.extend(writing.statements);
     let if_any =
         |save: Statement| if stored.has_rejects { save } else { save.skipping(Skip::Without(Counter::Collected)) };
-    plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(writing.carries_rejects))));
-    plan.push(Statement::new(Phase::Write, "Record the step", state::record(table, flow, run)));
+    plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(run))));
+    plan.extend(is_last.then(|| Statement::new(Phase::Write, "Record the step", state::record(table, flow, run))));
+    plan.push(Statement::new(Phase::Write, "Remember how far it got", work.remember_progress()));
+    plan.extend(strategy::trimming(work));
     // An index is quicker to build over loaded rows than to keep up while they load.
     plan.extend(pending.iter().map(|index| {
         Statement::new(Phase::Index, format!("Build the index for {}", index.constraint), index.create(table))
     }));
     let statistics = Statement::new(Phase::Finish, format!("Gather statistics on {table}"), state::analyze(table));
-    plan.push(statistics.skipping(if work.target.load.analyze {
-        Skip::Because(state::statistics_can_wait(table))
-    } else {
-        statistics_off()
-    }));
-    plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure())));
+    let skip =
+        if work.target.load.analyze { Skip::Because(state::statistics_can_wait(table)) } else { statistics_off() };
+    plan.extend(is_last.then(|| statistics.skipping(skip)));
+    plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure(run))));
     plan.sort_by_key(|statement| statement.phase);
-    Some(plan)
+    plan
 }
 
-fn stage(work: &Work, observed: &[Observed], compiled: &Compiled) -> Vec<Statement> {
-    let (flow, mode) = (work.flow, compiled.mode());
-    let lookups =
-        flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches).flat_map(|branch| &branch.lookups);
-    let loaded: BTreeSet<usize> = lookups.filter(|lookup| lookup.has_loader).map(|lookup| lookup.read).collect();
+fn fill(work: &Work, observed: &[Observed]) -> Vec<Statement> {
+    let (flow, compiled, mode) = (work.flow, work.compiled, work.mode());
+    let loaded: BTreeSet<usize> = flow.lookups().filter(|lookup| lookup.has_loader).map(|lookup| lookup.read).collect();
     let unloaded = loaded.into_iter().filter_map(|read| {
         let (name, table) = (flow.reads[read].reference.to_string(), flow.reads[read].table()?);
         Some(
@@ -136,7 +171,7 @@ fn stage(work: &Work, observed: &[Observed], compiled: &Compiled) -> Vec<Stateme
         )
     };
     let name = if mode == Mode::Strict { "Fill the work table" } else { "Fill the work table, tracing bad values" };
-    let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Read);
+    let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Staged);
     let bad_values = flow.reads.iter().zip(observed).enumerate().filter_map(probe);
     unloaded
         .chain(absent)

@@ -75,6 +75,8 @@ pub enum Effect {
 pub enum Skip {
     /// It would have nothing to do.
     Without(Counter),
+    /// Another statement has done its work.
+    Unless(Counter),
     /// For the reason given, which the log shows.
     With(Counter, String),
     /// The query gives the reason, which the log shows, or nothing.
@@ -86,13 +88,25 @@ pub enum Skip {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Counter {
+    /// The rows that the flow gave, those of them that were then left out, and the earlier rejects that were added.
+    Staged,
+    Narrowed,
+    Carried,
+    /// Rejects that count against the limit.
+    Refused,
+    /// From here on, each slice counts for itself.
     Read,
     Retried,
     /// Stored facts that were looked up again without their source.
     Repaired,
     Dismissed,
     Waiting,
-    /// Changes of a member that a later one in the same run replaces.
+    Expired,
+    /// Above 0 if any row has a stored one to be compared with.
+    Matched,
+    /// Rows that changed the table, where one can change several of its rows.
+    Effective,
+    /// Changes of a key that a later one replaces.
     Outdated,
     /// Rows whose key is repeated, and those of them that differ.
     Repeated,
@@ -107,6 +121,16 @@ pub enum Counter {
     /// Updated by a delete, so that they are counted as inserted too.
     Rewritten,
     Deleted,
+    /// Deleted because a row said so.
+    Removed,
+    /// Rows of an aggregate's detail.
+    Trimmed,
+}
+
+impl Counter {
+    pub fn is_of_slice(self) -> bool {
+        self >= Self::Read
+    }
 }
 
 /// What a step has counted.
@@ -126,12 +150,18 @@ impl Tally {
         *self.counted.entry(counter).and_modify(|count| *count += rows).or_insert(rows)
     }
 
+    pub fn next_slice(&mut self) {
+        self.counted.retain(|counter, _| !counter.is_of_slice());
+        self.rejected_by.clear();
+    }
+
     /// A step that didn't commit wrote nothing, whatever its statements had changed.
     pub fn counts(&self, has_committed: bool) -> Counts {
         let repaired = if has_committed { self.get(Counter::Repaired) } else { 0 };
         let (retried, dismissed, waiting) =
             (self.get(Counter::Retried) + repaired, self.get(Counter::Dismissed), self.get(Counter::Waiting));
-        let (read, rejected) = (self.get(Counter::Read) + retried, self.rejected_by.values().sum());
+        let given = self.counted.get(&Counter::Read).copied().unwrap_or(self.get(Counter::Staged));
+        let (read, rejected) = (given + retried, self.rejected_by.values().sum());
         let seen = Counts { read, retried, rejected, ..Counts::default() };
         if !has_committed {
             return seen;
@@ -140,11 +170,15 @@ impl Tally {
         let (inserted, updated) =
             (self.get(Counter::Inserted).saturating_sub(rewritten), self.get(Counter::Updated) + rewritten + repaired);
         let superseded = self.get(Counter::Repeated) - self.get(Counter::Distinct) + self.get(Counter::Outdated);
-        let unchanged = read.saturating_sub(inserted + updated + superseded + rejected + dismissed + waiting);
+        let (removed, expired) = (self.get(Counter::Removed), self.get(Counter::Expired));
+        let written = self.counted.get(&Counter::Effective).copied().unwrap_or(inserted + updated + removed);
+        let unchanged = read.saturating_sub(written + superseded + rejected + dismissed + waiting + expired);
         Counts {
             inserted,
             updated,
-            deleted: self.get(Counter::Deleted),
+            deleted: self.get(Counter::Deleted) + removed,
+            expired,
+            trimmed: self.get(Counter::Trimmed),
             unchanged,
             superseded,
             dismissed,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{is_default, words};
+use super::{Lookback, Moment, Period, Setting, is_default, words};
 
 words!(Strategy {
     #[default]
@@ -14,11 +14,31 @@ words!(Strategy {
     Merge = "merge",
     Dimension = "dimension",
     Hierarchy = "hierarchy",
+    Snapshot = "snapshot",
+    Aggregate = "aggregate",
 });
 
 impl Strategy {
     pub fn has_members(self) -> bool {
         matches!(self, Self::Dimension | Self::Hierarchy)
+    }
+
+    pub fn has_periods(self) -> bool {
+        matches!(self, Self::Snapshot | Self::Aggregate)
+    }
+
+    /// Whether it has a use for this key of `load`.
+    pub fn takes(self, key: &str) -> bool {
+        match key {
+            "changed_on" | "sequence" => self != Self::Aggregate,
+            "lookback" | "slice" => !matches!(self, Self::Replace | Self::Aggregate),
+            "delete_when" => self.takes("missing") || self == Self::Snapshot,
+            "missing" => self.has_members() || self == Self::Merge,
+            "grain" => self.has_periods(),
+            "date" | "refresh" | "keep" => self == Self::Aggregate,
+            "order" => self == Self::Hierarchy,
+            _ => true,
+        }
     }
 }
 
@@ -48,19 +68,44 @@ pub struct Load {
     /// An expression for when a row changed. Without it, the run's instant serves.
     #[serde(skip_serializing_if = "is_default")]
     pub changed_on: Option<String>,
+    /// Expressions that order the changes of a key that have one `changed_on`.
     #[serde(skip_serializing_if = "is_default")]
-    pub order: SiblingOrder,
+    pub sequence: Vec<String>,
+    /// A condition on a row that says its key was deleted.
     #[serde(skip_serializing_if = "is_default")]
-    pub missing: Missing,
+    pub delete_when: Option<String>,
+    /// An aggregate's expression for the day that a row of its detail belongs to.
     #[serde(skip_serializing_if = "is_default")]
-    pub max_rejects: MaxRejects,
+    pub date: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
-    pub allow_empty: bool,
-    #[serde(skip_serializing_if = "Clone::clone")]
-    pub analyze: bool,
+    pub grain: Option<Setting<Period>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub lookback: Option<Setting<Lookback>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub from: Option<Setting<Moment>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub slice: Option<Setting<Period>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub refresh: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub keep: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub order: Setting<SiblingOrder>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub missing: Setting<Missing>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_rejects: Setting<MaxRejects>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_empty: Setting<bool>,
+    #[serde(skip_serializing_if = "is_on")]
+    pub analyze: Setting<bool>,
     /// A run of this interface also runs those that read its target.
     #[serde(skip_serializing_if = "is_default")]
     pub refresh_dependents: bool,
+}
+
+fn is_on(setting: &Setting<bool>) -> bool {
+    *setting == true
 }
 
 impl Default for Load {
@@ -68,19 +113,110 @@ impl Default for Load {
         Self {
             strategy: None,
             changed_on: None,
-            order: SiblingOrder::Name,
+            sequence: Vec::new(),
+            delete_when: None,
+            date: None,
+            grain: None,
+            lookback: None,
+            from: None,
+            slice: None,
+            refresh: None,
+            keep: None,
+            order: Setting::default(),
+            missing: Setting::default(),
+            max_rejects: Setting::default(),
+            allow_empty: Setting::default(),
+            analyze: true.into(),
             refresh_dependents: false,
-            missing: Missing::Keep,
-            max_rejects: MaxRejects::default(),
-            allow_empty: false,
-            analyze: true,
+        }
+    }
+}
+
+/// The current period and `count` before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Span {
+    pub period: Setting<Period>,
+    pub count: Setting<u32>,
+}
+
+/// The settings that are variables, shared or mutable.
+macro_rules! variables {
+    ($load:ident, $iter:ident, $variable:ident) => {{
+        let spans = $load.refresh.$iter().chain($load.keep.$iter());
+        let spans = spans.flat_map(|Span { period, count }| [period.$variable(), count.$variable()]);
+        let periods = $load.grain.$iter().chain($load.slice.$iter()).map(Setting::$variable);
+        let times = $load.lookback.$iter().map(Setting::$variable).chain($load.from.$iter().map(Setting::$variable));
+        let others = [
+            $load.order.$variable(),
+            $load.missing.$variable(),
+            $load.max_rejects.$variable(),
+            $load.allow_empty.$variable(),
+            $load.analyze.$variable(),
+        ];
+        spans.chain(periods).chain(times).chain(others).flatten()
+    }};
+}
+
+impl Load {
+    /// Each with its key, and its position if that has a list.
+    pub fn expressions(&self) -> impl Iterator<Item = (&'static str, Option<usize>, &String)> {
+        let single = [("changed_on", &self.changed_on), ("delete_when", &self.delete_when), ("date", &self.date)];
+        let single = single.into_iter().filter_map(|(key, text)| Some((key, None, text.as_ref()?)));
+        single.chain(self.sequence.iter().enumerate().map(|(position, text)| ("sequence", Some(position), text)))
+    }
+
+    /// The settings that are variables, each as `$name`.
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        variables!(self, iter, variable)
+    }
+
+    /// Those of [`Load::expressions`], and then those of [`Load::variables`].
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let single = [&mut self.changed_on, &mut self.delete_when, &mut self.date].into_iter().flatten();
+        single.chain(&mut self.sequence).chain(variables!(self, iter_mut, variable_mut))
+    }
+
+    /// Those that are set, of the keys that only some strategies take.
+    pub fn keys(&self) -> Vec<&'static str> {
+        let keys = [
+            ("changed_on", self.changed_on.is_some()),
+            ("sequence", !self.sequence.is_empty()),
+            ("delete_when", self.delete_when.is_some()),
+            ("date", self.date.is_some()),
+            ("grain", self.grain.is_some()),
+            ("lookback", self.lookback.is_some()),
+            ("from", self.from.is_some()),
+            ("slice", self.slice.is_some()),
+            ("refresh", self.refresh.is_some()),
+            ("keep", self.keep.is_some()),
+            ("order", !is_default(&self.order)),
+            ("missing", !is_default(&self.missing)),
+        ];
+        keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
+    }
+
+    pub fn unset(&mut self, key: &str) {
+        match key {
+            "changed_on" => self.changed_on = None,
+            "sequence" => self.sequence.clear(),
+            "delete_when" => self.delete_when = None,
+            "date" => self.date = None,
+            "grain" => self.grain = None,
+            "lookback" => self.lookback = None,
+            "from" => self.from = None,
+            "slice" => self.slice = None,
+            "refresh" => self.refresh = None,
+            "keep" => self.keep = None,
+            "order" => self.order = Setting::default(),
+            "missing" => self.missing = Setting::default(),
+            _ => {}
         }
     }
 }
 
 /// How many of the rows that the source gives may be rejected before the step fails.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MaxRejects {
     Count(u64),
     Percent(f64),
@@ -103,14 +239,6 @@ impl FromStr for MaxRejects {
             None => text.trim().parse().ok().map(Self::Count),
         };
         limit.ok_or_else(|| format!("`{text}` is not a count, a share such as 1%, or `unlimited`"))
-    }
-}
-
-impl TryFrom<String> for MaxRejects {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 

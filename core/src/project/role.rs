@@ -15,6 +15,8 @@ words!(Role {
     Current = "current",
     /// Set for a key that the source no longer has: to true, or to the run's instant.
     Deleted = "deleted",
+    /// The first day of a snapshot's or an aggregate's period.
+    Period = "period",
     Level = "level",
     Path = "path",
     Leaf = "leaf",
@@ -53,7 +55,9 @@ impl Role {
             Self::Current | Self::Leaf => (kind == Kind::Boolean, "a BOOLEAN"),
             Self::Deleted => (kind == Kind::Boolean || is_time, "a BOOLEAN, DATE or TIMESTAMP"),
             // `TIMESTAMP_NS` ends before the year 9999, and the others of its family would round a change's time.
-            Self::ValidFrom | Self::ValidTo => (is_time && !data_type.to_string().contains('_'), "a TIMESTAMP or DATE"),
+            Self::ValidFrom | Self::ValidTo | Self::Period => {
+                (is_time && !data_type.to_string().contains('_'), "a TIMESTAMP or DATE")
+            }
         };
         (!suits).then_some(wanted)
     }

@@ -64,16 +64,17 @@ pub fn rewritten(
                 }
             });
         }
-        let mut shared = sites.iter().zip(&texts).filter(|(site, _)| site.is_shared);
-        if let Some((site, first)) = shared.next()
-            && shared.any(|(_, other)| other != first)
-        {
+        let mut pairs: Vec<_> = sites.iter().zip(texts).collect();
+        let is_twin = |a: &Site, b: &Site| a.setting.is_some() && a.setting == b.setting;
+        if let Some([(site, _), _]) = pairs.array_windows().find(|[a, b]| is_twin(a.0, b.0) && a.1 != b.1) {
             return Err(format!(
-                "`changed_on: {}` in {} serves every dataset, and the name would change in only some: take it out first",
+                "`{}` under `load` in {} serves every dataset, and the name would change in only some: take it out first",
                 site.text,
                 object.file()
             ));
         }
+        pairs.dedup_by(|a, b| is_twin(a.0, b.0));
+        let texts: Vec<_> = pairs.into_iter().map(|(_, text)| text).collect();
         if texts.iter().any(Option::is_some) {
             for (slot, text) in texts_mut(&mut changed, &object).into_iter().zip(texts) {
                 *slot = text.unwrap_or_else(|| std::mem::take(slot));

@@ -2,8 +2,9 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Flow, Node, Read};
-use crate::plan::{self, Stored};
+use crate::plan::{self, Course, Rebuild, Stored};
 use crate::sql::read::{Observed, TextFile};
+use crate::sql::work::Work;
 use crate::sql::{self, Answers, Compiled, Mode, Notation};
 
 const STEP_ROWS: usize = 100;
@@ -40,7 +41,10 @@ pub fn script(flow: &Flow, compiled: &Compiled) -> Result<String, String> {
     let mut statements: Vec<_> = plan::shapes(target).into_iter().flat_map(create).collect();
     let files = flow.reads.iter().enumerate().filter(|(_, read)| read.table().is_none());
     statements.extend(files.map(|(index, read)| plan::read_text(index, read)));
-    statements.extend(plan::step(flow, &assumed(flow), compiled, &Stored::default(), 1).ok_or_else(nothing)?);
+    let rebuild = target.detail.as_ref().map(|_| Rebuild::default());
+    let course = Course { bound: flow.instant.naive_local(), rebuild, ..Course::default() };
+    let work = Work::new(flow, compiled, &course).ok_or_else(nothing)?;
+    statements.extend(plan::step(&work, &assumed(flow), &Stored::default(), 1));
     let note =
         "-- A first load, planned without the data: files are taken as text, with numbers and dates in ISO form.";
     Ok(format!("{note}\n\n{}", plan::script(&statements)))

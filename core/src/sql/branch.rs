@@ -8,7 +8,7 @@ use super::print::{Field, Term, stand_in};
 use super::quote::{Name, aliased, joined, select};
 use super::risk::{Hoisted, Risky};
 use super::{DataType, HIDDEN, Kind, Mode};
-use crate::flow::{Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, Source};
+use crate::flow::{Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, Source, is_bookkeeping};
 use crate::project::JoinKind;
 
 /// The places to which a reusable step's quotients must be right, since what will become of them isn't known.
@@ -192,9 +192,11 @@ impl Builder<'_, '_> {
         let mappings = branch.mappings.iter().filter(|mapping| !mapping.value.expression.is_null());
         let mut values: Vec<_> =
             mappings.filter_map(|mapping| Some((mapping, self.mapping(mapping, rows, None)?))).collect();
-        let keys = values.iter().filter(|(mapping, _)| is_key(branch, &mapping.value));
+        let keys = values.iter().filter(|(mapping, _)| is_key(branch, mapping));
         let keys: Vec<String> = keys.map(|(_, (key, _))| key.term.sql.clone()).collect();
-        values.retain(|(mapping, (value, _))| self.suits_groups(&mapping.value, &value.term.sql, &keys, rows));
+        values.retain(|(mapping, (value, _))| {
+            is_key(branch, mapping) || self.suits_groups(&mapping.value, &value.term.sql, &keys, rows)
+        });
         let typed = values.into_iter().map(|(mapping, (Risky { term, .. }, data_type))| {
             (term.sql, Field { precision: term.precision, ..Field::new(&mapping.column, &data_type) })
         });
@@ -242,8 +244,9 @@ impl Builder<'_, '_> {
         let places = to.map_or(Some(STEP_PLACES), |to| to.exact().map(|(_, places)| places));
         let want = places.map_or(Want::AsWritten, |places| Want::Stored { places });
         let (mut value, mut from) = self.compiler.value(&mapping.value, &rows.fields, hoisted, want)?;
-        if let Some(to) = to {
-            (value.term, from) = Self::as_stored(value.term, from, to, is_key(self.branch, &mapping.value));
+        if let Some((to, target)) = to.zip(self.role.target()) {
+            (value.term, from) = self.as_setting(target, mapping, value.term, from)?;
+            (value.term, from) = Self::as_stored(value.term, from, to, is_key(self.branch, mapping));
         }
         Some((value, from))
     }
@@ -263,9 +266,9 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Whether an aggregate or window uses, outside its aggregates, only what the rows are grouped by.
+    /// Whether a value that is no key uses, outside its aggregates, only what the rows are grouped by.
     fn suits_groups(&mut self, bound: &Bound, sql: &str, keys: &[String], rows: &Relation) -> bool {
-        if !self.branch.is_grouped || bound.level() == Level::Row {
+        if !self.branch.is_grouped || bound.columns.is_empty() {
             return true;
         }
         let keys = if keys.is_empty() { "()".to_owned() } else { keys.join(", ") };
@@ -274,9 +277,10 @@ impl Builder<'_, '_> {
     }
 }
 
-/// A constant is no key: in `GROUP BY`, a number would be taken for a position.
-pub(super) fn is_key(branch: &Branch, value: &Bound) -> bool {
-    branch.is_grouped && value.level() == Level::Row && !value.columns.is_empty()
+/// A constant is no key: in `GROUP BY`, a number would be taken for a position. Nor is `changed_on` or its like, which
+/// would split the groups.
+pub(super) fn is_key(branch: &Branch, Mapping { column, value }: &Mapping) -> bool {
+    branch.is_grouped && value.level() == Level::Row && !value.columns.is_empty() && !is_bookkeeping(column)
 }
 
 /// Such a key needs no cast, and without one a window or filter can name it as the user wrote it.

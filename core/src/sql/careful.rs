@@ -158,7 +158,7 @@ impl Builder<'_, '_> {
         for level in [Level::Group, Level::Window] {
             let calls: Vec<&Hoisted> = hoisted.iter().filter(|call| call.level == level).collect();
             if level == Level::Group && branch.is_grouped {
-                let keys = values.iter().filter(|(mapping, _)| is_key(branch, &mapping.value));
+                let keys = values.iter().filter(|(mapping, _)| is_key(branch, mapping));
                 rows = self.groups(rows, &keys.map(|(_, (key, _))| key).collect::<Vec<_>>(), &calls);
             } else if !calls.is_empty() {
                 rows = self.windows(rows, &calls);

@@ -5,9 +5,11 @@ use super::fault::{self, values};
 use super::quote::{Name, Text, indented, joined, select};
 use super::requirement::text_list;
 use super::state::{self, REJECTS, TARGETS};
-use super::work::{CARRIED, CONFLICTING, DISMISSED, FAULTY, FIRST_REQUIREMENT, MARK, Outcome, REJECT, WORK, Work};
+use super::work::{
+    CARRIED, CONFLICTING, CROSSING, DISMISSED, FAULTY, FIRST_REQUIREMENT, MARK, Outcome, REJECT, REMOVING, WORK, Work,
+};
 use crate::flow::Node;
-use crate::plan::Counter;
+use crate::plan::{Counter, Slice};
 use crate::project::{MaxRejects, fold};
 
 const REJECTED: &str = "temp.rejected";
@@ -31,6 +33,7 @@ impl Work<'_> {
                 format!("'rows with the key ' || {} || ' differ'", values(key.columns.iter().map(String::as_str)));
             cases.push((CONFLICTING, [Text(&key.name).to_string(), reason, text_list(&key.columns)]));
         }
+        cases.extend(self.crossing().map(|reason| (CROSSING, ["'trimmed'".to_owned(), reason, text_list::<&str>([])])));
         for (mark, requirement) in (FIRST_REQUIREMENT..).zip(&self.flow.requirements) {
             let breach = self.breach(requirement, &Outcome::default());
             cases.push((mark, [Text(&requirement.name).to_string(), breach.reason, breach.columns]));
@@ -88,7 +91,7 @@ matched AS (
 )
 SELECT
   coalesce(old.id, (SELECT last_reject FROM {TARGETS} WHERE {own}) + row_number() OVER (PARTITION BY old.id ORDER BY position)) AS id,
-  CASE WHEN mark IS NULL THEN 'loaded' WHEN mark = {DISMISSED} THEN 'dismissed' ELSE 'open' END AS status,
+  CASE WHEN coalesce(mark <= {REMOVING}, true) THEN 'loaded' WHEN mark = {DISMISSED} THEN 'dismissed' ELSE 'open' END AS status,
   coalesce(old.is_kept, false) AS is_kept,
   if(known IS NULL, new.is_held, old.is_held) AS is_held,
   coalesce(new.rule, old.rule) AS rule,
@@ -100,6 +103,7 @@ SELECT
   old.correction,
   if(known IS NULL, new.identity, old.identity) AS identity,
   is_carried,
+  coalesce(mark >= {FAULTY}, false) AS is_rejected,
   position
 FROM matched AS new
 LEFT JOIN earlier AS old ON old.id = new.earlier_id",
@@ -109,7 +113,7 @@ LEFT JOIN earlier AS old ON old.id = new.earlier_id",
 
     /// Gives each constraint that has rejects, and their number.
     pub fn count_by_constraint(&self) -> String {
-        format!("SELECT rule, CAST(count(*) AS VARCHAR) FROM {REJECTED} WHERE status = 'open' GROUP BY rule")
+        format!("SELECT rule, CAST(count(*) AS VARCHAR) FROM {REJECTED} WHERE is_rejected GROUP BY rule")
     }
 
     fn listing(&self, headline: &str, rows: &str, is_too_many: &str) -> String {
@@ -117,20 +121,26 @@ LEFT JOIN earlier AS old ON old.id = new.earlier_id",
         format!(
             "SELECT concat_ws(chr(10),\n  {headline},\n  array_to_string(arg_min({line}, position, {SHOWN}), chr(10)),\n  \
              CASE WHEN count(*) > {SHOWN} THEN 'and ' || count(*) - {SHOWN} || ' more' END)\n\
-             FROM {REJECTED}\nWHERE status = 'open' AND NOT is_carried{rows}\nHAVING {is_too_many}"
+             FROM {REJECTED}\nWHERE is_rejected AND NOT is_carried{rows}\nHAVING {is_too_many}"
         )
     }
 
-    /// A guard. Only rows that the source gave in this run count.
+    /// Gives the number of rejects that count against the limit.
+    pub fn count_fresh_rejects(&self) -> String {
+        format!("SELECT count(*) FROM {REJECTED} WHERE is_rejected AND NOT is_carried")
+    }
+
+    /// A guard. Only rows that the source gave in this run count, those of earlier slices too.
     pub fn over_the_limit(&self) -> Option<String> {
-        let limit = self.target.load.max_rejects;
+        let (limit, all) = (self.target.load.max_rejects, state::count(Counter::Refused));
+        let read = format!("({} - {})", state::count(Counter::Staged), state::count(Counter::Narrowed));
         let is_too_many = match limit {
-            MaxRejects::Count(count) => format!("count(*) > {count}"),
-            MaxRejects::Percent(share) => format!("count(*) * 100 > {} * {share}", state::count(Counter::Read)),
+            MaxRejects::Count(count) => format!("{all} > {count}"),
+            MaxRejects::Percent(share) => format!("{all} * 100 > {read} * {share}"),
             MaxRejects::Unlimited => return None,
         };
         let headline =
-            format!("count(*) || if(count(*) = 1, ' row is', ' rows are') || ' rejected, and max_rejects is {limit}:'");
+            format!("{all} || if({all} = 1, ' row is', ' rows are') || ' rejected, and max_rejects is {limit}:'");
         Some(self.listing(&headline, "", &is_too_many))
     }
 
@@ -141,29 +151,41 @@ LEFT JOIN earlier AS old ON old.id = new.earlier_id",
         self.listing(&headline, &format!(" AND rule = {}", Text(fault::UNTOLD)), "count(*) > 0")
     }
 
-    fn save(&self, forgotten: &str, saved: &str, is_kept: &str) -> String {
+    fn save(&self, forgotten: &str, saved: &str, is_kept: &str, run: &str) -> String {
         let (own, name) = (state::of(&self.target.table), state::name(&self.target.table));
         format!(
             "DELETE FROM {REJECTS} WHERE {own}{forgotten};\n\
              INSERT INTO {REJECTS} BY NAME\n\
-             SELECT {name} AS target, * EXCLUDE (is_carried, position) REPLACE ({is_kept} AS is_kept)\n\
+             SELECT {name} AS target, {run} AS saved_in, * EXCLUDE (is_carried, is_rejected, position) REPLACE ({is_kept} AS is_kept)\n\
              FROM {REJECTED}\nWHERE {saved}\nQUALIFY row_number() OVER (PARTITION BY id ORDER BY position) = 1;\n\
              UPDATE {TARGETS} SET last_reject = greatest(last_reject, (SELECT max(id) FROM {REJECTED})) WHERE {own}"
         )
     }
 
-    /// With the step's rows. A correction that was loaded is remembered while the source still gives the bad row.
-    pub fn save_rejects(&self, are_carried: bool) -> String {
-        self.save("", "NOT (status = 'loaded' AND is_carried)", &format!("{are_carried} AND status <> 'loaded'"))
+    /// With the step's rows. The last slice forgets those that no slice met. A decision is remembered while the source
+    /// still gives the bad row, which an incremental read can't tell.
+    pub fn save_rejects(&self, run: i64) -> String {
+        let is_partial =
+            self.course.since.is_some() || self.course.rebuild.as_ref().is_some_and(|it| it.periods.is_some());
+        let is_gone = match self.slice {
+            Slice { end: Some(_), .. } => "false".to_owned(),
+            Slice { start: Some(_), .. } => format!("saved_in IS DISTINCT FROM {run}"),
+            _ => "true".to_owned(),
+        };
+        let is_decided = format!("{is_partial} AND status IN ('dismissed', 'loaded')");
+        self.save(
+            &format!("\n  AND (id IN (SELECT id FROM {REJECTED}) OR ({is_gone} AND NOT ({is_decided})))"),
+            &format!("status <> 'loaded' OR NOT is_carried OR ({is_partial} AND correction IS NOT NULL)"),
+            &format!("{} AND status <> 'loaded'", self.carries_rejects()),
+            &run.to_string(),
+        )
     }
 
     /// After a failure. The source will be read again, so these are listed but not kept, and earlier ones stay.
-    pub fn save_rejects_of_failure(&self) -> String {
+    pub fn save_rejects_of_failure(&self, run: i64) -> String {
         let again = format!("id IN (SELECT id FROM {REJECTED} WHERE status = 'open')");
-        self.save(
-            &format!("\n  AND ({again} OR (status = 'open' AND NOT is_kept AND correction IS NULL))"),
-            "status = 'open'",
-            "is_kept",
-        )
+        let is_stale =
+            format!("status = 'open' AND NOT is_kept AND correction IS NULL AND saved_in IS DISTINCT FROM {run}");
+        self.save(&format!("\n  AND ({again} OR ({is_stale}))"), "status = 'open'", "is_kept", "NULL")
     }
 }

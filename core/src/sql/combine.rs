@@ -8,7 +8,7 @@ use super::fault::{self, named};
 use super::print::Field;
 use super::quote::{Name, aliased, indented, joined, names, select};
 use super::{DOUBT, DataType, Mode, PROBLEM, UNTOLD};
-use crate::flow::{Body, Node};
+use crate::flow::{Body, Node, is_bookkeeping};
 use crate::project::SetOperator;
 
 type Parts<'a> = &'a [(SetOperator, Relation)];
@@ -66,7 +66,7 @@ impl Compiler<'_> {
                 let good =
                     parts.iter().map(|(operator, relation)| (*operator, part(relation, false) + &only("IS NULL")));
                 let distinct = if body.distinct { "DISTINCT " } else { "" };
-                format!("SELECT {distinct}{columns} FROM (\n{}\n)", indented(&in_order(good)))
+                format!("SELECT {distinct}{columns} FROM (\n{}\n)", indented(&in_order(good, &fields)))
             };
             for (fault, (_, relation)) in any_fault.iter().flat_map(|fault| parts.iter().map(move |part| (fault, part)))
             {
@@ -104,10 +104,18 @@ impl Compiler<'_> {
     }
 }
 
-/// The first part's operator is not used.
-fn in_order(parts: impl Iterator<Item = (SetOperator, String)>) -> String {
+/// The first part's operator is not used. When a row changed has no part in whether another dataset has it too.
+fn in_order(parts: impl Iterator<Item = (SetOperator, String)>, fields: &[Field]) -> String {
+    let own: Vec<Name> =
+        fields.iter().filter(|field| !is_bookkeeping(&field.name)).map(|field| Name(&field.name)).collect();
+    let is_same = joined(own.iter().map(|name| format!("own.{name} IS NOT DISTINCT FROM other.{name}")), " AND ");
     parts.fold(String::new(), |before, (operator, part)| match operator {
         _ if before.is_empty() => part,
+        SetOperator::Intersect | SetOperator::Except if own.len() < fields.len() => format!(
+            "SELECT DISTINCT * FROM (\n{}\n) AS own\n{} JOIN ({part}) AS other ON {is_same}",
+            indented(&before),
+            if operator == SetOperator::Except { "ANTI" } else { "SEMI" }
+        ),
         // INTERSECT binds tighter than the others.
         SetOperator::Intersect => format!("(\n{}\n)\nINTERSECT\n{part}", indented(&before)),
         _ => format!("{before}\n{}\n{part}", operator.word().replace('_', " ").to_uppercase()),

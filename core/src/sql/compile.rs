@@ -46,6 +46,9 @@ pub struct Compiled {
     pub probes: Vec<(String, String)>,
     pub guards: Vec<(String, String)>,
     pub(super) repairs: Vec<super::repair::Repair>,
+    /// An aggregate's `date` over the columns of its detail, where that is the target, and where the target is the aggregate.
+    pub(super) own_date: Option<String>,
+    pub(super) detail_date: Option<String>,
 }
 
 #[derive(Debug)]
@@ -86,6 +89,7 @@ pub fn compile_in(mode: Mode, flow: &Flow, observed: &[Observed], answers: &Answ
     let constrained =
         flow.target.as_ref().map(|target| &target.datastore).or(flow.reads.first().map(|read| &read.datastore));
     constrained.into_iter().for_each(|datastore| compiler.checks(datastore));
+    flow.target.iter().filter(|_| !flow.body.branches.is_empty()).for_each(|target| compiler.dates(target));
     compiler.out
 }
 

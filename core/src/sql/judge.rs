@@ -9,7 +9,7 @@ use super::quote::{Name, Text, indented, joined, names, select};
 use super::read::origin_text;
 use super::work::Work;
 use super::{Compiled, PROBLEM, defaults};
-use crate::flow::{Flow, Node, PENDING, Requirement, Test};
+use crate::flow::{Flow, Node, Requirement, Test, is_internal};
 use crate::project::Role;
 
 const SHOWN: usize = 5;
@@ -110,7 +110,8 @@ impl Compiled {
     /// NULL. What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
     /// Also gives a query for the number of rows and the number of those rejected, as text.
     pub fn judged_rows(&self, flow: &Flow, only_rejected: bool, limit: usize) -> Option<(Listing, String)> {
-        let (work, result) = (Work::new(flow, self)?, self.nodes.get(&Node::Result)?);
+        let course = crate::plan::Course::default();
+        let (work, result) = (Work::new(flow, self, &course)?, self.nodes.get(&Node::Result)?);
         let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
         let is_local = |r: &&Requirement| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
         let peers = |_: &[String]| if work.key.is_empty() { rows.to_string() } else { distinct.to_string() };
@@ -118,7 +119,7 @@ impl Compiled {
             .requirements
             .iter()
             .filter(is_local)
-            .chain(work.target.key.iter().filter(|_| work.target.load.changed_on.is_none()))
+            .chain(work.target.key.iter().filter(|_| work.ordering().is_empty()))
             .map(|requirement| {
                 let breach = self.breach(requirement, &peers);
                 format!(
@@ -128,7 +129,13 @@ impl Compiled {
                     Text(&format!(" [{}]", requirement.name))
                 )
             });
-        let why = format!("CASE\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(PROBLEM), reasons(), joined(whens, ""));
+        let deletes = if work.target.load.deletes {
+            format!("\n  WHEN {} THEN NULL", crate::flow::DELETES)
+        } else {
+            String::new()
+        };
+        let why =
+            format!("CASE{deletes}\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(PROBLEM), reasons(), joined(whens, ""));
         let judged = format!(
             "FROM (\n  WITH {rows} AS (\n{}\n  ),\n  {distinct} AS (SELECT DISTINCT {} FROM {rows})\n  SELECT *, {why} AS \"#sw why\" FROM {rows} AS new\n)",
             indented(&format!("{}\nFROM {}", select(&work.items(true)), self.ctes.name(result))),
@@ -145,7 +152,7 @@ impl Compiled {
         let items: Vec<String> = work
             .mapped()
             .iter()
-            .filter(|column| *column != PENDING)
+            .filter(|column| !is_internal(column))
             .map(shown)
             .chain(["\"#sw why\"".to_owned()])
             .collect();

@@ -3,45 +3,19 @@
 use super::Kind;
 use super::defaults::OPEN_END;
 use super::quote::{Name, joined, names};
-use super::requirement::text_list;
+
 use super::state::{self, INSTANTS, TARGETS};
-use super::versions::{INSERTED_BY, IS_CLOSED_NOW, UPDATED_BY, VERSIONS};
-use super::work::{MARK, Outcome, WAITING, WORK, Work};
-use crate::flow::CHANGED_ON;
-use crate::project::{Role, fold};
+use super::versions::{INSERTED_BY, IS_CLOSED_NOW, IS_REMOVED_NOW, UPDATED_BY, VERSIONS};
+use super::work::{MARK, Outcome, WORK, Work};
+use crate::project::Role;
 
 impl Work<'_> {
-    /// When a row of the work table changed.
-    pub(super) fn time(&self) -> String {
-        if self.target.load.changed_on.is_some() {
-            format!("coalesce(new.{CHANGED_ON}, {})", self.instant())
-        } else {
-            self.instant()
-        }
-    }
-
-    /// A change after the run's instant hasn't happened yet. `None` without `changed_on`.
-    pub fn mark_waiting(&self) -> Option<String> {
-        let is_timed = self.target.load.changed_on.is_some();
-        is_timed.then(|| {
-            format!("UPDATE {WORK} SET {MARK} = {WAITING} WHERE {MARK} IS NULL AND {CHANGED_ON} > {}", self.instant())
-        })
-    }
-
-    /// On a good row of the work table.
-    fn is_latest(&self) -> Option<String> {
-        let is_later = format!(
-            "old.{MARK} IS NULL AND {} AND {} > {}",
-            self.on_key(),
-            self.time().replace("new.", "old."),
-            self.time()
-        );
-        self.target.load.changed_on.is_some().then(|| format!("NOT EXISTS (FROM {WORK} AS old WHERE {is_later})"))
-    }
-
     /// Constraints see each member once, as it is now. `kept` is the condition on a stored row that stays.
     pub fn current_members(&self, kept: &str) -> Outcome {
-        let is_current = self.role(Role::ValidTo).map(|(to, _)| format!("coalesce(old.{to} >= {OPEN_END}, true)"));
+        let is_current = self
+            .role(Role::ValidTo)
+            .filter(|_| self.target.load.strategy.has_members())
+            .map(|(to, _)| format!("coalesce(old.{to} >= {OPEN_END}, true)"));
         let kept = [kept.to_owned()].into_iter().chain(self.is_member()).chain(is_current);
         Outcome { written: self.is_latest(), kept: Some(joined(kept, " AND ")) }
     }
@@ -65,6 +39,10 @@ impl Work<'_> {
 
     pub fn count_closed_versions(&self) -> String {
         format!("SELECT count(*) FROM {VERSIONS} WHERE {IS_CLOSED_NOW}")
+    }
+
+    pub fn count_removed_versions(&self) -> String {
+        format!("SELECT count(*) FROM {VERSIONS} WHERE {IS_REMOVED_NOW}")
     }
 
     fn is_identical(&self) -> String {
@@ -105,17 +83,14 @@ impl Work<'_> {
         joined(columns.map(|column| format!("old.{column} IS NULL")).chain(["false".to_owned()]), " OR ")
     }
 
-    pub fn remember_columns(&self) -> String {
-        let columns = text_list(self.mapped().iter().map(|column| fold(column)));
-        format!("UPDATE {TARGETS} SET loaded_columns = {columns} WHERE {}", state::of(&self.target.table))
+    /// The last load didn't map it, so its first value is no change of the member.
+    pub(super) fn is_new_column(&self, column: &Name) -> bool {
+        self.revisits().0 && self.course.new_columns.iter().any(|name| name == column.0)
     }
 
-    /// The last load mapped none of this column's names. So its first value is no change of the member.
-    pub(super) fn is_new_column(&self, column: &Name) -> String {
-        let earlier = self.target.datastore.columns.get(column.0).into_iter().flat_map(|column| &column.also_named);
-        let names = text_list(earlier.map(String::as_str).chain([column.0]).map(fold));
-        let own = state::of(&self.target.table);
-        format!("EXISTS (FROM {TARGETS} WHERE {own} AND NOT list_has_any(loaded_columns, {names}))")
+    /// The last load mapped it otherwise, so a difference in it is a correction.
+    pub(super) fn is_corrected(&self, column: &Name) -> bool {
+        self.revisits().0 && self.course.changed_columns.iter().any(|name| name == column.0)
     }
 
     pub fn remember_instant(&self) -> Option<String> {

@@ -76,7 +76,7 @@ impl Compiled {
     }
 
     pub(super) fn listing(&self, relation: &super::ctes::Relation, limit: usize) -> Option<Listing> {
-        let fields = || relation.fields.iter().filter(|field| field.name != crate::flow::PENDING);
+        let fields = || relation.fields.iter().filter(|field| !crate::flow::is_internal(&field.name));
         let texts: Vec<_> = fields().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))).collect();
         let columns = fields().map(|field| Heading { name: field.name.clone(), data_type: field.data_type.clone() });
         let query = format!("{}\nFROM {}\nLIMIT {limit}", select(&texts), self.ctes.name(relation));

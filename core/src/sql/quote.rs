@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use chrono::{NaiveDate, NaiveDateTime};
+
 use crate::project::Table;
 
 /// Words that DuckDB doesn't take as a bare name everywhere. A test holds the list against its catalogue.
@@ -48,6 +50,14 @@ impl Display for Text<'_> {
             write!(f, "'{literal}'")
         }
     }
+}
+
+pub(super) fn day(day: NaiveDate) -> String {
+    format!("DATE '{day}'")
+}
+
+pub(super) fn time(time: NaiveDateTime) -> String {
+    format!("TIMESTAMP '{time}'")
 }
 
 /// The catalogue under which the warehouse is attached, whatever its file is called.

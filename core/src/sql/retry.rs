@@ -3,12 +3,12 @@
 use super::conversion::{Conversion, judged};
 use super::convert::Manner;
 use super::fault::{self, Fault};
-use super::quote::{Name, Text, aliased, indented, joined, select};
+use super::quote::{Name, Text, aliased, indented, joined, select, time};
 use super::requirement::{all_given, text_list};
 use super::state::{self, REJECTS};
 use super::work::{AWAITING_CORRECTION, CARRIED, DISMISSED, MARK, REJECT, WORK, Work};
 use super::{DOUBT, DataType};
-use crate::flow::{CHANGED_ON, is_bookkeeping};
+use crate::flow::{CHANGED_ON, is_bookkeeping, is_lookup_time};
 use crate::project::{Column, fold};
 
 /// A reject's text for a column, under its present name or an earlier one.
@@ -20,7 +20,8 @@ pub(super) fn cell(cells: &str, name: &str, column: &Column) -> String {
 impl Work<'_> {
     /// The same for a row that the source gives again, and for no other.
     pub(super) fn identity(&self) -> String {
-        let texts = joined(self.mapped().iter().map(|column| format!("CAST(new.{} AS VARCHAR)", Name(column))), ", ");
+        let own = self.mapped().iter().filter(|column| !is_lookup_time(column));
+        let texts = joined(own.map(|column| format!("CAST(new.{} AS VARCHAR)", Name(column))), ", ");
         format!("concat(to_json([{texts}]), to_json({}))", self.bad_values())
     }
 
@@ -101,9 +102,18 @@ impl Work<'_> {
         ))
     }
 
+    /// A row that waits supersedes nothing yet.
     fn supersedes(&self) -> String {
-        let is_newer = format!(" AND coalesce(new.{CHANGED_ON} >= old.{CHANGED_ON}, true)");
-        self.on_key() + if self.target.load.changed_on.is_some() { &is_newer } else { "" }
+        if !self.target.load.is_timed {
+            return self.on_key();
+        }
+        format!(
+            "{} AND coalesce(new.{CHANGED_ON} <= {}, true) AND {} >= {}",
+            self.on_key(),
+            time(self.course.bound),
+            self.order("new"),
+            self.stored_order("old")
+        )
     }
 
     /// A newer row for its key supersedes a reject. One with no key ends when all its files are read again.
@@ -130,10 +140,12 @@ impl Work<'_> {
             state::of(&self.target.table)
         );
         // Until this statement's end, the column that will say that a row is carried says that its file was read again.
+        let is_unread =
+            format!("({CARRIED} AND {}) IS NOT TRUE", self.is_in_span().unwrap_or_else(|| "true".to_owned()));
         let stays = match self.key {
-            [] => format!("{CARRIED} IS NOT TRUE"),
+            [] => is_unread,
             key => format!(
-                "({} OR {CARRIED} IS NOT TRUE)\n  AND NOT EXISTS (FROM {WORK} AS new WHERE {})",
+                "({} OR {is_unread})\n  AND NOT EXISTS (FROM {WORK} AS new WHERE {})",
                 all_given(key),
                 self.supersedes()
             ),

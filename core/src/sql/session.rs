@@ -82,7 +82,7 @@ pub fn parquet_columns(path: &str) -> String {
     format!("SELECT column_name, column_type FROM (DESCRIBE FROM {})", read_parquet([path]))
 }
 
-/// Where the example's script writes its files.
-pub fn set_example_folder(folder: &str) -> String {
-    format!("SET VARIABLE folder = {}", Text(folder))
+/// Where the example's script writes its files, and as of which day.
+pub fn set_example(folder: &str, last_day: &str) -> String {
+    format!("SET VARIABLE last_day = {}; SET VARIABLE folder = {}", Text(last_day), Text(folder))
 }

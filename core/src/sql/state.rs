@@ -20,14 +20,15 @@ pub fn create() -> Vec<String> {
         format!("CREATE TABLE {STATE_SCHEMA}.format AS SELECT {FORMAT} AS version"),
         // `stale_rows` have been updated or deleted since statistics were gathered. It is NULL if they never were.
         format!(
-            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, last_key BIGINT, loaded_columns VARCHAR[])"
+            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, last_key BIGINT, {})",
+            super::progress::COLUMNS
         ),
         format!("CREATE TABLE {INSTANTS} (target VARCHAR, instant TIMESTAMP)"),
         // A reject `is_kept` if later runs try it again, and `is_held` if its cells alone can't give its row.
         format!(
             "CREATE TABLE {REJECTS} (target VARCHAR, id BIGINT, status VARCHAR, is_kept BOOLEAN, is_held BOOLEAN, rule VARCHAR, \
              reason VARCHAR, origin VARCHAR, run BIGINT, bad_columns VARCHAR[], cells MAP(VARCHAR, VARCHAR), \
-             correction MAP(VARCHAR, VARCHAR), identity VARCHAR)"
+             correction MAP(VARCHAR, VARCHAR), identity VARCHAR, saved_in BIGINT)"
         ),
     ]
 }
@@ -62,12 +63,9 @@ pub fn enrol(table: &Table) -> String {
 /// Notes that the whole step committed, and in which run. A retry or a resumed run then leaves the step out.
 pub fn record(table: &Table, flow: &Flow, run: i64) -> String {
     format!(
-        "UPDATE {TARGETS}\nSET run = {run}, instant = TIMESTAMPTZ {}, stale_rows = stale_rows + {} + {} + {}\nWHERE {}",
+        "UPDATE {TARGETS} SET run = {run}, instant = TIMESTAMPTZ {} WHERE {}",
         Text(&flow.instant.to_rfc3339()),
-        count(Counter::Updated),
-        count(Counter::Rewritten),
-        count(Counter::Deleted),
-        of(table),
+        of(table)
     )
 }
 
@@ -88,7 +86,7 @@ pub fn analyze(table: &Table) -> String {
 /// A guard: no fact is keyed to -99 only because its dimension's interface has yet to run.
 pub fn never_loaded(table: &Table, datastore: &str) -> String {
     let message = format!("{datastore} has never been loaded: run its interface first");
-    format!("SELECT {}\nWHERE NOT EXISTS (FROM {TARGETS} WHERE {} AND run IS NOT NULL)", Text(&message), of(table))
+    format!("SELECT {}\nWHERE NOT EXISTS (FROM {TARGETS} WHERE {} AND memory IS NOT NULL)", Text(&message), of(table))
 }
 
 /// A guard for a table that a reference points to.
@@ -116,8 +114,18 @@ pub fn has_counted(counter: Counter) -> String {
 }
 
 /// The counts that statements read, which a step starts at zero.
-pub const SHARED_COUNTS: [Counter; 5] =
-    [Counter::Read, Counter::UnreadKeys, Counter::Updated, Counter::Rewritten, Counter::Deleted];
+pub const SHARED_COUNTS: [Counter; 10] = [
+    Counter::Staged,
+    Counter::Narrowed,
+    Counter::Refused,
+    Counter::UnreadKeys,
+    Counter::Inserted,
+    Counter::Updated,
+    Counter::Rewritten,
+    Counter::Deleted,
+    Counter::Removed,
+    Counter::Repaired,
+];
 
 pub fn set_count(counter: Counter, value: u64) -> String {
     format!("SET VARIABLE {} = {value}::BIGINT", variable(counter))

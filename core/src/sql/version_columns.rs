@@ -4,9 +4,9 @@ use super::Kind;
 use super::defaults::OPEN_END;
 use super::quote::{Name, joined};
 use super::state::{self, TARGETS};
-use super::versions::{INSERTED_BY, IS_CLOSED_NOW, UPDATED_BY};
+use super::versions::{INSERTED_BY, IS_CLOSED_NOW, IS_REMOVED_NOW, UPDATED_BY};
 use super::work::{Work, live};
-use crate::flow::{CHANGED_ON, ORDER, SEEN};
+use crate::flow::{ORDER, SEEN};
 use crate::project::{OnChange, Role};
 
 impl Work<'_> {
@@ -15,8 +15,11 @@ impl Work<'_> {
         let position = |list: &[Name], name: &str| list.iter().position(|column| column.0 == name);
         let is_versioned = self.target.datastore.validity().is_some();
         let is_closed = format!("this.is_last AND this.until < {OPEN_END}");
+        let mut is_removed = "this.is_deleted AND old.until IS DISTINCT FROM this.until".to_owned();
         let (mut items, mut changes) = (Vec::new(), Vec::new());
-        for (name, column) in self.target.datastore.columns.iter().filter(|(name, _)| *name != CHANGED_ON) {
+        for (name, column) in
+            self.target.datastore.columns.iter().filter(|(name, _)| !self.target.unstored.contains(name))
+        {
             let (own, data_type) = (Name(name), column.data_type.stored());
             let chosen = |which: &str, when: &str| {
                 format!("if(member.stored IS NULL OR {when}, member.{which}.{own}, member.stored.{own})")
@@ -27,7 +30,11 @@ impl Work<'_> {
                 _ if position(&overwritten, name).is_some() => chosen("latest", "member.last_t >= member.known_until"),
                 _ if position(&kept, name).is_some() => {
                     let is_unfilled = format!("member.stored.{own} IS NULL AND {}", self.is_new_column(&own));
-                    chosen("earliest", &format!("member.first_t < member.first_seen OR {is_unfilled}"))
+                    let is_corrected = format!("member.first_t IS NOT NULL AND {}", self.is_corrected(&own));
+                    chosen(
+                        "earliest",
+                        &format!("member.first_t < member.first_seen OR ({is_unfilled}) OR ({is_corrected})"),
+                    )
                 }
                 (Some(Role::SurrogateKey), ..) => {
                     let last = format!(
@@ -43,7 +50,14 @@ impl Work<'_> {
                 (Some(Role::ValidTo), ..) => "this.until".to_owned(),
                 (Some(Role::Current), ..) => format!("this.until = {OPEN_END}"),
                 (Some(Role::Deleted), ..) if !is_versioned => {
-                    format!("coalesce(if(member.last_id IS NULL, member.stored.{own}, NULL), {})", live(&data_type))
+                    let open = format!(
+                        "coalesce(if(member.last_id IS NULL, member.stored.{own}, NULL), {})",
+                        live(&data_type)
+                    );
+                    is_removed =
+                        format!("member.is_removed AND member.stored.{own} IS NOT DISTINCT FROM {}", live(&data_type));
+                    let closed = self.closed("member.removed_at", &|name| format!("member.stored.{name}"));
+                    closed.map_or(open.clone(), |(_, closed)| format!("if(member.is_removed, {closed}, {open})"))
                 }
                 (Some(Role::Deleted), ..) if data_type.kind() == Kind::Boolean => is_closed.clone(),
                 (Some(Role::Deleted), ..) => format!("if({is_closed}, this.until, {})", live(&data_type)),
@@ -71,6 +85,7 @@ impl Work<'_> {
                 joined(has_changed, "\n    OR ")
             ),
             format!("coalesce(old.is_leaving, false) AS {IS_CLOSED_NOW}"),
+ format!("{is_removed} AS {IS_REMOVED_NOW}"),
         ]);
         items
     }

@@ -5,11 +5,12 @@
 //! is the same in whatever order the rows came. A stored key stays with the first run that has one of its observations.
 
 use super::defaults::{DAWN, OPEN_END};
+use super::ledger::CHANGES;
 use super::quote::{Name, indented, joined, names, select};
 use super::state::{self, INSTANTS};
-use super::work::{MARK, WORK, Work};
+use super::work::{MARK, REMOVING, WORK, Work};
 use super::{DataType, Kind};
-use crate::flow::{CHANGED_ON, ORDER, SEEN};
+use crate::flow::{CHANGED_ON, DELETES, ORDER, SEEN, is_bookkeeping};
 use crate::plan::Counter;
 use crate::project::{Column, Missing, OnChange, Role};
 
@@ -17,7 +18,9 @@ pub(super) const VERSIONS: &str = "temp.versions";
 /// The incoming row that made a version, and the one that changed a stored one.
 pub(super) const INSERTED_BY: &str = "\"#sw inserted by\"";
 pub(super) const UPDATED_BY: &str = "\"#sw updated by\"";
+/// Whether this step ends the version because the source lacks its member, and because a row deletes it.
 pub(super) const IS_CLOSED_NOW: &str = "\"#sw closed now\"";
+pub(super) const IS_REMOVED_NOW: &str = "\"#sw removed now\"";
 
 impl Work<'_> {
     pub(super) fn role(&self, role: Role) -> Option<(Name<'_>, &DataType)> {
@@ -33,7 +36,7 @@ impl Work<'_> {
 
     /// The incoming values outside the key that a change affects in this way. A mapped surrogate key never changes.
     pub(super) fn attributes(&self, wanted: OnChange) -> Vec<Name<'_>> {
-        let is_incoming = |name: &String| (self.mapped().contains(name) && name != CHANGED_ON) || name == ORDER;
+        let is_incoming = |name: &String| (self.mapped().contains(name) && !is_bookkeeping(name)) || name == ORDER;
         let on_change =
             |column: &Column| if column.role == Some(Role::SurrogateKey) { OnChange::Keep } else { column.on_change };
         let columns =
@@ -62,7 +65,7 @@ impl Work<'_> {
     /// Without `changed_on`, a run that finds no change stores nothing. So the instants of such runs are kept, and a run
     /// as of an earlier time takes it that the next of them saw again what was stored.
     pub(super) fn keeps_instants(&self) -> bool {
-        self.has_seen() && self.target.load.changed_on.is_none()
+        self.has_seen() && !self.target.load.is_timed
     }
 
     fn next_instant(&self) -> String {
@@ -91,9 +94,11 @@ impl Work<'_> {
             self.is_open(),
         ];
         tests.extend(compared.iter().map(|column| format!("old.{column} IS NOT DISTINCT FROM new.{column}")));
-        tests
-            .extend(self.attributes(OnChange::Keep).iter().map(|column| format!("NOT {}", self.is_new_column(column))));
-        if self.target.load.changed_on.is_some() {
+        if self.attributes(OnChange::Keep).iter().any(|column| self.is_new_column(column) || self.is_corrected(column))
+        {
+            tests.push("false".to_owned());
+        }
+        if self.target.load.is_timed {
             tests.push(format!("(new.{CHANGED_ON} IS NULL OR list_contains(old.{SEEN}, new.{CHANGED_ON}))"));
         }
         format!("EXISTS (FROM {} AS old WHERE {})", self.table(), tests.join("\n  AND "))
@@ -102,7 +107,7 @@ impl Work<'_> {
     pub fn build_versions(&self) -> String {
         let (keys, table, now) = (names(self.key), self.table(), self.instant());
         let is_versioned = self.target.datastore.validity().is_some();
-        let closes = is_versioned && self.target.load.missing == Missing::Close;
+        let closes = is_versioned && self.missing() == Missing::Close;
         let history = self.attributes(OnChange::AddRow);
         let values = |alias: &str| {
             format!(
@@ -110,11 +115,19 @@ impl Work<'_> {
                 joined(history.iter().enumerate().map(|(i, column)| format!(", 'c{i}': {alias}.{column}")), "")
             )
         };
-        let completed = history.iter().enumerate().map(|(i, column)| {
-            format!(", 'c{i}': coalesce(held.v.c{i}, if({}, first.v.c{i}, NULL))", self.is_new_column(column))
+        // A row tells of a version if it was seen during it, or if nothing else would start another.
+        let steady =
+            history.iter().enumerate().filter(|(_, column)| !self.is_new_column(column) && !self.is_corrected(column));
+        let is_steady =
+            steady.map(|(i, _)| format!("first.v.c{i} IS NOT DISTINCT FROM held.v.c{i}")).chain(["true".to_owned()]);
+        let tells = format!("first.t <= list_max(seen) OR (first.t IS NOT NULL AND {})", joined(is_steady, " AND "));
+        let completed = history.iter().enumerate().map(|(i, column)| match column {
+            _ if self.is_new_column(column) => format!(", 'c{i}': coalesce(held.v.c{i}, first.v.c{i})"),
+            _ if self.is_corrected(column) => format!(", 'c{i}': if({tells}, first.v.c{i}, held.v.c{i})"),
+            _ => format!(", 'c{i}': held.v.c{i}"),
         });
-        let has_new_column = history.iter().map(|column| self.is_new_column(column)).chain(["false".to_owned()]);
-        let (completed, has_new_column) = (joined(completed, ""), joined(has_new_column, " OR "));
+        let completed = joined(completed, "");
+        let has_new_column = history.iter().any(|column| self.is_new_column(column) || self.is_corrected(column));
         let key_of = |alias: &str| {
             format!(
                 "{{{}}}",
@@ -143,7 +156,21 @@ impl Work<'_> {
             ),
             false => "false".to_owned(),
         };
+        let deletions = |rows: Option<String>| match rows.filter(|_| self.target.load.deletes) {
+            Some(rows) => {
+                format!("SELECT {} AS k, {CHANGED_ON} AS t FROM {rows} AS old WHERE {DELETES}", key_of("old"))
+            }
+            None => "SELECT k, t FROM incoming WHERE false".to_owned(),
+        };
+        let (deletions, earlier_deletions) = (deletions(Some(CHANGES.to_owned())), deletions(self.ledger()));
         let order = if is_versioned { "slot, turn" } else { "slot" };
+        // Where a day's last change stands for the day, a deletion may not be that.
+        let unless_revoked = match self.target.load.deletes {
+            true => {
+                "\n    QUALIFY (turn = 3 AND max(t) FILTER (WHERE NOT is_end) OVER (PARTITION BY k, slot) > t) IS NOT TRUE"
+            }
+            false => "",
+        };
         let (slot, next) = (self.slot("t"), self.next_instant());
         let starts = if is_versioned {
             "is_end OR lag(is_end) OVER life IS NOT FALSE OR lag(v) OVER life IS DISTINCT FROM v"
@@ -154,6 +181,7 @@ impl Work<'_> {
             "CREATE OR REPLACE TEMP TABLE versions AS
 WITH touched AS (
   SELECT {keys} FROM {WORK} AS new WHERE {MARK} IS NULL AND NOT {is_known}
+  UNION SELECT {keys} FROM {WORK} WHERE {MARK} = {REMOVING}
   UNION SELECT {keys} FROM {table} AS old WHERE {is_leaving}
   UNION SELECT {keys} FROM {table} AS old WHERE {is_unfilled}
 ),
@@ -167,18 +195,20 @@ held AS MATERIALIZED (
     {is_leaving} AS is_leaving, {old_whole} AS whole
   FROM {table} AS old SEMI JOIN touched AS new ON {on_key}
 ),
--- A column that is new takes the first value that the source gives during a version, in place.
+-- A column that is new, or mapped otherwise, takes the first value that the source gives during a version, in place.
 stored AS MATERIALIZED (
   SELECT held.* REPLACE ({{'_': 0{completed}}} AS v), held.v AS was, first.id AS completed_by
   FROM held LEFT JOIN (
-    SELECT k, since, arg_min(new.v, t) AS v, arg_min(id, t) AS id
+    SELECT k, since, arg_min(new.v, t) AS v, arg_min(id, t) AS id, min(t) AS t
     FROM (FROM incoming WHERE {has_new_column}) AS new JOIN held USING (k)
     WHERE since <= {slot} AND {slot} < until GROUP BY k, since
   ) AS first USING (k, since)
 ),
 later AS (SELECT {next} AS t),
+deletions AS MATERIALIZED ({deletions}),
 members AS MATERIALIZED (
-  SELECT k, old.* EXCLUDE (k), new.* EXCLUDE (k), greatest(old.last_seen, (FROM later)) AS known_until
+  SELECT k, old.* EXCLUDE (k), new.* EXCLUDE (k), greatest(old.last_seen, (FROM later)) AS known_until,
+    removed_at, coalesce(removed_at >= greatest(old.last_seen, new.last_t), false) AS is_removed
   FROM (
     SELECT k, arg_max(whole, since) AS stored, max(until) AS until, min(list_min(seen)) AS first_seen, max(list_max(seen)) AS last_seen
     FROM stored GROUP BY k
@@ -188,25 +218,31 @@ members AS MATERIALIZED (
       arg_max(v, t) AS last_v, arg_max(id, t) AS last_id
     FROM incoming GROUP BY k
   ) AS new USING (k)
+  LEFT JOIN (SELECT k, max(t) AS removed_at FROM deletions GROUP BY k) AS gone USING (k)
 ),
 events AS (
   SELECT k, v, owner, unnest(seen) AS t, NULL::BIGINT AS id, false AS is_end, 0 AS turn FROM stored
   UNION ALL SELECT k, v, owner, t, NULL, false, 0 FROM stored, later WHERE since <= t AND t < until
   UNION ALL SELECT k, v, NULL, t, id, false, NULL FROM incoming
-  UNION ALL SELECT k, NULL, NULL, until, NULL, true, 1 FROM stored
-    QUALIFY until < {OPEN_END} AND lead(since) OVER (PARTITION BY k ORDER BY since) IS DISTINCT FROM until
+  -- A gap that a deletion made lasts only while the deletion stands.
+  UNION ALL SELECT k, NULL, NULL, until, NULL, true, 1
+    FROM (FROM stored QUALIFY until < {OPEN_END} AND lead(since) OVER (PARTITION BY k ORDER BY since) IS DISTINCT FROM until) AS gap
+    ANTI JOIN ({earlier_deletions}) AS gone ON gone.k = gap.k AND {slot} = until
+  UNION ALL SELECT k, NULL, NULL, t, NULL, true, 3 FROM deletions WHERE {is_versioned}
   UNION ALL SELECT k, NULL, NULL, {now}, NULL, true, 1 FROM stored WHERE is_leaving
   UNION ALL SELECT k, NULL, NULL, t, NULL, true, 1 FROM members, later
     WHERE {closes} AND t IS NOT NULL AND NOT EXISTS (FROM stored AS s WHERE s.k = members.k AND s.since <= t AND t < s.until)
   -- A member that returns as it was starts its new version now.
   UNION ALL SELECT k, last_v, NULL, {now}, last_id, false, 2 FROM members
-    WHERE {closes} AND {last_slot} <= until AND until <= {now} AND (FROM later) IS NULL
+    WHERE {closes} AND {last_slot} <= until AND until <= {now} AND (FROM later) IS NULL AND NOT is_removed
 ),
 -- An incoming row takes the place of a stored observation at its time, and otherwise follows an end at that time.
 placed AS (
   SELECT * REPLACE (coalesce(turn, if(max(owner) OVER (PARTITION BY k, slot) IS NULL, 2, 0)) AS turn),
     max(owner) OVER (PARTITION BY k, slot) AS displaced, max(owner) OVER (PARTITION BY k, slot, v) IS NOT NULL AS is_same
-  FROM (SELECT *, {slot} AS slot FROM events)
+  FROM (
+    SELECT *, {slot} AS slot FROM events{unless_revoked}
+  )
 ),
 winners AS (
   SELECT * REPLACE (if(turn = 0, displaced, NULL) AS displaced, is_same AND turn = 0 AS is_same) FROM placed
@@ -226,13 +262,14 @@ parted AS (
 ),
 runs AS (
   SELECT k, run, any_value(v) AS v, min(slot) AS slot, list_sort(list_distinct(list(t))) AS seen, max(owner) AS owner,
-    bool_or(is_end) AS is_end, arg_min_null(id, slot) AS first_id, min(id) FILTER (WHERE NOT is_same) AS news
+    bool_or(is_end) AS is_end, bool_or(turn = 3) AS is_deletion, arg_min_null(id, slot) AS first_id, min(id) FILTER (WHERE NOT is_same) AS news
   FROM (SELECT *, count_if(parts) OVER (PARTITION BY k ORDER BY slot, turn) AS run FROM parted)
   GROUP BY k, run
 ),
 bounded AS (
   FROM (
-    SELECT *, if(row_number() OVER life = 1, {DAWN}, slot) AS since, coalesce(lead(slot) OVER life, {OPEN_END}) AS until
+    SELECT *, if(count_if(NOT is_end) OVER life = 1, {DAWN}, slot) AS since, coalesce(lead(slot) OVER life, {OPEN_END}) AS until,
+      lead(is_deletion) OVER life AS is_deleted
     FROM runs WINDOW life AS (PARTITION BY k ORDER BY run)
   )
   WHERE NOT is_end AND since < until

@@ -4,21 +4,29 @@ use super::fault;
 use super::quote::{self, Name, aliased, indented, joined, names, select};
 use super::requirement::{Breach, repeats, same_key, text_list};
 use super::{Compiled, DataType, Kind, Mode, PROBLEM};
-use crate::flow::{CHANGED_ON, Flow, Node, Requirement, Target, Test};
-use crate::project::Role;
+use crate::flow::{Flow, Node, Requirement, Target, Test, is_lookup_time};
+use crate::plan::{Course, Slice};
+use crate::project::{Role, SetOperator};
 
 pub(super) const WORK: &str = "temp.work";
 const REPEATED: &str = "temp.repeated";
-pub const TABLES: [&str; 7] = ["work", "repeated", "rejected", "versions", "reached", "tree", "defaults"];
+pub const TABLES: [&str; 10] =
+    ["work", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree", "defaults"];
 
 /// NULL for a good row. Else one of the marks below, or `FIRST_REQUIREMENT` plus the position of the one it broke.
 pub(super) const MARK: &str = "\"#sw mark\"";
+pub(super) const HELD: i32 = -7;
+pub(super) const EXPIRED: i32 = -6;
+pub(super) const SUPERSEDED: i32 = -5;
+/// A good row that deletes its key. A row with this mark or a lower one has been dealt with, and is no reject.
+pub(super) const REMOVING: i32 = -4;
 pub(super) const WAITING: i32 = -3;
 pub(super) const AWAITING_CORRECTION: i32 = -2;
 pub(super) const DISMISSED: i32 = -1;
 pub(super) const FAULTY: i32 = 0;
 pub(super) const CONFLICTING: i32 = 1;
-pub(super) const FIRST_REQUIREMENT: i32 = 2;
+pub(super) const CROSSING: i32 = 2;
+pub(super) const FIRST_REQUIREMENT: i32 = 3;
 /// The id of the earlier reject that the row is, where it was corrected, dismissed or carried forward.
 pub(super) const REJECT: &str = "\"#sw reject\"";
 /// Whether the row comes from an earlier reject and not from this run's source.
@@ -28,7 +36,9 @@ pub(super) const CARRIED: &str = "\"#sw carried\"";
 pub struct Work<'a> {
     pub flow: &'a Flow,
     pub target: &'a Target,
-    pub(super) compiled: &'a Compiled,
+    pub course: &'a Course,
+    pub slice: Slice,
+    pub compiled: &'a Compiled,
     /// The load key, which may be empty.
     pub(super) key: &'a [String],
     pub(super) origins: Vec<String>,
@@ -49,10 +59,10 @@ pub(super) fn live(data_type: &DataType) -> String {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(flow: &'a Flow, compiled: &'a Compiled) -> Option<Self> {
+    pub fn new(flow: &'a Flow, compiled: &'a Compiled, course: &'a Course) -> Option<Self> {
         let (target, result) = (flow.target.as_ref()?, compiled.nodes.get(&Node::Result)?);
         let key = target.key.as_ref().map_or(&[][..], |key| &key.columns);
-        Some(Self { flow, target, compiled, key, origins: result.origin_names() })
+        Some(Self { flow, target, course, slice: Slice::default(), compiled, key, origins: result.origin_names() })
     }
 
     pub fn mode(&self) -> Mode {
@@ -69,16 +79,17 @@ impl<'a> Work<'a> {
 
     /// The run's instant, in the project's time zone.
     pub(super) fn instant(&self) -> String {
-        format!("TIMESTAMP {}", quote::Text(&self.flow.instant.naive_local().to_string()))
+        quote::time(self.flow.instant.naive_local())
     }
 
     pub(super) fn stored_columns(&self) -> impl Iterator<Item = &'a String> + use<'a> {
-        self.target.datastore.columns.keys().filter(|name| *name != CHANGED_ON)
+        let target = self.target;
+        target.datastore.columns.keys().filter(|name| !target.unstored.contains(name))
     }
 
     /// On a stored row, where the target has default rows: it isn't one.
     pub(super) fn is_member(&self) -> Option<String> {
-        super::defaults::is_member(&self.target.datastore, "old.").filter(|_| self.target.strategy().has_members())
+        super::defaults::is_member(&self.target.datastore, "old.").filter(|_| self.target.load.strategy.has_members())
     }
 
     pub(super) fn mapped(&self) -> &'a [String] {
@@ -106,7 +117,20 @@ impl<'a> Work<'a> {
         items.extend(
             fault::named(&self.origins).chain([format!("NULL::BIGINT AS {REJECT}"), format!("false AS {CARRIED}")]),
         );
-        let query = format!("{}\nFROM {}", select(&items), self.compiled.ctes.name(result));
+        let (mut rows, body) = (self.compiled.ctes.name(result), &self.flow.body);
+        let is_distinct =
+            body.distinct || body.branches.iter().skip(1).last().is_some_and(|it| it.operator != SetOperator::UnionAll);
+        // Without a key, nothing else would see that two rows differ only in when they changed.
+        if is_distinct && self.key.is_empty() && self.target.load.is_timed {
+            let is_sound =
+                if self.mode() == Mode::Careful { format!(" OR {} IS NOT NULL", Name(PROBLEM)) } else { String::new() };
+            let (values, order) = (names(self.values()), names(self.ordering()));
+            rows = format!(
+                "(FROM {rows} QUALIFY row_number() OVER (PARTITION BY {values} ORDER BY {order}) = 1{is_sound})"
+            );
+        }
+        let filter = self.filling().map(|condition| format!("\nWHERE {condition}")).unwrap_or_default();
+        let query = format!("{}\nFROM {rows}{filter}", select(&items));
         format!("CREATE OR REPLACE TEMP TABLE work AS\n{}", self.compiled.ctes.with(&[result], &query))
     }
 
@@ -145,12 +169,12 @@ impl<'a> Work<'a> {
     /// Identical rows count once. Where a key still has several at one time, nothing says which to load, so all are rejected.
     pub fn restore_distinct(&self) -> String {
         let order = joined([REJECT.to_owned()].into_iter().chain(fault::named(&self.origins)), ", ");
-        let change = self.key.iter().chain(self.mapped().iter().filter(|column| *column == CHANGED_ON));
+        let change = [self.key, &self.ordering()].concat();
         let mark = format!("CASE WHEN count(*) OVER (PARTITION BY {}) > 1 THEN {CONFLICTING} END", names(change));
         format!(
             "INSERT INTO {WORK}\nSELECT * REPLACE (coalesce({MARK}, {mark}) AS {MARK})\nFROM (\n  FROM {REPEATED}\n  \
              QUALIFY row_number() OVER (PARTITION BY {}, {} ORDER BY {order}) = 1\n)",
-            names(self.mapped()),
+            names(self.mapped().iter().filter(|column| !is_lookup_time(column))),
             self.bad_values(),
         )
     }

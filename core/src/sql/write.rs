@@ -1,10 +1,11 @@
 //! The statements and conditions from which strategies write the work table to the target.
 
+use super::Kind;
 use super::quote::{Name, Text, joined, names};
 use super::requirement::all_given;
 use super::work::{DISMISSED, MARK, WORK, Work, live};
-use super::{Kind, fault};
 use crate::flow::{Parent, Test};
+use crate::plan::Errand;
 use crate::project::Role;
 
 impl Work<'_> {
@@ -13,14 +14,28 @@ impl Work<'_> {
         (!self.key.is_empty()).then(|| format!("NOT EXISTS (FROM {} AS old WHERE {})", self.table(), self.on_key()))
     }
 
-    /// On a stored row: no good row has its key.
+    /// Gives 1 if the key of any row is stored.
+    pub fn any_stored(&self) -> String {
+        format!(
+            "SELECT count(*) FROM (FROM {} AS old SEMI JOIN {WORK} AS new ON {} LIMIT 1)",
+            self.table(),
+            self.on_key()
+        )
+    }
+
+    /// On a stored row: no good row has its key, and none deletes it.
     pub fn is_not_rewritten(&self) -> String {
-        format!("NOT EXISTS (FROM {WORK} AS new WHERE {MARK} IS NULL AND {})", self.on_key())
+        format!("NOT EXISTS (FROM {WORK} AS new WHERE {} AND {})", self.decides(), self.on_key())
     }
 
     /// Gives the number of rows whose key is blank or couldn't be read. Any stored row could be one of them.
     pub fn count_unread_keys(&self) -> String {
-        format!("SELECT count(*) FROM {WORK}\nWHERE {} AND NOT ({})", self.undismissed(), all_given(self.key))
+        format!(
+            "SELECT count(*) FROM {}\nWHERE {} AND NOT ({})",
+            self.all_keys(),
+            self.undismissed(),
+            all_given(self.key)
+        )
     }
 
     /// On a stored row: one that stays as it is refers to it, directly or through rows that are missing.
@@ -56,7 +71,11 @@ impl Work<'_> {
 
     /// On a stored row: the source has no row with its key, not even a rejected one.
     pub fn is_missing(&self) -> String {
-        let is_absent = format!("NOT EXISTS (FROM {WORK} AS new WHERE {})", self.on_key());
+        // A snapshot of another grain is replaced whole.
+        if self.course.regrains() && self.course.is_reload() {
+            return self.all_stored();
+        }
+        let is_absent = format!("NOT EXISTS (FROM {} AS new WHERE {})", self.all_keys(), self.on_key());
         joined([is_absent].into_iter().chain(self.is_member()), " AND ")
     }
 
@@ -86,8 +105,9 @@ impl Work<'_> {
             self.target.reference
         );
         format!(
-            "SELECT {}\nWHERE NOT EXISTS (FROM {WORK} WHERE {MARK} IS {rows}) AND EXISTS (FROM {} AS old WHERE {})",
+            "SELECT {}\nWHERE NOT EXISTS (FROM {} WHERE {MARK} IS {rows}) AND EXISTS (FROM {} AS old WHERE {})",
             Text(&message),
+            self.all_keys(),
             self.table(),
             self.current_members(&self.is_open()).kept.unwrap_or_default()
         )
@@ -97,9 +117,35 @@ impl Work<'_> {
         format!("DELETE FROM {}", self.table())
     }
 
-    pub fn delete_missing(&self, is_spared: Option<String>) -> String {
+    fn missing_rows(&self, is_spared: Option<&str>) -> String {
         let unless = is_spared.map(|spared| format!("\n  AND NOT {spared}")).unwrap_or_default();
-        format!("DELETE FROM {} AS old\nWHERE {}{unless}", self.table(), self.is_missing())
+        format!("FROM {} AS old\nWHERE {}{unless}", self.table(), self.is_missing())
+    }
+
+    pub fn delete_missing(&self, is_spared: Option<&str>) -> String {
+        format!("DELETE {}", self.missing_rows(is_spared))
+    }
+
+    /// Whether the step must fail rather than drop rows that its flow no longer gives.
+    pub fn needs_consent(&self) -> bool {
+        let strategy = self.target.load.strategy;
+        self.course.errand == (Errand::Reload { may_drop: false })
+            && !strategy.has_members()
+            && self.course.rebuild.is_none()
+    }
+
+    /// A guard, from a query that gives a number of rows.
+    pub(super) fn would_drop(&self, count: &str) -> String {
+        let rest =
+            format!(" of {} that its flow no longer gives: reload with --yes if that is meant", self.target.reference);
+        format!(
+            "SELECT 'a reload would drop ' || format('{{:,}}', n) || if(n = 1, ' row', ' rows') || {}\nFROM ({count}) AS _(n) WHERE n > 0",
+            Text(&rest)
+        )
+    }
+
+    pub fn would_drop_keys(&self, is_spared: Option<&str>) -> String {
+        self.would_drop(&format!("SELECT count(*) {}", self.missing_rows(is_spared)))
     }
 
     /// `None` if no column has the role `deleted`.
@@ -117,7 +163,7 @@ impl Work<'_> {
     }
 
     pub fn insert(&self, condition: Option<String>) -> String {
-        let columns = names(self.target.datastore.columns.keys());
+        let columns = names(self.stored_columns());
         let condition = condition.map(|condition| format!("\n  AND {condition}")).unwrap_or_default();
         format!(
             "INSERT INTO {} ({columns})\nSELECT {columns}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL{condition}",
@@ -130,8 +176,8 @@ impl Work<'_> {
         columns.iter().any(|column| !self.key.contains(column))
     }
 
-    /// On a stored row: it has a good row that differs from it in these columns.
-    fn differs(&self, columns: &[&String]) -> String {
+    /// On a stored row and one from the source.
+    pub(super) fn any_differs(&self, columns: &[&String]) -> String {
         let differs = columns.iter().map(|column| {
             // To DuckDB, 30 days equal a month.
             let declared = self.target.datastore.columns.get(*column);
@@ -139,19 +185,27 @@ impl Work<'_> {
                 if declared.is_some_and(|c| c.data_type.to_string().contains("INTERVAL")) { "::VARCHAR" } else { "" };
             format!("old.{0}{cast} IS DISTINCT FROM new.{0}{cast}", Name(column))
         });
-        format!("{MARK} IS NULL AND {}\n  AND ({})", self.on_key(), joined(differs, "\n    OR "))
+        if columns.is_empty() { "false".to_owned() } else { joined(differs, "\n    OR ") }
+    }
+
+    /// On a stored row: it has a good row that differs from it in these columns.
+    fn differs(&self, columns: &[&String]) -> String {
+        format!("{MARK} IS NULL AND {}\n  AND ({})", self.on_key(), self.any_differs(columns))
     }
 
     pub(super) fn update(&self, columns: &[&String]) -> String {
+        let values = columns.iter().map(|column| format!("{0} = new.{0}", Name(column)));
         let values =
-            joined(fault::named(columns.iter().copied()).map(|column| format!("{column} = new.{column}")), ", ");
+            joined(values.chain(self.new_order().iter().map(|(column, value)| format!("{column} = {value}"))), ", ");
         format!("UPDATE {} AS old\nSET {values}\nFROM {WORK} AS new\nWHERE {}", self.table(), self.differs(columns))
     }
 
     /// `None` if only the key is mapped.
     fn updated(&self) -> Option<Vec<&String>> {
-        let unmapped = self.unmapped();
-        let columns = self.stored_columns().filter(|name| !self.key.contains(name) && !unmapped.contains(name));
+        let (unmapped, ordering) = (self.unmapped(), self.ordering());
+        let columns = self
+            .stored_columns()
+            .filter(|name| !self.key.contains(name) && !unmapped.contains(name) && !ordering.contains(name));
         Some(columns.collect::<Vec<_>>()).filter(|columns| !columns.is_empty())
     }
 

@@ -1,3 +1,4 @@
+description: Keeps a version of a customer for each city that it has been in.
 target: dw.dim_customer
 sources:
   c: shop.customers
@@ -7,4 +8,5 @@ mappings:
   city: c.city
   segment: c.segment
 load:
-  strategy: merge
+  strategy: dimension
+  changed_on: c.updated_on

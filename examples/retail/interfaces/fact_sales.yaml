@@ -8,8 +8,14 @@ joins:
     condition: l.order_id = o.id
 filters:
   - o.status <> 'void'
+lookups:
+  c:
+    datastore: dw.dim_customer
+    match:
+      customer_id: o.customer_id
+    at: o.ordered_at
 mappings:
-  customer_id: o.customer_id
+  customer_key: c.customer_key
   ordered_on: o.ordered_at::DATE
   order_id: l.order_id
   line: l.line

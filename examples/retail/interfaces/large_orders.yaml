@@ -6,7 +6,7 @@ sources:
 joins:
   - left: t
     right: c
-    condition: c.customer_id = t.customer_id
+    condition: c.customer_key = t.customer_key
 filters:
   - t.total >= $large_order
 mappings:

@@ -3,5 +3,5 @@ sources:
   s: dw.fact_sales
 mappings:
   order_id: s.order_id
-  customer_id: s.customer_id
+  customer_key: s.customer_key
   total: sum(s.amount)

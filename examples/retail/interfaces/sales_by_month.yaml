@@ -1,4 +1,4 @@
-description: Revenue by month and category, with each category's rank in its month.
+description: An aggregate. A run rebuilds this month, the last, and any other whose sales have changed.
 target: dw.sales_by_month
 sources:
   s: dw.fact_sales
@@ -8,9 +8,10 @@ joins:
     right: p
     condition: p.sku = s.sku
 mappings:
-  month: date_trunc('month', s.ordered_on)
   category: p.category
   revenue: sum(s.amount)
-  rank: rank() OVER (PARTITION BY date_trunc('month', s.ordered_on) ORDER BY sum(s.amount) DESC)
 load:
-  strategy: replace
+  strategy: aggregate
+  date: s.ordered_on
+  grain: month
+  refresh: {period: month, count: 1}

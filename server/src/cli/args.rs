@@ -5,7 +5,11 @@ use std::path::PathBuf;
 
 use chrono::NaiveDate;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use starwright_core::project::{Calendar, DatastoreRef};
+use starwright_core::flow::Values;
+use starwright_core::project::{Calendar, DatastoreRef, Settings, fold};
+
+use crate::engine::Engine;
+use crate::files::read_parameters;
 
 /// Design and run the loads of a DuckDB data warehouse.
 #[derive(Parser)]
@@ -31,6 +35,8 @@ pub enum Command {
         #[arg(long)]
         example: bool,
     },
+    /// Move the example's data on by a day: new orders, shipments, a move and a stock count
+    Advance,
     /// Serve the designer, and print its URL
     Serve(super::serve::ServeArgs),
     /// Write datastores for a model's files, tables and views
@@ -67,9 +73,11 @@ pub enum Command {
     },
     /// Load the warehouse
     Run(RunArgs),
+    /// Read one interface's sources again from the start, and make its target agree with them
+    Reload(ReloadArgs),
     /// List, correct or dismiss the rows that an interface's loads rejected
     Rejects(RejectArgs),
-    /// Check stored rows against their constraints, and change nothing
+    /// Compare targets with their sources, check their constraints, and change nothing
     Verify {
         /// Interfaces, for their targets, or any MODEL.DATASTORE [default: every table of the warehouse]
         names: Vec<String>,
@@ -108,6 +116,9 @@ pub enum Command {
 pub struct RunArgs {
     /// NAME, NAME+ with all after it, or +NAME with all before it [default: everything]
     pub selectors: Vec<String>,
+    /// For a reload: whether it may drop rows.
+    #[arg(skip)]
+    pub reload: Option<bool>,
     #[command(flatten)]
     pub values: ValueArgs,
     /// Let a change to a table lose the stored values of this column
@@ -131,6 +142,36 @@ pub struct RunArgs {
     /// Print the outcome as one JSON object
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ReloadArgs {
+    name: String,
+    /// Drop the stored rows that its flow no longer gives
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    values: ValueArgs,
+    /// Let a change to the table lose the stored values of this column
+    #[arg(long, value_name = "MODEL.DATASTORE.COLUMN")]
+    discard: Vec<String>,
+    /// Show what would change, and keep nothing
+    #[arg(long)]
+    rehearse: bool,
+    /// Show each statement's SQL as it starts
+    #[arg(short, long)]
+    verbose: bool,
+    /// Print the outcome as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl From<ReloadArgs> for RunArgs {
+    fn from(ReloadArgs { name, yes, values, discard, rehearse, verbose, json }: ReloadArgs) -> Self {
+        // A rehearsal keeps nothing, so it needs no consent.
+        let reload = Some(yes || rehearse);
+        Self { selectors: vec![name], reload, values, discard, rehearse, verbose, json, ..Self::default() }
+    }
 }
 
 #[derive(Args)]
@@ -163,15 +204,25 @@ pub struct ValueArgs {
     /// Give a variable its value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
+    /// Take variables from a CSV file of name,value
+    #[arg(long, value_name = "FILE")]
+    parameters: Option<PathBuf>,
     /// The run's instant, in the project's time zone unless it has an offset [default: now]
     #[arg(long, value_name = "TIME")]
     pub as_of: Option<String>,
 }
 
 impl ValueArgs {
-    /// The last value given for a name counts, in any letter case.
-    pub fn variables(&self) -> BTreeMap<String, String> {
-        self.set.iter().map(|(name, value)| (starwright_core::project::fold(name), value.clone())).collect()
+    /// The last value given for a name counts, in any letter case, and `--set` comes after the parameter file.
+    pub fn variables(&self, settings: &Settings) -> crate::error::Result<BTreeMap<String, String>> {
+        let mut values =
+            self.parameters.as_ref().map(|file| read_parameters(file, settings)).transpose()?.unwrap_or_default();
+        values.extend(self.set.iter().map(|(name, value)| (fold(name), value.clone())));
+        Ok(values)
+    }
+
+    pub fn resolve(&self, engine: &Engine) -> crate::error::Result<Values> {
+        engine.values(&self.variables(&engine.project.settings)?, self.as_of.as_deref())
     }
 }
 

@@ -46,16 +46,26 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Init { dir, example } => {
             project::init(dir.as_deref().or(project.as_deref()).unwrap_or(".".as_ref()), example)
         }
+        Command::Advance => {
+            say(&format!(
+                "The shop's files now end on {}. `starwright run` loads what is new.",
+                store()?.advance_example()?
+            ));
+            Ok(true)
+        }
         Command::Serve(args) => serve::serve(store()?, args),
         Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
         Command::Tables { model, search } => project::tables(&engine()?, &model, &search.join(" ")),
         Command::Check => project::check(&engine()?),
         Command::Sql { name, values } => {
             let engine = engine()?;
-            let statements = engine.explain(&name, &engine.values(&values.variables(), values.as_of.as_deref())?)?;
-            print(&starwright_core::plan::script(&statements)).map(|()| true)
+            let (sentences, statements) = engine.explain(&name, &values.resolve(&engine)?)?;
+            let words: String =
+                sentences.iter().map(|line| format!("-- {}\n\n", line.replace(char::is_control, " "))).collect();
+            print(&(words + &starwright_core::plan::script(&statements))).map(|()| true)
         }
         Command::Run(args) => runs::run(store(), &args),
+        Command::Reload(args) => runs::run(store(), &args.into()),
         Command::Rejects(args) => quality::rejects(&engine()?, args),
         Command::Verify { names, values } => quality::verify(&engine()?, &names, &values),
         Command::Lineage { column } => lineage::lineage(&store()?.project()?, &column),

@@ -1,11 +1,12 @@
 //! `rejects` and `verify`.
 
-use starwright_core::api::{AskDecision, AskRejects, Decision, RejectStatus, Selection, Verified};
+use starwright_core::api::{AskDecision, AskRejects, Decision, Difference, RejectStatus, Selection, Verified};
 
 use super::Outcome;
-use super::args::{RejectArgs, ValueArgs};
+use super::args::{Format, RejectArgs, ValueArgs};
 use super::output::{self, harmless, plural, print, say};
 use crate::engine::{Engine, rejects_as_rows};
+use crate::error::Result;
 
 pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
     let RejectArgs { name: interface, format, all, constraint, correct, set, dismiss, reopen } = args;
@@ -28,16 +29,29 @@ pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
 }
 
 pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome {
-    let (values, mut is_sound) = (engine.values(&values.variables(), values.as_of.as_deref())?, true);
+    let (values, mut is_sound) = (values.resolve(engine)?, true);
     for datastore in engine.datastores_named(names)? {
-        let Verified { rows, findings, .. } = engine.verify(&datastore, &values)?;
+        let Verified { rows, findings, differences, .. } = engine.verify(&datastore, &values)?;
         let broken: Vec<_> = findings.iter().filter(|finding| finding.broken > 0).collect();
+        let agrees = differences
+            .as_ref()
+            .is_none_or(|all| all.as_ref().is_ok_and(|all| !all.iter().any(|it| it.kind.is_fault())));
+        let verdict = match &differences {
+            None => "",
+            Some(Err(_)) => ", and it can't be compared with its sources",
+            Some(Ok(_)) if agrees => ", and it agrees with its sources",
+            Some(Ok(_)) => ", and it differs from its sources",
+        };
         let mut text = match rows.map(|rows| plural(rows as usize, "row")) {
             None => format!("– {datastore} is not loaded yet\n"),
             Some(rows) if broken.is_empty() => {
-                format!("✓ {datastore}: {rows}, {} passed\n", plural(findings.len(), "check"))
+                format!(
+                    "{} {datastore}: {rows}, {} passed{verdict}\n",
+                    if agrees { '✓' } else { '✗' },
+                    plural(findings.len(), "check")
+                )
             }
-            Some(rows) => format!("✗ {datastore}: {rows}, {} failed\n", plural(broken.len(), "check")),
+            Some(rows) => format!("✗ {datastore}: {rows}, {} failed{verdict}\n", plural(broken.len(), "check")),
         };
         for finding in &broken {
             text += &format!(
@@ -48,8 +62,26 @@ pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome 
             );
             text.extend(finding.examples.iter().map(|example| format!("    {example}\n")));
         }
-        is_sound &= broken.is_empty();
+        match differences {
+            Some(Ok(all)) => text += &all.iter().map(difference_text).collect::<Result<String>>()?,
+            Some(Err(error)) => text += &indented(&error, "  "),
+            None => {}
+        }
+        is_sound &= broken.is_empty() && agrees;
         print(&harmless(&text))?;
     }
     Ok(is_sound)
+}
+
+fn indented(text: &str, by: &str) -> String {
+    text.lines().map(|line| format!("{by}{line}\n")).collect()
+}
+
+/// Rows that are meant to differ are only counted.
+fn difference_text(Difference { kind, rows }: &Difference) -> Result<String> {
+    let headline = format!("{} {}", plural(rows.total as usize, "row"), kind.words());
+    Ok(match kind.is_fault() {
+        true => format!("  {headline}:\n{}", indented(&output::rows(rows, Format::Table)?, "    ")),
+        false => format!("  as meant: {headline}\n"),
+    })
 }

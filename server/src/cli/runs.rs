@@ -20,12 +20,14 @@ const LISTED: u32 = 20;
 fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
     let mut ask = AskRun {
         select: args.selectors.clone(),
-        set: args.values.variables(),
+        set: Default::default(),
         discard: args.discard.clone(),
         plan: args.plan.clone(),
         resume: args.resume.flatten(),
         rehearse: args.rehearse,
         published: args.published,
+        reload: args.reload.is_some(),
+        drop_rows: args.reload == Some(true),
     };
     let engine = |ask: &AskRun| Engine::for_run(store, ask, Patience::Endless(say));
     if args.resume == Some(None) {
@@ -34,6 +36,7 @@ fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
             Some(last.ok_or_else(|| Error::Usage("no run is unfinished, so there is nothing to resume".to_owned()))?);
     }
     let engine = engine(&ask)?;
+    ask.set = args.values.variables(&engine.project.settings)?;
     let prepared = engine.prepare(&ask, args.values.as_of.as_deref())?;
     for signal in [SIGINT, SIGTERM] {
         // The first cancels the run, and a second ends the process at once.
@@ -96,7 +99,8 @@ pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
                 continue;
             }
             let rows = statement.rows.map(|rows| format!("{}, ", plural(rows as usize, "row"))).unwrap_or_default();
-            text += &format!("\n-- {} ({rows}{:.3} s)\n{};\n", statement.name, statement.seconds, statement.sql);
+            text += &format!("\n-- {} ({rows}{:.3} s)\n", statement.name, statement.seconds);
+            text.extend((!statement.sql.is_empty()).then(|| format!("{};\n", statement.sql)));
         }
     }
     print(&harmless(&text)).map(|()| true)
@@ -174,6 +178,9 @@ pub fn step_text(step: &StepRun) -> String {
     };
     let detail = match error {
         Some(error) => format!("\n  {}", error.replace('\n', "\n  ")),
+        None if status.has_loaded() && counts.slices > 1 => {
+            format!(" in {seconds:.2} s and {} slices: {counts}", counts.slices)
+        }
         None if status.has_loaded() => format!(" in {seconds:.2} s: {counts}"),
         None => String::new(),
     };
@@ -182,5 +189,9 @@ pub fn step_text(step: &StepRun) -> String {
     } else {
         String::new()
     };
-    format!("{glyph} {interface} {}{detail}{rejects}", status.word())
+    let kept = step.slicing.as_ref().filter(|it| it.done > 0 && it.done < it.total);
+    let kept = kept.map(|it| {
+        format!("\n  {} of its {} slices are loaded, and the next run goes on from there", it.done, it.total)
+    });
+    format!("{glyph} {interface} {}{detail}{}{rejects}", status.word(), kept.unwrap_or_default())
 }

@@ -1,6 +1,6 @@
 //! Stopping a run: its statements in flight are interrupted, and no further one starts.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ pub struct Cancel {
     connections: Mutex<Vec<(Arc<InterruptHandle>, Ending)>>,
     /// What the run has begun to wait for, until it has taken note.
     wait: Mutex<Option<String>>,
+    /// Counts down at each statement, and fails the one that brings it to zero.
+    fuse: AtomicU64,
 }
 
 impl Cancel {
@@ -29,6 +31,21 @@ impl Cancel {
 
     pub(super) fn check(&self) -> Result<()> {
         if self.is_asked() { Err(Error::Failed("it was cancelled".to_owned())) } else { Ok(()) }
+    }
+
+    pub(super) fn fail_after(&self, statements: u64) {
+        self.fuse.store(statements + 1, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_burnt(&self) -> bool {
+        self.fuse.load(Ordering::Relaxed) == 0
+    }
+
+    pub(super) fn burn(&self) -> Result<()> {
+        match self.fuse.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)) {
+            Ok(1) => Err(Error::Failed("a failure was injected".to_owned())),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn enlist(&self, connection: Arc<InterruptHandle>, ending: Ending) {

@@ -4,8 +4,11 @@ mod blame;
 mod browse;
 mod cancel;
 mod check;
+mod compare;
+mod course;
 mod deliver;
 mod detect;
+mod execute;
 mod export;
 mod history;
 mod inspect;
@@ -142,8 +145,8 @@ fn instant(text: &str, zone: chrono_tz::Tz) -> Option<DateTime<Utc>> {
 }
 
 /// Runs the example's own script, which writes its files into `folder`.
-pub fn make_example_data(folder: &Path, script: &str) -> Result<()> {
+pub fn make_example_data(folder: &Path, last_day: &str, script: &str) -> Result<()> {
     let connection = duckdb::Connection::open_in_memory()?;
-    connection.execute_batch(&sql::session::set_example_folder(&folder.to_string_lossy()))?;
+    connection.execute_batch(&sql::session::set_example(&folder.to_string_lossy(), last_day))?;
     Ok(connection.execute_batch(script)?)
 }

@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Sender};
 use std::time::Instant;
 
-use starwright_core::api::{Status, StepRun};
+use starwright_core::api::{AskRun, Status, StepRun};
 use starwright_core::flow::Flow;
 use starwright_core::order::Graph;
-use starwright_core::plan::{self, Statement};
+use starwright_core::plan::{self, Errand, Statement};
 use starwright_core::project::Table;
 
 use super::cancel::{Cancel, POLL};
@@ -56,7 +56,7 @@ fn tables(flow: &Flow) -> Tables {
     let (written, read): (Vec<_>, Vec<_>) =
         (written.collect(), flow.reads.iter().filter_map(|read| Some(read.table()?.identity())).collect());
     let used = [written.clone(), read].concat();
-    let trims = flow.target.as_ref().is_some_and(|target| target.strategy().word() == "aggregate");
+    let trims = flow.target.as_ref().is_some_and(|target| target.detail.is_some());
     Tables { changed: if trims { used.clone() } else { written }, used }
 }
 
@@ -83,6 +83,8 @@ impl Engine {
         let Prepared { flows, recorder, cancel, .. } = prepared;
         let (run, is_rehearsal, discard) =
             (recorder.run.id, recorder.run.ask.rehearse, recorder.run.ask.discard.clone());
+        let AskRun { reload, drop_rows: may_drop, .. } = recorder.run.ask;
+        let errand = if reload { Errand::Reload { may_drop } } else { Errand::Run };
         let mut waiting: BTreeMap<usize, Ready> = BTreeMap::new();
         for (position, (flow, files)) in flows.iter().zip(files).enumerate() {
             if recorder.run.steps[position].status == Status::Waiting {
@@ -106,8 +108,15 @@ impl Engine {
                     let record = recorder.step(position);
                     (record.status, record.offset) = (Status::Running, offset);
                     let (record, fork) = (record.clone(), session.fork());
-                    let worker =
-                        Worker { flow: &flows[position], position, run, is_rehearsal, cancel, sender: sender.clone() };
+                    let worker = Worker {
+                        flow: &flows[position],
+                        position,
+                        run,
+                        errand,
+                        is_rehearsal,
+                        cancel,
+                        sender: sender.clone(),
+                    };
                     thread().spawn_scoped(scope, move || worker.work(record, fork, ready)).at("a step's thread")?;
                     running += 1;
                     continue;
@@ -168,6 +177,7 @@ struct Worker<'a> {
     flow: &'a Flow,
     position: usize,
     run: i64,
+    errand: Errand,
     is_rehearsal: bool,
     cancel: &'a Cancel,
     sender: Sender<(usize, Report)>,
@@ -206,12 +216,14 @@ impl Worker<'_> {
         let before = target.map(|target| rehearse::before(session, target)).transpose()?;
         let mut sent = record.statements.len();
         let mut watch = |record: &mut StepRun, starting: Option<&Statement>| {
-            record.doing = starting.map(|statement| statement.name.clone());
+            let slice =
+                record.slicing.as_ref().filter(|it| it.total > 1).map(|it| format!("{it}: ")).unwrap_or_default();
+            record.doing = starting.map(|statement| format!("{slice}{}", statement.name));
             let statements = record.statements.get(sent..).unwrap_or_default().to_vec();
             sent = record.statements.len();
             self.send(Report::Going(StepRun { statements, ..without_statements(record) }, starting.cloned()));
         };
-        Step::new(self.flow, record).watched(&mut watch).load(session, files, self.run)?;
+        Step::new(self.flow, record).watched(&mut watch).load(session, files, self.run, self.errand)?;
         record.rehearsed =
             target.zip(before).map(|(target, rows)| rehearse::after(session, target, rows)).transpose()?;
         Ok(())

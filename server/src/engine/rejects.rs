@@ -6,7 +6,7 @@ use starwright_core::api::{
     AskDecision, AskRejects, Decision, Heading, Reject, RejectGroup, RejectStatus, Rejects, Rows, Selection,
 };
 use starwright_core::diagnostic::listed;
-use starwright_core::flow::{Flow, PENDING, Target};
+use starwright_core::flow::{Flow, Target, is_internal};
 use starwright_core::project::same_name;
 use starwright_core::sql::{DataType, rejects};
 
@@ -21,7 +21,7 @@ impl Engine {
         let Flow { target, body, diagnostics, .. } = Flow::analyse(&self.project, interface, &self.current_values()?);
         Ok((
             target.ok_or_else(|| Error::Invalid(self.project.locate(diagnostics)))?,
-            body.columns.into_iter().filter(|column| column != PENDING).collect(),
+            body.columns.into_iter().filter(|column| !is_internal(column)).collect(),
         ))
     }
 

@@ -9,17 +9,17 @@ use std::time::{Duration, Instant};
 use starwright_core::api::{AskRun, Run, Status, StepRun};
 use starwright_core::flow::{Flow, Values};
 use starwright_core::order::Graph;
-use starwright_core::plan::{self, Statement};
+use starwright_core::plan::Statement;
 use starwright_core::project::{Object, Plan, Strategy};
-use starwright_core::sql::{Mode, state};
+use starwright_core::sql::state;
 
 use super::Engine;
 use super::cancel::{Cancel, POLL};
+
 use super::pass::thread;
 use super::recorder::Recorder;
 use super::session::{Access, Session};
-use super::source::{Extent, Wanted};
-use super::step::{self, Step};
+use super::step::Step;
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 
@@ -42,6 +42,14 @@ impl Prepared {
     /// Setting it cancels the run.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
         self.cancel.is_asked.clone()
+    }
+
+    /// To show that a load survives a failure anywhere: fails the statement or commit that follows this many others.
+    /// The function says whether the run got that far.
+    pub fn fail_after(&self, statements: u64) -> impl Fn() -> bool + use<> {
+        let cancel = self.cancel.clone();
+        cancel.fail_after(statements);
+        move || cancel.has_burnt()
     }
 
     fn wait_for(&mut self, reason: String, progress: Progress) {
@@ -74,7 +82,12 @@ impl Engine {
         let (asked, earlier) = self.continuing(asked)?;
         let plan = self.plan_of(&asked.ask)?;
         let selectors = if asked.ask.plan.is_some() { &plan.run } else { &asked.ask.select };
-        let flows = self.selected(selectors, &self.values(&asked.ask.set, asked.as_of.as_deref())?)?;
+        let values = self.values(&asked.ask.set, asked.as_of.as_deref())?;
+        let flows = match &selectors[..] {
+            _ if !asked.ask.reload => self.selected(selectors, &values)?,
+            [name] if asked.ask.plan.is_none() && !name.contains('+') => vec![self.only(name, &values)?],
+            _ => return Err(Error::Usage("a reload is of one interface, and no other".to_owned())),
+        };
         self.begin(asked, flows, plan, earlier)
     }
 
@@ -107,11 +120,18 @@ impl Engine {
         })
     }
 
-    fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
+    pub(super) fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
         let names = self.interfaces_selected_by(selectors)?;
         let flows: Vec<Flow> = names.into_iter().map(|name| Flow::analyse(&self.project, name, values)).collect();
         let is_open_ended = selectors.is_empty() || selectors.iter().any(|selector| selector.contains('+'));
         self.refuse_errors(&flows, is_open_ended).map(|()| flows)
+    }
+
+    /// Without those that it refreshes.
+    pub(super) fn only(&self, interface: &str, values: &Values) -> Result<Flow> {
+        self.interfaces_selected_by(&[interface.to_owned()])?;
+        let flow = Flow::analyse(&self.project, interface, values);
+        self.refuse_errors(std::slice::from_ref(&flow), false).map(|()| flow)
     }
 
     pub fn execute(&self, mut prepared: Prepared, progress: Progress) -> Result<Run> {
@@ -232,28 +252,5 @@ impl Engine {
             outcome.err().map(|error| format!("`{}` has no default rows yet:\n{error}", flow.body.name))
         };
         Ok(flows.iter().zip(checks).filter_map(prepare).collect())
-    }
-
-    /// The statements that a run of this interface would execute now.
-    pub fn explain(&self, interface: &str, values: &Values) -> Result<Vec<Statement>> {
-        let mut flows = self.selected(&[interface.to_owned()], values)?;
-        flows.retain(|flow| interface.contains('+') || flow.body.name == interface);
-        let files = flows.iter().map(|flow| self.files(flow)).collect::<Result<Vec<_>>>()?;
-        let mut session = self.open(Access::Read, files.iter().flatten().flatten())?;
-        let (mut all, run) = (Vec::new(), self.history()?.next_id()?);
-        for (flow, files) in flows.iter().zip(&files) {
-            all.extend(step::migration(&session, flow, &[])?);
-            let reads = || flow.reads.iter().zip(files).enumerate();
-            let fetched = session.fetch(&Wanted::by_load(flow), Extent::Nothing)?;
-            all.extend(fetched.iter().map(|fetched| fetched.statement.clone()));
-            let observed = reads().map(|(index, (read, files))| match fetched.iter().find(|it| it.index == index) {
-                Some(fetched) => Ok(fetched.observed.clone()),
-                None => Ok(session.observe(read, files)?.or_as_declared(read)),
-            });
-            let observed = observed.collect::<Result<Vec<_>>>()?;
-            all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
-            all.extend(step::statements(&mut session, Mode::Strict, flow, &observed, run)?);
-        }
-        Ok(all)
     }
 }

@@ -42,6 +42,7 @@ pub fn text_rows(connection: &Connection, sql: &str) -> duckdb::Result<TextRows>
 /// The fields drop in this order, so the warehouse is closed before its lock is given up.
 pub struct Session {
     pub connection: Connection,
+    pub(super) zone: chrono_tz::Tz,
     answers: Answers,
     cancel: Arc<Cancel>,
     ending: Ending,
@@ -71,7 +72,8 @@ impl Engine {
         } else {
             self.start(access, reach, None)?
         };
-        let mut session = Session::on(seat, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
+        let mut session =
+            Session::on(seat, self.zone()?, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
         let watch = self.watch.as_ref().filter(|_| access != Access::Write);
         session._watching = watch.map(|watch| watch.over(&session.connection)).transpose()?;
         match session.state_format()? {
@@ -123,25 +125,30 @@ impl Session {
         self.seat.instance.lock.iter().for_each(|lock| lock.announce(holder));
     }
 
-    fn on(seat: Seat, cancel: Arc<Cancel>, sources: Sources) -> Result<Self> {
+    fn on(seat: Seat, zone: chrono_tz::Tz, cancel: Arc<Cancel>, sources: Sources) -> Result<Self> {
         let (connection, ending) = (seat.connect()?, Ending::default());
         cancel.enlist(connection.interrupt_handle(), ending.clone());
-        Ok(Self { connection, answers: Answers::default(), cancel, ending, _watching: None, seat, sources })
+        Ok(Self { connection, zone, answers: Answers::default(), cancel, ending, _watching: None, seat, sources })
     }
 
     /// Another connection to the same DuckDB, with its own transactions and temporary tables.
     pub fn fork(&self) -> Result<Self> {
-        Self::on(self.seat.clone(), self.cancel.clone(), self.sources.clone())
+        Self::on(self.seat.clone(), self.zone, self.cancel.clone(), self.sources.clone())
     }
 
     /// A fork that goes on when the run is cancelled.
     pub fn fork_apart(&self) -> Result<Self> {
-        Self::on(self.seat.clone(), Arc::default(), self.sources.clone())
+        Self::on(self.seat.clone(), self.zone, Arc::default(), self.sources.clone())
     }
 
     /// Fails once the run is cancelled. Long work that DuckDB can't interrupt asks this as it goes.
     pub fn go_on(&self) -> Result<()> {
         self.cancel.check()
+    }
+
+    /// Comes before each statement of a plan, and each commit.
+    pub(super) fn tempt_fate(&self) -> Result<()> {
+        self.cancel.burn()
     }
 
     /// Gives the number of rows that the statement changed.

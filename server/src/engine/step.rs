@@ -1,25 +1,28 @@
-//! Executes the plan of one interface, and keeps its log and counts.
+//! The load of one interface: read, stage, and then check and write each slice.
 
 use std::time::Instant;
 
-use starwright_core::api::{Executed, StepRun};
+use starwright_core::api::{Slicing, StepRun};
 use starwright_core::flow::Flow;
-use starwright_core::plan::{self, Counter, Effect, Phase, Skip, Statement, Stored, Tally};
+use starwright_core::plan::{self, Counter, Course, Errand, Phase, Statement, Stored, Tally};
 use starwright_core::sql::read::Observed;
-use starwright_core::sql::{Mode, state};
+use starwright_core::sql::work::Work;
+use starwright_core::sql::{Compiled, Mode, state};
 
 use super::observe::is_text;
 use super::session::Session;
-use super::source::{Extent, Wanted};
+use super::source::{Extent, Wanted, database};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 
+const LOGGED_SLICES: usize = 2;
+
 pub struct Step<'a> {
     flow: &'a Flow,
-    record: &'a mut StepRun,
-    tally: Tally,
+    pub(super) record: &'a mut StepRun,
+    pub(super) tally: Tally,
     /// The phase that is running, or that failed.
-    phase: Phase,
+    pub(super) phase: Phase,
     watch: Option<Watcher<'a>>,
 }
 
@@ -32,24 +35,15 @@ pub fn migration(session: &Session, flow: &Flow, discard: &[String]) -> Result<V
     flow.target.iter().flat_map(plan::shapes).map(migrate).collect::<Result<Vec<_>>>().map(|all| all.concat())
 }
 
-fn stored(session: &Session, flow: &Flow) -> Result<Stored> {
-    flow.target.as_ref().map_or_else(|| Ok(Stored::default()), |target| session.stored(&target.table))
+pub fn work<'a>(flow: &'a Flow, compiled: &'a Compiled, course: &'a Course) -> Result<Work<'a>> {
+    if !compiled.diagnostics.is_empty() {
+        return Err(Error::Invalid(compiled.diagnostics.clone()));
+    }
+    Work::new(flow, compiled, course).ok_or_else(|| Error::Usage(format!("`{}` has nothing to load", flow.body.name)))
 }
 
-/// The statements of a step, once its sources have been observed.
-pub fn statements(
-    session: &mut Session,
-    mode: Mode,
-    flow: &Flow,
-    observed: &[Observed],
-    run: i64,
-) -> Result<Vec<Statement>> {
-    let compiled = session.compile(mode, flow, observed);
-    if !compiled.diagnostics.is_empty() {
-        return Err(Error::Invalid(compiled.diagnostics));
-    }
-    let plan = plan::step(flow, observed, &compiled, &stored(session, flow)?, run);
-    plan.ok_or_else(|| Error::Usage(format!("`{}` has nothing to load", flow.body.name)))
+fn zero(session: &Session, counters: impl Iterator<Item = Counter>) -> Result<()> {
+    session.execute(&counters.map(|counter| state::set_count(counter, 0)).collect::<Vec<_>>().join(";")).map(drop)
 }
 
 impl<'a> Step<'a> {
@@ -61,7 +55,7 @@ impl<'a> Step<'a> {
         Self { watch: Some(watch), ..self }
     }
 
-    fn report(&mut self, starting: Option<&Statement>) {
+    pub(super) fn report(&mut self, starting: Option<&Statement>) {
         self.watch.iter_mut().for_each(|watch| watch(self.record, starting));
     }
 
@@ -70,27 +64,30 @@ impl<'a> Step<'a> {
     }
 
     /// `files` has those of each of the flow's reads.
-    pub fn load(mut self, session: &mut Session, files: &[Vec<DataFile>], run: i64) -> Result<()> {
-        let outcome =
-            self.read(session, files).and_then(|observed| match self.attempt(session, Mode::Strict, &observed, run) {
-                Err(_) if self.phase == Phase::Stage => self.attempt(session, Mode::Careful, &observed, run),
-                outcome => outcome,
-            });
-        let has_committed = self.phase > Phase::Write;
-        (self.record.counts, self.record.rejected_by) = (self.tally.counts(has_committed), self.tally.rejected_by);
+    pub fn load(mut self, session: &mut Session, files: &[Vec<DataFile>], run: i64, errand: Errand) -> Result<()> {
+        let outcome = self.read(session, files, errand).and_then(|(observed, course)| {
+            let (compiled, stored) = self.stage(session, &observed, &course)?;
+            self.write_slices(session, work(self.flow, &compiled, &course)?, stored, run)
+        });
         for sql in plan::clean_up(self.flow) {
             // This only frees memory, and must not make a step that has committed look failed.
             let _ = session.execute(&sql);
         }
-        if has_committed { outcome.at("the rows are loaded, but then") } else { outcome }
+        outcome
     }
 
-    fn read(&mut self, session: &Session, files: &[Vec<DataFile>]) -> Result<Vec<Observed>> {
-        let (mut all, fetched) = (Vec::new(), session.fetch(&Wanted::by_load(self.flow), Extent::All)?);
-        for (index, (read, files)) in self.flow.reads.iter().zip(files).enumerate() {
-            let observed = if let Some(fetched) = fetched.iter().find(|fetched| fetched.index == index) {
-                self.record.statements.push(fetched.executed());
-                fetched.observed.clone()
+    /// The course comes before the databases are read, so that they can leave out what was loaded, unless it depends
+    /// on their rows.
+    pub(super) fn read(
+        &mut self,
+        session: &mut Session,
+        files: &[Vec<DataFile>],
+        errand: Errand,
+    ) -> Result<(Vec<Observed>, Course)> {
+        let (flow, mut all) = (self.flow, Vec::new());
+        for (index, (read, files)) in flow.reads.iter().zip(files).enumerate() {
+            let observed = if database(read).is_some() {
+                Observed::Declared
             } else if is_text(files) {
                 session.read_files(index, read, files, &mut |statement, work| self.logged(statement, work))?
             } else {
@@ -104,17 +101,89 @@ impl<'a> Step<'a> {
             }
             all.push(observed);
         }
-        Ok(all)
+        let mut reads = flow.reads.iter().enumerate();
+        let must_wait = reads.any(|(index, read)| database(read).is_some() && plan::is_surveyed(flow, index));
+        let early = (!must_wait).then(|| session.course(flow, &all, errand)).transpose()?;
+        let unset = Course { errand, ..Course::default() };
+        for fetched in session.fetch(&Wanted::by_load(flow, early.as_ref().unwrap_or(&unset)), Extent::All)? {
+            self.record.statements.push(fetched.executed());
+            all[fetched.index] = fetched.observed;
+        }
+        let course = early.map_or_else(|| session.course(flow, &all, errand), Ok)?;
+        Ok((all, course))
     }
 
-    fn attempt(&mut self, session: &mut Session, mode: Mode, observed: &[Observed], run: i64) -> Result<()> {
-        let (salvage, plan): (Vec<_>, Vec<_>) = statements(session, mode, self.flow, observed, run)?
-            .into_iter()
-            .partition(|statement| statement.phase == Phase::Salvage);
-        self.tally = Tally::default();
-        state::SHARED_COUNTS
-            .iter()
-            .try_for_each(|counter| session.execute(&state::set_count(*counter, 0)).map(drop))?;
+    /// Fills the work table the quick way or, if that fails, so that bad values are traced.
+    pub(super) fn stage(
+        &mut self,
+        session: &mut Session,
+        observed: &[Observed],
+        course: &Course,
+    ) -> Result<(Compiled, Stored)> {
+        let stored =
+            self.flow.target.as_ref().map(|target| session.stored(&target.table)).transpose()?.unwrap_or_default();
+        let mut attempt = |step: &mut Self, mode: Mode| {
+            let compiled = session.compile(mode, step.flow, observed);
+            step.tally = Tally::default();
+            zero(session, state::SHARED_COUNTS.into_iter())?;
+            step.execute_all(session, &plan::stage(&work(step.flow, &compiled, course)?, observed, &stored))?;
+            Ok(compiled)
+        };
+        let compiled: Result<Compiled> = match attempt(self, Mode::Strict) {
+            Err(_) if self.phase == Phase::Stage => attempt(self, Mode::Careful),
+            outcome => outcome,
+        };
+        Ok((compiled?, stored))
+    }
+
+    fn write_slices(&mut self, session: &Session, mut work: Work, mut stored: Stored, run: i64) -> Result<()> {
+        let list = |it: Statement| self.logged(&it, || session.list(&it.sql).map(|days| (days, None)));
+        let days = plan::list_slices(&work).map(list).transpose()?.unwrap_or_default();
+        let days: Vec<_> = days.iter().filter_map(|day| day.parse().ok()).collect();
+        let (slices, start) = (work.course.slices(work.target, &days), Instant::now());
+        let slicing = |done: usize| {
+            let current = days.get(done).zip(work.target.load.slice).map(|(day, period)| (*day, period.label(*day)));
+            let pace = (done > 0).then(|| start.elapsed().as_secs_f64() / done as f64);
+            let seconds_left = pace.map(|pace| pace * (slices.len() - done) as f64).filter(|_| done < slices.len());
+            Slicing { done: done as u64, total: slices.len() as u64, current, seconds_left }
+        };
+        for (done, slice) in slices.iter().enumerate() {
+            (work.slice, self.record.slicing) = (*slice, (!days.is_empty()).then(|| slicing(done)));
+            let logged = self.record.statements.len();
+            let outcome = self.write(session, &work, &stored, run);
+            let has_committed = outcome.is_ok() || self.phase > Phase::Write;
+            self.record.counts += self.tally.counts(has_committed);
+            for (constraint, count) in &self.tally.rejected_by {
+                *self.record.rejected_by.entry(constraint.clone()).or_default() += count;
+            }
+            match (outcome, self.record.slicing.as_ref().and_then(|it| it.current.as_ref())) {
+                (Ok(()), _) => {}
+                (failure, _) if has_committed => return failure.at("the rows are loaded, but then"),
+                (failure, Some((_, label))) if slices.len() > 1 => return failure.at(format_args!("in {label}")),
+                (failure, _) => return failure,
+            }
+            if slice.end.is_some() {
+                self.abridge(logged, done);
+                stored.has_rejects |= self.tally.get(Counter::Collected) > 0;
+                self.tally.next_slice();
+                zero(session, state::SHARED_COUNTS.into_iter().filter(|counter| counter.is_of_slice()))?;
+            }
+        }
+        self.record.slicing = (slices.len() > 1).then(|| slicing(slices.len()));
+        Ok(())
+    }
+
+    /// Slices repeat the same statements, so of a long backfill the log keeps the text of the first few and the last.
+    fn abridge(&mut self, logged: usize, slice: usize) {
+        self.record.statements[logged..]
+            .iter_mut()
+            .filter(|_| slice >= LOGGED_SLICES)
+            .for_each(|it| it.sql = String::new());
+    }
+
+    fn write(&mut self, session: &Session, work: &Work, stored: &Stored, run: i64) -> Result<()> {
+        let (salvage, plan): (Vec<_>, Vec<_>) =
+            plan::write(work, stored, run).into_iter().partition(|statement| statement.phase == Phase::Salvage);
         let (outcome, reached) = (self.execute_all(session, &plan), self.phase);
         if let (Err(failure), Phase::Judge | Phase::Write) = (&outcome, reached) {
             let saved = self.execute_all(session, &salvage);
@@ -122,88 +191,5 @@ impl<'a> Step<'a> {
             saved.at(format_args!("{failure}\nand its rejects could not be saved"))?;
         }
         outcome
-    }
-
-    fn execute_all(&mut self, session: &Session, statements: &[Statement]) -> Result<()> {
-        for statements in statements.chunk_by(|a, b| a.phase == b.phase) {
-            let phase = statements[0].phase;
-            self.phase = phase;
-            if matches!(phase, Phase::Reindex | Phase::Index) {
-                session.seat.outlast_others();
-            }
-            let mut work = || loop {
-                let marked = self.tally.get(Counter::Marked);
-                statements.iter().try_for_each(|statement| self.execute(session, statement))?;
-                if phase != Phase::Settle || self.tally.get(Counter::Marked) == marked {
-                    return Ok(());
-                }
-            };
-            if phase.is_atomic() { session.atomically(work) } else { work() }?;
-        }
-        Ok(())
-    }
-
-    fn execute(&mut self, session: &Session, statement: &Statement) -> Result<()> {
-        let left_out = match &statement.skip {
-            Some(Skip::Without(counter)) if self.tally.get(*counter) == 0 => return Ok(()),
-            Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reason.clone()),
-            Some(Skip::Because(query)) => session.list(query)?.pop(),
-            Some(Skip::Always(reason)) => Some(reason.clone()),
-            Some(Skip::Without(_)) | None => None,
-        };
-        if left_out.is_some() {
-            self.record.statements.push(Executed {
-                name: statement.name.clone(),
-                sql: String::new(),
-                left_out,
-                rows: None,
-                seconds: 0.0,
-            });
-            return Ok(());
-        }
-        let sql = &statement.sql;
-        match &statement.effect {
-            Effect::None | Effect::Fill(_) => self.logged(statement, || session.execute(sql).map(|_| ((), None))),
-            Effect::Probe => match self.logged(statement, || session.execute(sql).map(|found| (found, Some(found))))? {
-                0 => Ok(()),
-                _ => Err(Error::Failed("a source has bad values".to_owned())),
-            },
-            Effect::Count(counter) => {
-                let rows = self.logged(statement, || session.execute(sql).map(|rows| (rows, Some(rows))))?;
-                let total = self.tally.add(*counter, rows);
-                if state::SHARED_COUNTS.contains(counter) && rows > 0 {
-                    session.execute(&state::set_count(*counter, total))?;
-                }
-                Ok(())
-            }
-            Effect::Breakdown => {
-                let rows = self.logged(statement, || session.rows(sql).map(|rows| (rows, None)))?;
-                let entry =
-                    |row: Vec<Option<String>>| Some((row.first()?.clone()?, row.get(1)?.as_ref()?.parse().ok()?));
-                self.tally.rejected_by = rows.into_iter().filter_map(entry).collect();
-                Ok(())
-            }
-            Effect::Guard | Effect::Protect(_) => {
-                let Some(problem) =
-                    self.logged(statement, || session.list(sql).map(|mut found| (found.pop(), None)))?
-                else {
-                    return Ok(());
-                };
-                if let Effect::Protect(column) = &statement.effect {
-                    self.record.would_discard.push(column.clone());
-                }
-                Err(Error::Failed(problem))
-            }
-        }
-    }
-
-    fn logged<T>(&mut self, statement: &Statement, work: impl FnOnce() -> Result<(T, Option<u64>)>) -> Result<T> {
-        self.report(Some(statement));
-        let start = Instant::now();
-        let outcome = work();
-        let (rows, seconds) = (outcome.as_ref().ok().and_then(|(_, rows)| *rows), start.elapsed().as_secs_f64());
-        let name = if outcome.is_ok() { statement.name.clone() } else { format!("{} (failed)", statement.name) };
-        self.record.statements.push(Executed { name, sql: statement.sql.clone(), left_out: None, rows, seconds });
-        outcome.map(|(value, _)| value)
     }
 }

@@ -44,7 +44,8 @@ impl Engine {
         names.iter().map(named).collect()
     }
 
-    /// Applies the active `static` constraints to all of a datastore's rows, and changes nothing.
+    /// Applies the active `static` constraints to all of a datastore's rows, compares them with a fresh read if an interface
+    /// loads it, and changes nothing.
     pub fn verify(&self, datastore: &DatastoreRef, values: &Values) -> Result<Verified> {
         let mut flow = Flow::of_constraints(&self.project, datastore, values);
         flow.uses.insert(Object::Datastore(datastore.clone()));
@@ -54,7 +55,7 @@ impl Engine {
         let count =
             compiled.read_count(0).ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
         if observed.first() == Some(&starwright_core::sql::read::Observed::Declared) {
-            return Ok(Verified { datastore: datastore.clone(), rows: None, findings: Vec::new() });
+            return Ok(Verified { datastore: datastore.clone(), rows: None, findings: Vec::new(), differences: None });
         }
         let columns = ("columns".to_owned(), "types, lengths and required values".to_owned(), compiled.bad_values(0));
         let constraints =
@@ -64,7 +65,11 @@ impl Engine {
             Ok(Finding { constraint, requires, broken, examples })
         };
         let findings = [columns].into_iter().chain(constraints).map(finding).collect::<Result<_>>()?;
-        Ok(Verified { datastore: datastore.clone(), rows: Some(session.count(&count)?), findings })
+        let rows = Some(session.count(&count)?);
+        drop(session);
+        let loader = self.project.interfaces.iter().find(|(_, interface)| interface.target.as_ref() == Some(datastore));
+        let differences = loader.map(|(name, _)| self.compare(name, values).map_err(|error| error.to_string()));
+        Ok(Verified { datastore: datastore.clone(), rows, findings, differences })
     }
 
     pub fn table_state(&self, reference: &DatastoreRef) -> Result<TableState> {
@@ -78,8 +83,13 @@ impl Engine {
         let session = self.open(Access::Read, [])?;
         let mut stored = Stored { has_state: true, ..session.stored(&table)? };
         stored.columns.retain(|column| !is_bookkeeping(&column.name));
-        let shape =
-            Shape { reference: reference.clone(), datastore: (**datastore).clone(), table, has_default_rows: false };
+        let shape = Shape {
+            reference: reference.clone(),
+            datastore: (**datastore).clone(),
+            table,
+            has_default_rows: false,
+            is_own: false,
+        };
         let mut state = TableState { exists: !stored.columns.is_empty(), ..TableState::default() };
         for statement in plan::migrate(&shape, &stored, &[]) {
             match statement.effect {

@@ -81,5 +81,6 @@ pub async fn detected(State(store): State<Store>, Body(body): Ask<AskDetected>) 
 }
 
 pub async fn sql(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Statement>>> {
-    with_engine(store, body.draft, move |engine| engine.explain(&body.ask.interface, &engine.current_values()?)).await
+    with_engine(store, body.draft, move |engine| Ok(engine.explain(&body.ask.interface, &engine.current_values()?)?.1))
+        .await
 }

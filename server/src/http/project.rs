@@ -6,12 +6,13 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::response::sse::{Event, KeepAlive, Sse};
+use chrono::NaiveDate;
 use futures_util::{Stream, StreamExt, stream};
 use starwright_core::api::{FileChange, Snapshot};
 
 use super::blocking;
 use super::reply::Body;
-use super::route::{GET, PUT, Route};
+use super::route::{GET, POST, PUT, Route};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -22,6 +23,8 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::reads(GET, "/api/project", snapshot, "The project's files"),
         Route::changes(PUT, "/api/files", save, "Save files, all or none; a stale `base` gives 409"),
+        Route::reads(GET, "/api/example", last_day, "The last day of the example's data, or null in another project"),
+        Route::changes(POST, "/api/example/advance", advance, "Move the example's data on by a day"),
         Route::reads(GET, "/api/events", events, "A stream that says when a project file has changed"),
     ]
 }
@@ -32,6 +35,14 @@ pub async fn snapshot(State(store): State<Store>) -> Result<Json<Snapshot>> {
 
 pub async fn save(State(store): State<Store>, Body(changes): Body<Vec<FileChange>>) -> Result<Json<Snapshot>> {
     blocking(move || store.save(&changes).and_then(|()| store.snapshot())).await.map(Json)
+}
+
+pub async fn last_day(State(store): State<Store>) -> Result<Json<Option<NaiveDate>>> {
+    blocking(move || Ok(store.last_example_day())).await.map(Json)
+}
+
+pub async fn advance(State(store): State<Store>) -> Result<Json<NaiveDate>> {
+    blocking(move || store.advance_example()).await.map(Json)
 }
 
 /// Says `changed` whenever a project file has.

@@ -5,8 +5,8 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
-    AskDatastore, AskDecision, AskExport, AskRejects, Draft, Drafted, ExportFormat, Exported, Rejects, TableState,
-    Verified,
+    AskDatastore, AskDecision, AskExport, AskInterface, AskRejects, Draft, Drafted, ExportFormat, Exported, Forecast,
+    Rejects, TableState, Verified,
 };
 
 use super::reply::Body;
@@ -23,7 +23,13 @@ pub fn routes() -> Vec<Route> {
         Route::reads(POST, "/api/rejects.csv", download, "An interface's rejects as a file"),
         Route::reads(POST, "/api/rejects.xlsx", workbook, "Rejects as an Excel workbook"),
         Route::changes(POST, "/api/rejects/decide", decide, "Correct, dismiss or reopen rejects"),
-        Route::reads(POST, "/api/verify", verify, "Check a datastore's stored rows"),
+        Route::reads(
+            POST,
+            "/api/verify",
+            verify,
+            "Check a datastore's stored rows, and compare them with their sources",
+        ),
+        Route::reads(POST, "/api/forecast", forecast, "What the next run of an interface will do"),
         Route::reads(POST, "/api/table", table, "What the next load will change in a table"),
     ]
 }
@@ -58,4 +64,8 @@ pub async fn verify(State(store): State<Store>, Body(body): Body<Drafted<AskData
 
 pub async fn table(State(store): State<Store>, Body(body): Body<Drafted<AskDatastore>>) -> Result<Json<TableState>> {
     with_engine(store, body.draft, move |engine| engine.table_state(&body.ask.datastore)).await
+}
+
+pub async fn forecast(State(store): State<Store>, Body(body): Body<Drafted<AskInterface>>) -> Result<Json<Forecast>> {
+    with_engine(store, body.draft, move |engine| engine.forecast(&body.ask.interface, &engine.current_values()?)).await
 }

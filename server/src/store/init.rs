@@ -3,20 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use rust_embed::Embed;
 use starwright_core::api::FileChange;
 use starwright_core::project::{Files, Location, Model, Object, Project};
 
-use super::Store;
-use crate::engine;
+use super::{Store, example};
+
 use crate::error::{Context, Error, Result};
 
-#[derive(Embed)]
-#[folder = "../examples/retail"]
-struct Example;
+pub(super) const DATA_FOLDER: &str = "data";
 
-const DATA_FOLDER: &str = "data";
-const DATA_SCRIPT: &str = "make_data.sql";
 const IGNORED: &str = "*.duckdb\n*.duckdb.wal\n*.starwright/\n.env\n";
 
 pub fn init(folder: &Path, is_example: bool) -> Result<Store> {
@@ -29,33 +24,21 @@ pub fn init(folder: &Path, is_example: bool) -> Result<Store> {
     }
     fs::create_dir_all(&data).at(data.display())?;
     let store = Store { root: folder.canonicalize().at(folder.display())?, context: None, own_context: None };
-    let changes = if is_example { example() } else { empty(&store.root) };
+    let changes = if is_example { example::files() } else { empty(&store.root) };
     store.save(&changes).map_err(|error| match error {
         Error::Conflict(files) => {
             Error::Exists(format!("{} exists already", files.into_keys().collect::<Vec<_>>().join(", ")))
         }
         other => other,
     })?;
-    if let Some(script) = Example::get(DATA_SCRIPT).filter(|_| is_example) {
-        engine::make_example_data(&store.root.join(DATA_FOLDER), &String::from_utf8_lossy(&script.data))?;
+    if is_example {
+        store.make_example_data(None)?;
     }
     let ignore = store.root.join(".gitignore");
     if !ignore.exists() {
         fs::write(&ignore, IGNORED).at(ignore.display())?;
     }
     Ok(store)
-}
-
-fn new_file(path: String, text: Option<String>) -> FileChange {
-    FileChange { path, base: None, text }
-}
-
-fn example() -> Vec<FileChange> {
-    let text = |path: &str| Example::get(path).map(|file| String::from_utf8_lossy(&file.data).into_owned());
-    Example::iter()
-        .filter(|path| Object::of_file(path).is_ok())
-        .map(|path| new_file(path.to_string(), text(&path)))
-        .collect()
 }
 
 fn empty(root: &Path) -> Vec<FileChange> {
@@ -68,5 +51,8 @@ fn empty(root: &Path) -> Vec<FileChange> {
     project.settings.time_zone = Some(zone.unwrap_or_else(|| project.settings.time_zone().to_owned()));
     project.models.insert("files".to_owned(), Model::new(Location::Files(DATA_FOLDER.to_owned())));
     project.models.insert("dw".to_owned(), Model::new(Location::Schema("dw".to_owned())));
-    project.objects().map(|object| new_file(object.file(), project.text_of(&object))).collect()
+    project
+        .objects()
+        .map(|object| FileChange { path: object.file(), base: None, text: project.text_of(&object) })
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! A project's folder: its files, read whole and saved atomically.
 
+mod example;
 mod init;
 mod save;
 mod versions;

@@ -25,6 +25,16 @@ fn the_example_is_sound_and_loads() {
     let totals = "SELECT sum(amount) > 0 AND sum(amount) = (SELECT sum(revenue) FROM dw.sales_by_month) AS agree FROM dw.fact_sales";
     assert_eq!(said(&call(&["query", totals, "--format", "csv"])), "agree\ntrue\n");
     assert_eq!(sandbox.cli(&["init", "shop"]).status.code(), Some(1));
+
+    assert!(said(&call(&["advance"])).contains("2026-01-01"));
+    assert_eq!(call(&["verify"]).status.code(), Some(1));
+    let next = said(&call(&["run"]));
+    let line = |step: &str| next.lines().find(|line| line.contains(step)).unwrap();
+    assert!(line("dim_customer").contains(" 1 inserted") && line("fact_orders").contains(" 3 inserted"), "{next}");
+    assert!(line("stock_by_month").contains(" updated") && line("sales_by_month").contains(" inserted"), "{next}");
+    let verified = call(&["verify"]);
+    assert!(verified.status.success(), "{}", said(&verified));
+    assert_eq!(sandbox.cli(&["advance"]).status.code(), Some(2));
 }
 
 #[test]

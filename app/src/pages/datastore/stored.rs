@@ -2,12 +2,12 @@
 
 use futures::FutureExt;
 use leptos::prelude::*;
-use starwright_core::api::{AskDatastore, Finding, IndexState, TableState, Verified};
+use starwright_core::api::{AskDatastore, IndexState, TableState, Verified};
 
 use super::Form;
 use crate::server;
 use crate::state::{Derived, Latest, latest};
-use crate::ui::{button, counted, failure, heading, hint};
+use crate::ui::{button, failure, heading, hint, verified};
 
 impl Form {
     /// Changes whenever the datastore or its data does.
@@ -66,34 +66,14 @@ pub fn verify(form: Form) -> AnyView {
         store.data.track();
         asked.set(None);
     });
-    let shown = move || {
-        match found.fresh() {
+    let shown = move || match found.fresh() {
         None => found.is_busy.get().then(|| hint("Verifying…")),
         Some(Err(error)) => Some(failure(error)),
-        Some(Ok(Verified { rows: None, .. })) => Some(hint("Nothing is stored yet.")),
-        Some(Ok(Verified { rows: Some(rows), findings, .. })) => Some(
-            view! { {hint(format!("Checked {}.", counted(rows, "row")))}<ul class="findings">{findings.into_iter().map(finding).collect_view()}</ul> }.into_any(),
-        ),
-    }
+        Some(Ok(found)) => Some(verified(found)),
     };
     view! {
         <div class="buttons">{button("Verify stored rows", move || asked.set(watched.get_untracked()))}</div>
         <div role="status">{shown}</div>
-    }
-    .into_any()
-}
-
-fn finding(Finding { constraint, requires, broken, examples }: Finding) -> AnyView {
-    let (class, outcome) = if broken == 0 {
-        ("state ok", "✓ holds".to_owned())
-    } else {
-        ("state error", format!("✕ broken by {}", counted(broken, "row")))
-    };
-    view! {
-        <li>
-            <span class=class>{outcome}</span>" "<b>{constraint}</b>" "<span class="soft">{requires}</span>
-            {examples.into_iter().map(|example| view! { <small>{example}</small> }).collect_view()}
-        </li>
     }
     .into_any()
 }

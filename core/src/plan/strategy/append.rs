@@ -1,16 +1,22 @@
 //! Adds rows, skipping keys that are there.
 
-use super::Writing;
+use super::{Writing, changes, missing, rows};
 use crate::plan::{Counter, Statement};
 use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work) -> Writing {
-    let rekey =
-        work.rekey().map(|sql| Statement::write("Give stored rows what their lookups now find", sql, Counter::Updated));
-    let insert = Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted);
+    if work.course.is_reload() {
+        let (preparations, mut statements) = rows::make_equal(work);
+        statements.extend(missing::emptiness(work));
+        return Writing { outcome: Outcome::default(), preparations, statements };
+    }
+    let update = |name: &str, sql: Option<String>| sql.map(|sql| Statement::write(name, sql, Counter::Updated));
     let given = work.repairs(true).into_iter();
     let given = given.map(|sql| Statement::write("Look up again those that the source gave", sql, Counter::Updated));
-    let statements = super::repairs(work).chain(given).chain(rekey).chain([insert]).collect();
-    let outcome = Outcome { written: work.is_not_stored(), kept: Some(work.all_stored()) };
-    Writing { outcome, carries_rejects: true, preparations: Vec::new(), statements }
+    let statements = (super::repairs(work).chain(given))
+        .chain(update("Give stored rows what their lookups and changed mappings now give", work.rekey()))
+        .chain([Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)]);
+    let written = work.is_not_stored().into_iter().chain(work.is_latest()).reduce(|a, b| format!("{a} AND {b}"));
+    let outcome = Outcome { written, kept: Some(work.all_stored()) };
+    Writing { outcome, preparations: changes::keep_the_latest(work).collect(), statements: statements.collect() }
 }

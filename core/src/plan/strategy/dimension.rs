@@ -1,6 +1,6 @@
 //! A merge with surrogate keys, which can keep the history of each member. A hierarchy is a dimension too.
 
-use super::{Writing, missing};
+use super::{Writing, changes, missing};
 use crate::plan::{Counter, Phase, Statement};
 use crate::project::Missing;
 use crate::sql::work::Work;
@@ -9,24 +9,41 @@ use crate::sql::work::Work;
 pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
     let removal = missing::removal(work, is_spared);
     let count = |name: &str, sql: String, counter: Counter| Statement::write(name, sql, counter);
-    let mut statements = vec![
-        Statement::new(Phase::Write, "Work out the rows of each member that changed", work.build_versions()),
+    let (mut preparations, is_versioned) = (removal.checks, work.target.datastore.validity().is_some());
+    preparations.extend(changes::bad_ones(work).filter(|_| !is_versioned).into_iter().chain(changes::gather(work)));
+    let replaced = work.supersede_by_changes();
+    preparations.extend(
+        replaced.map(|sql| changes::superseding(Phase::Collect, "Set aside those that later ones replace", sql)),
+    );
+    let mut statements = Vec::from_iter(
+        work.remove_deleted_members().map(|sql| count("Remove the deleted members", sql, Counter::Removed)),
+    );
+    statements.extend([
+        versions(work, Phase::Write),
         count("Count the new ones", work.count_new_versions(), Counter::Inserted),
         count("Count the changed ones", work.count_changed_versions(), Counter::Updated),
-    ];
+    ]);
+    let ends_members = work.target.load.deletes;
+    statements
+        .extend(ends_members.then(|| count("Count the deleted ones", work.count_removed_versions(), Counter::Removed)));
+    statements.extend(changes::remember(work));
     statements.extend(
         work.count_outdated().map(|sql| count("Count the changes that later ones replace", sql, Counter::Outdated)),
     );
     statements.push(Statement::new(Phase::Write, "Write the rows that differ", work.write_versions()));
     statements.extend(work.remember_last_key().map(|sql| Statement::new(Phase::Write, "Remember the last key", sql)));
-    statements.push(Statement::new(Phase::Write, "Remember the mapped columns", work.remember_columns()));
+
     statements.extend(work.remember_instant().map(|sql| Statement::new(Phase::Write, "Remember the instant", sql)));
     // Closing a version is part of working them out.
-    if work.target.load.missing == Missing::Close && work.target.datastore.validity().is_some() {
+    if work.missing() == Missing::Close && is_versioned {
         statements.push(count("Count the closed ones", work.count_closed_versions(), Counter::Deleted));
     } else {
         statements.extend(removal.write);
     }
     let outcome = work.current_members(&removal.kept);
-    Writing { outcome, carries_rejects: removal.carries_rejects, preparations: removal.checks, statements }
+    Writing { outcome, preparations, statements }
+}
+
+pub fn versions(work: &Work, phase: Phase) -> Statement {
+    Statement::new(phase, "Work out the rows of each member that changed", work.build_versions())
 }

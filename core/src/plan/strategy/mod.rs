@@ -1,11 +1,18 @@
 //! How checked rows reach the target. Each strategy is one file.
 
+mod aggregate;
 mod append;
+mod changes;
 mod dimension;
 mod hierarchy;
 mod merge;
 mod missing;
 mod replace;
+mod rows;
+mod snapshot;
+
+pub use aggregate::trimming;
+pub use dimension::versions;
 
 use super::Statement;
 use crate::project::Strategy;
@@ -14,8 +21,6 @@ use crate::sql::work::{Outcome, Work};
 pub struct Writing {
     /// Constraints are checked against this.
     pub outcome: Outcome,
-    /// Whether a reject is tried again once the source no longer has its row.
-    pub carries_rejects: bool,
     /// What must happen before the constraints are checked.
     pub preparations: Vec<Statement>,
     pub statements: Vec<Statement>,
@@ -29,11 +34,15 @@ fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
 }
 
 pub fn writing(work: &Work) -> Writing {
-    match work.target.strategy() {
+    match work.target.load.strategy {
+        // A reload puts right what an append would skip.
+        Strategy::Append if work.course.is_reload() && work.target.key.is_some() => merge::writing(work),
         Strategy::Replace => replace::writing(work),
         Strategy::Append => append::writing(work),
         Strategy::Merge => merge::writing(work),
         Strategy::Dimension => dimension::writing(work, None),
         Strategy::Hierarchy => hierarchy::writing(work),
+        Strategy::Snapshot => snapshot::writing(work),
+        Strategy::Aggregate => aggregate::writing(work),
     }
 }

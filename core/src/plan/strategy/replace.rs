@@ -1,6 +1,6 @@
 //! Swaps the whole content.
 
-use super::Writing;
+use super::{Writing, changes};
 use crate::plan::{Counter, Statement};
 use crate::sql::work::{Outcome, Work};
 
@@ -11,5 +11,6 @@ pub fn writing(work: &Work) -> Writing {
     }
     statements.push(Statement::write("Delete the stored rows", work.delete_all(), Counter::Deleted));
     statements.push(Statement::write("Insert the rows", work.insert(None), Counter::Inserted));
-    Writing { outcome: Outcome::default(), carries_rejects: false, preparations: Vec::new(), statements }
+    let outcome = Outcome { written: work.is_latest(), kept: None };
+    Writing { outcome, preparations: changes::keep_the_latest(work).collect(), statements }
 }

@@ -6,6 +6,7 @@ mod condition;
 mod pushdown;
 mod select;
 mod types;
+mod watermark;
 
 pub use catalogue::{Key, KeyKind, SourceColumn, SourceTable};
 pub use pushdown::{Pushdown, Pushed};

@@ -80,7 +80,7 @@ impl Pushdown {
 }
 
 /// Whether the source is under `input`, and no join on the way puts NULLs in place of a row that it lacks.
-fn is_preserved(branch: &Branch, input: Input, source: usize) -> bool {
+pub(super) fn is_preserved(branch: &Branch, input: Input, source: usize) -> bool {
     match input {
         Input::Source(own) => own == source,
         Input::Join(index) => {

@@ -1,7 +1,8 @@
 columns:
-  customer_id: INTEGER
+  customer_key: {type: BIGINT, role: surrogate_key}
+  customer_id: {type: INTEGER, role: natural_key}
   name: {type: VARCHAR, required: true}
-  city: VARCHAR
+  city: {type: VARCHAR, on_change: add_row}
   segment: VARCHAR
-constraints:
-  pk_dim_customer: {primary_key: [customer_id]}
+  valid_from: {type: TIMESTAMP, role: valid_from}
+  valid_to: {type: TIMESTAMP, role: valid_to}

@@ -1,7 +1,6 @@
 columns:
-  month: DATE
+  month: {type: DATE, role: period}
   category: VARCHAR
   revenue: DECIMAL(14,2)
-  rank: INTEGER
 constraints:
   pk_sales_by_month: {primary_key: [month, category]}

@@ -4,7 +4,7 @@ columns:
   name: VARCHAR
   city: VARCHAR
   segment: VARCHAR
-  joined_on: DATE
+  updated_on: DATE
 filters:
   - segment <> 'test'
 constraints:

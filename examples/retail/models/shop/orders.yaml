@@ -3,6 +3,7 @@ columns:
   id: INTEGER
   customer_id: INTEGER
   ordered_at: TIMESTAMP
+  shipped_at: TIMESTAMP
   status: VARCHAR
 constraints:
   pk_orders: {primary_key: [id]}

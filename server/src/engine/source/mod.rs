@@ -9,7 +9,7 @@ use std::time::Instant;
 use starwright_core::api::{Executed, Heading};
 use starwright_core::diagnostic::nearest;
 use starwright_core::flow::{Flow, Read};
-use starwright_core::plan::{self, Statement};
+use starwright_core::plan::{self, Course, Statement};
 use starwright_core::project::{Database, Location, same_name};
 use starwright_core::sql::DataType;
 use starwright_core::sql::read::Observed;
@@ -100,8 +100,9 @@ pub struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     /// What a load of the flow needs.
-    pub fn by_load(flow: &'a Flow) -> Vec<Self> {
-        let wanted = |(index, read)| Self { index, read, pushdown: Pushdown::of(flow, index) };
+    pub fn by_load(flow: &'a Flow, course: &Course) -> Vec<Self> {
+        let wanted =
+            |(index, read)| Self { index, read, pushdown: Pushdown::of(flow, index).within(flow, index, course) };
         flow.reads.iter().enumerate().filter(|(_, read)| database(read).is_some()).map(wanted).collect()
     }
 }

@@ -139,3 +139,25 @@ filters: [o.total > 5, r.refund IS NULL]\nmappings: {id: o.id}";
     let pushed: Vec<_> = boxes.iter().filter(|it| it.kind == Kind::Pushed).map(|it| it.lines.join("; ")).collect();
     assert_eq!(pushed, ["3 of 4 columns; ▽ status <> 'void'; ▽ o.total > 5", "2 of 2 columns"]);
 }
+
+#[test]
+fn the_watermark_runs_in_postgres() {
+    let script = "CREATE TABLE logged_feed (id int, changed timestamptz);
+        INSERT INTO logged_feed VALUES (1, '2024-01-01 09:00Z'), (2, '2024-03-05 09:00:00.5Z');";
+    let source = Source::new(System::Postgres, script);
+    source.ends(0, &["reverse", "db"]);
+    let (columns, body) =
+        ("columns: {id: {type: INTEGER, role: natural_key}}", "sources: {f: db.logged_feed}\nmappings: {id: f.id}");
+    source.interface("t", columns, body, "strategy: merge, changed_on: f.changed, lookback: 1 day");
+    source.ends(0, &["run"]);
+    source.sql("INSERT INTO logged_feed VALUES (3, '2024-03-04 09:00:00.5Z'), (4, '2024-03-04 09:00Z'), (5, NULL);");
+    source.ends(0, &["run"]);
+    assert_eq!(source.project.query("SELECT id FROM dw.t ORDER BY id"), ["1", "2", "3", "5"]);
+    let last_read =
+        || source.log().lines().rfind(|line| line.contains("COPY") && line.contains("logged_feed")).unwrap().to_owned();
+    assert_has(&last_read(), &[r#""changed" >= TIMESTAMPTZ '2024-03-04"#, r#""changed" IS NULL"#]);
+
+    source.ends(0, &["reload", "t"]);
+    assert!(!last_read().contains("WHERE"));
+    assert_eq!(source.project.query("SELECT count(*) FROM dw.t"), ["5"]);
+}

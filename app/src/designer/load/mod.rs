@@ -1,13 +1,25 @@
 //! The Load tab: how the rows get into the target, in plain words.
 
+mod forecast;
+mod repair;
+mod time;
+
 use leptos::prelude::*;
-use starwright_core::diagnostic::Place;
-use starwright_core::edit::{Edit, InterfaceEdit};
-use starwright_core::project::{Missing, Object, SiblingOrder, Strategy};
+use starwright_core::edit::{InterfaceEdit, LoadEdit};
+use starwright_core::project::{Missing, SiblingOrder, Strategy};
 
 use super::Designer;
 use crate::pages::datastore::{ColumnForm, changes};
-use crate::ui::{button, checkbox, each, expression, heading, hint, keyed, problem_list, text_field, when};
+use crate::ui::{button, checkbox, each, heading, hint, keyed, problem_list, text_field, when};
+
+fn change(designer: Designer, edit: LoadEdit) {
+    designer.edit_interface(InterfaceEdit::Load(edit));
+}
+
+/// Whether the strategy has a use for this setting.
+fn takes(designer: Designer, key: &str) -> bool {
+    designer.interface(|it| it.load.strategy.is_some_and(|strategy| strategy.takes(key)))
+}
 
 fn explained(strategy: Strategy) -> (&'static str, &'static str) {
     match strategy {
@@ -16,6 +28,12 @@ fn explained(strategy: Strategy) -> (&'static str, &'static str) {
         Strategy::Merge => ("Merge", "Update the rows whose key is there, and add the others. Needs a key."),
         Strategy::Dimension => ("Dimension", "Give each member a lasting key, and keep its history."),
         Strategy::Hierarchy => ("Hierarchy", "A dimension whose members have parents."),
+        Strategy::Snapshot => {
+            ("Snapshot", "Keep a row for each key and period, such as a balance at each month's end.")
+        }
+        Strategy::Aggregate => {
+            ("Aggregate", "Sum a table of the warehouse by period, and trim its old rows if wanted.")
+        }
     }
 }
 
@@ -30,7 +48,7 @@ fn missing_explained(missing: Missing) -> (&'static str, &'static str) {
 fn missing_rows(designer: Designer) -> AnyView {
     let one = move |&missing: &Missing| {
         let is_chosen = move || designer.interface(|it| it.load.missing == missing);
-        let choose = move |_| designer.edit_interface(InterfaceEdit::SetMissing(missing));
+        let choose = move |_| change(designer, LoadEdit::Missing(missing));
         option(
             view! { <input type="radio" name="missing" prop:checked=is_chosen on:change=choose /> }.into_any(),
             missing_explained(missing),
@@ -45,26 +63,15 @@ fn missing_rows(designer: Designer) -> AnyView {
 
 /// The settings of a dimension or hierarchy.
 fn members(designer: Designer) -> AnyView {
-    let (app, interface) = (designer.app, designer.site.get().interface);
+    let app = designer.app;
     let lacks_key =
         move || app.store.with(|p| designer.site.read().target(p).is_some_and(|(_, it)| !it.is_dimension()));
     let add_key =
         move || button("Add a surrogate key", move || designer.edit_interface(InterfaceEdit::AddSurrogateKey));
-    let changed_on = expression(
-        app,
-        "Changed on",
-        Place::new(Object::Interface(interface.clone()).file()).at("load").at("changed_on"),
-        designer.analysis.problems,
-        move || designer.interface(|it| it.load.changed_on.clone()).unwrap_or_default(),
-        move |text| Some(Edit::Interface(interface.clone(), InterfaceEdit::ChangedOn(text))),
-    );
     view! {
         {heading("Columns")}
         {designer.target_form().roles()}
         {when(lacks_key, add_key)}
-        {heading("Changed on")}
-        {hint("An expression for when a row changed in the source. Without one, the time of the run serves.")}
-        <div class="changed-on">{changed_on}</div>
         {when(move || designer.interface(|it| it.load.strategy == Some(Strategy::Hierarchy)), move || siblings(designer))}
     }
     .into_any()
@@ -73,7 +80,7 @@ fn members(designer: Designer) -> AnyView {
 fn siblings(designer: Designer) -> AnyView {
     let one = move |&order: &SiblingOrder| {
         let is_chosen = move || designer.interface(|it| it.load.order == order);
-        let choose = move |_| designer.edit_interface(InterfaceEdit::OrderSiblings(order));
+        let choose = move |_| change(designer, LoadEdit::OrderSiblings(order));
         let words = match order {
             SiblingOrder::Name => ("By name", "The children of a member are sorted."),
             SiblingOrder::Input => ("As in the source", "They keep the order of their rows."),
@@ -115,7 +122,7 @@ pub fn view(designer: Designer) -> AnyView {
 fn with_target(designer: Designer) -> AnyView {
     let strategy = move |&strategy: &Strategy| {
         let is_chosen = move || designer.interface(|it| it.load.strategy == Some(strategy));
-        let choose = move |_| designer.edit_interface(InterfaceEdit::SetStrategy(strategy));
+        let choose = move |_| change(designer, LoadEdit::Strategy(strategy));
         option(
             view! { <input type="radio" name="strategy" prop:checked=is_chosen on:change=choose /> }.into_any(),
             explained(strategy),
@@ -124,11 +131,13 @@ fn with_target(designer: Designer) -> AnyView {
     let has_members = move || designer.interface(|it| it.load.strategy.is_some_and(Strategy::has_members));
     let problems = move || {
         let mut found = designer.analysis.problems.get();
-        // The editor of `changed_on` shows its own.
-        let has_editor = has_members();
+        // The editor of an expression shows its own.
+        let has_editor =
+            |key: &str| ["changed_on", "sequence", "delete_when", "date"].contains(&key) && takes(designer, key);
         found.retain(|found| match &found.place.path[..] {
-            [load, key] if key == "changed_on" => load == "load" && !has_editor,
-            path => path.first().is_some_and(|key| key == "load"),
+            [load, key] if key == "sequence" => load == "load",
+            [load, key, ..] => load == "load" && !has_editor(key),
+            path => path == ["load"],
         });
         problem_list(&found, |_| None)
     };
@@ -146,36 +155,39 @@ fn with_target(designer: Designer) -> AnyView {
     let words = ("Allow an empty load", "Otherwise a load with no rows fails rather than empty the table.");
     let allow_empty = checkbox(
         words.0,
-        move || designer.interface(|it| it.load.allow_empty),
+        move || designer.interface(|it| it.load.allow_empty == true),
         move |is| {
-            designer.edit_interface(InterfaceEdit::AllowEmpty(is));
+            change(designer, LoadEdit::AllowEmpty(is));
         },
     );
     let statistics =
         ("Gather statistics", "They help DuckDB to plan joins. A load gathers them only when they are due.");
     let analyze = checkbox(
         statistics.0,
-        move || designer.interface(|it| it.load.analyze),
-        move |is| designer.edit_interface(InterfaceEdit::Analyze(is)),
+        move || designer.interface(|it| it.load.analyze != false),
+        move |is| change(designer, LoadEdit::Analyze(is)),
     );
     let dependents = ("Refresh dependents", "A run of this interface also runs those that read its target.");
     let refresh = checkbox(
         dependents.0,
         move || designer.interface(|it| it.load.refresh_dependents),
-        move |is| designer.edit_interface(InterfaceEdit::RefreshDependents(is)),
+        move |is| change(designer, LoadEdit::RefreshDependents(is)),
     );
-    let limit = move || designer.interface(|it| it.load.max_rejects.to_string());
-    let limit = text_field("Most rejects", limit, move |text| designer.edit_interface(InterfaceEdit::MaxRejects(text)));
+    let limit = move || designer.interface(|it| it.load.max_rejects.text());
+    let limit = text_field("Most rejects", limit, move |text| change(designer, LoadEdit::MaxRejects(text)));
     view! {
+        {forecast::view(designer)}
+        {repair::view(designer)}
         {changes(designer.target_form().table_state())}
         {heading("Strategy")}
         <div role="radiogroup" aria-label="Strategy">{Strategy::ALL.iter().map(strategy).collect_view()}</div>
         {problems}
         {heading("Key")}
-        {hint("The columns that tell one row from another. Two different rows with one key are both rejected, unless a dimension can tell when each changed.")}
+        {hint("The columns that tell one row from another. Two different rows with one key are both rejected, unless Changed on or Sequence puts them in order.")}
         <div class="chips" role="group" aria-label="Key">{each(columns, key)}</div>
         {when(has_members, move || members(designer))}
-        {when(move || has_members() || designer.interface(|it| it.load.strategy == Some(Strategy::Merge)), move || missing_rows(designer))}
+        {time::view(designer)}
+        {when(move || takes(designer, "missing"), move || missing_rows(designer))}
         {heading("Rejects")}
         <label class="check">
             "Fail, and write nothing, if more rows than this are rejected:"{limit.attr("size", 9)}

@@ -1,0 +1,177 @@
+//! The columns that a load keeps for itself, and the settings that fill some of them as if they were mappings.
+
+use std::sync::Arc;
+
+use super::analyse::Analyser;
+use super::{Body, Branch, Level, Mapping, Scope, Target};
+use crate::diagnostic::{Diagnostic, Place, Severity};
+use crate::expr::Expression;
+use crate::project::{Column, Dataset, Datastore, Interface, Role, SetOperator, Strategy, find};
+use crate::sql::DataType;
+
+/// When the row changed.
+pub const CHANGED_ON: &str = "_changed_on";
+/// Whether the row deletes its key.
+pub const DELETES: &str = "_deletes";
+/// The times at which the source showed this version, which is how a late change finds its place.
+pub const SEEN: &str = "_seen";
+/// A member's place among its siblings, in the order of the input.
+pub const ORDER: &str = "_order";
+/// For a fact that a lookup keyed to -99: what it takes to look it up again.
+pub const PENDING: &str = "_pending";
+/// With a number: one value of `sequence`, as bytes that sort as the values do.
+const SEQUENCE: &str = "_sequence_";
+/// With a number: the time at which a lookup looked.
+const AT: &str = "_at_";
+
+pub fn sequence_column(position: usize) -> String {
+    format!("{SEQUENCE}{}", position + 1)
+}
+
+fn is_numbered(column: &str, stem: &str) -> bool {
+    let parts = column.split_at_checked(stem.len());
+    parts.is_some_and(|(start, number)| start.eq_ignore_ascii_case(stem) && number.parse::<u32>().is_ok())
+}
+
+pub fn is_sequence(column: &str) -> bool {
+    is_numbered(column, SEQUENCE)
+}
+
+pub fn is_lookup_time(column: &str) -> bool {
+    is_numbered(column, AT)
+}
+
+pub fn is_bookkeeping(column: &str) -> bool {
+    is_internal(column) || [CHANGED_ON, DELETES, SEEN, ORDER].iter().any(|own| own.eq_ignore_ascii_case(column))
+}
+
+/// Whether its values would mean nothing to a user.
+pub fn is_internal(column: &str) -> bool {
+    column.eq_ignore_ascii_case(PENDING) || is_sequence(column) || is_lookup_time(column)
+}
+
+impl Target {
+    /// The target's table: the declared columns, and the load's own.
+    pub fn stored(&self) -> Datastore {
+        let mut stored = Datastore::clone(&self.datastore);
+        stored.columns.retain(|name, _| !self.unstored.contains(name));
+        stored
+    }
+
+    pub(super) fn add_column(&mut self, name: &str, data_type: &str, is_stored: bool) {
+        Arc::make_mut(&mut self.datastore).columns.insert(name.to_owned(), Column::new(DataType::reported(data_type)));
+        self.unstored.extend((!is_stored).then(|| name.to_owned()));
+    }
+
+    /// Whether each stored row says when it changed, so that an older version can't overwrite it.
+    pub fn stores_order(&self) -> bool {
+        self.load.strategy == Strategy::Snapshot || (self.load.strategy == Strategy::Merge && self.load.is_timed)
+    }
+
+    /// Adds the columns that put the changes of a key in order.
+    pub(super) fn add_change_columns(&mut self) {
+        let is_stored = self.stores_order();
+        if self.load.is_timed || is_stored {
+            self.add_column(CHANGED_ON, "TIMESTAMP", is_stored);
+        }
+        (0..self.load.sequence).for_each(|position| self.add_column(&sequence_column(position), "BLOB", is_stored));
+        if self.load.deletes {
+            self.add_column(DELETES, "BOOLEAN", false);
+        }
+    }
+
+    pub fn period_column(&self) -> Option<&String> {
+        self.datastore.with_role(Role::Period).map(|(name, _)| name).filter(|_| self.load.strategy.has_periods())
+    }
+}
+
+/// An expression under `load`, which every dataset computes for a column of the result.
+pub(super) struct Shared<'a> {
+    pub column: String,
+    place: Place,
+    text: &'a str,
+    /// The column that the first dataset maps to the same expression.
+    twin: Option<&'a String>,
+}
+
+pub(super) fn shared<'a>(place: &Place, interface: &'a Interface, target: &Target) -> Vec<Shared<'a>> {
+    let bare = |text: &str| text.split_whitespace().collect::<String>().to_lowercase();
+    let one = |(key, position, text): (&str, Option<usize>, &'a String)| {
+        let column = match key {
+            "changed_on" => CHANGED_ON.to_owned(),
+            "delete_when" => DELETES.to_owned(),
+            "date" => target.period_column().filter(|_| target.load.strategy == Strategy::Aggregate)?.clone(),
+            _ => sequence_column(position?),
+        };
+        let twin = interface.datasets.first()?.mappings.iter().find(|(_, mapped)| bare(mapped) == bare(text));
+        let place = position.into_iter().fold(place.at(key), |place, position| place.at(position));
+        Some(Shared { column, place, text, twin: twin.map(|(column, _)| column) })
+    };
+    interface.load.expressions().filter_map(one).collect()
+}
+
+/// Whether a dataset of `combine` computes a setting as it is written: it has all the columns that it names.
+pub fn computes(scope: &Scope, text: &str) -> bool {
+    let resolves = |expression: Expression| {
+        expression.references.iter().all(|reference| scope.resolve(reference, &Place::default()).is_ok())
+    };
+    Expression::parse(text).is_ok_and(resolves)
+}
+
+impl Analyser<'_> {
+    /// What a dataset computes for a setting. `None` means NULL.
+    pub(super) fn shared_text<'t>(
+        &mut self,
+        shared: &Shared<'t>,
+        (position, dataset, scope): (usize, &'t Dataset, &Scope),
+    ) -> Option<(Place, &'t str)> {
+        if position == 0 || computes(scope, shared.text) {
+            return Some((shared.place.clone(), shared.text));
+        }
+        let twin = shared.twin.and_then(|column| find(&dataset.mappings, column));
+        if twin.is_none() {
+            let lack = format!("dataset {} lacks a column of `{}`, so it is NULL there", position + 1, shared.text);
+            let lack = shared.place.error(lack).hint("map the same expression to a column, or use the same aliases");
+            let severity = if is_bookkeeping(&shared.column) { Severity::Warning } else { Severity::Error };
+            self.report(Diagnostic { severity, ..lack });
+        }
+        twin.map(|(_, text)| (shared.place.clone(), text.as_str()))
+    }
+
+    /// What a row's lookups used can be kept with it only if it is one row of a dataset.
+    pub(super) fn track_lookups(&mut self, body: &mut Body) {
+        let Some(target) = self.flow.target.as_mut() else { return };
+        let keeps_rows =
+            !body.distinct && body.branches.iter().skip(1).all(|branch| branch.operator == SetOperator::UnionAll);
+        let is_fact = matches!(target.load.strategy, Strategy::Append | Strategy::Merge);
+        let mut times = 0;
+        for branch in body.branches.iter_mut().filter(|branch| keeps_rows && !branch.is_grouped) {
+            let has_dimension =
+                branch.lookups.iter().any(|lookup| self.flow.reads[lookup.read].datastore.is_dimension());
+            let is_by_row = branch.looked_up().all(|mapping| mapping.value.level() == Level::Row);
+            branch.is_repairable = is_fact && has_dimension && is_by_row && branch.looked_up().next().is_some();
+            if target.load.lookback.is_some() {
+                times = times.max(branch.map_lookup_times());
+            }
+        }
+        for column in (1..=times).map(|number| format!("{AT}{number}")) {
+            target.add_column(&column, "TIMESTAMP", false);
+            body.columns.push(column);
+        }
+        if body.branches.iter().any(|branch| branch.is_repairable) {
+            target.add_column(PENDING, "VARCHAR", true);
+            body.columns.push(PENDING.to_owned());
+        }
+    }
+}
+
+impl Branch {
+    /// Gives the number of columns that this takes.
+    fn map_lookup_times(&mut self) -> usize {
+        let mut times: Vec<_> = self.lookups.iter().filter_map(|lookup| lookup.at.clone()).collect();
+        times.dedup_by(|a, b| a.text == b.text);
+        let mapping = |(index, value)| Mapping { column: format!("{AT}{}", index + 1), value };
+        self.mappings.extend(times.iter().cloned().enumerate().map(mapping));
+        times.len()
+    }
+}

@@ -1,0 +1,165 @@
+//! An interface's `load` settings with their variables filled in, and whether they go together.
+
+use chrono::{NaiveDate, NaiveDateTime};
+
+use super::analyse::Analyser;
+use crate::diagnostic::{Place, listed};
+use crate::expr::Word;
+use crate::project::{
+    Datastore, DatastoreRef, Load, Lookback, MaxRejects, Missing, Period, Role, Setting, SiblingOrder, Span, Spelt,
+    Strategy,
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Loading {
+    pub strategy: Strategy,
+    /// Whether there is a `changed_on`, how many expressions `sequence` has, and whether there is a `delete_when`.
+    pub is_timed: bool,
+    pub sequence: usize,
+    pub deletes: bool,
+    pub lookback: Option<Lookback>,
+    pub from: Option<NaiveDateTime>,
+    pub slice: Option<Period>,
+    pub grain: Option<Period>,
+    pub refresh: Option<Periods>,
+    pub keep: Option<Periods>,
+    pub order: SiblingOrder,
+    pub missing: Missing,
+    pub max_rejects: MaxRejects,
+    pub allow_empty: bool,
+    pub analyze: bool,
+}
+
+impl Loading {
+    /// The time before which rows are left out. A snapshot's `from` is only its first period, into which they carry.
+    pub fn earliest(&self) -> Option<NaiveDateTime> {
+        self.from.filter(|_| self.strategy != Strategy::Snapshot)
+    }
+}
+
+/// The current period and `count` before it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Periods {
+    pub period: Period,
+    pub count: u32,
+}
+
+impl Periods {
+    pub fn start(self, today: NaiveDate) -> NaiveDate {
+        self.period.back(today, self.count)
+    }
+}
+
+impl Analyser<'_> {
+    /// `None` for a variable that has no value, or a wrong one.
+    pub(super) fn setting<T: Spelt + Clone>(&mut self, place: &Place, setting: &Setting<T>) -> Option<T> {
+        let text = match setting {
+            Setting::Is(value) => return Some(value.clone()),
+            Setting::Variable(text) => text,
+        };
+        let index = self.variable(&Word { name: text[1..].to_owned(), range: 0..text.len() }, place)?;
+        let value = self.flow.variables[index].value.clone()?;
+        let refusal = |why: serde::de::value::Error| self.report(place.error(format!("{text} is `{value}`: {why}")));
+        T::read(value.trim()).map_err(refusal).ok()
+    }
+
+    pub(super) fn periods(&mut self, place: &Place, span: &Span) -> Option<Periods> {
+        let (period, count) =
+            (self.setting(&place.at("period"), &span.period), self.setting(&place.at("count"), &span.count));
+        Some(Periods { period: period?, count: count? })
+    }
+
+    pub(super) fn loading(&mut self, place: &Place, load: &Load) -> Loading {
+        Loading {
+            strategy: load.strategy.unwrap_or_default(),
+            is_timed: load.changed_on.is_some(),
+            sequence: load.sequence.len(),
+            deletes: load.delete_when.is_some(),
+            lookback: load.lookback.as_ref().and_then(|it| self.setting(&place.at("lookback"), it)),
+            from: load.from.as_ref().and_then(|it| self.setting(&place.at("from"), it)).map(|from| from.0),
+            slice: load.slice.as_ref().and_then(|it| self.setting(&place.at("slice"), it)),
+            grain: load.grain.as_ref().and_then(|it| self.setting(&place.at("grain"), it)),
+            refresh: load.refresh.as_ref().and_then(|span| self.periods(&place.at("refresh"), span)),
+            keep: load.keep.as_ref().and_then(|span| self.periods(&place.at("keep"), span)),
+            order: self.setting(&place.at("order"), &load.order).unwrap_or_default(),
+            missing: self.setting(&place.at("missing"), &load.missing).unwrap_or_default(),
+            max_rejects: self.setting(&place.at("max_rejects"), &load.max_rejects).unwrap_or_default(),
+            allow_empty: self.setting(&place.at("allow_empty"), &load.allow_empty).unwrap_or_default(),
+            analyze: self.setting(&place.at("analyze"), &load.analyze).unwrap_or(true),
+        }
+    }
+
+    pub(super) fn check_load(
+        &mut self,
+        place: &Place,
+        (target, datastore): (&DatastoreRef, &Datastore),
+        written: &Load,
+        load: &Loading,
+    ) {
+        let Some(strategy) = written.strategy else {
+            if !self.project.faults.keys().any(|object| object.file() == place.file) {
+                let strategies = listed(Strategy::ALL.iter().map(|strategy| strategy.word()));
+                self.report(place.error("`load` needs a `strategy`").hint(format!("use one of {strategies}")));
+            }
+            return;
+        };
+        let mut refuse = |is_wrong: bool, key: &str, message: &str, hint: Option<&str>| {
+            let error = is_wrong.then(|| place.at(key).error(message));
+            self.flow.diagnostics.extend(error.map(|error| hint.into_iter().fold(error, |error, h| error.hint(h))));
+        };
+        for key in written.keys().into_iter().filter(|key| !strategy.takes(key)) {
+            let takers = Strategy::ALL.iter().filter(|other| other.takes(key)).map(|other| other.word());
+            refuse(true, key, &format!("`{key}` is for {}, not for `{}`", listed(takers), strategy.word()), None);
+        }
+        let (word, has) = (strategy.word(), |role: Role| datastore.with_role(role).is_some());
+        let is_keyless = datastore.load_key().into_iter().all(|key| datastore.columns[key].role == Some(Role::Period));
+        let key_hint = Some("give it a primary key, or columns with the role natural_key");
+        let needs_key = matches!(strategy, Strategy::Merge | Strategy::Snapshot);
+        refuse(
+            needs_key && is_keyless,
+            "strategy",
+            &format!("a {word} needs a key, and `{target}` has none"),
+            key_hint,
+        );
+        let ends_versions = strategy == Strategy::Dimension && datastore.validity().is_some();
+        refuse(
+            load.missing == Missing::Close && strategy.takes("missing") && !ends_versions && !has(Role::Deleted),
+            "missing",
+            &format!("`missing: close` needs a column of `{target}` with the role `deleted`"),
+            None,
+        );
+        refuse(
+            load.deletes && strategy == Strategy::Hierarchy && !has(Role::Deleted),
+            "delete_when",
+            &format!("in a hierarchy, `delete_when` needs a column of `{target}` with the role `deleted`"),
+            Some("removing a member would leave those below it without a parent"),
+        );
+        let is_dated = written.changed_on.is_some() || strategy == Strategy::Aggregate;
+        for key in written.keys().into_iter().filter(|key| ["lookback", "from", "slice"].contains(key)) {
+            let needs_time = strategy.takes(key) && (key, strategy) != ("from", Strategy::Snapshot);
+            refuse(needs_time && !is_dated, key, &format!("`{key}` needs `changed_on`"), None);
+        }
+        let is_blind = strategy == Strategy::Append && is_keyless;
+        let message = "`lookback` reads some rows twice, and an append without a key would store them twice";
+        refuse(is_blind && written.lookback.is_some(), "lookback", message, key_hint);
+        refuse(is_keyless && !needs_key && load.sequence > 0, "sequence", "`sequence` needs a key", key_hint);
+        if strategy.has_periods() {
+            let message = format!("`{target}` needs a column with the role `period`, for the strategy `{word}`");
+            refuse(!has(Role::Period), "strategy", &message, None);
+            refuse(written.grain.is_none(), "strategy", &format!("`{word}` needs a `grain`, such as month"), None);
+        }
+        if strategy == Strategy::Aggregate {
+            refuse(written.date.is_none(), "strategy", "`aggregate` needs a `date`, such as x.sold", None);
+        }
+        let Some(grain) = load.grain.filter(|_| strategy == Strategy::Aggregate) else { return };
+        if let Some(Periods { period, .. }) = load.refresh {
+            let message = format!("`refresh.period` is {}, and must be the grain, {}", period.word(), grain.word());
+            refuse(period != grain, "refresh", &message, None);
+        }
+        if let Some(Periods { period, .. }) = load.keep {
+            let message =
+                format!("`keep.period` is {}, and can't be shorter than the grain, {}", period.word(), grain.word());
+            refuse(period < grain, "keep", &message, None);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A setting under `load`, for which a variable may stand.
+
+use serde::de::{self, IntoDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Lookback, MaxRejects, Missing, Moment, Period, SiblingOrder};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Setting<T> {
+    Is(T),
+    /// With its `$`, so that it is an expression too.
+    Variable(String),
+}
+
+impl<T: Default> Default for Setting<T> {
+    fn default() -> Self {
+        Self::Is(T::default())
+    }
+}
+
+impl<T> From<T> for Setting<T> {
+    fn from(value: T) -> Self {
+        Self::Is(value)
+    }
+}
+
+impl<T: PartialEq> PartialEq<T> for Setting<T> {
+    fn eq(&self, other: &T) -> bool {
+        matches!(self, Self::Is(value) if value == other)
+    }
+}
+
+impl<T> Setting<T> {
+    pub fn variable(&self) -> Option<&String> {
+        if let Self::Variable(name) = self { Some(name) } else { None }
+    }
+
+    pub fn variable_mut(&mut self) -> Option<&mut String> {
+        if let Self::Variable(name) = self { Some(name) } else { None }
+    }
+}
+
+impl<T: Spelt> Setting<T> {
+    fn read<E: de::Error>(text: &str) -> Result<Self, E> {
+        let text = text.trim();
+        if text.starts_with('$') { Ok(Self::Variable(text.to_owned())) } else { T::read(text).map(Self::Is) }
+    }
+
+    /// As a user types it.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        Self::read(text).map_err(|error: de::value::Error| error.to_string())
+    }
+
+    pub fn text(&self) -> String {
+        match self {
+            Self::Is(value) => value.text(),
+            Self::Variable(name) => name.clone(),
+        }
+    }
+}
+
+impl<'de, T: Spelt> Deserialize<'de> for Setting<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(&String::deserialize(deserializer)?)
+    }
+}
+
+/// A value that is written as one piece of text, in a file or in a variable.
+pub trait Spelt: Sized {
+    fn read<E: de::Error>(text: &str) -> Result<Self, E>;
+    fn text(&self) -> String;
+}
+
+macro_rules! spelt {
+    (words $($name:ty),+) => {$(
+        impl Spelt for $name {
+            fn read<E: de::Error>(text: &str) -> Result<Self, E> {
+                Self::deserialize(text.to_lowercase().into_deserializer())
+            }
+
+            fn text(&self) -> String {
+                self.word().to_owned()
+            }
+        }
+    )+};
+    ($($name:ty => $parse:expr),+) => {$(
+        impl Spelt for $name {
+            fn read<E: de::Error>(text: &str) -> Result<Self, E> {
+                $parse(text).map_err(E::custom)
+            }
+
+            fn text(&self) -> String {
+                self.to_string()
+            }
+        }
+    )+};
+}
+
+spelt!(words Missing, Period, SiblingOrder);
+spelt!(Lookback => Lookback::parse, Moment => Moment::parse, MaxRejects => str::parse::<MaxRejects>, bool => truth, u32 => count);
+
+fn truth(text: &str) -> Result<bool, String> {
+    text.to_lowercase().parse().map_err(|_| format!("expected true or false, found `{text}`"))
+}
+
+fn count(text: &str) -> Result<u32, String> {
+    text.parse().map_err(|_| format!("expected a count, found `{text}`"))
+}

@@ -1,0 +1,123 @@
+//! The work table against the stored rows, where no key pairs them up. Rows are compared whole, and written by group.
+
+use super::quote::{Name, Text, joined, names};
+use super::versions::VERSIONS;
+use super::work::{DISMISSED, FAULTY, MARK, WAITING, WORK, Work};
+use crate::flow::{Level, is_bookkeeping};
+
+/// How many rows of a group only the work table has, and how many only the target.
+pub(super) const ADDED: &str = "\"#sw added\"";
+pub(super) const TAKEN: &str = "\"#sw taken\"";
+
+#[derive(Clone, Copy)]
+pub enum Tallied {
+    New,
+    Changed,
+    Gone,
+}
+
+impl Work<'_> {
+    pub(super) fn values(&self) -> Vec<&String> {
+        self.mapped().iter().filter(|column| !is_bookkeeping(column)).collect()
+    }
+
+    /// An aggregate's key, or else what it is grouped by. For any other target, the whole row.
+    fn groups(&self) -> Vec<&String> {
+        let mappings = || self.flow.body.branches.iter().flat_map(|branch| &branch.mappings);
+        let is_grouping = |column: &&String| {
+            self.course.rebuild.is_none()
+                || mappings().all(|it| it.column != **column || it.value.level() == Level::Row)
+        };
+        if self.key.is_empty() {
+            self.values().into_iter().filter(is_grouping).collect()
+        } else {
+            self.key.iter().collect()
+        }
+    }
+
+    pub(super) fn on_group(&self) -> String {
+        joined(
+            self.groups().into_iter().map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column))),
+            " AND ",
+        )
+    }
+
+    /// On a stored row: this step decides whether it stays.
+    pub(super) fn is_in_scope(&self) -> String {
+        self.is_in_span().filter(|_| self.course.rebuild.is_some()).unwrap_or_else(|| "true".to_owned())
+    }
+
+    pub fn is_out_of_scope(&self) -> String {
+        format!("{} IS NOT TRUE", self.is_in_scope())
+    }
+
+    pub fn any_in_scope(&self) -> String {
+        format!("SELECT count(*) FROM (FROM {} WHERE {} LIMIT 1)", self.table(), self.is_in_scope())
+    }
+
+    /// A group whose row is rejected, or waits, stays as it is stored.
+    pub fn find_differences(&self) -> String {
+        let (groups, values) = (names(self.groups()), names(self.values()));
+        format!(
+            "CREATE OR REPLACE TEMP TABLE versions AS
+FROM (
+  SELECT {groups}, sum(greatest(\"#sw side\", 0)) AS {ADDED}, sum(greatest(-\"#sw side\", 0)) AS {TAKEN}
+  FROM (
+    SELECT {values}, sum(\"#sw side\") AS \"#sw side\"
+    FROM (
+      SELECT {values}, 1 AS \"#sw side\" FROM {WORK} WHERE {MARK} IS NULL
+      UNION ALL SELECT {values}, -1 FROM {} WHERE {}
+    )
+    GROUP BY {values} HAVING sum(\"#sw side\") <> 0
+  )
+  GROUP BY {groups}
+) AS old
+ANTI JOIN (FROM {WORK} WHERE {MARK} >= {FAULTY} OR {MARK} IN ({DISMISSED}, {WAITING})) AS new ON {}",
+            self.table(),
+            self.is_in_scope(),
+            self.on_group()
+        )
+    }
+
+    fn tallied(what: Tallied) -> String {
+        let rows = match what {
+            Tallied::New => format!("greatest({ADDED} - {TAKEN}, 0)"),
+            Tallied::Changed => format!("least({ADDED}, {TAKEN})"),
+            Tallied::Gone => format!("greatest({TAKEN} - {ADDED}, 0)"),
+        };
+        format!("CAST(coalesce(sum({rows}), 0) AS BIGINT)")
+    }
+
+    pub fn count_differences(&self, what: Tallied) -> String {
+        format!("SELECT {} FROM {VERSIONS}", Self::tallied(what))
+    }
+
+    pub fn write_differences(&self) -> String {
+        let on_group = self.on_group();
+        format!(
+            "DELETE FROM {} AS old\nWHERE {} AND EXISTS (FROM {VERSIONS} AS new WHERE {on_group});\n{}",
+            self.table(),
+            self.is_in_scope(),
+            self.insert(Some(format!("EXISTS (FROM {VERSIONS} AS old WHERE {on_group})")))
+        )
+    }
+
+    /// A guard.
+    pub fn would_drop_rows(&self) -> String {
+        self.would_drop(&self.count_differences(Tallied::Gone))
+    }
+
+    /// A guard.
+    pub fn would_empty_periods(&self) -> String {
+        let message = format!(
+            "the flow gives no rows, which would empty {}: set allow_empty if that is meant",
+            self.target.reference
+        );
+        format!(
+            "SELECT {}\nWHERE NOT EXISTS (FROM {WORK}) AND (SELECT bool_and({} IS TRUE) FROM {})",
+            Text(&message),
+            self.is_in_scope(),
+            self.table()
+        )
+    }
+}

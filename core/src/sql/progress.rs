@@ -1,0 +1,102 @@
+//! Reads and writes a target's [`Progress`](crate::plan::Progress).
+
+use super::defaults::DAWN;
+use super::quote::{Text, joined, time};
+use super::state::{self, REJECTS, TARGETS};
+use super::work::{CARRIED, DISMISSED, MARK, WAITING, WORK, Work};
+use crate::flow::{CHANGED_ON, is_lookup_time};
+use crate::plan::Counter;
+use crate::project::{Location, Table};
+
+pub(super) const COLUMNS: &str = "memory VARCHAR, first_change TIMESTAMP, watermark TIMESTAMP, waiting_from TIMESTAMP, \
+    through TIMESTAMP, resumes_at TIMESTAMP, latest_at TIMESTAMP, lookups VARCHAR, writes BIGINT DEFAULT 0, \
+    corrections BIGINT DEFAULT 0, seen_writes BIGINT, cut DATE, frozen DATE";
+
+const TIMES: [&str; 6] = ["first_change", "watermark", "waiting_from", "through", "resumes_at", "latest_at"];
+
+/// Gives it as JSON, or nothing if the table has no state.
+pub fn read(table: &Table) -> String {
+    let times = TIMES.map(|column| format!("'{column}': strftime({column}, '%Y-%m-%dT%H:%M:%S.%f')"));
+    let others = ["lookups", "writes", "corrections", "seen_writes", "cut", "frozen"].map(|it| format!("'{it}': {it}"));
+    format!(
+        "SELECT CAST(to_json({{'memory': CAST(memory AS JSON), {}, {}, 'has_open_rejects': \
+         EXISTS (FROM {REJECTS} WHERE {own} AND status IN ('open', 'corrected'))}}) AS VARCHAR) FROM {TARGETS} WHERE {own}",
+        times.join(", "),
+        others.join(", "),
+        own = state::of(table)
+    )
+}
+
+/// For a table that was dropped by hand: nothing that its state says was loaded is there.
+pub fn forget(table: &Table) -> String {
+    let columns = ["memory", "seen_writes"].into_iter().chain(TIMES).map(|column| format!("{column} = NULL"));
+    format!(
+        "UPDATE {TARGETS} SET {}, writes = writes + 1, corrections = corrections + 1 WHERE {}",
+        joined(columns, ", "),
+        state::of(table)
+    )
+}
+
+/// Only times that `chrono` reads back.
+fn within_reason(value: &str) -> String {
+    format!("{value} BETWEEN TIMESTAMP '0001-01-01' AND TIMESTAMP '9999-12-31'")
+}
+
+impl Work<'_> {
+    /// Whether this slice has rows that earlier steps loaded, and whether it is the last that has. Until that one
+    /// commits, the next step must find again what made this one read them.
+    pub(super) fn revisits(&self) -> (bool, bool) {
+        let watermark = self.course.before.watermark;
+        let has_some = self.slice.start.is_none() || self.slice.start <= watermark;
+        (has_some, has_some && (self.slice.end.is_none() || self.slice.end > watermark))
+    }
+
+    pub fn remember_progress(&self) -> String {
+        let (course, load) = (self.course, &self.target.load);
+        let writes = [Counter::Inserted, Counter::Updated, Counter::Rewritten, Counter::Deleted, Counter::Removed];
+        let (wrote, repaired) =
+            (format!("{} > 0", joined(writes.map(state::count), " + ")), state::has_counted(Counter::Repaired));
+        let is_correction = format!(
+            "{repaired} OR ({wrote} AND ({} OR EXISTS (FROM {WORK} WHERE {CARRIED} AND {MARK} IS NULL)))",
+            course.reread.is_some()
+        );
+        let is_calendar = self.flow.reads.iter().all(|read| matches!(read.location, Location::Calendar(_)));
+        let mut values = vec![
+            format!("stale_rows = stale_rows + {}", joined(writes[1..].iter().map(|it| state::count(*it)), " + ")),
+            format!("writes = writes + CAST({wrote} OR {repaired} OR {} AS INTEGER)", load.strategy.has_members()),
+            format!("corrections = corrections + CAST({is_correction} AS INTEGER)"),
+            format!("through = {}", if is_calendar { "NULL".to_owned() } else { time(self.through()) }),
+            format!("resumes_at = {}", self.slice.end.map_or("NULL".to_owned(), time)),
+        ];
+        if load.is_timed {
+            let of = |function: &str, rows: &str| {
+                format!("(SELECT {function}({CHANGED_ON}) FROM {WORK} WHERE {rows} AND {})", within_reason(CHANGED_ON))
+            };
+            let loaded = format!("NOT {CARRIED} AND coalesce({MARK} < {DISMISSED} AND {MARK} <> {WAITING}, true)");
+            let [first, last] = if course.reorders() { ["NULL"; 2] } else { ["first_change", "watermark"] };
+            values.push(format!("first_change = least({first}, {})", of("min", &loaded)));
+            values.push(format!("watermark = greatest({last}, {})", of("max", &loaded)));
+            let waiting = format!("waiting_from = {}", of("min", &format!("{MARK} = {WAITING}")));
+            values.extend(self.slice.end.is_none().then_some(waiting));
+        }
+        if let Some(rebuild) = &course.rebuild {
+            let first = course.memory.periods.iter().filter_map(|(day, _)| *day).min();
+            values.push(format!("seen_writes = {}", rebuild.writes));
+            values.extend(first.map(|first| format!("first_change = least(first_change, {})", time(first.into()))));
+        }
+        let own = state::of(&self.target.table);
+        let mut signature = None;
+        if self.revisits().1 {
+            values.push(format!("memory = {}", Text(&serde_json::json!(course.memory).to_string())));
+            let times = self.mapped().iter().filter(|column| is_lookup_time(column));
+            let times = times.map(|column| {
+                format!(", (SELECT max({column}) FROM {} WHERE {})", self.all_rows(), within_reason(column))
+            });
+            values.push(format!("latest_at = greatest(latest_at{})", joined(times, "")));
+            let latest_at = format!("(SELECT coalesce(latest_at, {DAWN}) FROM {TARGETS} WHERE {own})");
+            signature = self.compiled.lookup_signature_until(self.flow, &latest_at);
+        }
+        let signature = signature.map(|query| format!(";\nUPDATE {TARGETS} SET lookups = ({query}) WHERE {own}"));
+        format!("UPDATE {TARGETS}\nSET {}\nWHERE {own}{}", values.join(",\n  "), signature.unwrap_or_default())
+    }
+}

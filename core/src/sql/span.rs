@@ -1,0 +1,178 @@
+//! Which of a flow's rows a step takes, and how it cuts them into slices.
+
+use chrono::{NaiveDate, NaiveDateTime};
+
+use super::quote::{Name, Text, day, joined, names, time};
+use super::state::{self, REJECTS};
+use super::timing::period_of;
+use super::work::{CARRIED, DISMISSED, MARK, REJECT, WAITING, WORK, Work};
+use super::{Mode, PROBLEM, fault};
+use crate::flow::CHANGED_ON;
+use crate::plan::{Errand, Slice};
+use crate::project::{Missing, Strategy};
+
+/// All the rows of a step that has several slices.
+const STAGED: &str = "temp.staged";
+/// The keys of all the flow's rows, where the work table has only some.
+const PRESENT: &str = "temp.present";
+
+/// On a row of the work table: it may belong to any group, so it must fail the step wherever it is.
+pub(super) fn is_untold() -> String {
+    format!("coalesce({}[1].kind = {}, false)", Name(PROBLEM), Text(fault::UNTOLD))
+}
+
+impl Work<'_> {
+    /// On a row of the flow or, for an aggregate, a stored one: it is among those that this step reads.
+    pub(super) fn is_in_span(&self) -> Option<String> {
+        let (Some(rebuild), Some(period)) = (&self.course.rebuild, self.target.period_column()) else {
+            let lower = time(self.course.since.max(self.target.load.earliest())?);
+            return Some(format!("({CHANGED_ON} >= {lower} OR {CHANGED_ON} IS NULL)"));
+        };
+        let (period, first) = (Name(period), self.target.load.earliest().max(rebuild.frozen.map(Into::into)));
+        let Some(periods) = &rebuild.periods else {
+            return first.map(|first| format!("({period} >= {} OR {period} IS NULL)", time(first)));
+        };
+        let days = periods.iter().flatten().filter(|it| Some(NaiveDateTime::from(**it)) >= first);
+        let days: Vec<String> = days.map(|it| day(*it)).collect();
+        let tests = (!days.is_empty()).then(|| format!("{period} IN ({})", days.join(", "))).into_iter();
+        let tests: Vec<_> = tests.chain(periods.contains(&None).then(|| format!("{period} IS NULL"))).collect();
+        Some(if tests.is_empty() { "false".to_owned() } else { format!("({})", tests.join(" OR ")) })
+    }
+
+    /// What the whole step does with stored keys that the source lacks.
+    pub(super) fn missing_in_step(&self) -> Missing {
+        let load = &self.target.load;
+        let is_fact = matches!(load.strategy, Strategy::Append | Strategy::Merge | Strategy::Snapshot);
+        if self.course.is_reload() && is_fact && load.missing == Missing::Keep { Missing::Delete } else { load.missing }
+    }
+
+    /// That is seen to by the last slice.
+    pub fn missing(&self) -> Missing {
+        if self.slice.end.is_some() { Missing::Keep } else { self.missing_in_step() }
+    }
+
+    /// Whether a reject is tried again once the source no longer has its row. It isn't where the source says which
+    /// rows exist.
+    pub fn carries_rejects(&self) -> bool {
+        let load = &self.target.load;
+        load.missing == Missing::Keep && !matches!(load.strategy, Strategy::Replace | Strategy::Aggregate)
+    }
+
+    /// Whether it must know every key of the source, though it loads only some rows at a time.
+    pub fn needs_all_keys(&self) -> bool {
+        let compares = self.missing_in_step() != Missing::Keep || self.course.errand == Errand::Verify;
+        let is_partial = self.is_in_span().is_some() || self.is_sliced();
+        compares && is_partial && !self.key.is_empty() && self.course.rebuild.is_none()
+    }
+
+    /// The table with a key and a mark for every row of the source.
+    pub(super) fn all_keys(&self) -> &'static str {
+        if self.needs_all_keys() { PRESENT } else { WORK }
+    }
+
+    /// The table with the rows of every slice.
+    pub(super) fn all_rows(&self) -> &'static str {
+        if self.slice == Slice::default() { WORK } else { STAGED }
+    }
+
+    /// The condition with which the work table is filled.
+    pub(super) fn filling(&self) -> Option<String> {
+        let span = self.is_in_span().filter(|_| !self.needs_all_keys())?;
+        Some(if self.mode() == Mode::Careful { format!("{span} OR {}", is_untold()) } else { span })
+    }
+
+    pub fn note_all_keys(&self) -> String {
+        format!("CREATE OR REPLACE TEMP TABLE present AS SELECT {}, {MARK} FROM {WORK}", names(self.key))
+    }
+
+    /// Where the source says which rows exist, an open reject is tried again from there, however old it is.
+    pub fn keep_earlier_rejects(&self) -> Option<String> {
+        self.course.since?;
+        Some(format!(
+            "UPDATE {WORK} AS new SET {CARRIED} = true\nWHERE NOT {} AND {REJECT} IS NULL\n  \
+             AND {} IN (SELECT identity FROM {REJECTS} WHERE {} AND status = 'open')",
+            self.is_in_span()?,
+            self.identity(),
+            state::of(&self.target.table)
+        ))
+    }
+
+    /// A key that was missing may return with the time that it had, so a row stays if its key isn't stored and open.
+    pub fn narrow(&self) -> Option<String> {
+        let is_early =
+            self.target.load.earliest().map_or("false".to_owned(), |from| format!("{CHANGED_ON} < {}", time(from)));
+        let is_held = self.current_members(&format!("{} AND {}", self.on_key(), self.is_open())).kept?;
+        Some(format!(
+            "DELETE FROM {WORK} AS new\nWHERE NOT {} AND NOT {}\n  AND ({is_early} OR (NOT {CARRIED} AND {REJECT} IS NULL \
+             AND EXISTS (FROM {} AS old WHERE {is_held})))",
+            self.is_in_span()?,
+            is_untold(),
+            self.table()
+        ))
+    }
+
+    /// A reload is one transaction, since it takes the rows as they come, whatever is stored.
+    pub fn is_sliced(&self) -> bool {
+        self.target.load.slice.is_some() && self.course.errand == Errand::Run && !self.course.reorders()
+    }
+
+    /// Gives the first day of each period that has rows which no earlier step has loaded, in order.
+    pub fn list_slices(&self) -> Option<String> {
+        let (load, before) = (&self.target.load, &self.course.before);
+        let mut tests =
+            vec![format!("NOT {CARRIED} AND isfinite({CHANGED_ON}) AND {CHANGED_ON} <= {}", time(self.course.bound))];
+        tests.extend(load.from.map(|from| format!("{CHANGED_ON} >= {}", time(from))));
+        if let Some(watermark) = before.watermark.filter(|_| !self.key.is_empty()) {
+            let earlier = before.memory.as_ref().and_then(|memory| memory.from);
+            let earlier = earlier.map(|from| format!(" OR {CHANGED_ON} < {}", time(from))).unwrap_or_default();
+            tests.push(format!("({CHANGED_ON} > {}{earlier})", time(watermark)));
+        }
+        let first_day = period_of(CHANGED_ON, load.slice.filter(|_| self.is_sliced())?);
+        Some(format!(
+            "SELECT CAST(day AS VARCHAR)\nFROM (SELECT DISTINCT {first_day} AS day FROM {WORK} WHERE {})\nORDER BY day",
+            tests.join(" AND ")
+        ))
+    }
+
+    pub fn set_rows_aside(&self) -> String {
+        format!("DROP TABLE IF EXISTS {STAGED};\nALTER TABLE {WORK} RENAME TO staged")
+    }
+
+    pub fn take_slice(&self) -> String {
+        let start = self.slice.start.map(|start| format!("{CHANGED_ON} >= {}", time(start)));
+        let end = self.slice.end.map(|end| format!("{CHANGED_ON} < {}", time(end)));
+        let mut condition = joined(start.into_iter().chain(end), " AND ");
+        if self.slice.end.is_none() {
+            condition += &format!(" OR {CHANGED_ON} IS NULL");
+        }
+        if self.slice.start.is_none() && self.mode() == Mode::Careful {
+            condition += &format!(" OR {}", is_untold());
+        }
+        format!("CREATE OR REPLACE TEMP TABLE work AS FROM {STAGED} WHERE {condition}")
+    }
+
+    /// Gives the number of rows that the source gave, or else of those that come from earlier rejects.
+    pub fn count_rows(&self, are_carried: bool) -> String {
+        format!("SELECT count(*) FROM {WORK} WHERE {CARRIED} = {are_carried}")
+    }
+
+    /// The time through which the target is loaded once this slice has committed.
+    pub(super) fn through(&self) -> NaiveDateTime {
+        let last = self.slice.end.map(|end| end - chrono::TimeDelta::microseconds(1));
+        last.map_or(self.course.bound, |last| last.min(self.course.bound))
+    }
+
+    /// A row after the bound isn't judged yet. `None` if none can be.
+    pub fn mark_waiting(&self) -> Option<String> {
+        let bound = self.course.bound;
+        let is_later = self.target.load.is_timed.then(|| format!("{CHANGED_ON} > {}", time(bound)));
+        let tests: Vec<String> = is_later.into_iter().chain(self.lacks_its_period(NaiveDate::from(bound))).collect();
+        (!tests.is_empty() && self.slice.end.is_none()).then(|| {
+            format!(
+                "UPDATE {WORK} AS new SET {MARK} = {WAITING}\nWHERE ({}) AND {MARK} IS DISTINCT FROM {DISMISSED} AND NOT {}",
+                tests.join(" OR "),
+                is_untold()
+            )
+        })
+    }
+}

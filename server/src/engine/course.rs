@@ -1,0 +1,93 @@
+//! Sets a step's course from the warehouse, and says what it will be without taking it.
+
+use starwright_core::api::{Forecast, Status};
+use starwright_core::flow::{Flow, Values};
+use starwright_core::plan::{self, Course, Errand, Progress, Statement, Survey};
+use starwright_core::project::Table;
+use starwright_core::sql::read::Observed;
+
+use starwright_core::sql::{Mode, progress};
+
+use super::Engine;
+use super::session::{Access, Session, TextRows};
+use super::source::{Extent, Wanted};
+use super::step;
+use crate::error::{Context, Error, Result};
+
+impl Survey for Session {
+    fn progress(&self, table: &Table) -> Result<Progress, String> {
+        let read = || -> Result<Progress> {
+            let json = self.state_format()?.map(|_| self.list(&progress::read(table))).transpose()?;
+            let json = json.and_then(|mut rows| rows.pop());
+            json.map_or(Ok(Progress::default()), |json| {
+                serde_json::from_str(&json).at(format_args!("the load state of {table}"))
+            })
+        };
+        read().map_err(|error| error.to_string())
+    }
+
+    fn rows(&self, query: &str) -> Result<TextRows, String> {
+        Session::rows(self, query).map_err(|error| error.to_string())
+    }
+}
+
+impl Session {
+    pub fn course(&mut self, flow: &Flow, observed: &[Observed], errand: Errand) -> Result<Course> {
+        let compiled = self.compile(Mode::Lenient, flow, observed);
+        Course::set(flow, &compiled, errand, &self.zone, self).map_err(Error::Failed)
+    }
+}
+
+impl Engine {
+    /// Looks at no more rows than a course depends on.
+    fn foresee(&self, session: &mut Session, flow: &Flow) -> Result<(Course, Forecast)> {
+        let observe = |(index, read)| match plan::is_surveyed(flow, index) {
+            true => session.load(index, read, &self.files_of(read)?),
+            false => Ok(Observed::Declared),
+        };
+        let observed = flow.reads.iter().enumerate().map(observe).collect::<Result<Vec<_>>>()?;
+        let course = session.course(flow, &observed, Errand::Run)?;
+        let compiled = session.compile(Mode::Lenient, flow, &observed);
+        let last = self.history()?.last_steps()?.remove(&flow.body.name).map(|(_, step)| step);
+        let failed = last.filter(|step| step.status == Status::Failed).and_then(|step| step.slicing?.current);
+        let forecast = plan::forecast(&step::work(flow, &compiled, &course)?, failed.map(|(day, _)| day), session);
+        Ok((course, forecast.map_err(Error::Failed)?))
+    }
+
+    pub fn forecast(&self, interface: &str, values: &Values) -> Result<Forecast> {
+        let flow = self.only(interface, values)?;
+        let surveyed = flow.reads.iter().enumerate().filter(|(index, _)| plan::is_surveyed(&flow, *index));
+        let files = surveyed.map(|(_, read)| self.files_of(read)).collect::<Result<Vec<_>>>()?;
+        self.foresee(&mut self.open(Access::Read, files.iter().flatten())?, &flow).map(|(_, forecast)| forecast)
+    }
+
+    /// What a run of this interface would do now, in words, and the statements that it would execute. Those of a step
+    /// with slices are shown as for one piece.
+    pub fn explain(&self, interface: &str, values: &Values) -> Result<(Vec<String>, Vec<Statement>)> {
+        let flows = match interface.contains('+') {
+            true => self.selected(&[interface.to_owned()], values)?,
+            false => vec![self.only(interface, values)?],
+        };
+        let files = flows.iter().map(|flow| self.files(flow)).collect::<Result<Vec<_>>>()?;
+        let mut session = self.open(Access::Read, files.iter().flatten().flatten())?;
+        let (mut sentences, mut all, run) = (Vec::new(), Vec::new(), self.history()?.next_id()?);
+        for (flow, files) in flows.iter().zip(&files) {
+            let (course, forecast) = self.foresee(&mut session, flow)?;
+            sentences.push(format!("{}: {}", flow.body.name, forecast.sentences.join(" ")));
+            all.extend(step::migration(&session, flow, &[])?);
+            let reads = || flow.reads.iter().zip(files).enumerate();
+            let fetched = session.fetch(&Wanted::by_load(flow, &course), Extent::Nothing)?;
+            all.extend(fetched.iter().map(|fetched| fetched.statement.clone()));
+            let observed = reads().map(|(index, (read, files))| match fetched.iter().find(|it| it.index == index) {
+                Some(fetched) => Ok(fetched.observed.clone()),
+                None => Ok(session.observe(read, files)?.or_as_declared(read)),
+            });
+            let observed = observed.collect::<Result<Vec<_>>>()?;
+            all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
+            let compiled = session.compile(Mode::Strict, flow, &observed);
+            let work = step::work(flow, &compiled, &course)?;
+            all.extend(plan::step(&work, &observed, &session.stored(&work.target.table)?, run));
+        }
+        Ok((sentences, all))
+    }
+}

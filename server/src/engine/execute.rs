@@ -1,0 +1,102 @@
+//! Executes a plan's statements, and keeps their log and counts.
+
+use std::time::Instant;
+
+use starwright_core::api::Executed;
+use starwright_core::plan::{Counter, Effect, Phase, Skip, Statement};
+use starwright_core::sql::state;
+
+use super::session::Session;
+use super::step::Step;
+use crate::error::{Error, Result};
+
+impl Step<'_> {
+    pub(super) fn execute_all(&mut self, session: &Session, statements: &[Statement]) -> Result<()> {
+        for statements in statements.chunk_by(|a, b| a.phase == b.phase) {
+            let phase = statements[0].phase;
+            self.phase = phase;
+            if matches!(phase, Phase::Reindex | Phase::Index) {
+                session.seat.outlast_others();
+            }
+            let mut work = || loop {
+                let marked = self.tally.get(Counter::Marked);
+                statements.iter().try_for_each(|statement| self.execute(session, statement))?;
+                if phase != Phase::Settle || self.tally.get(Counter::Marked) == marked {
+                    return Ok(());
+                }
+            };
+            if phase.is_atomic() { session.atomically(|| work().and_then(|()| session.tempt_fate())) } else { work() }?;
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self, session: &Session, statement: &Statement) -> Result<()> {
+        let left_out = match &statement.skip {
+            Some(Skip::Without(counter)) if self.tally.get(*counter) == 0 => return Ok(()),
+            Some(Skip::Unless(counter)) if self.tally.get(*counter) > 0 => return Ok(()),
+            Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reason.clone()),
+            Some(Skip::Because(query)) => session.list(query)?.pop(),
+            Some(Skip::Always(reason)) => Some(reason.clone()),
+            Some(Skip::Without(_) | Skip::Unless(_)) | None => None,
+        };
+        if left_out.is_some() {
+            self.record.statements.push(Executed {
+                name: statement.name.clone(),
+                sql: String::new(),
+                left_out,
+                rows: None,
+                seconds: 0.0,
+            });
+            return Ok(());
+        }
+        session.tempt_fate()?;
+        let sql = &statement.sql;
+        match &statement.effect {
+            Effect::None | Effect::Fill(_) => self.logged(statement, || session.execute(sql).map(|_| ((), None))),
+            Effect::Probe => match self.logged(statement, || session.execute(sql).map(|found| (found, Some(found))))? {
+                0 => Ok(()),
+                _ => Err(Error::Failed("a source has bad values".to_owned())),
+            },
+            Effect::Count(counter) => {
+                let rows = self.logged(statement, || session.execute(sql).map(|rows| (rows, Some(rows))))?;
+                let total = self.tally.add(*counter, rows);
+                if state::SHARED_COUNTS.contains(counter) && rows > 0 {
+                    session.execute(&state::set_count(*counter, total))?;
+                }
+                Ok(())
+            }
+            Effect::Breakdown => {
+                let rows = self.logged(statement, || session.rows(sql).map(|rows| (rows, None)))?;
+                let entry =
+                    |row: Vec<Option<String>>| Some((row.first()?.clone()?, row.get(1)?.as_ref()?.parse().ok()?));
+                self.tally.rejected_by = rows.into_iter().filter_map(entry).collect();
+                Ok(())
+            }
+            Effect::Guard | Effect::Protect(_) => {
+                let Some(problem) =
+                    self.logged(statement, || session.list(sql).map(|mut found| (found.pop(), None)))?
+                else {
+                    return Ok(());
+                };
+                if let Effect::Protect(column) = &statement.effect {
+                    self.record.would_discard.push(column.clone());
+                }
+                Err(Error::Failed(problem))
+            }
+        }
+    }
+
+    pub(super) fn logged<T>(
+        &mut self,
+        statement: &Statement,
+        work: impl FnOnce() -> Result<(T, Option<u64>)>,
+    ) -> Result<T> {
+        self.report(Some(statement));
+        let start = Instant::now();
+        let outcome = work();
+        let (rows, seconds) = (outcome.as_ref().ok().and_then(|(_, rows)| *rows), start.elapsed().as_secs_f64());
+        let name = if outcome.is_ok() { statement.name.clone() } else { format!("{} (failed)", statement.name) };
+        self.record.statements.push(Executed { name, sql: statement.sql.clone(), left_out: None, rows, seconds });
+        outcome.map(|(value, _)| value)
+    }
+}
