@@ -27,8 +27,10 @@ fn places(model: &mut Model) -> Vec<(&'static str, &mut String)> {
     match &mut model.location {
         Location::Files(folder) => vec![("Folder", folder)],
         Location::Schema(schema) => vec![("Schema", schema)],
-        Location::Database(it) if it.system.is_file() => vec![("File", &mut it.address)],
-        Location::Database(it) => vec![("Environment variable", &mut it.address), ("Schema", &mut it.schema)],
+        Location::Database(it) => match it.system.is_file() {
+            true => vec![("File", &mut it.address)],
+            false => vec![("Environment variable", &mut it.address), ("Schema", &mut it.schema)],
+        },
         Location::Calendar(_) => Vec::new(),
     }
 }

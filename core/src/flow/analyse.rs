@@ -13,7 +13,9 @@ use super::{
 use crate::check::check_names;
 use crate::diagnostic::{Diagnostic, Place, nearest};
 use crate::expr::{Expression, Word};
-use crate::project::{self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, Strategy, find, same_name};
+use crate::project::{
+    self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, Role, Strategy, find, same_name,
+};
 
 const MAX_STEP_DEPTH: usize = 32;
 const MAX_SOURCES: usize = 200;
@@ -47,7 +49,11 @@ pub fn constraints(project: &Project, reference: &DatastoreRef, values: &Values)
     let mut analyser = Analyser::new(project, values);
     if let Some(datastore) = project.datastores.get(reference) {
         analyser.read_columns(reference, datastore, &datastore.columns.keys().cloned().collect::<Vec<_>>());
-        let natural_key = load_key(datastore).filter(|key| !datastore.constraints.contains_key(&key.name));
+        let mut natural_key = load_key(datastore).filter(|key| !datastore.constraints.contains_key(&key.name));
+        // A snapshot or an aggregate has each key once in each period.
+        if let Some((key, (period, _))) = natural_key.as_mut().zip(datastore.with_role(Role::Period)) {
+            key.columns.push(period.clone());
+        }
         analyser.require(reference, datastore, Occasion::Verify, natural_key.as_ref(), &|_| false);
     }
     analyser.finish()
