@@ -33,7 +33,9 @@ test("a backfill is set up in words, and its strip shows where it failed", async
   await enter(page, "Lookback", "2 days");
   await enter(page, "From", "2024-01-01");
   await page.getByLabel("Slice", { exact: true }).selectOption("month");
-  await expect(forecast).toHaveText("Reads rows changed since 1 January 2024. Commits each month alone, from January 2024 on.");
+  await expect(forecast).toHaveText(
+    "Reads rows changed since 1 January 2024. Commits each month alone, from January 2024 on.",
+  );
   await expect(period(page, "January 2024: waiting")).toBeVisible();
 
   await ui.button("Run").click();
@@ -92,7 +94,10 @@ test("an aggregate says what it will trim, and shows its frozen periods", async 
   await expect(forecast).toHaveText(`Rebuilds ${year - 1} and ${year}.`);
   await expect(period(page, `${year - 3}: frozen`)).toBeVisible();
   await page.screenshot({ path: test.info().outputPath("aggregate.png") });
-  expect(project.query("select sum(n) n, (select count(*) from dw.sale) kept from dw.sums")).toEqual(["n,kept", "21,1"]);
+  expect(project.query("select sum(n) n, (select count(*) from dw.sale) kept from dw.sums")).toEqual([
+    "n,kept",
+    "21,1",
+  ]);
 });
 
 test.describe(() => {

@@ -7,6 +7,7 @@ use starwright_core::api::{Failure, FileChange, Snapshot};
 
 use crate::state::context;
 
+pub const SIGNED_OUT: u16 = 401;
 pub const CONFLICT: u16 = 409;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,8 +62,23 @@ pub async fn get<T: DeserializeOwned>(route: &str) -> Result<T, Error> {
     json(Request::get(&address(route)).build()).await
 }
 
+/// Ends a request that nobody waits for any more, at which the server stops its work.
+struct Wanted(Option<web_sys::AbortController>);
+
+impl Drop for Wanted {
+    fn drop(&mut self) {
+        self.0.iter().for_each(web_sys::AbortController::abort);
+    }
+}
+
+pub async fn delete(route: &str) -> Result<(), Error> {
+    send(Request::delete(&format!("/api/{route}")).build()).await.map(drop)
+}
+
 pub async fn post<T: DeserializeOwned>(route: &str, body: impl Serialize) -> Result<T, Error> {
-    json(Request::post(&address(route)).json(&body)).await
+    let wanted = Wanted(web_sys::AbortController::new().ok());
+    let signal = wanted.0.as_ref().map(web_sys::AbortController::signal);
+    json(Request::post(&address(route)).abort_signal(signal.as_ref()).json(&body)).await
 }
 
 pub async fn put<T: DeserializeOwned>(route: &str, body: impl Serialize) -> Result<T, Error> {

@@ -13,7 +13,10 @@ function withData(bench: Bench) {
   };
   project.write("data/sales.csv", `id,code,quantity,price,changed\n${range(ROWS).map(line).join("")}`);
   for (const format of ["csv", "parquet"]) {
-    project.write(`models/files/${format}.yaml`, `resource: sales.${format}\ncolumns: {${COLUMNS}, changed: TIMESTAMP}\n`);
+    project.write(
+      `models/files/${format}.yaml`,
+      `resource: sales.${format}\ncolumns: {${COLUMNS}, changed: TIMESTAMP}\n`,
+    );
   }
   timed(() => project.cli("export", "files.csv", project.path("data/sales.parquet")));
   return project;

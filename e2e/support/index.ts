@@ -13,6 +13,8 @@ export { expect, type Project };
 type Fixtures = {
   /** `test.use({ example: true })` starts from the example project instead of an empty one. */
   example: boolean;
+  /** More arguments for `serve`, with spaces between. */
+  serveWith: string;
   project: Project;
   server: Server;
 };
@@ -20,6 +22,7 @@ type Fixtures = {
 /** Each test has its own project and server, which `page.goto("/")` opens. */
 export const test = base.extend<Fixtures>({
   example: [false, { option: true }],
+  serveWith: ["", { option: true }],
 
   project: async ({ example }, use) => {
     const parent = mkdtempSync(join(tmpdir(), "starwright-"));
@@ -30,8 +33,8 @@ export const test = base.extend<Fixtures>({
     }
   },
 
-  server: async ({ project }, use, info) => {
-    const server = await serve(project);
+  server: async ({ project, serveWith }, use, info) => {
+    const server = await serve(project, "0", serveWith.split(" ").filter(Boolean));
     await use(server);
     await server.stop();
     if (server.stderr()) await info.attach("server stderr", { body: server.stderr() });

@@ -7,8 +7,8 @@ const STOP_LIMIT_MS = 3_000;
 
 export type Server = { url: string; stderr(): string; stop(): Promise<void> };
 
-export async function serve(project: Project, port = "0"): Promise<Server> {
-  const child = spawn(binary, ["serve", "--project", project.dir, "--port", port]);
+export async function serve(project: Project, port = "0", args: string[] = []): Promise<Server> {
+  const child = spawn(binary, ["serve", "--project", project.dir, "--port", port, ...args]);
   let stderr = "";
   child.stderr.on("data", (chunk) => {
     stderr += chunk;

@@ -1,6 +1,6 @@
-// Imported on demand by app/src/ui/expression/editor.rs. It has no history: undo is the project's.
+// Imported on demand by app/src/ui/expression/editor.rs. Undo is the project's, except in a query.
 import { autocompletion, closeCompletion } from "@codemirror/autocomplete";
-import { standardKeymap } from "@codemirror/commands";
+import { history, historyKeymap, standardKeymap } from "@codemirror/commands";
 import { PostgreSQL } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { Annotation, EditorState, StateEffect, StateField } from "@codemirror/state";
@@ -70,6 +70,8 @@ export class Editor {
           const isOwn = update.transactions.some((change) => change.docChanged && !change.annotation(fromProject));
           if (isOwn) typed(update.state.doc.toString());
         }),
+        EditorState.readOnly.of(field.readOnly),
+        "ownUndo" in field.dataset ? [history(), keymap.of(historyKeymap)] : [],
         problems,
         keys,
         PostgreSQL.language,

@@ -39,7 +39,8 @@ impl From<duckdb::Error> for Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Failed(format!("the run history: {error}"))
+        let is_io = error.sqlite_error_code() == Some(rusqlite::ErrorCode::SystemIoFailure);
+        Self::Failed(format!("the run history: {error}{}", if is_io { ": is the disk full?" } else { "" }))
     }
 }
 

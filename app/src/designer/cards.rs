@@ -128,6 +128,7 @@ fn last_row(designer: Designer) -> AnyView {
         <button
             type="button"
             class="spot row last"
+            data-edits
             class:valid=is_valid
             class:over=move || cues.over.get() == Some(Part::Target.into())
             on:pointerdown=|event| event.stop_propagation()

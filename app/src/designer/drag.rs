@@ -65,7 +65,7 @@ impl Designer {
     }
 
     pub(super) fn pick_up(self, dragged: Dragged) {
-        if let Some(frame) = canvas::frame().filter(|_| !self.app.store.is_link()) {
+        if let Some(frame) = canvas::frame().filter(|_| self.app.store.is_editable()) {
             self.pointer.frame.set_value(frame);
             self.pointer.aim.set(Aim::Nowhere);
             self.pointer.hold.set(Some(Hold::Firm(dragged)));
@@ -202,7 +202,7 @@ impl Designer {
             }
         };
         let held = spot
-            .filter(|_| !self.app.store.is_link())
+            .filter(|_| self.app.store.is_editable())
             .map(|spot| Dragged::of(&spot, &self.marks.chosen.read_untracked()));
         self.pointer.hold.set(held.filter(|held| matches!(held, Dragged::Columns(_))).map(Hold::Light));
     }

@@ -6,7 +6,7 @@ use starwright_core::canvas::{Dragged, Part, Spot};
 use super::Designer;
 use super::gesture::{Gesture, Hold};
 use crate::state::Derived;
-use crate::ui::{button, when};
+use crate::ui::{edit_button, when};
 
 fn name(dragged: &Dragged) -> Option<String> {
     match dragged {
@@ -110,7 +110,7 @@ pub fn bar(designer: Designer) -> AnyView {
         held.filter(|held| matches!(held, Dragged::Columns(columns) if columns.len() == 1))
     };
     let filter =
-        move || button("Filter on it", move || untrack(column).iter().for_each(|it| designer.land_anywhere(it)));
+        move || edit_button("Filter on it", move || untrack(column).iter().for_each(|it| designer.land_anywhere(it)));
     view! {
         <div class="next" on:pointerdown=|event| event.stop_propagation()>
             <p aria-live="polite" data-hint>{text}</p>

@@ -49,7 +49,7 @@ pub fn view(designer: Designer) -> AnyView {
             <div class="proposal" on:pointerdown=|event| event.stop_propagation()>
                 <svg class="wires" aria-hidden="true"><path d=path /></svg>
                 <div style:translate=format!("{:.0}px {:.0}px", at.x, at.y) style:width=format!("{}px", size.x) style:height=format!("{}px", size.y)>
-                    <button type="button" class="accept" title=accept.clone() aria-label=accept on:click=move |_| designer.accept(join.clone())>
+                    <button type="button" data-edits class="accept" title=accept.clone() aria-label=accept on:click=move |_| designer.accept(join.clone())>
                         "⋈ Accept"
                     </button>
                     {remove_button(dismiss, put_away)}

@@ -33,7 +33,7 @@ pub fn bar(designer: Designer) -> AnyView {
     let step = move |text, is_possible: fn(&Workspace) -> bool, take: fn(&mut Workspace)| {
         button(text, move || workspace.update(take)).attr("disabled", move || !workspace.with(is_possible))
     };
-    let is_editable = !designer.app.store.is_link();
+    let (is_editable, has_server) = (designer.app.store.is_editable(), !designer.app.store.is_link());
     let tools = move || {
         view! {
             {is_editable.then(|| button("Auto-map", move || designer.edit(DatasetEdit::MapByName(None))))}
@@ -46,7 +46,7 @@ pub fn bar(designer: Designer) -> AnyView {
     };
     view! {
         <div class="bar tabs">
-            {Tab::ALL.into_iter().filter(|it| is_editable || matches!(it, Tab::Mapping | Tab::Flow | Tab::Sql)).map(tab).collect_view()}
+            {Tab::ALL.into_iter().filter(|it| has_server || matches!(it, Tab::Mapping | Tab::Flow | Tab::Sql)).map(tab).collect_view()}
             {datasets}
             <span class="gap"></span>
             {is_editable.then(|| step("Undo", Workspace::can_undo, Workspace::undo))}

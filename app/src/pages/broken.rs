@@ -49,7 +49,7 @@ pub fn editor(app: App, object: Object) -> AnyView {
     view! {
         <div class="mend">
             <pre class="lines" aria-hidden="true">{numbers}</pre>
-            <textarea aria-label=label spellcheck="false" rows=move || count() + 1 prop:value=move || text.get() on:input=typed></textarea>
+            <textarea aria-label=label spellcheck="false" readonly=crate::state::access::is_read_only() rows=move || count() + 1 prop:value=move || text.get() on:input=typed></textarea>
         </div>
         <div role="status">{verdict}</div>
     }

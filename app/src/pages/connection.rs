@@ -9,7 +9,7 @@ use starwright_core::project::{Database, Location, Model, System, same_name};
 
 use crate::server;
 use crate::state::{App, Derived, Latest, latest};
-use crate::ui::{button, choice, each, failure, heading, hint, keyed, labelled, text_field};
+use crate::ui::{button, choice, each, edit_button, failure, heading, hint, keyed, labelled, text_field};
 
 /// A schema can have thousands.
 const MAX_LISTED: usize = 200;
@@ -117,7 +117,7 @@ impl Connection {
             view! {
                 <li>
                     <b>{table.resource}</b><small class="kind">{kind}</small><span class="soft name">{table.comment}</span>
-                    <button type="button" aria-label=move || format!("{} {}", verb(), resource.get_value()) on:click=move |_| start(vec![resource.get_value()])>{verb}</button>
+                    <button type="button" data-edits aria-label=move || format!("{} {}", verb(), resource.get_value()) on:click=move |_| start(vec![resource.get_value()])>{verb}</button>
                 </li>
             }
             .into_any()
@@ -133,7 +133,7 @@ impl Connection {
             {heading("Tables and views")}
             <div class="title">
                 <input type="search" aria-label="Search tables and views" placeholder="Search by name or comment" on:input=move |event| search.set(event_target_value(&event)) />
-                {button("Reverse all listed", all).attr("disabled", move || matching.read().is_empty())}
+                {edit_button("Reverse all listed", all).attr("disabled", move || matching.read().is_empty())}
             </div>
             {reported(report)}
             <ul class="list tables">{each(move || matching.read().iter().take(MAX_LISTED).cloned().collect(), row)}</ul>
@@ -147,7 +147,7 @@ impl Connection {
 pub fn reverse_again(app: App, model: String, resource: impl Fn() -> String + crate::ui::Shared) -> [AnyView; 2] {
     let report = Report::default();
     [
-        button("Reverse again", move || spawn_local(reverse(app, model.clone(), vec![resource()], report))),
+        edit_button("Reverse again", move || spawn_local(reverse(app, model.clone(), vec![resource()], report))),
         reported(report),
     ]
 }

@@ -5,7 +5,7 @@ use starwright_core::edit::{ContextEdit, Edit, SettingsEdit};
 use starwright_core::project::{Context, Location, Model, find, unique_name};
 
 use crate::designer::Designer;
-use crate::ui::{Shared, button, each, heading, hint, remove_button, text_field};
+use crate::ui::{Shared, each, edit_button, heading, hint, remove_button, text_field};
 
 pub fn view(designer: Designer) -> AnyView {
     let store = designer.app.store;
@@ -17,7 +17,7 @@ pub fn view(designer: Designer) -> AnyView {
         {heading("Contexts")}
         {hint("A context, such as test or prod, has its own warehouse, load state and history. An empty field keeps the project's value. Once saved, a context can be chosen in the header.")}
         {each(move || (0..store.with(|it| it.settings.contexts.len())).collect(), move |index| context(designer, index))}
-        {button("Add context", add)}
+        {edit_button("Add context", add)}
     }
     .into_any()
 }

@@ -14,7 +14,7 @@ use starwright_core::project::{Period, Project};
 use super::{broken, graph, href_of_file};
 use crate::shell::{New, files, new_form};
 use crate::state::{App, Page, latest};
-use crate::ui::{button, each, heading, hint, keyed, problem_list, when};
+use crate::ui::{each, edit_button, heading, hint, keyed, problem_list, when};
 
 /// A few at a time, so that a large project's page is usable meanwhile.
 async fn interface_errors(project: Project) -> Result<Vec<Diagnostic>, String> {
@@ -44,7 +44,7 @@ fn example(app: App) -> AnyView {
     let day = move || last_day.answer.get()?.ok()?;
     let words = move || day().map(|day| format!("The shop's files end on {}.", Period::Day.label(day)));
     let row = move || {
-        view! { <p class="sentence example"><span role="status">{words}</span>{button("Advance a day", advance)}</p> }
+        view! { <p class="sentence example"><span role="status">{words}</span>{edit_button("Advance a day", advance)}</p> }
             .into_any()
     };
     when(move || day().is_some(), row)
@@ -76,7 +76,7 @@ pub fn view(app: App) -> AnyView {
     };
     let new = move |open: Option<New>| match open {
         Some(new) => new_form(app, new, adding),
-        None => button("New interface", move || adding.set(Some(New::Interface))),
+        None => edit_button("New interface", move || adding.set(Some(New::Interface))),
     };
     let without_page = move || {
         let faulty = app.store.with(|project| project.faults.keys().cloned().collect::<Vec<_>>());

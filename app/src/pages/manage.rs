@@ -25,7 +25,8 @@ pub fn buttons(app: App, object: Object) -> AnyView {
     let noun = noun_and_name(&object).0;
     let opener = |verb: &str, class, dialog: Dialog| {
         let open = move |_| app.dialog.set(Some(dialog.clone()));
-        view! { <button type="button" class=class on:click=open>{format!("{verb} {noun}")}</button> }.into_any()
+        view! { <button type="button" data-edits class=class on:click=open>{format!("{verb} {noun}")}</button> }
+            .into_any()
     };
     let delete = opener("Delete", "danger", Dialog::Delete(Refactoring::Delete(object.clone())));
     view! { {opener("Rename", "", Dialog::Rename(object))}{delete} }.into_any()

@@ -10,6 +10,7 @@ pub mod home;
 pub mod manage;
 pub mod model;
 pub mod plan;
+pub mod query;
 pub mod runs;
 pub mod settings;
 pub mod versions;

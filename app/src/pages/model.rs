@@ -14,7 +14,7 @@ use super::{calendar, manage};
 use crate::server;
 use crate::shell::{New, files, new_form};
 use crate::state::{App, Derived, Page, latest};
-use crate::ui::{button, counted, failure, heading, hint, keyed, labelled, problem_list, text_field, when};
+use crate::ui::{counted, edit_button, failure, heading, hint, keyed, labelled, problem_list, text_field, when};
 
 pub fn view(app: App, name: String) -> AnyView {
     let (key, adding) = (name.clone(), RwSignal::new(None));
@@ -61,13 +61,13 @@ pub fn view(app: App, name: String) -> AnyView {
     };
     let new = move |open: Option<New>| match open {
         Some(new) => new_form(app, new, adding),
-        None => button("New datastore", move || adding.set(Some(New::Datastore(name.get_value())))),
+        None => edit_button("New datastore", move || adding.set(Some(New::Datastore(name.get_value())))),
     };
     view! {
         <main class="page">
             <div class="title">
                 <h2>{name.get_value()}</h2>
-                {when(lacks_calendar, move || button(calendar::ADD, move || calendar::add(app)))}
+                {when(lacks_calendar, move || edit_button(calendar::ADD, move || calendar::add(app)))}
                 {(!is_calendar).then(|| keyed(move || adding.get(), new))}
                 {manage::buttons(app, Object::Model(name.get_value()))}
             </div>
@@ -107,7 +107,7 @@ fn resources(app: App, name: StoredValue<String>) -> AnyView {
         Some(async move { Ok(server::post::<Vec<String>>("resources", ask).await?) }.boxed_local())
     });
     let reverse = move |text, resources: Vec<String>| {
-        button(text, move || spawn_local(files::reverse(app, name.get_value(), resources.clone())))
+        edit_button(text, move || spawn_local(files::reverse(app, name.get_value(), resources.clone())))
     };
     let is_known = move |resource: &str| {
         let stem = resource.rsplit_once('.').map_or(resource, |(stem, _)| stem);

@@ -8,7 +8,7 @@ use wasm_bindgen::{JsCast, JsValue};
 
 use crate::designer::Designer;
 use crate::ui::{
-    button, checkbox, each, edit_last_name, heading, hint, labelled, problem_list, remove_button, text_field,
+    checkbox, each, edit_button, edit_last_name, heading, hint, labelled, problem_list, remove_button, text_field,
 };
 
 /// Whether the browser knows the zone. Its list of names leaves out many that are in use.
@@ -79,7 +79,7 @@ pub fn view(designer: Designer) -> AnyView {
                 <thead><tr>{headings.map(|text| view! { <th scope="col">{text}</th> })}<td></td></tr></thead>
                 <tbody>{each(move || (0..count()).collect(), move |index| variable(designer, index))}</tbody>
             </table>
-            {button("Add variable", add)}
+            {edit_button("Add variable", add)}
             {super::contexts::view(designer)}
         </main>
     }

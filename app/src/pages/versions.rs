@@ -12,7 +12,7 @@ use super::runs::{IDLE, followed, local_time, unanswered};
 use crate::server;
 use crate::shell::compared;
 use crate::state::{App, Derived, Latest, latest};
-use crate::ui::{button, counted, each, failure, heading, hint, problem_list, when};
+use crate::ui::{counted, each, edit_button, failure, heading, hint, problem_list, when};
 
 #[derive(Clone, Copy)]
 pub struct Published {
@@ -92,7 +92,7 @@ pub fn view(app: App) -> AnyView {
     let row = move |(number, time, note): (u32, String, String)| {
         let is_last = move || last.get() == Some(number);
         let again = move || {
-            button("Publish again", move || publish(Some(number)))
+            edit_button("Publish again", move || publish(Some(number)))
                 .attr("aria-label", format!("Publish again version {number}"))
                 .into_any()
         };
@@ -122,7 +122,7 @@ pub fn view(app: App) -> AnyView {
         Some(match all.is_empty() {
             true => hint(format!("Nothing differs from version {}.", version.number)),
             false => view! {
-                <div class="title">{hint(format!("From version {} to the project as it is here.", version.number))}{button("Restore that version's files", restore)}</div>
+                <div class="title">{hint(format!("From version {} to the project as it is here.", version.number))}{edit_button("Restore that version's files", restore)}</div>
                 <div class="versions">{tables}</div>
             }
             .into_any(),

@@ -30,6 +30,7 @@ fn add(app: App, list: Option<FileList>) {
         list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).collect();
     match app.store.peek(|project| model_for(project, &app.nav.page.get())) {
         _ if files.is_empty() => {}
+        _ if !app.store.is_editable() => app.notices.tell(crate::state::access::READ_ONLY),
         Some(model) => spawn_local(upload(app, model, files, false)),
         None => app.notices.refuse("Add a model of files first, to hold them."),
     }

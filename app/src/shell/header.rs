@@ -5,7 +5,7 @@ use starwright_core::api::AskRun;
 
 use super::{context, theme};
 use crate::state::{App, Attempt, Derived, Dialog, Page};
-use crate::ui::{button, commit_field, when};
+use crate::ui::{button, commit_field, edit_button, when};
 
 fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
     let plain = |text: &str| (text.to_owned(), None);
@@ -14,6 +14,7 @@ fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
         Page::Model(name) => (vec![plain("models")], name),
         Page::Datastore(it) => (vec![plain("models"), (it.model.clone(), Some(Page::Model(it.model)))], it.name),
         Page::Interface(name) => (vec![plain("interfaces")], name),
+        Page::Query => (Vec::new(), "query".to_owned()),
         Page::Settings => (Vec::new(), "settings".to_owned()),
         Page::Runs => (Vec::new(), "runs".to_owned()),
         Page::Run(id) => (vec![("runs".to_owned(), Some(Page::Runs))], id.to_string()),
@@ -75,15 +76,17 @@ pub fn view(app: App) -> AnyView {
         <header class="top" class:in-context=move || app.store.context.read().is_some()>
             <a class="brand" href="/"><span aria-hidden="true">"✦ "</span>"Starwright"</a>
             <div class="crumbs">{crumbs}</div>
-            {save_state(app)}
+            {app.store.is_editable().then(|| save_state(app))}
             <span class="gap"></span>
-            {move || going.get().map(|id| button("Cancel run", move || app.runs.cancel(id)))}
+            {move || going.get().map(|id| edit_button("Cancel run", move || app.runs.cancel(id)))}
             {context::view(app)}
+            {super::access::view(app)}
             {theme::switch()}
             {when(is_shareable, move || button("Share", share))}
-            <button type="button" title="Ctrl+S" on:click=move |_| app.store.start_save()>"Save"</button>
+            <button type="button" data-edits title="Ctrl+S" on:click=move |_| app.store.start_save()>"Save"</button>
             <button
                 type="button"
+                data-edits
                 title=move || format!("Saves, then tries {} on a copy of the warehouse", subject())
                 disabled=move || app.runs.is_running.get()
                 on:click=move |_| start(true)
@@ -93,6 +96,7 @@ pub fn view(app: App) -> AnyView {
             <button
                 type="button"
                 class="primary"
+                data-edits
                 title=move || format!("Saves, then loads {}", subject())
                 disabled=move || app.runs.is_running.get()
                 on:click=move |_| start(false)

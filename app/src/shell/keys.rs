@@ -16,7 +16,7 @@ pub fn listen(designer: Designer) {
         let focused = document().active_element();
         let is_in = |selector| focused.as_ref().is_some_and(|field| matches!(field.closest(selector), Ok(Some(_))));
         // A text field's own undo is for text that isn't an edit yet. Expressions have no such text.
-        let has_own_undo = is_in("input[type=text], input[type=search], .mend");
+        let has_own_undo = is_in("input[type=text], input[type=search], .mend, .query");
         let is_on_canvas = is_in("[data-canvas]") || focused == document().body().map(Into::into);
         let has_text = || window().get_selection().ok().flatten().is_some_and(|text| !text.is_collapsed());
         match (event.ctrl_key() || event.meta_key(), event.key().to_lowercase().as_str()) {

@@ -18,7 +18,7 @@ pub fn buttons(app: App, source: DatastoreRef) -> AnyView {
     let opener = move |shape: Shape| {
         let (source, text) = (source.clone(), format!("Make a {}", shape.noun()));
         let (label, open) = (format!("{text} from this source"), Dialog::Make(source, shape));
-        view! { <button type="button" aria-label=label on:click=move |_| app.dialog.set(Some(open.clone()))>{text}</button> }
+        view! { <button type="button" data-edits aria-label=label on:click=move |_| app.dialog.set(Some(open.clone()))>{text}</button> }
     };
     when(move || app.store.with(|project| make::is_source(project, &own)), move || Shape::ALL.map(&opener).into_any())
 }

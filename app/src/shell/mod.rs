@@ -1,5 +1,6 @@
 //! What surrounds every page, and which page the URL means.
 
+mod access;
 mod changes;
 mod context;
 pub mod files;
@@ -22,7 +23,7 @@ pub use palette::Command;
 
 use crate::designer::{self, Designer};
 use crate::state::{App, Derived, Dialog, Notice, Page, link};
-use crate::ui::{button, each, failure, hint, keyed, remove_button, type_list};
+use crate::ui::{button, close_button, each, failure, hint, keyed, type_list};
 use crate::{later, pages};
 
 pub fn view() -> AnyView {
@@ -83,6 +84,7 @@ pub fn page_view(designer: Designer, shown: Shown) -> AnyView {
         Shown::Page(Page::Model(name)) => pages::model::view(app, name),
         Shown::Page(Page::Datastore(reference)) => pages::datastore::view(app, reference),
         Shown::Page(Page::Interface(_)) => designer::view(designer),
+        Shown::Page(Page::Query) => pages::query::view(app),
         Shown::Page(Page::Settings) => pages::settings::view(designer),
         Shown::Page(Page::Runs) => pages::runs::list(app),
         Shown::Page(Page::Run(id)) => pages::runs::one(app, id),
@@ -133,7 +135,7 @@ fn notices(app: App) -> AnyView {
         });
         let choices = choices.collect_view();
         let text = if is_error { failure(shown) } else { view! { <p>{shown}</p> }.into_any() };
-        view! { <div class="notice">{text}{choices}{remove_button("Dismiss".to_owned(), dismiss)}</div> }.into_any()
+        view! { <div class="notice">{text}{choices}{close_button("Dismiss".to_owned(), dismiss)}</div> }.into_any()
     };
     let texts = move || notices.0.read().iter().map(|notice| notice.text.clone()).collect();
     view! { <div class="notices" role="status">{each(texts, notice)}</div> }.into_any()

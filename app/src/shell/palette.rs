@@ -12,7 +12,7 @@ use web_sys::{HtmlElement, KeyboardEvent};
 
 use crate::designer::Designer;
 use crate::pages::calendar;
-use crate::state::{self, App, Derived, Page};
+use crate::state::{self, App, Derived, Page, access};
 use crate::ui::when;
 
 const SHOWN: usize = 40;
@@ -41,7 +41,9 @@ fn controls() -> Vec<(String, HtmlElement)> {
         let control: HtmlElement = found.item(index)?.dyn_into().ok()?;
         Some((control.get_attribute("aria-label").or_else(|| control.text_content())?, control))
     };
-    (0..found.length()).filter_map(named).collect()
+    let is_offered =
+        |(_, control): &(String, HtmlElement)| !(access::is_read_only() && control.has_attribute("data-edits"));
+    (0..found.length()).filter_map(named).filter(is_offered).collect()
 }
 
 fn commands(designer: Designer) -> Vec<Command> {
@@ -52,7 +54,7 @@ fn commands(designer: Designer) -> Vec<Command> {
         })
     };
     let own = controls().into_iter().map(press).chain(designer.commands());
-    own.chain(pages(designer.app)).chain(makers(designer.app)).collect()
+    own.chain(pages(designer.app)).chain(makers(designer.app).into_iter().filter(|_| !access::is_read_only())).collect()
 }
 
 fn makers(app: App) -> Vec<Command> {
@@ -84,6 +86,7 @@ fn pages(app: App) -> Vec<Command> {
     };
     let mut pages = vec![("Overview".to_owned(), "page", Page::Home), ("Runs".to_owned(), "page", Page::Runs)];
     pages.extend([("Trends".to_owned(), "page", Page::Trends), ("Publish".to_owned(), "page", Page::Versions)]);
+    pages.push(("Query".to_owned(), "page", Page::Query));
     app.store.peek(|project| {
         pages.extend(project.objects().chain(project.provided.iter().cloned().map(Object::Datastore)).filter_map(page));
         pages.extend(project.settings.variables.keys().map(|name| (format!("${name}"), "variable", Page::Settings)));

@@ -71,6 +71,10 @@ fn copy_field(label: &'static str, action: &'static str, text: impl Fn() -> Stri
     let select = move || field.get_untracked().iter().for_each(|field| field.select());
     let copy = move |_| {
         select();
+        // A page that came over plain HTTP from another machine has no clipboard.
+        if !window().is_secure_context() {
+            return outcome.set("Press Ctrl+C");
+        }
         let written =
             wasm_bindgen_futures::JsFuture::from(window().navigator().clipboard().write_text(&untrack(&text)));
         spawn_local(async move {

@@ -11,7 +11,7 @@ use starwright_core::share::Shared;
 use super::{notices, theme};
 use crate::designer::{self, Designer};
 use crate::state::{App, Page, link};
-use crate::ui::{button, failure, hint};
+use crate::ui::{edit_button, failure, hint};
 
 /// In session storage, which another site can't write as it could an address: the link that the user chose to add.
 const TO_ADD: &str = "starwright.add";
@@ -23,7 +23,7 @@ pub fn view(fragment: &str) -> AnyView {
             let (title, has_samples) = (shared.interface().to_owned(), !shared.samples().is_empty());
             let app = App::of_link(shared);
             let add = (!link::is_static_copy())
-                .then(|| button("Add to my project", move || hand_over(app)).attr("class", "primary"));
+                .then(|| edit_button("Add to my project", move || hand_over(app)).attr("class", "primary"));
             (title, add, view! { {designer::shared::view(Designer::start(app), has_samples)}{notices(app)} }.into_any())
         }
         Err(error) => {

@@ -86,6 +86,7 @@ pub fn view(designer: Designer) -> AnyView {
             <a class="item" href="/runs" aria-current=tree.is_open(Page::Runs)>"Runs"</a>
             <a class="item" href="/trends" aria-current=tree.is_open(Page::Trends)>"Trends"</a>
             <a class="item" href="/publish" aria-current=tree.is_open(Page::Versions)>"Publish"</a>
+            <a class="item" href="/query" aria-current=tree.is_open(Page::Query)>"Query"</a>
             <a class="item" href="/settings" aria-current=tree.is_open(Page::Settings)>"Settings and variables"</a>
         </nav>
     }
@@ -130,7 +131,7 @@ impl Tree {
         };
         let toggle =
             move |_| self.adding.update(|open| *open = Some(new.clone()).filter(|new| Some(new) != open.as_ref()));
-        view! { <button type="button" class="icon" title=label.clone() aria-label=label on:click=toggle>"+"</button> }
+        view! { <button type="button" class="icon" data-edits title=label.clone() aria-label=label on:click=toggle>"+"</button> }
             .into_any()
     }
 

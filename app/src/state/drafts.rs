@@ -23,8 +23,8 @@ extern "C" {
     fn request_lock(name: &str, options: &Object, granted: &JsValue) -> Result<Promise, JsValue>;
 }
 
-/// Whether this page now holds the lock, until it goes.
-async fn lock(name: &str) -> bool {
+/// Whether this page now holds the lock, until it goes. `None` where there are no locks, as over plain HTTP.
+async fn lock(name: &str) -> Option<bool> {
     let (sender, receiver) = oneshot::channel();
     let granted = Closure::once_into_js(move |lock: JsValue| {
         let _ = sender.send(!lock.is_null());
@@ -32,10 +32,10 @@ async fn lock(name: &str) -> bool {
     });
     let options = Object::new();
     let request = Reflect::set(&options, &"ifAvailable".into(), &true.into());
-    let Ok(request) = request.and_then(|_| request_lock(name, &options, &granted)) else { return false };
+    let request = request.and_then(|_| request_lock(name, &options, &granted)).ok()?;
     // The request settles only if it is refused, as it is where storage is forbidden.
     let refused = wasm_bindgen_futures::JsFuture::from(request);
-    matches!(futures::future::select(receiver, refused).await, futures::future::Either::Left((Ok(true), _)))
+    Some(matches!(futures::future::select(receiver, refused).await, futures::future::Either::Left((Ok(true), _))))
 }
 
 fn storage() -> Option<Storage> {
@@ -84,7 +84,7 @@ impl Drafts {
         let mut name = String::new();
         for candidate in names {
             name = candidate;
-            if lock(&name).await {
+            if lock(&name).await.unwrap_or(Some(&name) == own.as_ref()) {
                 break;
             }
         }

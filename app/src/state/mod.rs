@@ -1,5 +1,6 @@
 //! What lasts as long as the page. These signals belong to the root, so a task or a late event can always use them.
 
+pub mod access;
 mod connection;
 pub mod context;
 mod derived;

@@ -13,9 +13,10 @@ use starwright_core::project::{Files, Project, fold};
 use starwright_core::share::Shared;
 
 use super::drafts::Drafts;
-use super::{Derived, Dialog, Notices, connection};
+use super::{Derived, Dialog, Notices, access, connection};
 use crate::server;
 
+const SIGNED_OUT: &str = "This browser is no longer signed in. Unsaved edits are kept.";
 const NOT_WRITTEN: &str = "Nothing was written, because the server can't be reached. Save again once it is back.";
 
 #[derive(Clone, Copy)]
@@ -65,6 +66,13 @@ impl Store {
         let store = Self::new(None, notices, dialog);
         store.reload();
         connection::watch(store);
+        // Whatever changes the workspace without `apply` is undone too.
+        Effect::new(move || {
+            if store.is_unsaved.get() && access::is_read_only() {
+                store.workspace.update(Workspace::discard);
+                notices.tell(access::READ_ONLY);
+            }
+        });
         store
     }
 
@@ -77,6 +85,10 @@ impl Store {
 
     pub fn is_link(self) -> bool {
         self.link.read_value().is_some()
+    }
+
+    pub fn is_editable(self) -> bool {
+        !self.is_link() && !access::is_read_only()
     }
 
     pub fn with<T>(self, read: impl FnOnce(&Project) -> T) -> T {
@@ -120,6 +132,10 @@ impl Store {
             self.notices.tell("A shared link can't be edited. Add it to a project to change it.");
             return false;
         }
+        if access::is_read_only() {
+            self.notices.tell(access::READ_ONLY);
+            return false;
+        }
         let outcome = self.workspace.write().apply(edit, place);
         self.notices.clear();
         outcome.map_err(|refusal| self.notices.refuse(refusal)).is_ok()
@@ -133,6 +149,9 @@ impl Store {
                 Ok(snapshot) => self.receive(snapshot).await,
                 Err(error) if self.loaded.get_untracked() != Some(Ok(())) => self.loaded.set(Some(Err(error.into()))),
                 Err(error) if error.status.is_none() => self.set_offline(true),
+                Err(error) if error.status == Some(server::SIGNED_OUT) => {
+                    self.notices.ask(SIGNED_OUT, vec![("Sign in", Arc::new(access::start_afresh))]);
+                }
                 Err(error) => self.notices.refuse(error),
             }
         });
@@ -147,11 +166,13 @@ impl Store {
         }
     }
 
-    async fn receive(self, Snapshot { id, files, unreadable, context }: Snapshot) {
+    async fn receive(self, Snapshot { id, files, unreadable, visitor, context }: Snapshot) {
+        access::admit(visitor);
+        self.notices.dismiss(SIGNED_OUT);
         if self.context.get_untracked() != context {
             self.context.set(context);
         }
-        if !self.drafts.are_of(&id) {
+        if !self.drafts.are_of(&id) && !visitor.is_read_only {
             // The edits to a project that was served here before stay in its own draft.
             let (mut workspace, draft) = (Workspace::default(), self.drafts.claim(id).await);
             workspace.receive(files);

@@ -4,7 +4,7 @@ use gloo::file::{Blob, ObjectUrl};
 use gloo::timers::callback::Timeout;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use starwright_core::api::{AskExport, AskRejects, ExportFormat, Exported};
+use starwright_core::api::{AskExport, AskQuery, AskRejects, ExportFormat, Exported, Queried};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlAnchorElement;
 
@@ -37,16 +37,7 @@ pub fn download_button(
         let Some((name, wanted)) = untrack(&what).filter(|_| !is_busy.get_untracked()) else { return };
         is_busy.set(true);
         spawn_local(async move {
-            let bytes = match wanted {
-                // A shared link has no server, and a page's own rows need none.
-                Wanted::Export(Exported::Rows(rows)) if format == ExportFormat::Csv => {
-                    Ok(rows.spreadsheet_csv().into_bytes())
-                }
-                Wanted::Export(of) => {
-                    server::post_for_bytes("export", app.store.drafted(AskExport { of, format })).await
-                }
-                Wanted::Rejects(ask) => server::post_for_bytes(&format!("rejects.{}", format.word()), ask).await,
-            };
+            let bytes = file(app, wanted, format).await;
             match bytes {
                 Ok(bytes) => download(&format!("{name}.{}", format.word()), format.media_type(), &bytes),
                 Err(error) => app.notices.refuse(error),
@@ -60,8 +51,22 @@ pub fn download_button(
         .into_any()
 }
 
+async fn file(app: App, wanted: Wanted, format: ExportFormat) -> Result<Vec<u8>, server::Error> {
+    let of = match wanted {
+        Wanted::Export(of) => of,
+        Wanted::Query(ask) => Exported::Rows(server::post::<Queried>("query", ask).await?.into()),
+        Wanted::Rejects(ask) => return server::post_for_bytes(&format!("rejects.{}", format.word()), ask).await,
+    };
+    match of {
+        // A shared link has no server, and a page's own rows need none.
+        Exported::Rows(rows) if format == ExportFormat::Csv => Ok(rows.spreadsheet_csv().into_bytes()),
+        of => server::post_for_bytes("export", app.store.drafted(AskExport { of, format })).await,
+    }
+}
+
 pub enum Wanted {
     Export(Exported),
+    Query(AskQuery),
     Rejects(AskRejects),
 }
 

@@ -6,6 +6,7 @@ use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
 use super::Shared;
+use crate::state::access::is_read_only;
 
 /// Makes the text field that is being typed in give up its text.
 pub fn commit_field() {
@@ -28,7 +29,7 @@ pub fn text_field(
         field.set_value(&untrack(&value));
     };
     let label = label.into();
-    view! { <input type="text" aria-label=label spellcheck="false" autocomplete="off" prop:value=shown on:change=on_change /> }
+    view! { <input type="text" aria-label=label spellcheck="false" autocomplete="off" readonly=is_read_only() prop:value=shown on:change=on_change /> }
         .into_any()
 }
 
@@ -43,7 +44,7 @@ pub fn checkbox(
         commit(field.checked());
         field.set_checked(untrack(&value));
     };
-    view! { <input type="checkbox" aria-label=label.into() prop:checked=shown on:change=on_change /> }.into_any()
+    view! { <input type="checkbox" disabled=is_read_only() aria-label=label.into() prop:checked=shown on:change=on_change /> }.into_any()
 }
 
 pub fn choice<T: Shared + PartialEq>(
@@ -58,9 +59,13 @@ pub fn choice<T: Shared + PartialEq>(
     };
     let listed = options.iter().cloned().map(option).collect_view();
     let on_change = move |event: web_sys::Event| {
-        let index = event_target::<web_sys::HtmlSelectElement>(&event).selected_index();
-        if let Some((chosen, _)) = usize::try_from(index).ok().and_then(|index| options.get(index)) {
+        let field: web_sys::HtmlSelectElement = event_target(&event);
+        if let Some((chosen, _)) = usize::try_from(field.selected_index()).ok().and_then(|index| options.get(index)) {
             commit(chosen.clone());
+        }
+        // A choice of what to look at has taken effect, and an edit has been refused.
+        if let Some(index) = options.iter().position(|(own, _)| is_read_only() && *own == untrack(&value)) {
+            field.set_selected_index(index as i32);
         }
     };
     view! { <select aria-label=label on:change=on_change>{listed}</select> }.into_any()
@@ -74,7 +79,16 @@ pub fn button(text: &'static str, act: impl Fn() + Shared) -> AnyView {
     view! { <button type="button" on:click=move |_| act()>{text}</button> }.into_any()
 }
 
+/// One that changes or runs something, and so isn't shown with the read-only token. `data-edits` does that to anything.
+pub fn edit_button(text: &'static str, act: impl Fn() + Shared) -> AnyView {
+    view! { <button type="button" data-edits on:click=move |_| act()>{text}</button> }.into_any()
+}
+
 pub fn remove_button(label: String, act: impl Fn() + Shared) -> AnyView {
+    if is_read_only() { ().into_any() } else { close_button(label, act) }
+}
+
+pub fn close_button(label: String, act: impl Fn() + Shared) -> AnyView {
     view! { <button type="button" class="icon" title=label.clone() aria-label=label on:click=move |_| act()>"×"</button> }.into_any()
 }
 
@@ -106,7 +120,7 @@ pub fn move_buttons(noun: &str, place: impl Fn() -> (usize, usize) + Shared, swa
         let later = move || Some(place().0 + step).filter(|later| (1..place().1).contains(later));
         let pressed = later.clone();
         view! {
-            <button type="button" class="icon" title=label.clone() aria-label=label disabled=move || later().is_none() on:click=move |_| untrack(&pressed).into_iter().for_each(&swap)>
+            <button type="button" class="icon" data-edits title=label.clone() aria-label=label disabled=move || later().is_none() on:click=move |_| untrack(&pressed).into_iter().for_each(&swap)>
                 {glyph}
             </button>
         }

@@ -21,10 +21,10 @@ use leptos::prelude::*;
 pub use diagram::diagram;
 pub use dialog::dialog;
 pub use download::{Wanted, download, download_button, downloads};
-pub use expression::{expression, warm_editor};
+pub use expression::{expression, query_editor, warm_editor};
 pub use fields::{
-    button, checkbox, choice, commit_field, edit_last_name, labelled, move_buttons, names, remove_button, text_field,
-    type_list,
+    button, checkbox, choice, close_button, commit_field, edit_button, edit_last_name, labelled, move_buttons, names,
+    remove_button, text_field, type_list,
 };
 pub use grid::{counted, grid, grouped, still_grid, stored_rows};
 pub use lineage::lineage;

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use starwright_core::api::{Status, StepRun};
 
 use super::grid::grouped;
-use super::{button, counted, failure};
+use super::{counted, edit_button, failure};
 use crate::state::{App, Page, Route, Tab};
 
 fn marked(status: Status, word: impl Into<String>) -> AnyView {
@@ -65,7 +65,7 @@ pub fn step_summary(app: App, step: &StepRun) -> AnyView {
     view! {
         {step_outcome(step)}
         {(step.counts.rejected > 0).then(|| view! { <a href=rejects.href()>"See the rejected rows"</a> })}
-        {(!step.would_discard.is_empty()).then(|| button("Discard those values and load", discard))}
+        {(!step.would_discard.is_empty()).then(|| edit_button("Discard those values and load", discard))}
     }
     .into_any()
 }

@@ -136,8 +136,12 @@ pub fn view(sheet: Derived<Sheet>) -> AnyView {
     Effect::new(move |drawn: Option<Sheet>| {
         let (drawn, sheet) = (drawn.unwrap_or_default(), sheet.get());
         let Some(table) = table.get() else { return drawn };
+        if drawn == Sheet::default() {
+            // A view that takes the place of one like it is given that one's elements, with the cells that it drew.
+            table.set_inner_html("<thead><tr></tr></thead><tbody></tbody>");
+        }
         sheet.draw(&table, &drawn).unwrap_or_else(|error| web_sys::console::error_1(&error));
         sheet
     });
-    view! { <table node_ref=table><thead><tr></tr></thead><tbody></tbody></table> }.into_any()
+    view! { <table node_ref=table></table> }.into_any()
 }

@@ -49,6 +49,7 @@ pub struct Snapshot {
     pub unreadable: Vec<Diagnostic>,
     /// The context that the request was answered in.
     pub context: Option<String>,
+    pub visitor: Visitor,
 }
 
 /// Unsaved files: the new text by path, or `None` for one that is deleted.

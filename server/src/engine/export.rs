@@ -40,6 +40,12 @@ impl Engine {
         file.persist(&place).at(&name).map(|_| count)
     }
 
+    /// In a place that a load's DuckDB reaches too, so that a download needn't wait for it.
+    pub fn temporary_file(&self) -> Result<NamedTempFile> {
+        let folder = Some(self.warehouse.state_folder()).filter(|folder| folder.is_dir());
+        NamedTempFile::new_in(folder.unwrap_or_else(std::env::temp_dir)).at("a temporary file")
+    }
+
     pub fn export_to(&self, of: Exported, format: ExportFormat, file: &mut NamedTempFile) -> Result<u64> {
         let mut output = Output { file, format };
         match of {

@@ -1,9 +1,8 @@
 //! One connection to DuckDB, confined to the files that its work needs.
 
 use std::path::MAIN_SEPARATOR;
-use std::sync::mpsc::Sender;
-
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
@@ -62,6 +61,7 @@ impl Engine {
         if access == Access::Write {
             // For the readers that will join.
             reach.folders.extend(self.model_folders());
+            reach.folders.insert(format!("{}{MAIN_SEPARATOR}", self.warehouse.state_folder().display()));
         }
         let seat = if access == Access::Write || (access == Access::Read && path.exists()) {
             let join = |is_next| (access == Access::Read).then(|| Seat::join(path, &reach, is_next)).flatten();

@@ -71,7 +71,7 @@ pub async fn export(State(store): State<Store>, Body(Drafted { draft, ask }): As
 }
 
 pub fn exported(engine: &Engine, AskExport { of, format }: AskExport) -> Result<Vec<u8>> {
-    let mut file = tempfile::NamedTempFile::new().at("a temporary file")?;
+    let mut file = engine.temporary_file()?;
     engine.export_to(of, format, &mut file)?;
     std::fs::read(file.path()).at("the export")
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri, header};
 use sha2::{Digest, Sha256};
+use starwright_core::api::Visitor;
 
 use super::route::Right;
 use crate::error::{Context, Result};
@@ -41,6 +42,10 @@ impl Gate {
             self.find(value, Token::cookie).map(|(_, right)| right)
         };
         lines.filter_map(|line| line.split(';').filter_map(right).max()).max().unwrap_or(Right::None)
+    }
+
+    pub fn visitor(&self, right: Right) -> Visitor {
+        Visitor { has_token: self.token.is_some(), is_read_only: right < Right::Change }
     }
 
     /// The `Set-Cookie` that signs a browser in with this token, if it is one of the server's.

@@ -74,7 +74,7 @@ impl Guard {
             return failure(StatusCode::FORBIDDEN, why);
         }
         let (right, needs) = (self.gate.right(request.headers()), self.needs(&request));
-        request.extensions_mut().insert(right);
+        request.extensions_mut().insert(self.gate.visitor(right));
         request.extensions_mut().insert(self.gate.clone());
         let admitted = match (right, needs) {
             (_, Right::None) => vetted(request, MAX_OPEN_BODY_BYTES, |_| None).await,

@@ -3,12 +3,12 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::State;
 use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::{Extension, Json};
 use chrono::NaiveDate;
 use futures_util::{Stream, StreamExt, stream};
-use starwright_core::api::{FileChange, Snapshot};
+use starwright_core::api::{FileChange, Snapshot, Visitor};
 
 use super::blocking;
 use super::reply::Body;
@@ -29,12 +29,18 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-pub async fn snapshot(State(store): State<Store>) -> Result<Json<Snapshot>> {
-    blocking(move || store.snapshot()).await.map(Json)
+pub async fn snapshot(State(store): State<Store>, Extension(visitor): Extension<Visitor>) -> Result<Json<Snapshot>> {
+    blocking(move || store.snapshot()).await.map(|snapshot| Json(Snapshot { visitor, ..snapshot }))
 }
 
-pub async fn save(State(store): State<Store>, Body(changes): Body<Vec<FileChange>>) -> Result<Json<Snapshot>> {
-    blocking(move || store.save(&changes).and_then(|()| store.snapshot())).await.map(Json)
+pub async fn save(
+    State(store): State<Store>,
+    visitor: Extension<Visitor>,
+    Body(changes): Body<Vec<FileChange>>,
+) -> Result<Json<Snapshot>> {
+    let saving = store.clone();
+    blocking(move || saving.save(&changes)).await?;
+    snapshot(State(store), visitor).await
 }
 
 pub async fn last_day(State(store): State<Store>) -> Result<Json<Option<NaiveDate>>> {

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::header;
-use axum::response::{IntoResponse, Response};
+
 use starwright_core::api::{AskQuery, Draft, Queried};
 
 use super::reply::Body;
@@ -13,14 +12,10 @@ use super::route::{POST, Route};
 use super::with_engine;
 use crate::engine::{QueryLimits, whole};
 use crate::error::{Error, Result};
-
 use crate::store::Store;
 
 pub fn routes() -> Vec<Route> {
-    vec![
-        Route::reads(POST, "/api/query", query, "Read the warehouse with one SELECT"),
-        Route::reads(POST, "/api/query.csv", download, "A query's rows as a file for a spreadsheet"),
-    ]
+    vec![Route::reads(POST, "/api/query", query, "Read the warehouse with one SELECT")]
 }
 
 async fn query(State(store): State<Store>, Body(ask): Body<AskQuery>) -> Result<Json<Queried>> {
@@ -35,10 +30,4 @@ async fn query(State(store): State<Store>, Body(ask): Body<AskQuery>) -> Result<
         if ask.first.is_some() { Ok(found) } else { whole(found, limits) }
     })
     .await
-}
-
-async fn download(state: State<Store>, ask: Body<AskQuery>) -> Result<Response> {
-    let Json(found) = query(state, ask).await?;
-    let text = starwright_core::api::Rows::from(found).spreadsheet_csv();
-    Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
 }

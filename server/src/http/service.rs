@@ -10,7 +10,7 @@ use starwright_core::api::{Health, SignIn, Visitor};
 
 use super::gate::Gate;
 use super::reply::{Body, failure};
-use super::route::{DELETE, GET, POST, Right, Route};
+use super::route::{DELETE, GET, POST, Route};
 
 type Cookie = [(HeaderName, String); 1];
 
@@ -32,8 +32,8 @@ async fn openapi() -> Json<Value> {
     Json(super::openapi::document(&super::routes()))
 }
 
-async fn visitor(Extension(gate): Extension<Arc<Gate>>, Extension(right): Extension<Right>) -> Json<Visitor> {
-    Json(Visitor { has_token: gate.token.is_some(), is_read_only: right < Right::Change })
+async fn visitor(Extension(visitor): Extension<Visitor>) -> Json<Visitor> {
+    Json(visitor)
 }
 
 async fn sign_in(
@@ -43,7 +43,7 @@ async fn sign_in(
 ) -> Result<(Cookie, Json<Visitor>), Response> {
     let wrong = || failure(StatusCode::UNAUTHORIZED, "That is not this server's token.");
     let (cookie, right) = gate.sign_in(&token, &headers).ok_or_else(wrong)?;
-    Ok(([(header::SET_COOKIE, cookie)], visitor(Extension(gate), Extension(right)).await))
+    Ok(([(header::SET_COOKIE, cookie)], Json(gate.visitor(right))))
 }
 
 async fn sign_out(Extension(gate): Extension<Arc<Gate>>, headers: HeaderMap) -> (Cookie, StatusCode) {

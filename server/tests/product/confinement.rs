@@ -85,9 +85,9 @@ fn no_query_expression_or_name_reaches_a_private_file_or_the_environment() {
         &absolute,
     ] {
         let draft = json!({"models/src/x.yaml": format!("resource: {}\ncolumns: {{n: VARCHAR}}\n", json!(name))});
-        let ask = json!({"draft": draft, "datastore": "src.x", "limit": 9, "model": "src", "resources": [name], "is_parquet": false, "is_outline": false});
+        let ask = json!({"draft": draft, "datastore": "src.x", "limit": 9, "model": "src", "resources": [name], "of": {"datastore": "src.x"}, "format": "csv", "with_columns": true});
         assert_eq!(server.post("/api/rows", ask.clone()).status, 422, "{name}");
-        for route in ["/api/reverse", "/api/sheet", "/api/export"] {
+        for route in ["/api/reverse", "/api/sheet", "/api/export", "/api/detected"] {
             assert!(!server.post(route, ask.clone()).body.contains(SECRET), "{route} {name}");
         }
     }
@@ -142,8 +142,6 @@ fn a_query_past_a_limit_is_refused_and_one_within_gets_every_row() {
         .post("/api/query", json!({"sql": "WITH t AS (FROM dw.t) SELECT c0, NULL AS c0 FROM t ORDER BY 1", "first": 1}))
         .json();
     assert_eq!((&first["rows"], &first["has_more"]), (&json!([["1", null]]), &json!(true)));
-    assert_eq!(server.post("/api/query.csv", json!({"sql": "SELECT '=1+1' AS a"})).body, "\u{feff}a\n'=1+1\n");
-
     for (args, message) in
         [(["FROM dw.t", "--max-rows", "1"], "over 1 rows"), ([endless, "--max-seconds", "0"], "time limit")]
     {

@@ -69,6 +69,9 @@ fn pages_read_the_warehouse_during_the_server_s_load_and_a_query_gains_nothing_b
     let samples = server.post("/api/samples", json!({"interface": "both"})).json();
     assert_eq!((&samples[0]["rows"]["Ok"]["rows"], &samples[1]["rows"]["Ok"]["total"]), (&json!([["7"]]), &json!(2)));
     assert_eq!(server.post("/api/query", json!({"sql": "SELECT sum(c0) FROM dw.t"})).json()["rows"], json!([["3"]]));
+    assert!(
+        server.post("/api/export", json!({"of": {"datastore": "dw.t"}, "format": "csv"})).body.ends_with("c0\n1\n2\n")
+    );
     let file = sandbox.root().canonicalize().unwrap().join("data/s.csv");
     for sql in ["FROM 'FILE'", "DESCRIBE 'FILE'", "FROM read_text('FILE')", "COPY dw.t TO 'FILE'", "DELETE FROM dw.t"] {
         let reply = server.post("/api/query", json!({"sql": sql.replace("FILE", &file.to_string_lossy())}));

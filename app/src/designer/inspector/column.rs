@@ -81,7 +81,7 @@ fn of_table(designer: Designer, spot: &Spot, column: ColumnForm) -> AnyView {
         let retype = move |_| {
             column.apply(ColumnEdit::Retype(given.to_string()));
         };
-        is_different.then(|| view! { <button type="button" class="link" on:click=retype>{label}</button> })
+        is_different.then(|| view! { <button type="button" data-edits class="link" on:click=retype>{label}</button> })
     };
     let name = spot.column.clone().unwrap_or_default();
     let remove = move || {

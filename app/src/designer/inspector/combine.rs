@@ -5,7 +5,7 @@ use starwright_core::edit::{CombineEdit, DatasetEdit, Edit, Site};
 use starwright_core::project::SetOperator;
 
 use crate::designer::Designer;
-use crate::ui::{button, choice, each, heading, hint, labelled, move_buttons, remove_button, text_field, when};
+use crate::ui::{choice, each, edit_button, heading, hint, labelled, move_buttons, remove_button, text_field, when};
 
 fn meaning(operator: SetOperator) -> &'static str {
     match operator {
@@ -53,7 +53,7 @@ pub fn view(designer: Designer) -> AnyView {
         {when(move || count() == 1, || hint("Add, intersect or take away the rows of other sources."))}
         <ol class="datasets">{each(rows, move |index| row(designer, index, count))}</ol>
         {when(move || designer.site.read().dataset > 0, description)}
-        {button("Add a dataset", move || designer.combine(CombineEdit::Add))}
+        {edit_button("Add a dataset", move || designer.combine(CombineEdit::Add))}
     }
     .into_any()
 }

@@ -7,7 +7,7 @@ use starwright_core::project::{Join, JoinKind};
 
 use super::{checked, remove};
 use crate::designer::{Designer, measures};
-use crate::ui::{button, choice, hint, labelled, when};
+use crate::ui::{choice, edit_button, hint, labelled, when};
 
 fn meaning(Join { left, right, kind, .. }: &Join) -> String {
     match kind {
@@ -41,7 +41,7 @@ pub fn view(designer: Designer, index: usize) -> AnyView {
         {measures::tally(designer, Part::Join(index))}
         {super::order::of_join(designer, index)}
         <div class="buttons">
-            {button("Swap sides", move || designer.edit(DatasetEdit::SwapJoinSides(index)))}
+            {edit_button("Swap sides", move || designer.edit(DatasetEdit::SwapJoinSides(index)))}
             {remove(designer, "Remove join")}
         </div>
     }

@@ -17,7 +17,7 @@ use super::{Designer, measures};
 use crate::later;
 use crate::pages::manage;
 use crate::state::Page;
-use crate::ui::{button, choice, heading, hint, keyed, labelled, problem_list, text_field, when};
+use crate::ui::{button, choice, edit_button, heading, hint, keyed, labelled, problem_list, text_field, when};
 
 pub fn view(designer: Designer) -> AnyView {
     let subject = move || {
@@ -122,8 +122,8 @@ fn source(designer: Designer, alias: String) -> AnyView {
         {problems_of(designer, Part::Source(alias.clone()))}
         {measures::profile(designer)}
         <div class="buttons">
-            {button("Map by name", move || designer.edit(DatasetEdit::MapByName(Some(alias.clone()))))}
-            {when(can_be_looked_up, move || button("Turn into a lookup", move || designer.make_lookup(&own.get_value())))}
+            {edit_button("Map by name", move || designer.edit(DatasetEdit::MapByName(Some(alias.clone()))))}
+            {when(can_be_looked_up, move || edit_button("Turn into a lookup", move || designer.make_lookup(&own.get_value())))}
             {remove(designer, "Remove source")}
         </div>
     }
@@ -162,7 +162,7 @@ fn target(designer: Designer) -> AnyView {
                         .collect()
                 });
                 let make_step = move || {
-                    button("Make it a reusable step", move || {
+                    edit_button("Make it a reusable step", move || {
                         designer.app.store.apply(Site { dataset: 0, ..designer.site.get_untracked() }.make_step());
                     })
                 };

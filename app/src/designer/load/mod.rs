@@ -10,7 +10,7 @@ use starwright_core::project::{Missing, SiblingOrder, Strategy};
 
 use super::Designer;
 use crate::pages::datastore::{ColumnForm, changes};
-use crate::ui::{button, checkbox, each, heading, hint, keyed, problem_list, text_field, when};
+use crate::ui::{checkbox, each, edit_button, heading, hint, keyed, problem_list, text_field, when};
 
 fn change(designer: Designer, edit: LoadEdit) {
     designer.edit_interface(InterfaceEdit::Load(edit));
@@ -67,7 +67,7 @@ fn members(designer: Designer) -> AnyView {
     let lacks_key =
         move || app.store.with(|p| designer.site.read().target(p).is_some_and(|(_, it)| !it.is_dimension()));
     let add_key =
-        move || button("Add a surrogate key", move || designer.edit_interface(InterfaceEdit::AddSurrogateKey));
+        move || edit_button("Add a surrogate key", move || designer.edit_interface(InterfaceEdit::AddSurrogateKey));
     view! {
         {heading("Columns")}
         {designer.target_form().roles()}

@@ -8,7 +8,7 @@ use starwright_core::project::Strategy;
 use super::Designer;
 use crate::server;
 use crate::state::latest;
-use crate::ui::{button, counted, differences, failure, hint, still_grid, verified};
+use crate::ui::{button, counted, differences, edit_button, failure, hint, still_grid, verified};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Asked {
@@ -41,7 +41,7 @@ pub fn view(designer: Designer) -> AnyView {
     let buttons = view! {
         <div class="buttons">
             {button("Verify", move || asked.set(Some(Asked::Verify)))}
-            {button("Reload…", move || asked.set(Some(Asked::Reload)))}
+            {edit_button("Reload…", move || asked.set(Some(Asked::Reload)))}
             <span class="soft">"Both read the sources from the start. Verify changes nothing."</span>
         </div>
         <div class="verdict" role="status">{shown}</div>

@@ -137,7 +137,7 @@ fn listed(tab: View, Rejects { groups, columns, rows }: Rejects) -> AnyView {
     view! {
         <div class="chips" role="group" aria-label="Reasons">
             {all}{chips}<span class="gap"></span>{pager}
-            {(open > 1).then(|| view! { <button type="button" on:click=dismiss>{format!("Dismiss {}", counted(open, "open reject"))}</button> })}
+            {(open > 1).then(|| view! { <button type="button" data-edits on:click=dismiss>{format!("Dismiss {}", counted(open, "open reject"))}</button> })}
             {tab.download()}
         </div>
         {is_waiting.then(|| hint("The next load takes the corrected rows."))}

@@ -8,7 +8,7 @@ use starwright_core::sql::rejects::UNTOLD;
 use wasm_bindgen::JsCast;
 
 use super::View;
-use crate::ui::{button, failure, keyed};
+use crate::ui::{button, edit_button, failure, keyed};
 
 /// What the user has typed, by column, while the row is being corrected.
 type Typed = RwSignal<Option<BTreeMap<String, Option<String>>>>;
@@ -45,10 +45,10 @@ pub fn view(tab: View, columns: Vec<Heading>, reject: Reject) -> AnyView {
     let actions = move |is_correcting| match status {
         _ if is_correcting => view! { {button("Apply", apply)}{button("Cancel", cancel)} }.into_any(),
         RejectStatus::Open => {
-            let dismiss = button("Dismiss", move || tab.decide_plainly(only(), Decision::Dismiss));
-            view! { {can_be_corrected.then(|| button("Correct", start))}{dismiss} }.into_any()
+            let dismiss = edit_button("Dismiss", move || tab.decide_plainly(only(), Decision::Dismiss));
+            view! { {can_be_corrected.then(|| edit_button("Correct", start))}{dismiss} }.into_any()
         }
-        _ => button("Reopen", move || tab.decide_plainly(only(), Decision::Reopen)),
+        _ => edit_button("Reopen", move || tab.decide_plainly(only(), Decision::Reopen)),
     };
     let (class, glyph) = match status {
         RejectStatus::Open => ("state warning", "▲ "),

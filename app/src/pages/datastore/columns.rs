@@ -10,7 +10,8 @@ use wasm_bindgen::JsCast;
 use super::Form;
 use crate::pages::manage;
 use crate::ui::{
-    Shared, button, checkbox, choice, each, edit_last_name, keyed, labelled, names, remove_button, text_field, when,
+    Shared, checkbox, choice, each, edit_button, edit_last_name, keyed, labelled, names, remove_button, text_field,
+    when,
 };
 
 /// A column by position, so that its fields keep the focus through a rename.
@@ -106,7 +107,7 @@ impl ColumnForm {
             }
         };
         view! {
-            <button type="button" class="icon" title=label aria-label=label aria-disabled=move || to().is_none().to_string() on:click=shift>{glyph}</button>
+            <button type="button" data-edits class="icon" title=label aria-label=label aria-disabled=move || to().is_none().to_string() on:click=shift>{glyph}</button>
         }
         .into_any()
     }
@@ -173,7 +174,7 @@ pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
             <tbody>{each(move || (0..form.with(|it| it.columns.len())).collect(), move |index| ColumnForm { form, index }.row(chosen))}</tbody>
         </table>
         {when(move || form.has_members(), move || notes(form, chosen))}
-        {button("Add column", add)}
+        {edit_button("Add column", add)}
     }
     .into_any()
 }

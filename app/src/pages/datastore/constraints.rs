@@ -9,7 +9,7 @@ use starwright_core::project::{Constraint, Rule, unique_name};
 use super::Form;
 use crate::state::{Derived, Latest};
 use crate::ui::{
-    button, checkbox, choice, each, expression, hint, keyed, names, problem_list, remove_button, text_field,
+    checkbox, choice, each, edit_button, expression, hint, keyed, names, problem_list, remove_button, text_field,
 };
 
 fn kind(rule: &Rule) -> &'static str {
@@ -40,12 +40,12 @@ pub fn view(form: Form, file: String, problems: Derived<Vec<Diagnostic>>, table:
         {hint("A row that breaks one is kept as a reject, and not loaded.")}
         {each(listed, move |(index, kind)| Row { form, index }.view(&place, kind, problems, table))}
         <div class="buttons">
-            {button("Add unique key", move || add("unique_key", Rule::AlternateKey(Vec::new())))}
-            {button("Add reference", add_reference)}
-            {button("Add check", move || add("check", Rule::Check(String::new())))}
-            {button("Add required", move || add("required", Rule::Required(Vec::new())))}
-            {button("Add length", move || add("length", Rule::Length { columns: Vec::new(), max: 50 }))}
-            {button("Add index", move || add("index", Rule::Index(Vec::new())))}
+            {edit_button("Add unique key", move || add("unique_key", Rule::AlternateKey(Vec::new())))}
+            {edit_button("Add reference", add_reference)}
+            {edit_button("Add check", move || add("check", Rule::Check(String::new())))}
+            {edit_button("Add required", move || add("required", Rule::Required(Vec::new())))}
+            {edit_button("Add length", move || add("length", Rule::Length { columns: Vec::new(), max: 50 }))}
+            {edit_button("Add index", move || add("index", Rule::Index(Vec::new())))}
         </div>
     }
     .into_any()

@@ -6,7 +6,7 @@ use starwright_core::edit::DatastoreEdit;
 
 use super::Form;
 use crate::state::Derived;
-use crate::ui::{button, each, expression, hint, remove_button};
+use crate::ui::{each, edit_button, expression, hint, remove_button};
 
 pub fn view(form: Form, file: String, problems: Derived<Vec<Diagnostic>>) -> AnyView {
     let place = Place::new(file).at("filters");
@@ -34,7 +34,7 @@ pub fn view(form: Form, file: String, problems: Derived<Vec<Diagnostic>>) -> Any
     view! {
         {hint("Wherever this datastore is a source, only the rows that meet every filter are read.")}
         {each(move || (0..all().len()).collect(), filter)}
-        {button("Add filter", add)}
+        {edit_button("Add filter", add)}
     }
     .into_any()
 }

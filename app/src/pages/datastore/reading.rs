@@ -11,7 +11,7 @@ use super::Form;
 use crate::server;
 use crate::shell::files;
 use crate::state::{App, Derived, Latest, latest};
-use crate::ui::{button, checkbox, choice, failure, heading, hint, keyed, labelled, names, text_field, when};
+use crate::ui::{checkbox, choice, edit_button, failure, heading, hint, keyed, labelled, names, text_field, when};
 
 const ENCODINGS: [&str; 6] = ["windows-1252", "windows-1250", "windows-1251", "shift_jis", "gbk", "utf-16le"];
 
@@ -20,12 +20,12 @@ pub fn is_file(app: App, reference: &DatastoreRef) -> bool {
         .peek(|project| matches!(project.models.get(&reference.model).map(|it| &it.location), Some(Location::Files(_))))
 }
 
-/// Has no answer for a datastore that is no file.
+/// Has no answer for a datastore that is no file, or with the read-only token.
 pub fn detected(app: App, datastore: DatastoreRef) -> Latest<Detected> {
     let shape = super::search::shape(app, datastore.clone());
     latest(move || {
         app.store.data.track();
-        shape.get().filter(|_| is_file(app, &datastore))?;
+        shape.get().filter(|_| is_file(app, &datastore) && app.store.is_editable())?;
         let ask = app.store.drafted(AskDetected { datastore: datastore.clone(), with_columns: false });
         Some(async move { Ok(server::post("detected", ask).await?) }.boxed_local())
     })
@@ -204,7 +204,7 @@ pub fn settings(form: Form, detected: Latest<Detected>) -> AnyView {
             {keyed(move || format.get(), move |format| format.map(|format| notation(form, detected, format)).into_any())}
             {check("Add the file's name as a column", has_name, move |has| _ = form.apply(DatastoreEdit::FileName(has)))}
             {unpivot(form)}
-            {button("Detect the columns afresh", move || redetect(form)).attr("title", "Takes the columns and their types from the file, under these settings")}
+            {edit_button("Detect the columns afresh", move || redetect(form)).attr("title", "Takes the columns and their types from the file, under these settings")}
         </div>
     }
     .into_any()

@@ -9,7 +9,7 @@ use super::{Form, reading};
 use crate::pages::manage;
 use crate::shell::files;
 use crate::state::Latest;
-use crate::ui::{button, hint, labelled, text_field};
+use crate::ui::{edit_button, hint, labelled, text_field};
 
 pub fn view(
     form: Form,
@@ -42,7 +42,7 @@ pub fn view(
     let named = move || form.with(|datastore| datastore.resource(&own).to_owned());
     let [again, changes] = match system {
         Some(_) => crate::pages::connection::reverse_again(app, reference.model.clone(), named),
-        None => [button("Reverse again", reverse), ().into_any()],
+        None => [edit_button("Reverse again", reverse), ().into_any()],
     };
     let home = if is_table { "A table of the warehouse" } else { "Read from files" };
     view! {
@@ -51,7 +51,7 @@ pub fn view(
             {hint(system.map_or(home.to_owned(), |system| format!("Read from {}", system.title())))}
             {labelled(label, resource.attr("placeholder", reference.name.clone()))}
             {labelled("Description", description)}
-            {reading::is_file(app, &reference).then(|| reading::settings(form, detected))}
+            {(reading::is_file(app, &reference) && app.store.is_editable()).then(|| reading::settings(form, detected))}
             <div class="buttons">
                 {again}
                 {manage::buttons(app, Object::Datastore(reference.clone()))}

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use starwright_core::project::{DatastoreRef, Export, Plan, Webhook, When};
 
 use super::Form;
-use crate::ui::{button, checkbox, choice, each, hint, keyed, labelled, remove_button, text_field, when};
+use crate::ui::{checkbox, choice, each, edit_button, hint, keyed, labelled, remove_button, text_field, when};
 
 pub fn exports(form: Form) -> AnyView {
     let (app, count) = (form.app, form.part(|plan| plan.exports.len()));
@@ -28,7 +28,7 @@ pub fn exports(form: Form) -> AnyView {
             <tbody>{each(move || (0..count()).collect(), move |index| export(form, index))}</tbody>
         </table>
         {hint("Each is written whole, once the run has succeeded. The file's ending chooses the format.")}
-        {button("Add export", add)}
+        {edit_button("Add export", add)}
     }
     .into_any()
 }

@@ -5,7 +5,7 @@ use starwright_core::api::{AskRun, Delivery, Run, Status, StepRun};
 
 use super::{GOING, duration, followed, local_time, percent, step, tags, unanswered};
 use crate::state::{App, Derived};
-use crate::ui::{button, each, failure, heading, hint, keyed, status, when};
+use crate::ui::{each, edit_button, failure, heading, hint, keyed, status, when};
 
 pub fn view(app: App, id: i64) -> AnyView {
     let found = followed(app, format!("runs/{id}"), |run: &Run| GOING.filter(|_| !run.status.is_over()));
@@ -24,7 +24,7 @@ pub fn view(app: App, id: i64) -> AnyView {
 
     let resume = move || app.runs.ask(AskRun { resume: Some(id), ..AskRun::default() });
     let resume = move || {
-        button("Resume", resume)
+        edit_button("Resume", resume)
             .attr("class", "primary")
             .attr("title", "Goes on without repeating what committed")
             .into_any()
@@ -55,7 +55,7 @@ pub fn view(app: App, id: i64) -> AnyView {
         <main class="page run">
             <div class="title">
                 <h2>{format!("Run {id}")}</h2>
-                {when(move || holds(|run| !run.status.is_over()), move || button("Cancel run", move || app.runs.cancel(id)))}
+                {when(move || holds(|run| !run.status.is_over()), move || edit_button("Cancel run", move || app.runs.cancel(id)))}
                 {when(move || holds(Run::can_resume), resume)}
             </div>
             {unanswered(found)}

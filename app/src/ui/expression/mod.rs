@@ -1,6 +1,7 @@
 //! The one editor of expressions. Every keystroke is an edit, so Save and the preview always have its text.
 
 mod editor;
+mod query;
 mod words;
 
 use std::rc::Rc;
@@ -16,6 +17,7 @@ use starwright_core::sql::catalogue;
 use super::{Shared, problems::problem};
 use crate::state::{App, Derived};
 use editor::Editor;
+pub use query::query_editor;
 
 /// Fetches the editor ahead of its first use, when the server may be gone.
 pub fn warm_editor() {
@@ -86,7 +88,7 @@ pub fn expression(
                 // The button is about to go, and would take the focus with it.
                 focus(false);
             };
-            view! { <button type="button" class="link" on:click=mend>{label}</button> }
+            view! { <button type="button" data-edits class="link" on:click=mend>{label}</button> }
         });
         view! { {problem(&found)} {fix} }
     };
@@ -98,6 +100,7 @@ pub fn expression(
                     aria-label=label
                     aria-invalid=move || own.read().iter().any(Diagnostic::is_error).to_string()
                     spellcheck="false"
+                    readonly=crate::state::access::is_read_only()
                     prop:value=move || text.get()
                     on:input=move |event| typed(event_target_value(&event))
                     on:compositionstart=move |_| _ = is_composing.try_set(true)

@@ -1,6 +1,7 @@
 //! What completion offers.
 
 use serde::Serialize;
+use starwright_core::browse::query;
 use starwright_core::diagnostic::Place;
 use starwright_core::expr::{column_text, name_text};
 use starwright_core::project::{Dataset, Object, Project, Source};
@@ -38,6 +39,10 @@ pub fn names(project: &Project, place: &Place) -> Vec<Word> {
         info: variable.description.clone(),
     }));
     words
+}
+
+pub fn of_query(project: &Project, text: &str) -> Vec<Word> {
+    query::offers(project, text).into_iter().map(|(label, detail, info)| Word { label, detail, info }).collect()
 }
 
 fn of_dataset(project: &Project, dataset: &Dataset) -> Vec<Word> {

@@ -84,7 +84,7 @@ fn key(app: App, grid: RwSignal<Grid>, (row, column): Cell, event: KeyboardEvent
 fn paste(app: App, grid: RwSignal<Grid>, cell: Cell, event: &web_sys::Event) {
     let copied = event.dyn_ref::<ClipboardEvent>().and_then(|it| it.clipboard_data()?.get_data("text/plain").ok());
     // Plain text goes in at the caret, as in any field.
-    if let Some(text) = copied.filter(|text| text.contains(['\t', '\n', '\r'])) {
+    if let Some(text) = copied.filter(|text| text.contains(['\t', '\n', '\r']) && app.store.is_editable()) {
         event.prevent_default();
         let outcome = grid.write().paste(cell, &text);
         outcome.unwrap_or_else(|why| app.notices.refuse(why));
@@ -106,10 +106,10 @@ pub fn view(app: App, grid: RwSignal<Grid>, shape: Shape, columns: Vec<String>) 
             let select = |event: web_sys::FocusEvent| event_target::<HtmlTextAreaElement>(&event).select();
             view! {
                 <td>
-                    <textarea id=id(cell) rows="1" wrap="off" spellcheck="false" aria-label=format!("{name}, row {}", row + 1)
+                    <textarea id=id(cell) rows="1" wrap="off" readonly=!app.store.is_editable() spellcheck="false" aria-label=format!("{name}, row {}", row + 1)
                         prop:value=move || values.read().get(column).cloned().unwrap_or_default()
                         on:input=move |event| grid.write().type_in(cell, event_target::<HtmlTextAreaElement>(&event).value())
-                        on:keydown=move |event| key(app, grid, cell, event)
+                        on:keydown=move |event| if app.store.is_editable() || !(event.ctrl_key() || event.meta_key() || event.alt_key()) { key(app, grid, cell, event) }
                         on:focus=select
                         on:paste=move |event| paste(app, grid, cell, &event)></textarea>
                 </td>
@@ -127,7 +127,7 @@ pub fn view(app: App, grid: RwSignal<Grid>, shape: Shape, columns: Vec<String>) 
                 <tbody>{each(move || (0..height.get()).collect(), line)}</tbody>
             </table>
         </div>
-        <small>"Arrows, Tab and Enter move · F2 edits · Ctrl+Enter adds a row · Alt+Delete removes one · paste from a spreadsheet"</small>
+        <small data-edits>"Arrows, Tab and Enter move · F2 edits · Ctrl+Enter adds a row · Alt+Delete removes one · paste from a spreadsheet"</small>
     }
     .into_any()
 }

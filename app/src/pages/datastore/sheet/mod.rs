@@ -17,7 +17,7 @@ use wasm_bindgen::JsCast;
 use super::search::{asked, shape};
 use crate::server;
 use crate::state::{App, Derived};
-use crate::ui::{button, counted, failure, hint, keyed, when};
+use crate::ui::{counted, edit_button, failure, hint, keyed, when};
 
 thread_local! {
     /// Each grid that has been opened, so that its edits outlast its page. The browser asks before it drops them.
@@ -133,11 +133,11 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
         let height = move || grid.read_untracked().rows().len();
         view! {
             <div class="tools">
-                {button("Add row", move || cells::insert_row(app, grid, (height(), 0))).attr("id", cells::WAY_OUT)}
-                {button("Undo", move || grid.write().undo()).attr("disabled", move || !grid.read().can_undo())}
-                {button("Revert", move || spawn_local(revert(app, datastore.get_value()))).attr("title", "Show the file as it is now")}
+                {edit_button("Add row", move || cells::insert_row(app, grid, (height(), 0))).attr("id", cells::WAY_OUT)}
+                {edit_button("Undo", move || grid.write().undo()).attr("disabled", move || !grid.read().can_undo())}
+                {edit_button("Revert", move || spawn_local(revert(app, datastore.get_value()))).attr("title", "Show the file as it is now")}
                 <span class="name" class:soft=move || !is_edited.get() class:warning=move || is_edited.get() role="status">{state}</span>
-                {button("Save rows", start_save).attr("class", "primary").attr("disabled", move || !is_due() || is_saving.get())}
+                {edit_button("Save rows", start_save).attr("class", "primary").attr("disabled", move || !is_due() || is_saving.get())}
             </div>
             {keyed(move || grid.read().saved().columns.clone(), move |columns| cells::view(app, grid, shape, columns))}
         }
