@@ -81,7 +81,7 @@ test("the editors are clean", async ({ page, project, server }) => {
   await page.keyboard.press("Escape");
   await page.getByRole("navigation").getByRole("link", { name: "fact_sales" }).last().click();
   await link(page, "Rejects");
-  await expect(ui.button("Download CSV")).toBeVisible();
+  await expect(page.getByRole("group", { name: "Reasons" }).getByLabel("Download CSV")).toBeVisible();
   await audit(page, "some-rejects");
   await link(page, "Mapping");
   await page.locator(".pill.join").click();

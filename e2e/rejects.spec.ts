@@ -46,7 +46,7 @@ test("a unique key and a check reject rows, and a corrected one is loaded by the
 
   await page.getByRole("link", { name: "Rejects 3" }).click();
   const downloading = page.waitForEvent("download");
-  await ui.button("Download CSV").click();
+  await page.getByRole("group", { name: "Reasons" }).getByLabel("Download CSV").click();
   expect(readFileSync(await (await downloading).path(), "utf8")).toContain(",3,'=c@example.org,50");
   const row = page.getByRole("row", { name: /age >= 0 fails/ });
   await expect(row.locator(".bad")).toHaveText("-40");
