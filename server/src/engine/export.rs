@@ -71,8 +71,7 @@ impl Engine {
         let written = DataFile { short_name: name.clone(), name, path, format: FileFormat::Parquet, is_packed: false };
         let files = self.files(flow)?;
         let session = self.open(access_for(flow), files.iter().flatten().chain([&written]))?;
-        let reads = flow.reads.iter().zip(&files).enumerate();
-        let observed = reads.map(|(index, (read, files))| session.load(index, read, files)).collect::<Result<_>>()?;
+        let observed = session.load_all(flow, &files)?;
         Ok((session, observed))
     }
 

@@ -1,13 +1,15 @@
 //! One step of a run: its counts or its error, its statements, and what a rehearsal of it changed.
 
 use leptos::prelude::*;
-use starwright_core::api::{Executed, Rehearsed, Rows, StepRun};
+use starwright_core::api::{Executed, Exported, Rehearsed, Rows, StepRun};
 use starwright_core::diagnostic::Place;
 
 use super::{duration, percent};
 use crate::pages::href_of_place;
 use crate::state::{App, Derived, Page};
-use crate::ui::{Sheet, counted, each, grid, grouped, hint, status, step_outcome, step_summary, when};
+use crate::ui::{
+    Sheet, Wanted, counted, downloads, each, grid, grouped, hint, status, step_outcome, step_summary, when,
+};
 
 pub fn id(position: usize) -> String {
     format!("step-{position}")
@@ -38,7 +40,7 @@ None => step_summary(app, &step),
         <section class="step" id=id(position)>
             <div class="summary">{summary}<span class="soft">{move || step.read().doing.as_ref().map(|name| format!("{name}…"))}</span></div>
             {earlier}
-            {move || outcome.read().rehearsed.as_ref().map(rehearsed)}
+            {move || outcome.read().rehearsed.as_ref().map(|it| rehearsed(app, it))}
             {when(move || !step.read().statements.is_empty(), move || statements(step))}
         </section>
     }
@@ -95,12 +97,15 @@ fn statement(Executed { name, sql, left_out, rows, seconds }: Executed, total: D
     .into_any()
 }
 
-fn rehearsed(Rehearsed { target, rows_before, rows_after, before, after, rejects }: &Rehearsed) -> AnyView {
+fn rehearsed(app: App, Rehearsed { target, rows_before, rows_after, before, after, rejects }: &Rehearsed) -> AnyView {
     let side = |title: &'static str, fate: &str, rows: &Rows| {
         let note = format!(" · {} that would be {fate}", counted(rows.total, "row"));
         let (sheet, total) = (Sheet::of(rows, None, &[]), rows.total);
+        let (name, all) = (format!("{target} {}", title.to_lowercase()), rows.clone());
+        let download =
+            downloads(app, move || Some((name.clone(), Wanted::Export(Exported::Rows(all.clone())))), Vec::new());
         let rows = move || grid(Derived::new(move || sheet.clone()), move || Some(total));
-        (total > 0).then(|| view! { <figure><figcaption><b>{title}</b>{note}</figcaption>{rows()}</figure> })
+        (total > 0).then(|| view! { <figure><figcaption><b>{title}</b>{note}{download}</figcaption>{rows()}</figure> })
     };
     let same = if before.total + after.total == 0 { " No row would change." } else { "" };
     view! {
