@@ -50,11 +50,14 @@ impl<'de> Visitor<'de> for Members<'de> {
     }
 }
 
+/// A row's number, and where it is in its document.
+type Placed = (u64, Range<usize>);
+
 pub struct Objects<'a> {
     file: &'a DataFile,
     datastore: &'a Datastore,
-    /// A document, and the number and place in it of each row. JSON Lines are read from the file each time.
-    document: Option<(Rc<String>, Vec<(u64, Range<usize>)>)>,
+    /// JSON Lines are read from the file each time.
+    document: Option<(Rc<String>, Vec<Placed>)>,
     /// The field of each key.
     positions: HashMap<String, usize>,
     width: usize,
@@ -165,7 +168,7 @@ impl Objects<'_> {
             bytes.clear();
             match input.by_ref().take(MAX_RECORD_BYTES as u64 + 1).read_until(b'\n', &mut bytes).at(name)? {
                 0 => break,
-                ..=MAX_RECORD_BYTES => {}
+                1..=MAX_RECORD_BYTES => {}
                 _ => {
                     return Err(Error::Failed(format!(
                         "{name}:{line}: a row can't be over {} MB",
