@@ -47,7 +47,10 @@ load: {strategy: merge}
   }
 
   const counter = "interfaces/everyone.yaml";
-  const step = (count: number) => `description: "${count}"\nsources: {b: large.block}\nmappings: {n: b.n}\n`;
+  let attempts = 0;
+  // Each text is unlike any other, since the server takes a save of what the file holds already as done.
+  const step = (count: number) =>
+    `description: "${count}" # ${attempts++}\nsources: {b: large.block}\nmappings: {n: b.n}\n`;
   project.write(counter, step(0));
   let saves = 0;
 
@@ -100,7 +103,8 @@ load: {strategy: merge}
   const idle = percentile(await crowd(sleep(IDLE_MS)), 0.95);
   const loading = load();
   const times = await crowd(loading);
-  if (project.read(counter) !== step(saves)) throw new Error(`${saves} saves gave ${project.read(counter)}`);
+  const sum = Number(project.read(counter).match(/\d+/));
+  if (sum !== saves) throw new Error(`${saves} saves gave a sum of ${sum}`);
   const busy = percentile(times, 0.95);
   const counts = `${times.length} openings in a load of ${(await loading).toFixed(0)} s; ${saves} saves, none lost`;
   const detail = `${ms(busy)}, idle ${ms(idle)}; ${counts}`;
