@@ -100,7 +100,7 @@ test("a live run shows its steps side by side, and is cancelled", async ({ page,
   await page.goto("/runs");
   await ui.button("Run").click();
   await expect(step(page, "quick")).toContainText("1,000 inserted", SLOW);
-  await expect(step(page, "endless")).toContainText("Fill the work table…", SLOW);
+  await expect(step(page, "endless")).toContainText("Insert the rows, with no work table…", SLOW);
   await page.screenshot({ path: test.info().outputPath("live.png") });
   await ui.button("Cancel run").click();
   await expect(step(page, "endless")).toContainText("cancelled", SLOW);
@@ -121,7 +121,7 @@ test("a failed run leads to the node at fault, and resumes", async ({ page, proj
   await step(page, "a")
     .getByText(/\d+ statements/)
     .click();
-  await step(page, "a").locator("details details").getByText("Fill the work table", { exact: true }).click();
+  await step(page, "a").locator("details details").getByText("Insert the rows, with no work table", { exact: true }).click();
   await expect(step(page, "a").locator("pre:visible")).toContainText("CAST");
   await audit(page, "failed");
   await page.getByRole("link", { name: "Open the mapping of n" }).click();

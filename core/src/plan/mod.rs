@@ -7,6 +7,7 @@ mod migrate;
 mod progress;
 mod rebuild;
 mod statement;
+mod straight;
 mod strategy;
 
 use std::collections::BTreeSet;
@@ -24,6 +25,7 @@ pub use migrate::{Shape, migrate, shapes};
 pub use progress::{Memory, Progress};
 pub use rebuild::Rebuild;
 pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
+pub use straight::straight;
 
 /// What the warehouse was seen to hold for a target.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -67,12 +69,16 @@ pub fn read_database(index: usize, read: &Read, system: crate::project::System, 
 /// A step is first planned from a flow compiled in [`Mode::Strict`], which is quick and fails on a bad value. Only then
 /// is it planned again in [`Mode::Careful`].
 pub fn stage(work: &Work, observed: &[Observed], stored: &Stored) -> Vec<Statement> {
-    [fill(work, observed), checks::earlier_rejects(work, stored)].concat()
+    let name =
+        if work.mode() == Mode::Strict { "Fill the work table" } else { "Fill the work table, tracing bad values" };
+    let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Staged);
+    [before_reading(work, observed), vec![fill], checks::earlier_rejects(work, stored)].concat()
 }
 
 /// A whole step in one piece.
 pub fn step(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Vec<Statement> {
-    [stage(work, observed, stored), write(work, stored, run)].concat()
+    straight(work, observed, stored, run)
+        .unwrap_or_else(|| [stage(work, observed, stored), write(work, stored, run)].concat())
 }
 
 /// Gives the first day of each slice. `None` if the step is one piece.
@@ -96,12 +102,8 @@ pub fn checks_alone(work: &Work, stored: &Stored) -> Vec<Statement> {
 
 /// Checks and writes the rows of one slice, or all: the skeleton of every strategy.
 pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
-    let (table, flow, writing) = (&work.target.table, work.flow, strategy::writing(work));
+    let (table, writing) = (&work.target.table, strategy::writing(work));
     let (is_first, is_last) = (work.slice.start.is_none(), work.slice.end.is_none());
-    let pending: Vec<Index> = Index::of(&work.target.datastore)
-        .into_iter()
-        .filter(|index| is_last && !stored.indexes.contains(index))
-        .collect();
     let mut plan = Vec::new();
     if !(is_first && is_last) {
         plan.extend(is_first.then(|| Statement::new(Phase::Stage, "Set the rows aside", work.set_rows_aside())));
@@ -110,7 +112,8 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
     plan.extend(checks::counts(work, stored));
     plan.extend(checks::rows(work, &writing, run));
     plan.extend((is_first && is_last).then(|| work_statistics(work, writing.outcome.kept.is_some())));
-    for index in pending.iter().filter(|index| index.is_unique && writing.outcome.kept.is_some()) {
+    for index in pending_indexes(work, stored).iter().filter(|index| index.is_unique && writing.outcome.kept.is_some())
+    {
         plan.push(Statement::guard(
             format!("Check the stored rows for {}", index.constraint),
             work.unindexable(index, &writing.outcome),
@@ -121,23 +124,36 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
     let if_any =
         |save: Statement| if stored.has_rejects { save } else { save.skipping(Skip::Without(Counter::Collected)) };
     plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(run))));
+    plan.extend(conclusion(work, stored, run));
+    plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure(run))));
+    plan.sort_by_key(|statement| statement.phase);
+    plan
+}
+
+/// An index is quicker to build over loaded rows than to keep up while they load, so the last slice builds it.
+fn pending_indexes(work: &Work, stored: &Stored) -> Vec<Index> {
+    let is_due = |index: &Index| work.slice.end.is_none() && !stored.indexes.contains(index);
+    Index::of(&work.target.datastore).into_iter().filter(is_due).collect()
+}
+
+/// What follows the rows: the load state in their transaction, and then indexes and statistics.
+fn conclusion(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
+    let (table, flow, is_last, mut plan) = (&work.target.table, work.flow, work.slice.end.is_none(), Vec::new());
     plan.extend(is_last.then(|| Statement::new(Phase::Write, "Record the step", state::record(table, flow, run))));
-    plan.push(Statement::new(Phase::Write, "Remember how far it got", work.remember_progress()));
+    plan.push(Statement::new(Phase::Write, "Remember how far it got", work.remember_progress(stored.has_rejects)));
     plan.extend(strategy::trimming(work));
-    // An index is quicker to build over loaded rows than to keep up while they load.
-    plan.extend(pending.iter().map(|index| {
+    plan.extend(pending_indexes(work, stored).iter().map(|index| {
         Statement::new(Phase::Index, format!("Build the index for {}", index.constraint), index.create(table))
     }));
     let statistics = Statement::new(Phase::Finish, format!("Gather statistics on {table}"), state::analyze(table));
     let skip =
         if work.target.load.analyze { Skip::Because(state::statistics_can_wait(table)) } else { statistics_off() };
     plan.extend(is_last.then(|| statistics.skipping(skip)));
-    plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure(run))));
-    plan.sort_by_key(|statement| statement.phase);
     plan
 }
 
-fn fill(work: &Work, observed: &[Observed]) -> Vec<Statement> {
+/// What must hold of the sources before the flow is run.
+fn before_reading(work: &Work, observed: &[Observed]) -> Vec<Statement> {
     let (flow, compiled, mode) = (work.flow, work.compiled, work.mode());
     let loaded: BTreeSet<usize> = flow.lookups().filter(|lookup| lookup.has_loader).map(|lookup| lookup.read).collect();
     let unloaded = loaded.into_iter().filter_map(|read| {
@@ -170,15 +186,12 @@ fn fill(work: &Work, observed: &[Observed]) -> Vec<Statement> {
                 .with(Effect::Probe),
         )
     };
-    let name = if mode == Mode::Strict { "Fill the work table" } else { "Fill the work table, tracing bad values" };
-    let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Staged);
     let bad_values = flow.reads.iter().zip(observed).enumerate().filter_map(probe);
     unloaded
         .chain(absent)
         .chain(bad_values)
         .chain(second_matches)
         .chain(named(&compiled.guards, Effect::Guard))
-        .chain([fill])
         .collect()
 }
 

@@ -51,15 +51,16 @@ impl Work<'_> {
         (has_some, has_some && (self.slice.end.is_none() || self.slice.end > watermark))
     }
 
-    pub fn remember_progress(&self) -> String {
+    pub fn remember_progress(&self, had_rejects: bool) -> String {
         let (course, load) = (self.course, &self.target.load);
         let writes = [Counter::Inserted, Counter::Updated, Counter::Rewritten, Counter::Deleted, Counter::Removed];
         let (wrote, repaired) =
             (format!("{} > 0", joined(writes.map(state::count), " + ")), state::has_counted(Counter::Repaired));
-        let is_correction = format!(
-            "{repaired} OR ({wrote} AND ({} OR EXISTS (FROM {WORK} WHERE {CARRIED} AND {MARK} IS NULL)))",
-            course.reread.is_some()
-        );
+        let is_late = match had_rejects && course.reread.is_none() {
+            true => format!("EXISTS (FROM {WORK} WHERE {CARRIED} AND {MARK} IS NULL)"),
+            false => course.reread.is_some().to_string(),
+        };
+        let is_correction = format!("{repaired} OR ({wrote} AND {is_late})");
         let is_calendar = self.flow.reads.iter().all(|read| matches!(read.location, Location::Calendar(_)));
         let mut values = vec![
             format!("stale_rows = stale_rows + {}", joined(writes[1..].iter().map(|it| state::count(*it)), " + ")),

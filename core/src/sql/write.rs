@@ -3,9 +3,10 @@
 use super::Kind;
 use super::quote::{Name, Text, joined, names};
 use super::requirement::all_given;
+use super::state;
 use super::work::{DISMISSED, MARK, WORK, Work, live};
-use crate::flow::{Parent, Test};
-use crate::plan::Errand;
+use crate::flow::{Node, Parent, Test};
+use crate::plan::{Counter, Errand};
 use crate::project::Role;
 
 impl Work<'_> {
@@ -169,6 +170,18 @@ impl Work<'_> {
             "INSERT INTO {} ({columns})\nSELECT {columns}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL{condition}",
             self.table()
         )
+    }
+
+    pub fn insert_straight(&self) -> String {
+        let (result, columns) = (&self.compiled.nodes[&Node::Result], names(self.mapped()));
+        let query = format!("SELECT {columns}\nFROM {}", self.compiled.ctes.name(result));
+        format!("INSERT INTO {} ({columns})\n{}", self.table(), self.compiled.ctes.with(&[result], &query))
+    }
+
+    /// A guard that follows the write.
+    pub fn has_emptied(&self) -> String {
+        let (deleted, inserted) = (state::has_counted(Counter::Deleted), state::has_counted(Counter::Inserted));
+        format!("SELECT 'the flow gives no rows' WHERE {deleted} AND NOT {inserted}")
     }
 
     /// Whether an update can change any of these columns.

@@ -23,7 +23,8 @@ impl Engine {
         let mut record = StepRun::default();
         let mut step = Step::new(&flow, &mut record);
         let (observed, course) = step.read(&mut session, &files, Errand::Verify)?;
-        let (compiled, stored) = step.stage(&mut session, &observed, &course)?;
+        let stored = step.stored(&session)?;
+        let compiled = step.stage(&mut session, &observed, &course, &stored)?;
         let work = step::work(&flow, &compiled, &course)?;
         step.execute_all(&session, &plan::checks_alone(&work, &stored))?;
 
@@ -32,7 +33,7 @@ impl Engine {
             .compared()
             .into_iter()
             .map(|name| heading(name, work.target.datastore.columns[name].data_type.clone()));
-        let columns: Vec<Heading> = [heading("", DataType::text())].into_iter().chain(own).collect();
+        let columns: Vec<Heading> = [heading("row", DataType::text())].into_iter().chain(own).collect();
         let early = Rows { total: step.tally.get(Counter::Narrowed), ..Rows::default() };
         let mut found = vec![Difference { kind: Discrepancy::Early, rows: early }];
         for Comparison { kind, count, rows } in work.comparisons() {

@@ -66,7 +66,11 @@ impl<'a> Step<'a> {
     /// `files` has those of each of the flow's reads.
     pub fn load(mut self, session: &mut Session, files: &[Vec<DataFile>], run: i64, errand: Errand) -> Result<()> {
         let outcome = self.read(session, files, errand).and_then(|(observed, course)| {
-            let (compiled, stored) = self.stage(session, &observed, &course)?;
+            let stored = self.stored(session)?;
+            if self.write_straight(session, &observed, &course, &stored, run)? {
+                return Ok(());
+            }
+            let compiled = self.stage(session, &observed, &course, &stored)?;
             self.write_slices(session, work(self.flow, &compiled, &course)?, stored, run)
         });
         for sql in plan::clean_up(self.flow) {
@@ -113,27 +117,52 @@ impl<'a> Step<'a> {
         Ok((all, course))
     }
 
+    pub(super) fn stored(&self, session: &Session) -> Result<Stored> {
+        self.flow.target.as_ref().map_or_else(|| Ok(Stored::default()), |target| session.stored(&target.table))
+    }
+
+    /// Gives whether the rows are loaded. What went wrong otherwise, the usual way will find again and explain.
+    fn write_straight(
+        &mut self,
+        session: &mut Session,
+        observed: &[Observed],
+        course: &Course,
+        stored: &Stored,
+        run: i64,
+    ) -> Result<bool> {
+        let compiled = session.compile(Mode::Strict, self.flow, observed);
+        let Some(plan) = plan::straight(&work(self.flow, &compiled, course)?, observed, stored, run) else {
+            return Ok(false);
+        };
+        zero(session, state::SHARED_COUNTS.into_iter())?;
+        let outcome = self.execute_all(session, &plan);
+        if outcome.is_err() && self.phase <= Phase::Write {
+            return Ok(false);
+        }
+        self.tally.add(Counter::Staged, self.tally.get(Counter::Inserted));
+        self.record.counts = self.tally.counts(true);
+        outcome.at("the rows are loaded, but then").map(|()| true)
+    }
+
     /// Fills the work table the quick way or, if that fails, so that bad values are traced.
     pub(super) fn stage(
         &mut self,
         session: &mut Session,
         observed: &[Observed],
         course: &Course,
-    ) -> Result<(Compiled, Stored)> {
-        let stored =
-            self.flow.target.as_ref().map(|target| session.stored(&target.table)).transpose()?.unwrap_or_default();
+        stored: &Stored,
+    ) -> Result<Compiled> {
         let mut attempt = |step: &mut Self, mode: Mode| {
             let compiled = session.compile(mode, step.flow, observed);
             step.tally = Tally::default();
             zero(session, state::SHARED_COUNTS.into_iter())?;
-            step.execute_all(session, &plan::stage(&work(step.flow, &compiled, course)?, observed, &stored))?;
+            step.execute_all(session, &plan::stage(&work(step.flow, &compiled, course)?, observed, stored))?;
             Ok(compiled)
         };
-        let compiled: Result<Compiled> = match attempt(self, Mode::Strict) {
+        match attempt(self, Mode::Strict) {
             Err(_) if self.phase == Phase::Stage => attempt(self, Mode::Careful),
             outcome => outcome,
-        };
-        Ok((compiled?, stored))
+        }
     }
 
     fn write_slices(&mut self, session: &Session, mut work: Work, mut stored: Stored, run: i64) -> Result<()> {

@@ -72,7 +72,8 @@ fn start(sandbox: &Sandbox) -> Running {
 fn start_stuck(sandbox: &Sandbox) -> Running {
     let child = start(sandbox);
     until(sandbox, 1, |run| {
-        run.steps[2].status == Status::Succeeded && run.steps[0].doing.as_deref() == Some("Fill the work table")
+        run.steps[2].status == Status::Succeeded
+            && run.steps[0].doing.as_deref() == Some("Insert the rows, with no work table")
     });
     child
 }

@@ -39,7 +39,7 @@ pub fn view(designer: Designer) -> AnyView {
         }
     };
     (!store.is_link())
-        .then(|| view! { {heading("The next run")}<div class="next-run" aria-busy=move || forecast.is_busy.get().to_string()>{shown}</div> })
+        .then(|| view! { <div class="next-run" aria-busy=move || forecast.is_busy.get().to_string()>{heading("The next run")}{shown}</div> })
         .into_any()
 }
 

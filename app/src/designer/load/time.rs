@@ -98,13 +98,14 @@ fn changes(designer: Designer) -> AnyView {
 }
 
 fn from(designer: Designer, start: &'static str, meaning: &'static str) -> AnyView {
-    let field = field(designer, ("From", "2024-01-01"), |load| text(load.from.as_ref()), LoadEdit::From);
+    let field = field(designer, ("From", "yyyy-mm-dd"), |load| text(load.from.as_ref()), LoadEdit::From);
     sentence(vec![start.into_any(), field], meaning)
 }
 
 fn reading(designer: Designer) -> AnyView {
     let increments = move || {
-        let lookback = field(designer, ("Lookback", "3 days"), |load| text(load.lookback.as_ref()), LoadEdit::Lookback);
+        let lookback =
+            field(designer, ("Lookback", "such as 3 days"), |load| text(load.lookback.as_ref()), LoadEdit::Lookback);
         let slice = period(designer, ("Slice", Some("one piece")), |load| text(load.slice.as_ref()), LoadEdit::Slice);
         view! {
             {sentence(vec!["Read only rows changed since the last one loaded, less".into_any(), lookback], "Left empty, each run reads and compares every row.")}
