@@ -291,8 +291,10 @@ fn failures(kind: &Kind) {
             load.run(&format!("after a failure at statement {statement}"));
             assert_eq!(load.whole(), clean, "after a failure at statement {statement}");
             std::fs::write(&file, &start).unwrap();
-        }
-        if !has_failed {
+} else {
+ assert_eq!(load.whole(), before, "a failure at statement {statement} left rows behind");
+}
+ if !has_failed {
             return assert!(statement > 8, "only {statement} statements ran");
         }
     }
