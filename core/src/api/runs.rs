@@ -1,0 +1,231 @@
+//! Asking for a run, and how it went.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{Delivery, Rehearsed, Slicing};
+use crate::diagnostic::Place;
+
+/// `POST /api/runs` checks the selection of the saved project, starts it, and gives the new [`Run`].
+/// `GET /api/runs/ID` follows it. `GET /api/runs` gives the latest runs, newest first, without their statements.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct AskRun {
+    /// Selectors; none means everything.
+    pub select: Vec<String>,
+    /// Values of variables.
+    pub set: BTreeMap<String, String>,
+    /// Columns, as `model.datastore.column`, whose stored values a change to their table may lose in this run.
+    pub discard: Vec<String>,
+    /// Runs this plan's selection, with its retries, exports and webhook.
+    pub plan: Option<String>,
+    /// Continues this run, with its selection and values, and leaves out the steps that have committed.
+    pub resume: Option<i64>,
+    /// Runs on a copy of the warehouse, which is then thrown away.
+    pub rehearse: bool,
+    /// Runs the last published version, in place of the saved project.
+    pub published: bool,
+    /// Reads the sources of the one interface in `select` from the start, and makes its target agree with them.
+    pub reload: bool,
+    /// Lets a reload drop the rows that its flow no longer gives.
+    pub drop_rows: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Waiting,
+    Running,
+    Succeeded,
+    /// It succeeded, with rejects within the limit.
+    Warned,
+    Failed,
+    /// Something that the step depends on failed.
+    Skipped,
+    /// The process ended before the run did.
+    Interrupted,
+    Cancelled,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Warned => "warned",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Interrupted => "interrupted",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    pub fn has_loaded(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Warned)
+    }
+
+    pub fn is_over(self) -> bool {
+        !matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Run {
+    pub id: i64,
+    pub status: Status,
+    pub started: DateTime<Utc>,
+    pub seconds: f64,
+    /// A failure that belongs to no step.
+    pub error: Option<String>,
+    pub steps: Vec<StepRun>,
+    /// What was asked for. A resumed run has the selection and values of the one that it continues.
+    #[serde(default)]
+    pub ask: AskRun,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
+    /// The published version that it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+    #[serde(default)]
+    pub is_scheduled: bool,
+    /// Why nothing is happening.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deliveries: Vec<Delivery>,
+}
+
+impl Run {
+    /// What sets it apart from a plain run, in words.
+    pub fn notes(&self) -> Vec<String> {
+        let notes = [
+            self.ask.rehearse.then(|| "rehearsal".to_owned()),
+            self.is_scheduled.then(|| "scheduled".to_owned()),
+            self.ask.plan.as_ref().map(|plan| format!("plan {plan}")),
+            self.version.map(|version| format!("version {version}")),
+            self.context.as_ref().map(|context| format!("context {context}")),
+            self.ask.resume.map(|id| format!("resuming {id}")),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    pub fn can_resume(&self) -> bool {
+        self.status.is_over() && !self.status.has_loaded() && !self.ask.rehearse
+    }
+}
+
+/// `GET /api/last-steps` gives each interface's latest, as a map from its name to the run's id and the step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct StepRun {
+    pub interface: String,
+    pub status: Status,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub seconds: f64,
+    pub error: Option<String>,
+    /// Where the step failed because it would lose stored values: what [`AskRun::discard`] must hold to go ahead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub would_discard: Vec<String>,
+    /// The rejects of each constraint.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub rejected_by: BTreeMap<String, u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<Executed>,
+    /// The seconds from the run's start to that of the step's last try.
+    #[serde(default)]
+    pub offset: f64,
+    /// The name of the statement that is running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doing: Option<String>,
+    /// For a step with several slices.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slicing: Option<Slicing>,
+    /// The error of each earlier try.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retried_after: Vec<String>,
+    /// Where to mend the error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_fault: Option<Place>,
+    /// The earlier run in which the step committed, if it was left out for that. Or this run, if it failed only afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub committed_in: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rehearsed: Option<Rehearsed>,
+}
+
+impl StepRun {
+    pub fn waiting(interface: String) -> Self {
+        Self { interface, ..Self::default() }
+    }
+}
+
+pub type LastSteps = BTreeMap<String, (i64, StepRun)>;
+
+/// Each row that the flow gives is `read`, and is then counted once more, under what became of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Counts {
+    pub read: u64,
+    pub inserted: u64,
+    pub updated: u64,
+    /// Stored rows that were removed.
+    pub deleted: u64,
+    pub unchanged: u64,
+    /// Repeats of an identical row, and changes of a key that a later one replaces.
+    pub superseded: u64,
+    pub rejected: u64,
+    /// Rows that the user has dismissed as rejects, and that the source gave again.
+    pub dismissed: u64,
+    /// Those of `read` that the source didn't give: earlier rejects, and facts that were repaired.
+    pub retried: u64,
+    pub waiting: u64,
+    /// Rows that belong to periods which were trimmed.
+    pub expired: u64,
+    /// Rows that an aggregate removed from its detail.
+    pub trimmed: u64,
+    pub slices: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Executed {
+    pub name: String,
+    pub sql: String,
+    /// Why it was left out, in which case it has no SQL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
+    /// The rows that it wrote or found, where it counts any.
+    pub rows: Option<u64>,
+    pub seconds: f64,
+}
+
+/// `9 read, 3 inserted, 6 unchanged`.
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let others = [
+            (self.inserted, "inserted"),
+            (self.updated, "updated"),
+            (self.deleted, "deleted"),
+            (self.unchanged, "unchanged"),
+            (self.superseded, "superseded"),
+            (self.rejected, "rejected"),
+            (self.dismissed, "dismissed"),
+            (self.waiting, "waiting"),
+            (self.expired, "expired"),
+            (self.trimmed, "trimmed from the detail"),
+        ];
+        write!(f, "{} read", self.read)?;
+        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, word)| write!(f, ", {count} {word}"))
+    }
+}
