@@ -1,6 +1,5 @@
-import { AxeBuilder } from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
 import { runSql, startDatabase } from "../scripts/databases.ts";
+import { audit } from "./support/audit.ts";
 import { designer, drag, expect, test } from "./support/index.ts";
 
 const SCRIPT = `CREATE TABLE members (id int PRIMARY KEY, member varchar(20) NOT NULL);
@@ -35,20 +34,11 @@ test.beforeAll(async () => {
 
 test.afterAll(() => database?.stop());
 
-async function audit(page: Page, name: string) {
-  for (const colorScheme of ["dark", "light"] as const) {
-    await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: test.info().outputPath(`${name}-${colorScheme}.png`), animations: "disabled" });
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-    expect.soft(violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html}`))).toEqual([]);
-  }
-}
-
 test("a hierarchy from a PostgreSQL view equals one from a dragged join", async ({ page, project }) => {
   const [ui, main, slow] = [designer(page), page.getByRole("main"), { timeout: 60_000 }];
-  const replies: Promise<string>[] = [];
-  page.on("response", (reply) => {
-    if (/\/api\/(?!events)/.test(reply.url())) replies.push(reply.text().catch(() => ""));
+  const replies: string[] = [];
+  page.on("response", async (reply) => {
+    if (/\/api\/(?!events)/.test(reply.url())) replies.push(await reply.text().catch(() => ""));
   });
   for (const name of ["from_view", "from_join"]) project.write(`models/dw/${name}.yaml`, TREE);
   await page.goto("/");
@@ -103,7 +93,7 @@ test("a hierarchy from a PostgreSQL view equals one from a dragged join", async 
   expect(fromJoin).toEqual(fromView);
 
   await page.getByRole("link", { name: "Flow", exact: true }).click();
-  await expect(main.getByText("runs in PostgreSQL").first()).toBeVisible();
+  await expect(main.locator("text", { hasText: "runs in PostgreSQL" })).toHaveCount(2);
   await audit(page, "flow");
   await page.getByRole("link", { name: "SQL", exact: true }).click();
   await expect(main).toContainText('FROM "public"."links"', slow);
@@ -113,5 +103,6 @@ test("a hierarchy from a PostgreSQL view equals one from a dragged join", async 
   await ui.button("Reverse again").click();
   await expect(page.getByText("column currency VARCHAR(3) is new")).toBeVisible(slow);
   await audit(page, "again");
-  expect((await Promise.all(replies)).join()).not.toContain("s3cret");
+  expect(replies.join()).toContain("password authentication failed");
+  expect(replies.join()).not.toContain("s3cret");
 });

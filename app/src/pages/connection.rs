@@ -124,6 +124,9 @@ impl Connection {
         };
         let all = move || start(matching.read().iter().map(|table| table.resource.clone()).collect());
         let rest = move || match matching.read().len() {
+            0 if !matches!(*self.found.answer.read(), Some(Ok(_))) => {
+                Some(hint("They are listed once the connection works."))
+            }
             0 => Some(hint(if search.read().is_empty() { "None." } else { "None matches." })),
             count => {
                 (count > MAX_LISTED).then(|| hint(format!("And {} more: search to find one.", count - MAX_LISTED)))

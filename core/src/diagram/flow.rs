@@ -98,14 +98,15 @@ impl Drawer<'_> {
         let read = self.flow.reads.get(index)?;
         let Location::Database(database) = &read.location else { return None };
         let columns = format!("{} of {}", read.columns.len(), plural(read.datastore.columns.len() as u64, "column"));
-        let filters = Pushdown::of(self.flow, index).filters.into_iter();
-        let filters = filters.map(|it| format!("▽ {}{}", if it.is_whole { "" } else { "part of: " }, it.text));
-        let recent =
-            Pushdown::watermark(self.flow, index).map(|(column, _)| format!("▽ only what is new, by {column}"));
+        let Pushdown { filters, watermark } = Pushdown::of(self.flow, index);
+        let watermark = watermark
+            .map(|it| format!("▽ new by {}{}", it.column, if it.partner.is_some() { ", or joined" } else { "" }));
+        let filters =
+            filters.into_iter().map(|it| format!("▽ {}{}", if it.is_whole { "" } else { "part of: " }, it.text));
         Some(Block::new(
             Kind::Pushed,
             format!("runs in {}", database.system.title()),
-            [columns].into_iter().chain(filters).chain(recent),
+            [columns].into_iter().chain(watermark).chain(filters),
         ))
     }
 

@@ -111,9 +111,7 @@ impl Project {
             }
             Edit::SetModel(name, model) => {
                 self.check_editable(&Object::Model(name.clone()))?;
-                if let crate::project::Location::Database(database) = &model.location {
-                    database.check()?;
-                }
+                model.check()?;
                 self.models.insert(name, model);
             }
             Edit::AddDatastore(reference, datastore) => {

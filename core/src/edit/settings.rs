@@ -68,7 +68,10 @@ pub(super) fn apply(project: &mut Project, edit: SettingsEdit) -> Result<(), Ref
                         None => context.variables.shift_remove(&name),
                     });
                 }
-                ContextEdit::Model(name, Some(model)) => drop(context.models.insert(name, model)),
+                ContextEdit::Model(name, Some(model)) => {
+                    model.check()?;
+                    context.models.insert(name, model);
+                }
                 ContextEdit::Model(name, None) => drop(context.models.shift_remove(&name)),
                 ContextEdit::Remove => drop(settings.contexts.shift_remove(&name)),
             }

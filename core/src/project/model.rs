@@ -74,6 +74,11 @@ impl Model {
     pub fn new(location: Location) -> Self {
         Self { description: String::new(), location }
     }
+
+    /// What must never be saved.
+    pub fn check(&self) -> Result<(), &'static str> {
+        if let Location::Database(database) = &self.location { database.check() } else { Ok(()) }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -117,10 +122,8 @@ impl TryFrom<ModelFile> for Model {
         let [location] = <[Location; 1]>::try_from(given.into_iter().flatten().collect::<Vec<_>>()).map_err(|_| {
             "a model has exactly one of `files`, `schema`, `calendar`, `postgres`, `mysql`, `odbc`, `sqlite` and `duckdb`"
         })?;
-        if let Location::Database(database) = &location {
-            database.check()?;
-        }
-        Ok(Self { description: file.description, location })
+        let model = Self { description: file.description, location };
+        model.check().map(|()| model)
     }
 }
 

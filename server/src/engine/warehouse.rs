@@ -70,6 +70,14 @@ impl Warehouse {
         self.path.with_extension("starwright")
     }
 
+    /// For reading it as a source, which many may do at once. `None` if it is just a DuckDB file.
+    pub fn share(&self) -> Result<Option<File>> {
+        let Ok(file) = File::open(self.state_folder().join("lock")) else { return Ok(None) };
+        file.try_lock_shared()
+            .map_err(|_| Error::Busy("it is a warehouse that another run or query is using".to_owned()))?;
+        Ok(Some(file))
+    }
+
     /// Waits until the lock is free, or `share` gives a way in beside its holder. `share` is told whether the caller
     /// is next in line, so that a stream of readers need not keep a run waiting for ever. A run is told what it
     /// waits for through its `cancel`, which also ends the wait.

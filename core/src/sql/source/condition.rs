@@ -53,13 +53,10 @@ impl Writer<'_> {
             "LIKE" if values.concat().contains(['\\', '_']) => return None,
             _ => format!("{operator} {}", literals.join(" AND ")),
         };
-        let exact = match self.dialect {
-            _ if !to.is_text() => return Some(format!("{name} {against}")),
-            Dialect::Postgres => format!("{name}::text COLLATE \"C\" {against}"),
-            Dialect::Mysql => format!("CAST({} AS BINARY) {against}", reading.sql),
-            Dialect::Sqlite => format!("{name} COLLATE BINARY {against}"),
-            _ => format!("{name} COLLATE C {against}"),
-        };
+        if !to.is_text() {
+            return Some(format!("{name} {against}"));
+        }
+        let exact = format!("{} {against}", self.dialect.bytewise(&name));
         // Equal bytes are equal in any collation, and only the column's own can use its index.
         let has_index = matches!(self.dialect, Dialect::Postgres | Dialect::Mysql)
             && ["text", "character varying", "varchar"]

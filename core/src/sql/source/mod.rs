@@ -11,6 +11,7 @@ mod watermark;
 pub use catalogue::{Key, KeyKind, SourceColumn, SourceTable};
 pub use pushdown::{Pushdown, Pushed};
 pub use select::{Selection, fetched_table};
+pub use watermark::{Partner, Watermark};
 
 use super::quote::{Name, Text, joined};
 use crate::project::System;
@@ -52,6 +53,16 @@ impl Dialect {
         // SQLite would take an unknown name in double quotes for text.
         let mark = if matches!(self, Self::Mysql | Self::Sqlite) { "`" } else { "\"" };
         format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
+    }
+
+    /// A column of text, to be compared without its collation.
+    fn bytewise(self, name: &str) -> String {
+        match self {
+            Self::Postgres => format!("{name}::text COLLATE \"C\""),
+            Self::Mysql => format!("CAST(CONVERT({name} USING utf8mb4) AS BINARY)"),
+            Self::Sqlite => format!("{name} COLLATE BINARY"),
+            _ => format!("{name} COLLATE C"),
+        }
     }
 
     /// Whether a backslash escapes depends on the server's settings, so no plain literal has one.

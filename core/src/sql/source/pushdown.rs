@@ -14,6 +14,7 @@ use crate::sql::{DataType, Kind, convert};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pushdown {
     pub filters: Vec<Pushed>,
+    pub watermark: Option<super::Watermark>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,26 +48,16 @@ impl Pushdown {
     /// For one of the flow's reads.
     pub fn of(flow: &Flow, index: usize) -> Self {
         let Location::Database(database) = &flow.reads[index].location else { return Self::default() };
-        let branches = || flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches);
-        let is_parent = |test: &_| matches!(test, crate::flow::Test::Reference { parent: Parent::Read(read), .. } if *read == index);
-        if branches().flat_map(|branch| &branch.lookups).any(|lookup| lookup.read == index)
-            || flow.requirements.iter().any(|requirement| is_parent(&requirement.test))
-        {
+        if sources_of(flow, index).is_empty() {
             return Self::default();
         }
-        let uses = branches().flat_map(|branch| (0..branch.sources.len()).map(move |source| (branch, source)));
-        let uses: Vec<_> =
-            uses.filter(|(branch, source)| branch.sources[*source].origin == Origin::Read(index)).collect();
         let mut bounds: Vec<(&Bound, Option<&str>)> = flow.reads[index].filters.iter().map(|own| (own, None)).collect();
-        match uses[..] {
-            [] => return Self::default(),
-            // Rows that are read once for several aliases must suit them all.
-            [(branch, source)] if branch.root.is_some_and(|root| is_preserved(branch, root, source)) => {
-                let conditions = branch.filters.iter().map(|filter| &filter.condition);
-                let alias = Some(branch.sources[source].alias.as_str());
-                bounds.extend(conditions.filter(|it| it.level() == Level::Row).map(|bound| (bound, alias)));
-            }
-            _ => {}
+        if let Some((branch, source)) = only_use(flow, index)
+            && branch.root.is_some_and(|root| is_preserved(branch, root, Input::Source(source)))
+        {
+            let conditions = branch.filters.iter().map(|filter| &filter.condition);
+            let alias = Some(branch.sources[source].alias.as_str());
+            bounds.extend(conditions.filter(|it| it.level() == Level::Row).map(|bound| (bound, alias)));
         }
         let pushed = |(bound, alias)| {
             let reader = Reader { flow, index, system: database.system, bound, alias };
@@ -75,22 +66,34 @@ impl Pushdown {
             let text = bound.text.clone();
             (!tests.is_empty()).then_some(Pushed { text, is_whole: tests.len() == parts.len(), tests })
         };
-        Self { filters: bounds.into_iter().filter_map(pushed).collect() }
+        Self { filters: bounds.into_iter().filter_map(pushed).collect(), watermark: super::Watermark::of(flow, index) }
     }
 }
 
-/// Whether the source is under `input`, and no join on the way puts NULLs in place of a row that it lacks.
-pub(super) fn is_preserved(branch: &Branch, input: Input, source: usize) -> bool {
-    match input {
-        Input::Source(own) => own == source,
-        Input::Join(index) => {
-            let join = &branch.joins[index];
-            let left = !matches!(join.kind, JoinKind::Right | JoinKind::Full);
-            let right = matches!(join.kind, JoinKind::Inner | JoinKind::Cross | JoinKind::Right);
-            (left && is_preserved(branch, join.left, source))
-                || (right && join.right.is_some_and(|right| is_preserved(branch, right, source)))
-        }
+/// Where a read is a source. None, if its rows are also looked up or referred to, since that takes them all.
+fn sources_of(flow: &Flow, index: usize) -> Vec<(&Branch, usize)> {
+    let is_parent =
+        |test: &_| matches!(test, crate::flow::Test::Reference { parent: Parent::Read(read), .. } if *read == index);
+    if flow.lookups().any(|lookup| lookup.read == index) || flow.requirements.iter().any(|it| is_parent(&it.test)) {
+        return Vec::new();
     }
+    let all = flow.branches().flat_map(|branch| (0..branch.sources.len()).map(move |source| (branch, source)));
+    all.filter(|(branch, source)| branch.sources[*source].origin == Origin::Read(index)).collect()
+}
+
+/// Rows that are read once for several aliases must suit them all.
+pub(super) fn only_use(flow: &Flow, index: usize) -> Option<(&Branch, usize)> {
+    <[_; 1]>::try_from(sources_of(flow, index)).ok().map(|[only]| only)
+}
+
+/// Whether `part` is under `input`, and no join on the way puts NULLs in place of a row that it lacks.
+pub(super) fn is_preserved(branch: &Branch, input: Input, part: Input) -> bool {
+    let (Input::Join(index), false) = (input, input == part) else { return input == part };
+    let join = &branch.joins[index];
+    let left = !matches!(join.kind, JoinKind::Right | JoinKind::Full);
+    let right = matches!(join.kind, JoinKind::Inner | JoinKind::Cross | JoinKind::Right);
+    (left && is_preserved(branch, join.left, part))
+        || (right && join.right.is_some_and(|right| is_preserved(branch, right, part)))
 }
 
 /// Whether the system can compare a column of this type at all.

@@ -1,10 +1,11 @@
 //! The query that reads a source's table, and the temporary table that its rows are brought into.
 
 use super::condition::Writer;
+use super::pushdown::Test;
 use super::{Dialect, Link, Pushdown, SourceColumn, SourceTable};
 use crate::api::Heading;
 use crate::flow::Read;
-use crate::project::Table;
+use crate::project::{Column, Table};
 use crate::sql::convert::{Manner, convert};
 use crate::sql::quote::{Name, joined, select};
 use crate::sql::read::text_table;
@@ -24,6 +25,8 @@ pub struct Selection<'a> {
     /// One for each of the read's columns.
     pub columns: Vec<SourceColumn>,
     pub conditions: Vec<String>,
+    /// If there are any, a row must also meet one of these, and can't meet two.
+    pub alternatives: Vec<String>,
     pub limit: Option<usize>,
     pub expects_nan: bool,
 }
@@ -91,14 +94,29 @@ fn numbered(query: &str, columns: usize) -> String {
 }
 
 impl Selection<'_> {
+    /// A used column by its declared name, and the source's.
+    pub(super) fn found(&self, name: &str) -> Option<(&Column, &SourceColumn)> {
+        let position = self.read.columns.iter().position(|own| own == name)?;
+        self.read.datastore.columns.get(name).zip(self.columns.get(position))
+    }
+
+    pub(super) fn condition(&self, test: &Test, ask: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+        Writer { dialect: self.link.dialect, column: &|name| self.found(name), ask }.condition(test)
+    }
+
     /// `ask` gives the one value of a query in DuckDB.
     pub fn push(&mut self, pushdown: &Pushdown, ask: &dyn Fn(&str) -> Option<String>) {
-        let column = |name: &str| {
-            let position = self.read.columns.iter().position(|own| own == name)?;
-            self.read.datastore.columns.get(name).zip(self.columns.get(position))
-        };
-        let writer = Writer { dialect: self.link.dialect, column: &column, ask };
-        self.conditions = pushdown.tests().filter_map(|test| writer.condition(test)).collect();
+        self.conditions = pushdown.tests().filter_map(|test| self.condition(test, ask)).collect();
+    }
+
+    fn all_lines(&self) -> Vec<String> {
+        let parts =
+            self.alternatives.iter().map(|one| self.lines(&[&self.conditions[..], std::slice::from_ref(one)].concat()));
+        if self.alternatives.is_empty() {
+            self.lines(&self.conditions)
+        } else {
+            parts.collect::<Vec<_>>().join(&"UNION ALL".to_owned())
+        }
     }
 
     fn lines(&self, conditions: &[String]) -> Vec<String> {
@@ -110,28 +128,31 @@ impl Selection<'_> {
 
     /// What the source is sent.
     pub fn shown(&self) -> String {
-        self.lines(&self.conditions).join("\n").replace(&format!("FROM {}.", self.link.alias()), "FROM ")
+        self.all_lines().join("\n").replace(&format!("FROM {}.", self.link.alias()), "FROM ")
     }
 
-    fn rows(&self, conditions: &[String], value: impl Fn(usize, String) -> String) -> String {
+    fn rows(&self, lines: &[String], value: impl Fn(usize, String) -> String) -> String {
         let is_hexadecimal =
             |declared: &DataType| self.link.dialect == Dialect::Sqlite && declared.to_string() == "BLOB";
         let values = self.read.typed_columns().enumerate().map(|(index, (_, declared))| {
             value(index, if is_hexadecimal(declared) { format!("unhex(c{index})") } else { format!("c{index}") })
         });
         let values: Vec<String> = if self.columns.is_empty() { vec!["true".to_owned()] } else { values.collect() };
-        let query = self.link.query(&self.lines(conditions).join(" "));
+        let query = self.link.query(&lines.join(" "));
         format!("{} FROM {}", select(&values), numbered(&query, self.columns.len()))
     }
 
     /// Gives the type in which each column arrives, and reads no row.
     pub fn describe(&self) -> String {
-        format!("SELECT column_type FROM (DESCRIBE {})", self.rows(&["1 = 0".to_owned()], |_, value| value))
+        format!(
+            "SELECT column_type FROM (DESCRIBE {})",
+            self.rows(&self.lines(&["1 = 0".to_owned()]), |_, value| value)
+        )
     }
 
     /// The rows travel as Arrow, and what that would change goes as text.
     pub fn fetch(&self, arriving: &[Heading]) -> String {
-        self.rows(&self.conditions, |index, value| {
+        self.rows(&self.all_lines(), |index, value| {
             let own = &arriving[index].data_type;
             let is_safe = match own.kind() {
                 Kind::Integer { digits } => digits < 38,

@@ -224,7 +224,7 @@ fn sqlite_value(name: &str, declared: &str) -> String {
 
 /// Drivers misreport the scale of decimals and drop offsets, so the database writes those as text.
 fn odbc(dialect: Dialect, name: &str, spelling: &Spelling) -> Reading {
-    let text = format!("CAST({name} AS VARCHAR(200))");
+    let text = format!("CAST({name} AS VARCHAR(4000))");
     let moment = |format: &str| format!("TO_CHAR({name}, 'YYYY-MM-DD HH24:MI:SS{format}')");
     match (dialect, spelling.words.as_str()) {
         (Dialect::Oracle, "number" | "float") => {
@@ -245,7 +245,7 @@ fn odbc(dialect: Dialect, name: &str, spelling: &Spelling) -> Reading {
         (Dialect::SqlServer, "timestamp") => reading(name, "BLOB", Holds::Unknown),
         (Dialect::SqlServer, "bit") => reading(name, "BOOLEAN", Holds::Unknown),
         (_, "numeric" | "decimal") => spelling.number(text),
-        (_, "money") => reading(format!("CAST(CAST({name} AS NUMERIC) AS VARCHAR(200))"), WIDE, Holds::Unknown),
+        (_, "money") => reading(format!("CAST(CAST({name} AS NUMERIC) AS VARCHAR(4000))"), WIDE, Holds::Unknown),
         (_, "tinyint") => reading(name, "SMALLINT", Holds::Values),
         (_, "float" | "double" | "binary_float" | "binary_double") => reading(name, "DOUBLE", Holds::Unknown),
         (_, "boolean") => reading(text, "BOOLEAN", Holds::Unknown),

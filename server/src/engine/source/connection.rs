@@ -2,6 +2,7 @@
 //! has the warehouse gets only rows, and never an extension, an attachment or a secret.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
@@ -17,6 +18,7 @@ use starwright_core::sql::{session, tidy_error};
 use super::secret::Secret;
 use crate::engine::cancel::{Cancel, POLL};
 use crate::engine::session::{Access, TextRows, text_rows};
+use crate::engine::warehouse::Warehouse;
 use crate::engine::{Engine, Watch};
 use crate::error::{Context, Error, Result};
 
@@ -55,12 +57,15 @@ pub struct Source {
     secret: Secret,
     stop: Stop,
     has_begun: bool,
+
     open: Arc<Mutex<Open>>,
 }
 
 struct Open {
     connection: Connection,
     closing: [String; 2],
+    /// Held where the file is a warehouse, and given up after it is closed.
+    _turn: Option<File>,
 }
 
 impl Drop for Open {
@@ -142,7 +147,11 @@ impl Source {
     fn new(system: System, secret: Secret, stop: Stop, reads_several: bool) -> Result<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let link = Link { dialect: Dialect::of(system), number: MADE.fetch_add(1, Ordering::Relaxed), reads_several };
-        let open = Open { connection: duckdb_for(system)?, closing: [link.rollback(), link.detach()] };
+        let turn = (system == System::Duckdb)
+            .then(|| Warehouse::new(secret.address.clone().into()).share())
+            .transpose()?
+            .flatten();
+        let open = Open { connection: duckdb_for(system)?, closing: [link.rollback(), link.detach()], _turn: turn };
         Ok(Self { link, system, secret, stop, has_begun: false, open: Arc::new(Mutex::new(open)) })
     }
 

@@ -6,6 +6,7 @@ mod secret;
 
 use std::time::Instant;
 
+use chrono::NaiveDateTime;
 use starwright_core::api::{Executed, Heading};
 use starwright_core::diagnostic::nearest;
 use starwright_core::flow::{Flow, Read};
@@ -13,7 +14,7 @@ use starwright_core::plan::{self, Course, Statement};
 use starwright_core::project::{Database, Location, same_name};
 use starwright_core::sql::DataType;
 use starwright_core::sql::read::Observed;
-use starwright_core::sql::source::{Pushdown, Selection, SourceColumn, SourceTable, fetched_table};
+use starwright_core::sql::source::{Pushdown, Selection, SourceColumn, SourceTable, Watermark, fetched_table};
 
 pub use connection::Sources;
 
@@ -96,13 +97,23 @@ pub struct Wanted<'a> {
     pub index: usize,
     pub read: &'a Read,
     pub pushdown: Pushdown,
+    /// The bound of the pushdown's watermark.
+    pub since: Option<NaiveDateTime>,
 }
 
 impl<'a> Wanted<'a> {
+    fn whole(index: usize, read: &'a Read) -> Self {
+        Self { index, read, pushdown: Pushdown::default(), since: None }
+    }
+
     /// What a load of the flow needs.
     pub fn by_load(flow: &'a Flow, course: &Course) -> Vec<Self> {
-        let wanted =
-            |(index, read)| Self { index, read, pushdown: Pushdown::of(flow, index).within(flow, index, course) };
+        let wanted = |(index, read)| Self {
+            index,
+            read,
+            pushdown: Pushdown::of(flow, index),
+            since: Watermark::bound(flow, course),
+        };
         flow.reads.iter().enumerate().filter(|(_, read)| database(read).is_some()).map(wanted).collect()
     }
 }
@@ -151,7 +162,7 @@ impl Session {
 
     /// All rows of each of the flow's reads, whatever holds them.
     pub fn load_all(&self, flow: &Flow, files: &[Vec<DataFile>]) -> Result<Vec<Observed>> {
-        let whole = |(index, read)| Wanted { index, read, pushdown: Pushdown::default() };
+        let whole = |(index, read)| Wanted::whole(index, read);
         let fetched = self.fetch(&flow.reads.iter().enumerate().map(whole).collect::<Vec<_>>(), Extent::All)?;
         let load = |(index, (read, files)): (usize, (&Read, &Vec<DataFile>))| match fetched
             .iter()
@@ -165,13 +176,13 @@ impl Session {
 
     /// Without any filter.
     pub fn fetch_one(&self, index: usize, read: &Read, extent: Extent) -> Result<Option<Fetched>> {
-        Ok(self.fetch(&[Wanted { index, read, pushdown: Pushdown::default() }], extent)?.pop())
+        Ok(self.fetch(&[Wanted::whole(index, read)], extent)?.pop())
     }
 
-    fn fetch_together(
+    fn fetch_together<'a>(
         &self,
         first: &Database,
-        group: &[&Wanted],
+        group: &[&'a Wanted],
         extent: Extent,
         expects_nan: bool,
     ) -> Result<Vec<Fetched>> {
@@ -180,13 +191,30 @@ impl Session {
         let locate = |one: &&Wanted| source.locate(one.read, database(one.read).unwrap_or(first)).at(place(one.read));
         let (tables, columns): (Vec<_>, Vec<_>) = group.iter().map(locate).collect::<Result<_>>()?;
         source.begin(&tables).at(&at)?;
+        let (link, ask) = (&source.link, |sql: &str| self.list(sql).ok()?.pop());
+        let limit = if let Extent::First(rows) = extent { Some(rows) } else { None };
+        let select = |((one, table), columns): ((&&'a Wanted, _), _)| Selection {
+            link,
+            table,
+            read: one.read,
+            columns,
+            conditions: Vec::new(),
+            alternatives: Vec::new(),
+            limit,
+            expects_nan,
+        };
+        let mut selections: Vec<Selection> = group.iter().zip(&tables).zip(columns).map(select).collect();
         let mut all = Vec::new();
-        for ((Wanted { index, read, pushdown }, table), columns) in group.iter().zip(&tables).zip(columns) {
-            let limit = if let Extent::First(rows) = extent { Some(rows) } else { None };
-            let mut selection =
-                Selection { link: &source.link, table, read, columns, conditions: Vec::new(), limit, expects_nan };
-            selection.push(pushdown, &|sql| self.list(sql).ok()?.pop());
-            let (arriving, rows) = self.bring(&source, *index, &selection, extent).at(place(read))?;
+        for (position, Wanted { index, read, pushdown, since }) in group.iter().enumerate() {
+            let changed = pushdown.watermark.as_ref().zip(*since).and_then(|(watermark, since)| {
+                let partner =
+                    watermark.partner.as_ref().and_then(|it| group.iter().position(|one| one.index == it.read));
+                selections[position].changed_since(watermark, since, partner.map(|at| &selections[at]), &ask)
+            });
+            let selection = &mut selections[position];
+            selection.alternatives = changed.unwrap_or_default();
+            selection.push(pushdown, &ask);
+            let (arriving, rows) = self.bring(&source, *index, selection, extent).at(place(read))?;
             all.push(Fetched {
                 index: *index,
                 statement: plan::read_database(*index, read, first.system, selection.shown()),

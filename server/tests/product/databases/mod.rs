@@ -4,6 +4,7 @@ mod failures;
 mod pushdown;
 mod reverse;
 mod types;
+mod watermark;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
