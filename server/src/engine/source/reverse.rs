@@ -14,6 +14,9 @@ use crate::engine::Engine;
 use crate::engine::session::Access;
 use crate::error::{Context, Error, Result};
 
+/// A resource, its datastore's name, and what the database says of it.
+type Chosen<'a> = (String, DatastoreRef, Result<(&'a SourceTable, Found, Vec<Key>)>);
+
 fn place(model: &str, database: &Database) -> String {
     format!("model `{model}` ({})", database.system.title())
 }
@@ -59,7 +62,7 @@ impl Engine {
             };
             self.project.datastores_of(model).find(reads).map(|(reference, _)| reference.clone())
         };
-        let mut chosen: Vec<(String, DatastoreRef, Result<(&SourceTable, Found, Vec<Key>)>)> = Vec::new();
+        let mut chosen: Vec<Chosen> = Vec::new();
         for name in names {
             let own = DatastoreRef::new(model, name);
             let declared = self.project.datastores.get(&own).map(|datastore| datastore.resource(&own));
@@ -104,28 +107,26 @@ impl Engine {
                 Some((reference.clone(), keys.iter().find(|key| key.kind == KeyKind::Primary)?.columns.clone()))
             })
         };
-        let reversed =
-            |(resource, reference, found): &(String, DatastoreRef, Result<(&SourceTable, Found, Vec<Key>)>)| {
-                let outcome = found.as_ref().map_err(|error| format!("{}: {error}", place(model, database))).map(
-                    |(_, found, keys)| {
-                        let mut found = found.clone();
-                        found.datastore.resource =
-                            Some(resource.clone()).filter(|resource| *resource != reference.name);
-                        keys.iter().for_each(|key| constrain(&mut found.datastore, &reference.name, key, &parent));
-                        match self.project.datastores.get(reference) {
-                            Some(existing) => refreshed(existing, found),
-                            None => (found.datastore, Vec::new()),
-                        }
-                    },
-                );
-                let changes = outcome.as_ref().map(|(_, changes)| changes.clone()).unwrap_or_default();
-                Reversed {
-                    resource: resource.clone(),
-                    reference: reference.clone(),
-                    datastore: outcome.map(|(it, _)| it),
-                    changes,
-                }
-            };
+        let reversed = |(resource, reference, found): &Chosen| {
+            let outcome = found.as_ref().map_err(|error| format!("{}: {error}", place(model, database))).map(
+                |(_, found, keys)| {
+                    let mut found = found.clone();
+                    found.datastore.resource = Some(resource.clone()).filter(|resource| *resource != reference.name);
+                    keys.iter().for_each(|key| constrain(&mut found.datastore, &reference.name, key, &parent));
+                    match self.project.datastores.get(reference) {
+                        Some(existing) => refreshed(existing, found),
+                        None => (found.datastore, Vec::new()),
+                    }
+                },
+            );
+            let changes = outcome.as_ref().map(|(_, changes)| changes.clone()).unwrap_or_default();
+            Reversed {
+                resource: resource.clone(),
+                reference: reference.clone(),
+                datastore: outcome.map(|(it, _)| it),
+                changes,
+            }
+        };
         Ok(chosen.iter().map(reversed).collect())
     }
 }
