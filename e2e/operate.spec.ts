@@ -121,7 +121,10 @@ test("a failed run leads to the node at fault, and resumes", async ({ page, proj
   await step(page, "a")
     .getByText(/\d+ statements/)
     .click();
-  await step(page, "a").locator("details details").getByText("Insert the rows, with no work table", { exact: true }).click();
+  await step(page, "a")
+    .locator("details details")
+    .getByText("Insert the rows, with no work table", { exact: true })
+    .click();
   await expect(step(page, "a").locator("pre:visible")).toContainText("CAST");
   await audit(page, "failed");
   await page.getByRole("link", { name: "Open the mapping of n" }).click();
