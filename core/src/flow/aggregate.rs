@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use super::analyse::Analyser;
+use chrono::NaiveDateTime;
+
+use super::analyse::{Analyser, analysed};
 use super::{Body, Bound, Level, Origin, Periods, Scope, Target, dataset_place};
 use crate::diagnostic::Place;
 use crate::expr::Expression;
-use crate::project::{Datastore, DatastoreRef, Interface, Period, Project, Role, Strategy, Table};
+use crate::project::{Datastore, DatastoreRef, Interface, Period, Project, Role, Rule, Strategy, Table};
 
 /// The table that an aggregate sums.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,8 @@ pub struct Sibling {
     /// `None` if its settings can't be told, which holds back trimming.
     pub grain: Option<Period>,
     pub keep: Option<Periods>,
+    pub from: Option<NaiveDateTime>,
+    pub logic: String,
 }
 
 /// For a target that aggregates sum, and so may trim.
@@ -88,19 +92,12 @@ impl Analyser<'_> {
         aggregates.first().map(|(name, aggregate)| Expiry { date: self.own_date(name, aggregate) })
     }
 
-    fn sibling(&mut self, name: &str, aggregate: &Interface) -> Option<Sibling> {
-        let (place, load) = (Place::default(), &aggregate.load);
-        let (grain, keep) = self.quietly(|this| {
-            let grain = load.grain.as_ref().and_then(|grain| this.setting(&place, grain));
-            (grain, load.keep.as_ref().and_then(|span| this.periods(&place, span)))
-        });
-        let grain = grain.filter(|_| keep.is_some() == load.keep.is_some());
-        Some(Sibling {
-            interface: name.to_owned(),
-            table: self.project.table(aggregate.target.as_ref()?)?,
-            grain,
-            keep,
-        })
+    fn sibling(&self, name: &str, aggregate: &Interface) -> Option<Sibling> {
+        let flow = analysed(self.project, name, self.values, false);
+        let Target { table, load, .. } = flow.target.as_ref()?;
+        let grain = load.grain.filter(|_| load.keep.is_some() == aggregate.load.keep.is_some());
+        let (interface, table) = (name.to_owned(), table.clone());
+        Some(Sibling { interface, table, grain, keep: load.keep, from: load.from, logic: flow.fingerprint() })
     }
 
     pub(super) fn detail(&mut self, name: &str, interface: &Interface, body: &Body) -> Option<Detail> {
@@ -148,9 +145,12 @@ fn untrimmable(
     let Some(date) = &detail.date else { return Some("so `date` must use that table's columns alone") };
     let period = detail.datastore.with_role(Role::Period).map(|(name, _)| name);
     let is_period = date.expression.is_column() && date.columns.first().map(|used| &used.column) == period;
+    let mut constraints = project.datastores.values().flat_map(|datastore| datastore.active_constraints());
+    let is_referred_to = constraints.any(|(_, it)| matches!(&it.rule, Rule::Reference { to, .. } if to == reference));
     let is_same = |other: &Bound| (&other.expression.tree, &other.columns) == (&date.expression.tree, &date.columns);
     match loader.and_then(|loader| loader.load.strategy) {
         None => Some("but no interface loads that table, so it isn't Starwright's to trim"),
+        _ if is_referred_to => Some("but a constraint refers to that table, and its rows would be left without theirs"),
         Some(strategy) if strategy.has_members() => Some("but a dimension keeps its members"),
         Some(strategy) if strategy.has_periods() && !is_period => Some("so `date` must be that table's period"),
         _ if !cut_by.is_none_or(is_same) => Some("so every aggregate of that table must have the same `date`"),

@@ -21,13 +21,18 @@ const MAX_STEP_DEPTH: usize = 32;
 const MAX_SOURCES: usize = 200;
 
 pub fn interface(project: &Project, name: &str, values: &Values) -> Flow {
+    analysed(project, name, values, true)
+}
+
+/// An aggregate's detail takes the logic of its other aggregates, which is therefore told without theirs.
+pub(super) fn analysed(project: &Project, name: &str, values: &Values, with_detail: bool) -> Flow {
     let mut analyser = Analyser::new(project, values);
     if let Some(interface) = project.interfaces.get(name) {
         analyser.flow.target = analyser.target(name, interface);
         let mut body = analyser.body(name, interface);
         analyser.track_lookups(&mut body);
         let is_aggregate = analyser.flow.target.is_some() && interface.load.strategy == Some(Strategy::Aggregate);
-        let detail = is_aggregate.then(|| analyser.detail(name, interface, &body)).flatten();
+        let detail = (is_aggregate && with_detail).then(|| analyser.detail(name, interface, &body)).flatten();
         if let Some(target) = &mut analyser.flow.target {
             target.detail = detail;
         }
@@ -61,7 +66,7 @@ pub fn constraints(project: &Project, reference: &DatastoreRef, values: &Values)
 
 pub(super) struct Analyser<'a> {
     pub project: &'a Project,
-    values: &'a Values,
+    pub values: &'a Values,
     pub flow: Flow,
     /// The interface and the reusable steps that are being analysed, outermost first.
     open: Vec<&'a str>,

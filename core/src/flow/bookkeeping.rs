@@ -19,6 +19,8 @@ pub const SEEN: &str = "_seen";
 pub const ORDER: &str = "_order";
 /// For a fact that a lookup keyed to -99: what it takes to look it up again.
 pub const PENDING: &str = "_pending";
+/// For a fact with a looked-up column in its key: what those lookups looked for.
+pub const SOUGHT: &str = "_sought";
 /// With a number: one value of `sequence`, as bytes that sort as the values do.
 const SEQUENCE: &str = "_sequence_";
 /// With a number: the time at which a lookup looked.
@@ -47,7 +49,9 @@ pub fn is_bookkeeping(column: &str) -> bool {
 
 /// Whether its values would mean nothing to a user.
 pub fn is_internal(column: &str) -> bool {
-    column.eq_ignore_ascii_case(PENDING) || is_sequence(column) || is_lookup_time(column)
+    [PENDING, SOUGHT].iter().any(|own| own.eq_ignore_ascii_case(column))
+        || is_sequence(column)
+        || is_lookup_time(column)
 }
 
 impl Target {
@@ -56,6 +60,11 @@ impl Target {
         let mut stored = Datastore::clone(&self.datastore);
         stored.columns.retain(|name, _| !self.unstored.contains(name));
         stored
+    }
+
+    /// Without the load's own.
+    pub fn declared(&self) -> impl Iterator<Item = (&String, &Column)> {
+        self.datastore.columns.iter().filter(|(name, _)| !is_bookkeeping(name))
     }
 
     pub(super) fn add_column(&mut self, name: &str, data_type: &str, is_stored: bool) {
@@ -144,12 +153,13 @@ impl Analyser<'_> {
         let keeps_rows =
             !body.distinct && body.branches.iter().skip(1).all(|branch| branch.operator == SetOperator::UnionAll);
         let is_fact = matches!(target.load.strategy, Strategy::Append | Strategy::Merge);
-        let mut times = 0;
+        let (mut times, mut has_found_key) = (0, false);
         for branch in body.branches.iter_mut().filter(|branch| keeps_rows && !branch.is_grouped) {
             let has_dimension =
                 branch.lookups.iter().any(|lookup| self.flow.reads[lookup.read].datastore.is_dimension());
             let is_by_row = branch.looked_up().all(|mapping| mapping.value.level() == Level::Row);
             branch.is_repairable = is_fact && has_dimension && is_by_row && branch.looked_up().next().is_some();
+            has_found_key |= branch.looked_up().any(|it| target.key.iter().any(|key| key.columns.contains(&it.column)));
             if target.load.lookback.is_some() {
                 times = times.max(branch.map_lookup_times());
             }
@@ -157,6 +167,10 @@ impl Analyser<'_> {
         for column in (1..=times).map(|number| format!("{AT}{number}")) {
             target.add_column(&column, "TIMESTAMP", false);
             body.columns.push(column);
+        }
+        if has_found_key && (is_fact || target.load.strategy == Strategy::Snapshot) {
+            target.add_column(SOUGHT, "VARCHAR", true);
+            body.columns.push(SOUGHT.to_owned());
         }
         if body.branches.iter().any(|branch| branch.is_repairable) {
             target.add_column(PENDING, "VARCHAR", true);

@@ -4,26 +4,50 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Bound, Branch, ColumnUse, Flow, Input, Lookup, Origin, Read, is_bookkeeping, is_lookup_time};
+use super::{Body, Bound, Branch, ColumnUse, Flow, Lookup, Origin, Read, is_bookkeeping, is_lookup_time};
 use crate::project::{Column, Datastore, fold, same_name};
 use crate::sql::Kind;
 
 /// How one column is computed. A dimension takes a change of this as leave to correct history, so it is blind to
-/// renames, and to filters and files, which choose rows and don't change what a value means.
+/// renames, and to what only chooses which keys there are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MappingLogic {
     shape: String,
-    /// For each column that goes into it: the alias, the datastore, and its name, then any earlier names.
-    inputs: Vec<(String, String, Vec<String>)>,
+    inputs: Vec<Ingredient>,
+}
+
+/// A source's column that goes into a mapping.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Ingredient {
+    /// Only where it takes that to tell two uses of a datastore apart.
+    alias: Option<String>,
+    datastore: String,
+    resource: String,
+    /// Its name, and any earlier ones.
+    names: Vec<String>,
 }
 
 impl MappingLogic {
-    /// An alias or a datastore may have been renamed, but not both at once.
+    /// A datastore may have another name or another file, but not both at once.
     pub fn is_same_as(&self, earlier: &Self) -> bool {
-        let mut pairs = self.inputs.iter().zip(&earlier.inputs);
+        let is_same = |(now, then): (&Ingredient, &Ingredient)| {
+            (now.datastore == then.datastore || now.resource == then.resource)
+                && now.alias.as_ref().zip(then.alias.as_ref()).is_none_or(|(now, then)| now == then)
+                && now.names.iter().any(|name| then.names.contains(name))
+        };
         self.shape == earlier.shape
             && self.inputs.len() == earlier.inputs.len()
-            && pairs.all(|(now, then)| (now.0 == then.0 || now.1 == then.1) && now.2.iter().any(|n| then.2.contains(n)))
+            && self.inputs.iter().zip(&earlier.inputs).all(is_same)
+    }
+
+    fn take(&mut self, read: &Read, alias: Option<&str>, column: &String) {
+        let earlier = read.datastore.columns.get(column).into_iter().flat_map(|it| &it.also_named);
+        self.inputs.push(Ingredient {
+            alias: alias.map(fold),
+            datastore: read.reference.to_string(),
+            resource: read.datastore.resource(&read.reference).to_owned(),
+            names: [column].into_iter().chain(earlier).map(|name| fold(name)).collect(),
+        });
     }
 }
 
@@ -68,7 +92,12 @@ impl Flow {
             text.extend(join.condition.iter().map(|condition| self.spelt(condition)));
         }
         for lookup in &branch.lookups {
-            text += &format!("{} {} {}", fold(&lookup.alias), lookup.read, compared(lookup).join(" "));
+            text += &format!(
+                "{} {} {}",
+                fold(&lookup.alias),
+                lookup.read,
+                compared(lookup).map(|column| fold(column) + " ").collect::<String>()
+            );
             text.extend(lookup.inputs().map(|input| self.spelt(input)));
         }
         text.extend(branch.filters.iter().map(|filter| self.spelt(&filter.condition)));
@@ -126,26 +155,46 @@ impl Flow {
             let alias = alias.as_deref().unwrap_or_default();
             let source = branch.sources.iter().position(|source| source.alias == alias);
             let lookup = branch.lookups.iter().find(|lookup| lookup.alias == alias);
-            match source.map(|index| branch.sources[index].origin).or(lookup.map(|lookup| Origin::Read(lookup.read))) {
+            let origin =
+                source.map(|index| branch.sources[index].origin).or(lookup.map(|lookup| Origin::Read(lookup.read)));
+            // Which row a value comes from is part of it, unless that is the row which gives the key.
+            let is_found = !self.gives_key(branch, alias);
+            match origin {
                 Some(Origin::Step(step)) => self.trace_column(&self.steps[step], column, logic, seen),
-                Some(Origin::Read(read)) => {
-                    let read = &self.reads[read];
-                    let earlier = read.datastore.columns.get(column).into_iter().flat_map(|it| &it.also_named);
-                    let names = [column].into_iter().chain(earlier).map(|name| fold(name)).collect();
-                    logic.inputs.push((fold(alias), read.reference.to_string(), names));
+                Some(Origin::Read(index)) => {
+                    let read = &self.reads[index];
+                    let uses = branch.sources.iter().filter(|it| Some(it.origin) == origin).count()
+                        + branch.lookups.iter().filter(|it| it.read == index).count();
+                    let filters = || read.filters.iter().filter(|_| is_found);
+                    logic.shape.extend(filters().map(|filter| self.shape(filter)));
+                    let filtered = filters().flat_map(|filter| &filter.columns).map(|used| &used.column);
+                    for column in [column].into_iter().chain(lookup.into_iter().flat_map(compared)).chain(filtered) {
+                        logic.take(read, Some(alias).filter(|_| uses > 1), column);
+                    }
                 }
                 None => {}
             }
-            // Which row a joined or looked-up value comes from is part of it.
-            let joins = branch.joins.iter().filter(|join| source.is_some() && join.right == source.map(Input::Source));
-            let finders =
-                joins.filter_map(|join| join.condition.as_ref()).chain(lookup.into_iter().flat_map(Lookup::inputs));
-            finders.for_each(|finder| self.trace(branch, finder, logic, seen));
+            let conditions = branch.joins.iter().filter_map(|join| join.condition.as_ref());
+            let conditions = conditions.filter(|it| is_found && names_alias(it, alias));
+            conditions
+                .chain(lookup.into_iter().flat_map(Lookup::inputs))
+                .for_each(|it| self.trace(branch, it, logic, seen));
         }
+    }
+
+    fn gives_key(&self, branch: &Branch, alias: &str) -> bool {
+        let is_key = |column: &str| {
+            self.target.iter().flat_map(|it| &it.key).flat_map(|it| &it.columns).any(|key| same_name(key, column))
+        };
+        let is_alone = branch.joins.is_empty() && branch.sources.iter().any(|source| source.alias == alias);
+        is_alone || branch.mappings.iter().any(|mapping| is_key(&mapping.column) && names_alias(&mapping.value, alias))
     }
 }
 
-fn compared(lookup: &Lookup) -> Vec<String> {
-    let ends = lookup.range.iter().flat_map(|(_, ends)| ends);
-    lookup.matches.iter().map(|(column, _)| column).chain(ends).map(|column| fold(column)).collect()
+fn names_alias(bound: &Bound, alias: &str) -> bool {
+    bound.columns.iter().any(|used| used.alias.as_deref() == Some(alias))
+}
+
+fn compared(lookup: &Lookup) -> impl Iterator<Item = &String> {
+    lookup.matches.iter().map(|(column, _)| column).chain(lookup.range.iter().flat_map(|(_, ends)| ends))
 }

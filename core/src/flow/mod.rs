@@ -28,8 +28,8 @@ use crate::sql::DataType;
 
 pub use aggregate::{Detail, Expiry, Sibling, detail_of};
 pub use bookkeeping::{
-    CHANGED_ON, DELETES, ORDER, PENDING, SEEN, computes, is_bookkeeping, is_internal, is_lookup_time, is_sequence,
-    sequence_column,
+    CHANGED_ON, DELETES, ORDER, PENDING, SEEN, SOUGHT, computes, is_bookkeeping, is_internal, is_lookup_time,
+    is_sequence, sequence_column,
 };
 pub use logic::MappingLogic;
 pub use lookups::Lookup;

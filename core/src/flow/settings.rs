@@ -52,7 +52,7 @@ impl Periods {
 
 impl Analyser<'_> {
     /// `None` for a variable that has no value, or a wrong one.
-    pub(super) fn setting<T: Spelt + Clone>(&mut self, place: &Place, setting: &Setting<T>) -> Option<T> {
+    fn setting<T: Spelt + Clone>(&mut self, place: &Place, setting: &Setting<T>) -> Option<T> {
         let text = match setting {
             Setting::Is(value) => return Some(value.clone()),
             Setting::Variable(text) => text,
@@ -63,7 +63,7 @@ impl Analyser<'_> {
         T::read(value.trim()).map_err(refusal).ok()
     }
 
-    pub(super) fn periods(&mut self, place: &Place, span: &Span) -> Option<Periods> {
+    fn periods(&mut self, place: &Place, span: &Span) -> Option<Periods> {
         let (period, count) =
             (self.setting(&place.at("period"), &span.period), self.setting(&place.at("count"), &span.count));
         Some(Periods { period: period?, count: count? })

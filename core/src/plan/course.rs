@@ -5,7 +5,7 @@ use chrono::{NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone};
 use super::progress::{Memory, Progress};
 use super::rebuild::Rebuild;
 use crate::flow::{CHANGED_ON, Flow, Lookup, Origin, Target, is_sequence};
-use crate::project::{DatastoreRef, Lookback, Strategy, Table, fold};
+use crate::project::{DatastoreRef, Lookback, Role, Strategy, Table, fold};
 use crate::sql::Compiled;
 
 /// The warehouse, as far as setting a course needs it.
@@ -123,8 +123,19 @@ impl Course {
 
     /// Gives a source whose stored rows were corrected since the last step.
     fn note_sources(&mut self, flow: &Flow, survey: &dyn Survey) -> Result<Option<DatastoreRef>, String> {
-        let is_source =
-            |index: usize| flow.branches().flat_map(|it| &it.sources).any(|it| it.origin == Origin::Read(index));
+        // A correction leaves a dimension's keys as they are, so a lookup counts only if it gives something else.
+        let is_source = |index: usize| {
+            let key = flow.reads[index].datastore.with_role(Role::SurrogateKey).map(|(name, _)| name);
+            flow.branches().any(|branch| {
+                let used =
+                    || branch.mappings.iter().flat_map(|it| &it.value.columns).filter(|it| Some(&it.column) != key);
+                branch.sources.iter().any(|it| it.origin == Origin::Read(index))
+                    || branch
+                        .lookups
+                        .iter()
+                        .any(|it| it.read == index && used().any(|used| used.alias.as_ref() == Some(&it.alias)))
+            })
+        };
         let mut corrected = None;
         for (_, read) in flow.reads.iter().enumerate().filter(|(index, _)| is_source(*index)) {
             let Some(table) = read.table() else { continue };
@@ -186,7 +197,8 @@ impl Course {
 
     /// The stored times mean something else than the incoming ones.
     pub fn reorders(&self) -> bool {
-        self.errand != Errand::Verify && self.changed_columns.iter().any(|name| name == CHANGED_ON || is_sequence(name))
+        self.errand != Errand::Verify
+            && self.changed_columns.iter().chain(&self.new_columns).any(|name| name == CHANGED_ON || is_sequence(name))
     }
 
     /// Whether an incoming row overwrites a stored one that is newer.

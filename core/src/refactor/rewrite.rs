@@ -57,7 +57,7 @@ pub fn rewritten(
                 Some(expression) => {
                     let text = expr::replace(site.text, edit(site, expression).ok_or_else(unclear)?);
                     // The tree has slots in place of names. It differs if, say, a lambda's parameter hides one.
-                    if text != site.text && !Expression::parse(&text).is_ok_and(|new| new.has_shape_of(&expression)) {
+                    if text != site.text && !Expression::parse(&text).is_ok_and(|new| new.has_shape_of(expression)) {
                         return Err(refusal("would mean something else with that name: choose another"));
                     }
                     Some(text).filter(|text| text != site.text)

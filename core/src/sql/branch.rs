@@ -8,7 +8,9 @@ use super::print::{Field, Term, stand_in};
 use super::quote::{Name, aliased, joined, select};
 use super::risk::{Hoisted, Risky};
 use super::{DataType, HIDDEN, Kind, Mode};
-use crate::flow::{Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, Source, is_bookkeeping};
+use crate::flow::{
+    Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
+};
 use crate::project::JoinKind;
 
 /// The places to which a reusable step's quotients must be right, since what will become of them isn't known.
@@ -173,6 +175,8 @@ impl Builder<'_, '_> {
     /// The items and fields of the body's columns, from the SQL and field of those that have a value.
     pub fn result(&self, body: &Body, rows: &Relation, mut values: Vec<(String, Field)>) -> (Vec<String>, Vec<Field>) {
         values.extend(self.branch.is_repairable.then(|| (self.pending(rows), Field::new(PENDING, &DataType::text()))));
+        let sought = self.role.target().and_then(|target| self.sought(&target.key.as_ref()?.columns, rows));
+        values.extend(sought.map(|sql| (sql, Field::new(SOUGHT, &DataType::text()))));
         let (mut items, mut fields) = (Vec::new(), Vec::new());
         for column in &body.columns {
             let value = values.iter().find(|(_, field)| field.name == *column).cloned();

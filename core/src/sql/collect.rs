@@ -6,9 +6,10 @@ use super::quote::{Name, Text, indented, joined, select};
 use super::requirement::text_list;
 use super::state::{self, REJECTS, TARGETS};
 use super::work::{
-    CARRIED, CONFLICTING, CROSSING, DISMISSED, FAULTY, FIRST_REQUIREMENT, MARK, Outcome, REJECT, REMOVING, WORK, Work,
+    CARRIED, CONFLICTING, CROSSING, DISMISSED, FAULTY, FIRST_REQUIREMENT, MARK, Outcome, REJECT, REMOVING, WAITING,
+    WORK, Work,
 };
-use crate::flow::Node;
+use crate::flow::{CHANGED_ON, Node};
 use crate::plan::{Counter, Slice};
 use crate::project::{MaxRejects, fold};
 
@@ -72,13 +73,20 @@ impl Work<'_> {
             format!("{} AS identity", self.identity()),
             format!("row_number() OVER (ORDER BY {order}) AS position"),
         ]);
+        // A row that waits for a dimension is kept as a reject is, unlisted, since the source may not give it again.
+        let is_held_back = match self.course.waits_for.is_some() && self.carries_rejects() && !self.key.is_empty() {
+            true => {
+                format!(" OR ({MARK} = {WAITING} AND {} IS NULL AND {CHANGED_ON} <= {})", Name(PROBLEM), self.instant())
+            }
+            false => String::new(),
+        };
         let own = state::of(&self.target.table);
         format!(
             "CREATE OR REPLACE TEMP TABLE rejected AS
 WITH found AS (
 {}
   FROM {WORK} AS new
-  WHERE {MARK} >= {DISMISSED} OR {REJECT} IS NOT NULL
+  WHERE {MARK} >= {DISMISSED} OR {REJECT} IS NOT NULL{is_held_back}
 ),
 earlier AS (FROM {REJECTS} WHERE {own}),
 matched AS (
@@ -91,7 +99,8 @@ matched AS (
 )
 SELECT
   coalesce(old.id, (SELECT last_reject FROM {TARGETS} WHERE {own}) + row_number() OVER (PARTITION BY old.id ORDER BY position)) AS id,
-  CASE WHEN coalesce(mark <= {REMOVING}, true) THEN 'loaded' WHEN mark = {DISMISSED} THEN 'dismissed' ELSE 'open' END AS status,
+  CASE WHEN coalesce(mark <= {REMOVING}, true) THEN 'loaded' WHEN mark = {DISMISSED} THEN 'dismissed'
+    WHEN mark = {WAITING} AND coalesce(old.status, 'waiting') = 'waiting' THEN 'waiting' ELSE 'open' END AS status,
   coalesce(old.is_kept, false) AS is_kept,
   if(known IS NULL, new.is_held, old.is_held) AS is_held,
   coalesce(new.rule, old.rule) AS rule,

@@ -26,6 +26,7 @@ mod judge;
 pub mod ledger;
 mod lookup;
 mod members;
+mod moved;
 pub mod multiset;
 pub mod operate;
 mod order;

@@ -33,7 +33,7 @@ pub fn first_rejects(table: &Table) -> String {
 }
 
 fn declared(target: &Target) -> String {
-    format!("SELECT {} FROM {}", names(target.datastore.columns.keys()), quote::table(&target.table))
+    format!("SELECT {} FROM {}", names(target.declared().map(|(name, _)| name)), quote::table(&target.table))
 }
 
 /// Keeps the target's rows to compare with, and counts them.
@@ -48,7 +48,7 @@ pub fn count_after(target: &Target) -> String {
 /// Gives the first rows that are only there before the step, and those that are only there after it. Each row starts
 /// with how many there are in all. A changed row is in both, and they are in the key's order so that they line up.
 pub fn differences(target: &Target) -> [String; 2] {
-    let (key, columns) = (target.datastore.load_key(), || target.datastore.columns.keys().map(String::as_str));
+    let (key, columns) = (target.datastore.load_key(), || target.declared().map(|(name, _)| name.as_str()));
     let order = joined(key.into_iter().chain(columns()).map(|column| format!("differing.{}", Name(column))), ", ");
     let texts = joined(columns().map(|column| format!("CAST({} AS VARCHAR)", Name(column))), ", ");
     let (before, after) = (format!("FROM {BEFORE}"), declared(target));

@@ -3,7 +3,7 @@
 use super::fault::named;
 use super::quote::{joined, names, time};
 use super::span::is_untold;
-use super::work::{FAULTY, MARK, REMOVING, SUPERSEDED, WORK, Work};
+use super::work::{EXPIRED, FAULTY, MARK, REMOVING, SUPERSEDED, WORK, Work};
 use crate::flow::{CHANGED_ON, sequence_column};
 
 impl Work<'_> {
@@ -81,8 +81,8 @@ impl Work<'_> {
     pub fn supersede_earlier(&self) -> Option<String> {
         let (keys, order) = (names(self.key), self.order("new"));
         let latest = format!(
-            "(\n  SELECT {keys}, max({order}) FILTER (WHERE {}) AS \"#sw values\", max({order}) AS \"#sw any\"\n  \
-             FROM {WORK} AS new SEMI JOIN temp.repeated AS old ON {}\n  WHERE {MARK} IS NULL OR {MARK} = {REMOVING}\n  GROUP BY {keys}\n)",
+            "(\n  SELECT {keys}, max({order}) FILTER (WHERE {} OR {MARK} = {EXPIRED}) AS \"#sw values\", max({order}) AS \"#sw any\"\n  \
+             FROM {WORK} AS new SEMI JOIN temp.repeated AS old ON {}\n  WHERE {MARK} IS NULL OR {MARK} IN ({REMOVING}, {EXPIRED})\n  GROUP BY {keys}\n)",
             self.decides(),
             self.on_key()
         );

@@ -13,7 +13,7 @@ pub use super::fault::UNTOLD;
 
 fn chosen(table: &Table, Selection { status, constraint, ids }: &Selection) -> String {
     let tests = [
-        Some(state::of(table)),
+        Some(format!("{} AND status <> 'waiting'", state::of(table))),
         status.map(|status| format!("status = {}", Text(status.word()))),
         constraint.as_ref().map(|constraint| format!("rule = {}", Text(constraint))),
         ids.as_ref().map(|ids| format!("list_contains([{}]::BIGINT[], id)", joined(ids, ", "))),
@@ -25,7 +25,7 @@ fn chosen(table: &Table, Selection { status, constraint, ids }: &Selection) -> S
 pub fn groups(table: &Table) -> String {
     format!(
         "SELECT status, rule, CAST(count(*) AS VARCHAR) FROM {REJECTS} WHERE {} GROUP BY status, rule ORDER BY count(*) DESC, rule",
-        state::of(table)
+        chosen(table, &Selection::default())
     )
 }
 

@@ -102,13 +102,13 @@ impl Work<'_> {
         ))
     }
 
-    /// A row that waits supersedes nothing yet.
+    /// A row that waits supersedes no earlier one yet.
     fn supersedes(&self) -> String {
         if !self.target.load.is_timed {
             return self.on_key();
         }
         format!(
-            "{} AND coalesce(new.{CHANGED_ON} <= {}, true) AND {} >= {}",
+            "{} AND coalesce(new.{CHANGED_ON} <= {} OR new.{CHANGED_ON} = old.{CHANGED_ON}, true) AND {} >= {}",
             self.on_key(),
             time(self.course.bound),
             self.order("new"),
@@ -135,7 +135,7 @@ impl Work<'_> {
             (format!("old.correction IS NULL AND ({was_read})"), CARRIED.trim_matches('"').to_owned()),
         ];
         let from = format!(
-            "{REJECTS} AS old\nWHERE old.{} AND (old.is_kept OR old.correction IS NOT NULL) AND old.status IN ('open', 'corrected')\n  \
+            "{REJECTS} AS old\nWHERE old.{} AND (old.is_kept OR old.correction IS NOT NULL) AND old.status IN ('open', 'corrected', 'waiting')\n  \
              AND NOT EXISTS (FROM {WORK} AS new WHERE new.{REJECT} = old.id)",
             state::of(&self.target.table)
         );

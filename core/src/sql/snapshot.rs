@@ -60,11 +60,12 @@ impl Work<'_> {
         format!(
             "UPDATE {WORK} AS new SET {MARK} = if({order} < {stored}, {SUPERSEDED}, {HELD})\nFROM {} AS old\n\
              WHERE {MARK} IS NULL AND {} AND old.{} = {}\n  \
-             AND ({order} < {stored} OR (({order} = {stored} OR new.{CHANGED_ON} IS NULL) AND NOT ({})))",
+             AND {} AND ({order} < {stored} OR (({order} = {stored} OR new.{CHANGED_ON} IS NULL) AND NOT ({})))",
             self.snapshots(),
             self.on_key(),
             self.period(),
             self.period_at(&self.time()),
+            !self.course.overrides(),
             self.any_differs(&self.measures()),
         )
     }
@@ -86,6 +87,11 @@ impl Work<'_> {
             true => format!("\n  UNION ALL BY NAME SELECT * EXCLUDE ({DELETES}), 1 AS \"#sw rank\" FROM {CHANGES}"),
             false => String::new(),
         };
+        let overrides = self.course.overrides();
+        let unless_given = match overrides {
+            true => format!("\n    AND NOT EXISTS (FROM {WORK} AS new WHERE {MARK} IS NULL AND {})", self.on_key()),
+            false => String::new(),
+        };
         let order = joined(sequence.iter().map(|column| format!(", coalesce({column}, ''::BLOB)")), "");
         let end = day(self.grain().end(self.through().date()));
         let first = self.first_period().map_or("NULL".to_owned(), day);
@@ -99,8 +105,8 @@ WITH edges AS (
 ),
 events AS (
   SELECT {incoming}, 2 AS \"#sw rank\", row_number() OVER () AS {ROW} FROM {WORK} AS new WHERE {MARK} IS NULL
-  UNION ALL BY NAME SELECT DISTINCT {carried}, 0 AS \"#sw rank\" FROM {table}, edges
-  WHERE ({period} = \"#sw last\" AND \"#sw next\" < {end}) OR ({period} = \"#sw first\" AND \"#sw first\" > {first}){deletions}
+  UNION ALL BY NAME SELECT DISTINCT {carried}, 0 AS \"#sw rank\" FROM {table} AS old, edges
+  WHERE (({period} = \"#sw last\" AND \"#sw next\" < {end}) OR ({period} = \"#sw first\" AND \"#sw first\" > {first})){unless_given}{deletions}
 ),
 spans AS (
   SELECT *, {start} AS \"#sw start\",
@@ -117,7 +123,7 @@ filled AS (
 )
 SELECT new.*, CASE WHEN old.{period} IS NULL THEN 'insert' WHEN {differs} THEN 'update' ELSE 'note' END AS {EFFECT}
 FROM filled AS new LEFT JOIN {table} AS old ON {on_key} AND old.{period} = new.{period}
-WHERE old.{period} IS NULL OR {stored} <= {own}",
+WHERE old.{period} IS NULL OR {stored} <= {own} OR {overrides}",
             incoming = joined(incoming, ", "),
             carried = names(carried()),
             differs = self.any_differs(&self.measures()),
@@ -175,16 +181,16 @@ WHERE old.{period} IS NULL OR {stored} <= {own}",
 
     /// Those whose values differ, or else those that only hold a later change.
     pub fn update_periods(&self, have_changed: bool) -> String {
-        let measures = self.measures().into_iter().filter(|_| have_changed).cloned();
-        let columns = measures.chain([CHANGED_ON.to_owned()]).chain(self.sequence());
+        let measures = self.measures().into_iter().filter(|_| have_changed);
+        let columns = measures.chain(self.stored_columns().filter(|column| is_bookkeeping(column)));
         let effect = match have_changed {
             true => "'update'".to_owned(),
-            false => format!("'note' AND {} < {}", self.stored_order("old"), self.stored_order("new")),
+            false => format!("'note' AND {} <> {}", self.stored_order("old"), self.stored_order("new")),
         };
         format!(
             "UPDATE {} AS old\nSET {}\nFROM {VERSIONS} AS new\nWHERE {} AND {EFFECT} = {effect}",
             self.table(),
-            joined(columns.map(|column| format!("{0} = new.{0}", Name(&column))), ", "),
+            joined(columns.map(|column| format!("{0} = new.{0}", Name(column))), ", "),
             self.on_key_and_period()
         )
     }

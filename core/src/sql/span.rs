@@ -7,7 +7,7 @@ use super::state::{self, REJECTS};
 use super::timing::period_of;
 use super::work::{CARRIED, DISMISSED, MARK, REJECT, WAITING, WORK, Work};
 use super::{Mode, PROBLEM, fault};
-use crate::flow::CHANGED_ON;
+use crate::flow::{CHANGED_ON, Requirement, Test};
 use crate::plan::{Errand, Slice};
 use crate::project::{Missing, Strategy};
 
@@ -111,9 +111,16 @@ impl Work<'_> {
         ))
     }
 
-    /// A reload is one transaction, since it takes the rows as they come, whatever is stored.
+    /// A reload is one transaction, since it takes the rows as they come, whatever is stored. So is a step in which a
+    /// row may need one of a later slice: its parent, or one that gives up a unique value.
     pub fn is_sliced(&self) -> bool {
-        self.target.load.slice.is_some() && self.course.errand == Errand::Run && !self.course.reorders()
+        let is_backfill = self.course.before.memory.is_none() || self.course.before.resumes_at.is_some();
+        let needs_later_rows =
+            |it: &Requirement| it.depends_on_other_rows() && (it.test != Test::Unique || !is_backfill);
+        self.target.load.slice.is_some()
+            && !self.flow.requirements.iter().any(needs_later_rows)
+            && self.course.errand == Errand::Run
+            && !self.course.reorders()
     }
 
     /// Gives the first day of each period that has rows which no earlier step has loaded, in order.

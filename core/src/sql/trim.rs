@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 
 use super::ledger::{beside, key_columns};
-use super::quote::{self, Text, day, joined, names};
+use super::quote::{self, Text, day, joined, names, time};
 use super::span::is_untold;
 use super::state::{self, REJECTS, TARGETS};
 use super::work::{CROSSING, EXPIRED, FAULTY, MARK, WORK, Work};
@@ -37,15 +37,22 @@ impl Work<'_> {
             self.compiled.detail_date.as_ref()?,
             day(cut)
         );
-        let aggregates =
-            detail.aggregates.iter().map(|it| format!("({}, {})", Text(&it.interface), state::name(&it.table)));
-        let must_wait = format!(
-            "SELECT interface || ' doesn''t hold all of its rows yet'\nFROM (VALUES {}) AS own(interface, name)\n\
-             WHERE NOT EXISTS (FROM {TARGETS} WHERE target = name AND seen_writes = (SELECT writes FROM {TARGETS} WHERE {}))\n  \
+        let aggregates = detail
+            .aggregates
+            .iter()
+            .map(|it| format!("({}, {}, {})", Text(&it.interface), state::name(&it.table), Text(&it.logic)));
+        let mut must_wait = format!(
+            "SELECT interface || ' doesn''t hold all of its rows yet'\nFROM (VALUES {}) AS own(interface, name, logic)\n\
+             WHERE NOT EXISTS (FROM {TARGETS} WHERE target = name AND json_extract_string(memory, 'logic') = logic AND seen_writes = (SELECT writes FROM {TARGETS} WHERE {}))\n  \
              OR EXISTS (FROM {REJECTS} WHERE target = name AND status IN ('open', 'corrected'))",
             joined(aggregates, ", "),
             state::of(&detail.table)
         );
+        if let Some(first) = detail.aggregates.iter().map(|it| it.from).min().flatten() {
+            let (reason, date) =
+                (Text("no aggregate holds the rows before its `from`"), self.compiled.detail_date.as_ref()?);
+            must_wait += &format!("\nUNION ALL SELECT {reason} WHERE EXISTS ({rows} AND {date} < {})", time(first));
+        }
         let keep_keys = shape(&detail.table, &detail.datastore).map(|(keys, datastore)| {
             format!("INSERT INTO {} BY NAME SELECT {} {rows}", quote::table(&keys), names(datastore.columns.keys()))
         });

@@ -187,9 +187,9 @@ impl Work<'_> {
         );
         all.extend(self.removes_rows().then(|| self.comparison(Discrepancy::Extra, &["old"], deleted)));
         // A version that should have been closed is among those that differ.
-        all.extend(
-            (!is_versioned || self.target.load.missing != Missing::Close).then(|| self.leftovers()).unwrap_or_default(),
-        );
+        if !is_versioned || self.target.load.missing != Missing::Close {
+            all.extend(self.leftovers());
+        }
         all
     }
 }

@@ -4,7 +4,7 @@ use super::fault;
 use super::quote::{self, Name, aliased, indented, joined, names, select};
 use super::requirement::{Breach, repeats, same_key, text_list};
 use super::{Compiled, DataType, Kind, Mode, PROBLEM};
-use crate::flow::{Flow, Node, Requirement, Target, Test, is_lookup_time};
+use crate::flow::{Flow, Node, Requirement, SOUGHT, Target, Test, is_lookup_time};
 use crate::plan::{Course, Slice};
 use crate::project::{Role, SetOperator};
 
@@ -174,7 +174,7 @@ impl<'a> Work<'a> {
         format!(
             "INSERT INTO {WORK}\nSELECT * REPLACE (coalesce({MARK}, {mark}) AS {MARK})\nFROM (\n  FROM {REPEATED}\n  \
              QUALIFY row_number() OVER (PARTITION BY {}, {} ORDER BY {order}) = 1\n)",
-            names(self.mapped().iter().filter(|column| !is_lookup_time(column))),
+            names(self.mapped().iter().filter(|column| !is_lookup_time(column) && *column != SOUGHT)),
             self.bad_values(),
         )
     }

@@ -4,7 +4,7 @@ use super::Kind;
 use super::quote::{Name, Text, joined, names};
 use super::requirement::all_given;
 use super::state;
-use super::work::{DISMISSED, MARK, WORK, Work, live};
+use super::work::{DISMISSED, MARK, WAITING, WORK, Work, live};
 use crate::flow::{Node, Parent, Test};
 use crate::plan::{Counter, Errand};
 use crate::project::Role;
@@ -114,8 +114,16 @@ impl Work<'_> {
         )
     }
 
+    /// A row stays while all the changes of its key wait.
     pub fn delete_all(&self) -> String {
-        format!("DELETE FROM {}", self.table())
+        let (all, on_key) = (format!("DELETE FROM {}", self.table()), self.on_key());
+        match self.target.load.is_timed && !self.key.is_empty() {
+            true => format!(
+                "{all} AS old\nWHERE NOT (EXISTS (FROM {WORK} AS new WHERE {MARK} = {WAITING} AND {on_key}) AND {})",
+                self.is_not_rewritten()
+            ),
+            false => all,
+        }
     }
 
     fn missing_rows(&self, is_spared: Option<&str>) -> String {

@@ -61,7 +61,7 @@ pub(super) fn after(session: &Session, target: &Target, rows_before: u64) -> Res
         let rows = session.rows(&query)?;
         let total = rows.first().and_then(|row| row.first()?.as_ref()?.parse().ok()).unwrap_or_default();
         let rows = rows.into_iter().map(|row| row.into_iter().skip(1).collect()).collect();
-        Ok(Rows { columns: target.datastore.columns.iter().map(heading).collect(), rows, total })
+        Ok(Rows { columns: target.declared().map(heading).collect(), rows, total })
     });
     let rows_after = session.count(&operate::count_after(target))?;
     let rejects = session.list(&operate::first_rejects(&target.table))?;

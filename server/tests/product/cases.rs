@@ -28,7 +28,7 @@ macro_rules! areas {
     )+};
 }
 
-areas!(first_load, files, bad_input, checks, rejects, dimensions, operate, time);
+areas!(first_load, files, bad_input, checks, rejects, dimensions, operate, time, time_edges);
 
 fn play_all(area: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(area);

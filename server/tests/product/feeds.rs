@@ -30,13 +30,15 @@ fn feed(random: &mut fastrand::Rng, size: usize, deletes: bool) -> Vec<Change> {
     positions.into_iter().map(change).collect()
 }
 
+type Model = fn(&[Change]) -> Vec<String>;
+
 struct Kind {
     columns: &'static str,
     load: &'static str,
     /// Gives the table in the model's terms.
     query: &'static str,
     /// The rows for one key, from its changes in order. `None` where batches do matter.
-    model: Option<fn(&[Change]) -> Vec<String>>,
+    model: Option<Model>,
 }
 
 const KEY: &str = "id: {type: INTEGER, role: natural_key}";
@@ -291,10 +293,10 @@ fn failures(kind: &Kind) {
             load.run(&format!("after a failure at statement {statement}"));
             assert_eq!(load.whole(), clean, "after a failure at statement {statement}");
             std::fs::write(&file, &start).unwrap();
-} else {
- assert_eq!(load.whole(), before, "a failure at statement {statement} left rows behind");
-}
- if !has_failed {
+        } else {
+            assert_eq!(load.whole(), before, "a failure at statement {statement} left rows behind");
+        }
+        if !has_failed {
             return assert!(statement > 8, "only {statement} statements ran");
         }
     }

@@ -13,7 +13,7 @@ pub fn writing(work: &Work) -> Writing {
     let update = |name: &str, sql: Option<String>| sql.map(|sql| Statement::write(name, sql, Counter::Updated));
     let given = work.repairs(true).into_iter();
     let given = given.map(|sql| Statement::write("Look up again those that the source gave", sql, Counter::Updated));
-    let statements = (super::repairs(work).chain(given))
+    let statements = (super::repairs(work).chain(given).chain(super::moves(work)))
         .chain(update("Give stored rows what their lookups and changed mappings now give", work.rekey()))
         .chain([Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)]);
     let written = work.is_not_stored().into_iter().chain(work.is_latest()).reduce(|a, b| format!("{a} AND {b}"));

@@ -9,7 +9,8 @@ use crate::sql::work::{Outcome, Work};
 pub fn writing(work: &Work) -> Writing {
     let missing::Removal { kept, checks: mut preparations, write } = missing::removal(work, None);
     // Most slices of a backfill have new keys only, and then need no other join with the target.
-    let can_count = !work.repairs_a_key();
+    let moves = super::moves(work);
+    let can_count = !work.repairs_a_key() && moves.is_empty();
     let if_stored = |it: Statement| if can_count { it.skipping(Skip::Without(Counter::Matched)) } else { it };
     let count = Statement::new(Phase::Check, "Look for stored keys", work.any_stored()).counting(Counter::Matched);
     preparations.extend(can_count.then_some(count));
@@ -30,7 +31,7 @@ pub fn writing(work: &Work) -> Writing {
     let closing = work.close_deleted_rows();
     preparations.extend(closing.map(|sql| Statement::new(Phase::Collect, "Mark the rows of deleted keys", sql)));
 
-    let mut statements: Vec<_> = repairs(work).chain(write).chain(changes::remember(work)).collect();
+    let mut statements: Vec<_> = repairs(work).chain(moves).chain(write).chain(changes::remember(work)).collect();
     let deleting = work.apply_deletions().map(|sql| Statement::write("Apply the deletions", sql, Counter::Removed));
     let updating = match is_rewritten {
         true => work

@@ -14,7 +14,7 @@ mod snapshot;
 pub use aggregate::trimming;
 pub use dimension::versions;
 
-use super::Statement;
+use super::{Counter, Statement};
 use crate::project::Strategy;
 use crate::sql::work::{Outcome, Work};
 
@@ -30,7 +30,22 @@ pub struct Writing {
 fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
     work.repairs(false)
         .into_iter()
-        .map(|sql| Statement::write("Look up again the rows keyed to -99", sql, super::Counter::Repaired))
+        .map(|sql| Statement::write("Look up again the rows keyed to -99", sql, Counter::Repaired))
+}
+
+/// They too come before the write.
+fn moves(work: &Work) -> Vec<Statement> {
+    let rows = work.follow_moved_keys().into_iter().flat_map(|[update, delete]| {
+        [
+            Statement::write("Move stored rows to the keys that their lookups now find", update, Counter::Updated),
+            Statement::write("Delete those whose new key is taken", delete, Counter::Deleted),
+        ]
+    });
+    let groups = work.delete_moved_groups().filter(|_| work.target.load.strategy == Strategy::Merge);
+    rows.chain(
+        groups.map(|sql| Statement::write("Delete the groups that have moved to other keys", sql, Counter::Deleted)),
+    )
+    .collect()
 }
 
 pub fn writing(work: &Work) -> Writing {

@@ -1,14 +1,17 @@
 //! A row for each key and period, with the latest version as of the period's end.
 
 use super::{Writing, changes, missing};
-use crate::plan::{Counter, Phase, Statement};
+use crate::plan::{Counter, Errand, Phase, Statement};
 use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work) -> Writing {
     let removal = missing::removal(work, None);
-    let collect = |name: &str, sql: String| Statement::new(Phase::Collect, name, sql);
+    // The periods are worked out from the stored rows, so after any of those have moved.
+    let moves = if work.course.errand == Errand::Verify { Vec::new() } else { super::moves(work) };
+    let phase = if moves.is_empty() { Phase::Collect } else { Phase::Write };
+    let collect = |name: &str, sql: String| Statement::new(phase, name, sql);
     let mut preparations = removal.checks;
-    preparations.extend(changes::gather(work));
+    preparations.extend(changes::gather(work).into_iter().chain(moves));
     preparations.extend([
         collect("Set aside the rows that their period holds already", work.mark_held_by_period()),
         collect("Work out the rows of each period", work.build_periods()),
