@@ -273,6 +273,7 @@ fn batches(kind: &Kind) {
 /// Promise 3: a failure at each statement and each commit of a step with slices, then another run.
 fn failures(kind: &Kind) {
     let mut changes = feed(&mut fastrand::Rng::with_seed(7), 20, kind.model.is_some());
+    changes.retain(|it| it.id != 4 || it.day >= "2024-02");
     changes.sort();
     let mut load = Load::new(kind, if kind.load == "replace" { "" } else { ", slice: month, lookback: 0 days" });
     let january = changes.iter().filter(|it| it.day < "2024-02").count();

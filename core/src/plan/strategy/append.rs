@@ -15,7 +15,8 @@ pub fn writing(work: &Work) -> Writing {
     let given = given.map(|sql| Statement::write("Look up again those that the source gave", sql, Counter::Updated));
     let statements = (super::repairs(work).chain(given).chain(super::moves(work)))
         .chain(update("Give stored rows what their lookups and changed mappings now give", work.rekey()))
-        .chain([Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)]);
+        .chain([Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)])
+        .chain(super::repairs_of_carried(work));
     let written = work.is_not_stored().into_iter().chain(work.is_latest()).reduce(|a, b| format!("{a} AND {b}"));
     let outcome = Outcome { written, kept: Some(work.all_stored()) };
     Writing { outcome, preparations: changes::keep_the_latest(work).collect(), statements: statements.collect() }

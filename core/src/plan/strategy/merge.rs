@@ -44,6 +44,7 @@ pub fn writing(work: &Work) -> Writing {
     let writes = deleting.into_iter().chain(updating).chain(noting).chain([insert(work.is_not_stored())]);
     statements.extend(writes.map(if_stored));
     statements.extend(can_count.then(|| insert(None).skipping(Skip::Unless(Counter::Matched))));
+    statements.extend(super::repairs_of_carried(work));
 
     Writing { outcome: Outcome { written: work.is_latest(), kept: Some(kept) }, preparations, statements }
 }

@@ -14,7 +14,7 @@ mod snapshot;
 pub use aggregate::trimming;
 pub use dimension::versions;
 
-use super::{Counter, Statement};
+use super::{Counter, Phase, Skip, Statement};
 use crate::project::Strategy;
 use crate::sql::work::{Outcome, Work};
 
@@ -33,7 +33,13 @@ fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
         .map(|sql| Statement::write("Look up again the rows keyed to -99", sql, Counter::Repaired))
 }
 
-/// They too come before the write.
+/// A row that was kept from an earlier run has what its lookups found then.
+fn repairs_of_carried(work: &Work) -> impl Iterator<Item = Statement> {
+    let repair = |sql| Statement::new(Phase::Write, "Look up again those from earlier runs", sql);
+    work.repairs(true).into_iter().map(move |sql| repair(sql).skipping(Skip::Without(Counter::Carried)))
+}
+
+/// Like repairs, they come before the write.
 fn moves(work: &Work) -> Vec<Statement> {
     let rows = work.follow_moved_keys().into_iter().flat_map(|[update, delete]| {
         [
