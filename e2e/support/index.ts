@@ -44,7 +44,11 @@ export const test = base.extend<Fixtures>({
 
   context: async ({ context, server }, use) => {
     const problems: string[] = [];
-    context.on("weberror", (error) => problems.push(`page error: ${error.error().stack || error.error()}`));
+    context.on("weberror", (event) => {
+      const error = event.error().stack || String(event.error());
+      // DuckDB's worker says this when a test stops the server in the middle of its download.
+      if (!error.includes("WebAssembly compilation aborted: Network error")) problems.push(`page error: ${error}`);
+    });
     context.on("console", (message) => {
       // A panic's reason is only logged, and a request that the policy blocks may never be reported as one.
       const serious = /panicked at|Content Security Policy/.test(message.text());
