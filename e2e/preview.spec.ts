@@ -142,9 +142,11 @@ test("an answer that comes late doesn't replace a newer one", async ({ page }) =
   });
   await page.route("**/api/preview", (route) => held.then(() => route.continue()));
   await Promise.all([page.waitForRequest("**/api/preview"), ui.button("Preview on all rows").click()]);
+  const givenUp = page.waitForEvent("requestfailed", (request) => request.url().endsWith("/api/preview"));
   await ui.field("Expression").fill("p.currency");
   await ui.expectRows(["1,EUR", "2,CHF"]);
-  await Promise.all([page.waitForResponse("**/api/preview"), release()]);
+  release();
+  await givenUp;
   await expect(page.getByText("2 rows from a sample")).toBeVisible();
   await ui.expectRows(["1,EUR", "2,CHF"]);
 });
