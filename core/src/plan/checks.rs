@@ -52,7 +52,7 @@ pub fn counts(work: &Work, stored: &Stored) -> Vec<Statement> {
 }
 
 /// Rows are checked against each other, and against the target as it will be after the write.
-pub fn rows(work: &Work, writing: &Writing, run: i64) -> Vec<Statement> {
+pub fn rows(work: &Work, writing: &Writing, stored: &Stored, run: i64) -> Vec<Statement> {
     let mut plan = Vec::from_iter(
         work.mark_waiting().map(|sql| check("Hold back the changes after the bound", sql).counting(Counter::Waiting)),
     );
@@ -80,7 +80,11 @@ pub fn rows(work: &Work, writing: &Writing, run: i64) -> Vec<Statement> {
         plan.push(Statement::new(phase, name, work.mark(position, &writing.outcome)).counting(Counter::Marked));
     }
     let if_any = || Skip::Without(Counter::Collected);
-    plan.push(Statement::new(Phase::Collect, "Collect the rejects", work.collect(run)).counting(Counter::Collected));
+    let collect = Statement::new(Phase::Collect, "Collect the rejects", work.collect(run)).counting(Counter::Collected);
+    plan.push(match work.mode() == Mode::Strict && !stored.has_rejects {
+        true => collect.skipping(Skip::WithoutAny(vec![Counter::Marked, Counter::Repeated, Counter::Waiting])),
+        false => collect,
+    });
     plan.push(
         Statement::new(Phase::Collect, "Count them", work.count_by_constraint())
             .with(Effect::Breakdown)

@@ -88,7 +88,7 @@ pub fn list_slices(work: &Work) -> Option<Statement> {
 
 /// What `verify` does after [`stage`]: all that a load does before it writes.
 pub fn checks_alone(work: &Work, stored: &Stored) -> Vec<Statement> {
-    let mut plan = checks::rows(work, &strategy::writing(work), 0);
+    let mut plan = checks::rows(work, &strategy::writing(work), stored, 0);
     plan.retain(|statement| statement.phase < Phase::Judge);
     plan.splice(..0, checks::counts(work, stored));
     let strategy = work.target.load.strategy;
@@ -110,7 +110,7 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
         plan.push(Statement::new(Phase::Stage, "Take the rows of one slice", work.take_slice()));
     }
     plan.extend(checks::counts(work, stored));
-    plan.extend(checks::rows(work, &writing, run));
+    plan.extend(checks::rows(work, &writing, stored, run));
     plan.extend((is_first && is_last).then(|| work_statistics(work, writing.outcome.kept.is_some())));
     for index in pending_indexes(work, stored).iter().filter(|index| index.is_unique && writing.outcome.kept.is_some())
     {

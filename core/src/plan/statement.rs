@@ -75,6 +75,7 @@ pub enum Effect {
 pub enum Skip {
     /// It would have nothing to do.
     Without(Counter),
+    WithoutAny(Vec<Counter>),
     /// Another statement has done its work.
     Unless(Counter),
     /// For the reason given, which the log shows.

@@ -141,8 +141,9 @@ impl Work<'_> {
         ))
     }
 
+    /// In order of time, so that taking a slice passes over the rest.
     pub fn set_rows_aside(&self) -> String {
-        format!("DROP TABLE IF EXISTS {STAGED};\nALTER TABLE {WORK} RENAME TO staged")
+        format!("CREATE OR REPLACE TEMP TABLE staged AS FROM {WORK} ORDER BY {CHANGED_ON}")
     }
 
     pub fn take_slice(&self) -> String {
