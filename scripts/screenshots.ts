@@ -20,6 +20,8 @@ export async function takeScreenshots(): Promise<void> {
     const page = await browser.newPage({ viewport: { width: 1440, height: 780 } });
     await page.goto(`${server.url}/interfaces/fact_sales?select=target&column=amount`);
     await page.locator("[aria-busy=false] [data-preview] td").first().waitFor({ timeout: 60_000 });
+    await page.getByText(/^keeps /).waitFor();
+    await page.waitForFunction(() => !document.querySelector("[aria-busy=true], .stop"));
     await page.screenshot({ path: join(root, "docs/images/designer.png"), animations: "disabled" });
   } finally {
     await browser.close();

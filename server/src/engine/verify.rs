@@ -100,6 +100,8 @@ impl Engine {
                 _ => {}
             }
         }
+        // Creating a table also sees to its load state, which is no change of the table.
+        state.changes.truncate(if state.exists { usize::MAX } else { 1 });
         let wanted = Index::of(datastore);
         let built =
             |index: &Index| if stored.indexes.contains(index) { IndexState::Built } else { IndexState::Pending };
