@@ -20,7 +20,7 @@ const HELP = `Usage: ./x COMMAND
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
   bench [NAME] measure the release build against its reaches; --debug tries a benchmark on the debug build
   database KIND  start a throwaway postgres or mysql server, print its address, and stop it on Ctrl+D
-  screenshots  make the pictures in docs/images from the example project
+  screenshots  make the pictures in docs/images, from the example project and the tutorial
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
 
 Each command gets what it lacks. CARGO_TARGET_DIR moves the build folder; STARWRIGHT_BROWSER chooses the tests' browser.`;
