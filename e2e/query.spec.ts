@@ -10,6 +10,11 @@ test("a query is completed, run, paged, downloaded and kept", async ({ page, pro
   await page.goto("/");
   await page.getByRole("link", { name: "Query" }).click();
   await expect(page.locator(".cm-content")).toBeFocused();
+  // The editor joins changes that come close in time, and so all do.
+  await page.evaluate(() => {
+    const now = Date.now();
+    Date.now = () => now;
+  });
   for (const [typed, offered] of [
     ["from dw.fact_s", "dw.fact_sales"],
     [" f select count(*) as n, sum(f.amo", "f.amount"],
@@ -35,7 +40,12 @@ test("a query is completed, run, paged, downloaded and kept", async ({ page, pro
   await audit(page, "query");
 
   await ui.field("Query").focus();
-  await page.keyboard.press("Control+z");
+  await page.keyboard.press("End");
+  await page.keyboard.type(" ");
+  for (const left of ["SELECT * FROM dw.fact_sales", "from dw.fact_sales f select count(*) as n, sum(f.amount)"]) {
+    await page.keyboard.press("Control+z");
+    await expect(ui.field("Query")).toHaveText(left);
+  }
   await page.reload();
   await expect(page.locator(".cm-content")).toContainText("sum(f.amount)");
   await ui.button("Run query").click();

@@ -1,6 +1,6 @@
 // Imported on demand by app/src/ui/expression/editor.rs. Undo is the project's, except in a query.
 import { autocompletion, closeCompletion } from "@codemirror/autocomplete";
-import { history, historyKeymap, standardKeymap } from "@codemirror/commands";
+import { history, historyKeymap, isolateHistory, standardKeymap } from "@codemirror/commands";
 import { PostgreSQL } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { Annotation, EditorState, StateEffect, StateField } from "@codemirror/state";
@@ -94,7 +94,8 @@ export class Editor {
     while (from + kept < shorter && old.at(-1 - kept) === text.at(-1 - kept)) kept++;
     this.view.dispatch({
       changes: old === text ? [] : { from, to: old.length - kept, insert: text.slice(from, text.length - kept) },
-      annotations: fromProject.of(true),
+      // A replacement is an undo step of its own, however soon it follows or precedes typing.
+      annotations: old === text ? [] : [fromProject.of(true), isolateHistory.of("full")],
       effects: found.of(JSON.parse(underlines)),
     });
   }
