@@ -2,7 +2,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { deflateSync, gzipSync, inflateSync } from "node:zlib";
 import type { Browser, Page } from "@playwright/test";
 import { copyPlain } from "../scripts/dist.ts";
-import { dist } from "../scripts/paths.ts";
+import { designerFolder } from "../scripts/paths.ts";
 import { designer, expect, test, writeEntity } from "./support/index.ts";
 import { serveFiles } from "./support/static.ts";
 
@@ -68,7 +68,7 @@ test("a link opens elsewhere without the API, and is added as an unsaved copy", 
 
 test("a link with rows previews on a static copy", async ({ page, browser, project }) => {
   const [built, plain] = [project.path("../built"), project.path("../plain")];
-  cpSync(dist, built, { recursive: true });
+  cpSync(designerFolder("debug"), built, { recursive: true });
   // As a release build stores it.
   writeFileSync(`${built}/assets/boot.js.gz`, gzipSync(readFileSync(`${built}/assets/boot.js`)));
   rmSync(`${built}/assets/boot.js`);

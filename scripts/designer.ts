@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:
 import { join, relative } from "node:path";
 import { build } from "esbuild";
 import { type Files, publish } from "./dist.ts";
-import { dist, type Mode, root, target } from "./paths.ts";
+import { designerFolder, type Mode, root, target } from "./paths.ts";
 import { cargo, WASM, wasmCargo, wasmTarget } from "./rust.ts";
 import { Failure, run } from "./shell.ts";
 
@@ -12,6 +12,7 @@ const ENTRIES = {
   duckdb: "public/scripts/duckdb.ts",
   editor: "public/scripts/editor.ts",
   "sign-in": "public/scripts/sign-in.ts",
+  start: "public/scripts/start.ts",
   styles: "public/styles/main.css",
 };
 
@@ -43,7 +44,9 @@ export async function buildDesigner(mode: Mode): Promise<void> {
 
 /** What a static host gives for `/shared`. The server never does, so the mark tells the page that there is no project. */
 function staticPage(): Buffer {
-  return Buffer.from(readFileSync(join(root, COPIES["index.html"]), "utf8").replace("<html ", "<html data-static "));
+  const page = readFileSync(join(root, COPIES["index.html"]), "utf8").replace("<html ", "<html data-static ");
+  // The site may be in any folder of its host.
+  return Buffer.from(page.replaceAll('"/assets/', '"../assets/'));
 }
 
 /** Returns the folder of the module's bindings, which are made again only when the module has changed. */
@@ -71,6 +74,7 @@ async function bind(built: string, mode: Mode): Promise<string> {
 }
 
 async function bundle(bindings: string, mode: Mode): Promise<Files> {
+  const dist = designerFolder(mode);
   const { outputFiles } = await build({
     absWorkingDir: root,
     entryPoints: ENTRIES,
@@ -81,7 +85,7 @@ async function bundle(bindings: string, mode: Mode): Promise<Files> {
     minify: mode === "release",
     loader: { ".woff2": "file", ".svg": "dataurl" },
     outdir: join(dist, "assets"),
-    publicPath: "/assets",
+
     write: false,
   }).catch(() => {
     // esbuild has printed each error with its place.

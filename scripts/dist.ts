@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { brotliCompressSync, constants, gunzipSync, gzipSync } from "node:zlib";
-import { dist, type Mode } from "./paths.ts";
+import { designerFolder, type Mode } from "./paths.ts";
 
-/** Contents by path within public/dist. */
+/** Contents by path within the designer's folder. */
 export type Files = Map<string, Buffer>;
 
 const COMPRESS_OVER_BYTES = 1000;
@@ -11,9 +11,9 @@ const COMPRESS_OVER_BYTES = 1000;
 const ALSO_AS_BROTLI = ["assets/app.wasm", "assets/split_later.wasm"];
 const BROTLI = { params: { [constants.BROTLI_PARAM_LGWIN]: constants.BROTLI_MAX_WINDOW_BITS } };
 
-/** Makes public/dist hold exactly these files. An unchanged one isn't touched, or the server would be rebuilt. */
+/** Makes the designer's folder hold exactly these files. An unchanged one isn't touched, or the server would be rebuilt. */
 export function publish(files: Files, mode: Mode): void {
-  const kept = new Set<string>();
+  const [dist, kept] = [designerFolder(mode), new Set<string>()];
   for (const [name, contents] of files) {
     const compress = mode === "release" && contents.length > COMPRESS_OVER_BYTES;
     const path = join(dist, compress ? `${name}.gz` : name);
@@ -32,14 +32,19 @@ export function publish(files: Files, mode: Mode): void {
   }
 }
 
-/** Writes a built designer out uncompressed, for a host that only serves files. It opens links and nothing else. */
+/** Writes a built designer out uncompressed, for a host that only serves files.  */
 export function copyPlain(from: string, to: string): void {
   for (const name of readdirSync(from, { recursive: true, encoding: "utf8" })) {
-    if (name.endsWith(".br") || !statSync(join(from, name)).isFile()) continue;
+    if (
+      name.endsWith(".br") ||
+      name.includes("sign-in") ||
+      name.startsWith("index.") ||
+      !statSync(join(from, name)).isFile()
+    )
+      continue;
     const stored = readFileSync(join(from, name));
     replace(join(to, name.replace(/\.gz$/, "")), name.endsWith(".gz") ? gunzipSync(stored) : stored);
   }
-  replace(join(to, "index.html"), readFileSync(join(to, "shared/index.html")));
 }
 
 function holds(path: string, contents: Buffer, compressed: boolean): boolean {

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { bench } from "./bench.ts";
 import { ensureDatabases, lendDatabase } from "./databases.ts";
 import { buildDesigner } from "./designer.ts";
-import { copyPlain } from "./dist.ts";
-import { dist, type Mode, serverBinary, target } from "./paths.ts";
+
+import { checkPackage, makePackage } from "./package.ts";
+import { designerFolder, type Mode, serverBinary, target } from "./paths.ts";
 import { cargo, wasmCargo } from "./rust.ts";
 import { Failure, npmTool, run, say } from "./shell.ts";
 
@@ -12,14 +13,15 @@ const HELP = `Usage: ./x COMMAND
 
   run [ARGS]   build everything, make the example project and serve it; ARGS go to \`starwright serve\`
   build        build the release binary, with the designer inside, and print its path
-  test         run lint, the Rust tests and the browser tests
+  package      write the archive to install and the static site to dist/, and print their paths; --check tries them
+  test         run lint, the Rust tests, the browser tests and \`package --check\`
   lint         check formatting, lints and types
   fmt          format the Rust, TypeScript and CSS
-  web          build only the designer, quickly, into public/dist, where a debug server reads it
-  static [DIR] write a copy of the designer that opens shared links on any static host; default: target/static
+  web          build only the designer, quickly, into public/dist, where a debug server reads it; or with --release
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
   bench [NAME] measure the release build against its reaches; --debug tries a benchmark on the debug build
   database KIND  start a throwaway postgres or mysql server, print its address, and stop it on Ctrl+D
+  fixtures     store a project, its warehouse and a link as this version writes them, for later ones to open
   screenshots  make the pictures in docs/images, from the example project and the tutorial
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
 
@@ -38,12 +40,19 @@ async function serveExample(args: string[]): Promise<void> {
   await run(binary, ["serve", "--project", example, ...args]);
 }
 
-async function writeStatic([folder = join(target, "static")]: string[]): Promise<void> {
-  await buildDesigner("release");
-  // The shell keeps the caller's folder in OLDPWD when `./x` moves to the repository's.
-  const to = resolve(process.env.OLDPWD ?? ".", folder);
-  copyPlain(dist, to);
-  console.log(to);
+async function web(args: string[]): Promise<void> {
+  const mode = args.includes("--release") ? "release" : "debug";
+  await buildDesigner(mode);
+  console.log(designerFolder(mode));
+}
+
+async function pack(args: string[]): Promise<void> {
+  const made = await makePackage(await build("release"));
+  if (args.includes("--check")) {
+    await findBrowser();
+    await checkPackage(made);
+  }
+  console.log(`${made.site}\n${made.archive}`);
 }
 
 async function lint(): Promise<void> {
@@ -61,10 +70,14 @@ async function format(): Promise<void> {
   await run(npmTool("biome"), ["check", "--write"]);
 }
 
-async function prepareBrowser(): Promise<void> {
+async function findBrowser(): Promise<void> {
   // Imported here because Playwright takes a second to load.
   const { ensureBrowser } = await import("./browser.ts");
   await ensureBrowser();
+}
+
+async function prepareBrowser(): Promise<void> {
+  await findBrowser();
   await build("debug");
 }
 
@@ -88,6 +101,8 @@ async function test(): Promise<void> {
   await cargo(["test"]);
   say("running the browser tests");
   await browserTests([]);
+  say("checking the package");
+  await pack(["--check"]);
 }
 
 /** The workspace's default members don't build for the browser, so the designer is the default here. */
@@ -101,14 +116,15 @@ async function wasm([command, ...args]: string[]): Promise<void> {
 const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["run", serveExample],
   ["build", async () => console.log(await build("release"))],
+  ["package", pack],
   ["test", test],
   ["lint", lint],
   ["fmt", format],
-  ["web", () => buildDesigner("debug")],
-  ["static", writeStatic],
+  ["web", web],
   ["e2e", browserTests],
   ["bench", (args) => bench(args, build)],
   ["database", lendDatabase],
+  ["fixtures", () => cargo(["test", "--test", "product", "--", "--ignored", "stored::make_fixtures"])],
   ["screenshots", screenshots],
   ["wasm", wasm],
   ["help", () => console.log(HELP)],

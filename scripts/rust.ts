@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { cache, target } from "./paths.ts";
+import { cache, designerFolder, target } from "./paths.ts";
 import { attempt, type Env, Failure, output, run, say, which } from "./shell.ts";
 
 export const WASM = "wasm32-unknown-unknown";
@@ -14,11 +14,14 @@ const COMPONENTS = new Map([
   ["clippy", "clippy"],
 ]);
 
+/** The second tells server/build.rs that the designer is built, which it would otherwise do itself for a release. */
+export const CARGO_ENV = { CARGO_TARGET_DIR: target, STARWRIGHT_DESIGNER: designerFolder("release") };
+
 /** Cargo from the user's own toolchain, unless `env` names another. */
 export async function cargo(args: string[], env: Env = {}): Promise<void> {
   requireRust();
   await ensureComponent(args[0] ?? "", env);
-  await run("cargo", args, { CARGO_TARGET_DIR: target, ...env });
+  await run("cargo", args, { ...CARGO_ENV, ...env });
 }
 
 /** Cargo for the browser. */
@@ -42,7 +45,10 @@ async function wasmToolchain(): Promise<Env> {
 async function installCondaRust(): Promise<void> {
   const conda = which("micromamba", "mamba", "conda");
   if (!conda) {
-    throw new Failure(`rustup could not add ${WASM}. Add it to your Rust, or install micromamba, and try again.`);
+    throw new Failure(
+      `the designer needs Rust's ${WASM} target. With rustup, run \`rustup target add ${WASM}\`. ` +
+        "Otherwise add it the way you installed Rust, or install micromamba. Then try again.",
+    );
   }
   say(`rustup could not add it; installing conda-forge's Rust ${CONDA_RUST} in ${condaPrefix}, for wasm only`);
   const packages = [`rust=${CONDA_RUST}`, `rust-std-${WASM}=${CONDA_RUST}`, "binaryen"];

@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { root } from "./paths.ts";
 
@@ -50,6 +51,24 @@ export async function attempt(program: string, args: string[]): Promise<boolean>
 export function output(program: string, args: string[], env?: Env): string | undefined {
   const result = spawnSync(program, args, { cwd: root, env: { ...process.env, ...env }, encoding: "utf8" });
   return result.status === 0 ? result.stdout.trim() : undefined;
+}
+
+/** What a command prints. It must succeed. */
+export function result(program: string, args: string[], env?: Env): string {
+  const options = { cwd: root, env: { ...process.env, ...env }, encoding: "utf8", maxBuffer: Infinity } as const;
+  const { status, error, stdout, stderr } = spawnSync(program, args, options);
+  if (status !== 0) throw new Failure(`\`${[program, ...args].join(" ")}\` failed:\n${error ?? stderr}`);
+  return stdout.trim();
+}
+
+/** Gives `use` a new folder, and removes it afterwards. */
+export async function inScratch<T>(use: (folder: string) => T | Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "starwright-"));
+  try {
+    return await use(folder);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 /** The path of the first of these programs that is installed. */

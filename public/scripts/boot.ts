@@ -1,14 +1,10 @@
 import init from "starwright-app";
+import "./theme.ts";
 
-// Here and not in the app, so that the page doesn't show the other theme while the app downloads.
-try {
-  const theme = localStorage.getItem("starwright.theme");
-  if (theme) document.documentElement.dataset.theme = theme;
-} catch {
-  // A browser may forbid storage, and then the system's theme applies.
-}
+// The static site's start page is one folder up.
+if ("static" in document.documentElement.dataset && !location.hash) location.replace("../");
 
-init({ module_or_path: "/assets/app.wasm" }).catch((error: unknown) => {
+init({ module_or_path: new URL("app.wasm", import.meta.url).href }).catch((error: unknown) => {
   document.body.textContent = `The designer could not start: ${error}`;
   throw error;
 });

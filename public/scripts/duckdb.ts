@@ -4,9 +4,11 @@ import { AsyncDuckDB, type AsyncDuckDBConnection, VoidLogger } from "@duckdb/duc
 /** How long the worker computes before it looks for a request to cancel. */
 const SLICE_MS = 10;
 
+export const workerUrl = new URL("duckdb-worker.js", import.meta.url).href;
+
 export async function start(worker: Worker): Promise<AsyncDuckDBConnection> {
   const database = new AsyncDuckDB(new VoidLogger(), worker);
-  await database.instantiate("/assets/duckdb.wasm");
+  await database.instantiate(new URL("duckdb.wasm", import.meta.url).href);
   await database.open({ query: { queryPollingInterval: SLICE_MS } });
   return database.connect();
 }

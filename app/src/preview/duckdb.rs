@@ -34,6 +34,8 @@ extern "C" {
 
     /// The exports of `public/scripts/duckdb.ts`.
     type Bundle;
+    #[wasm_bindgen(method, getter, js_name = workerUrl)]
+    fn worker_url(this: &Bundle) -> String;
     #[wasm_bindgen(method)]
     fn start(this: &Bundle, worker: &Worker) -> Promise;
     #[wasm_bindgen(method, js_name = textRows)]
@@ -67,8 +69,8 @@ pub struct Db {
 }
 
 pub async fn open() -> Result<Db, String> {
-    let bundle: Bundle = JsFuture::from(import("/assets/duckdb.js")).await.map_err(message)?.unchecked_into();
-    let worker = Supervised::start("/assets/duckdb-worker.js")?;
+    let bundle: Bundle = JsFuture::from(import("./duckdb.js")).await.map_err(message)?.unchecked_into();
+    let worker = Supervised::start(&bundle.worker_url())?;
     let stopper = worker.stopper.clone();
     let _limit = Timeout::new(BOOT_LIMIT_MS, move || stopper.stop("DuckDB did not start in the browser"));
 

@@ -45,6 +45,7 @@ pub fn view(fragment: &str) -> AnyView {
                 <b class="brand"><span aria-hidden="true">"✦ "</span>"Starwright"</b>
                 <div class="crumbs">"shared / "<h1>{title}</h1></div>
                 <span class="gap"></span>
+                {link::is_static_copy().then(|| view! { <a href="../">"Explore the example"</a> })}
                 {theme::switch()}
                 {add}
             </header>

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{DatastoreRef, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "ConstraintFile", into = "ConstraintFile")]
 pub struct Constraint {
     pub rule: Rule,
@@ -82,6 +83,7 @@ impl From<Rule> for Constraint {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct ConstraintFile {
     #[serde(skip_serializing_if = "is_default")]
@@ -102,10 +104,13 @@ struct ConstraintFile {
     length: Option<Vec<String>>,
     #[serde(skip_serializing_if = "is_default")]
     max: Option<u32>,
+    /// Whether the warehouse has an index for it.
     #[serde(skip_serializing_if = "is_default")]
     in_database: Option<bool>,
+    /// Whether a load checks its rows.
     #[serde(skip_serializing_if = "is_default")]
     flow: Option<bool>,
+    /// Whether `verify` checks the stored rows.
     #[serde(rename = "static", skip_serializing_if = "is_default")]
     on_verify: Option<bool>,
     #[serde(skip_serializing_if = "is_default")]

@@ -7,6 +7,7 @@ use super::{Model, Project, Settings, find, is_default};
 use crate::diagnostic::listed;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Context {
     #[serde(skip_serializing_if = "is_default")]

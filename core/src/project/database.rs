@@ -81,16 +81,20 @@ impl Project {
 }
 
 #[derive(Serialize, Deserialize, PartialEq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct UrlFile {
+    /// The name of the environment variable that holds the URL.
     pub url_from: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub schema: String,
 }
 
 #[derive(Serialize, Deserialize, PartialEq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct OdbcFile {
+    /// The name of the environment variable that holds the connection string.
     pub connection_from: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub schema: String,

@@ -11,6 +11,7 @@ use super::{Constraint, Csv, DatastoreRef, Excel, Json, OnChange, Role, Rule, Un
 use crate::sql::DataType;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Datastore {
     #[serde(skip_serializing_if = "is_default")]
@@ -95,6 +96,8 @@ impl Datastore {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(rename = "Column", transform = super::schema::or_its_type))]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct Column {
     #[serde(rename = "type")]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{DatastoreRef, Load, Lookup, is_default, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(from = "InterfaceFile", into = "InterfaceFile")]
 pub struct Interface {
     pub description: String,
@@ -27,6 +28,7 @@ impl Default for Interface {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Dataset {
     /// How this dataset meets the result of those before it. The first one's is not used.
@@ -85,6 +87,7 @@ impl PartialEq for Dataset {
 
 /// Joins apply in order. Each side stands for its alias together with all that earlier joins attached to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Join {
     pub left: String,
@@ -122,24 +125,31 @@ words!(SetOperator {
 pub type Layout = BTreeMap<String, [i32; 2]>;
 
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct InterfaceFile {
     #[serde(skip_serializing_if = "is_default")]
     description: String,
+    /// `model.datastore`. Without one, this is a reusable step that others name as a source.
     #[serde(skip_serializing_if = "is_default")]
     target: Option<DatastoreRef>,
+    /// By alias: `model.datastore`, or the name of a reusable step.
     #[serde(skip_serializing_if = "is_default")]
     sources: IndexMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     joins: Vec<Join>,
+    /// Conditions that every row must meet.
     #[serde(skip_serializing_if = "is_default")]
     filters: Vec<String>,
+    /// By alias. They apply in order, after the joins.
     #[serde(skip_serializing_if = "is_default")]
     lookups: IndexMap<String, Lookup>,
+    /// An expression for each column of the target.
     #[serde(skip_serializing_if = "is_default")]
     mappings: IndexMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     distinct: bool,
+    /// Further datasets, each with its set operator.
     #[serde(skip_serializing_if = "is_default")]
     combine: Vec<Dataset>,
     #[serde(skip_serializing_if = "is_default")]

@@ -60,6 +60,7 @@ words!(
 );
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Load {
     /// An interface with a target must name one: no strategy is harmless enough to be assumed.
@@ -134,6 +135,7 @@ impl Default for Load {
 
 /// The current period and `count` before it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Span {
     pub period: Setting<Period>,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{DatastoreRef, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Lookup {
     pub datastore: DatastoreRef,
@@ -23,6 +24,7 @@ pub struct Lookup {
 
 /// Matches `value`, an expression, to the band `[from, to)` that two columns give. NULL there is an open end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Range {
     pub value: String,

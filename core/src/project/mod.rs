@@ -14,6 +14,8 @@ mod plan;
 mod provided;
 mod reading;
 mod role;
+#[cfg(feature = "schema")]
+pub mod schema;
 mod setting;
 mod settings;
 

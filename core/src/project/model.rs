@@ -7,6 +7,7 @@ use super::database::{OdbcFile, UrlFile};
 use super::{Database, System, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "ModelFile", into = "ModelFile")]
 pub struct Model {
     pub description: String,
@@ -25,11 +26,14 @@ pub enum Location {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Calendar {
     #[serde(deserialize_with = "date")]
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub from: NaiveDate,
     #[serde(default = "last_day", deserialize_with = "date")]
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub to: NaiveDate,
     /// A month, from 1 to 12.
     #[serde(default = "january")]
@@ -82,14 +86,18 @@ impl Model {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct ModelFile {
     #[serde(default, skip_serializing_if = "is_default")]
     description: String,
+    /// A folder of data files, relative to the project's.
     #[serde(default, skip_serializing_if = "is_default")]
     files: Option<String>,
+    /// A schema of the warehouse.
     #[serde(default, skip_serializing_if = "is_default")]
     schema: Option<String>,
+    /// Gives the datastores `days` and `minutes`.
     #[serde(default, skip_serializing_if = "is_default")]
     calendar: Option<Calendar>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -98,8 +106,10 @@ struct ModelFile {
     mysql: Option<UrlFile>,
     #[serde(default, skip_serializing_if = "is_default")]
     odbc: Option<OdbcFile>,
+    /// A database file, relative to the project's folder.
     #[serde(default, skip_serializing_if = "is_default")]
     sqlite: Option<String>,
+    /// A database file, relative to the project's folder.
     #[serde(default, skip_serializing_if = "is_default")]
     duckdb: Option<String>,
 }

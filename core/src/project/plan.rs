@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{DatastoreRef, is_default, words};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Plan {
     #[serde(skip_serializing_if = "is_default")]
@@ -37,6 +38,7 @@ impl Plan {
 
 /// It has one of `every` and `cron`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Schedule {
     #[serde(skip_serializing_if = "is_default")]
@@ -58,6 +60,7 @@ impl fmt::Display for Schedule {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Export {
     pub datastore: DatastoreRef,
@@ -69,6 +72,7 @@ pub struct Export {
 
 /// It has one of `url` and `url_from`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Webhook {
     #[serde(skip_serializing_if = "is_default")]
@@ -92,6 +96,7 @@ const LONGEST_SECONDS: u64 = 366 * 86_400;
 
 /// `5 minutes`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct Interval {
     count: u32,

@@ -8,6 +8,7 @@ use super::{Datastore, is_default, same_name};
 
 /// How files are written. What is left out is found from the file, where it has one possible meaning.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Csv {
     #[serde(skip_serializing_if = "is_default")]
@@ -20,7 +21,7 @@ pub struct Csv {
     /// Lines to pass over at the top.
     #[serde(skip_serializing_if = "is_default")]
     pub skip: u64,
-    /// `Some(false)` matches columns by position.
+    /// `false` matches columns by position.
     #[serde(skip_serializing_if = "is_default")]
     pub header: Option<bool>,
     #[serde(skip_serializing_if = "is_default")]
@@ -28,6 +29,7 @@ pub struct Csv {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Excel {
     /// Without it, the one sheet that has the declared columns.
@@ -74,6 +76,7 @@ impl Excel {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Json {
     /// The keys that lead to the list of rows, with dots between. Without it, the one list with the declared columns.
@@ -83,6 +86,7 @@ pub struct Json {
 
 /// Every column of the source that isn't kept becomes rows. Each name here is that of a declared column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Unpivot {
     #[serde(default, skip_serializing_if = "is_default")]

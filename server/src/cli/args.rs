@@ -13,7 +13,7 @@ use crate::files::read_parameters;
 
 /// Design and run the loads of a DuckDB data warehouse.
 #[derive(Parser)]
-#[command(name = "starwright", version, after_help = "Exit status: 0 done, 1 a load or check failed, 2 wrong usage.")]
+#[command(name = "starwright", version)]
 pub struct Cli {
     /// The project's folder [default: the project that holds the current folder]
     #[arg(long, global = true, value_name = "DIR")]
@@ -110,6 +110,12 @@ pub enum Command {
     Versions(super::publish::VersionArgs),
     /// List the published schedules with their next times, or pause one
     Schedules(super::publish::ScheduleArgs),
+    /// Print a link that carries an interface
+    Share(super::share::ShareArgs),
+    /// Write the JSON Schemas of the project's files again, as after an upgrade, and tell editors of them
+    Schemas,
+    /// Print a script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args, Default)]

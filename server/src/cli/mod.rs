@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and the rest to standard error.
 
 mod args;
+mod help;
 mod lineage;
 mod output;
 mod progress;
@@ -11,10 +12,9 @@ mod query;
 mod runs;
 mod serve;
 mod setup;
+mod share;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use crate::engine::{Engine, Patience};
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ use output::{print, say};
 type Outcome = Result<bool>;
 
 pub fn main() -> ExitCode {
-    match execute(Cli::parse()) {
+    match execute(help::parse()) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
@@ -81,5 +81,8 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Versions(args) => publish::versions(&store()?, &args),
         Command::Schedules(args) => publish::schedules(&store()?, args),
         Command::Runs { id } => runs::history(&engine()?, id),
+        Command::Share(args) => share::share(&engine()?, &args),
+        Command::Schemas => project::schemas(&store()?),
+        Command::Completions { shell } => print(&help::completions(shell)).map(|()| true),
     }
 }

@@ -1,4 +1,4 @@
-//! `init`, `reverse`, `tables` and `check`.
+//! `init`, `schemas`, `reverse`, `tables` and `check`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,7 +15,14 @@ use crate::store::{self, Store};
 
 pub fn init(folder: &Path, is_example: bool) -> Outcome {
     let store = store::init(folder, is_example)?;
+    store.write_schemas()?.iter().for_each(|advice| say(advice));
     say(&format!("Made a project in {}. There, `starwright serve` opens the designer.", store.root().display()));
+    Ok(true)
+}
+
+pub fn schemas(store: &Store) -> Outcome {
+    store.write_schemas()?.iter().for_each(|advice| say(advice));
+    say(&format!("Wrote the schemas to {}.", store.root().join(store::SCHEMA_FOLDER).display()));
     Ok(true)
 }
 

@@ -7,7 +7,7 @@ use rust_embed::Embed;
 use super::gate::hex;
 
 #[derive(Embed)]
-#[folder = "../public/dist"]
+#[folder = "$DESIGNER_FOLDER"]
 #[allow_missing = true]
 struct Dist;
 
@@ -48,7 +48,7 @@ fn file(path: &str, request: &HeaderMap) -> Response {
         Dist::get(path).map(|file| (file, None)).or_else(compressed).filter(|_| !path.contains(".."))
     else {
         let why = if [PAGE, SIGN_IN].contains(&path) {
-            "This binary was built without the designer. Build it with ./x build."
+            "This is a debug build, and its designer is not built yet. Run ./x web."
         } else {
             "Not found."
         };

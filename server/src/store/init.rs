@@ -1,6 +1,7 @@
 //! Makes a new project: an empty one, or the example.
 
 use std::fs;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use starwright_core::api::FileChange;
@@ -12,7 +13,8 @@ use crate::error::{Context, Error, Result};
 
 pub(super) const DATA_FOLDER: &str = "data";
 
-const IGNORED: &str = "*.duckdb\n*.duckdb.wal\n*.starwright/\n.env\n";
+/// Warehouses, with their logs and state folders, the published versions, and files of secrets.
+const IGNORED: [&str; 6] = ["*.duckdb", "*.duckdb.wal", "*.duckdb.tmp/", "*.starwright/", "*.env", ".env.*"];
 
 pub fn init(folder: &Path, is_example: bool) -> Result<Store> {
     if folder.join(Object::Settings.file()).exists() {
@@ -35,10 +37,18 @@ pub fn init(folder: &Path, is_example: bool) -> Result<Store> {
         store.make_example_data(None)?;
     }
     let ignore = store.root.join(".gitignore");
-    if !ignore.exists() {
-        fs::write(&ignore, IGNORED).at(ignore.display())?;
-    }
+    add_ignored(&ignore).at(ignore.display())?;
     Ok(store)
+}
+
+/// The folder may be a repository already, whose own lines stay.
+fn add_ignored(path: &Path) -> std::io::Result<()> {
+    let (mut file, mut bytes) = (fs::File::options().read(true).append(true).create(true).open(path)?, Vec::new());
+    file.read_to_end(&mut bytes)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let missing = IGNORED.into_iter().filter(|pattern| text.lines().all(|line| line != *pattern));
+    let start = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    file.write_all(missing.fold(start.to_owned(), |lines, pattern| lines + pattern + "\n").as_bytes())
 }
 
 fn empty(root: &Path) -> Vec<FileChange> {

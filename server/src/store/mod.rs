@@ -1,5 +1,6 @@
 //! A project's folder: its files, read whole and saved atomically.
 
+mod editors;
 mod example;
 mod init;
 mod save;
@@ -17,6 +18,7 @@ use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::format::{MAX_FILE_BYTES, newer_format};
 use starwright_core::project::{Object, Project};
 
+pub use editors::SCHEMA_FOLDER;
 pub use init::init;
 pub use save::temporary_beside;
 

@@ -56,7 +56,7 @@ impl Store {
         Ok(())
     }
 
-    fn write_beside(&self, path: &str, text: &str) -> Result<(NamedTempFile, PathBuf)> {
+    pub(super) fn write_beside(&self, path: &str, text: &str) -> Result<(NamedTempFile, PathBuf)> {
         let place = self.root.join(path);
         // A symbolic link stays one, and the file behind it is replaced.
         let place = place.canonicalize().unwrap_or(place);

@@ -15,6 +15,7 @@ mod expressions;
 mod feeds;
 mod file_formats;
 mod http;
+mod install;
 mod killed;
 mod operate;
 mod parquet;

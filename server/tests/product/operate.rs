@@ -280,6 +280,7 @@ fn a_webhook_hears_the_outcome_that_it_asked_for_and_its_url_stays_secret() {
     assert_eq!(heard.join().unwrap()["text"], "case: run 4 of p failed at quick");
 }
 
+#[cfg(unix)]
 #[test]
 fn an_export_follows_no_link_out_of_the_project() {
     let (sandbox, outside) = (appending(), tempfile::tempdir().unwrap());

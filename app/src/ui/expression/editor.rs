@@ -45,7 +45,7 @@ thread_local! {
 pub async fn bundle() -> Option<Bundle> {
     if BUNDLE.with_borrow(Option::is_none) {
         after_paint().await;
-        BUNDLE.set(JsFuture::from(import("/assets/editor.js")).await.ok().map(JsCast::unchecked_into));
+        BUNDLE.set(JsFuture::from(import("./editor.js")).await.ok().map(JsCast::unchecked_into));
     }
     BUNDLE.with_borrow(Clone::clone)
 }
