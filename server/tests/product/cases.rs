@@ -34,21 +34,21 @@ fn play_all(area: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(area);
     let cases: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!cases.is_empty());
-    let failure =
-        |case: &Path| play(&fs::read_to_string(case).unwrap()).err().map(|why| format!("{}\n{why}", case.display()));
+    let failure = |case: &Path| {
+        play(&Sandbox::new(), &fs::read_to_string(case).unwrap()).err().map(|why| format!("{}\n{why}", case.display()))
+    };
     let failures: Vec<String> = cases.iter().filter_map(|case| failure(case)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
-fn play(script: &str) -> Result<(), String> {
-    let sandbox = Sandbox::new();
+pub fn play(sandbox: &Sandbox, script: &str) -> Result<(), String> {
     let lines: Vec<&str> = script.lines().filter(|line| !line.starts_with("##")).collect();
     for block in lines.chunk_by(|_, next| !next.starts_with("--- ") && !next.starts_with("$ ")) {
         let (head, body) = (block[0], &block[1..]);
         match head.strip_prefix("--- ").map(|path| (path, path.strip_suffix(" (removed)"))) {
             Some((_, Some(path))) => fs::remove_file(sandbox.root().join(path)).unwrap(),
             Some((path, None)) => sandbox.write(path, body.join("\n").trim_end_matches('\n').to_owned() + "\n"),
-            None => call(&sandbox, &head[2..], body)?,
+            None => call(sandbox, &head[2..], body)?,
         }
     }
     Ok(())

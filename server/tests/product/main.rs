@@ -24,6 +24,7 @@ mod scheduler;
 mod served;
 mod sharing;
 mod sheet;
+mod stored;
 mod support;
 mod text_files;
 mod workbooks;

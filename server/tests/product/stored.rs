@@ -1,0 +1,110 @@
+//! What each version wrote, this one opens and continues. `tests/stored/VERSION` holds it, and never changes once that
+//! version is released:
+//!
+//! - `project.zip`: the folder that `make.case` left, with its warehouse, history and published version
+//! - `link.txt`: a link to its `sales`, with rows
+//! - `continue.case`: what must work on that folder
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use starwright_core::api::Rows;
+use starwright_core::share::Shared;
+use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
+
+use crate::cases::play;
+use crate::support::{Sandbox, said};
+
+fn stored() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored")
+}
+
+fn this_version() -> PathBuf {
+    stored().join(env!("CARGO_PKG_VERSION"))
+}
+
+fn versions() -> Vec<PathBuf> {
+    assert!(this_version().is_dir(), "this version has no fixtures yet: `./x fixtures` makes them");
+    fs::read_dir(stored()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
+}
+
+/// In a new folder, and with new file times.
+fn unpacked(version: &Path) -> Sandbox {
+    let sandbox = Sandbox::new();
+    ZipArchive::new(File::open(version.join("project.zip")).unwrap()).unwrap().extract(sandbox.root()).unwrap();
+    sandbox
+}
+
+fn play_file(sandbox: &Sandbox, case: &Path) {
+    if let Err(why) = play(sandbox, &fs::read_to_string(case).unwrap()) {
+        panic!("{}\n{why}", case.display());
+    }
+}
+
+#[test]
+#[ignore = "`./x fixtures` runs this"]
+fn make_fixtures() {
+    let (sandbox, folder) = (Sandbox::new(), this_version());
+    play_file(&sandbox, &stored().join("make.case"));
+    let link = sandbox.cli(&["share", "sales", "--rows", "--site", ""]);
+    assert!(link.status.success(), "{}", said(&link));
+
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("link.txt"), link.stdout).unwrap();
+    let mut archive = ZipWriter::new(File::create(folder.join("project.zip")).unwrap());
+    let everything = glob::Pattern::escape(sandbox.root().to_str().unwrap()) + "/**/*";
+    for path in glob::glob(&everything).unwrap().map(Result::unwrap).filter(|path| path.is_file()) {
+        let options = SimpleFileOptions::default().compression_level(Some(9));
+        archive.start_file_from_path(path.strip_prefix(sandbox.root()).unwrap(), options).unwrap();
+        archive.write_all(&fs::read(&path).unwrap()).unwrap();
+    }
+    archive.finish().unwrap();
+    // The next version starts from this one's script, so there is one to edit only if `make.case` changes.
+    if !folder.join("continue.case").exists() {
+        let scripts = versions().into_iter().map(|version| version.join("continue.case")).filter(|path| path.exists());
+        fs::copy(scripts.max().unwrap(), folder.join("continue.case")).unwrap();
+    }
+}
+
+#[test]
+fn a_stored_warehouse_and_its_history_are_continued() {
+    for version in versions() {
+        play_file(&unpacked(&version), &version.join("continue.case"));
+    }
+}
+
+#[test]
+fn a_stored_project_is_edited_and_saved() {
+    for version in versions() {
+        let sandbox = unpacked(&version);
+        let (before, saved) = (sandbox.read("interfaces/sales.yaml"), sandbox.store().project().unwrap());
+        assert_eq!(saved.faults.values().flatten().next(), None);
+        let mut edited = saved.clone();
+        std::sync::Arc::make_mut(edited.interfaces.get_mut("sales").unwrap()).distinct = true;
+        sandbox.store().save(&edited.changes_since(&saved).unwrap()).unwrap();
+        assert_eq!(sandbox.read("interfaces/sales.yaml"), before.replace("load:", "distinct: true\nload:"));
+    }
+}
+
+#[test]
+fn a_stored_link_is_opened_added_to_a_project_and_loaded() {
+    for version in versions() {
+        let link = fs::read_to_string(version.join("link.txt")).unwrap();
+        let shared = Shared::decode(link.strip_prefix("/shared").unwrap()).unwrap();
+        let sample = shared.samples().iter().find(|sample| sample.datastore.to_string() == "src.sales").unwrap();
+        let Rows { columns, rows, .. } = sample.rows.as_ref().unwrap();
+        let price = columns.iter().position(|column| column.name == "price").unwrap();
+        assert!(rows.iter().any(|row| row[price].as_deref() == Some("1.15")), "{rows:?}");
+
+        let sandbox = unpacked(&version);
+        let saved = sandbox.store().project().unwrap();
+        let mut project = saved.clone();
+        assert_eq!(shared.add_to(&mut project).unwrap(), "sales_2");
+        sandbox.store().save(&project.changes_since(&saved).unwrap()).unwrap();
+        let output = sandbox.cli(&["run", "sales_2", "--as-of", "2024-03-01"]);
+        assert!(output.status.success(), "{}", said(&output));
+        assert_eq!(sandbox.query("SELECT id, customer_key, amount FROM dw.sales_2 WHERE id = 1"), ["1|1|2.30"]);
+    }
+}
