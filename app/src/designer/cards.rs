@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Card, Landing, Part, Row, Spot};
+use starwright_core::canvas::{Card, Fold, Landing, Part, Row, Spot};
 
 use super::Designer;
 use super::spot::spot;
@@ -50,9 +50,12 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
                 )
             };
             let head = head("head")(view! { {heading()}{grip()} }.into_any(), &part).attr("data-source", alias.clone());
+            let (fold, own) =
+                (Derived::new(move || card.read().as_ref().and_then(|(_, card)| card.fold)), alias.clone());
+            let fold = when(move || fold.get().is_some(), move || fold_row(designer, own.clone(), fold));
             let alias = alias.clone();
             let outcomes = when(is_lookup, move || super::outcomes::on_card(designer, alias.clone()));
-            ("card", view! { {head}{open}{outcomes}{rows(part.clone())} }.into_any())
+            ("card", view! { {head}{open}{outcomes}{rows(part.clone())}{fold} }.into_any())
         }
         Part::Target => (
             "card target",
@@ -114,6 +117,21 @@ fn row(designer: Designer, part: &Part, row: Row, linked: ReadSignal<HashSet<Str
 /// Takes up a column or box with a click, where a click elsewhere on it only selects.
 fn grip() -> AnyView {
     view! { <span class="grip" aria-hidden="true" title="Pick up (Space)"></span> }.into_any()
+}
+
+fn fold_row(designer: Designer, alias: String, fold: Derived<Option<Fold>>) -> AnyView {
+    let toggle = move |_| {
+        let own = (designer.site.get_untracked(), alias.clone());
+        designer.unfolded.update(|all| match all.iter().position(|it| *it == own) {
+            Some(index) => _ = all.remove(index),
+            None => all.push(own),
+        });
+    };
+    let words = move || match fold.get() {
+        Some(Fold::Closed(hidden)) => format!("Show {hidden} more columns"),
+        _ => "Hide the unused columns".to_owned(),
+    };
+    view! { <button type="button" class="spot row last" on:pointerdown=|event| event.stop_propagation() on:click=toggle>{words}</button> }.into_any()
 }
 
 fn last_row(designer: Designer) -> AnyView {

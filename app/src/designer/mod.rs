@@ -52,6 +52,8 @@ pub struct Designer {
     /// Its interface is empty on other pages.
     site: Derived<Site>,
     scene: Derived<Scene>,
+    /// The aliases of the long lookups that show all of their columns.
+    unfolded: RwSignal<Vec<(Site, String)>>,
     /// What the URL selects, if that exists.
     selection: Derived<Option<Spot>>,
     viewport: RwSignal<Viewport>,
@@ -76,9 +78,11 @@ fn site_of(app: App) -> Site {
 impl Designer {
     pub fn start(app: App) -> Self {
         let site = Derived::new(move || site_of(app));
+        let unfolded = RwSignal::<Vec<(Site, String)>>::default();
         let scene = Derived::new(move || {
-            let site = site.get();
-            app.store.with(|project| Scene::of(project, &site))
+            let (site, unfolded) = (site.get(), unfolded.read());
+            let is_open = |alias: &str| unfolded.iter().any(|(own, open)| *own == site && open == alias);
+            app.store.with(|project| Scene::unfolding(project, &site, is_open))
         });
         let selection =
             Derived::new(move || app.nav.route.get().selection.filter(|spot| scene.read().pin(spot).is_some()));
@@ -88,6 +92,7 @@ impl Designer {
             app,
             site,
             scene,
+            unfolded,
             selection,
             viewport,
             pointer,
@@ -198,6 +203,7 @@ impl Designer {
         let Some(spot) = select.filter(|_| is_made) else { return is_made };
         let (bounds, newest) =
             untrack(|| self.scene.with(|scene| (scene.bounds(), scene.pin(&spot).map(|pin| scene.rect(pin)))));
+        let bounds = self.proposals.list.get_untracked().iter().fold(bounds, |all, it| all.union(it.rect));
         if let Some((newest, frame)) = newest.zip(canvas::frame()) {
             self.viewport.update(|view| {
                 if bounds != before || !view.shows(newest, frame.size) {

@@ -4,6 +4,7 @@ mod clip;
 mod columns;
 mod commands;
 mod drop;
+mod fold;
 mod geometry;
 mod lookups;
 mod placement;
@@ -18,6 +19,7 @@ use std::str::FromStr;
 
 pub use clip::{Clip, Pasted};
 pub use drop::{Board, Dragged, Landing, Outcome, SourceColumn};
+pub use fold::Fold;
 pub use geometry::{Curve, Point, Rect, Viewport};
 pub use proposals::Proposal;
 pub use reach::Way;

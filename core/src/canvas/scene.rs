@@ -1,6 +1,6 @@
 //! One dataset as cards and wires. It is made from the files' own words, so what has errors is drawn too.
 
-use super::{Curve, Part, Point, Rect, Spot, lookups, placement};
+use super::{Curve, Fold, Part, Point, Rect, Spot, fold, lookups, placement};
 use crate::edit::{Site, columns_used};
 use crate::flow::Scope;
 use crate::project::{Dataset, Datastore, Join, Layout, Lookup, Project, Source, find, same_name};
@@ -33,12 +33,18 @@ pub struct Card {
     pub note: String,
     pub rows: Vec<Row>,
     pub is_lookup: bool,
+    /// A long lookup ends in a row that folds and unfolds it.
+    pub fold: Option<Fold>,
 }
 
 impl Card {
     /// Where its rows start. A lookup has a line for its counts first.
     fn top(&self) -> f64 {
         if self.is_lookup { HEADER + ROW } else { HEADER }
+    }
+
+    pub(super) fn height(&self, rows: usize) -> f64 {
+        self.top() + ROW * rows as f64
     }
 }
 
@@ -69,6 +75,11 @@ pub struct Wire {
 
 impl Scene {
     pub fn of(project: &Project, site: &Site) -> Self {
+        Self::unfolding(project, site, |_| false)
+    }
+
+    /// `is_open` tells the aliases of the lookups that show all of their columns.
+    pub fn unfolding(project: &Project, site: &Site, is_open: impl Fn(&str) -> bool) -> Self {
         let Some(dataset) = site.find(project) else { return Self::default() };
         let layout = project.layouts.get(&site.interface);
         let stored =
@@ -83,7 +94,7 @@ impl Scene {
         let target = target(project, site, dataset);
         let mut next = placement::lookups(&scene.rects(None), target.rect.size.y);
         for (alias, written) in &dataset.lookups {
-            let card = lookup(project, alias, written);
+            let card = fold::folded(project, site, written, lookup(project, alias, written), is_open(alias));
             let place = stored(&card.part).unwrap_or(next);
             next.y += card.rect.size.y + CARD_GAP;
             scene.add(place, card);
@@ -255,7 +266,15 @@ pub(super) fn source(project: &Project, alias: &str, name: &str) -> Card {
     };
     let rows = rows(project.source_columns(name), datastore, None);
     let rect = sized(SOURCE_WIDTH, HEADER + ROW * rows.len() as f64);
-    Card { part: Part::Source(alias.to_owned()), rect, title: alias.to_owned(), note, rows, is_lookup: false }
+    Card {
+        part: Part::Source(alias.to_owned()),
+        rect,
+        title: alias.to_owned(),
+        note,
+        rows,
+        is_lookup: false,
+        fold: None,
+    }
 }
 
 pub(super) fn lookup(project: &Project, alias: &str, lookup: &Lookup) -> Card {
@@ -284,7 +303,15 @@ fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {
             None => (site.interface.clone(), "reusable step"),
         };
     let height = if title.is_empty() { EMPTY_TARGET } else { HEADER + ROW * (rows.len() + 1) as f64 };
-    Card { part: Part::Target, rect: sized(TARGET_WIDTH, height), title, note: note.to_owned(), rows, is_lookup: false }
+    Card {
+        part: Part::Target,
+        rect: sized(TARGET_WIDTH, height),
+        title,
+        note: note.to_owned(),
+        rows,
+        is_lookup: false,
+        fold: None,
+    }
 }
 
 pub(super) fn pill(part: Part, text: &str) -> Card {
@@ -296,5 +323,6 @@ pub(super) fn pill(part: Part, text: &str) -> Card {
         note: String::new(),
         rows: Vec::new(),
         is_lookup: false,
+        fold: None,
     }
 }

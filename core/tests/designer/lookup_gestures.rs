@@ -1,6 +1,6 @@
 //! Lookups on the canvas.
 
-use starwright_core::canvas::{Board, Dragged, Landing, Outcome, Part, Point, Scene, Spot};
+use starwright_core::canvas::{Board, Dragged, Fold, Landing, Outcome, Part, Point, Scene, Spot};
 use starwright_core::edit::{DatasetEdit, Edit, Site};
 use starwright_core::project::Project;
 
@@ -89,6 +89,19 @@ fn a_lookup_has_rows_to_hit_and_wires_to_them() {
     {
         assert!(scene.wires.iter().any(|wire| (wire.from, wire.to) == (pin(from), pin(to))), "{from}");
     }
+}
+
+#[test]
+fn a_long_lookup_shows_the_columns_in_use_until_it_is_unfolded() {
+    let lookup = "lookups: {d: {datastore: cal.days, match: {date: o.shipped}}}\nfilters: [NOT d.is_weekend]";
+    let project = with(&format!("sources: {{o: src.orders}}\n{lookup}\nmappings: {{year: d.year}}"));
+    let [closed, open] = [false, true].map(|is_open| Scene::unfolding(&project, &site(), |_| is_open));
+    let card = |scene: &Scene| scene.card(&Part::Source("d".into())).unwrap().clone();
+    let names: Vec<_> = card(&closed).rows.into_iter().map(|row| row.name).collect();
+    assert_eq!(names, ["date", "year", "is_weekend"]);
+    assert_eq!((card(&closed).fold, card(&open).fold), (Some(Fold::Closed(15)), Some(Fold::Open)));
+    assert_eq!((card(&open).rows.len(), closed.wires.len()), (18, open.wires.len()));
+    assert_eq!(closed.hit(closed.rect(closed.pin(&spot("d.year")).unwrap()).centre()), Some(spot("d.year")));
 }
 
 #[test]
