@@ -96,6 +96,16 @@ test("the palette looks up the calendar, and a dimension that isn't loaded", asy
   await shares(page, "customer", "not loaded yet");
   await ui.target.click();
   await ui.expectRows(["1,-99,20240115", "2,-99,20240302", "3,0,20240303", "4,-99,null"]);
+
+  await expect(ui.column("days.year")).toHaveCount(0);
+  await ui.button("Show 16 more columns").press("Enter");
+  await expect(ui.column("days.year")).toHaveCount(1);
+  await expect(ui.button("Hide the unused columns")).toBeFocused();
+
+  await ui.button("Run").click();
+  await ui.button("Load what it needs first").click({ timeout: 45_000 });
+  await expect(page.getByText("succeeded", { exact: true })).toBeVisible({ timeout: 45_000 });
+  expect(project.query("select count(*) as n from dw.sales where customer_key > 0")).toEqual(["n", "2"]);
 });
 
 test("a source turns into a lookup, which the inspector edits and removes", async ({ page, project }) => {

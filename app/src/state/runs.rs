@@ -62,6 +62,11 @@ impl Runs {
         self.begin(interface.clone(), AskRun { select: interface.into_iter().collect(), discard, ..AskRun::default() });
     }
 
+    pub fn run_with_needs(self, interface: String) {
+        let select = vec![format!("+{interface}")];
+        self.begin(Some(interface), AskRun { select, ..AskRun::default() });
+    }
+
     pub fn reload(self, interface: String, drop_rows: bool) {
         self.begin(
             Some(interface.clone()),

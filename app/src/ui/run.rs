@@ -2,9 +2,10 @@
 
 use leptos::prelude::*;
 use starwright_core::api::{Status, StepRun};
+use starwright_core::order::Graph;
 
 use super::grid::grouped;
-use super::{counted, edit_button, failure};
+use super::{counted, edit_button, failure, when};
 use crate::state::{App, Page, Route, Tab};
 
 fn marked(status: Status, word: impl Into<String>) -> AnyView {
@@ -64,8 +65,17 @@ pub fn step_summary(app: App, step: &StepRun) -> AnyView {
     let discard = move || app.runs.run(Some(interface.clone()), columns.clone());
     view! {
         {step_outcome(step)}
+        {(step.status == Status::Failed).then(|| needs_first(app, step.interface.clone()))}
         {(step.counts.rejected > 0).then(|| view! { <a href=rejects.href()>"See the rejected rows"</a> })}
         {(!step.would_discard.is_empty()).then(|| edit_button("Discard those values and load", discard))}
     }
     .into_any()
+}
+
+/// Offered while something that the interface reads is not known to be loaded.
+fn needs_first(app: App, interface: String) -> AnyView {
+    let name = StoredValue::new(interface);
+    let is_loaded = move |need: &str| app.runs.last.read().get(need).is_some_and(|(_, step)| step.status.has_loaded());
+    let lacks = move || app.store.with(|project| !Graph::new(project).before(&name.get_value()).all(is_loaded));
+    when(lacks, move || edit_button("Load what it needs first", move || app.runs.run_with_needs(name.get_value())))
 }
