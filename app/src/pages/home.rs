@@ -11,7 +11,7 @@ use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values};
 use starwright_core::project::{Period, Project};
 
-use super::{broken, graph, href_of_file};
+use super::{broken, graph, href_of_file, model};
 use crate::shell::{New, files, new_form};
 use crate::state::{App, Page, latest};
 use crate::ui::{each, edit_button, heading, hint, keyed, problem_list, when};
@@ -63,11 +63,10 @@ pub fn view(app: App) -> AnyView {
     };
     let next_step = move || {
         app.store.with(|project| match (project.datastores.is_empty(), project.interfaces.is_empty()) {
-            (true, true) => {
-                "Start with some data: drop a file below. Then make an interface to load it into the warehouse."
-                    .to_owned()
+            (true, true) => "Start with some data: files, or a database, which + beside Models adds.".to_owned(),
+            (false, true) => {
+                "Next, open a source and make a dimension or a fact of it, or draw a new interface.".to_owned()
             }
-            (false, true) => "Next, make an interface: it joins, filters and maps sources onto one table.".to_owned(),
             _ if project.settings.description.is_empty() => {
                 "Each interface loads one table. Run loads them all, from left to right.".to_owned()
             }
@@ -83,6 +82,10 @@ pub fn view(app: App) -> AnyView {
         faulty.into_iter().filter(|object| Page::of(object).is_none()).collect()
     };
     let has_objects = move || app.store.with(|p| !p.datastores.is_empty() || !p.interfaces.is_empty());
+    let folder = move || app.store.with(|p| files::model_for(p, &Page::Home).filter(|_| p.datastores.is_empty()));
+    let waiting = move |folder: Option<String>| {
+        folder.map(|name| model::resources(app, StoredValue::new(name), |_| ().into_any())).into_any()
+    };
     view! {
         <main class="page home">
             <div class="title"><h2>{move || app.store.with(|p| p.settings.name.clone())}</h2>{keyed(move || adding.get(), new)}</div>
@@ -91,6 +94,7 @@ pub fn view(app: App) -> AnyView {
             {problems}
             {each(without_page, move |object| broken::editor(app, object))}
             {when(has_objects, move || graph::view(app))}
+            {keyed(folder, waiting)}
             {files::drop_zone(app)}
         </main>
     }

@@ -50,7 +50,7 @@ pub fn view(app: App, name: String) -> AnyView {
         move || !holds_files && connection.is_none() && app.store.with(|project| setup::calendar_of(project).is_none());
     let others = move || {
         let title = if holds_files { "Other files in the folder" } else { "Other tables in the schema" };
-        view! { {heading(title)}{resources(app, name)} }
+        view! { {heading(title)}{resources(app, name, hint)} }
     };
     let problems =
         move || app.store.with(|p| problem_list(&check::object(p, &Object::Model(name.get_value())), |_| None));
@@ -97,7 +97,8 @@ fn datastore(reference: &DatastoreRef, datastore: &Datastore) -> AnyView {
     .into_any()
 }
 
-fn resources(app: App, name: StoredValue<String>) -> AnyView {
+/// Those without a datastore. `note` shows the words that stand in for them while there are none.
+pub(super) fn resources(app: App, name: StoredValue<String>, note: fn(&'static str) -> AnyView) -> AnyView {
     let location =
         Derived::new(move || app.store.with(|p| p.models.get(&name.get_value()).map(|m| m.location.clone())));
     let found = latest(move || {
@@ -118,12 +119,12 @@ fn resources(app: App, name: StoredValue<String>) -> AnyView {
         app.store.with(|p| p.datastores_of(&name.get_value()).any(|(r, d)| covers(d.resource(r))))
     };
     let shown = move || match found.answer.get() {
-        None => hint("Looking…"),
+        None => note("Looking…"),
         Some(Err(error)) => failure(error),
         Some(Ok(mut resources)) => {
             resources.retain(|resource| !is_known(resource));
             if resources.is_empty() {
-                return hint("None.");
+                return note("None.");
             }
             let row = |resource: &String| {
                 let button =

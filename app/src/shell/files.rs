@@ -16,7 +16,7 @@ use crate::state::{App, Page};
 use crate::ui::{counted, when};
 
 /// The open model if it holds files, else the usual one.
-fn model_for(project: &Project, page: &Page) -> Option<String> {
+pub fn model_for(project: &Project, page: &Page) -> Option<String> {
     let open = match page {
         Page::Model(model) | Page::Datastore(DatastoreRef { model, .. }) => model,
         _ => "files",
@@ -62,9 +62,13 @@ async fn upload(app: App, model: String, files: Vec<File>, replace: bool) {
             let again = move || spawn_local(upload(app, model.clone(), vec![file.get_value()], true));
             app.notices.ask(text, vec![("Replace it", Arc::new(again))]);
         } else {
-            app.notices.refuse(format!("{}: {}", file.name(), error.failure.message));
+            app.notices.refuse(naming(&file.name(), error.failure.message));
         }
     }
+}
+
+fn naming(file: &str, error: String) -> String {
+    if error.contains(file) { error } else { format!("{file}: {error}") }
 }
 
 /// Makes datastores of files or tables, as one undo step. They are saved at once unless other edits are waiting.
@@ -88,7 +92,7 @@ pub async fn reverse(app: App, model: String, resources: Vec<String>) {
                     edits.push(Edit::SetDatastore(reference.clone(), empty));
                     made.push(reference);
                 }
-                failures.push(if error.contains(&resource) { error } else { format!("{resource}: {error}") });
+                failures.push(naming(&resource, error));
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::project::{
     Calendar, Datastore, DatastoreRef, Location, Object, OnChange, Project, object_name, unique_name,
 };
 use crate::propose::holders::tells_of_change;
-use crate::propose::side::{KEY_WORDS, Side, without_prefix};
+use crate::propose::side::{Field, KEY_WORDS, Side, without_prefix};
 use crate::refactor::is_taken;
 use crate::setup::{self, WAREHOUSE_MODEL};
 use crate::sql::Kind;
@@ -193,7 +193,13 @@ fn key(project: &Project, source: &DatastoreRef, datastore: &Datastore, shape: S
         return declared.into_iter().map(str::to_owned).collect();
     }
     let side = Side::new(project, &name);
-    let likely = side.likely_keys().next().or(side.fields.first().filter(|_| shape == Shape::Dimension));
+    // A file's name may stand before that of its sheet or list: `InvoiceId` heads `export_invoice`.
+    let is_named_so = |field: &&Field| {
+        let stem = field.words.rsplit_once('_').filter(|_| ends_as_key(&field.words));
+        stem.is_some_and(|(stem, _)| side.nouns.iter().any(|noun| noun.ends_with(&format!("_{stem}"))))
+    };
+    let likely =
+        side.likely_keys().next().or(side.fields.first().filter(|it| shape == Shape::Dimension || is_named_so(it)));
     likely.map(|field| field.name.to_owned()).into_iter().collect()
 }
 

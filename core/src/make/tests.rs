@@ -117,6 +117,15 @@ fn a_lookup_added_by_hand_matches_as_a_proposed_one_does() {
 }
 
 #[test]
+fn a_fact_finds_its_key_where_the_source_is_named_for_its_file_too() {
+    for (source, has_key) in [("export_invoices", true), ("export_invoice_lines", false)] {
+        let mut files = files();
+        files.insert(format!("models/src/{source}.yaml"), "columns: {InvoiceId: INTEGER, Total: INTEGER}".into());
+        assert_eq!(proposed(&Project::read(files), source, Shape::Fact).has_key(), has_key, "{source}");
+    }
+}
+
+#[test]
 fn what_cannot_be_made_is_refused() {
     let project = with(&[("customers", Shape::Dimension)]);
     let refusal = |recipe: Recipe| project.edited(Edit::Make(recipe.into())).unwrap_err();

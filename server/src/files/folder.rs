@@ -144,7 +144,13 @@ impl<'a> Folder<'a> {
 }
 
 fn not_data(name: &str) -> String {
-    if [".xls", ".xlsb", ".ods"].iter().any(|ending| name.to_lowercase().ends_with(ending)) {
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.to_lowercase().ends_with(ending));
+    if ends_in(&[".sqlite", ".sqlite3", ".duckdb", ".db"]) {
+        return format!(
+            "{name} is a database, not a data file: add a SQLite or DuckDB model, and give it the file's path"
+        );
+    }
+    if ends_in(&[".xls", ".xlsb", ".ods"]) {
         return format!("{name} is a kind of workbook that isn't read: save it as .xlsx");
     }
     format!("{name} is not a data file: those end in {}", FileFormat::ENDINGS)
