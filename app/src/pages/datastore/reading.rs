@@ -200,7 +200,7 @@ pub fn settings(form: Form, detected: Latest<Detected>) -> AnyView {
     view! {
         <div class="reading">
             {heading("Detected")}
-            <ul class="facts" aria-label="Detected">{facts}</ul>
+            <ul class="detected" aria-label="Detected">{facts}</ul>
             {keyed(move || format.get(), move |format| format.map(|format| notation(form, detected, format)).into_any())}
             {check("Add the file's name as a column", has_name, move |has| _ = form.apply(DatastoreEdit::FileName(has)))}
             {unpivot(form)}
