@@ -1,9 +1,11 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import { test as base, expect } from "@playwright/test";
+import Slugger from "github-slugger";
+import { marked } from "marked";
 import { root } from "../scripts/paths.ts";
-import { sectionsOf, Terminal } from "./support/manual.ts";
+import { sectionsOf, Terminal, tokensOf } from "./support/manual.ts";
 import { followTutorial, SERVE, TUTORIAL } from "./support/tutorial.ts";
 
 const test = base.extend<{ folder: string }>({
@@ -39,3 +41,25 @@ for (const page of listed("docs/loads", ".md")) {
     for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
   });
 }
+
+test("every link and picture is there, and the README leads to every page", () => {
+  const manual = [...listed("docs", ".md"), ...listed("docs/loads", ".md")];
+  const anchorsOf = (page: string) => {
+    const slugger = new Slugger();
+    return sectionsOf(page).map((section) => slugger.slug(section.heading));
+  };
+  const links: { from: string; to: string; anchor?: string }[] = [];
+  for (const from of [...listed(".", ".md"), ...manual]) {
+    marked.walkTokens(tokensOf(from), (token) => {
+      if ((token.type !== "link" && token.type !== "image") || URL.canParse(token.href)) return;
+      const [path, anchor] = token.href.split("#");
+      links.push({ from, to: path ? posix.join(posix.dirname(from), path) : from, anchor });
+    });
+  }
+  const broken = links.filter(
+    ({ to, anchor }) => !existsSync(join(root, to)) || (anchor && !anchorsOf(to).includes(anchor)),
+  );
+  expect(broken).toEqual([]);
+  expect(manual.filter((page) => !links.some(({ from, to }) => from === "README.md" && to === page))).toEqual([]);
+  expect(listed("docs/images", "").filter((image) => !links.some(({ to }) => to === image))).toEqual([]);
+});

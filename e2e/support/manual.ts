@@ -60,7 +60,8 @@ function actionsOf(language: string, code: string, paragraph: string): Action[] 
   }
 }
 
-const timeless = (text: string) => text.replace(/\d+\.\d\d s\b/g, "… s");
+/** A command may have to wait for an open page that is reading the warehouse, and then says so. */
+const timeless = (text: string) => text.replace(/^Waiting: .*\n/gm, "").replace(/\d+\.\d\d s\b/g, "… s");
 
 /** A reader's shell, with the binary on its path. */
 export class Terminal {

@@ -41,8 +41,7 @@ const step = (page: Page, status: string) => page.locator(".step").filter({ hasT
 
 /** What the tutorial says to do in the designer, by section. */
 const GESTURES: Record<string, (hands: ReturnType<typeof reader>) => Promise<void>> = {
-  async "2. Describe the files"({ ui, follow, press }) {
-    await follow("files");
+  async "2. Describe the files"({ ui, press }) {
     await press("Reverse all");
     await expect(ui.datastore("files.sales")).toBeVisible(SLOW);
   },
@@ -59,7 +58,7 @@ const GESTURES: Record<string, (hands: ReturnType<typeof reader>) => Promise<voi
     await ui.datastore(`files.${bold("sales")}`).click();
     await press("Make a fact");
     await press("Create");
-    await drag(page, ui.column(`sales.${bold("status")}`), { within: ui.canvas, x: 130, y: 260 });
+    await drag(page, ui.column(`sales.${bold("status")}`), { within: ui.canvas, x: 50, y: 230 });
     await expect(ui.field("Condition")).toBeFocused(SLOW);
     await type("<> 'void'");
     await expect(page.getByText("keeps 75%")).toBeVisible(SLOW);
@@ -80,7 +79,7 @@ const GESTURES: Record<string, (hands: ReturnType<typeof reader>) => Promise<voi
     await press("Run");
     await expect(step(page, "failed")).toContainText("data/sales.csv:3", SLOW);
     await follow("See the rejected rows");
-    await expect(page.locator(".bad")).toHaveText("12.5O", SLOW);
+    await expect(page.getByRole("row", { name: /data\/sales.csv/ }).locator(".bad")).toHaveText("12.50 EUR", SLOW);
     await photograph("reject");
     await press("Correct");
     await expect(ui.field("amount")).toBeFocused();
