@@ -52,7 +52,16 @@ pub fn view(designer: Designer) -> AnyView {
         });
         labelled(label, field.attr("placeholder", usual.to_string()))
     };
+        let memory = field("Memory limit", |it| it.memory_limit.clone().unwrap_or_default(), SettingsEdit::MemoryLimit);
+    let shortcuts = checkbox(
+        "Take shortcuts, such as passing over a step whose sources haven't changed",
+        move || app.store.with(|project| project.settings.shortcuts()),
+        move |are_on| {
+            app.store.apply(Edit::Settings(SettingsEdit::Shortcuts(are_on)));
+        },
+    );
     let defaults = Settings::default();
+
     let add = move || {
         app.store.apply(Edit::Settings(SettingsEdit::AddVariable));
         edit_last_name();
@@ -70,9 +79,12 @@ pub fn view(designer: Designer) -> AnyView {
                 {labelled("Warehouse", warehouse.attr("placeholder", defaults.warehouse().to_owned()))}
                 {count_field("Runs kept, of each plan", |it| it.keep_runs, defaults.keep_runs(), SettingsEdit::KeepRuns)}
                 {count_field("Steps at the same time", |it| it.parallel_steps, defaults.parallel_steps(), SettingsEdit::ParallelSteps)}
+                {labelled("Memory limit", memory.attr("placeholder", "80% of the machine's"))}
             </div>
+
             <datalist id="zones">{zones}</datalist>
             {hint("The warehouse is a DuckDB file, relative to the project. Naming another moves no data there.")}
+                        {shortcuts}
             {heading("Variables")}
             {hint("An expression reads one as $name. One without a default must be given to each run, with --set name=value.")}
             <table class="columns" hidden=move || count() == 0>

@@ -159,6 +159,9 @@ pub struct StepRun {
     /// The earlier run in which the step committed, if it was left out for that. Or this run, if it failed only afterwards.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub committed_in: Option<i64>,
+        /// Nothing that goes into it had changed, so it read nothing. Its counts are of the rows that it would have read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_passed_over: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rehearsed: Option<Rehearsed>,
 }

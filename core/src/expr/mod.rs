@@ -7,7 +7,7 @@ mod scan;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use sqlparser::ast::{Expr, Value, VisitMut, VisitorMut};
+use sqlparser::ast::{BinaryOperator as Op, Expr, Value, VisitMut, VisitorMut};
 
 use crate::diagnostic::{Diagnostic, Place};
 
@@ -22,7 +22,10 @@ pub struct Expression {
     pub references: Vec<Reference>,
     pub variables: Vec<Word>,
     pub has_aggregate: bool,
-    pub has_window: bool,
+        pub has_window: bool,
+    /// Whether it can give another value for the same row, as by asking for the time.
+    pub varies: bool,
+
 }
 
 /// All else follows from the text. Comparing trees would put code for every kind of SQL statement into the designer.
@@ -75,6 +78,23 @@ impl Expression {
 
     pub fn is_null(&self) -> bool {
         matches!(&*self.tree, Expr::Value(value) if value.value == Value::Null)
+    }
+
+        /// Whether it only adds, subtracts, multiplies and sums columns and plain numbers.
+    pub(crate) fn is_plain_arithmetic(&self) -> bool {
+        fn check(expr: &mut Expr) -> Result<(), ()> {
+            let is_plain = match &*expr {
+                Expr::Value(value) => match &value.value {
+                    Value::Number(digits, _) => digits.len() <= 18 && !digits.contains(['e', 'E']),
+                    _ => matches!(Slot::of(expr), Some(Slot::Column(_))),
+                },
+                Expr::Function(function) => function.name.to_string().eq_ignore_ascii_case("sum"),
+                Expr::BinaryOp { op, .. } => matches!(op, Op::Plus | Op::Minus | Op::Multiply),
+                other => matches!(other, Expr::Nested(_)),
+            };
+            if is_plain { each_child(expr, check) } else { Err(()) }
+        }
+        check(&mut Expr::clone(&self.tree)).is_ok()
     }
 
     /// Whether they differ at most in which columns and variables they name.

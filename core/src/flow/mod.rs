@@ -59,6 +59,9 @@ pub struct Flow {
     pub requirements: Vec<Requirement>,
     pub variables: Vec<Variable>,
     pub instant: DateTime<FixedOffset>,
+        /// Whether any of its expressions [varies](Expression::varies).
+    pub varies: bool,
+    pub takes_shortcuts: bool,
     /// The objects that the flow was made from. An error in one of them stops its run.
     pub uses: BTreeSet<Object>,
     /// What can be told without DuckDB. [`sql::compile`](crate::sql::compile) finds the rest.

@@ -1,7 +1,7 @@
 //! From the work table as it was filled to one whose every row is good, or a reject.
 
 use super::strategy::Writing;
-use super::{Counter, Effect, Errand, Phase, Skip, Slice, Statement, Stored};
+use super::{Counter, Effect, Errand, Phase, Slice, Statement, Stored};
 use crate::sql::Mode;
 use crate::sql::work::Work;
 
@@ -31,7 +31,7 @@ pub fn earlier_rejects(work: &Work, stored: &Stored) -> Vec<Statement> {
     {
         plan.push(check("Add the open rejects", work.insert_carried()).counting(Counter::Carried));
         let complete = work.complete_carried().map(|sql| check("Keep what they have no value for", sql));
-        plan.extend(complete.map(|statement| statement.skipping(Skip::Without(Counter::Carried))));
+        plan.extend(complete.map(|statement| statement.given([Counter::Carried])));
     }
     plan
 }
@@ -57,13 +57,13 @@ pub fn rows(work: &Work, writing: &Writing, stored: &Stored, run: i64) -> Vec<St
         work.mark_waiting().map(|sql| check("Hold back the changes after the bound", sql).counting(Counter::Waiting)),
     );
     if work.target.key.is_some() {
-        let if_any = || Skip::Without(Counter::Repeated);
+        let any = [Counter::Repeated];
         plan.extend([
             check("Find repeated keys", work.find_repeats()).counting(Counter::Repeated),
-            check("Take out the rows with those keys", work.remove_repeats()).skipping(if_any()),
+            check("Take out the rows with those keys", work.remove_repeats()).given(any),
             check("Put back one of each, and reject those that differ", work.restore_distinct())
                 .counting(Counter::Distinct)
-                .skipping(if_any()),
+                .given(any),
         ]);
     }
     plan.extend(work.mark_deletions().map(|sql| check("Find the deletions", sql)));
@@ -79,22 +79,22 @@ pub fn rows(work: &Work, writing: &Writing, stored: &Stored, run: i64) -> Vec<St
         let name = format!("Check {}: {}", requirement.name, requirement.describe());
         plan.push(Statement::new(phase, name, work.mark(position, &writing.outcome)).counting(Counter::Marked));
     }
-    let if_any = || Skip::Without(Counter::Collected);
+    let any = [Counter::Collected];
     let collect = Statement::new(Phase::Collect, "Collect the rejects", work.collect(run)).counting(Counter::Collected);
     plan.push(match work.mode() == Mode::Strict && !stored.has_rejects {
-        true => collect.skipping(Skip::WithoutAny(vec![Counter::Marked, Counter::Repeated, Counter::Waiting])),
+        true => collect.given([Counter::Marked, Counter::Repeated, Counter::Waiting]),
         false => collect,
     });
     plan.push(
         Statement::new(Phase::Collect, "Count them", work.count_by_constraint())
             .with(Effect::Breakdown)
-            .skipping(if_any()),
+            .given(any),
     );
     let fresh = Statement::new(Phase::Collect, "Count those that the source gave", work.count_fresh_rejects());
-    plan.push(fresh.counting(Counter::Refused).skipping(if_any()));
+    plan.push(fresh.counting(Counter::Refused).given(any));
     let untold = (work.mode() == Mode::Careful)
         .then(|| Statement::guard("Check that each bad row's group is known", work.untold_groups()));
     let limit = work.over_the_limit().map(|sql| Statement::guard("Check them against max_rejects", sql));
-    plan.extend(untold.into_iter().chain(limit).map(|guard| guard.skipping(if_any())));
+    plan.extend(untold.into_iter().chain(limit).map(|guard| guard.given(any)));
     plan
 }

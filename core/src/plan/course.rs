@@ -55,7 +55,9 @@ pub struct Course {
     pub rebuild: Option<Rebuild>,
     pub before: Progress,
     /// What the step will leave in `before`'s place.
-    pub memory: Memory,
+        pub memory: Memory,
+    /// A digest of all that goes into the step, where that can be told.
+    pub inputs: Option<String>,
 }
 
 /// The rows of one slice: those that changed in `[start, end)`. The first and the last take all that lies beyond.
@@ -74,24 +76,27 @@ pub fn is_surveyed(flow: &Flow, read: usize) -> bool {
     })
 }
 
+fn target_of(flow: &Flow) -> Result<&Target, String> {
+    flow.target.as_ref().ok_or_else(|| format!("`{}` has nothing to load", flow.body.name))
+}
+
 impl Course {
-    /// `compiled` is lenient. `zone` is the project's.
-    pub fn set(
-        flow: &Flow,
-        compiled: &Compiled,
-        errand: Errand,
-        zone: &impl TimeZone,
-        survey: &dyn Survey,
-    ) -> Result<Self, String> {
-        let target = flow.target.as_ref().ok_or_else(|| format!("`{}` has nothing to load", flow.body.name))?;
+        /// As far as it follows from the load state alone.
+    pub fn begin(flow: &Flow, errand: Errand, survey: &dyn Survey) -> Result<Self, String> {
+        let target = target_of(flow)?;
         let (load, before) = (&target.load, survey.progress(&target.table)?);
         let (logic, mappings) = (flow.fingerprint(), flow.mapping_logic());
         let memory = Memory { logic, mappings, from: load.from, grain: load.grain, ..Memory::default() };
         let mut course = Self { errand, bound: flow.instant.naive_local(), before, memory, ..Self::default() };
-        let corrected = course.note_sources(flow, survey)?;
         course.compare_mappings(target);
-        course.wait_for_dimensions(flow, target, survey)?;
-        if let Some(earlier) = &course.before.memory {
+        course.wait_for_dimensions(flow, target, survey).map(|()| course)
+    }
+
+    /// Completes one that was begun. `compiled` is lenient, and `zone` is the project's.
+    pub fn set(self, flow: &Flow, compiled: &Compiled, zone: &impl TimeZone, survey: &dyn Survey) -> Result<Self, String> {
+        let (target, errand, mut course) = (target_of(flow)?, self.errand, self);
+        let (load, corrected) = (&target.load, course.note_sources(flow, survey)?);
+if let Some(earlier) = &course.before.memory {
             let have_lookups_changed = || match compiled.lookup_signature(flow, course.before.latest_at) {
                 Some(query) => survey.value(&query).map(|signature| signature != course.before.lookups),
                 None => Ok(false),

@@ -4,7 +4,7 @@ use super::{Effect, Phase, Statement, Stored};
 use crate::api::Heading;
 use crate::flow::{Target, is_bookkeeping};
 use crate::project::{Datastore, DatastoreRef, Strategy, Table, closure, same_name};
-use crate::sql::index::{self, Index};
+use crate::sql::index::Index;
 use crate::sql::{DataType, defaults, ledger, progress, state, table, trim};
 
 /// A table as it must be.
@@ -54,8 +54,7 @@ pub fn shapes(target: &Target) -> Vec<Shape> {
 pub fn migrate(shape: &Shape, stored: &Stored, discard: &[String]) -> Vec<Statement> {
     let defaults = defaults::provide(&shape.table, &shape.datastore).filter(|_| shape.has_default_rows);
     let defaults = defaults.map(|sql| Statement::new(Phase::Seed, "See to the default rows", sql));
-    let opening = (defaults.is_some() && stored.is_indexed)
-        .then(|| Statement::new(Phase::Seed, "Open the indexes", index::open(&shape.table)));
+    let opening = super::open_indexes(&shape.table, stored, Phase::Seed).filter(|_| defaults.is_some());
     reshape(shape, stored, discard).into_iter().chain(opening).chain(defaults).collect()
 }
 

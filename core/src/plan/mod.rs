@@ -9,11 +9,13 @@ mod rebuild;
 mod statement;
 mod straight;
 mod strategy;
+mod unchanged;
 
 use std::collections::BTreeSet;
 
 use crate::api::Heading;
-use crate::flow::{Flow, Parent, Read, Test};
+use crate::flow::{Flow, Parent, Read, Target, Test};
+use crate::project::Table;
 use crate::sql::index::Index;
 use crate::sql::read::Observed;
 use crate::sql::work::{self, Work};
@@ -25,7 +27,7 @@ pub use migrate::{Shape, migrate, shapes};
 pub use progress::{Memory, Progress};
 pub use rebuild::Rebuild;
 pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
-pub use straight::straight;
+use straight::{can_go_straight, straight};
 
 /// What the warehouse was seen to hold for a target.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,7 +36,9 @@ pub struct Stored {
     pub columns: Vec<Heading>,
     /// Those that Starwright made, and whether there are any at all.
     pub indexes: Vec<Index>,
-    pub is_indexed: bool,
+        pub is_indexed: bool,
+    pub has_rows: bool,
+
     pub has_state: bool,
     pub has_rejects: bool,
     /// Rejects that the user has corrected or dismissed.
@@ -75,10 +79,17 @@ pub fn stage(work: &Work, observed: &[Observed], stored: &Stored) -> Vec<Stateme
     [before_reading(work, observed), vec![fill], checks::earlier_rejects(work, stored)].concat()
 }
 
+/// How a step's flow is compiled for its first try.
+pub fn first_mode(flow: &Flow, course: &Course, stored: &Stored) -> Mode {
+    if can_go_straight(flow, course, stored) { Mode::Straight } else { Mode::Strict }
+}
+
 /// A whole step in one piece.
 pub fn step(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Vec<Statement> {
-    straight(work, observed, stored, run)
-        .unwrap_or_else(|| [stage(work, observed, stored), write(work, stored, run)].concat())
+    match work.mode() {
+        Mode::Straight => straight(work, observed, stored, run),
+        _ => [stage(work, observed, stored), write(work, stored, run)].concat(),
+    }
 }
 
 /// Gives the first day of each slice. `None` if the step is one piece.
@@ -119,15 +130,25 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
             work.unindexable(index, &writing.outcome),
         ));
     }
-    plan.extend(stored.is_indexed.then(|| Statement::new(Phase::Write, "Open the indexes", sql::index::open(table))));
+    plan.extend(open_indexes(table, stored, Phase::Write));
     plan.extend(writing.statements);
     let if_any =
-        |save: Statement| if stored.has_rejects { save } else { save.skipping(Skip::Without(Counter::Collected)) };
+        |save: Statement| if stored.has_rejects { save } else { save.given([Counter::Collected]) };
     plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(run))));
     plan.extend(conclusion(work, stored, run));
     plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure(run))));
     plan.sort_by_key(|statement| statement.phase);
     plan
+}
+
+fn open_indexes(table: &Table, stored: &Stored, phase: Phase) -> Option<Statement> {
+    stored.is_indexed.then(|| Statement::new(phase, "Open the indexes", sql::index::open(table)))
+}
+
+/// Notes that the whole step has committed.
+fn record(target: &Target, flow: &Flow, run: i64) -> impl Iterator<Item = Statement> {
+    let instant = state::note_instant(target, flow).map(|sql| Statement::new(Phase::Write, "Remember the instant", sql));
+    [Statement::new(Phase::Write, "Record the step", state::record(&target.table, flow, run))].into_iter().chain(instant)
 }
 
 /// An index is quicker to build over loaded rows than to keep up while they load, so the last slice builds it.
@@ -139,9 +160,12 @@ fn pending_indexes(work: &Work, stored: &Stored) -> Vec<Index> {
 /// What follows the rows: the load state in their transaction, and then indexes and statistics.
 fn conclusion(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
     let (table, flow, is_last, mut plan) = (&work.target.table, work.flow, work.slice.end.is_none(), Vec::new());
-    plan.extend(is_last.then(|| Statement::new(Phase::Write, "Record the step", state::record(table, flow, run))));
+    plan.extend(record(work.target, flow, run).filter(|_| is_last));
     plan.push(Statement::new(Phase::Write, "Remember how far it got", work.remember_progress(stored.has_rejects)));
+        let is_sampled = flow.takes_shortcuts && work.target.load.analyze && work.course.before.memory.is_none();
+    plan.extend(is_sampled.then(|| Statement::new(Phase::Write, "Keep DuckDB's sample of a large table", state::trust_sample(table))));
     plan.extend(strategy::trimming(work));
+
     plan.extend(pending_indexes(work, stored).iter().map(|index| {
         Statement::new(Phase::Index, format!("Build the index for {}", index.constraint), index.create(table))
     }));
@@ -178,9 +202,9 @@ fn before_reading(work: &Work, observed: &[Observed]) -> Vec<Statement> {
             .map(|(name, sql)| Statement::new(Phase::Stage, name, sql.clone()).with(effect.clone()))
             .collect::<Vec<_>>()
     };
-    let second_matches = if mode == Mode::Strict { named(&compiled.probes, Effect::Probe) } else { Vec::new() };
+    let second_matches = if mode != Mode::Careful { named(&compiled.probes, Effect::Probe) } else { Vec::new() };
     let probe = |(index, (read, observed)): (usize, (&Read, &Observed))| {
-        let sql = sql::read::any_bad_row(index, read, observed).filter(|_| mode == Mode::Strict)?;
+        let sql = sql::read::any_bad_row(index, read, observed).filter(|_| mode != Mode::Careful)?;
         Some(
             Statement::new(Phase::Stage, format!("Look for a bad value in {}", read.reference), sql)
                 .with(Effect::Probe),

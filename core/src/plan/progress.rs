@@ -32,7 +32,11 @@ pub struct Progress {
     /// The day before which the table was trimmed, and that before which an aggregate's detail was.
     pub cut: Option<NaiveDate>,
     pub frozen: Option<NaiveDate>,
-    pub has_open_rejects: bool,
+        pub has_open_rejects: bool,
+    /// The [`Course::inputs`](super::Course::inputs) of the last step, and how many rows it would read if it ran again.
+    pub inputs: Option<String>,
+    pub rows_again: u64,
+
 }
 
 /// What a step was planned from.

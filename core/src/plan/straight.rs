@@ -1,32 +1,61 @@
-//! A step that has nothing to check writes the rows of its flow straight to the target.
+//! A step whose rows meet no stored ones writes them straight to the target, with no work table.
 
-use super::{Counter, Effect, Errand, Phase, Statement, Stored};
-use crate::flow::is_bookkeeping;
-use crate::project::{Role, Strategy};
+use std::collections::BTreeSet;
+
+use super::{Counter, Course, Effect, Errand, Phase, Skip, Statement, Stored};
+use crate::flow::{Flow, Test};
+use crate::project::Strategy;
 use crate::sql::read::Observed;
 use crate::sql::work::Work;
-use crate::sql::{Mode, index};
+use crate::sql::ledger;
 
-/// If this fails before it commits, as on a bad value, the step takes the usual way. `None` if it must anyway.
-pub fn straight(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Option<Vec<Statement>> {
+pub fn can_go_straight(flow: &Flow, course: &Course, stored: &Stored) -> bool {
+    let Some(target) = flow.target.as_ref().filter(|_| flow.takes_shortcuts) else { return false };
+    let load = &target.load;
+    let meets_no_rows = match load.strategy {
+        Strategy::Replace => true,
+        Strategy::Append if target.key.is_none() && !flow.requirements.iter().any(|it| it.depends_on_other_rows()) => true,
+        Strategy::Append | Strategy::Merge | Strategy::Aggregate => !stored.has_rows,
+        Strategy::Dimension | Strategy::Hierarchy | Strategy::Snapshot => false,
+    };
+    let is_one_piece = course.errand == Errand::Run && course.since.is_none() && load.slice.is_none();
+    // The times of its changes are read back from the target.
+    let has_its_times = !load.is_timed || target.stores_order();
+    let has_a_past = stored.has_rejects || course.before.cut.is_some() || ledger::shape(target).is_some();
+    meets_no_rows && is_one_piece && has_its_times && !has_a_past
+}
+
+/// For a flow compiled in [`Mode::Straight`](crate::sql::Mode::Straight). If this fails before it commits, as on a bad
+/// row, the step takes the usual way.
+pub fn straight(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Vec<Statement> {
     let (target, load) = (work.target, &work.target.load);
-    let is_plain = matches!(load.strategy, Strategy::Replace | Strategy::Append)
-        && (work.mode() == Mode::Strict && work.course.errand == Errand::Run)
-        && (target.key.is_none() && work.flow.requirements.is_empty() && !stored.has_rejects)
-        && (work.course.before.cut.is_none() && target.datastore.with_role(Role::Deleted).is_none())
-        && !target.datastore.columns.keys().any(|column| is_bookkeeping(column));
-    if !is_plain {
-        return None;
-    }
-    let replaces = load.strategy == Strategy::Replace;
+    let (replaces, write) = (load.strategy == Strategy::Replace, |name: &str, sql| Statement::new(Phase::Write, name, sql));
     let mut plan = super::before_reading(work, observed);
-    plan.extend(
-        stored.is_indexed.then(|| Statement::new(Phase::Write, "Open the indexes", index::open(&target.table))),
-    );
+    plan.extend(super::open_indexes(&target.table, stored, Phase::Write));
     plan.extend(replaces.then(|| Statement::write("Delete the stored rows", work.delete_all(), Counter::Deleted)));
     plan.push(Statement::write("Insert the rows, with no work table", work.insert_straight(), Counter::Inserted));
-    let guard = Statement::new(Phase::Write, "Check that there are rows", work.has_emptied()).with(Effect::Guard);
+    let guard = write("Check that there are rows", work.has_emptied()).with(Effect::Guard);
     plan.extend((replaces && !load.allow_empty).then_some(guard));
+    plan.push(write("Take them for the work table", work.stand_in_for_work()));
+    plan.extend(checks(work, stored));
+    for [quick, is_found, thorough] in work.note_lookup_times() {
+        plan.push(write("Note the latest time at which a lookup looked", quick));
+        plan.push(write("Look for it in all rows", thorough).skipping(Skip::Because(is_found)));
+    }
     plan.extend(super::conclusion(work, stored, run));
-    Some(plan)
+    plan.push(write("Let go of them", work.drop_stand_in()));
+    plan.sort_by_key(|statement| statement.phase);
+    plan
+}
+
+/// Of the rows against each other.
+fn checks(work: &Work, stored: &Stored) -> Vec<Statement> {
+    let probe = |name: String, sql| Statement::new(Phase::Write, name, sql).with(Effect::Probe);
+    let (unique, others): (Vec<_>, Vec<_>) =
+        work.flow.requirements.iter().filter(|it| it.depends_on_other_rows()).partition(|it| it.test == Test::Unique);
+    let indexes = super::pending_indexes(work, stored);
+    let keys = work.target.key.iter().chain(unique).map(|it| &it.columns);
+    let keys: BTreeSet<_> = keys.chain(indexes.iter().filter(|it| it.is_unique).map(|it| &it.columns)).collect();
+    let repeats = keys.into_iter().map(|key| probe(format!("Look for a repeat of {}", key.join(", ")), work.any_repeat(key)));
+    repeats.chain(others.iter().map(|it| probe(format!("Look for a breach of {}", it.name), work.any_breach(it)))).collect()
 }

@@ -9,6 +9,10 @@ use crate::sql::DataType;
 /// The newest version of the project format that this build reads, and the one that it writes.
 pub const FORMAT: u32 = 1;
 
+const MIB: f64 = 1024.0 * 1024.0;
+const LEAST_MEMORY: f64 = 100e6;
+
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -24,7 +28,14 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_runs: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub parallel_steps: Option<u32>,
+        pub parallel_steps: Option<u32>,
+    /// What DuckDB may hold in memory before it spills to disk, such as `1 GB`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory_limit: Option<String>,
+    /// `false` makes every step take the general way, which gives the same rows more slowly.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shortcuts: Option<bool>,
+
     #[serde(default, skip_serializing_if = "is_default")]
     pub variables: IndexMap<String, Variable>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -45,6 +56,25 @@ impl Settings {
         self.parallel_steps.unwrap_or(4)
     }
 
+        /// In bytes.
+    pub fn memory_limit(&self) -> Result<Option<u64>, String> {
+        let units = [("mb", 1e6), ("gb", 1e9), ("tb", 1e12), ("mib", MIB), ("gib", MIB * 1024.0), ("tib", MIB * MIB)];
+        let bytes = |text: &String| {
+            let lower = text.to_lowercase();
+            let size = |(unit, bytes): &(&str, f64)| Some(lower.strip_suffix(unit)?.trim().parse::<f64>().ok()? * bytes);
+            match units.iter().find_map(size).filter(|bytes| *bytes < 1e18) {
+                Some(bytes) if bytes >= LEAST_MEMORY => Ok(bytes as u64),
+                Some(_) => Err(format!("a load needs at least {} MB", LEAST_MEMORY / 1e6)),
+                None => Err(format!("`{text}` is not a size such as 512 MB or 4 GB")),
+            }
+        };
+        self.memory_limit.as_ref().map(bytes).transpose()
+    }
+
+    pub fn shortcuts(&self) -> bool {
+        self.shortcuts.unwrap_or(true)
+    }
+
     pub fn time_zone(&self) -> &str {
         self.time_zone.as_deref().unwrap_or("UTC")
     }
@@ -59,7 +89,10 @@ impl Default for Settings {
             warehouse: None,
             time_zone: None,
             keep_runs: None,
-            parallel_steps: None,
+                        parallel_steps: None,
+            memory_limit: None,
+            shortcuts: None,
+
             variables: IndexMap::new(),
             contexts: IndexMap::new(),
         }

@@ -1,15 +1,15 @@
 //! One dataset as CTEs: its sources, joins, filters and mappings.
 
 use super::answers::Question;
-use super::arithmetic::{Want, steadied};
+use super::arithmetic::{NARROW_DIGITS, Want, steadied};
 use super::compile::{Compiler, Role};
 use super::ctes::Relation;
-use super::print::{Field, Term, stand_in};
+use super::print::{Field, Term, field_name, stand_in};
 use super::quote::{Name, aliased, joined, select};
 use super::risk::{Hoisted, Risky};
 use super::{DataType, HIDDEN, Kind, Mode};
 use crate::flow::{
-    Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
+    Body, Bound, Branch, ColumnUse, Input, Join, Level, Lookup, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
 };
 use crate::project::JoinKind;
 
@@ -24,7 +24,13 @@ impl Compiler<'_> {
         let mut builder =
             Builder { compiler: self, branch, dataset, role, prefix, sources: Vec::new(), joins: Vec::new() };
         for source in &branch.sources {
-            let relation = builder.source(source);
+                        let mut relation = builder.source(source);
+            let early: Vec<_> = branch.lookups.iter().filter(|it| builder.is_early(it, &source.alias)).collect();
+            for lookup in early {
+                let candidates = builder.candidates(lookup);
+                relation = relation.zip(candidates).map(|(rows, found)| builder.look_up(rows, lookup, &found));
+            }
+
             builder.sources.push(relation);
         }
         for join in &branch.joins {
@@ -32,13 +38,18 @@ impl Compiler<'_> {
             builder.joins.push(relation);
         }
         let (mut rows, mut all_candidates) = (builder.input(branch.root?)?, Vec::new());
-        for lookup in &branch.lookups {
+                for lookup in &branch.lookups {
+            if branch.sources.iter().any(|source| builder.is_early(lookup, &source.alias)) {
+                continue;
+            }
+
             let Some(candidates) = builder.candidates(lookup) else { continue };
             rows = builder.look_up(rows, lookup, &candidates);
             builder.show_lookup(lookup, &rows);
             all_candidates.push(candidates);
         }
-        if let Some(target) = role.target().filter(|_| branch.is_repairable && builder.compiler.mode != Mode::Lenient) {
+                let meets_stored_rows = matches!(builder.compiler.mode, Mode::Strict | Mode::Careful);
+        if let Some(target) = role.target().filter(|_| branch.is_repairable && meets_stored_rows) {
             let repair = builder.repair(target, &rows, &all_candidates);
             builder.compiler.out.repairs.extend(repair);
         }
@@ -62,6 +73,26 @@ pub(super) struct Builder<'a, 'c> {
 impl Builder<'_, '_> {
     pub fn is_careful(&self) -> bool {
         self.compiler.mode == Mode::Careful
+    }
+
+        /// A lookup by time or band is slow, so it comes before the joins if it can: an order then needs it once, and not
+    /// for each of its lines.
+    fn is_early(&self, lookup: &Lookup, alias: &str) -> bool {
+        let is_own = |input: &Bound| input.columns.iter().all(|used| used.alias.as_deref() == Some(alias));
+        self.compiler.mode == Mode::Straight
+            && (lookup.is_ranged() && self.branch.joins.iter().all(|join| join.kind == JoinKind::Inner))
+            && (lookup.inputs().all(is_own) && lookup.inputs().any(|input| !input.columns.is_empty()))
+    }
+
+    /// In 64 bits, DuckDB's own arithmetic is exact or fails, and is several times as quick as in 128.
+    fn can_stay_narrow(&self, mapping: &Mapping, rows: &Relation) -> bool {
+        let is_narrow = |used: &ColumnUse| {
+            let field = rows.fields.iter().find(|field| field.name == field_name(used));
+            field.and_then(|field| field.data_type.exact()).is_some_and(|(digits, _)| digits <= NARROW_DIGITS)
+        };
+        self.compiler.mode == Mode::Straight
+            && (mapping.value.columns.iter().all(is_narrow) && !is_key(self.branch, mapping))
+            && mapping.value.expression.is_plain_arithmetic()
     }
 
     pub fn add(&mut self, name: &str, sql: String, needs: &[&Relation]) -> usize {
@@ -246,7 +277,12 @@ impl Builder<'_, '_> {
         let declared = self.role.target().and_then(|target| target.datastore.columns.get(&mapping.column));
         let to = declared.map(|column| &column.data_type);
         let places = to.map_or(Some(STEP_PLACES), |to| to.exact().map(|(_, places)| places));
-        let want = places.map_or(Want::AsWritten, |places| Want::Stored { places });
+                let want = match places {
+            Some(_) if to.is_some() && self.can_stay_narrow(mapping, rows) => Want::Narrow,
+            Some(places) => Want::Stored { places },
+            None => Want::AsWritten,
+        };
+
         let (mut value, mut from) = self.compiler.value(&mapping.value, &rows.fields, hoisted, want)?;
         if let Some((to, target)) = to.zip(self.role.target()) {
             (value.term, from) = self.as_setting(target, mapping, value.term, from)?;

@@ -38,6 +38,13 @@ pub fn is_private(name: &str) -> bool {
     is_among(PRIVATE, name) || PRIVATE_PREFIXES.iter().any(|prefix| name.to_ascii_lowercase().starts_with(prefix))
 }
 
+/// Whether two runs can get different values from it for the same arguments.
+pub fn varies(name: &str) -> bool {
+    let clocks = "age ago current_localtime current_time get_current_time localtime pg_conf_load_time \
+        pg_postmaster_start_time txid_current current_connection_id current_query_id current_transaction_id";
+    is_among(clocks, name) || (is_volatile(name) && !name.eq_ignore_ascii_case("error"))
+}
+
 pub fn is_volatile(name: &str) -> bool {
     is_among("error gen_random_uuid random stats uuid uuidv4 uuidv7", name)
 }

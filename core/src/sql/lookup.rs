@@ -25,6 +25,15 @@ struct Terms {
     faults: Vec<String>,
 }
 
+/// How a range's open end is written.
+enum OpenEnd {
+    /// With an `OR`, for which DuckDB tries every pair of rows. That is quickest for a few bands, and no key.
+    Tested,
+    Infinite,
+    /// For a type that has no value beyond all others.
+    Ranked,
+}
+
 impl Builder<'_, '_> {
     /// An input's SQL and type.
     fn looked_for(&mut self, bound: &Bound, rows: &Relation, terms: &mut Terms) -> Option<(String, DataType)> {
@@ -35,13 +44,15 @@ impl Builder<'_, '_> {
         Some((sql, data_type))
     }
 
-    /// `value` lies in `[from, to)`, where NULL is an open end.
+        /// `value` lies in `[from, to)`, where NULL is an open end. 
+
     fn within(
         &mut self,
         bound: &Bound,
         rows: &Relation,
         terms: &mut Terms,
-        ends: [(String, &DataType); 2],
+                (ends, open): ([(String, &DataType); 2], OpenEnd),
+
     ) -> Option<()> {
         let (value, data_type) = self.looked_for(bound, rows, terms)?;
         let [(from, own), (to, _)] = ends;
@@ -49,10 +60,14 @@ impl Builder<'_, '_> {
             Question::type_of(&format!("SELECT a < b FROM (SELECT NULL::{data_type} AS a, NULL::{own} AS b)")),
             &bound.place,
         )?;
-        terms
-            .conditions
-            .extend([format!("({from} IS NULL OR {value} >= {from})"), format!("({to} IS NULL OR {value} < {to})")]);
-        Some(())
+                        let ranked = |end: &str, rank: i8| format!("row(if({end} IS NULL, {rank}, 0), {end})");
+        let own = format!("CASE WHEN {value} IS NOT NULL THEN row(0, {value}) END");
+        terms.conditions.extend(match open {
+            OpenEnd::Tested => [format!("({from} IS NULL OR {value} >= {from})"), format!("({to} IS NULL OR {value} < {to})")],
+            OpenEnd::Infinite => [format!("{value} >= coalesce({from}, '-infinity')"), format!("{value} < coalesce({to}, 'infinity')")],
+            OpenEnd::Ranked => [format!("{own} >= {}", ranked(&from, -1)), format!("{own} < {}", ranked(&to, 1))],
+        });
+Some(())
     }
 
     fn terms(&mut self, lookup: &Lookup, datastore: &Datastore, rows: &Relation) -> Option<Terms> {
@@ -68,10 +83,11 @@ impl Builder<'_, '_> {
             self.compiler.out.conditions.insert(bound.place.clone(), wanted);
         }
         if let Some((at, (from, to))) = lookup.at.as_ref().zip(datastore.validity()) {
-            self.within(at, rows, &mut terms, [column(from)?, column(to)?])?;
+            self.within(at, rows, &mut terms, ([column(from)?, column(to)?], OpenEnd::Infinite))?;
         }
         if let Some((value, [from, to])) = &lookup.range {
-            self.within(value, rows, &mut terms, [column(from)?, column(to)?])?;
+                        let open = if lookup.matches.is_empty() { OpenEnd::Tested } else { OpenEnd::Ranked };
+            self.within(value, rows, &mut terms, ([column(from)?, column(to)?], open))?;
         }
         Some(terms).filter(|terms| !terms.values.is_empty())
     }
@@ -216,7 +232,7 @@ impl Builder<'_, '_> {
             relation.doubts.push(column);
         }
         let (left, only_one) = match self.compiler.mode {
-            Mode::Strict => (self.name(&rows), String::new()),
+            Mode::Strict | Mode::Straight => (self.name(&rows), String::new()),
             _ => (
                 format!("(SELECT *, row_number() OVER () AS {row} FROM {})", self.name(&rows)),
                 format!("\nQUALIFY row_number() OVER (PARTITION BY {row}) = 1"),

@@ -1,23 +1,25 @@
 //! Reads and writes a target's [`Progress`](crate::plan::Progress).
 
+use chrono::NaiveDateTime;
+
 use super::defaults::DAWN;
 use super::quote::{Text, joined, time};
 use super::state::{self, REJECTS, TARGETS};
 use super::work::{CARRIED, DISMISSED, MARK, WAITING, WORK, Work};
-use crate::flow::{CHANGED_ON, is_lookup_time};
+use crate::flow::{CHANGED_ON, Flow, Target, is_lookup_time};
 use crate::plan::Counter;
 use crate::project::{Location, Table};
 
 pub(super) const COLUMNS: &str = "memory VARCHAR, first_change TIMESTAMP, watermark TIMESTAMP, waiting_from TIMESTAMP, \
     through TIMESTAMP, resumes_at TIMESTAMP, latest_at TIMESTAMP, lookups VARCHAR, writes BIGINT DEFAULT 0, \
-    corrections BIGINT DEFAULT 0, seen_writes BIGINT, cut DATE, frozen DATE";
+    corrections BIGINT DEFAULT 0, seen_writes BIGINT, cut DATE, frozen DATE, inputs VARCHAR, rows_again BIGINT DEFAULT 0";
 
 const TIMES: [&str; 6] = ["first_change", "watermark", "waiting_from", "through", "resumes_at", "latest_at"];
 
 /// Gives it as JSON, or nothing if the table has no state.
 pub fn read(table: &Table) -> String {
     let times = TIMES.map(|column| format!("'{column}': strftime({column}, '%Y-%m-%dT%H:%M:%S.%f')"));
-    let others = ["lookups", "writes", "corrections", "seen_writes", "cut", "frozen"].map(|it| format!("'{it}': {it}"));
+    let others = ["lookups", "writes", "corrections", "seen_writes", "cut", "frozen", "inputs", "rows_again"].map(|it| format!("'{it}': {it}"));
     format!(
         "SELECT CAST(to_json({{'memory': CAST(memory AS JSON), {}, {}, 'has_open_rejects': \
          EXISTS (FROM {REJECTS} WHERE {own} AND status IN ('open', 'corrected'))}}) AS VARCHAR) FROM {TARGETS} WHERE {own}",
@@ -37,8 +39,24 @@ pub fn forget(table: &Table) -> String {
     )
 }
 
+/// For a warehouse that another program has written to: any table may differ from what its last step left.
+pub fn distrust() -> String {
+    format!("UPDATE {TARGETS} SET inputs = NULL, seen_writes = NULL")
+}
+
+/// A calendar is loaded for all time.
+fn through(flow: &Flow, bound: NaiveDateTime) -> String {
+    let is_calendar = flow.reads.iter().all(|read| matches!(read.location, Location::Calendar(_)));
+    format!("through = {}", if is_calendar { "NULL".to_owned() } else { time(bound) })
+}
+
+/// For a step that is passed over.
+pub fn move_on(target: &Target, flow: &Flow, bound: NaiveDateTime) -> String {
+    format!("UPDATE {TARGETS} SET {} WHERE {}", through(flow, bound), state::of(&target.table))
+}
+
 /// Only times that `chrono` reads back.
-fn within_reason(value: &str) -> String {
+pub(super) fn within_reason(value: &str) -> String {
     format!("{value} BETWEEN TIMESTAMP '0001-01-01' AND TIMESTAMP '9999-12-31'")
 }
 
@@ -61,12 +79,14 @@ impl Work<'_> {
             false => course.reread.is_some().to_string(),
         };
         let is_correction = format!("{repaired} OR ({wrote} AND {is_late})");
-        let is_calendar = self.flow.reads.iter().all(|read| matches!(read.location, Location::Calendar(_)));
+                let inputs = course.inputs.as_ref().filter(|_| self.slice.end.is_none());
+
         let mut values = vec![
             format!("stale_rows = stale_rows + {}", joined(writes[1..].iter().map(|it| state::count(*it)), " + ")),
             format!("writes = writes + CAST({wrote} OR {repaired} OR {} AS INTEGER)", load.strategy.has_members()),
             format!("corrections = corrections + CAST({is_correction} AS INTEGER)"),
-            format!("through = {}", if is_calendar { "NULL".to_owned() } else { time(self.through()) }),
+            through(self.flow, self.through()),
+            format!("inputs = {}", inputs.map_or("NULL".to_owned(), |inputs| Text(inputs).to_string())),
             format!("resumes_at = {}", self.slice.end.map_or("NULL".to_owned(), time)),
         ];
         if load.is_timed {
@@ -98,6 +118,20 @@ impl Work<'_> {
             signature = self.compiled.lookup_signature_until(self.flow, &latest_at);
         }
         let signature = signature.map(|query| format!(";\nUPDATE {TARGETS} SET lookups = ({query}) WHERE {own}"));
-        format!("UPDATE {TARGETS}\nSET {}\nWHERE {own}{}", values.join(",\n  "), signature.unwrap_or_default())
+                let again = inputs.map(|_| format!(";\nUPDATE {TARGETS} SET rows_again = {} WHERE {own}", self.rows_again()));
+        format!("UPDATE {TARGETS}\nSET {}\nWHERE {own}{}", values.join(",\n  "), joined(signature.into_iter().chain(again), ""))
     }
+
+    /// Over the load state as this step leaves it.
+    fn rows_again(&self) -> String {
+        match self.target.load.lookback {
+            _ if self.course.rebuild.is_some() => "0".to_owned(),
+            Some(lookback) => {
+                let since = format!("(SELECT try(watermark - INTERVAL {}) FROM {TARGETS} WHERE {})", Text(&lookback.to_string()), state::of(&self.target.table));
+                format!("(SELECT count(*) FROM {} WHERE ({CHANGED_ON} < {since}) IS NOT TRUE)", self.all_rows())
+            }
+            None => format!("(SELECT count(*) FROM {})", self.all_rows()),
+        }
+    }
+
 }

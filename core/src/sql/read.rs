@@ -231,11 +231,11 @@ pub(super) fn query(index: usize, read: &Read, observed: &Observed, mode: Mode) 
     };
     match (observed, mode) {
         (Observed::Declared, _) => return (format!("{} WHERE false", stand_in(&relation.fields)), relation),
-        (Observed::Sample, Mode::Lenient | Mode::Strict) => {
+        (Observed::Sample, Mode::Lenient | Mode::Strict | Mode::Straight) => {
             return (plain(|sampled| Name(sampled.column).to_string()), relation);
         }
         (_, Mode::Lenient) => return (plain(|conversion| conversion.lenient()), relation),
-        (_, Mode::Strict) => return (plain(|conversion| conversion.strict()), relation),
+        (_, Mode::Strict | Mode::Straight) => return (plain(|conversion| conversion.strict()), relation),
         (_, Mode::Careful) => {}
     }
     let place = origin_text(ORIGIN, &labels);

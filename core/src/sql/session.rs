@@ -32,6 +32,10 @@ pub fn settings(time_zone: &str, spill_folder: &str) -> String {
     )
 }
 
+pub fn limit_memory(bytes: u64) -> String {
+    format!("SET memory_limit = '{bytes} bytes'")
+}
+
 /// From here on every connection reaches these files and folders and no others, and the settings can't change.
 pub fn confine(files: &BTreeSet<String>, folders: &BTreeSet<String>) -> String {
     let list = |paths: &BTreeSet<String>| {

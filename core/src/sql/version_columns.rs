@@ -3,7 +3,7 @@
 use super::Kind;
 use super::defaults::OPEN_END;
 use super::quote::{Name, joined};
-use super::state::{self, TARGETS};
+
 use super::versions::{INSERTED_BY, IS_CLOSED_NOW, IS_REMOVED_NOW, UPDATED_BY};
 use super::work::{Work, live};
 use crate::flow::{ORDER, SEEN};
@@ -37,12 +37,8 @@ impl Work<'_> {
                     )
                 }
                 (Some(Role::SurrogateKey), ..) => {
-                    let last = format!(
-                        "greatest((SELECT last_key FROM {TARGETS} WHERE {}), (SELECT max({own}) FROM {}), 0)",
-                        state::of(&self.target.table),
-                        self.table()
-                    );
-                    format!(
+                                        let last = self.last_key(&own);
+format!(
                         "coalesce(this.owner, {last} + row_number() OVER (PARTITION BY this.owner IS NULL ORDER BY this.k, this.run))"
                     )
                 }

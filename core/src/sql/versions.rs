@@ -62,14 +62,8 @@ impl Work<'_> {
         self.target.datastore.columns.contains_key(SEEN)
     }
 
-    /// Without `changed_on`, a run that finds no change stores nothing. So the instants of such runs are kept, and a run
-    /// as of an earlier time takes it that the next of them saw again what was stored.
-    pub(super) fn keeps_instants(&self) -> bool {
-        self.has_seen() && !self.target.load.is_timed
-    }
-
     fn next_instant(&self) -> String {
-        match self.keeps_instants() {
+        match self.target.keeps_instants() {
             true => format!(
                 "(SELECT min(instant) FROM {INSTANTS} WHERE {} AND instant > {})",
                 state::of(&self.target.table),

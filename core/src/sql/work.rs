@@ -1,5 +1,7 @@
 //! A step's work table: filling it, and marking the rows that are rejected.
 
+use std::collections::BTreeSet;
+
 use super::fault;
 use super::quote::{self, Name, aliased, indented, joined, names, select};
 use super::requirement::{Breach, repeats, same_key, text_list};
@@ -10,8 +12,8 @@ use crate::project::{Role, SetOperator};
 
 pub(super) const WORK: &str = "temp.work";
 const REPEATED: &str = "temp.repeated";
-pub const TABLES: [&str; 10] =
-    ["work", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree", "defaults"];
+pub const TABLES: [&str; 11] =
+    ["work", "rewrites", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree", "defaults"];
 
 /// NULL for a good row. Else one of the marks below, or `FIRST_REQUIREMENT` plus the position of the one it broke.
 pub(super) const MARK: &str = "\"#sw mark\"";
@@ -134,8 +136,11 @@ impl<'a> Work<'a> {
         format!("CREATE OR REPLACE TEMP TABLE work AS\n{}", self.compiled.ctes.with(&[result], &query))
     }
 
+        /// Of the columns on which it is joined.
     pub fn analyze(&self) -> String {
-        format!("ANALYZE {WORK}")
+                let references = self.flow.requirements.iter().filter(|it| matches!(it.test, Test::Reference { .. }));
+        let joined: BTreeSet<_> = references.flat_map(|it| &it.columns).chain(self.key).collect();
+        if joined.is_empty() { format!("ANALYZE {WORK}") } else { format!("ANALYZE {WORK}({})", names(joined)) }
     }
 
     /// What tells a bad row from another with the same good values.

@@ -3,10 +3,10 @@
 use super::Kind;
 use super::quote::{Name, Text, joined, names};
 use super::requirement::all_given;
-use super::state;
+
 use super::work::{DISMISSED, MARK, WAITING, WORK, Work, live};
-use crate::flow::{Node, Parent, Test};
-use crate::plan::{Counter, Errand};
+use crate::flow::{Parent, Test};
+use crate::plan::Errand;
 use crate::project::Role;
 
 impl Work<'_> {
@@ -180,18 +180,6 @@ impl Work<'_> {
         )
     }
 
-    pub fn insert_straight(&self) -> String {
-        let (result, columns) = (&self.compiled.nodes[&Node::Result], names(self.mapped()));
-        let query = format!("SELECT {columns}\nFROM {}", self.compiled.ctes.name(result));
-        format!("INSERT INTO {} ({columns})\n{}", self.table(), self.compiled.ctes.with(&[result], &query))
-    }
-
-    /// A guard that follows the write.
-    pub fn has_emptied(&self) -> String {
-        let (deleted, inserted) = (state::has_counted(Counter::Deleted), state::has_counted(Counter::Inserted));
-        format!("SELECT 'the flow gives no rows' WHERE {deleted} AND NOT {inserted}")
-    }
-
     /// Whether an update can change any of these columns.
     pub fn updates_any(&self, columns: &[String]) -> bool {
         columns.iter().any(|column| !self.key.contains(column))
@@ -222,7 +210,7 @@ impl Work<'_> {
     }
 
     /// `None` if only the key is mapped.
-    fn updated(&self) -> Option<Vec<&String>> {
+        pub(super) fn updated(&self) -> Option<Vec<&String>> {
         let (unmapped, ordering) = (self.unmapped(), self.ordering());
         let columns = self
             .stored_columns()

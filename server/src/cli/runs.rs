@@ -170,6 +170,9 @@ pub fn step_text(step: &StepRun) -> String {
     if let Some(run) = step.committed_in.filter(|_| status.has_loaded()) {
         return format!("✓ {interface} was loaded by run {run}");
     }
+        if step.is_passed_over {
+        return format!("✓ {interface} is up to date: nothing has changed since it last loaded");
+    }
     let glyph = match status {
         Status::Succeeded => '✓',
         Status::Warned => '▲',

@@ -22,8 +22,9 @@ impl Engine {
         }
         let mut record = StepRun::default();
         let mut step = Step::new(&flow, &mut record);
-        let (observed, course) = step.read(&mut session, &files, Errand::Verify)?;
-        let stored = step.stored(&session)?;
+        let begun = session.begin_course(&flow, Errand::Verify)?;
+        let (observed, course) = step.read(&mut session, &files, begun)?;
+        let stored = session.stored_for(&flow)?;
         let compiled = step.stage(&mut session, &observed, &course, &stored)?;
         let work = step::work(&flow, &compiled, &course)?;
         step.execute_all(&session, &plan::checks_alone(&work, &stored))?;

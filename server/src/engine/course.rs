@@ -5,7 +5,6 @@ use starwright_core::flow::{Flow, Values};
 use starwright_core::plan::{self, Course, Errand, Progress, Statement, Survey};
 use starwright_core::project::Table;
 use starwright_core::sql::read::Observed;
-
 use starwright_core::sql::{Mode, progress};
 
 use super::Engine;
@@ -13,11 +12,13 @@ use super::session::{Access, Session, TextRows};
 use super::source::{Extent, Wanted};
 use super::step;
 use crate::error::{Context, Error, Result};
+use crate::files::folder::DataFile;
+use crate::files::mark::{digest, mark};
 
 impl Survey for Session {
     fn progress(&self, table: &Table) -> Result<Progress, String> {
         let read = || -> Result<Progress> {
-            let json = self.state_format()?.map(|_| self.list(&progress::read(table))).transpose()?;
+            let json = self.has_state.then(|| self.list(&progress::read(table))).transpose()?;
             let json = json.and_then(|mut rows| rows.pop());
             json.map_or(Ok(Progress::default()), |json| {
                 serde_json::from_str(&json).at(format_args!("the load state of {table}"))
@@ -32,9 +33,23 @@ impl Survey for Session {
 }
 
 impl Session {
-    pub fn course(&mut self, flow: &Flow, observed: &[Observed], errand: Errand) -> Result<Course> {
+        pub fn begin_course(&self, flow: &Flow, errand: Errand) -> Result<Course> {
+        Course::begin(flow, errand, self).map_err(Error::Failed)
+    }
+
+    pub fn set_course(&mut self, begun: Course, flow: &Flow, observed: &[Observed]) -> Result<Course> {
         let compiled = self.compile(Mode::Lenient, flow, observed);
-        Course::set(flow, &compiled, errand, &self.zone, self).map_err(Error::Failed)
+        begun.set(flow, &compiled, &self.zone, self).map_err(Error::Failed)
+    }
+
+    /// The value of [`Course::inputs`]. Another version of Starwright may load otherwise, so that is part of it.
+    pub fn inputs(&self, begun: &Course, flow: &Flow, files: &[Vec<DataFile>]) -> Result<Option<String>> {
+        let with_the_rest = |circumstances: String| {
+            let marks: Vec<String> = files.iter().map(|files| mark(files)).collect::<Option<_>>()?;
+            let flow = Flow { instant: Default::default(), ..flow.clone() };
+            Some(digest(format!("{} {} {circumstances} {marks:?} {flow:?}", env!("CARGO_PKG_VERSION"), self.zone)))
+        };
+        Ok(begun.circumstances(flow, self).map_err(Error::Failed)?.and_then(with_the_rest))
     }
 }
 
@@ -46,7 +61,7 @@ impl Engine {
             false => Ok(Observed::Declared),
         };
         let observed = flow.reads.iter().enumerate().map(observe).collect::<Result<Vec<_>>>()?;
-        let course = session.course(flow, &observed, Errand::Run)?;
+        let course = session.set_course(session.begin_course(flow, Errand::Run)?, flow, &observed)?;
         let compiled = session.compile(Mode::Lenient, flow, &observed);
         let last = self.history()?.last_steps()?.remove(&flow.body.name).map(|(_, step)| step);
         let failed = last.filter(|step| step.status == Status::Failed).and_then(|step| step.slicing?.current);
@@ -84,9 +99,11 @@ impl Engine {
             });
             let observed = observed.collect::<Result<Vec<_>>>()?;
             all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
-            let compiled = session.compile(Mode::Strict, flow, &observed);
+                        let stored = session.stored_for(flow)?;
+            let compiled = session.compile(plan::first_mode(flow, &course, &stored), flow, &observed);
+
             let work = step::work(flow, &compiled, &course)?;
-            all.extend(plan::step(&work, &observed, &session.stored(&work.target.table)?, run));
+            all.extend(plan::step(&work, &observed, &stored, run));
         }
         Ok((sentences, all))
     }

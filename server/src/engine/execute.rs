@@ -31,14 +31,14 @@ impl Step<'_> {
     }
 
     fn execute(&mut self, session: &Session, statement: &Statement) -> Result<()> {
+                let has_any = |counters: &[Counter]| counters.iter().any(|it| self.tally.get(*it) > 0);
         let left_out = match &statement.skip {
-            Some(Skip::Without(counter)) if self.tally.get(*counter) == 0 => return Ok(()),
-            Some(Skip::WithoutAny(counters)) if counters.iter().all(|it| self.tally.get(*it) == 0) => return Ok(()),
-            Some(Skip::Unless(counter)) if self.tally.get(*counter) > 0 => return Ok(()),
-            Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reason.clone()),
+            Some(Skip::WithoutAny(counters)) if !has_any(counters) => return Ok(()),
+            Some(Skip::UnlessAny(counters)) if has_any(counters) => return Ok(()),
+Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reason.clone()),
             Some(Skip::Because(query)) => session.list(query)?.pop(),
             Some(Skip::Always(reason)) => Some(reason.clone()),
-            Some(Skip::Without(_) | Skip::WithoutAny(_) | Skip::Unless(_)) | None => None,
+            Some(Skip::WithoutAny(_) | Skip::UnlessAny(_)) | None => None,
         };
         if left_out.is_some() {
             self.record.statements.push(Executed {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use duckdb::Connection;
 use tempfile::TempDir;
 
+use super::seal::Seal;
 use super::warehouse::Lock;
 use crate::error::Result;
 
@@ -43,7 +44,10 @@ pub struct Instance {
     /// Alive while a session may write.
     writer: Weak<()>,
     _spill: Option<TempDir>,
+        /// Only where it may write.
+    pub seal: Option<Seal>,
     pub lock: Option<Lock>,
+
 }
 
 /// A session's share of an instance.
@@ -64,11 +68,12 @@ impl Seat {
         reach: Reach,
         spill: Option<TempDir>,
         lock: Option<Lock>,
-        writes: bool,
+                seal: Option<Seal>,
+
     ) -> Self {
-        let seated = writes.then(Arc::default);
+        let seated = seal.is_some().then(Arc::default);
         let (writer, work) = (seated.as_ref().map(Arc::downgrade).unwrap_or_default(), Mutex::default());
-        let instance = Instance { connection: Mutex::new(connection), reach, work, writer, _spill: spill, lock };
+        let instance = Instance { connection: Mutex::new(connection), reach, work, writer, _spill: spill, seal, lock };
         Self { _writer: seated, instance: Arc::new(instance) }
     }
 

@@ -22,6 +22,7 @@ mod rejects;
 mod resume;
 mod reverse;
 mod run;
+mod seal;
 mod session;
 mod sheet;
 mod source;

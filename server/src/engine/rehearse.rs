@@ -1,7 +1,7 @@
 //! A rehearsal is an ordinary run on a copy of the warehouse, which also notes what each step changes.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use duckdb::Connection;
 use starwright_core::api::{Heading, Rehearsed, Rows};
@@ -39,10 +39,9 @@ impl Engine {
         let reader = Connection::open_in_memory()?;
         let attached = reader.execute_batch(&session::attach(&path.to_string_lossy(), true));
         attached.map_err(|error| self.warehouse.refusal(error.into()))?;
-        let log = |path: &Path| PathBuf::from(format!("{}.wal", path.display()));
-        if log(path).exists() {
-            fs::copy(log(path), log(copy)).at("a copy of the warehouse")?;
-        }
+                if self.warehouse.log().exists() {
+            fs::copy(self.warehouse.log(), Warehouse::new(copy.to_owned()).log()).at("a copy of the warehouse")?;
+}
         fs::copy(path, copy).map(drop).at("a copy of the warehouse")
     }
 }

@@ -31,7 +31,7 @@ impl Engine {
             Some(Heading { name: name.clone(), data_type: target.datastore.columns.get(name)?.data_type.clone() })
         };
         let mut found = Rejects { columns: columns.iter().filter_map(heading).collect(), ..Rejects::default() };
-        if session.state_format()?.is_some() {
+        if session.has_state {
             let group = |row: Vec<Option<String>>| {
                 let [Some(word), Some(constraint), Some(count)] = <[_; 3]>::try_from(row).ok()? else { return None };
                 Some(RejectGroup { status: status(&word)?, constraint, count: count.parse().ok()? })
@@ -45,11 +45,9 @@ impl Engine {
     /// Gives the number of rejects that changed.
     pub fn decide(&self, AskDecision { interface, selection, decision }: &AskDecision) -> Result<u64> {
         let ((target, columns), session) = (self.loaded_by(interface)?, self.open(Access::Write, [])?);
-        let chosen = match session.state_format()? {
-            Some(_) => {
+        let chosen = match session.has_state { true => {
                 list(&session, &target, &columns, selection, 0, selection.ids.as_ref().map_or(Some(2), |_| None))?
-            }
-            None => Vec::new(),
+            } false => Vec::new(),
         };
         let unknown = selection.ids.iter().flatten().find(|id| chosen.iter().all(|reject| reject.id != **id));
         let sql = match (decision, &chosen[..], unknown) {

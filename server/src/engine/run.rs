@@ -11,7 +11,7 @@ use starwright_core::flow::{Flow, Values};
 use starwright_core::order::Graph;
 use starwright_core::plan::Statement;
 use starwright_core::project::{Object, Plan, Strategy};
-use starwright_core::sql::state;
+use starwright_core::sql::{progress, state};
 
 use super::Engine;
 use super::cancel::{Cancel, POLL};
@@ -228,10 +228,15 @@ impl Engine {
     }
 
     pub(super) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
-        let session = self.open(Access::Write, files)?;
-        if session.state_format()?.is_none() {
+                let mut session = self.open(Access::Write, files)?;
+        if !std::mem::replace(&mut session.has_state, true) {
             session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
         }
+        if let Some(seal) = session.seat.instance.seal.as_ref().filter(|seal| !seal.is_whole()) {
+            session.execute(&progress::distrust())?;
+            seal.renew();
+        }
+
         Ok(session)
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use starwright_core::api::{Slicing, StepRun};
+use starwright_core::api::{Counts, Slicing, StepRun};
 use starwright_core::flow::Flow;
 use starwright_core::plan::{self, Counter, Course, Errand, Phase, Statement, Stored, Tally};
 use starwright_core::sql::read::Observed;
@@ -65,12 +65,20 @@ impl<'a> Step<'a> {
 
     /// `files` has those of each of the flow's reads.
     pub fn load(mut self, session: &mut Session, files: &[Vec<DataFile>], run: i64, errand: Errand) -> Result<()> {
-        let outcome = self.read(session, files, errand).and_then(|(observed, course)| {
-            let stored = self.stored(session)?;
+                let (stored, mut begun) = (session.stored_for(self.flow)?, session.begin_course(self.flow, errand)?);
+        begun.inputs = session.inputs(&begun, self.flow, files)?;
+        if let Some(plan) = begun.pass_over(self.flow, &stored, run) {
+            self.execute_all(session, &plan)?;
+            let rows = begun.before.rows_again;
+            self.record.counts = Counts { read: rows, unchanged: rows, slices: 1, ..Counts::default() };
+            self.record.is_passed_over = true;
+            return Ok(());
+        }
+        let outcome = self.read(session, files, begun).and_then(|(observed, course)| {
             if self.write_straight(session, &observed, &course, &stored, run)? {
                 return Ok(());
             }
-            let compiled = self.stage(session, &observed, &course, &stored)?;
+let compiled = self.stage(session, &observed, &course, &stored)?;
             self.write_slices(session, work(self.flow, &compiled, &course)?, stored, run)
         });
         for sql in plan::clean_up(self.flow) {
@@ -86,7 +94,7 @@ impl<'a> Step<'a> {
         &mut self,
         session: &mut Session,
         files: &[Vec<DataFile>],
-        errand: Errand,
+                begun: Course,
     ) -> Result<(Vec<Observed>, Course)> {
         let (flow, mut all) = (self.flow, Vec::new());
         for (index, (read, files)) in flow.reads.iter().zip(files).enumerate() {
@@ -107,18 +115,14 @@ impl<'a> Step<'a> {
         }
         let mut reads = flow.reads.iter().enumerate();
         let must_wait = reads.any(|(index, read)| database(read).is_some() && plan::is_surveyed(flow, index));
-        let early = (!must_wait).then(|| session.course(flow, &all, errand)).transpose()?;
-        let unset = Course { errand, ..Course::default() };
+        let early = (!must_wait).then(|| session.set_course(begun.clone(), flow, &all)).transpose()?;
+        let unset = Course { errand: begun.errand, ..Course::default() };
         for fetched in session.fetch(&Wanted::by_load(flow, early.as_ref().unwrap_or(&unset)), Extent::All)? {
             self.record.statements.push(fetched.executed());
             all[fetched.index] = fetched.observed;
         }
-        let course = early.map_or_else(|| session.course(flow, &all, errand), Ok)?;
+        let course = early.map_or_else(|| session.set_course(begun, flow, &all), Ok)?;
         Ok((all, course))
-    }
-
-    pub(super) fn stored(&self, session: &Session) -> Result<Stored> {
-        self.flow.target.as_ref().map_or_else(|| Ok(Stored::default()), |target| session.stored(&target.table))
     }
 
     /// Gives whether the rows are loaded. What went wrong otherwise, the usual way will find again and explain.
@@ -130,11 +134,11 @@ impl<'a> Step<'a> {
         stored: &Stored,
         run: i64,
     ) -> Result<bool> {
-        let compiled = session.compile(Mode::Strict, self.flow, observed);
-        let Some(plan) = plan::straight(&work(self.flow, &compiled, course)?, observed, stored, run) else {
-            return Ok(false);
-        };
-        zero(session, state::SHARED_COUNTS.into_iter())?;
+                let is_straight = plan::first_mode(self.flow, course, stored) == Mode::Straight;
+        let compiled = is_straight.then(|| session.compile(Mode::Straight, self.flow, observed));
+        let Some(Ok(work)) = compiled.as_ref().map(|compiled| work(self.flow, compiled, course)) else { return Ok(false) };
+        let plan = plan::step(&work, observed, stored, run);
+zero(session, state::SHARED_COUNTS.into_iter())?;
         let outcome = self.execute_all(session, &plan);
         if outcome.is_err() && self.phase <= Phase::Write {
             return Ok(false);

@@ -65,6 +65,11 @@ impl Warehouse {
         &self.path
     }
 
+        /// DuckDB's log of what has committed since its last checkpoint.
+    pub fn log(&self) -> PathBuf {
+        self.path.with_added_extension("wal")
+    }
+
     /// Holds the lock, the run history, and what DuckDB spills to disk.
     pub fn state_folder(&self) -> PathBuf {
         self.path.with_extension("starwright")

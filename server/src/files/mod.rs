@@ -7,6 +7,7 @@ pub mod folder;
 mod header;
 mod infer;
 mod json;
+pub mod mark;
 mod numbers;
 mod parameters;
 mod plain;

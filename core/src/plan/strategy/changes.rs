@@ -1,6 +1,6 @@
 //! What strategies share in putting the changes of a key in order, and in remembering deletions.
 
-use crate::plan::{Counter, Phase, Skip, Statement};
+use crate::plan::{Counter, Phase, Statement};
 use crate::sql::work::Work;
 
 pub fn superseding(phase: Phase, name: &str, sql: String) -> Statement {
@@ -11,7 +11,7 @@ pub fn superseding(phase: Phase, name: &str, sql: String) -> Statement {
 pub fn keep_the_latest(work: &Work) -> impl Iterator<Item = Statement> {
     let good = work.supersede_earlier().map(|sql| {
         superseding(Phase::Collect, "Set aside all but the latest change of each key", sql)
-            .skipping(Skip::Without(Counter::Repeated))
+            .given([Counter::Repeated])
     });
     bad_ones(work).into_iter().chain(good)
 }

@@ -2,7 +2,7 @@
 
 use super::{Writing, changes, missing};
 use crate::plan::{Counter, Phase, Statement};
-use crate::project::Missing;
+use crate::project::{Missing, Strategy};
 use crate::sql::work::Work;
 
 /// `is_spared` is a condition on a missing member that must not be deleted.
@@ -15,28 +15,40 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
     preparations.extend(
         replaced.map(|sql| changes::superseding(Phase::Collect, "Set aside those that later ones replace", sql)),
     );
-    let mut statements = Vec::from_iter(
+        let mut statements = Vec::from_iter(
         work.remove_deleted_members().map(|sql| count("Remove the deleted members", sql, Counter::Removed)),
     );
-    statements.extend([
-        versions(work, Phase::Write),
-        count("Count the new ones", work.count_new_versions(), Counter::Inserted),
-        count("Count the changed ones", work.count_changed_versions(), Counter::Updated),
-    ]);
-    let ends_members = work.target.load.deletes;
+    // Unless the rows may all be first versions, these run whatever is stored.
+    let load = &work.target.load;
+    let may_be_first = work.flow.takes_shortcuts
+        && (load.strategy == Strategy::Dimension && !load.deletes && work.course.before.memory.is_none());
+    let look = Statement::new(Phase::Check, "Look for stored members", work.any_member()).counting(Counter::Matched);
+    preparations.extend(may_be_first.then_some(look));
+    let counters = [Counter::Matched, Counter::Repeated];
+    let unless_first = |it: Statement| if may_be_first { it.given(counters) } else { it };
+    let first = count("Insert each member's first version", work.insert_first_versions(), Counter::Inserted);
+    statements.extend(may_be_first.then(|| first.unless(counters)));
+    statements.extend(
+        [
+            versions(work, Phase::Write),
+            count("Count the new ones", work.count_new_versions(), Counter::Inserted),
+            count("Count the changed ones", work.count_changed_versions(), Counter::Updated),
+        ]
+        .map(unless_first),
+    );
+let ends_members = work.target.load.deletes;
     statements
         .extend(ends_members.then(|| count("Count the deleted ones", work.count_removed_versions(), Counter::Removed)));
     statements.extend(changes::remember(work));
-    statements.extend(
-        work.count_outdated().map(|sql| count("Count the changes that later ones replace", sql, Counter::Outdated)),
-    );
-    statements.push(Statement::new(Phase::Write, "Write the rows that differ", work.write_versions()));
+        let outdated = |sql| count("Count the changes that later ones replace", sql, Counter::Outdated);
+    statements.extend(work.count_outdated().map(|sql| outdated(sql).given([Counter::Repeated])));
+    statements.push(unless_first(Statement::new(Phase::Write, "Write the rows that differ", work.write_versions())));
     statements.extend(work.remember_last_key().map(|sql| Statement::new(Phase::Write, "Remember the last key", sql)));
 
-    statements.extend(work.remember_instant().map(|sql| Statement::new(Phase::Write, "Remember the instant", sql)));
+    
     // Closing a version is part of working them out.
     if work.missing() == Missing::Close && is_versioned {
-        statements.push(count("Count the closed ones", work.count_closed_versions(), Counter::Deleted));
+        statements.push(unless_first(count("Count the closed ones", work.count_closed_versions(), Counter::Deleted)));
     } else {
         statements.extend(removal.write);
     }

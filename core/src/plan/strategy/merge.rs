@@ -2,8 +2,9 @@
 
 use super::changes::{self, superseding};
 use super::{Writing, missing, repairs};
-use crate::plan::{Counter, Phase, Skip, Statement};
+use crate::plan::{Counter, Phase, Statement};
 use crate::sql::index::Index;
+use crate::sql::rewrite::Rewrite;
 use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work) -> Writing {
@@ -11,7 +12,7 @@ pub fn writing(work: &Work) -> Writing {
     // Most slices of a backfill have new keys only, and then need no other join with the target.
     let moves = super::moves(work);
     let can_count = !work.repairs_a_key() && moves.is_empty();
-    let if_stored = |it: Statement| if can_count { it.skipping(Skip::Without(Counter::Matched)) } else { it };
+    let if_stored = |it: Statement| if can_count { it.given([Counter::Matched]) } else { it };
     let count = Statement::new(Phase::Check, "Look for stored keys", work.any_stored()).counting(Counter::Matched);
     preparations.extend(can_count.then_some(count));
     let older = |name: &str, sql: Option<String>| sql.map(|sql| superseding(Phase::Check, name, sql));
@@ -32,7 +33,21 @@ pub fn writing(work: &Work) -> Writing {
     preparations.extend(closing.map(|sql| Statement::new(Phase::Collect, "Mark the rows of deleted keys", sql)));
 
     let mut statements: Vec<_> = repairs(work).chain(moves).chain(write).chain(changes::remember(work)).collect();
-    let deleting = work.apply_deletions().map(|sql| Statement::write("Apply the deletions", sql, Counter::Removed));
+        let deleting = work.apply_deletions().map(|sql| Statement::write("Apply the deletions", sql, Counter::Removed));
+    let writes = if work.can_rewrite() { rewrite(work) } else { update(work, is_rewritten) };
+    statements.extend(deleting.into_iter().map(if_stored));
+    statements.extend(writes.into_iter().map(|it| if it.skip.is_some() { it } else { if_stored(it) }));
+statements.extend(can_count.then(|| insert(work, None).unless([Counter::Matched])));
+    statements.extend(super::repairs_of_carried(work));
+
+    Writing { outcome: Outcome { written: work.is_latest(), kept: Some(kept) }, preparations, statements }
+}
+
+fn insert(work: &Work, condition: Option<String>) -> Statement {
+    Statement::write("Insert the new rows", work.insert(condition), Counter::Inserted)
+}
+
+fn update(work: &Work, is_rewritten: bool) -> Vec<Statement> {
     let updating = match is_rewritten {
         true => work
             .delete_changed()
@@ -40,11 +55,18 @@ pub fn writing(work: &Work) -> Writing {
         false => work.update_changed().map(|sql| Statement::write("Update the changed rows", sql, Counter::Updated)),
     };
     let noting = work.update_order().map(|sql| Statement::new(Phase::Write, "Note the later time of the others", sql));
-    let insert = |condition| Statement::write("Insert the new rows", work.insert(condition), Counter::Inserted);
-    let writes = deleting.into_iter().chain(updating).chain(noting).chain([insert(work.is_not_stored())]);
-    statements.extend(writes.map(if_stored));
-    statements.extend(can_count.then(|| insert(None).skipping(Skip::Unless(Counter::Matched))));
-    statements.extend(super::repairs_of_carried(work));
-
-    Writing { outcome: Outcome { written: work.is_latest(), kept: Some(kept) }, preparations, statements }
+    updating.into_iter().chain(noting).chain([insert(work, work.is_not_stored())]).collect()
 }
+
+/// An update makes DuckDB store again every block that it touches, where a delete only marks rows.
+fn rewrite(work: &Work) -> Vec<Statement> {
+    let changes = [
+        Statement::write("Count the new ones", work.count_rewrites(Rewrite::New), Counter::Inserted),
+        Statement::write("Count the changed ones", work.count_rewrites(Rewrite::Changed), Counter::Updated),
+        Statement::new(Phase::Write, "Delete the stored rows that they replace", work.delete_rewritten()),
+        Statement::new(Phase::Write, "Insert them", work.insert_rewrites()),
+    ];
+    let find = Statement::write("Find the rows that are new or differ", work.find_rewrites(), Counter::Differing);
+    [find].into_iter().chain(changes.map(|it| it.given([Counter::Differing]))).collect()
+}
+

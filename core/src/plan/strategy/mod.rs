@@ -14,7 +14,7 @@ mod snapshot;
 pub use aggregate::trimming;
 pub use dimension::versions;
 
-use super::{Counter, Phase, Skip, Statement};
+use super::{Counter, Phase, Statement};
 use crate::project::Strategy;
 use crate::sql::work::{Outcome, Work};
 
@@ -36,7 +36,7 @@ fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
 /// A row that was kept from an earlier run has what its lookups found then.
 fn repairs_of_carried(work: &Work) -> impl Iterator<Item = Statement> {
     let repair = |sql| Statement::new(Phase::Write, "Look up again those from earlier runs", sql);
-    work.repairs(true).into_iter().map(move |sql| repair(sql).skipping(Skip::Without(Counter::Carried)))
+    work.repairs(true).into_iter().map(move |sql| repair(sql).given([Counter::Carried]))
 }
 
 /// Like repairs, they come before the write.

@@ -1,12 +1,12 @@
 //! Makes stored rows equal those of the work table where no key pairs them up: an aggregate's, or a log's in a reload.
 
-use crate::plan::{Counter, Effect, Phase, Skip, Statement};
+use crate::plan::{Counter, Effect, Phase, Statement};
 use crate::sql::multiset::Tallied;
 use crate::sql::work::Work;
 
 /// Gives what comes before the write, and the write.
 pub fn make_equal(work: &Work) -> (Vec<Statement>, Vec<Statement>) {
-    let if_stored = |statement: Statement| statement.skipping(Skip::Without(Counter::Matched));
+    let if_stored = |statement: Statement| statement.given([Counter::Matched]);
     let preparations = vec![
         Statement::new(Phase::Collect, "Look for stored rows", work.any_in_scope()).counting(Counter::Matched),
         if_stored(Statement::new(Phase::Collect, "Compare the rows with them", work.find_differences())),
@@ -22,5 +22,5 @@ pub fn make_equal(work: &Work) -> (Vec<Statement>, Vec<Statement>) {
         Statement::new(Phase::Write, "Write the rows that differ", work.write_differences()),
     ]);
     let all = Statement::write("Insert the rows", work.insert(None), Counter::Inserted);
-    (preparations, changes.map(if_stored).chain([all.skipping(Skip::Unless(Counter::Matched))]).collect())
+    (preparations, changes.map(if_stored).chain([all.unless([Counter::Matched])]).collect())
 }

@@ -1,0 +1,4 @@
+resource: nation.parquet
+columns:
+  n_nationkey: BIGINT
+  n_name: VARCHAR

@@ -1,0 +1,43 @@
+//! What tells that files are as they were.
+
+use std::fs::{self, Metadata};
+
+use sha2::{Digest, Sha256};
+
+use super::folder::DataFile;
+
+/// Files that have no more than this together are known by their bytes.
+const SMALL: u64 = 4 << 20;
+
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The same only for the same names and bytes. `None` if that can't be told.
+pub fn mark(files: &[DataFile]) -> Option<String> {
+    let found: Vec<Metadata> = files.iter().map(|file| fs::metadata(&file.path).ok()).collect::<Option<_>>()?;
+    let is_small = found.iter().map(Metadata::len).sum::<u64>() <= SMALL;
+    let one = |(file, found): (&DataFile, &Metadata)| {
+        let mark = if is_small { digest(fs::read(&file.path).ok()?) } else { stamp(found)? };
+        Some(format!("{:?} {mark};", file.name))
+    };
+    files.iter().zip(&found).map(one).collect()
+}
+
+/// The system sets a file's change time at each write, and no program can set it back. A write within the same tick of
+/// its clock wouldn't show, so a file that was only just written has no stamp.
+#[cfg(unix)]
+fn stamp(file: &Metadata) -> Option<String> {
+    use std::os::unix::fs::MetadataExt;
+    use std::time::{Duration, UNIX_EPOCH};
+
+    let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
+    let stamp = format!("{} {} {} {changed:?} {:?}", file.dev(), file.ino(), file.len(), file.modified().ok()?);
+    (UNIX_EPOCH + changed + tick).elapsed().ok().map(|_| stamp)
+}
+
+#[cfg(not(unix))]
+fn stamp(_: &Metadata) -> Option<String> {
+    None
+}
