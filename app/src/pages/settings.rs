@@ -52,7 +52,7 @@ pub fn view(designer: Designer) -> AnyView {
         });
         labelled(label, field.attr("placeholder", usual.to_string()))
     };
-        let memory = field("Memory limit", |it| it.memory_limit.clone().unwrap_or_default(), SettingsEdit::MemoryLimit);
+    let memory = field("Memory limit", |it| it.memory_limit.clone().unwrap_or_default(), SettingsEdit::MemoryLimit);
     let shortcuts = checkbox(
         "Take shortcuts, such as passing over a step whose sources haven't changed",
         move || app.store.with(|project| project.settings.shortcuts()),

@@ -36,6 +36,9 @@ pub fn last_status(app: App, interface: String) -> AnyView {
 
 /// The counts, or the error.
 pub fn step_outcome(step: &StepRun) -> AnyView {
+    if step.is_passed_over {
+        return view! { <span class="counts">"Up to date: nothing has changed since it last loaded"</span> }.into_any();
+    }
     let counts = step.counts;
     let usual = [
         (counts.read, "read"),

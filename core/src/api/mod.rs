@@ -8,6 +8,7 @@ mod quality;
 mod query;
 mod runs;
 mod source;
+mod statements;
 mod time;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ pub use quality::*;
 pub use query::*;
 pub use runs::*;
 pub use source::*;
+pub use statements::Executed;
 pub use time::*;
 
 use crate::diagnostic::Diagnostic;

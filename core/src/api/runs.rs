@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Rehearsed, Slicing};
+use super::{Delivery, Executed, Rehearsed, Slicing};
 use crate::diagnostic::Place;
 
 /// `POST /api/runs` checks the selection of the saved project, starts it, and gives the new [`Run`].
@@ -159,7 +159,7 @@ pub struct StepRun {
     /// The earlier run in which the step committed, if it was left out for that. Or this run, if it failed only afterwards.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub committed_in: Option<i64>,
-        /// Nothing that goes into it had changed, so it read nothing. Its counts are of the rows that it would have read.
+    /// Nothing that goes into it had changed, so it read nothing. Its counts are of the rows that it would have read.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_passed_over: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -198,19 +198,6 @@ pub struct Counts {
     /// Rows that an aggregate removed from its detail.
     pub trimmed: u64,
     pub slices: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Executed {
-    pub name: String,
-    pub sql: String,
-    /// Why it was left out, in which case it has no SQL.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub left_out: Option<String>,
-    /// The rows that it wrote or found, where it counts any.
-    pub rows: Option<u64>,
-    pub seconds: f64,
 }
 
 /// `9 read, 3 inserted, 6 unchanged`.

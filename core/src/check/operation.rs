@@ -61,7 +61,7 @@ pub(super) fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
     if !(1..=MAX_PARALLEL_STEPS).contains(&settings.parallel_steps()) {
         found.push(place.at("parallel_steps").error(format!("from 1 to {MAX_PARALLEL_STEPS} steps can run at once")));
     }
-        found.extend(settings.memory_limit().err().map(|why| place.at("memory_limit").error(why)));
+    found.extend(settings.memory_limit().err().map(|why| place.at("memory_limit").error(why)));
     let mut warehouses = vec![settings.warehouse().to_owned()];
     for (name, context) in &settings.contexts {
         let (place, warehouse) = (place.at("contexts").at(name), settings.warehouse_of(name));

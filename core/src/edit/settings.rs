@@ -16,7 +16,7 @@ pub enum SettingsEdit {
     AddVariable,
     Variable(String, VariableEdit),
     KeepRuns(String),
-        ParallelSteps(String),
+    ParallelSteps(String),
     MemoryLimit(String),
     Shortcuts(bool),
 
@@ -54,7 +54,7 @@ pub(super) fn apply(project: &mut Project, edit: SettingsEdit) -> Result<(), Ref
     match edit {
         SettingsEdit::KeepRuns(text) => settings.keep_runs = count(text)?,
         SettingsEdit::ParallelSteps(text) => settings.parallel_steps = count(text)?,
-                SettingsEdit::MemoryLimit(text) => settings.memory_limit = given(text),
+        SettingsEdit::MemoryLimit(text) => settings.memory_limit = given(text),
         SettingsEdit::Shortcuts(are_on) => settings.shortcuts = (!are_on).then_some(false),
         SettingsEdit::AddContext(name) => {
             crate::project::check_name(&name)?;

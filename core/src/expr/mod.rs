@@ -22,10 +22,9 @@ pub struct Expression {
     pub references: Vec<Reference>,
     pub variables: Vec<Word>,
     pub has_aggregate: bool,
-        pub has_window: bool,
+    pub has_window: bool,
     /// Whether it can give another value for the same row, as by asking for the time.
     pub varies: bool,
-
 }
 
 /// All else follows from the text. Comparing trees would put code for every kind of SQL statement into the designer.
@@ -80,7 +79,7 @@ impl Expression {
         matches!(&*self.tree, Expr::Value(value) if value.value == Value::Null)
     }
 
-        /// Whether it only adds, subtracts, multiplies and sums columns and plain numbers.
+    /// Whether it only adds, subtracts, multiplies and sums columns and plain numbers.
     pub(crate) fn is_plain_arithmetic(&self) -> bool {
         fn check(expr: &mut Expr) -> Result<(), ()> {
             let is_plain = match &*expr {

@@ -17,9 +17,8 @@ pub fn scan(mut tree: Expr, source: &Source, quoted: Vec<Span>) -> Result<Expres
         references: Vec::new(),
         variables: Vec::new(),
         has_aggregate: false,
-                has_window: false,
+        has_window: false,
         varies: false,
-
     };
     let mut scanner = Scanner { source, quoted, parameters: Vec::new(), found };
     scanner.visit(&mut tree, 0)?;
@@ -43,7 +42,7 @@ impl Scanner<'_> {
             return Err(self.source.too_deep());
         }
         if let Some(slot) = self.slot(expr)? {
-                        self.found.varies |= matches!(slot, Slot::Clock(_));
+            self.found.varies |= matches!(slot, Slot::Clock(_));
             *expr = slot.into_expr();
             return Ok(());
         }
@@ -141,7 +140,7 @@ impl Scanner<'_> {
                 name.value
             ));
         }
-                self.found.varies |= functions::varies(&name.value);
+        self.found.varies |= functions::varies(&name.value);
         match (&function.args, &function.over) {
             (FunctionArguments::Subquery(_), _) => return Err(self.source.subquery(name.span)),
             (_, Some(WindowType::NamedWindow(_))) => return refuse("write the window out, as in OVER (…)".to_owned()),

@@ -9,6 +9,7 @@ use super::{Body, Bound, Level, Origin, Periods, Scope, Target, dataset_place};
 use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::project::{Datastore, DatastoreRef, Interface, Period, Project, Role, Rule, Strategy, Table};
+use crate::sql::Kind;
 
 /// The table that an aggregate sums.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +24,16 @@ pub struct Detail {
     pub is_by_period: bool,
     /// Every aggregate of the table, this one too.
     pub aggregates: Vec<Sibling>,
+}
+
+impl Detail {
+    /// The one column from which the date follows, if it is a whole number or a time.
+    pub fn dating_column(&self) -> Option<(&String, Kind)> {
+        let columns = &self.date.as_ref()?.columns;
+        let first = columns.first().filter(|first| columns.iter().all(|used| used.column == first.column))?;
+        let kind = self.datastore.columns.get(&first.column)?.data_type.kind();
+        (kind.is_time() || matches!(kind, Kind::Integer { .. })).then_some((&first.column, kind))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

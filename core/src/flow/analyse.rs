@@ -77,7 +77,8 @@ pub(super) struct Analyser<'a> {
 impl<'a> Analyser<'a> {
     fn new(project: &'a Project, values: &'a Values) -> Self {
         let takes_shortcuts = project.settings.shortcuts();
-        let flow = Flow { instant: values.instant, takes_shortcuts, uses: [Object::Settings].into(), ..Flow::default() };
+        let flow =
+            Flow { instant: values.instant, takes_shortcuts, uses: [Object::Settings].into(), ..Flow::default() };
         Self { project, values, flow, open: Vec::new(), used: BTreeSet::new() }
     }
 
@@ -296,7 +297,7 @@ impl<'a> Analyser<'a> {
         let variables: Vec<_> = expression.variables.iter().map(|word| self.variable(word, &place)).collect();
         let (columns, variables) =
             (columns.into_iter().collect::<Option<_>>()?, variables.into_iter().collect::<Option<_>>()?);
-                self.flow.varies |= expression.varies;
+        self.flow.varies |= expression.varies;
         Some(Bound { place, text: text.to_owned(), expression, columns, variables })
     }
 

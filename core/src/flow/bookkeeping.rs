@@ -77,7 +77,7 @@ impl Target {
         self.load.strategy == Strategy::Snapshot || (self.load.strategy == Strategy::Merge && self.load.is_timed)
     }
 
-        /// Without `changed_on`, a run that finds no change of a member stores nothing. So the instants of such runs are
+    /// Without `changed_on`, a run that finds no change of a member stores nothing. So the instants of such runs are
     /// kept, and a run as of an earlier time takes it that the next of them saw again what was stored.
     pub fn keeps_instants(&self) -> bool {
         self.datastore.columns.contains_key(SEEN) && !self.load.is_timed

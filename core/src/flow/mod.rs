@@ -59,7 +59,7 @@ pub struct Flow {
     pub requirements: Vec<Requirement>,
     pub variables: Vec<Variable>,
     pub instant: DateTime<FixedOffset>,
-        /// Whether any of its expressions [varies](Expression::varies).
+    /// Whether any of its expressions [varies](Expression::varies).
     pub varies: bool,
     pub takes_shortcuts: bool,
     /// The objects that the flow was made from. An error in one of them stops its run.

@@ -86,9 +86,7 @@ pub fn rows(work: &Work, writing: &Writing, stored: &Stored, run: i64) -> Vec<St
         false => collect,
     });
     plan.push(
-        Statement::new(Phase::Collect, "Count them", work.count_by_constraint())
-            .with(Effect::Breakdown)
-            .given(any),
+        Statement::new(Phase::Collect, "Count them", work.count_by_constraint()).with(Effect::Breakdown).given(any),
     );
     let fresh = Statement::new(Phase::Collect, "Count those that the source gave", work.count_fresh_rejects());
     plan.push(fresh.counting(Counter::Refused).given(any));

@@ -55,7 +55,7 @@ pub struct Course {
     pub rebuild: Option<Rebuild>,
     pub before: Progress,
     /// What the step will leave in `before`'s place.
-        pub memory: Memory,
+    pub memory: Memory,
     /// A digest of all that goes into the step, where that can be told.
     pub inputs: Option<String>,
 }
@@ -81,7 +81,7 @@ fn target_of(flow: &Flow) -> Result<&Target, String> {
 }
 
 impl Course {
-        /// As far as it follows from the load state alone.
+    /// As far as it follows from the load state alone.
     pub fn begin(flow: &Flow, errand: Errand, survey: &dyn Survey) -> Result<Self, String> {
         let target = target_of(flow)?;
         let (load, before) = (&target.load, survey.progress(&target.table)?);
@@ -93,10 +93,16 @@ impl Course {
     }
 
     /// Completes one that was begun. `compiled` is lenient, and `zone` is the project's.
-    pub fn set(self, flow: &Flow, compiled: &Compiled, zone: &impl TimeZone, survey: &dyn Survey) -> Result<Self, String> {
+    pub fn set(
+        self,
+        flow: &Flow,
+        compiled: &Compiled,
+        zone: &impl TimeZone,
+        survey: &dyn Survey,
+    ) -> Result<Self, String> {
         let (target, errand, mut course) = (target_of(flow)?, self.errand, self);
         let (load, corrected) = (&target.load, course.note_sources(flow, survey)?);
-if let Some(earlier) = &course.before.memory {
+        if let Some(earlier) = &course.before.memory {
             let have_lookups_changed = || match compiled.lookup_signature(flow, course.before.latest_at) {
                 Some(query) => survey.value(&query).map(|signature| signature != course.before.lookups),
                 None => Ok(false),

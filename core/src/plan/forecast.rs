@@ -114,7 +114,7 @@ fn periods(work: &Work, failed: Option<NaiveDate>) -> Vec<PeriodState> {
     let Some(period) = load.slice.or(load.grain) else { return Vec::new() };
     let (before, rebuild) = (&course.before, course.rebuild.as_ref());
     let frozen = rebuild.and_then(|rebuild| rebuild.frozen);
-    let summed = course.memory.periods.iter().filter_map(|(day, _)| *day);
+    let summed = course.memory.periods.iter().filter_map(|it| it.day);
     let known = load.from.or(before.first_change).map(|time| time.date()).into_iter().chain(summed).chain(failed);
     let first = known.chain(before.first_change.map(|time| time.date()).filter(|_| rebuild.is_some())).min();
     let state = |start: NaiveDate| {

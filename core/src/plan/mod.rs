@@ -24,7 +24,7 @@ use crate::sql::{self, Mode, state};
 pub use course::{Course, Errand, Reread, Slice, Survey, is_surveyed};
 pub use forecast::forecast;
 pub use migrate::{Shape, migrate, shapes};
-pub use progress::{Memory, Progress};
+pub use progress::{Memory, Progress, Signed};
 pub use rebuild::Rebuild;
 pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
 use straight::{can_go_straight, straight};
@@ -36,13 +36,21 @@ pub struct Stored {
     pub columns: Vec<Heading>,
     /// Those that Starwright made, and whether there are any at all.
     pub indexes: Vec<Index>,
-        pub is_indexed: bool,
-    pub has_rows: bool,
+    pub is_indexed: bool,
 
     pub has_state: bool,
     pub has_rejects: bool,
     /// Rejects that the user has corrected or dismissed.
     pub has_decisions: bool,
+}
+
+/// For the log, as is [`committing`].
+pub fn setting_course() -> Statement {
+    Statement::new(Phase::Seed, "Work out what to read", String::new())
+}
+
+pub fn committing() -> Statement {
+    Statement::new(Phase::Write, "Commit", sql::session::COMMIT.to_owned())
 }
 
 /// Reads text files. It comes before the rest is planned, because how they spell their values is seen on the way.
@@ -80,8 +88,8 @@ pub fn stage(work: &Work, observed: &[Observed], stored: &Stored) -> Vec<Stateme
 }
 
 /// How a step's flow is compiled for its first try.
-pub fn first_mode(flow: &Flow, course: &Course, stored: &Stored) -> Mode {
-    if can_go_straight(flow, course, stored) { Mode::Straight } else { Mode::Strict }
+pub fn first_mode(flow: &Flow, course: &Course, stored: &Stored, survey: &dyn Survey) -> Result<Mode, String> {
+    Ok(if can_go_straight(flow, course, stored, survey)? { Mode::Straight } else { Mode::Strict })
 }
 
 /// A whole step in one piece.
@@ -132,8 +140,7 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
     }
     plan.extend(open_indexes(table, stored, Phase::Write));
     plan.extend(writing.statements);
-    let if_any =
-        |save: Statement| if stored.has_rejects { save } else { save.given([Counter::Collected]) };
+    let if_any = |save: Statement| if stored.has_rejects { save } else { save.given([Counter::Collected]) };
     plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(run))));
     plan.extend(conclusion(work, stored, run));
     plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure(run))));
@@ -147,8 +154,11 @@ fn open_indexes(table: &Table, stored: &Stored, phase: Phase) -> Option<Statemen
 
 /// Notes that the whole step has committed.
 fn record(target: &Target, flow: &Flow, run: i64) -> impl Iterator<Item = Statement> {
-    let instant = state::note_instant(target, flow).map(|sql| Statement::new(Phase::Write, "Remember the instant", sql));
-    [Statement::new(Phase::Write, "Record the step", state::record(&target.table, flow, run))].into_iter().chain(instant)
+    let instant =
+        state::note_instant(target, flow).map(|sql| Statement::new(Phase::Write, "Remember the instant", sql));
+    [Statement::new(Phase::Write, "Record the step", state::record(&target.table, flow, run))]
+        .into_iter()
+        .chain(instant)
 }
 
 /// An index is quicker to build over loaded rows than to keep up while they load, so the last slice builds it.
@@ -162,8 +172,11 @@ fn conclusion(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
     let (table, flow, is_last, mut plan) = (&work.target.table, work.flow, work.slice.end.is_none(), Vec::new());
     plan.extend(record(work.target, flow, run).filter(|_| is_last));
     plan.push(Statement::new(Phase::Write, "Remember how far it got", work.remember_progress(stored.has_rejects)));
-        let is_sampled = flow.takes_shortcuts && work.target.load.analyze && work.course.before.memory.is_none();
-    plan.extend(is_sampled.then(|| Statement::new(Phase::Write, "Keep DuckDB's sample of a large table", state::trust_sample(table))));
+    let is_sampled = flow.takes_shortcuts && work.target.load.analyze && work.course.before.memory.is_none();
+    plan.extend(
+        is_sampled
+            .then(|| Statement::new(Phase::Write, "Keep DuckDB's sample of a large table", state::trust_sample(table))),
+    );
     plan.extend(strategy::trimming(work));
 
     plan.extend(pending_indexes(work, stored).iter().map(|index| {

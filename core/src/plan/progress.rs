@@ -32,11 +32,10 @@ pub struct Progress {
     /// The day before which the table was trimmed, and that before which an aggregate's detail was.
     pub cut: Option<NaiveDate>,
     pub frozen: Option<NaiveDate>,
-        pub has_open_rejects: bool,
+    pub has_open_rejects: bool,
     /// The [`Course::inputs`](super::Course::inputs) of the last step, and how many rows it would read if it ran again.
     pub inputs: Option<String>,
     pub rows_again: u64,
-
 }
 
 /// What a step was planned from.
@@ -49,7 +48,17 @@ pub struct Memory {
     pub grain: Option<Period>,
     /// The `corrections` of each table that is a source.
     pub sources: BTreeMap<String, i64>,
-    /// For an aggregate: a signature of its detail's rows in each period, and one of all else that it reads.
-    pub periods: Vec<(Option<NaiveDate>, String)>,
+    /// For an aggregate: its detail's periods, and a signature of all else that it reads.
+    pub periods: Vec<Signed>,
     pub others: String,
+}
+
+/// The rows of an aggregate's detail in one period.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Signed {
+    /// The period's first day. `None` for the rows that have no date.
+    pub day: Option<NaiveDate>,
+    pub signature: String,
+    /// What their [dating column](crate::flow::Detail::dating_column) lies between.
+    pub range: Option<(String, String)>,
 }

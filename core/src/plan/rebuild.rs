@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::NaiveDate;
 
 use super::course::{Course, Survey};
+use super::progress::Signed;
 use crate::flow::{Detail, Flow, Periods, Sibling, Target};
 use crate::project::Period;
 use crate::sql::Compiled;
@@ -47,9 +48,13 @@ impl Course {
         self.memory.periods = match earlier {
             Some(earlier) if is_untouched => earlier.periods.clone(),
             _ => {
-                let signature = |row: Vec<Option<String>>| match <[_; 2]>::try_from(row) {
-                    Ok([day, Some(signature)]) => Some((day.and_then(|day| day.parse().ok()), signature)),
-                    _ => None,
+                let signature = |row: Vec<Option<String>>| {
+                    let [day, signature, least, largest] = row.try_into().ok()?;
+                    Some(Signed {
+                        day: day.and_then(|day| day.parse().ok()),
+                        signature: signature?,
+                        range: least.zip(largest),
+                    })
                 };
                 survey.rows(&compiled.period_signatures(detail, grain))?.into_iter().filter_map(signature).collect()
             }
@@ -65,7 +70,7 @@ impl Course {
             // An outer join gives rows without a date, which depend on all the others.
             periods.extend((!periods.is_empty() && flow.branches().any(|it| !it.joins.is_empty())).then_some(None));
             let first = target.load.refresh.map_or(today, |refresh| refresh.start(today));
-            let held = self.memory.periods.iter().filter_map(|(day, _)| *day).min().map_or(today, |day| day.min(today));
+            let held = self.memory.periods.iter().filter_map(|it| it.day).min().map_or(today, |day| day.min(today));
             periods.extend(grain.between(first.max(held), today).map(Some));
             Some(periods.into_iter().filter(|day| day.is_none() || *day >= frozen).collect())
         });
@@ -74,10 +79,9 @@ impl Course {
     }
 }
 
-type Signatures = [(Option<NaiveDate>, String)];
-
-fn touched(earlier: &Signatures, now: &Signatures) -> BTreeSet<Option<NaiveDate>> {
-    let [earlier, now] = [earlier, now].map(|all| all.iter().map(|(day, it)| (*day, it)).collect::<BTreeMap<_, _>>());
+fn touched(earlier: &[Signed], now: &[Signed]) -> BTreeSet<Option<NaiveDate>> {
+    let [earlier, now] =
+        [earlier, now].map(|all| all.iter().map(|it| (it.day, &it.signature)).collect::<BTreeMap<_, _>>());
     earlier.keys().chain(now.keys()).filter(|day| earlier.get(day) != now.get(day)).copied().collect()
 }
 

@@ -56,7 +56,7 @@ pub enum Effect {
     None,
     /// Makes a table, which the engine then fills from the text files of this read.
     Fill(usize),
-        /// A row means that the step can't go this way, which ends the phase as a failure would.
+    /// A row means that the step can't go this way, which ends the phase as a failure would.
     Probe,
     /// Gives a number, or changes that many rows.
     Count(Counter),
@@ -74,9 +74,9 @@ pub enum Effect {
 #[serde(rename_all = "snake_case")]
 pub enum Skip {
     /// It would have nothing to do.
-        WithoutAny(Vec<Counter>),
+    WithoutAny(Vec<Counter>),
     /// Another statement has done its work.
-        UnlessAny(Vec<Counter>),
+    UnlessAny(Vec<Counter>),
 
     /// For the reason given, which the log shows.
     With(Counter, String),
@@ -105,7 +105,7 @@ pub enum Counter {
     Expired,
     /// Above 0 if any row has a stored one to be compared with.
     Matched,
-        /// Rows that a merge must write.
+    /// Rows that a merge must write.
     Differing,
     /// Rows that changed the table, where one can change several of its rows.
     Effective,
@@ -209,7 +209,7 @@ impl Statement {
         Self { skip: Some(skip), ..self }
     }
 
-        /// It runs only if one of these has counted any.
+    /// It runs only if one of these has counted any.
     pub(super) fn given<const N: usize>(self, counters: [Counter; N]) -> Self {
         self.skipping(Skip::WithoutAny(counters.into()))
     }
@@ -229,7 +229,7 @@ impl Statement {
     fn notes(&self) -> impl Iterator<Item = &str> {
         let effect = match (&self.effect, self.phase) {
             (Effect::Fill(_), _) => Some("Starwright appends the rows of its files as text"),
-                        (Effect::Probe, _) => Some("if there is one, the step starts again in a way that traces bad rows"),
+            (Effect::Probe, _) => Some("if there is one, the step starts again in a way that traces bad rows"),
             (Effect::Guard | Effect::Protect(_), _) => Some("any row fails the step"),
             (_, Phase::Settle) => Some("repeated until it rejects no row"),
             (_, Phase::Salvage) => Some("only if the step fails"),

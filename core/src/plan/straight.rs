@@ -2,34 +2,38 @@
 
 use std::collections::BTreeSet;
 
-use super::{Counter, Course, Effect, Errand, Phase, Skip, Statement, Stored};
-use crate::flow::{Flow, Test};
+use super::{Counter, Course, Effect, Errand, Phase, Skip, Statement, Stored, Survey};
+use crate::flow::{Flow, Requirement, Test};
 use crate::project::Strategy;
 use crate::sql::read::Observed;
 use crate::sql::work::Work;
-use crate::sql::ledger;
+use crate::sql::{ledger, state};
 
-pub fn can_go_straight(flow: &Flow, course: &Course, stored: &Stored) -> bool {
-    let Some(target) = flow.target.as_ref().filter(|_| flow.takes_shortcuts) else { return false };
+pub fn can_go_straight(flow: &Flow, course: &Course, stored: &Stored, survey: &dyn Survey) -> Result<bool, String> {
+    let Some(target) = flow.target.as_ref().filter(|_| flow.takes_shortcuts) else { return Ok(false) };
     let load = &target.load;
-    let meets_no_rows = match load.strategy {
-        Strategy::Replace => true,
-        Strategy::Append if target.key.is_none() && !flow.requirements.iter().any(|it| it.depends_on_other_rows()) => true,
-        Strategy::Append | Strategy::Merge | Strategy::Aggregate => !stored.has_rows,
-        Strategy::Dimension | Strategy::Hierarchy | Strategy::Snapshot => false,
-    };
     let is_one_piece = course.errand == Errand::Run && course.since.is_none() && load.slice.is_none();
     // The times of its changes are read back from the target.
     let has_its_times = !load.is_timed || target.stores_order();
     let has_a_past = stored.has_rejects || course.before.cut.is_some() || ledger::shape(target).is_some();
-    meets_no_rows && is_one_piece && has_its_times && !has_a_past
+    let compares_rows = target.key.is_some() || flow.requirements.iter().any(Requirement::depends_on_other_rows);
+    Ok(match load.strategy {
+        _ if !is_one_piece || !has_its_times || has_a_past => false,
+        Strategy::Dimension | Strategy::Hierarchy | Strategy::Snapshot => false,
+        Strategy::Replace => true,
+        Strategy::Append if !compares_rows => true,
+        Strategy::Append | Strategy::Merge | Strategy::Aggregate => {
+            stored.columns.is_empty() || survey.value(&state::if_empty(&target.table, "empty"))?.is_some()
+        }
+    })
 }
 
 /// For a flow compiled in [`Mode::Straight`](crate::sql::Mode::Straight). If this fails before it commits, as on a bad
 /// row, the step takes the usual way.
 pub fn straight(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Vec<Statement> {
     let (target, load) = (work.target, &work.target.load);
-    let (replaces, write) = (load.strategy == Strategy::Replace, |name: &str, sql| Statement::new(Phase::Write, name, sql));
+    let (replaces, write) =
+        (load.strategy == Strategy::Replace, |name: &str, sql| Statement::new(Phase::Write, name, sql));
     let mut plan = super::before_reading(work, observed);
     plan.extend(super::open_indexes(&target.table, stored, Phase::Write));
     plan.extend(replaces.then(|| Statement::write("Delete the stored rows", work.delete_all(), Counter::Deleted)));
@@ -56,6 +60,9 @@ fn checks(work: &Work, stored: &Stored) -> Vec<Statement> {
     let indexes = super::pending_indexes(work, stored);
     let keys = work.target.key.iter().chain(unique).map(|it| &it.columns);
     let keys: BTreeSet<_> = keys.chain(indexes.iter().filter(|it| it.is_unique).map(|it| &it.columns)).collect();
-    let repeats = keys.into_iter().map(|key| probe(format!("Look for a repeat of {}", key.join(", ")), work.any_repeat(key)));
-    repeats.chain(others.iter().map(|it| probe(format!("Look for a breach of {}", it.name), work.any_breach(it)))).collect()
+    let repeats =
+        keys.into_iter().map(|key| probe(format!("Look for a repeat of {}", key.join(", ")), work.any_repeat(key)));
+    repeats
+        .chain(others.iter().map(|it| probe(format!("Look for a breach of {}", it.name), work.any_breach(it))))
+        .collect()
 }

@@ -19,11 +19,18 @@ impl Course {
             Strategy::Dimension => load.missing == Missing::Close && target.datastore.validity().is_some(),
             _ => target.detail.iter().flat_map(|it| &it.aggregates).any(|it| it.keep.is_some() || it.grain.is_none()),
         };
-        let is_watched = |read: &Read| matches!(read.location, Location::Files(_) | Location::Schema(_) | Location::Calendar(_));
-        if !flow.takes_shortcuts || self.errand != Errand::Run || flow.varies || goes_by_the_clock || !flow.reads.iter().all(is_watched) {
+        let is_watched =
+            |read: &Read| matches!(read.location, Location::Files(_) | Location::Schema(_) | Location::Calendar(_));
+        if !flow.takes_shortcuts
+            || self.errand != Errand::Run
+            || flow.varies
+            || goes_by_the_clock
+            || !flow.reads.iter().all(is_watched)
+        {
             return Ok(None);
         }
-        let period = load.grain.filter(|_| load.strategy == Strategy::Snapshot).map(|grain| grain.start(self.bound.date()));
+        let period =
+            load.grain.filter(|_| load.strategy == Strategy::Snapshot).map(|grain| grain.start(self.bound.date()));
         let mut text = format!("{period:?} {:?}", self.before.cut);
         let parents = flow.requirements.iter().filter_map(|requirement| match &requirement.test {
             Test::Reference { parent: Parent::Table(table), .. } => Some(table.clone()),
@@ -48,7 +55,8 @@ impl Course {
         let is_indexed = Index::of(&target.datastore).iter().all(|index| stored.indexes.contains(index));
         let reason = "its sources and its logic are as they were when it last loaded".to_owned();
         let load = Statement::new(Phase::Read, "Read the sources", String::new()).skipping(Skip::Always(reason));
-        let through = Statement::new(Phase::Write, "Remember how far it got", progress::move_on(target, flow, self.bound));
+        let through =
+            Statement::new(Phase::Write, "Remember how far it got", progress::move_on(target, flow, self.bound));
         (is_same && is_complete && is_indexed)
             .then(|| [load].into_iter().chain(super::record(target, flow, run)).chain([through]).collect())
     }

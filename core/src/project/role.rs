@@ -45,7 +45,7 @@ impl Role {
     /// The types that suit the role, if this one doesn't.
     pub fn wants(self, data_type: &DataType) -> Option<&'static str> {
         let kind = data_type.kind();
-        let is_time = matches!(kind, Kind::Date | Kind::Timestamp | Kind::TimestampWithZone);
+        let is_time = kind.is_time();
         let is_whole = data_type.exact().is_some_and(|(_, scale)| scale == 0);
         let (suits, wanted) = match self {
             Self::NaturalKey | Self::Parent | Self::Ancestor => return None,

@@ -12,7 +12,6 @@ pub const FORMAT: u32 = 1;
 const MIB: f64 = 1024.0 * 1024.0;
 const LEAST_MEMORY: f64 = 100e6;
 
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -28,7 +27,7 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_runs: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
-        pub parallel_steps: Option<u32>,
+    pub parallel_steps: Option<u32>,
     /// What DuckDB may hold in memory before it spills to disk, such as `1 GB`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory_limit: Option<String>,
@@ -56,12 +55,13 @@ impl Settings {
         self.parallel_steps.unwrap_or(4)
     }
 
-        /// In bytes.
+    /// In bytes.
     pub fn memory_limit(&self) -> Result<Option<u64>, String> {
         let units = [("mb", 1e6), ("gb", 1e9), ("tb", 1e12), ("mib", MIB), ("gib", MIB * 1024.0), ("tib", MIB * MIB)];
         let bytes = |text: &String| {
             let lower = text.to_lowercase();
-            let size = |(unit, bytes): &(&str, f64)| Some(lower.strip_suffix(unit)?.trim().parse::<f64>().ok()? * bytes);
+            let size =
+                |(unit, bytes): &(&str, f64)| Some(lower.strip_suffix(unit)?.trim().parse::<f64>().ok()? * bytes);
             match units.iter().find_map(size).filter(|bytes| *bytes < 1e18) {
                 Some(bytes) if bytes >= LEAST_MEMORY => Ok(bytes as u64),
                 Some(_) => Err(format!("a load needs at least {} MB", LEAST_MEMORY / 1e6)),
@@ -89,7 +89,7 @@ impl Default for Settings {
             warehouse: None,
             time_zone: None,
             keep_runs: None,
-                        parallel_steps: None,
+            parallel_steps: None,
             memory_limit: None,
             shortcuts: None,
 

@@ -28,7 +28,7 @@ pub(super) enum Want {
     /// An exact number with this many places.
     Stored { places: u8 },
     /// One side of a comparison.
-        Compared,
+    Compared,
     /// An exact number, from arithmetic that may overflow.
     Narrow,
 }
@@ -84,7 +84,7 @@ fn power_of_ten(exponent: u8) -> String {
 
 impl Printer<'_> {
     pub(super) fn exactly(&mut self, expr: &Expr, want: Want) -> Result<Term, Stop> {
-                match expr {
+        match expr {
             _ if want == Want::Narrow => {
                 let children = self.children(expr, |_| want)?;
                 self.assembled(expr, &children)
@@ -132,7 +132,9 @@ impl Printer<'_> {
                 let places = list.args.get(1).map_or(Some(0), |places| places.to_string().parse::<u8>().ok());
                 match (places.filter(|places| *places <= NARROW_DIGITS), want) {
                     (Some(places), Want::Compared) => self.rounding(expr, want, places),
-                    (Some(places), Want::Stored { .. } | Want::Narrow) => self.rounding(expr, Want::Stored { places }, places),
+                    (Some(places), Want::Stored { .. } | Want::Narrow) => {
+                        self.rounding(expr, Want::Stored { places }, places)
+                    }
                     (Some(places), Want::AsWritten) => self.rounded_float(expr, places),
                     (None, _) => self.as_written(expr),
                 }

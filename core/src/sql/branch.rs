@@ -9,7 +9,8 @@ use super::quote::{Name, aliased, joined, select};
 use super::risk::{Hoisted, Risky};
 use super::{DataType, HIDDEN, Kind, Mode};
 use crate::flow::{
-    Body, Bound, Branch, ColumnUse, Input, Join, Level, Lookup, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
+    Body, Bound, Branch, ColumnUse, Input, Join, Level, Lookup, Mapping, Node, Origin, PENDING, SOUGHT, Source,
+    is_bookkeeping,
 };
 use crate::project::JoinKind;
 
@@ -24,7 +25,7 @@ impl Compiler<'_> {
         let mut builder =
             Builder { compiler: self, branch, dataset, role, prefix, sources: Vec::new(), joins: Vec::new() };
         for source in &branch.sources {
-                        let mut relation = builder.source(source);
+            let mut relation = builder.source(source);
             let early: Vec<_> = branch.lookups.iter().filter(|it| builder.is_early(it, &source.alias)).collect();
             for lookup in early {
                 let candidates = builder.candidates(lookup);
@@ -38,7 +39,7 @@ impl Compiler<'_> {
             builder.joins.push(relation);
         }
         let (mut rows, mut all_candidates) = (builder.input(branch.root?)?, Vec::new());
-                for lookup in &branch.lookups {
+        for lookup in &branch.lookups {
             if branch.sources.iter().any(|source| builder.is_early(lookup, &source.alias)) {
                 continue;
             }
@@ -48,7 +49,7 @@ impl Compiler<'_> {
             builder.show_lookup(lookup, &rows);
             all_candidates.push(candidates);
         }
-                let meets_stored_rows = matches!(builder.compiler.mode, Mode::Strict | Mode::Careful);
+        let meets_stored_rows = matches!(builder.compiler.mode, Mode::Strict | Mode::Careful);
         if let Some(target) = role.target().filter(|_| branch.is_repairable && meets_stored_rows) {
             let repair = builder.repair(target, &rows, &all_candidates);
             builder.compiler.out.repairs.extend(repair);
@@ -75,7 +76,7 @@ impl Builder<'_, '_> {
         self.compiler.mode == Mode::Careful
     }
 
-        /// A lookup by time or band is slow, so it comes before the joins if it can: an order then needs it once, and not
+    /// A lookup by time or band is slow, so it comes before the joins if it can: an order then needs it once, and not
     /// for each of its lines.
     fn is_early(&self, lookup: &Lookup, alias: &str) -> bool {
         let is_own = |input: &Bound| input.columns.iter().all(|used| used.alias.as_deref() == Some(alias));
@@ -277,7 +278,7 @@ impl Builder<'_, '_> {
         let declared = self.role.target().and_then(|target| target.datastore.columns.get(&mapping.column));
         let to = declared.map(|column| &column.data_type);
         let places = to.map_or(Some(STEP_PLACES), |to| to.exact().map(|(_, places)| places));
-                let want = match places {
+        let want = match places {
             Some(_) if to.is_some() && self.can_stay_narrow(mapping, rows) => Want::Narrow,
             Some(places) => Want::Stored { places },
             None => Want::AsWritten,

@@ -23,7 +23,7 @@ pub enum Mode {
     #[default]
     Lenient,
     /// It fails the statement, which is therefore short and quick.
-        Strict,
+    Strict,
     /// As strict, for all of a source's rows at once. It may also fail where nothing is wrong.
     Straight,
 
@@ -251,7 +251,9 @@ impl Compiler<'_> {
         let (input, origins) = (self.out.ctes.name(mapped), mapped.origin_names());
         let sql = match self.mode {
             Mode::Lenient => converted(&conversions, |conversion| conversion.lenient(), &origins, &input),
-            Mode::Strict | Mode::Straight => converted(&conversions, |conversion| conversion.strict(), &origins, &input),
+            Mode::Strict | Mode::Straight => {
+                converted(&conversions, |conversion| conversion.strict(), &origins, &input)
+            }
             Mode::Careful => {
                 let unnamed = |column: &str, more: &str| {
                     fault::changed(&Name(column).to_string(), &format!("name := NULL::VARCHAR{more}"))

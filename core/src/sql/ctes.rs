@@ -41,13 +41,13 @@ impl Relation {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Ctes {
     list: Vec<Cte>,
     taken: HashSet<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Cte {
     name: String,
     sql: String,
@@ -64,6 +64,14 @@ impl Ctes {
 
     pub fn name(&self, relation: &Relation) -> String {
         Name(&self.list[relation.cte].name).to_string()
+    }
+
+    /// The same, where one relation has only the rows that meet a condition.
+    pub fn restricted(&self, relation: &Relation, condition: &str) -> Self {
+        let mut all = self.clone();
+        let sql = &mut all.list[relation.cte].sql;
+        *sql = format!("FROM (\n{}\n)\nWHERE {condition}", indented(sql));
+        all
     }
 
     /// `query`, after all that the relations which it reads are made from.

@@ -71,6 +71,13 @@ const SIMPLE: &[(Kind, &[&str])] = &[
     (Kind::Other, &["BIGNUM", "VARINT"]),
 ];
 
+impl Kind {
+    /// A date, or a date with a time.
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp | Self::TimestampWithZone)
+    }
+}
+
 impl DataType {
     /// The types that a list in the designer offers.
     pub const COMMON: &[&str] =

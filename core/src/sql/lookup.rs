@@ -44,15 +44,14 @@ impl Builder<'_, '_> {
         Some((sql, data_type))
     }
 
-        /// `value` lies in `[from, to)`, where NULL is an open end. 
+    /// `value` lies in `[from, to)`, where NULL is an open end.
 
     fn within(
         &mut self,
         bound: &Bound,
         rows: &Relation,
         terms: &mut Terms,
-                (ends, open): ([(String, &DataType); 2], OpenEnd),
-
+        (ends, open): ([(String, &DataType); 2], OpenEnd),
     ) -> Option<()> {
         let (value, data_type) = self.looked_for(bound, rows, terms)?;
         let [(from, own), (to, _)] = ends;
@@ -60,14 +59,18 @@ impl Builder<'_, '_> {
             Question::type_of(&format!("SELECT a < b FROM (SELECT NULL::{data_type} AS a, NULL::{own} AS b)")),
             &bound.place,
         )?;
-                        let ranked = |end: &str, rank: i8| format!("row(if({end} IS NULL, {rank}, 0), {end})");
+        let ranked = |end: &str, rank: i8| format!("row(if({end} IS NULL, {rank}, 0), {end})");
         let own = format!("CASE WHEN {value} IS NOT NULL THEN row(0, {value}) END");
         terms.conditions.extend(match open {
-            OpenEnd::Tested => [format!("({from} IS NULL OR {value} >= {from})"), format!("({to} IS NULL OR {value} < {to})")],
-            OpenEnd::Infinite => [format!("{value} >= coalesce({from}, '-infinity')"), format!("{value} < coalesce({to}, 'infinity')")],
+            OpenEnd::Tested => {
+                [format!("({from} IS NULL OR {value} >= {from})"), format!("({to} IS NULL OR {value} < {to})")]
+            }
+            OpenEnd::Infinite => {
+                [format!("{value} >= coalesce({from}, '-infinity')"), format!("{value} < coalesce({to}, 'infinity')")]
+            }
             OpenEnd::Ranked => [format!("{own} >= {}", ranked(&from, -1)), format!("{own} < {}", ranked(&to, 1))],
         });
-Some(())
+        Some(())
     }
 
     fn terms(&mut self, lookup: &Lookup, datastore: &Datastore, rows: &Relation) -> Option<Terms> {
@@ -86,7 +89,7 @@ Some(())
             self.within(at, rows, &mut terms, ([column(from)?, column(to)?], OpenEnd::Infinite))?;
         }
         if let Some((value, [from, to])) = &lookup.range {
-                        let open = if lookup.matches.is_empty() { OpenEnd::Tested } else { OpenEnd::Ranked };
+            let open = if lookup.matches.is_empty() { OpenEnd::Tested } else { OpenEnd::Ranked };
             self.within(value, rows, &mut terms, ([column(from)?, column(to)?], open))?;
         }
         Some(terms).filter(|terms| !terms.values.is_empty())

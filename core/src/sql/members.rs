@@ -4,7 +4,6 @@ use super::Kind;
 use super::defaults::{DAWN, OPEN_END};
 use super::quote::{Name, joined, names, select};
 
-
 use super::state::{self, TARGETS};
 use super::versions::{INSERTED_BY, IS_CLOSED_NOW, IS_REMOVED_NOW, UPDATED_BY, VERSIONS};
 use super::work::{MARK, Outcome, WORK, Work};
@@ -68,7 +67,7 @@ impl Work<'_> {
         )
     }
 
-        /// Gives 1 if the dimension has any member.
+    /// Gives 1 if the dimension has any member.
     pub fn any_member(&self) -> String {
         let is_member = self.is_member().unwrap_or_else(|| self.all_stored());
         format!("SELECT count(*) FROM (FROM {} AS old WHERE {is_member} LIMIT 1)", self.table())
@@ -94,7 +93,11 @@ impl Work<'_> {
             _ => Name(name).to_string(),
         };
         let (columns, items) = (names(self.stored_columns()), self.stored_columns().map(value).collect::<Vec<_>>());
-        format!("INSERT INTO {} ({columns})\n{}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL", self.table(), select(&items))
+        format!(
+            "INSERT INTO {} ({columns})\n{}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL",
+            self.table(),
+            select(&items)
+        )
     }
 
     /// It comes before any member is deleted, so that no key is ever given twice. `None` if the load gives no keys.
@@ -123,5 +126,4 @@ impl Work<'_> {
     pub(super) fn is_corrected(&self, column: &Name) -> bool {
         self.revisits().0 && self.course.changed_columns.iter().any(|name| name == column.0)
     }
-
-    }
+}

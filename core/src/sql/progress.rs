@@ -19,7 +19,8 @@ const TIMES: [&str; 6] = ["first_change", "watermark", "waiting_from", "through"
 /// Gives it as JSON, or nothing if the table has no state.
 pub fn read(table: &Table) -> String {
     let times = TIMES.map(|column| format!("'{column}': strftime({column}, '%Y-%m-%dT%H:%M:%S.%f')"));
-    let others = ["lookups", "writes", "corrections", "seen_writes", "cut", "frozen", "inputs", "rows_again"].map(|it| format!("'{it}': {it}"));
+    let others = ["lookups", "writes", "corrections", "seen_writes", "cut", "frozen", "inputs", "rows_again"]
+        .map(|it| format!("'{it}': {it}"));
     format!(
         "SELECT CAST(to_json({{'memory': CAST(memory AS JSON), {}, {}, 'has_open_rejects': \
          EXISTS (FROM {REJECTS} WHERE {own} AND status IN ('open', 'corrected'))}}) AS VARCHAR) FROM {TARGETS} WHERE {own}",
@@ -79,7 +80,7 @@ impl Work<'_> {
             false => course.reread.is_some().to_string(),
         };
         let is_correction = format!("{repaired} OR ({wrote} AND {is_late})");
-                let inputs = course.inputs.as_ref().filter(|_| self.slice.end.is_none());
+        let inputs = course.inputs.as_ref().filter(|_| self.slice.end.is_none());
 
         let mut values = vec![
             format!("stale_rows = stale_rows + {}", joined(writes[1..].iter().map(|it| state::count(*it)), " + ")),
@@ -89,19 +90,21 @@ impl Work<'_> {
             format!("inputs = {}", inputs.map_or("NULL".to_owned(), |inputs| Text(inputs).to_string())),
             format!("resumes_at = {}", self.slice.end.map_or("NULL".to_owned(), time)),
         ];
+        let mut times = String::new();
         if load.is_timed {
-            let of = |function: &str, rows: &str| {
-                format!("(SELECT {function}({CHANGED_ON}) FROM {WORK} WHERE {rows} AND {})", within_reason(CHANGED_ON))
-            };
             let loaded = format!("NOT {CARRIED} AND coalesce({MARK} < {DISMISSED} AND {MARK} <> {WAITING}, true)");
+            times = format!(
+                "\nFROM (\n  SELECT min({CHANGED_ON}) FILTER (WHERE {loaded}) AS earliest, max({CHANGED_ON}) FILTER (WHERE {loaded}) AS latest,\n    \
+                 min({CHANGED_ON}) FILTER (WHERE {MARK} = {WAITING}) AS waiting\n  FROM {WORK} WHERE {}\n)",
+                within_reason(CHANGED_ON)
+            );
             let [first, last] = if course.reorders() { ["NULL"; 2] } else { ["first_change", "watermark"] };
-            values.push(format!("first_change = least({first}, {})", of("min", &loaded)));
-            values.push(format!("watermark = greatest({last}, {})", of("max", &loaded)));
-            let waiting = format!("waiting_from = {}", of("min", &format!("{MARK} = {WAITING}")));
-            values.extend(self.slice.end.is_none().then_some(waiting));
+            values.push(format!("first_change = least({first}, earliest)"));
+            values.push(format!("watermark = greatest({last}, latest)"));
+            values.extend(self.slice.end.is_none().then(|| "waiting_from = waiting".to_owned()));
         }
         if let Some(rebuild) = &course.rebuild {
-            let first = course.memory.periods.iter().filter_map(|(day, _)| *day).min();
+            let first = course.memory.periods.iter().filter_map(|it| it.day).min();
             values.push(format!("seen_writes = {}", rebuild.writes));
             values.extend(first.map(|first| format!("first_change = least(first_change, {})", time(first.into()))));
         }
@@ -118,8 +121,12 @@ impl Work<'_> {
             signature = self.compiled.lookup_signature_until(self.flow, &latest_at);
         }
         let signature = signature.map(|query| format!(";\nUPDATE {TARGETS} SET lookups = ({query}) WHERE {own}"));
-                let again = inputs.map(|_| format!(";\nUPDATE {TARGETS} SET rows_again = {} WHERE {own}", self.rows_again()));
-        format!("UPDATE {TARGETS}\nSET {}\nWHERE {own}{}", values.join(",\n  "), joined(signature.into_iter().chain(again), ""))
+        let again = inputs.map(|_| format!(";\nUPDATE {TARGETS} SET rows_again = {} WHERE {own}", self.rows_again()));
+        format!(
+            "UPDATE {TARGETS}\nSET {}{times}\nWHERE {own}{}",
+            values.join(",\n  "),
+            joined(signature.into_iter().chain(again), "")
+        )
     }
 
     /// Over the load state as this step leaves it.
@@ -127,11 +134,14 @@ impl Work<'_> {
         match self.target.load.lookback {
             _ if self.course.rebuild.is_some() => "0".to_owned(),
             Some(lookback) => {
-                let since = format!("(SELECT try(watermark - INTERVAL {}) FROM {TARGETS} WHERE {})", Text(&lookback.to_string()), state::of(&self.target.table));
+                let since = format!(
+                    "(SELECT try(watermark - INTERVAL {}) FROM {TARGETS} WHERE {})",
+                    Text(&lookback.to_string()),
+                    state::of(&self.target.table)
+                );
                 format!("(SELECT count(*) FROM {} WHERE ({CHANGED_ON} < {since}) IS NOT TRUE)", self.all_rows())
             }
             None => format!("(SELECT count(*) FROM {})", self.all_rows()),
         }
     }
-
 }

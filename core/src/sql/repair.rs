@@ -199,6 +199,11 @@ impl Work<'_> {
         self.compiled.repairs.iter().filter_map(update).collect()
     }
 
+    /// Gives a reason if there is nothing to repair.
+    pub fn has_no_pending_rows(&self) -> String {
+        format!("SELECT 'there are none' WHERE NOT EXISTS (FROM {} WHERE {} IS NOT NULL)", self.table(), Name(PENDING))
+    }
+
     pub fn repairs_a_key(&self) -> bool {
         self.compiled.repairs.iter().flat_map(|repair| &repair.columns).any(|column| self.key.contains(column))
     }

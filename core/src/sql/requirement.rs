@@ -34,7 +34,7 @@ pub(super) fn text_list<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> St
 
 /// The values of these columns that more than one of the rows has.
 pub(super) fn repeats(columns: &[String], rows: &str) -> String {
-        let (names, given) = (names(columns), all_given(columns));
+    let (names, given) = (names(columns), all_given(columns));
     // Where most values occur once, this takes less than half as long as grouping.
     format!("SELECT {names} FROM {rows}\nWHERE {given}\nQUALIFY row_number() OVER (PARTITION BY {names}) = 2")
 }

@@ -18,7 +18,7 @@ pub enum Rewrite {
 }
 
 impl Work<'_> {
-        /// A column called `rowid` hides the number by which a stored row is deleted.
+    /// A column called `rowid` hides the number by which a stored row is deleted.
     pub fn can_rewrite(&self) -> bool {
         self.flow.takes_shortcuts && find(&self.target.datastore.columns, "rowid").is_none()
     }
@@ -59,8 +59,8 @@ impl Work<'_> {
     }
 
     pub fn delete_rewritten(&self) -> String {
-                format!("DELETE FROM {} WHERE rowid IN (SELECT {ROW} FROM {REWRITES})", self.table())
-}
+        format!("DELETE FROM {} WHERE rowid IN (SELECT {ROW} FROM {REWRITES})", self.table())
+    }
 
     pub fn insert_rewrites(&self) -> String {
         format!("INSERT INTO {} ({1})\nSELECT {1} FROM {REWRITES}", self.table(), names(self.stored_columns()))

@@ -2,11 +2,11 @@
 
 use chrono::NaiveDateTime;
 
-use super::Compiled;
 use super::ctes::Relation;
 use super::defaults::{DAWN, OPEN_END};
 use super::quote::{Name, joined, names, time};
 use super::timing::period_of;
+use super::{Compiled, Kind};
 use crate::flow::{Detail, Flow, Lookup, is_lookup_time};
 use crate::project::{Period, Role};
 
@@ -32,13 +32,32 @@ impl Compiled {
         format!("SELECT {} FROM {}", signature(&all_of(relation)), self.ctes.name(relation))
     }
 
-    /// Gives the first day of each period of an aggregate's detail, and a signature of its rows.
+    /// Gives the first day of each period of an aggregate's detail, a signature of its rows, and the least and the
+    /// largest value of [`Detail::dating_column`], unless that is NULL in any.
     pub fn period_signatures(&self, detail: &Detail, grain: Period) -> String {
         let relation = &self.reads[detail.read].relation;
         let period = self.detail_date.as_ref().map_or("NULL::DATE".to_owned(), |date| period_of(date, grain));
-        let (rows, signature) = (self.ctes.name(relation), signature(&all_of(relation)));
+        let (rows, hashed) = (self.ctes.name(relation), format!("hash(hash(0, {}))", all_of(relation)));
+        let column = detail.dating_column().map_or("NULL".to_owned(), |(name, _)| Name(name).to_string());
+        // Rows have few days between them, so the period is worked out for each day and not for each row.
+        let is_daily =
+            detail.dating_column().is_some_and(|(_, kind)| matches!(kind, Kind::Integer { .. } | Kind::Date));
+        let (rows, count, hashed) = match is_daily {
+            true => (
+                format!(
+                    "(SELECT {column}, count(*) AS \"#sw rows\", sum({hashed}) AS \"#sw hash\" FROM {rows} GROUP BY 1)"
+                ),
+                "sum(\"#sw rows\")",
+                "\"#sw hash\"".to_owned(),
+            ),
+            false => (rows, "count(*)", hashed),
+        };
+        let end = |end: &str| format!("CASE WHEN count({column}) = count(*) THEN CAST({end}({column}) AS VARCHAR) END");
         let query = format!(
-            "SELECT CAST(day AS VARCHAR), it FROM (SELECT {period}, {signature} FROM {rows} GROUP BY 1) AS _(day, it) ORDER BY day"
+            "SELECT CAST(day AS VARCHAR), it, least, largest\nFROM (SELECT {period}, concat_ws(' ', {count}, sum({hashed})), {}, {} FROM {rows} GROUP BY 1) \
+             AS _(day, it, least, largest)\nORDER BY day",
+            end("min"),
+            end("max")
         );
         self.ctes.with(&[relation], &query)
     }

@@ -7,9 +7,9 @@ use super::state::{self, REJECTS};
 use super::timing::period_of;
 use super::work::{CARRIED, DISMISSED, MARK, REJECT, WAITING, WORK, Work};
 use super::{Mode, PROBLEM, fault};
-use crate::flow::{CHANGED_ON, Requirement, Test};
+use crate::flow::{Branch, CHANGED_ON, Input, Origin, Requirement, Test};
 use crate::plan::{Errand, Slice};
-use crate::project::{Missing, Strategy};
+use crate::project::{JoinKind, Missing, Strategy};
 
 /// All the rows of a step that has several slices.
 const STAGED: &str = "temp.staged";
@@ -34,9 +34,38 @@ impl Work<'_> {
         };
         let days = periods.iter().flatten().filter(|it| Some(NaiveDateTime::from(**it)) >= first);
         let days: Vec<String> = days.map(|it| day(*it)).collect();
-        let tests = (!days.is_empty()).then(|| format!("{period} IN ({})", days.join(", "))).into_iter();
+        // DuckDB applies a comparison as it scans, and a list only afterwards.
+        let tests =
+            days.first().map(|first| format!("{period} >= {first} AND {period} IN ({})", days.join(", "))).into_iter();
         let tests: Vec<_> = tests.chain(periods.contains(&None).then(|| format!("{period} IS NULL"))).collect();
         Some(if tests.is_empty() { "false".to_owned() } else { format!("({})", tests.join(" OR ")) })
+    }
+
+    /// On a row of an aggregate's detail: it may belong to a period that is rebuilt. `None` if any row may count.
+    pub(super) fn is_due_detail(&self) -> Option<(usize, String)> {
+        let detail = self.target.detail.as_ref().filter(|it| it.is_by_period && self.flow.takes_shortcuts)?;
+        let (periods, (column, _)) = (self.course.rebuild.as_ref()?.periods.as_ref()?, detail.dating_column()?);
+        // An outer join to the detail gives rows for what it lacks in any period.
+        let adds_no_rows = |branch: &Branch| {
+            let is_other = |side| matches!(side, Some(Input::Source(it)) if branch.sources[it].origin != Origin::Read(detail.read));
+            branch
+                .joins
+                .iter()
+                .all(|it| it.kind == JoinKind::Inner || (it.kind == JoinKind::Left && is_other(it.right)))
+        };
+        let due = self.course.memory.periods.iter().filter(|it| periods.contains(&it.day));
+        let ranges: Vec<_> = due.map(|it| it.range.as_ref()).collect::<Option<_>>()?;
+        let (column, data_type) = (Name(column), &detail.datastore.columns.get(column)?.data_type);
+        let typed = |value: &String| format!("CAST({} AS {data_type})", Text(value));
+        let tests =
+            ranges.iter().map(|(least, largest)| format!("{column} BETWEEN {} AND {}", typed(least), typed(largest)));
+        let least = joined(ranges.iter().map(|(least, _)| format!(", {}", typed(least))), "");
+        let condition = format!(
+            "{column} >= least(NULL{least})\n  AND ({})",
+            joined(tests.chain(["false".to_owned()]), "\n    OR ")
+        );
+        (self.mode() == Mode::Strict && self.flow.body.branches.iter().all(adds_no_rows))
+            .then_some((detail.read, condition))
     }
 
     /// What the whole step does with stored keys that the source lacks.

@@ -81,7 +81,10 @@ const WELL_SAMPLED: u64 = 100_000;
 /// Notes that a new table has its statistics, if it is large enough.
 pub fn trust_sample(table: &Table) -> String {
     let inserted = count(Counter::Inserted);
-    format!("UPDATE {TARGETS} SET stale_rows = 0 WHERE {} AND stale_rows IS NULL AND {inserted} >= {WELL_SAMPLED}", of(table))
+    format!(
+        "UPDATE {TARGETS} SET stale_rows = 0 WHERE {} AND stale_rows IS NULL AND {inserted} >= {WELL_SAMPLED}",
+        of(table)
+    )
 }
 
 /// Gives why statistics aren't due, or nothing if they are: on a new table, or once a tenth of its rows has changed.
@@ -90,7 +93,6 @@ pub fn statistics_can_wait(table: &Table) -> String {
         "SELECT CASE WHEN stored = 0 THEN 'it has no rows' WHEN stale_rows = 0 AND {} * 2 > stored THEN 'DuckDB sampled the rows as they were inserted'\n  ELSE 'only ' || stale_rows || ' of its ' || stored || ' rows have changed since' END\n\
          FROM {TARGETS}, (SELECT count(*) AS stored FROM {})\nWHERE {} AND (stored = 0 OR stale_rows * 10 < stored)",
         count(Counter::Inserted),
-
         quote::table(table),
         of(table),
     )
@@ -128,11 +130,6 @@ pub fn count(counter: Counter) -> String {
 
 pub fn has_counted(counter: Counter) -> String {
     format!("{} > 0", count(counter))
-}
-
-/// Gives 1 if the table has any row.
-pub fn any_row(table: &Table) -> String {
-    format!("SELECT CAST(count(*) AS VARCHAR) FROM (FROM {} LIMIT 1)", quote::table(table))
 }
 
 /// The counts that statements read, which a step starts at zero.

@@ -39,11 +39,11 @@ impl Work<'_> {
         self.mapped().iter().filter(|column| is_lookup_time(column))
     }
 
-    /// The target's rows serve as the work table. Of a lookup's times, which aren't stored, each row has the latest.
+    /// The target's rows serve as the work table. They lack the times at which lookups looked.
     pub fn stand_in_for_work(&self) -> String {
-        let latest = format!("(SELECT latest_at FROM {TARGETS} WHERE {})", state::of(&self.target.table));
         let own = ["*".to_owned(), format!("NULL::INTEGER AS {MARK}"), format!("false AS {CARRIED}")];
-        let items: Vec<_> = own.into_iter().chain(self.lookup_times().map(|column| aliased(&latest, column))).collect();
+        let items: Vec<_> =
+            own.into_iter().chain(self.lookup_times().map(|column| aliased("NULL::TIMESTAMP", column))).collect();
         format!("CREATE TEMP VIEW work AS\n{}\nFROM {}", select(&items), self.table())
     }
 
@@ -56,7 +56,10 @@ impl Work<'_> {
     }
 
     pub fn any_breach(&self, requirement: &Requirement) -> String {
-        format!("SELECT 1 FROM {WORK} AS new\nWHERE {}\nLIMIT 1", self.breach(requirement, &Outcome::default()).condition)
+        format!(
+            "SELECT 1 FROM {WORK} AS new\nWHERE {}\nLIMIT 1",
+            self.breach(requirement, &Outcome::default()).condition
+        )
     }
 
     /// For each time at which lookups look: a quick search for the latest, a query that gives a reason if that found
@@ -76,7 +79,10 @@ impl Work<'_> {
             };
             let recent = format!("(SELECT max({CHANGED_ON}) - {RECENT} FROM {WORK})");
             [
-                format!("SET VARIABLE recent = {recent};\n{}", search(&format!(" AND {column} >= getvariable('recent')"))),
+                format!(
+                    "SET VARIABLE recent = {recent};\n{}",
+                    search(&format!(" AND {column} >= getvariable('recent')"))
+                ),
                 format!("SELECT {} WHERE getvariable('latest') IS NOT NULL", Text("it was among the last changes")),
                 search(""),
             ]

@@ -37,10 +37,6 @@ fn sort_key(value: &str, from: &DataType) -> String {
     format!("create_sort_key(CAST({value} AS {widest}), 'ASC NULLS FIRST')")
 }
 
-fn is_time(data_type: &DataType) -> bool {
-    matches!(data_type.kind(), Kind::Date | Kind::Timestamp | Kind::TimestampWithZone)
-}
-
 impl Builder<'_, '_> {
     /// Any other mapping's value stays as it is. `None` if it has a type that its setting can't use.
     pub(super) fn as_setting(
@@ -56,10 +52,10 @@ impl Builder<'_, '_> {
             CHANGED_ON if from.kind() == Kind::TimestampWithZone => {
                 return typed(local_in_order(&term.sql), "TIMESTAMP");
             }
-            CHANGED_ON if !is_time(&from) && !from.is_text() => "a date or a time",
+            CHANGED_ON if !from.kind().is_time() && !from.is_text() => "a date or a time",
             DELETES if from.kind() != Kind::Boolean => "true or false",
             column if is_sequence(column) => return typed(sort_key(&term.sql, &from), "BLOB"),
-            _ if is_date && is_time(&from) => {
+            _ if is_date && from.kind().is_time() => {
                 // Without a cast, so that a window function can name the period as users write it.
                 let period =
                     format!("date_trunc({}, {})", Text(target.load.grain.unwrap_or_default().word()), term.sql);
@@ -80,7 +76,7 @@ impl Compiler<'_> {
         let reported = self.out.diagnostics.len();
         let value = self.value(date, fields, None, Want::AsWritten);
         self.out.diagnostics.truncate(reported);
-        value.filter(|(_, data_type)| is_time(data_type)).map(|(value, _)| format!("({})", value.term.sql))
+        value.filter(|(_, data_type)| data_type.kind().is_time()).map(|(value, _)| format!("({})", value.term.sql))
     }
 
     pub(super) fn dates(&mut self, target: &Target) {

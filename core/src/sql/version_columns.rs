@@ -37,8 +37,8 @@ impl Work<'_> {
                     )
                 }
                 (Some(Role::SurrogateKey), ..) => {
-                                        let last = self.last_key(&own);
-format!(
+                    let last = self.last_key(&own);
+                    format!(
                         "coalesce(this.owner, {last} + row_number() OVER (PARTITION BY this.owner IS NULL ORDER BY this.k, this.run))"
                     )
                 }

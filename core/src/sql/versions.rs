@@ -73,7 +73,8 @@ impl Work<'_> {
         }
     }
 
-    /// On a row of the work table: it says nothing that isn't stored. This keeps a quiet run from rebuilding any member.
+    /// On a row of the work table and its member's stored one: it says nothing that isn't stored. This keeps a quiet run
+    /// from rebuilding any member.
     fn is_known(&self) -> String {
         let (from, to, slot) = (
             self.stored_time(Role::ValidFrom, DAWN),
@@ -81,12 +82,7 @@ impl Work<'_> {
             self.slot(&self.time()),
         );
         let compared = [self.attributes(OnChange::AddRow), self.attributes(OnChange::Overwrite)].concat();
-        let mut tests = vec![
-            self.on_key(),
-            format!("{from} <= {slot} AND {slot} < {to}"),
-            format!("{to} >= {OPEN_END}"),
-            self.is_open(),
-        ];
+        let mut tests = vec![self.on_key(), format!("{from} <= {slot} AND {slot} < {to}"), self.is_open()];
         tests.extend(compared.iter().map(|column| format!("old.{column} IS NOT DISTINCT FROM new.{column}")));
         if self.attributes(OnChange::Keep).iter().any(|column| self.is_new_column(column) || self.is_corrected(column))
         {
@@ -95,7 +91,7 @@ impl Work<'_> {
         if self.target.load.is_timed {
             tests.push(format!("(new.{CHANGED_ON} IS NULL OR list_contains(old.{SEEN}, new.{CHANGED_ON}))"));
         }
-        format!("EXISTS (FROM {} AS old WHERE {})", self.table(), tests.join("\n  AND "))
+        tests.join("\n  AND ")
     }
 
     pub fn build_versions(&self) -> String {
@@ -174,7 +170,9 @@ impl Work<'_> {
         format!(
             "CREATE OR REPLACE TEMP TABLE versions AS
 WITH touched AS (
-  SELECT {keys} FROM {WORK} AS new WHERE {MARK} IS NULL AND NOT {is_known}
+  SELECT {new_keys} FROM {WORK} AS new
+  LEFT JOIN (FROM {table} AS old WHERE {to} >= {OPEN_END}) AS old ON {on_key}
+  WHERE {MARK} IS NULL AND ({is_known}) IS NOT TRUE
   UNION SELECT {keys} FROM {WORK} WHERE {MARK} = {REMOVING}
   UNION SELECT {keys} FROM {table} AS old WHERE {is_leaving}
   UNION SELECT {keys} FROM {table} AS old WHERE {is_unfilled}
@@ -278,7 +276,8 @@ FROM keyed AS this
 JOIN members AS member ON member.k = this.k
 LEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
             is_known = indented(&self.is_known()).trim_start(),
-            is_unfilled = self.is_unfilled(),
+            new_keys = joined(self.key.iter().map(|column| format!("new.{}", Name(column))), ", "),
+ is_unfilled = self.is_unfilled(),
             on_key = self.on_key(),
             time = self.time(),
             last_slot = self.slot("last_t"),

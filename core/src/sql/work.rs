@@ -12,8 +12,10 @@ use crate::project::{Role, SetOperator};
 
 pub(super) const WORK: &str = "temp.work";
 const REPEATED: &str = "temp.repeated";
-pub const TABLES: [&str; 11] =
-    ["work", "rewrites", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree", "defaults"];
+pub const TABLES: [&str; 11] = [
+    "work", "rewrites", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree",
+    "defaults",
+];
 
 /// NULL for a good row. Else one of the marks below, or `FIRST_REQUIREMENT` plus the position of the one it broke.
 pub(super) const MARK: &str = "\"#sw mark\"";
@@ -133,12 +135,14 @@ impl<'a> Work<'a> {
         }
         let filter = self.filling().map(|condition| format!("\nWHERE {condition}")).unwrap_or_default();
         let query = format!("{}\nFROM {rows}{filter}", select(&items));
-        format!("CREATE OR REPLACE TEMP TABLE work AS\n{}", self.compiled.ctes.with(&[result], &query))
+        let Compiled { ctes, reads, .. } = self.compiled;
+        let due = self.is_due_detail().map(|(read, condition)| ctes.restricted(&reads[read].relation, &condition));
+        format!("CREATE OR REPLACE TEMP TABLE work AS\n{}", due.as_ref().unwrap_or(ctes).with(&[result], &query))
     }
 
-        /// Of the columns on which it is joined.
+    /// Of the columns on which it is joined.
     pub fn analyze(&self) -> String {
-                let references = self.flow.requirements.iter().filter(|it| matches!(it.test, Test::Reference { .. }));
+        let references = self.flow.requirements.iter().filter(|it| matches!(it.test, Test::Reference { .. }));
         let joined: BTreeSet<_> = references.flat_map(|it| &it.columns).chain(self.key).collect();
         if joined.is_empty() { format!("ANALYZE {WORK}") } else { format!("ANALYZE {WORK}({})", names(joined)) }
     }

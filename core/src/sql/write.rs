@@ -210,7 +210,7 @@ impl Work<'_> {
     }
 
     /// `None` if only the key is mapped.
-        pub(super) fn updated(&self) -> Option<Vec<&String>> {
+    pub(super) fn updated(&self) -> Option<Vec<&String>> {
         let (unmapped, ordering) = (self.unmapped(), self.ordering());
         let columns = self
             .stored_columns()

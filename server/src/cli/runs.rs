@@ -93,6 +93,8 @@ pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
         text += &format!("\n{}\n", step_text(step));
         text.extend(step.retried_after.iter().map(|error| format!("  An earlier try failed: {error}\n")));
         text.extend(step.rehearsed.as_ref().map(rehearsed_text).transpose()?);
+        let spent: Vec<_> = step.time_spent().iter().map(|(kind, seconds)| format!("{kind} {seconds:.3} s")).collect();
+        text.extend((!spent.is_empty()).then(|| format!("  Its time went to {}.\n", spent.join(", "))));
         for statement in &step.statements {
             if let Some(reason) = &statement.left_out {
                 text += &format!("\n-- {} was left out: {reason}\n", statement.name);
@@ -170,7 +172,7 @@ pub fn step_text(step: &StepRun) -> String {
     if let Some(run) = step.committed_in.filter(|_| status.has_loaded()) {
         return format!("✓ {interface} was loaded by run {run}");
     }
-        if step.is_passed_over {
+    if step.is_passed_over {
         return format!("✓ {interface} is up to date: nothing has changed since it last loaded");
     }
     let glyph = match status {

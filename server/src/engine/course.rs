@@ -2,7 +2,7 @@
 
 use starwright_core::api::{Forecast, Status};
 use starwright_core::flow::{Flow, Values};
-use starwright_core::plan::{self, Course, Errand, Progress, Statement, Survey};
+use starwright_core::plan::{self, Course, Errand, Progress, Statement, Stored, Survey};
 use starwright_core::project::Table;
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::{Mode, progress};
@@ -33,13 +33,17 @@ impl Survey for Session {
 }
 
 impl Session {
-        pub fn begin_course(&self, flow: &Flow, errand: Errand) -> Result<Course> {
+    pub fn begin_course(&self, flow: &Flow, errand: Errand) -> Result<Course> {
         Course::begin(flow, errand, self).map_err(Error::Failed)
     }
 
     pub fn set_course(&mut self, begun: Course, flow: &Flow, observed: &[Observed]) -> Result<Course> {
         let compiled = self.compile(Mode::Lenient, flow, observed);
         begun.set(flow, &compiled, &self.zone, self).map_err(Error::Failed)
+    }
+
+    pub fn first_mode(&self, flow: &Flow, course: &Course, stored: &Stored) -> Result<Mode> {
+        plan::first_mode(flow, course, stored, self).map_err(Error::Failed)
     }
 
     /// The value of [`Course::inputs`]. Another version of Starwright may load otherwise, so that is part of it.
@@ -99,8 +103,8 @@ impl Engine {
             });
             let observed = observed.collect::<Result<Vec<_>>>()?;
             all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
-                        let stored = session.stored_for(flow)?;
-            let compiled = session.compile(plan::first_mode(flow, &course, &stored), flow, &observed);
+            let stored = session.stored_for(flow)?;
+            let compiled = session.compile(session.first_mode(flow, &course, &stored)?, flow, &observed);
 
             let work = step::work(flow, &compiled, &course)?;
             all.extend(plan::step(&work, &observed, &stored, run));

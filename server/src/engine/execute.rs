@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use starwright_core::api::Executed;
-use starwright_core::plan::{Counter, Effect, Phase, Skip, Statement};
+use starwright_core::plan::{self, Counter, Effect, Phase, Skip, Statement};
 use starwright_core::sql::state;
 
 use super::session::Session;
@@ -25,29 +25,31 @@ impl Step<'_> {
                     return Ok(());
                 }
             };
-            if phase.is_atomic() { session.atomically(|| work().and_then(|()| session.tempt_fate())) } else { work() }?;
+            if phase.is_atomic() {
+                let written =
+                    session.atomically(|| work().and_then(|()| session.tempt_fate()).map(|()| Instant::now()))?;
+                let commit =
+                    (phase == Phase::Write).then(|| Executed::of(&plan::committing(), written.elapsed().as_secs_f64()));
+                self.record.statements.extend(commit);
+            } else {
+                work()?;
+            }
         }
         Ok(())
     }
 
     fn execute(&mut self, session: &Session, statement: &Statement) -> Result<()> {
-                let has_any = |counters: &[Counter]| counters.iter().any(|it| self.tally.get(*it) > 0);
+        let has_any = |counters: &[Counter]| counters.iter().any(|it| self.tally.get(*it) > 0);
         let left_out = match &statement.skip {
             Some(Skip::WithoutAny(counters)) if !has_any(counters) => return Ok(()),
             Some(Skip::UnlessAny(counters)) if has_any(counters) => return Ok(()),
-Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reason.clone()),
+            Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reason.clone()),
             Some(Skip::Because(query)) => session.list(query)?.pop(),
             Some(Skip::Always(reason)) => Some(reason.clone()),
             Some(Skip::WithoutAny(_) | Skip::UnlessAny(_)) | None => None,
         };
         if left_out.is_some() {
-            self.record.statements.push(Executed {
-                name: statement.name.clone(),
-                sql: String::new(),
-                left_out,
-                rows: None,
-                seconds: 0.0,
-            });
+            self.record.statements.push(Executed { sql: String::new(), left_out, ..Executed::of(statement, 0.0) });
             return Ok(());
         }
         session.tempt_fate()?;
@@ -97,7 +99,7 @@ Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reas
         let outcome = work();
         let (rows, seconds) = (outcome.as_ref().ok().and_then(|(_, rows)| *rows), start.elapsed().as_secs_f64());
         let name = if outcome.is_ok() { statement.name.clone() } else { format!("{} (failed)", statement.name) };
-        self.record.statements.push(Executed { name, sql: statement.sql.clone(), left_out: None, rows, seconds });
+        self.record.statements.push(Executed { name, rows, ..Executed::of(statement, seconds) });
         outcome.map(|(value, _)| value)
     }
 }

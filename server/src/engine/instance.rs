@@ -44,10 +44,9 @@ pub struct Instance {
     /// Alive while a session may write.
     writer: Weak<()>,
     _spill: Option<TempDir>,
-        /// Only where it may write.
+    /// Only where it may write.
     pub seal: Option<Seal>,
     pub lock: Option<Lock>,
-
 }
 
 /// A session's share of an instance.
@@ -68,8 +67,7 @@ impl Seat {
         reach: Reach,
         spill: Option<TempDir>,
         lock: Option<Lock>,
-                seal: Option<Seal>,
-
+        seal: Option<Seal>,
     ) -> Self {
         let seated = seal.is_some().then(Arc::default);
         let (writer, work) = (seated.as_ref().map(Arc::downgrade).unwrap_or_default(), Mutex::default());

@@ -39,9 +39,9 @@ impl Engine {
         let reader = Connection::open_in_memory()?;
         let attached = reader.execute_batch(&session::attach(&path.to_string_lossy(), true));
         attached.map_err(|error| self.warehouse.refusal(error.into()))?;
-                if self.warehouse.log().exists() {
+        if self.warehouse.log().exists() {
             fs::copy(self.warehouse.log(), Warehouse::new(copy.to_owned()).log()).at("a copy of the warehouse")?;
-}
+        }
         fs::copy(path, copy).map(drop).at("a copy of the warehouse")
     }
 }

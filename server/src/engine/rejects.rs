@@ -45,9 +45,9 @@ impl Engine {
     /// Gives the number of rejects that changed.
     pub fn decide(&self, AskDecision { interface, selection, decision }: &AskDecision) -> Result<u64> {
         let ((target, columns), session) = (self.loaded_by(interface)?, self.open(Access::Write, [])?);
-        let chosen = match session.has_state { true => {
-                list(&session, &target, &columns, selection, 0, selection.ids.as_ref().map_or(Some(2), |_| None))?
-            } false => Vec::new(),
+        let chosen = match session.has_state {
+            true => list(&session, &target, &columns, selection, 0, selection.ids.as_ref().map_or(Some(2), |_| None))?,
+            false => Vec::new(),
         };
         let unknown = selection.ids.iter().flatten().find(|id| chosen.iter().all(|reject| reject.id != **id));
         let sql = match (decision, &chosen[..], unknown) {

@@ -228,7 +228,7 @@ impl Engine {
     }
 
     pub(super) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
-                let mut session = self.open(Access::Write, files)?;
+        let mut session = self.open(Access::Write, files)?;
         if !std::mem::replace(&mut session.has_state, true) {
             session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
         }

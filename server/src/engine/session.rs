@@ -43,7 +43,7 @@ pub fn text_rows(connection: &Connection, sql: &str) -> duckdb::Result<TextRows>
 pub struct Session {
     pub connection: Connection,
     pub(super) zone: chrono_tz::Tz,
-        /// Whether any run has touched the warehouse.
+    /// Whether any run has touched the warehouse.
     pub(super) has_state: bool,
     answers: Answers,
 
@@ -86,18 +86,17 @@ impl Engine {
                 let _ = session.execute(session::CLOSE_UNTOUCHED);
                 Err(Error::Failed(format!("{} was loaded by a newer Starwright: install that", path.display())))
             }
-                        format => {
+            format => {
                 session.has_state = format.is_some();
                 Ok(session)
             }
-
         }
     }
 
     /// Attachments, then settings, then the lock on both: once confined, DuckDB refuses the first two.
     fn start(&self, access: Access, reach: Reach, lock: Option<Lock>) -> Result<Seat> {
         let (path, is_attached) = (self.warehouse.path(), lock.is_some());
-                let seal = (access == Access::Write).then(|| Seal::inspect(&self.warehouse));
+        let seal = (access == Access::Write).then(|| Seal::inspect(&self.warehouse));
         let connection = Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?;
         let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
         let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
@@ -109,7 +108,7 @@ impl Engine {
             connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(error.into()))?;
         }
         connection.execute_batch(&session::settings(&reach.time_zone, &spill.to_string_lossy()))?;
-                if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
+        if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
             connection.execute_batch(&session::limit_memory(bytes))?;
         }
         connection.execute_batch(&session::confine(&reach.files, &reach.folders))?;
@@ -140,7 +139,17 @@ impl Session {
     fn on(seat: Seat, zone: chrono_tz::Tz, cancel: Arc<Cancel>, sources: Sources) -> Result<Self> {
         let (connection, ending) = (seat.connect()?, Ending::default());
         cancel.enlist(connection.interrupt_handle(), ending.clone());
-        Ok(Self { connection, zone, has_state: false, answers: Answers::default(), cancel, ending, _watching: None, seat, sources })
+        Ok(Self {
+            connection,
+            zone,
+            has_state: false,
+            answers: Answers::default(),
+            cancel,
+            ending,
+            _watching: None,
+            seat,
+            sources,
+        })
     }
 
     /// Another connection to the same DuckDB, with its own transactions and temporary tables.
@@ -211,25 +220,22 @@ impl Session {
     }
 
     /// `None` for a warehouse that no run has touched.
-        fn state_format(&self) -> Result<Option<u64>> {
+    fn state_format(&self) -> Result<Option<u64>> {
         let (table, query) = state::format();
         (!self.columns(&table)?.is_empty()).then(|| self.count(&query)).transpose()
     }
 
     pub fn stored(&self, table: &Table) -> Result<Stored> {
-        let flags =
-            self.has_state.then(|| self.rows(&state::observe(table))).transpose()?.unwrap_or_default().concat();
+        let flags = self.has_state.then(|| self.rows(&state::observe(table))).transpose()?.unwrap_or_default().concat();
         let [has_state, has_rejects, has_decisions] =
             [0, 1, 2].map(|i| flags.get(i).is_some_and(|flag| flag.as_deref() == Some("true")));
         let indexes =
             self.list(&index::stored(table))?.iter().filter_map(|comment| Index::from_comment(comment)).collect();
         let is_indexed = self.count(&index::count(table))? > 0;
-                let columns = self.columns(table)?;
-        let has_rows = !columns.is_empty() && self.count(&state::any_row(table))? > 0;
-        Ok(Stored { columns, indexes, is_indexed, has_rows, has_state, has_rejects, has_decisions })
+        Ok(Stored { columns: self.columns(table)?, indexes, is_indexed, has_state, has_rejects, has_decisions })
     }
 
-        pub fn stored_for(&self, flow: &Flow) -> Result<Stored> {
+    pub fn stored_for(&self, flow: &Flow) -> Result<Stored> {
         flow.target.as_ref().map_or_else(|| Ok(Stored::default()), |target| self.stored(&target.table))
     }
 

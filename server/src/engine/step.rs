@@ -65,7 +65,7 @@ impl<'a> Step<'a> {
 
     /// `files` has those of each of the flow's reads.
     pub fn load(mut self, session: &mut Session, files: &[Vec<DataFile>], run: i64, errand: Errand) -> Result<()> {
-                let (stored, mut begun) = (session.stored_for(self.flow)?, session.begin_course(self.flow, errand)?);
+        let (stored, mut begun) = (session.stored_for(self.flow)?, session.begin_course(self.flow, errand)?);
         begun.inputs = session.inputs(&begun, self.flow, files)?;
         if let Some(plan) = begun.pass_over(self.flow, &stored, run) {
             self.execute_all(session, &plan)?;
@@ -78,7 +78,7 @@ impl<'a> Step<'a> {
             if self.write_straight(session, &observed, &course, &stored, run)? {
                 return Ok(());
             }
-let compiled = self.stage(session, &observed, &course, &stored)?;
+            let compiled = self.stage(session, &observed, &course, &stored)?;
             self.write_slices(session, work(self.flow, &compiled, &course)?, stored, run)
         });
         for sql in plan::clean_up(self.flow) {
@@ -94,7 +94,7 @@ let compiled = self.stage(session, &observed, &course, &stored)?;
         &mut self,
         session: &mut Session,
         files: &[Vec<DataFile>],
-                begun: Course,
+        begun: Course,
     ) -> Result<(Vec<Observed>, Course)> {
         let (flow, mut all) = (self.flow, Vec::new());
         for (index, (read, files)) in flow.reads.iter().zip(files).enumerate() {
@@ -115,14 +115,19 @@ let compiled = self.stage(session, &observed, &course, &stored)?;
         }
         let mut reads = flow.reads.iter().enumerate();
         let must_wait = reads.any(|(index, read)| database(read).is_some() && plan::is_surveyed(flow, index));
-        let early = (!must_wait).then(|| session.set_course(begun.clone(), flow, &all)).transpose()?;
+        let early = (!must_wait).then(|| self.set_course(session, begun.clone(), &all)).transpose()?;
         let unset = Course { errand: begun.errand, ..Course::default() };
         for fetched in session.fetch(&Wanted::by_load(flow, early.as_ref().unwrap_or(&unset)), Extent::All)? {
             self.record.statements.push(fetched.executed());
             all[fetched.index] = fetched.observed;
         }
-        let course = early.map_or_else(|| session.set_course(begun, flow, &all), Ok)?;
+        let course = early.map_or_else(|| self.set_course(session, begun, &all), Ok)?;
         Ok((all, course))
+    }
+
+    fn set_course(&mut self, session: &mut Session, begun: Course, observed: &[Observed]) -> Result<Course> {
+        let flow = self.flow;
+        self.logged(&plan::setting_course(), || Ok((session.set_course(begun, flow, observed)?, None)))
     }
 
     /// Gives whether the rows are loaded. What went wrong otherwise, the usual way will find again and explain.
@@ -134,11 +139,13 @@ let compiled = self.stage(session, &observed, &course, &stored)?;
         stored: &Stored,
         run: i64,
     ) -> Result<bool> {
-                let is_straight = plan::first_mode(self.flow, course, stored) == Mode::Straight;
+        let is_straight = session.first_mode(self.flow, course, stored)? == Mode::Straight;
         let compiled = is_straight.then(|| session.compile(Mode::Straight, self.flow, observed));
-        let Some(Ok(work)) = compiled.as_ref().map(|compiled| work(self.flow, compiled, course)) else { return Ok(false) };
+        let Some(Ok(work)) = compiled.as_ref().map(|compiled| work(self.flow, compiled, course)) else {
+            return Ok(false);
+        };
         let plan = plan::step(&work, observed, stored, run);
-zero(session, state::SHARED_COUNTS.into_iter())?;
+        zero(session, state::SHARED_COUNTS.into_iter())?;
         let outcome = self.execute_all(session, &plan);
         if outcome.is_err() && self.phase <= Phase::Write {
             return Ok(false);

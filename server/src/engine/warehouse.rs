@@ -65,7 +65,7 @@ impl Warehouse {
         &self.path
     }
 
-        /// DuckDB's log of what has committed since its last checkpoint.
+    /// DuckDB's log of what has committed since its last checkpoint.
     pub fn log(&self) -> PathBuf {
         self.path.with_added_extension("wal")
     }

@@ -41,6 +41,7 @@ None => step_summary(app, &step),
             <div class="summary">{summary}<span class="soft">{move || step.read().doing.as_ref().map(|name| format!("{name}…"))}</span></div>
             {earlier}
             {move || outcome.read().rehearsed.as_ref().map(|it| rehearsed(app, it))}
+            {when(move || step.read().status.is_over() && step.read().seconds > 0.0, move || time_spent(&step.read()))}
             {when(move || !step.read().statements.is_empty(), move || statements(step))}
         </section>
     }
@@ -62,6 +63,15 @@ fn at_fault(place: &Place) -> AnyView {
     view! { <a href=href_of_place(place)>{format!("Open {what}")}</a> }.into_any()
 }
 
+fn time_spent(step: &StepRun) -> AnyView {
+    let (spent, whole) = (step.time_spent(), step.seconds);
+    let part =
+        |&(kind, seconds): &(&'static str, f64)| view! { <span class=kind style:width=percent(seconds, whole)></span> };
+    let entry = |&(kind, seconds): &(&'static str, f64)| view! { <li><span class=kind></span>{format!("{kind} {}", duration(seconds))}</li> };
+    let (parts, entries) = (spent.iter().map(part).collect_view(), spent.iter().map(entry).collect_view());
+    view! { <div class="spent"><div aria-hidden="true">{parts}</div><ul aria-label="Where its time went">{entries}</ul></div> }.into_any()
+}
+
 fn statements(step: Derived<StepRun>) -> AnyView {
     let total = Derived::new(move || step.read().statements.iter().map(|it| it.seconds).sum::<f64>());
     let is_open = RwSignal::new(false);
@@ -79,10 +89,11 @@ fn statements(step: Derived<StepRun>) -> AnyView {
     view! { <details class="statements" on:toggle=toggled><summary>{title}<small>{slowest}</small></summary>{each(shown, row)}</details> }.into_any()
 }
 
-fn statement(Executed { name, sql, left_out, rows, seconds }: Executed, total: Derived<f64>) -> AnyView {
+fn statement(Executed { name, sql, left_out, rows, seconds, .. }: Executed, total: Derived<f64>) -> AnyView {
     if let Some(reason) = left_out {
         return hint(format!("{name} was left out: {reason}."));
     }
+    let has_no_sql = sql.is_empty();
     view! {
         <details>
             <summary>
@@ -91,7 +102,7 @@ fn statement(Executed { name, sql, left_out, rows, seconds }: Executed, total: D
                 <span class="track"><span class="span" style:width=move || percent(seconds, total.get())></span></span>
                 <small>{duration(seconds)}</small>
             </summary>
-            <pre tabindex="0">{sql}</pre>
+            <pre tabindex="0" hidden=has_no_sql>{sql}</pre>
         </details>
     }
     .into_any()

@@ -10,8 +10,7 @@ pub fn superseding(phase: Phase, name: &str, sql: String) -> Statement {
 /// For a target with one row for each key. It follows the checks, so that a bad change hides no good one before it.
 pub fn keep_the_latest(work: &Work) -> impl Iterator<Item = Statement> {
     let good = work.supersede_earlier().map(|sql| {
-        superseding(Phase::Collect, "Set aside all but the latest change of each key", sql)
-            .given([Counter::Repeated])
+        superseding(Phase::Collect, "Set aside all but the latest change of each key", sql).given([Counter::Repeated])
     });
     bad_ones(work).into_iter().chain(good)
 }

@@ -15,7 +15,7 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
     preparations.extend(
         replaced.map(|sql| changes::superseding(Phase::Collect, "Set aside those that later ones replace", sql)),
     );
-        let mut statements = Vec::from_iter(
+    let mut statements = Vec::from_iter(
         work.remove_deleted_members().map(|sql| count("Remove the deleted members", sql, Counter::Removed)),
     );
     // Unless the rows may all be first versions, these run whatever is stored.
@@ -36,16 +36,15 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
         ]
         .map(unless_first),
     );
-let ends_members = work.target.load.deletes;
+    let ends_members = work.target.load.deletes;
     statements
         .extend(ends_members.then(|| count("Count the deleted ones", work.count_removed_versions(), Counter::Removed)));
     statements.extend(changes::remember(work));
-        let outdated = |sql| count("Count the changes that later ones replace", sql, Counter::Outdated);
+    let outdated = |sql| count("Count the changes that later ones replace", sql, Counter::Outdated);
     statements.extend(work.count_outdated().map(|sql| outdated(sql).given([Counter::Repeated])));
     statements.push(unless_first(Statement::new(Phase::Write, "Write the rows that differ", work.write_versions())));
     statements.extend(work.remember_last_key().map(|sql| Statement::new(Phase::Write, "Remember the last key", sql)));
 
-    
     // Closing a version is part of working them out.
     if work.missing() == Missing::Close && is_versioned {
         statements.push(unless_first(count("Count the closed ones", work.count_closed_versions(), Counter::Deleted)));

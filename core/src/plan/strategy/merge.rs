@@ -33,11 +33,11 @@ pub fn writing(work: &Work) -> Writing {
     preparations.extend(closing.map(|sql| Statement::new(Phase::Collect, "Mark the rows of deleted keys", sql)));
 
     let mut statements: Vec<_> = repairs(work).chain(moves).chain(write).chain(changes::remember(work)).collect();
-        let deleting = work.apply_deletions().map(|sql| Statement::write("Apply the deletions", sql, Counter::Removed));
+    let deleting = work.apply_deletions().map(|sql| Statement::write("Apply the deletions", sql, Counter::Removed));
     let writes = if work.can_rewrite() { rewrite(work) } else { update(work, is_rewritten) };
     statements.extend(deleting.into_iter().map(if_stored));
     statements.extend(writes.into_iter().map(|it| if it.skip.is_some() { it } else { if_stored(it) }));
-statements.extend(can_count.then(|| insert(work, None).unless([Counter::Matched])));
+    statements.extend(can_count.then(|| insert(work, None).unless([Counter::Matched])));
     statements.extend(super::repairs_of_carried(work));
 
     Writing { outcome: Outcome { written: work.is_latest(), kept: Some(kept) }, preparations, statements }
@@ -69,4 +69,3 @@ fn rewrite(work: &Work) -> Vec<Statement> {
     let find = Statement::write("Find the rows that are new or differ", work.find_rewrites(), Counter::Differing);
     [find].into_iter().chain(changes.map(|it| it.given([Counter::Differing]))).collect()
 }
-

@@ -14,7 +14,7 @@ mod snapshot;
 pub use aggregate::trimming;
 pub use dimension::versions;
 
-use super::{Counter, Phase, Statement};
+use super::{Counter, Phase, Skip, Statement};
 use crate::project::Strategy;
 use crate::sql::work::{Outcome, Work};
 
@@ -31,6 +31,7 @@ fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
     work.repairs(false)
         .into_iter()
         .map(|sql| Statement::write("Look up again the rows keyed to -99", sql, Counter::Repaired))
+        .map(|statement| statement.skipping(Skip::Because(work.has_no_pending_rows())))
 }
 
 /// A row that was kept from an earlier run has what its lookups found then.

@@ -181,7 +181,6 @@ impl Reader<'_> {
     }
 
     fn operand(&self, sql: &str, kind: Kind, column: &DataType) -> Option<Constant> {
-        let is_moment = |kind| matches!(kind, Kind::Date | Kind::Timestamp | Kind::TimestampWithZone);
         match (column.kind(), kind) {
             (Kind::Integer { .. } | Kind::Decimal { .. }, Kind::Integer { .. } | Kind::Decimal { .. })
             | (Kind::Text { .. }, Kind::Text { .. })
@@ -194,8 +193,8 @@ impl Reader<'_> {
             }
             // DuckDB would give the column a zone, which doesn't keep its order when the clocks change.
             (Kind::Date | Kind::Timestamp, Kind::TimestampWithZone) => None,
-            (own, Kind::Text { .. }) if is_moment(own) => Some(moment(&format!("CAST({sql} AS {column})"), own)),
-            (own, kind) => (is_moment(own) && is_moment(kind)).then(|| moment(sql, own)),
+            (own, Kind::Text { .. }) if Kind::is_time(own) => Some(moment(&format!("CAST({sql} AS {column})"), own)),
+            (own, kind) => (Kind::is_time(own) && Kind::is_time(kind)).then(|| moment(sql, own)),
         }
     }
 

@@ -104,8 +104,7 @@ impl Watermark {
         };
         let mut times = times(branch, &branch.mappings.iter().find(|mapping| mapping.column == CHANGED_ON)?.value)?;
         times.sort_by_key(|time| time.0 != source);
-        let (own, is_time) =
-            (*times.first()?, |kind| matches!(kind, Kind::Date | Kind::Timestamp | Kind::TimestampWithZone));
+        let (own, is_time) = (*times.first()?, Kind::is_time);
         let own_kind = kind(own).filter(|kind| own.0 == source && is_time(*kind))?;
         let partner = match times[1..] {
             _ if !is_comparable(database(index)?.0, own_kind) => return None,

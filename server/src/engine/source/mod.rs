@@ -129,8 +129,7 @@ pub struct Fetched {
 
 impl Fetched {
     pub fn executed(&self) -> Executed {
-        let Statement { name, sql, .. } = self.statement.clone();
-        Executed { name, sql, left_out: None, rows: Some(self.rows), seconds: self.seconds }
+        Executed { rows: Some(self.rows), ..Executed::of(&self.statement, self.seconds) }
     }
 }
 
