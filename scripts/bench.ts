@@ -8,8 +8,10 @@ import { Failure, say } from "./shell.ts";
 const FOLDER = join(root, "e2e/bench");
 const ENDING = ".bench.ts";
 
-function line({ what, value, reach, unit, detail }: Figure): string {
-  const verdict = `${value <= reach ? "within" : "OVER"} ${reach} ${unit}`;
+function line({ what, value, reach, isLeast, unit, detail }: Figure): string {
+  const isMet = reach !== undefined && (isLeast ? value >= reach : value <= reach);
+  const word = (isLeast ? ["UNDER", "above"] : ["OVER", "within"])[Number(isMet)];
+  const verdict = reach === undefined ? "" : `${word} ${reach} ${unit}`;
   return `${what.padEnd(48)}${value.toFixed(2).padStart(6)} ${unit.padEnd(4)}${verdict.padEnd(16)}${detail}`;
 }
 

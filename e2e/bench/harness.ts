@@ -6,8 +6,8 @@ import type { Browser, Page } from "@playwright/test";
 import { initProject, type Outcome, type Project } from "../support/project.ts";
 import { serve } from "../support/server.ts";
 
-/** A ratio or a size, which means the same on any machine, and the most that it should be. */
-export type Figure = { what: string; value: number; reach: number; unit: "×" | "MB"; detail: string };
+/** A ratio or a size, which means the same on any machine, and the most that it should be, or the least. */
+export type Figure = { what: string; value: number; reach?: number; isLeast?: true; unit: "×" | "MB"; detail: string };
 
 export type Benchmark = (bench: Bench) => Promise<Figure[]> | Figure[];
 
@@ -16,11 +16,16 @@ export class Bench {
   private readonly undo: (() => unknown)[] = [];
   private browser?: Browser;
 
+  /** An empty one. */
+  folder(): string {
+    const folder = mkdtempSync(join(tmpdir(), "starwright-"));
+    this.undo.push(() => rmSync(folder, { recursive: true, force: true }));
+    return folder;
+  }
+
   /** `project.cli(…)` runs the binary on it. */
   project({ example = false } = {}): Project {
-    const parent = mkdtempSync(join(tmpdir(), "starwright-"));
-    this.undo.push(() => rmSync(parent, { recursive: true, force: true }));
-    const project = initProject(join(parent, "project"), example);
+    const project = initProject(join(this.folder(), "project"), example);
     project.patience = 900_000;
     return project;
   }

@@ -1,5 +1,5 @@
 columns:
-  month: {type: DATE, role: period}
+  month: { type: DATE, role: period }
   month_key: INTEGER
   part_key: INTEGER
   quantity: DECIMAL(18,2)

@@ -1,6 +1,6 @@
 columns:
-  part_key: {type: INTEGER, role: surrogate_key}
-  partkey: {type: BIGINT, role: natural_key}
+  part_key: { type: INTEGER, role: surrogate_key }
+  partkey: { type: BIGINT, role: natural_key }
   name: VARCHAR
   brand: VARCHAR
   type: VARCHAR

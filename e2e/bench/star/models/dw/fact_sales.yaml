@@ -9,4 +9,4 @@ columns:
   net_amount: DECIMAL(18,4)
   status: VARCHAR
 constraints:
-  pk_fact_sales: {primary_key: [orderkey, linenumber]}
+  pk_fact_sales: { primary_key: [orderkey, linenumber] }
