@@ -31,6 +31,11 @@ pub struct Loading {
 }
 
 impl Loading {
+    /// An aggregate rebuilds the periods from this day on in every run.
+    pub fn refreshed_from(&self, today: NaiveDate) -> NaiveDate {
+        self.refresh.map_or(today, |refresh| refresh.start(today))
+    }
+
     /// The time before which rows are left out. A snapshot's `from` is only its first period, into which they carry.
     pub fn earliest(&self) -> Option<NaiveDateTime> {
         self.from.filter(|_| self.strategy != Strategy::Snapshot)

@@ -27,7 +27,7 @@ pub use migrate::{Shape, migrate, shapes};
 pub use progress::{Memory, Progress, Signed};
 pub use rebuild::Rebuild;
 pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
-use straight::{can_go_straight, straight};
+pub use straight::can_go_straight;
 
 /// What the warehouse was seen to hold for a target.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +37,8 @@ pub struct Stored {
     /// Those that Starwright made, and whether there are any at all.
     pub indexes: Vec<Index>,
     pub is_indexed: bool,
+    /// So large that [deleting rows from it](sql::holes) can pass the memory limit.
+    pub is_large: bool,
 
     pub has_state: bool,
     pub has_rejects: bool,
@@ -87,15 +89,10 @@ pub fn stage(work: &Work, observed: &[Observed], stored: &Stored) -> Vec<Stateme
     [before_reading(work, observed), vec![fill], checks::earlier_rejects(work, stored)].concat()
 }
 
-/// How a step's flow is compiled for its first try.
-pub fn first_mode(flow: &Flow, course: &Course, stored: &Stored, survey: &dyn Survey) -> Result<Mode, String> {
-    Ok(if can_go_straight(flow, course, stored, survey)? { Mode::Straight } else { Mode::Strict })
-}
-
 /// A whole step in one piece.
 pub fn step(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Vec<Statement> {
     match work.mode() {
-        Mode::Straight => straight(work, observed, stored, run),
+        Mode::Straight => straight::straight(work, observed, stored, run),
         _ => [stage(work, observed, stored), write(work, stored, run)].concat(),
     }
 }
@@ -107,7 +104,7 @@ pub fn list_slices(work: &Work) -> Option<Statement> {
 
 /// What `verify` does after [`stage`]: all that a load does before it writes.
 pub fn checks_alone(work: &Work, stored: &Stored) -> Vec<Statement> {
-    let mut plan = checks::rows(work, &strategy::writing(work), stored, 0);
+    let mut plan = checks::rows(work, &strategy::writing(work, stored), stored, 0);
     plan.retain(|statement| statement.phase < Phase::Judge);
     plan.splice(..0, checks::counts(work, stored));
     let strategy = work.target.load.strategy;
@@ -121,7 +118,7 @@ pub fn checks_alone(work: &Work, stored: &Stored) -> Vec<Statement> {
 
 /// Checks and writes the rows of one slice, or all: the skeleton of every strategy.
 pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
-    let (table, writing) = (&work.target.table, strategy::writing(work));
+    let (table, writing) = (&work.target.table, strategy::writing(work, stored));
     let (is_first, is_last) = (work.slice.start.is_none(), work.slice.end.is_none());
     let mut plan = Vec::new();
     if !(is_first && is_last) {

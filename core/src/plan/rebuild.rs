@@ -69,7 +69,7 @@ impl Course {
             }
             // An outer join gives rows without a date, which depend on all the others.
             periods.extend((!periods.is_empty() && flow.branches().any(|it| !it.joins.is_empty())).then_some(None));
-            let first = target.load.refresh.map_or(today, |refresh| refresh.start(today));
+            let first = target.load.refreshed_from(today);
             let held = self.memory.periods.iter().filter_map(|it| it.day).min().map_or(today, |day| day.min(today));
             periods.extend(grain.between(first.max(held), today).map(Some));
             Some(periods.into_iter().filter(|day| day.is_none() || *day >= frozen).collect())

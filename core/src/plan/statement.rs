@@ -107,6 +107,9 @@ pub enum Counter {
     Matched,
     /// Rows that a merge must write.
     Differing,
+    /// Blocks of the target that lose rows, and 1 if it is copied without them.
+    Holed,
+    Copied,
     /// Rows that changed the table, where one can change several of its rows.
     Effective,
     /// Changes of a key that a later one replaces.

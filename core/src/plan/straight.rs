@@ -16,12 +16,14 @@ pub fn can_go_straight(flow: &Flow, course: &Course, stored: &Stored, survey: &d
     // The times of its changes are read back from the target.
     let has_its_times = !load.is_timed || target.stores_order();
     let has_a_past = stored.has_rejects || course.before.cut.is_some() || ledger::shape(target).is_some();
-    let compares_rows = target.key.is_some() || flow.requirements.iter().any(Requirement::depends_on_other_rows);
+    let is_repairable = flow.body.branches.iter().any(|branch| branch.is_repairable);
+    let meets_stored_rows =
+        target.key.is_some() || is_repairable || flow.requirements.iter().any(Requirement::depends_on_other_rows);
     Ok(match load.strategy {
         _ if !is_one_piece || !has_its_times || has_a_past => false,
         Strategy::Dimension | Strategy::Hierarchy | Strategy::Snapshot => false,
         Strategy::Replace => true,
-        Strategy::Append if !compares_rows => true,
+        Strategy::Append if !meets_stored_rows => true,
         Strategy::Append | Strategy::Merge | Strategy::Aggregate => {
             stored.columns.is_empty() || survey.value(&state::if_empty(&target.table, "empty"))?.is_some()
         }
@@ -42,10 +44,11 @@ pub fn straight(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -
     plan.extend((replaces && !load.allow_empty).then_some(guard));
     plan.push(write("Take them for the work table", work.stand_in_for_work()));
     plan.extend(checks(work, stored));
-    for [quick, is_found, thorough] in work.note_lookup_times() {
-        plan.push(write("Note the latest time at which a lookup looked", quick));
-        plan.push(write("Look for it in all rows", thorough).skipping(Skip::Because(is_found)));
-    }
+    let bound =
+        work.bound_lookup_times().map(|sql| write("Note the latest time at which a lookup can have looked", sql));
+    let exact = work.note_lookup_times().map(|sql| write("Note the latest time at which a lookup looked", sql));
+    let is_close = bound.is_some().then(|| Skip::Because(work.is_bound_close()));
+    plan.extend(bound.into_iter().chain(exact.map(|exact| Statement { skip: is_close, ..exact })));
     plan.extend(super::conclusion(work, stored, run));
     plan.push(write("Let go of them", work.drop_stand_in()));
     plan.sort_by_key(|statement| statement.phase);

@@ -24,7 +24,7 @@ pub enum Mode {
     Lenient,
     /// It fails the statement, which is therefore short and quick.
     Strict,
-    /// As strict, for all of a source's rows at once. It may also fail where nothing is wrong.
+    /// As strict, for all of a source's rows at once. It may also fail, or not compile, where nothing is wrong.
     Straight,
 
     /// It is traced to the rows that it spoils, and so is an expression that fails.

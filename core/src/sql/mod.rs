@@ -21,6 +21,7 @@ pub mod export;
 mod fault;
 pub mod functions;
 pub mod hierarchy;
+pub mod holes;
 pub mod index;
 mod judge;
 pub mod ledger;

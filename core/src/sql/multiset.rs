@@ -92,14 +92,13 @@ ANTI JOIN (FROM {WORK} WHERE {MARK} >= {FAULTY} OR {MARK} IN ({DISMISSED}, {WAIT
         format!("SELECT {} FROM {VERSIONS}", Self::tallied(what))
     }
 
-    pub fn write_differences(&self) -> String {
-        let on_group = self.on_group();
-        format!(
-            "DELETE FROM {} AS old\nWHERE {} AND EXISTS (FROM {VERSIONS} AS new WHERE {on_group});\n{}",
-            self.table(),
-            self.is_in_scope(),
-            self.insert(Some(format!("EXISTS (FROM {VERSIONS} AS old WHERE {on_group})")))
-        )
+    /// On a stored row.
+    pub fn is_in_differing_group(&self) -> String {
+        format!("{} AND EXISTS (FROM {VERSIONS} AS new WHERE {})", self.is_in_scope(), self.on_group())
+    }
+
+    pub fn insert_differing_groups(&self) -> String {
+        self.insert(Some(format!("EXISTS (FROM {VERSIONS} AS old WHERE {})", self.on_group())))
     }
 
     /// A guard.
@@ -107,14 +106,14 @@ ANTI JOIN (FROM {WORK} WHERE {MARK} >= {FAULTY} OR {MARK} IN ({DISMISSED}, {WAIT
         self.would_drop(&self.count_differences(Tallied::Gone))
     }
 
-    /// A guard.
+    /// A guard, for a flow that gave no rows.
     pub fn would_empty_periods(&self) -> String {
         let message = format!(
             "the flow gives no rows, which would empty {}: set allow_empty if that is meant",
             self.target.reference
         );
         format!(
-            "SELECT {}\nWHERE NOT EXISTS (FROM {WORK}) AND (SELECT bool_and({} IS TRUE) FROM {})",
+            "SELECT {}\nWHERE (SELECT bool_and({} IS TRUE) FROM {})",
             Text(&message),
             self.is_in_scope(),
             self.table()

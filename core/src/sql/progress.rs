@@ -3,7 +3,7 @@
 use chrono::NaiveDateTime;
 
 use super::defaults::DAWN;
-use super::quote::{Text, joined, time};
+use super::quote::{Name, Text, day, joined, time};
 use super::state::{self, REJECTS, TARGETS};
 use super::work::{CARRIED, DISMISSED, MARK, WAITING, WORK, Work};
 use crate::flow::{CHANGED_ON, Flow, Target, is_lookup_time};
@@ -38,6 +38,11 @@ pub fn forget(table: &Table) -> String {
         joined(columns, ", "),
         state::of(table)
     )
+}
+
+/// For a table whose columns have changed: its next step loads, even if that change is undone first.
+pub fn unsettle(table: &Table) -> String {
+    format!("UPDATE {TARGETS} SET inputs = NULL WHERE {}", state::of(table))
 }
 
 /// For a warehouse that another program has written to: any table may differ from what its last step left.
@@ -93,9 +98,10 @@ impl Work<'_> {
         let mut times = String::new();
         if load.is_timed {
             let loaded = format!("NOT {CARRIED} AND coalesce({MARK} < {DISMISSED} AND {MARK} <> {WAITING}, true)");
+            let loaded = format!("CASE WHEN {loaded} THEN {CHANGED_ON} END");
             times = format!(
-                "\nFROM (\n  SELECT min({CHANGED_ON}) FILTER (WHERE {loaded}) AS earliest, max({CHANGED_ON}) FILTER (WHERE {loaded}) AS latest,\n    \
-                 min({CHANGED_ON}) FILTER (WHERE {MARK} = {WAITING}) AS waiting\n  FROM {WORK} WHERE {}\n)",
+                "\nFROM (\n  SELECT min({loaded}) AS earliest, max({loaded}) AS latest,\n    \
+                 min(CASE WHEN {MARK} = {WAITING} THEN {CHANGED_ON} END) AS waiting\n  FROM {WORK} WHERE {}\n)",
                 within_reason(CHANGED_ON)
             );
             let [first, last] = if course.reorders() { ["NULL"; 2] } else { ["first_change", "watermark"] };
@@ -131,8 +137,20 @@ impl Work<'_> {
 
     /// Over the load state as this step leaves it.
     fn rows_again(&self) -> String {
-        match self.target.load.lookback {
-            _ if self.course.rebuild.is_some() => "0".to_owned(),
+        let load = &self.target.load;
+        if let Some((period, grain)) =
+            self.target.period_column().zip(load.grain).filter(|_| self.course.rebuild.is_some())
+        {
+            let (first, today) =
+                (grain.start(load.refreshed_from(self.flow.instant.date_naive())), self.flow.instant.date_naive());
+            return format!(
+                "(SELECT count(*) FROM {WORK} WHERE {} BETWEEN {} AND {})",
+                Name(period),
+                day(first),
+                day(today)
+            );
+        }
+        match load.lookback {
             Some(lookback) => {
                 let since = format!(
                     "(SELECT try(watermark - INTERVAL {}) FROM {TARGETS} WHERE {})",

@@ -58,8 +58,9 @@ impl Work<'_> {
         format!("SELECT count(*) FROM {REWRITES} WHERE {KIND} = {}", kind as u8)
     }
 
-    pub fn delete_rewritten(&self) -> String {
-        format!("DELETE FROM {} WHERE rowid IN (SELECT {ROW} FROM {REWRITES})", self.table())
+    /// On a stored row.
+    pub fn is_rewritten(&self) -> String {
+        format!("old.rowid IN (SELECT {ROW} FROM {REWRITES})")
     }
 
     pub fn insert_rewrites(&self) -> String {

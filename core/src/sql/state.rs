@@ -20,7 +20,7 @@ pub fn create() -> Vec<String> {
         format!("CREATE TABLE {STATE_SCHEMA}.format AS SELECT {FORMAT} AS version"),
         // `stale_rows` have been updated or deleted since statistics were gathered. It is NULL if they never were.
         format!(
-            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, last_key BIGINT, {})",
+            "CREATE TABLE {TARGETS} (target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, last_key BIGINT, holed BIGINT DEFAULT 0, {})",
             super::progress::COLUMNS
         ),
         format!("CREATE TABLE {INSTANTS} (target VARCHAR, instant TIMESTAMP)"),
@@ -133,7 +133,9 @@ pub fn has_counted(counter: Counter) -> String {
 }
 
 /// The counts that statements read, which a step starts at zero.
-pub const SHARED_COUNTS: [Counter; 10] = [
+pub const SHARED_COUNTS: [Counter; 12] = [
+    Counter::Holed,
+    Counter::Copied,
     Counter::Staged,
     Counter::Narrowed,
     Counter::Refused,

@@ -1,15 +1,14 @@
 //! A flow's rows put straight into the target, and checked on their way or once they are there.
 
+use super::ctes::Relation;
+use super::print::field_name;
 use super::progress::within_reason;
-use super::quote::{Name, Text, aliased, indented, joined, names, select, time};
+use super::quote::{Name, aliased, indented, joined, names, select, time};
 use super::requirement::repeats;
 use super::state::{self, TARGETS};
 use super::work::{CARRIED, MARK, Outcome, WORK, Work};
-use crate::flow::{CHANGED_ON, Node, Requirement, is_lookup_time};
+use crate::flow::{CHANGED_ON, Mapping, Node, Requirement, is_lookup_time};
 use crate::plan::Counter;
-
-/// The latest time at which a lookup looked is nearly always among the last changes, and quick to find there.
-const RECENT: &str = "INTERVAL 7 DAYS";
 
 impl Work<'_> {
     /// It fails at the first row that is bad by itself, or must wait.
@@ -62,31 +61,46 @@ impl Work<'_> {
         )
     }
 
-    /// For each time at which lookups look: a quick search for the latest, a query that gives a reason if that found
-    /// it, and a search of all rows.
-    pub fn note_lookup_times(&self) -> Vec<[String; 3]> {
-        let (result, own) = (&self.compiled.nodes[&Node::Result], state::of(&self.target.table));
-        let searches = |column: &String| {
-            let search = |bound: &str| {
-                let tests = self.is_in_span().into_iter().chain([within_reason(column)]);
-                let (rows, tests) = (self.compiled.ctes.name(result), joined(tests, " AND "));
-                let query = format!("SELECT max({column}) FROM {rows} WHERE {tests}{bound}");
-                format!(
-                    "SET VARIABLE latest = (\n{}\n);\n\
-                     UPDATE {TARGETS} SET latest_at = greatest(latest_at, getvariable('latest')) WHERE {own}",
-                    indented(&self.compiled.ctes.with(&[result], &query))
-                )
-            };
-            let recent = format!("(SELECT max({CHANGED_ON}) - {RECENT} FROM {WORK})");
-            [
-                format!(
-                    "SET VARIABLE recent = {recent};\n{}",
-                    search(&format!(" AND {column} >= getvariable('recent')"))
-                ),
-                format!("SELECT {} WHERE getvariable('latest') IS NOT NULL", Text("it was among the last changes")),
-                search(""),
-            ]
+    /// Notes the latest time at which a lookup looked, from all of the flow's rows.
+    pub fn note_lookup_times(&self) -> Option<String> {
+        let result = &self.compiled.nodes[&Node::Result];
+        let search = |column: &String| self.latest(column, result, self.is_in_span());
+        self.note_latest(self.lookup_times().map(search).collect())
+    }
+
+    /// The same from the sources alone, where each time is a column of one. It may be too late, which can only make a
+    /// later step read its sources again.
+    pub fn bound_lookup_times(&self) -> Option<String> {
+        let branches = self.flow.body.branches.iter().enumerate();
+        let times =
+            branches.flat_map(|(dataset, branch)| branch.mappings.iter().map(move |mapping| (dataset, mapping)));
+        let search = |(dataset, Mapping { value, .. }): (usize, &Mapping)| {
+            let used = value.columns.first().filter(|used| value.expression.is_column() && used.fields.is_empty())?;
+            self.compiled.type_at(&value.place).filter(|data_type| data_type.kind().is_time())?;
+            let source = self.compiled.nodes.get(&Node::Source { dataset, alias: used.alias.clone()? })?;
+            Some(self.latest(&format!("TRY_CAST({} AS TIMESTAMP)", Name(&field_name(used))), source, None))
         };
-        self.lookup_times().map(searches).collect()
+        self.note_latest(times.filter(|(_, it)| is_lookup_time(&it.column)).map(search).collect::<Option<_>>()?)
+    }
+
+    /// Gives a reason if that bound is close enough to keep.
+    pub fn is_bound_close(&self) -> String {
+        let own = state::of(&self.target.table);
+        format!(
+            "SELECT 'no source has a time after the last change' FROM {TARGETS}\nWHERE {own} AND latest_at <= (SELECT max({CHANGED_ON}) FROM {WORK})"
+        )
+    }
+
+    fn latest(&self, time: &str, rows: &Relation, span: Option<String>) -> String {
+        let tests = joined(span.into_iter().chain([within_reason(time)]), " AND ");
+        let query = format!("SELECT max({time}) FROM {} WHERE {tests}", self.compiled.ctes.name(rows));
+        format!(", (\n{}\n)", indented(&self.compiled.ctes.with(&[rows], &query)))
+    }
+
+    fn note_latest(&self, searches: Vec<String>) -> Option<String> {
+        let (own, earlier) =
+            (state::of(&self.target.table), self.course.before.latest_at.map_or("NULL".to_owned(), time));
+        (!searches.is_empty())
+            .then(|| format!("UPDATE {TARGETS}\nSET latest_at = greatest({earlier}{})\nWHERE {own}", searches.concat()))
     }
 }

@@ -5,7 +5,7 @@ use super::branch::Builder;
 use super::compile::Compiler;
 use super::print::{Field, Term};
 use super::quote::Text;
-use super::{DataType, Kind};
+use super::{DataType, Kind, Mode};
 use crate::flow::{Bound, CHANGED_ON, DELETES, Mapping, Target, is_sequence};
 use crate::project::{Period, Strategy};
 
@@ -55,6 +55,9 @@ impl Builder<'_, '_> {
             CHANGED_ON if !from.kind().is_time() && !from.is_text() => "a date or a time",
             DELETES if from.kind() != Kind::Boolean => "true or false",
             column if is_sequence(column) => return typed(sort_key(&term.sql, &from), "BLOB"),
+            _ if is_date && from.kind().is_time() && self.compiler.mode == Mode::Straight => {
+                return typed(period_of(&term.sql, target.load.grain.unwrap_or_default()), "DATE");
+            }
             _ if is_date && from.kind().is_time() => {
                 // Without a cast, so that a window function can name the period as users write it.
                 let period =

@@ -5,7 +5,7 @@ use starwright_core::flow::{Flow, Values};
 use starwright_core::plan::{self, Course, Errand, Progress, Statement, Stored, Survey};
 use starwright_core::project::Table;
 use starwright_core::sql::read::Observed;
-use starwright_core::sql::{Mode, progress};
+use starwright_core::sql::{Compiled, Mode, progress};
 
 use super::Engine;
 use super::session::{Access, Session, TextRows};
@@ -42,8 +42,16 @@ impl Session {
         begun.set(flow, &compiled, &self.zone, self).map_err(Error::Failed)
     }
 
-    pub fn first_mode(&self, flow: &Flow, course: &Course, stored: &Stored) -> Result<Mode> {
-        plan::first_mode(flow, course, stored, self).map_err(Error::Failed)
+    /// `None` unless the step can write its rows straight to the target.
+    pub fn compile_straight(
+        &mut self,
+        flow: &Flow,
+        observed: &[Observed],
+        course: &Course,
+        stored: &Stored,
+    ) -> Result<Option<Compiled>> {
+        let can_go = plan::can_go_straight(flow, course, stored, self).map_err(Error::Failed)?;
+        Ok(can_go.then(|| self.compile(Mode::Straight, flow, observed)).filter(|it| it.diagnostics.is_empty()))
     }
 
     /// The value of [`Course::inputs`]. Another version of Starwright may load otherwise, so that is part of it.
@@ -104,7 +112,8 @@ impl Engine {
             let observed = observed.collect::<Result<Vec<_>>>()?;
             all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
             let stored = session.stored_for(flow)?;
-            let compiled = session.compile(session.first_mode(flow, &course, &stored)?, flow, &observed);
+            let straight = session.compile_straight(flow, &observed, &course, &stored)?;
+            let compiled = straight.unwrap_or_else(|| session.compile(Mode::Strict, flow, &observed));
 
             let work = step::work(flow, &compiled, &course)?;
             all.extend(plan::step(&work, &observed, &stored, run));

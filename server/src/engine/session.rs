@@ -6,12 +6,12 @@ use std::sync::mpsc::Sender;
 
 use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
-use starwright_core::flow::Flow;
+use starwright_core::flow::{Flow, Target};
 use starwright_core::plan::Stored;
 use starwright_core::project::{FileFormat, Location, Table};
 use starwright_core::sql::index::{self, Index};
 use starwright_core::sql::read::Observed;
-use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, session, state};
+use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, holes, session, state};
 
 use super::Engine;
 use super::cancel::{Cancel, Ending};
@@ -80,7 +80,7 @@ impl Engine {
             Session::on(seat, self.zone()?, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
         let watch = self.watch.as_ref().filter(|_| access != Access::Write);
         session._watching = watch.map(|watch| watch.over(&session.connection)).transpose()?;
-        match session.state_format()? {
+        match (access != Access::None).then(|| session.state_format()).transpose()?.flatten() {
             Some(format) if format > state::FORMAT => {
                 // Closing it would otherwise write out what a crash left in its log.
                 let _ = session.execute(session::CLOSE_UNTOUCHED);
@@ -232,11 +232,20 @@ impl Session {
         let indexes =
             self.list(&index::stored(table))?.iter().filter_map(|comment| Index::from_comment(comment)).collect();
         let is_indexed = self.count(&index::count(table))? > 0;
-        Ok(Stored { columns: self.columns(table)?, indexes, is_indexed, has_state, has_rejects, has_decisions })
+        Ok(Stored {
+            columns: self.columns(table)?,
+            indexes,
+            is_indexed,
+            is_large: false,
+            has_state,
+            has_rejects,
+            has_decisions,
+        })
     }
 
     pub fn stored_for(&self, flow: &Flow) -> Result<Stored> {
-        flow.target.as_ref().map_or_else(|| Ok(Stored::default()), |target| self.stored(&target.table))
+        let Some(Target { table, .. }) = &flow.target else { return Ok(Stored::default()) };
+        Ok(Stored { is_large: self.count(&holes::can_be_too_many(table))? > 0, ..self.stored(table)? })
     }
 
     /// For a query that reports bad rows: how many there are, and a message for the first few. `None` if there are none.

@@ -139,12 +139,8 @@ impl<'a> Step<'a> {
         stored: &Stored,
         run: i64,
     ) -> Result<bool> {
-        let is_straight = session.first_mode(self.flow, course, stored)? == Mode::Straight;
-        let compiled = is_straight.then(|| session.compile(Mode::Straight, self.flow, observed));
-        let Some(Ok(work)) = compiled.as_ref().map(|compiled| work(self.flow, compiled, course)) else {
-            return Ok(false);
-        };
-        let plan = plan::step(&work, observed, stored, run);
+        let Some(compiled) = session.compile_straight(self.flow, observed, course, stored)? else { return Ok(false) };
+        let plan = plan::step(&work(self.flow, &compiled, course)?, observed, stored, run);
         zero(session, state::SHARED_COUNTS.into_iter())?;
         let outcome = self.execute_all(session, &plan);
         if outcome.is_err() && self.phase <= Phase::Write {

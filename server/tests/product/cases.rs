@@ -17,25 +17,28 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, said};
+use crate::support::{Sandbox, both_ways, said};
 
 macro_rules! areas {
-    ($($area:ident),+) => {$(
-        #[test]
-        fn $area() {
-            play_all(&stringify!($area).replace('_', "-"));
-        }
-    )+};
+    ($($area:ident),+) => {
+        both_ways!($($area: |shortcuts| play_all(&stringify!($area).replace('_', "-"), shortcuts)),+);
+    };
 }
 
 areas!(first_load, files, bad_input, checks, rejects, dimensions, operate, time, time_edges);
 
-fn play_all(area: &str) {
+#[test]
+fn shortcuts() {
+    play_all("shortcuts", true);
+}
+
+fn play_all(area: &str, shortcuts: bool) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(area);
     let cases: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!cases.is_empty());
     let failure = |case: &Path| {
-        play(&Sandbox::new(), &fs::read_to_string(case).unwrap()).err().map(|why| format!("{}\n{why}", case.display()))
+        let outcome = play(&Sandbox::taking_shortcuts(shortcuts), &fs::read_to_string(case).unwrap());
+        outcome.err().map(|why| format!("{}\n{why}", case.display()))
     };
     let failures: Vec<String> = cases.iter().filter_map(|case| failure(case)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use starwright_core::api::{AskRun, Counts};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, both_ways};
 
 /// Times are days of January 2024, between the first version's start and the open one's end.
 const DAWN: u32 = 0;
@@ -73,8 +73,8 @@ struct Star {
 }
 
 impl Star {
-    fn new(random: &mut Rng, validity: &str, load: &str, fact_strategy: &str) -> Self {
-        let sandbox = Sandbox::new();
+    fn new(random: &mut Rng, validity: &str, load: &str, fact_strategy: &str, shortcuts: bool) -> Self {
+        let sandbox = Sandbox::taking_shortcuts(shortcuts);
         sandbox.write("models/src/c.yaml", "columns: {id: VARCHAR, tier: INTEGER, name: INTEGER, changed: DATE}\n");
         sandbox.write("models/src/s.yaml", "columns: {id: INTEGER, member: VARCHAR, sold: DATE}\n");
         sandbox.write(
@@ -184,11 +184,10 @@ impl Star {
     }
 }
 
-#[test]
-fn dated_changes_in_any_order_and_any_batches() {
+fn dated_changes(shortcuts: bool) {
     for (seed, (validity, facts)) in (0..).zip([("TIMESTAMP", "merge"), ("DATE", "append")]) {
         let mut random = Rng::with_seed(seed);
-        let mut star = Star::new(&mut random, validity, "changed_on: c.changed", facts);
+        let mut star = Star::new(&mut random, validity, "changed_on: c.changed", facts, shortcuts);
         let days = MEMBERS.into_iter().flat_map(|member| (1..13).map(move |day| (member, day)));
         let mut changes: Vec<_> = days.map(|(member, day)| (member, day, seen(&mut random))).collect();
         random.shuffle(&mut changes);
@@ -206,11 +205,10 @@ fn dated_changes_in_any_order_and_any_batches() {
     }
 }
 
-#[test]
-fn whole_extracts_whose_members_leave_and_return() {
+fn whole_extracts(shortcuts: bool) {
     for (seed, (dating, facts)) in (0..).zip([("", "append"), (", changed_on: c.changed", "merge")]) {
         let mut random = Rng::with_seed(seed);
-        let mut star = Star::new(&mut random, "TIMESTAMP", &format!("missing: close{dating}"), facts);
+        let mut star = Star::new(&mut random, "TIMESTAMP", &format!("missing: close{dating}"), facts, shortcuts);
         for day in [2, 4, 6, 8, 10] {
             let mut rows: Vec<_> = MEMBERS.into_iter().map(|member| (member, day, seen(&mut random))).collect();
             random.shuffle(&mut rows);
@@ -224,4 +222,9 @@ fn whole_extracts_whose_members_leave_and_return() {
             star.load(&rows, day, seed);
         }
     }
+}
+
+both_ways! {
+    dated_changes_in_any_order_and_any_batches: dated_changes,
+    whole_extracts_whose_members_leave_and_return: whole_extracts,
 }

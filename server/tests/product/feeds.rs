@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use starwright_core::api::{AskRun, Counts, Run};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, both_ways};
 
 const DAYS: [&str; 6] = ["2023-12-30", "2024-01-15", "2024-01-31", "2024-02-01", "2024-02-29", "2024-03-02"];
 const AS_OF: &str = "2024-03-10";
@@ -130,8 +130,8 @@ struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    fn new(kind: &'a Kind, more: &str) -> Self {
-        let (sandbox, has) = (Sandbox::new(), |column: &str| kind.columns.contains(column));
+    fn new(kind: &'a Kind, more: &str, shortcuts: bool) -> Self {
+        let (sandbox, has) = (Sandbox::taking_shortcuts(shortcuts), |column: &str| kind.columns.contains(column));
         sandbox.write("models/src/f.yaml", "columns: {id: INTEGER, label: VARCHAR, changed: DATE, position: INTEGER}");
         sandbox.write("models/dw/t.yaml", format!("columns: {{{KEY}, {}}}", kind.columns));
         let mapped = if has("day:") {
@@ -233,7 +233,7 @@ impl<'a> Load<'a> {
 }
 
 /// Promises 1, 2, 4 and 5: batches in any order and size, each read whole or in slices.
-fn batches(kind: &Kind) {
+fn batches(kind: &Kind, shortcuts: bool) {
     let seeds = std::env::var("SEEDS").ok().and_then(|seeds| seeds.parse().ok()).unwrap_or(3);
     for seed in 0..seeds {
         let mut random = fastrand::Rng::with_seed(seed);
@@ -241,7 +241,7 @@ fn batches(kind: &Kind) {
         let more = [("", true), (", slice: month, lookback: 1 year", is_partial), (", lookback: 0 days", is_partial)]
             [seed as usize % 3];
         let (mut load, mut changes) =
-            (Load::new(kind, if more.1 { more.0 } else { "" }), feed(&mut random, 18, kind.model.is_some()));
+            (Load::new(kind, if more.1 { more.0 } else { "" }, shortcuts), feed(&mut random, 18, kind.model.is_some()));
         // With no lookback, the source is a log that grows at its end.
         let is_log = more.0.contains("0 days");
         if is_log {
@@ -271,11 +271,12 @@ fn batches(kind: &Kind) {
 }
 
 /// Promise 3: a failure at each statement and each commit of a step with slices, then another run.
-fn failures(kind: &Kind) {
+fn failures(kind: &Kind, shortcuts: bool) {
     let mut changes = feed(&mut fastrand::Rng::with_seed(7), 20, kind.model.is_some());
     changes.retain(|it| it.id != 4 || it.day >= "2024-02");
     changes.sort();
-    let mut load = Load::new(kind, if kind.load == "replace" { "" } else { ", slice: month, lookback: 0 days" });
+    let mut load =
+        Load::new(kind, if kind.load == "replace" { "" } else { ", slice: month, lookback: 0 days" }, shortcuts);
     let january = changes.iter().filter(|it| it.day < "2024-02").count();
     load.give(&changes[..january]);
     load.run("the first run");
@@ -306,21 +307,18 @@ fn failures(kind: &Kind) {
 macro_rules! promises {
     ($($name:ident: $kind:expr),+) => {$(
         mod $name {
-            #[test]
-            fn batches_do_not_matter() {
-                super::batches(&$kind);
-            }
+            use super::*;
 
-            #[test]
-            fn a_failure_costs_only_time() {
-                super::failures(&$kind);
+            both_ways! {
+                batches_do_not_matter: |shortcuts| batches(&$kind, shortcuts),
+                a_failure_costs_only_time: |shortcuts| failures(&$kind, shortcuts),
             }
         }
     )+};
 }
 
 promises!(
-    replace: super::REPLACE, append: super::APPEND, merge: super::MERGE, marking_merge: super::MARKING_MERGE,
-    dimension: super::DIMENSION, history: super::HISTORY, hierarchy: super::HIERARCHY, snapshot: super::SNAPSHOT,
-    aggregate: super::AGGREGATE
+    replace: REPLACE, append: APPEND, merge: MERGE, marking_merge: MARKING_MERGE,
+    dimension: DIMENSION, history: HISTORY, hierarchy: HIERARCHY, snapshot: SNAPSHOT,
+    aggregate: AGGREGATE
 );

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use starwright_core::api::{AskRejects, AskRun, Counts, Status};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, both_ways};
 
 /// `n` and `id` are integers, and `x` stands for text that is none. An empty value is NULL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,9 +110,10 @@ fn row(cells: &[Option<String>]) -> Row {
     Row { id, code, n }
 }
 
-fn holds(strategy: Strategy, load: &str) {
+fn holds(strategy: Strategy, load: &str, shortcuts: bool) {
     for seed in 0..3 {
-        let (mut random, sandbox, mut model) = (fastrand::Rng::with_seed(seed), Sandbox::new(), Model::default());
+        let (mut random, sandbox, mut model) =
+            (fastrand::Rng::with_seed(seed), Sandbox::taking_shortcuts(shortcuts), Model::default());
         let columns = "columns: {id: INTEGER, code: VARCHAR, n: INTEGER}\n";
         let code = format!("{{alternate_key: [code], in_database: {}}}", seed == 1);
         sandbox.write("models/src/s.yaml", columns);
@@ -156,7 +157,12 @@ fn holds(strategy: Strategy, load: &str) {
                     .remove(0);
                 match model.load(strategy, &source, limit) {
                     None => assert_eq!(step.status, Status::Failed, "{story}"),
-                    Some((counts, mut rejects)) => {
+                    Some((mut counts, mut rejects)) => {
+                        if step.is_passed_over {
+                            assert!(shortcuts && first_table.is_some() && rejects.is_empty(), "{story}");
+                            counts =
+                                Counts { read: counts.read, unchanged: counts.read, slices: 1, ..Counts::default() };
+                        }
                         assert_eq!((step.counts, step.error), (counts, None), "{story}");
                         assert_eq!(
                             counts.read,
@@ -190,22 +196,9 @@ fn holds(strategy: Strategy, load: &str) {
     }
 }
 
-#[test]
-fn replace() {
-    holds(Strategy::Replace, "strategy: replace");
-}
-
-#[test]
-fn append() {
-    holds(Strategy::Append, "strategy: append");
-}
-
-#[test]
-fn merge() {
-    holds(Strategy::Merge, "strategy: merge");
-}
-
-#[test]
-fn merge_with_missing_rows_deleted() {
-    holds(Strategy::MergeAndDelete, "strategy: merge, missing: delete");
+both_ways! {
+    replace: |shortcuts| holds(Strategy::Replace, "strategy: replace", shortcuts),
+    append: |shortcuts| holds(Strategy::Append, "strategy: append", shortcuts),
+    merge: |shortcuts| holds(Strategy::Merge, "strategy: merge", shortcuts),
+    merge_with_missing_rows_deleted: |shortcuts| holds(Strategy::MergeAndDelete, "strategy: merge, missing: delete", shortcuts),
 }

@@ -10,11 +10,18 @@ use starwright::store::Store;
 use starwright_core::api::{AskRun, Run, Status};
 use tempfile::TempDir;
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    takes_shortcuts: bool,
+}
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self(TempDir::new().unwrap());
+        Self::taking_shortcuts(true)
+    }
+
+    pub fn taking_shortcuts(takes_shortcuts: bool) -> Self {
+        let sandbox = Self { folder: TempDir::new().unwrap(), takes_shortcuts };
         sandbox.write("starwright.yaml", "format: 1\nname: case\n");
         sandbox.write("models/src.yaml", "files: data\n");
         sandbox.write("models/dw.yaml", "schema: dw\n");
@@ -22,11 +29,12 @@ impl Sandbox {
     }
 
     pub fn root(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let path = self.root().join(path);
+        let setting = if path == "starwright.yaml" && !self.takes_shortcuts { "shortcuts: false\n" } else { "" };
+        let (path, content) = (self.root().join(path), [content.as_ref(), setting.as_bytes()].concat());
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
@@ -114,3 +122,24 @@ impl Sandbox {
 pub fn said(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr[..]].concat()).into_owned()
 }
+
+/// Makes a test of each name with shortcuts and one without. The expression is a function of whether they are on.
+macro_rules! both_ways {
+    ($($name:ident: $test:expr),+ $(,)?) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn with_shortcuts() {
+                $test(true);
+            }
+
+            #[test]
+            fn without_shortcuts() {
+                $test(false);
+            }
+        }
+    )+};
+}
+
+pub(crate) use both_ways;

@@ -1,13 +1,14 @@
 //! Rebuilds some periods of a summary, and then trims its detail.
 
 use super::{Writing, rows};
-use crate::plan::{Counter, Phase, Skip, Statement};
+use crate::plan::{Counter, Phase, Skip, Statement, Stored};
 use crate::sql::work::{Outcome, Work};
 
-pub fn writing(work: &Work) -> Writing {
-    let (preparations, mut statements) = rows::make_equal(work);
+pub fn writing(work: &Work, stored: &Stored) -> Writing {
+    let (preparations, mut statements) = rows::make_equal(work, stored);
     if !work.target.load.allow_empty {
-        statements.push(Statement::guard("Check that there are rows", work.would_empty_periods()));
+        statements
+            .push(Statement::guard("Check that there are rows", work.would_empty_periods()).unless([Counter::Staged]));
     }
     Writing { outcome: Outcome { written: None, kept: Some(work.is_out_of_scope()) }, preparations, statements }
 }

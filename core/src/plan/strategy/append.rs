@@ -1,12 +1,12 @@
 //! Adds rows, skipping keys that are there.
 
 use super::{Writing, changes, missing, rows};
-use crate::plan::{Counter, Statement};
+use crate::plan::{Counter, Statement, Stored};
 use crate::sql::work::{Outcome, Work};
 
-pub fn writing(work: &Work) -> Writing {
+pub fn writing(work: &Work, stored: &Stored) -> Writing {
     if work.course.is_reload() {
-        let (preparations, mut statements) = rows::make_equal(work);
+        let (preparations, mut statements) = rows::make_equal(work, stored);
         statements.extend(missing::emptiness(work));
         return Writing { outcome: Outcome::default(), preparations, statements };
     }

@@ -1,13 +1,13 @@
 //! Keeps the latest version of each key, and writes only rows that differ.
 
 use super::changes::{self, superseding};
-use super::{Writing, missing, repairs};
-use crate::plan::{Counter, Phase, Statement};
+use super::{Writing, missing, removal, repairs};
+use crate::plan::{Counter, Phase, Statement, Stored};
 use crate::sql::index::Index;
 use crate::sql::rewrite::Rewrite;
 use crate::sql::work::{Outcome, Work};
 
-pub fn writing(work: &Work) -> Writing {
+pub fn writing(work: &Work, stored: &Stored) -> Writing {
     let missing::Removal { kept, checks: mut preparations, write } = missing::removal(work, None);
     // Most slices of a backfill have new keys only, and then need no other join with the target.
     let moves = super::moves(work);
@@ -34,7 +34,7 @@ pub fn writing(work: &Work) -> Writing {
 
     let mut statements: Vec<_> = repairs(work).chain(moves).chain(write).chain(changes::remember(work)).collect();
     let deleting = work.apply_deletions().map(|sql| Statement::write("Apply the deletions", sql, Counter::Removed));
-    let writes = if work.can_rewrite() { rewrite(work) } else { update(work, is_rewritten) };
+    let writes = if work.can_rewrite() { rewrite(work, stored) } else { update(work, is_rewritten) };
     statements.extend(deleting.into_iter().map(if_stored));
     statements.extend(writes.into_iter().map(|it| if it.skip.is_some() { it } else { if_stored(it) }));
     statements.extend(can_count.then(|| insert(work, None).unless([Counter::Matched])));
@@ -59,13 +59,14 @@ fn update(work: &Work, is_rewritten: bool) -> Vec<Statement> {
 }
 
 /// An update makes DuckDB store again every block that it touches, where a delete only marks rows.
-fn rewrite(work: &Work) -> Vec<Statement> {
-    let changes = [
-        Statement::write("Count the new ones", work.count_rewrites(Rewrite::New), Counter::Inserted),
-        Statement::write("Count the changed ones", work.count_rewrites(Rewrite::Changed), Counter::Updated),
-        Statement::new(Phase::Write, "Delete the stored rows that they replace", work.delete_rewritten()),
-        Statement::new(Phase::Write, "Insert them", work.insert_rewrites()),
+fn rewrite(work: &Work, stored: &Stored) -> Vec<Statement> {
+    let given = |name: &str, sql, counter| Statement::write(name, sql, counter).given([Counter::Differing]);
+    let counts = [
+        Statement::write("Find the rows that are new or differ", work.find_rewrites(), Counter::Differing),
+        given("Count the new ones", work.count_rewrites(Rewrite::New), Counter::Inserted),
+        given("Count the changed ones", work.count_rewrites(Rewrite::Changed), Counter::Updated),
     ];
-    let find = Statement::write("Find the rows that are new or differ", work.find_rewrites(), Counter::Differing);
-    [find].into_iter().chain(changes.map(|it| it.given([Counter::Differing]))).collect()
+    let insert = Statement::new(Phase::Write, "Insert the rows that are new or differ", work.insert_rewrites());
+    let removal = removal::replaced_rows(work, stored, &work.is_rewritten(), Counter::Differing);
+    counts.into_iter().chain(removal).chain([insert.given([Counter::Differing])]).collect()
 }

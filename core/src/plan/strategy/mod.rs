@@ -7,6 +7,7 @@ mod dimension;
 mod hierarchy;
 mod merge;
 mod missing;
+mod removal;
 mod replace;
 mod rows;
 mod snapshot;
@@ -14,7 +15,7 @@ mod snapshot;
 pub use aggregate::trimming;
 pub use dimension::versions;
 
-use super::{Counter, Phase, Skip, Statement};
+use super::{Counter, Phase, Skip, Statement, Stored};
 use crate::project::Strategy;
 use crate::sql::work::{Outcome, Work};
 
@@ -55,16 +56,16 @@ fn moves(work: &Work) -> Vec<Statement> {
     .collect()
 }
 
-pub fn writing(work: &Work) -> Writing {
+pub fn writing(work: &Work, stored: &Stored) -> Writing {
     match work.target.load.strategy {
         // A reload puts right what an append would skip.
-        Strategy::Append if work.course.is_reload() && work.target.key.is_some() => merge::writing(work),
+        Strategy::Append if work.course.is_reload() && work.target.key.is_some() => merge::writing(work, stored),
         Strategy::Replace => replace::writing(work),
-        Strategy::Append => append::writing(work),
-        Strategy::Merge => merge::writing(work),
+        Strategy::Append => append::writing(work, stored),
+        Strategy::Merge => merge::writing(work, stored),
         Strategy::Dimension => dimension::writing(work, None),
         Strategy::Hierarchy => hierarchy::writing(work),
         Strategy::Snapshot => snapshot::writing(work),
-        Strategy::Aggregate => aggregate::writing(work),
+        Strategy::Aggregate => aggregate::writing(work, stored),
     }
 }

@@ -1,11 +1,11 @@
 //! Makes stored rows equal those of the work table where no key pairs them up: an aggregate's, or a log's in a reload.
 
-use crate::plan::{Counter, Effect, Phase, Statement};
+use crate::plan::{Counter, Effect, Phase, Statement, Stored};
 use crate::sql::multiset::Tallied;
 use crate::sql::work::Work;
 
 /// Gives what comes before the write, and the write.
-pub fn make_equal(work: &Work) -> (Vec<Statement>, Vec<Statement>) {
+pub fn make_equal(work: &Work, stored: &Stored) -> (Vec<Statement>, Vec<Statement>) {
     let if_stored = |statement: Statement| statement.given([Counter::Matched]);
     let preparations = vec![
         Statement::new(Phase::Collect, "Look for stored rows", work.any_in_scope()).counting(Counter::Matched),
@@ -19,8 +19,10 @@ pub fn make_equal(work: &Work) -> (Vec<Statement>, Vec<Statement>) {
         count("Count the new rows", Tallied::New, Counter::Inserted),
         count("Count the changed rows", Tallied::Changed, Counter::Updated),
         count("Count the rows that are gone", Tallied::Gone, Counter::Deleted),
-        Statement::new(Phase::Write, "Write the rows that differ", work.write_differences()),
     ]);
+    let removal = super::removal::replaced_rows(work, stored, &work.is_in_differing_group(), Counter::Matched);
+    let differing =
+        if_stored(Statement::new(Phase::Write, "Insert the rows that differ", work.insert_differing_groups()));
     let all = Statement::write("Insert the rows", work.insert(None), Counter::Inserted);
-    (preparations, changes.map(if_stored).chain([all.unless([Counter::Matched])]).collect())
+    (preparations, changes.map(if_stored).chain(removal).chain([differing, all.unless([Counter::Matched])]).collect())
 }

@@ -8,5 +8,5 @@ mappings:
   net_amount: sum(f.net_amount)
 load:
   strategy: aggregate
-  date: make_date(f.date_key // 10000, f.date_key // 100 % 100, f.date_key % 100)
+  date: make_date(f.date_key // 10000, f.date_key // 100 % 100, 1)
   grain: month
