@@ -2,6 +2,7 @@
 
 use chrono::NaiveDateTime;
 
+use super::Mode;
 use super::defaults::DAWN;
 use super::quote::{Name, Text, day, joined, time};
 use super::state::{self, REJECTS, TARGETS};
@@ -159,7 +160,8 @@ impl Work<'_> {
                 );
                 format!("(SELECT count(*) FROM {} WHERE ({CHANGED_ON} < {since}) IS NOT TRUE)", self.all_rows())
             }
-            None => format!("(SELECT count(*) FROM {})", self.all_rows()),
+            None if self.mode() == Mode::Straight => state::count(Counter::Inserted),
+            None => format!("{} - {}", state::count(Counter::Staged), state::count(Counter::Narrowed)),
         }
     }
 }
