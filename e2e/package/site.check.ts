@@ -22,14 +22,16 @@ test("in a folder of a plain host, the bare site offers the example to explore a
     const { hash } = new URL(page.url());
     await page.getByRole("link", { name: "SQL", exact: true }).click();
     await expect(page.getByRole("group", { name: "SQL" })).toContainText("INSERT INTO");
+    // From here on, pages are left while they still download.
+    expect(strays).toEqual([]);
+
     await page.getByRole("link", { name: "Explore the example" }).click();
     await expect(page).toHaveURL(start);
-
-    await page.goto(start + hash);
-    await expect(page.getByRole("heading", { level: 1 })).toHaveText("fact_sales");
+    const other = await page.context().newPage();
+    await other.goto(start + hash, { waitUntil: "commit" });
+    await expect(other.getByRole("heading", { level: 1 })).toHaveText("fact_sales");
     await page.goto(`${start}shared`, { waitUntil: "commit" });
     await expect(page).toHaveURL(start);
-    expect(strays).toEqual([]);
   } finally {
     host.stop();
   }

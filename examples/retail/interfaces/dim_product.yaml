@@ -1,3 +1,4 @@
+description: A product that leaves the shop's list is closed, not deleted.
 target: dw.dim_product
 sources:
   p: shop.products

@@ -1,3 +1,4 @@
+description: A row for each line of an order, with the customer as it was on that day.
 target: dw.fact_sales
 sources:
   o: shop.orders
