@@ -10,6 +10,14 @@ use std::{env, fs};
 /// Must be the release that the `duckdb` crate's bindings were made for.
 const VERSION: &str = "1.5.5-r.5";
 
+/// What the designer is made from.
+const DESIGNER_SOURCES: [&str; 8] =
+    ["app", "core", "public", "scripts", "tools", "Cargo.toml", "Cargo.lock", "package-lock.json"];
+
+/// Set for this build, and wrong for one that has another target and maybe another toolchain.
+const NOT_FOR_WASM: [&str; 7] =
+    ["CARGO", "CARGO_ENCODED_RUSTFLAGS", "CARGO_MAKEFLAGS", "RUSTC", "RUSTC_WORKSPACE_WRAPPER", "RUSTDOC", "RUSTFLAGS"];
+
 fn main() -> ExitCode {
     let linked = link_duckdb().map_err(|why| format!("Could not get DuckDB's library: {why}"));
     match linked.and_then(|()| designer().map_err(|why| format!("Could not build the designer: {why}"))) {
@@ -39,8 +47,37 @@ fn designer() -> Result<PathBuf, String> {
         println!("cargo::rerun-if-changed={}", built.display());
         return Ok(built);
     }
-    println!("cargo::rerun-if-changed=../public");
-    Ok(root.join("public").join("dist"))
+    for source in DESIGNER_SOURCES {
+        println!("cargo::rerun-if-changed={}", root.join(source).display());
+    }
+    // In a copy, so that npm and Cargo leave nothing in the sources.
+    let copy = folder("OUT_DIR")?.join("sources");
+    copy_sources(&root, &copy)?;
+    let mut script = Command::new("sh");
+    script.args(["x", "web", "--release"]).current_dir(&copy);
+    for name in NOT_FOR_WASM {
+        script.env_remove(name);
+    }
+    Ok(run(&mut script, "Install it")?.lines().last().ok_or("./x named no folder")?.into())
+}
+
+/// File times are kept, and what the last build made stays, so that only what changed is compiled again.
+fn copy_sources(root: &Path, copy: &Path) -> Result<(), String> {
+    let failed = |error: std::io::Error| format!("cannot copy the sources to {}: {error}", copy.display());
+    fs::create_dir_all(copy).map_err(failed)?;
+    let (root, real_copy) = (root.canonicalize().map_err(failed)?, copy.canonicalize().map_err(failed)?);
+    for entry in fs::read_dir(root).map_err(failed)? {
+        let entry = entry.map_err(failed)?;
+        let is_made = [".git", "dist", "node_modules", "target"].iter().any(|name| entry.file_name() == *name);
+        if !is_made && !real_copy.starts_with(entry.path()) {
+            let old = copy.join(entry.file_name());
+            if old.is_dir() {
+                fs::remove_dir_all(old).map_err(failed)?;
+            }
+            run(Command::new("cp").arg("-Rp").arg(entry.path()).arg(copy), "Install it")?;
+        }
+    }
+    Ok(())
 }
 
 /// The binary looks for the library in `lib` beside itself, as in a package, and then where it is kept here.
