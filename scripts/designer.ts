@@ -10,6 +10,7 @@ import { Failure, run } from "./shell.ts";
 const ENTRIES = {
   boot: "public/scripts/boot.ts",
   duckdb: "public/scripts/duckdb.ts",
+  "duckdb-worker": "public/scripts/duckdb-worker.ts",
   editor: "public/scripts/editor.ts",
   "sign-in": "public/scripts/sign-in.ts",
   start: "public/scripts/start.ts",
@@ -21,8 +22,9 @@ const COPIES = {
   "sign-in.html": "public/sign-in.html",
   "assets/favicon.svg": "public/favicon.svg",
   "assets/duckdb.wasm": "node_modules/@duckdb/duckdb-wasm/dist/duckdb-eh.wasm",
-  "assets/duckdb-worker.js": "node_modules/@duckdb/duckdb-wasm/dist/duckdb-browser-eh.worker.js",
 };
+
+const DUCKDB_WORKER = "node_modules/@duckdb/duckdb-wasm/dist/duckdb-browser-eh.worker.js";
 
 /** The part of a release build that the first paint doesn't need: see app/src/later.rs. */
 const LATER = "split_later.wasm";
@@ -38,6 +40,8 @@ export async function buildDesigner(mode: Mode): Promise<void> {
   files.set("assets/app.wasm", readFileSync(join(bindings, "app_bg.wasm")));
   if (mode === "release") files.set(`assets/${LATER}`, readFileSync(join(bindings, LATER)));
   for (const [name, source] of Object.entries(COPIES)) files.set(name, readFileSync(join(root, source)));
+  const worker = [readFileSync(join(root, DUCKDB_WORKER)), files.get("assets/duckdb-worker.js")];
+  files.set("assets/duckdb-worker.js", Buffer.from(worker.join("\n")));
   files.set("shared/index.html", staticPage());
   publish(files, mode);
 }

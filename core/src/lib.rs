@@ -22,3 +22,4 @@ pub mod reverse;
 pub mod setup;
 pub mod share;
 pub mod sql;
+pub mod words;

@@ -7,8 +7,16 @@ const SLICE_MS = 10;
 export const workerUrl = new URL("duckdb-worker.js", import.meta.url).href;
 
 export async function start(worker: Worker): Promise<AsyncDuckDBConnection> {
+  // See duckdb-worker.ts. This listener comes before duckdb-wasm's, which would throw on that message.
+  const failed = new Promise((_, reject) => {
+    worker.addEventListener("message", (event) => {
+      if (!event.data.failure) return;
+      event.stopImmediatePropagation();
+      reject(new Error(`DuckDB did not start in the browser: ${event.data.failure}`));
+    });
+  });
   const database = new AsyncDuckDB(new VoidLogger(), worker);
-  await database.instantiate(new URL("duckdb.wasm", import.meta.url).href);
+  await Promise.race([database.instantiate(new URL("duckdb.wasm", import.meta.url).href), failed]);
   await database.open({ query: { queryPollingInterval: SLICE_MS } });
   return database.connect();
 }

@@ -9,7 +9,7 @@ use starwright_core::check;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::edit::Site;
 use starwright_core::flow::{Flow, Node, Values};
-use starwright_core::sql::profile::Tally;
+use starwright_core::sql::{browser, profile::Tally};
 
 use super::outcomes::{self, Outcomes};
 use crate::preview::{self, Sampled, Typed, Work};
@@ -38,7 +38,7 @@ impl Analysis {
             let values = Values { instant: now.fixed_offset(), ..app.store.values() };
             Arc::new(app.store.with(|project| Flow::analyse(project, &name, &values)).with_all_columns())
         });
-        let needs_server = Derived::new(move || preview::needs_server(&flow.read()));
+        let needs_server = Derived::new(move || browser::needs_server(&flow.read()));
         let work = Work::start(app, flow, needs_server);
         Effect::new(move |was_loaded: Option<bool>| {
             let is_loaded = app.store.loaded.get() == Some(Ok(()));

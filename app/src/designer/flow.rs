@@ -9,6 +9,9 @@ use starwright_core::diagram::{self, Block};
 use super::Designer;
 use crate::state::{Derived, Route};
 
+/// What is still legible when it is fitted to the tab, in a window of 1280 pixels.
+const ROOM: i32 = 1100;
+
 fn part(block: &Block) -> Option<(usize, Part)> {
     block.node.clone().map(Part::of_node)
 }
@@ -26,7 +29,7 @@ pub fn view(designer: Designer) -> AnyView {
             .map(|run| run.steps);
         let step = attempted.into_iter().flatten().find(|step| step.interface == flow.body.name);
         let step = step.or_else(|| app.runs.last.read().get(&flow.body.name).map(|(_, step)| step.clone()));
-        Arc::new(app.store.with(|project| diagram::flow(project, &flow, step.as_ref())))
+        Arc::new(app.store.with(|project| diagram::flow(project, &flow, step.as_ref())).folded(ROOM))
     });
     let href = move |block: &Block| {
         let (dataset, part) = part(block)?;

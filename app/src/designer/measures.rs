@@ -4,10 +4,11 @@ use leptos::prelude::*;
 use starwright_core::canvas::{Part, Spot};
 use starwright_core::flow::{Branch, Input, Node};
 use starwright_core::sql::profile::{Pairing, Tally};
+use starwright_core::words::{counted, grouped};
 
 use super::Designer;
 use crate::state::{Derived, latest};
-use crate::ui::{self, counted, grouped, heading, hint};
+use crate::ui::{self, heading, hint};
 
 /// What a column is called in its node's rows.
 pub fn field_of(spot: &Spot) -> Option<String> {

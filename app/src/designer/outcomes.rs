@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use leptos::prelude::*;
 use starwright_core::flow::Node;
+use starwright_core::words::grouped;
 
 use super::Designer;
 use super::measures::percent;
 use crate::preview::Sampled;
 use crate::state::Derived;
-use crate::ui::{grouped, heading, hint};
+use crate::ui::{heading, hint};
 
 /// Each with its class, and what it gives in a dimension.
 const KINDS: [[&str; 3]; 3] =

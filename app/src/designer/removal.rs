@@ -1,6 +1,5 @@
 //! Deletes the selection, having first shown whatever that would break.
 
-use leptos::html::Dialog;
 use leptos::prelude::*;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::edit::{Edit, Site, losses};
@@ -8,7 +7,7 @@ use starwright_core::project::Project;
 use starwright_core::refactor::breakage;
 
 use super::Designer;
-use crate::ui::{button, problem_list};
+use crate::ui::{self, button, modal};
 
 #[derive(Clone)]
 pub struct Removal {
@@ -77,21 +76,15 @@ impl Designer {
 
 pub fn question(designer: Designer) -> AnyView {
     let ask = move |Removal { edit, losses, errors }| {
-        let dialog = NodeRef::<Dialog>::new();
-        Effect::new(move || drop(dialog.get().map(|dialog| dialog.show_modal())));
-        let close = move || dialog.try_get_untracked().flatten().into_iter().for_each(|dialog| dialog.close());
+        let (dialog, close) = modal();
         let confirm = move || {
             close();
             designer.remove(edit.clone());
         };
-        let losses = losses.into_iter().map(|text| view! { <li class="problem warning">"▲ "{text}</li> });
         view! {
             <dialog class="dialog" node_ref=dialog role="alertdialog" aria-labelledby="breakage">
                 <h2 id="breakage">"Deleting this affects more"</h2>
-                <div class="breakage" tabindex="0" role="group" aria-label="What would break">
-                    <ul class="problems">{losses.collect_view()}</ul>
-                    {problem_list(&errors, |_| None)}
-                </div>
+                {ui::breakage(losses, &errors, |_| None)}
                 <div class="buttons">
                     {button("Cancel", close).attr("autofocus", true)}
                     {button("Delete anyway", confirm).attr("class", "destructive")}

@@ -10,13 +10,14 @@ use starwright_core::api::{AskPreview, Exported, Rows};
 use starwright_core::canvas::Part;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Node};
+use starwright_core::words::counted;
 
 use super::Designer;
 use super::measures::field_of;
 use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled, after_paint};
 use crate::server;
 use crate::state::{Derived, Latest, latest};
-use crate::ui::{Sheet, Wanted, button, counted, downloads, failure, grid, hint, when};
+use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, when};
 
 #[derive(Clone)]
 struct Shown {
@@ -37,7 +38,6 @@ impl Shown {
 }
 
 /// What stands above the rows, or in their place.
-
 #[derive(Clone, PartialEq)]
 enum Body {
     Rows { warnings: Vec<String> },
@@ -203,7 +203,7 @@ impl Preview {
             Some((interface, Wanted::Export(of)))
         };
         let has_rows = move || self.shown.answer.with(|it| matches!(it, Some(Ok(Shown { rows: Some(_), .. }))));
-        when(has_rows, move || view! { <div class="afloat">{downloads(app, what, Vec::new())}</div> }.into_any())
+        when(has_rows, move || downloads(app, what, Vec::new()))
     }
 
     fn rejects(self) -> AnyView {
@@ -260,12 +260,13 @@ pub fn view(designer: Designer) -> AnyView {
             {preview.rejects()}
             {when(move || has_server && preview.answer().is_some(), refresh)}
             {when(move || has_server && offers_whole(), whole)}
+            </div>
+        <div class="railed">
+            <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
+                {drawn}
+                {when(move || matches!(*body.read(), Body::Rows { .. }), move || grid(sheet, move || preview.total()))}
+            </div>
             {preview.download()}
-        </div>
-        <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
-                        {drawn}
-            {when(move || matches!(*body.read(), Body::Rows { .. }), move || grid(sheet, move || preview.total()))}
-
         </div>
     }
     .into_any()

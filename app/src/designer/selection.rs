@@ -1,14 +1,13 @@
 //! What is selected and traced, and its way to the clipboard and back.
 
-use gloo::storage::{LocalStorage, Storage};
 use leptos::prelude::*;
 use starwright_core::canvas::{Clip, Pasted, Pin, Scene, Spot};
 use starwright_core::diagnostic::listed;
+use starwright_core::words::counted;
 
 use super::Designer;
 use super::gesture::{Hold, Pointer};
-use crate::state::Derived;
-use crate::ui::counted;
+use crate::state::{Derived, Kept};
 
 /// In the browser's storage, which other tabs can read without asking the user for leave.
 const CLIPBOARD: &str = "starwright.clipboard";
@@ -73,16 +72,16 @@ impl Designer {
             self.marks.said.set("Select a source first. It is copied with its joins, filters and mappings.".to_owned());
             return false;
         };
-        let stored = LocalStorage::set(CLIPBOARD, clip);
-        match &stored {
-            Ok(()) => self.marks.said.set("Copied. Ctrl+V pastes it, here or in another interface.".to_owned()),
-            Err(error) => self.app.notices.refuse(format!("the browser would not keep the copy: {error}")),
+        let is_kept = serde_json::to_string(&clip).is_ok_and(|text| Kept::Always.set(CLIPBOARD, &text));
+        match is_kept {
+            true => self.marks.said.set("Copied. Ctrl+V pastes it, here or in another interface.".to_owned()),
+            false => self.app.notices.refuse("the browser would not keep the copy"),
         }
-        stored.is_ok()
+        is_kept
     }
 
     pub(super) fn paste(self) {
-        let Ok(clip) = LocalStorage::get::<Clip>(CLIPBOARD) else {
+        let Some(clip) = Kept::Always.get(CLIPBOARD).and_then(|text| serde_json::from_str::<Clip>(&text).ok()) else {
             return self.marks.said.set("Nothing has been copied yet.".to_owned());
         };
         let Pasted { outcome, sources, left_out } = match self.on_board(|board| board.paste(&clip)) {

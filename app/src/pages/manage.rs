@@ -6,10 +6,11 @@ use starwright_core::diagnostic::Diagnostic;
 use starwright_core::edit::{Edit, Refusal};
 use starwright_core::project::{DatastoreRef, Object};
 use starwright_core::refactor::{Refactoring, breakage};
+use starwright_core::words::counted;
 
 use super::href_of_file;
 use crate::state::{App, Dialog, Page};
-use crate::ui::{button, counted, dialog, failure, hint, problem_list};
+use crate::ui::{self, button, dialog, failure, hint};
 
 fn noun_and_name(object: &Object) -> (&'static str, String) {
     match object.clone() {
@@ -132,15 +133,12 @@ pub fn delete_dialog(app: App, deletion: Refactoring) -> AnyView {
     let report = found.map_or_else(failure, |(broken, effects)| {
         let verdict = match broken.len() {
             0 => view! { <p class="ok">"✓ Nothing else would break."</p> }.into_any(),
-            count => view! {
-                <p><b>{format!("This would cause {}:", counted(count as u64, "error"))}</b></p>
-                <div class="breakage" tabindex="0" role="group" aria-label="What would break">
-                    {problem_list(&broken, |it| href_of_file(&it.place.file))}
-                </div>
+            count => {
+                view! { <p><b>{format!("This would cause {}:", counted(count as u64, "error"))}</b></p> }.into_any()
             }
-            .into_any(),
         };
-        let effects = effects.into_iter().map(|effect| view! { <p class="warning">"▲ "{effect}</p> }).collect_view();
+        let effects = (!broken.is_empty() || !effects.is_empty())
+            .then(|| ui::breakage(effects, &broken, |it| href_of_file(&it.place.file)));
         view! { {verdict}{effects}{hint("No data file or stored table is deleted, and Undo brings this back.")} }
             .into_any()
     });

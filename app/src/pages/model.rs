@@ -8,13 +8,14 @@ use starwright_core::check;
 use starwright_core::edit::Edit;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Object, same_name};
 use starwright_core::setup;
+use starwright_core::words::counted;
 
 use super::connection::Connection;
 use super::{calendar, manage};
 use crate::server;
 use crate::shell::{New, files, new_form};
 use crate::state::{App, Derived, Page, latest};
-use crate::ui::{counted, edit_button, failure, heading, hint, keyed, labelled, problem_list, text_field, when};
+use crate::ui::{edit_button, failure, heading, hint, keyed, labelled, problem_list, text_field, when};
 
 pub fn view(app: App, name: String) -> AnyView {
     let (key, adding) = (name.clone(), RwSignal::new(None));

@@ -5,19 +5,19 @@ use leptos::prelude::*;
 
 use starwright_core::api::{AskQuery, Queried, Rows};
 use starwright_core::browse::query;
+use starwright_core::words::{counted, grouped};
 
 use crate::server;
-use crate::state::{App, Derived, latest};
-use crate::ui::{Sheet, Wanted, button, counted, downloads, failure, grid, grouped, hint, query_editor, when};
+use crate::state::{App, Derived, Kept, latest};
+use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, query_editor, when};
 
 const FETCHED: u64 = 1_000;
 const KEPT: &str = "starwright.query";
 
 pub fn view(app: App) -> AnyView {
-    let storage = || window().local_storage().ok().flatten();
-    let text = RwSignal::new(storage().and_then(|storage| storage.get_item(KEPT).ok()?).unwrap_or_default());
+    let text = RwSignal::new(Kept::Always.get(KEPT).unwrap_or_default());
     // Where storage is forbidden, the text lasts as long as the page.
-    Effect::new(move || drop(storage().map(|storage| storage.set_item(KEPT, &text.read()))));
+    Effect::new(move || _ = Kept::Always.set(KEPT, &text.read()));
 
     let asked = RwSignal::new(None::<String>);
     let found = latest(move || {
@@ -32,7 +32,7 @@ pub fn view(app: App) -> AnyView {
         }
     };
     let table = move |name: String| {
-        let sql = format!("SELECT * FROM {name}");
+        let sql = query::of_table(&name);
         let open = move |_| {
             text.set(sql.clone());
             run();

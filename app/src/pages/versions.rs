@@ -6,13 +6,14 @@ use leptos::task::spawn_local;
 use starwright_core::api::{AskPublish, Failure, Version};
 use starwright_core::edit::Edit;
 use starwright_core::project::Files;
+use starwright_core::words::counted;
 
 use super::href_of_place;
 use super::runs::{IDLE, followed, local_time, unanswered};
 use crate::server;
 use crate::shell::compared;
 use crate::state::{App, Derived, Latest, latest};
-use crate::ui::{counted, each, edit_button, failure, heading, hint, problem_list, when};
+use crate::ui::{each, edit_button, failure, heading, hint, problem_list, when};
 
 #[derive(Clone, Copy)]
 pub struct Published {

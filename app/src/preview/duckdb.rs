@@ -6,27 +6,19 @@ use std::rc::Rc;
 
 use futures::channel::oneshot;
 use futures::future::{Either, FutureExt, Shared, join, select};
-use gloo::events::EventListener;
+use gloo::events::{EventListener, EventListenerOptions};
 use gloo::timers::callback::Timeout;
 use js_sys::{Array, Promise};
+use starwright_core::sql::browser;
 use starwright_core::sql::preview::Load;
-use starwright_core::sql::session::KEEP_TRY;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{ErrorEvent, Worker};
 
-/// duckdb-wasm never answers when its module fails to download, so silence has to count as failure.
+/// A download may stall without ever failing.
 const BOOT_LIMIT_MS: u32 = 120_000;
 const CANCEL_LIMIT_MS: u32 = 3_000;
-
-/// SQL may come from a stranger's link. The order matters: each of the last two forbids what precedes it.
-const LOCK: &str = "
-    SET autoinstall_known_extensions = false;
-    SET autoload_known_extensions = false;
-    SET allow_community_extensions = false;
-    SET allowed_directories = ['samples/'];
-    SET enable_external_access = false;
-    SET lock_configuration = true;";
+const UNREACHED: &str = "DuckDB could not be downloaded to the browser";
 
 #[wasm_bindgen]
 extern "C" {
@@ -69,13 +61,13 @@ pub struct Db {
 }
 
 pub async fn open() -> Result<Db, String> {
-    let bundle: Bundle = JsFuture::from(import("./duckdb.js")).await.map_err(message)?.unchecked_into();
+    let bundle: Bundle = JsFuture::from(import("./duckdb.js")).await.map_err(|_| UNREACHED)?.unchecked_into();
     let worker = Supervised::start(&bundle.worker_url())?;
     let stopper = worker.stopper.clone();
     let _limit = Timeout::new(BOOT_LIMIT_MS, move || stopper.stop("DuckDB did not start in the browser"));
 
     let connection: Connection = worker.wait(bundle.start(&worker.stopper.worker)).await?.unchecked_into();
-    worker.wait(connection.query(&format!("{KEEP_TRY};{LOCK}"))).await?;
+    worker.wait(connection.query(&browser::confine())).await?;
     Ok(Db { bundle, connection, worker })
 }
 
@@ -133,10 +125,17 @@ impl Supervised {
         let (sender, receiver) = oneshot::channel();
         let stopper = Rc::new(Stopper { worker: Worker::new(url).map_err(message)?, reason: Some(sender).into() });
         let failing = stopper.clone();
-        let on_error = EventListener::new(&stopper.worker, "error", move |event| {
-            let cause = event.dyn_ref::<ErrorEvent>().map_or("its worker did not load".into(), ErrorEvent::message);
-            failing.stop(&format!("DuckDB stopped in the browser: {cause}"));
-        });
+        let on_error = EventListener::new_with_options(
+            &stopper.worker,
+            "error",
+            EventListenerOptions::enable_prevent_default(),
+            move |event| {
+                // Whoever waits is told, so it is no unhandled error.
+                event.prevent_default();
+                let cause = event.dyn_ref::<ErrorEvent>().map_or("its worker did not load".into(), ErrorEvent::message);
+                failing.stop(&format!("DuckDB stopped in the browser: {cause}"));
+            },
+        );
         Ok(Self { stopper, stopped: receiver.shared(), _on_error: on_error })
     }
 

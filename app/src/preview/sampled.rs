@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use starwright_core::api::Rows;
 use starwright_core::flow::{Flow, Node};
+use starwright_core::sql::browser::is_beyond;
 use starwright_core::sql::profile::{Profile, Tally};
 use starwright_core::sql::{DataType, Mode};
 
 use super::samples::Table;
-use super::{ROWS_SHOWN, Samples, Typed, compile, is_beyond, query};
+use super::{ROWS_SHOWN, Samples, Typed, compile, query};
 
 #[derive(Clone)]
 pub struct Sampled {

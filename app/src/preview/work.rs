@@ -32,9 +32,18 @@ pub struct Work {
 
 impl Work {
     pub fn start(app: App, flow: Derived<Arc<Flow>>, needs_server: Derived<bool>) -> Self {
+        let again = Trigger::new();
         let compiled = latest(move || {
+            again.track();
             let flow = Some(flow.get()).filter(|flow| !flow.reads.is_empty())?;
             Some(with_types(app, flow, needs_server.get()).boxed_local())
+        });
+        // Types don't depend on rows, but a failure may have been the connection's.
+        Effect::new(move || {
+            app.store.data.track();
+            if matches!(*compiled.answer.read_untracked(), Some(Err(_))) {
+                again.notify();
+            }
         });
         let samples = draw_samples(app, flow, needs_server);
         let work = Self { flow, compiled, samples, is_listing: RwSignal::new(false), is_stopped: RwSignal::new(false) };
@@ -103,9 +112,8 @@ fn draw_samples(app: App, flow: Derived<Arc<Flow>>, needs_server: Derived<bool>)
     // Samples keep partners, so they depend on the joins and lookups too, unless they hold every row.
     let joins = Derived::new(move || {
         let flow = flow.get();
-        let branches = flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches);
-        let matches = branches.clone().flat_map(|branch| &branch.lookups).flat_map(|lookup| lookup.matches.clone());
-        let joins = branches.flat_map(|branch| &branch.joins).filter_map(|join| join.condition.clone());
+        let matches = flow.lookups().flat_map(|lookup| lookup.matches.clone());
+        let joins = flow.branches().flat_map(|branch| &branch.joins).filter_map(|join| join.condition.clone());
         (joins.collect::<Vec<_>>(), matches.collect::<Vec<_>>())
     });
     let changes = StoredValue::new(0_u64);

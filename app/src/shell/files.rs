@@ -8,12 +8,13 @@ use leptos::task::spawn_local;
 use starwright_core::api::{AskReverse, Reversed};
 use starwright_core::edit::Edit;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Project};
+use starwright_core::words::counted;
 use wasm_bindgen::JsCast;
 use web_sys::{DragEvent, File, FileList, HtmlInputElement};
 
 use crate::server;
 use crate::state::{App, Page};
-use crate::ui::{counted, when};
+use crate::ui::when;
 
 /// The open model if it holds files, else the usual one.
 pub fn model_for(project: &Project, page: &Page) -> Option<String> {

@@ -4,8 +4,8 @@ use leptos::prelude::*;
 use starwright_core::api::AskRun;
 
 use super::{context, theme};
-use crate::state::{App, Attempt, Derived, Dialog, Page};
-use crate::ui::{button, commit_field, edit_button, when};
+use crate::state::{App, Attempt, Derived, Dialog, Page, commit_field};
+use crate::ui::{button, edit_button, when};
 
 fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
     let plain = |text: &str| (text.to_owned(), None);
@@ -66,6 +66,11 @@ pub fn view(app: App) -> AnyView {
         Page::Plan(name) => app.runs.ask(AskRun { plan: Some(name), rehearse, ..AskRun::default() }),
         _ => app.runs.ask(AskRun { rehearse, ..AskRun::default() }),
     };
+    let starter = move |text, rehearse, title: fn(String) -> String| {
+        edit_button(text, move || start(rehearse))
+            .attr("title", move || title(subject()))
+            .attr("disabled", move || app.runs.is_running.get())
+    };
     // A run's own page has the button already.
     let going = Derived::new(move || {
         let run = app.runs.attempt.get()?.run?.ok().filter(|run| !run.status.is_over())?;
@@ -84,25 +89,8 @@ pub fn view(app: App) -> AnyView {
             {theme::switch()}
             {when(is_shareable, move || button("Share", share))}
             <button type="button" data-edits title="Ctrl+S" on:click=move |_| app.store.start_save()>"Save"</button>
-            <button
-                type="button"
-                data-edits
-                title=move || format!("Saves, then tries {} on a copy of the warehouse", subject())
-                disabled=move || app.runs.is_running.get()
-                on:click=move |_| start(true)
-            >
-                "Rehearse"
-            </button>
-            <button
-                type="button"
-                class="primary"
-                data-edits
-                title=move || format!("Saves, then loads {}", subject())
-                disabled=move || app.runs.is_running.get()
-                on:click=move |_| start(false)
-            >
-                "Run"
-            </button>
+            {starter("Rehearse", true, |subject| format!("Saves, then tries {subject} on a copy of the warehouse"))}
+            {starter("Run", false, |subject| format!("Saves, then loads {subject}")).attr("class", "primary")}
         </header>
     }
     .into_any()

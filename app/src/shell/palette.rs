@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use leptos::html::Dialog;
 use leptos::prelude::*;
 use starwright_core::make::{self, Shape};
 use starwright_core::project::{DatastoreRef, Object, fold};
@@ -13,7 +12,7 @@ use web_sys::{HtmlElement, KeyboardEvent};
 use crate::designer::Designer;
 use crate::pages::calendar;
 use crate::state::{self, App, Derived, Page, access};
-use crate::ui::when;
+use crate::ui::{modal, when};
 
 const SHOWN: usize = 40;
 /// The note of a command that makes a table.
@@ -120,13 +119,13 @@ pub fn view(designer: Designer) -> AnyView {
 }
 
 pub fn open(designer: Designer) -> AnyView {
-    let (dialog, commands) = (NodeRef::<Dialog>::new(), StoredValue::new(commands(designer)));
+    let ((dialog, shut), commands) = (modal(), StoredValue::new(commands(designer)));
     let (query, active) = (RwSignal::new(String::new()), RwSignal::new(0));
     let found = Derived::new(move || matching(&commands.read_value(), &query.read()));
-    Effect::new(move || drop(dialog.get().map(|dialog| dialog.show_modal())));
+
     // Closing gives the focus back, which must come before a command takes it elsewhere.
     let close = move || {
-        dialog.try_get_untracked().flatten().into_iter().for_each(|dialog| dialog.close());
+        shut();
         designer.is_palette_open.set(false);
     };
     let run = move |position: usize| {

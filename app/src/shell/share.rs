@@ -6,9 +6,10 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::Sample;
 use starwright_core::share::Shared;
+use starwright_core::words::counted;
 
 use crate::state::{App, Page, latest, link};
-use crate::ui::{button, counted, dialog, failure, hint};
+use crate::ui::{button, dialog, failure, hint};
 
 #[derive(Clone)]
 struct Link {

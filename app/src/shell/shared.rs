@@ -10,7 +10,7 @@ use starwright_core::share::Shared;
 
 use super::{notices, theme};
 use crate::designer::{self, Designer};
-use crate::state::{App, Page, link};
+use crate::state::{App, Kept, Page, link};
 use crate::ui::{edit_button, failure, hint};
 
 /// In session storage, which another site can't write as it could an address: the link that the user chose to add.
@@ -56,9 +56,8 @@ pub fn view(fragment: &str) -> AnyView {
 }
 
 fn hand_over(app: App) {
-    let storage = window().session_storage().ok().flatten().zip(link::fragment());
-    let stored = storage.and_then(|(storage, fragment)| storage.set_item(TO_ADD, &fragment).ok());
-    if stored.and_then(|()| location().assign("/").ok()).is_none() {
+    let is_kept = link::fragment().is_some_and(|fragment| Kept::ByTab.set(TO_ADD, &fragment));
+    if !is_kept || location().assign("/").is_err() {
         app.notices.refuse("The browser doesn't let this page store anything, so the link can't be added.");
     }
 }
@@ -66,9 +65,8 @@ fn hand_over(app: App) {
 /// Once the project is open, makes the copy that [`hand_over`] asked for.
 pub fn add_if_asked(app: App) {
     Effect::new(move |_| {
-        let storage = window().session_storage().ok().flatten().filter(|_| app.store.loaded.get() == Some(Ok(())))?;
-        let fragment = storage.get_item(TO_ADD).ok()??;
-        storage.remove_item(TO_ADD).ok()?;
+        (app.store.loaded.get() == Some(Ok(()))).then_some(())?;
+        let fragment = Kept::ByTab.take(TO_ADD)?;
         let named = |shared: Shared| Ok((shared.add_to(&mut app.store.peek(Clone::clone))?, shared));
         let (name, shared) =
             Shared::decode(&fragment).and_then(named).map_err(|why| app.notices.ask(why, Vec::new())).ok()?;

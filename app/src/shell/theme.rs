@@ -2,6 +2,8 @@
 
 use leptos::prelude::*;
 
+use crate::state::Kept;
+
 fn is_dark() -> bool {
     match document().document_element().and_then(|root| root.get_attribute("data-theme")) {
         Some(theme) => theme == "dark",
@@ -15,7 +17,7 @@ pub fn switch() -> AnyView {
         let theme = if is_dark() { "light" } else { "dark" };
         let _ = document().document_element().map(|root| root.set_attribute("data-theme", theme));
         // Where storage is forbidden, the choice lasts as long as the page.
-        let _ = window().local_storage().ok().flatten().map(|storage| storage.set_item("starwright.theme", theme));
+        Kept::Always.set("starwright.theme", theme);
         dark.set(is_dark());
     };
     view! {

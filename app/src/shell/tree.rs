@@ -219,26 +219,28 @@ impl Tree {
         self.source(&name, name.clone(), Page::Interface(name.clone()), Object::Interface(name.clone()))
     }
 
-    fn plan(self, name: String) -> AnyView {
-        let page = Page::Plan(name.clone());
+    /// A link that can't be carried, with what `more` says of its object.
+    fn link(self, name: &str, page: Page, object: Object, more: Option<AnyView>) -> AnyView {
         view! {
             <a class="item" href=page.href() draggable="false" aria-current=self.is_open(page.clone())>
-                <span class="name">{name.clone()}</span>
-                {self.broken_mark(Object::Plan(name.clone()))}
+                <span class="name">{name.to_owned()}</span>
+                {self.broken_mark(object)}
+                {more}
             </a>
         }
         .into_any()
     }
 
+    fn plan(self, name: String) -> AnyView {
+        self.link(&name, Page::Plan(name.clone()), Object::Plan(name.clone()), None)
+    }
+
     fn interface(self, name: String) -> AnyView {
-        let page = Page::Interface(name.clone());
-        view! {
-            <a class="item" href=page.href() draggable="false" aria-current=self.is_open(page.clone())>
-                <span class="name">{name.clone()}</span>
-                {self.broken_mark(Object::Interface(name.clone()))}
-                {last_status(self.app, name.clone())}
-            </a>
-        }
-        .into_any()
+        self.link(
+            &name,
+            Page::Interface(name.clone()),
+            Object::Interface(name.clone()),
+            Some(last_status(self.app, name.clone())),
+        )
     }
 }

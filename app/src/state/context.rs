@@ -2,6 +2,8 @@
 
 use leptos::prelude::*;
 
+use super::Kept;
+
 const KEY: &str = "starwright.context";
 
 thread_local! {
@@ -9,11 +11,10 @@ thread_local! {
 }
 
 fn read() -> Option<String> {
-    let storage = window().session_storage().ok().flatten();
     let in_address = || web_sys::UrlSearchParams::new_with_str(&location().search().ok()?).ok()?.get("context");
-    let chosen = in_address().or_else(|| storage.as_ref()?.get_item(KEY).ok()?)?;
+    let chosen = in_address().or_else(|| Kept::ByTab.get(KEY))?;
     // Where storage is forbidden, the choice lasts as long as the page.
-    let _ = storage.map(|storage| storage.set_item(KEY, &chosen));
+    Kept::ByTab.set(KEY, &chosen);
     Some(chosen)
 }
 

@@ -9,9 +9,8 @@ use leptos::prelude::*;
 use starwright_core::api::FileChange;
 use starwright_core::edit::Refusal;
 use wasm_bindgen::prelude::*;
-use web_sys::Storage;
 
-use super::{Derived, Notices};
+use super::{Derived, Kept, Notices};
 
 /// In session storage, which a reload keeps: the name of this tab's draft.
 const OWN: &str = "starwright.draft";
@@ -38,10 +37,6 @@ async fn lock(name: &str) -> Option<bool> {
     Some(matches!(futures::future::select(receiver, refused).await, futures::future::Either::Left((Ok(true), _))))
 }
 
-fn storage() -> Option<Storage> {
-    window().local_storage().ok()?
-}
-
 #[derive(Clone, Copy)]
 pub struct Drafts {
     /// The project's id, and the name of this tab's draft of it.
@@ -55,11 +50,12 @@ impl Drafts {
         let drafts = Self { claimed: StoredValue::new(None), written_to: RwSignal::new(None) };
         Effect::new(move || {
             let Some((name, changes)) = drafts.written_to.get().zip(changes.get().ok()) else { return };
-            let is_kept = storage().is_some_and(|storage| match serde_json::to_string(&changes) {
-                Ok(text) if !changes.is_empty() && storage.set_item(&name, &text).is_ok() => true,
+            let is_kept =
+                !changes.is_empty() && serde_json::to_string(&changes).is_ok_and(|text| Kept::Always.set(&name, &text));
+            if !is_kept {
                 // An older draft must not pass for the last one.
-                _ => storage.remove_item(&name).is_err(),
-            });
+                Kept::Always.take(&name);
+            }
             if !is_kept && !changes.is_empty() {
                 notices.refuse(NOT_KEPT);
             }
@@ -74,11 +70,9 @@ impl Drafts {
     /// Takes up this tab's draft from before a reload, or else the newest that no open tab has.
     pub async fn claim(self, project: String) -> Vec<FileChange> {
         self.written_to.set(None);
-        let (prefix, session) = (format!("{OWN}.{project}."), window().session_storage().ok().flatten());
-        let own = session.as_ref().and_then(|session| session.get_item(OWN).ok()?);
-        let stored = storage().map(|storage| Object::keys(&storage).to_vec()).unwrap_or_default();
-        let mut names: Vec<_> =
-            stored.iter().filter_map(JsValue::as_string).filter(|n| n.starts_with(&prefix)).collect();
+        let (prefix, own) = (format!("{OWN}.{project}."), Kept::ByTab.get(OWN));
+        let mut names = Kept::Always.keys();
+        names.retain(|name| name.starts_with(&prefix));
         names.sort_by_key(|name| std::cmp::Reverse((Some(name) == own.as_ref(), name.clone())));
         names.push(format!("{prefix}{}-{}", js_sys::Date::now(), js_sys::Math::random()));
         let mut name = String::new();
@@ -89,8 +83,8 @@ impl Drafts {
             }
         }
         // Without it, a reload takes up the newest draft, which is nearly always the same.
-        let _ = session.map(|session| session.set_item(OWN, &name));
-        let draft = storage().and_then(|storage| serde_json::from_str(&storage.get_item(&name).ok()??).ok());
+        Kept::ByTab.set(OWN, &name);
+        let draft = Kept::Always.get(&name).and_then(|text| serde_json::from_str(&text).ok());
         self.claimed.set_value(Some((project, name)));
         draft.unwrap_or_default()
     }

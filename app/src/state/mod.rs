@@ -10,6 +10,7 @@ pub mod link;
 mod notices;
 mod route;
 mod runs;
+mod storage;
 mod store;
 
 use leptos::prelude::*;
@@ -18,12 +19,15 @@ use starwright_core::make::Shape;
 use starwright_core::project::{DatastoreRef, Object};
 use starwright_core::refactor::Refactoring;
 use starwright_core::share::Shared;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlInputElement;
 
 pub use derived::Derived;
 pub use latest::{Latest, latest};
 pub use notices::{Notice, Notices};
 pub use route::{Nav, Page, Route, Tab};
 pub use runs::{Attempt, Runs};
+pub use storage::Kept;
 pub use store::Store;
 
 #[derive(Clone, Copy)]
@@ -75,5 +79,13 @@ impl App {
             dialog,
             renames: RwSignal::default(),
         }
+    }
+}
+
+/// Makes the text field that is being typed in give up its text.
+pub fn commit_field() {
+    if let Some(field) = document().active_element().and_then(|field| field.dyn_into::<HtmlInputElement>().ok()) {
+        // It fails only for an element that can't have the focus.
+        let _ = field.blur();
     }
 }

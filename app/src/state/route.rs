@@ -7,8 +7,8 @@ use starwright_core::project::{DatastoreRef, Object};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Url};
 
+use super::commit_field;
 use crate::state::{Derived, link};
-use crate::ui::commit_field;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Page {

@@ -90,7 +90,7 @@ impl Runs {
         if self.is_running.get_untracked() {
             return;
         }
-        crate::ui::commit_field();
+        super::commit_field();
         self.is_running.set(true);
         spawn_local(async move {
             if self.store.save().await {

@@ -231,7 +231,7 @@ impl Store {
     }
 
     pub fn save_over(self, theirs: Draft) {
-        crate::ui::commit_field();
+        super::commit_field();
         spawn_local(async move {
             self.write(theirs).await;
         });

@@ -95,9 +95,7 @@ fn mark(sheet: &Element, drawn: &Diagram, is_marked: impl Fn(&Block) -> bool) {
         wires.get(index).is_some_and(|it| marked.contains(&it.from) && marked.contains(&it.to))
     });
     if let Ok(Some(first)) = sheet.query_selector("g.marked") {
-        let options = web_sys::ScrollIntoViewOptions::new();
-        options.set_block(web_sys::ScrollLogicalPosition::Nearest);
-        first.scroll_into_view_with_scroll_into_view_options(&options);
+        super::reveal(&first);
     }
 }
 

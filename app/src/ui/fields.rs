@@ -2,19 +2,10 @@
 
 use leptos::prelude::*;
 use starwright_core::sql::DataType;
-use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
 use super::Shared;
 use crate::state::access::is_read_only;
-
-/// Makes the text field that is being typed in give up its text.
-pub fn commit_field() {
-    if let Some(field) = document().active_element().and_then(|field| field.dyn_into::<HtmlInputElement>().ok()) {
-        // It fails only for an element that can't have the focus.
-        let _ = field.blur();
-    }
-}
 
 /// Commits on Enter, and when the focus leaves. Add `.attr(…)` for a placeholder or a list.
 pub fn text_field(

@@ -4,24 +4,13 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskRows, Rows};
 use starwright_core::project::DatastoreRef;
+use starwright_core::words::counted;
 
 use super::sheet::{self, Sheet};
 use super::{Shared, failure, hint};
 use crate::preview::ROWS_SHOWN;
 use crate::server;
 use crate::state::{App, Derived, latest};
-
-/// `1 row`, `2,536 rows`.
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
-}
-
-pub fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
 
 /// Values stay as DuckDB spells them. `total` counts also the rows that aren't listed, once that is known.
 pub fn grid(sheet: Derived<Sheet>, total: impl Fn() -> Option<u64> + Shared) -> AnyView {

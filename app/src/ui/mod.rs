@@ -19,16 +19,16 @@ use std::sync::Arc;
 use leptos::prelude::*;
 
 pub use diagram::diagram;
-pub use dialog::dialog;
+pub use dialog::{dialog, modal};
 pub use download::{Wanted, download, download_button, downloads};
 pub use expression::{expression, query_editor, warm_editor};
 pub use fields::{
-    button, checkbox, choice, close_button, commit_field, edit_button, edit_last_name, labelled, move_buttons, names,
-    remove_button, text_field, type_list,
+    button, checkbox, choice, close_button, edit_button, edit_last_name, labelled, move_buttons, names, remove_button,
+    text_field, type_list,
 };
-pub use grid::{counted, grid, grouped, still_grid, stored_rows};
+pub use grid::{grid, still_grid, stored_rows};
 pub use lineage::lineage;
-pub use problems::{failure, problem_list};
+pub use problems::{breakage, failure, problem_list};
 pub use run::{last_status, status, step_outcome, step_summary};
 pub use sheet::Sheet;
 pub use verified::{differences, verified};
@@ -69,4 +69,11 @@ pub fn hint(text: impl Into<String>) -> AnyView {
 
 pub fn heading(text: &'static str) -> AnyView {
     view! { <h2 class="eyebrow">{text}</h2> }.into_any()
+}
+
+/// Scrolls no further than it takes.
+pub fn reveal(element: &web_sys::Element) {
+    let options = web_sys::ScrollIntoViewOptions::new();
+    options.set_block(web_sys::ScrollLogicalPosition::Nearest);
+    element.scroll_into_view_with_scroll_into_view_options(&options);
 }

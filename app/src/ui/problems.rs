@@ -22,3 +22,15 @@ pub fn problem_list(problems: &[Diagnostic], link: impl Fn(&Diagnostic) -> Optio
     };
     view! { <ul class="problems">{problems.iter().map(item).collect_view()}</ul> }.into_any()
 }
+
+/// What a delete would take with it, and the errors that it would cause.
+pub fn breakage(losses: Vec<String>, errors: &[Diagnostic], link: impl Fn(&Diagnostic) -> Option<String>) -> AnyView {
+    let losses = losses.into_iter().map(|text| view! { <li class="problem warning">"▲ "{text}</li> });
+    view! {
+        <div class="breakage" tabindex="0" role="group" aria-label="What would break">
+            <ul class="problems">{losses.collect_view()}</ul>
+            {problem_list(errors, link)}
+        </div>
+    }
+    .into_any()
+}

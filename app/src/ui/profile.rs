@@ -2,8 +2,9 @@
 
 use leptos::prelude::*;
 use starwright_core::sql::profile::{Bar, Profile};
+use starwright_core::words::{counted, grouped};
 
-use super::{counted, grouped, hint};
+use super::hint;
 
 pub fn view(profile: &Profile) -> AnyView {
     let Profile { rows, nulls, distinct, range, is_histogram, bars } = profile;

@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 use starwright_core::api::{Status, StepRun};
 use starwright_core::order::Graph;
+use starwright_core::words::{counted, grouped};
 
-use super::grid::grouped;
-use super::{counted, edit_button, failure, when};
+use super::{edit_button, failure, when};
 use crate::state::{App, Page, Route, Tab};
 
 fn marked(status: Status, word: impl Into<String>) -> AnyView {
@@ -39,24 +39,14 @@ pub fn step_outcome(step: &StepRun) -> AnyView {
     if step.is_passed_over {
         return view! { <span class="counts">"Up to date: nothing has changed since it last loaded"</span> }.into_any();
     }
-    let counts = step.counts;
-    let usual = [
-        (counts.read, "read"),
-        (counts.inserted, "inserted"),
-        (counts.updated, "updated"),
-        (counts.deleted, "deleted"),
-    ];
-    let rare = [
-        (counts.unchanged, "unchanged"),
-        (counts.superseded, "superseded"),
-        (counts.rejected, "rejected"),
-        (counts.dismissed, "dismissed"),
-        (counts.waiting, "waiting"),
-        (counts.expired, "expired"),
-        (counts.trimmed, "trimmed from the detail"),
-        (if counts.slices > 1 { counts.slices } else { 0 }, "slices"),
-    ];
-    let shown = usual.into_iter().chain(rare.into_iter().filter(|(count, _)| *count > 0));
+    let (counts, outcomes) = (step.counts, step.counts.outcomes());
+    let (usual, rare) = outcomes.split_at(3);
+    let rare = rare
+        .iter()
+        .copied()
+        .filter(|(count, _)| *count > 0)
+        .chain((counts.slices > 1).then_some((counts.slices, "slices")));
+    let shown = [(counts.read, "read")].into_iter().chain(usual.iter().copied()).chain(rare);
     let shown = shown.map(|(count, word)| view! { <span><b>{grouped(count)}</b>" "{word}</span>" " }).collect_view();
     view! { {step.status.has_loaded().then(|| view! { <span class="counts">{shown}</span> })}{step.error.clone().map(failure)} }.into_any()
 }

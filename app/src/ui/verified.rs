@@ -2,8 +2,9 @@
 
 use leptos::prelude::*;
 use starwright_core::api::{Difference, Finding, Verified};
+use starwright_core::words::counted;
 
-use super::{counted, failure, hint, still_grid};
+use super::{failure, hint, still_grid};
 
 pub fn verified(Verified { rows, findings, differences: found, .. }: Verified) -> AnyView {
     let Some(rows) = rows else { return hint("Nothing is stored yet.") };

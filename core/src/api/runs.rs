@@ -200,10 +200,10 @@ pub struct Counts {
     pub slices: u64,
 }
 
-/// `9 read, 3 inserted, 6 unchanged`.
-impl std::fmt::Display for Counts {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let others = [
+impl Counts {
+    /// What became of the rows, each count with its word. The first three are those that every load has.
+    pub fn outcomes(&self) -> [(u64, &'static str); 10] {
+        [
             (self.inserted, "inserted"),
             (self.updated, "updated"),
             (self.deleted, "deleted"),
@@ -214,8 +214,17 @@ impl std::fmt::Display for Counts {
             (self.waiting, "waiting"),
             (self.expired, "expired"),
             (self.trimmed, "trimmed from the detail"),
-        ];
+        ]
+    }
+}
+
+/// `9 read, 3 inserted, 6 unchanged`.
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} read", self.read)?;
-        others.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, word)| write!(f, ", {count} {word}"))
+        self.outcomes()
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, word)| write!(f, ", {count} {word}"))
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::plural;
+
 /// `POST /api/connection` takes [`AskResources`](super::AskResources), connects, and gives what it found.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -35,10 +37,7 @@ impl Listed {
 /// `Connected to PostgreSQL 16.2: 2 tables and 1 view in public.`
 impl std::fmt::Display for Connected {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let counted = |noun: &str| {
-            let count = self.tables.iter().filter(|table| table.kind() == noun).count();
-            format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-        };
+        let counted = |noun| plural(self.tables.iter().filter(|table| table.kind() == noun).count(), noun);
         let schema = if self.schema.is_empty() { String::new() } else { format!(" in {}", self.schema) };
         write!(f, "Connected to {}: {} and {}{schema}.", self.product, counted("table"), counted("view"))
     }

@@ -19,6 +19,11 @@ pub fn tables(project: &Project) -> Vec<(String, &Datastore)> {
     named.collect()
 }
 
+/// What choosing one of [`tables`] types into the editor.
+pub fn of_table(name: &str) -> String {
+    format!("SELECT * FROM {name}")
+}
+
 /// The columns of the tables that a query names, bare and after their alias, then every table, then keywords.
 pub fn offers(project: &Project, query: &str) -> Vec<Offer> {
     let (tables, words, mut offers) = (tables(project), words(query), Vec::<Offer>::new());

@@ -1,12 +1,12 @@
 //! The way that rows take through one interface. What analysis left out for its errors is drawn too, with them.
 
-use super::text::{counted, plural};
 use super::{Block, Diagram, Kind, Sketch};
 use crate::api::{Counts, StepRun};
 use crate::diagnostic::Place;
 use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, Requirement, Target};
 use crate::project::{Dataset, Location, Object, Project};
 use crate::sql::source::Pushdown;
+use crate::words::{counted, grouped};
 
 pub fn flow(project: &Project, flow: &Flow, run: Option<&StepRun>) -> Diagram {
     let mut drawer = Drawer { project, flow, sketch: Sketch::default(), steps: Vec::new() };
@@ -97,7 +97,7 @@ impl Drawer<'_> {
         let Origin::Read(index) = origin else { return None };
         let read = self.flow.reads.get(index)?;
         let Location::Database(database) = &read.location else { return None };
-        let columns = format!("{} of {}", read.columns.len(), plural(read.datastore.columns.len() as u64, "column"));
+        let columns = format!("{} of {}", read.columns.len(), counted(read.datastore.columns.len() as u64, "column"));
         let Pushdown { filters, watermark } = Pushdown::of(self.flow, index);
         let watermark = watermark
             .map(|it| format!("▽ new by {}{}", it.column, if it.partner.is_some() { ", or joined" } else { "" }));
@@ -143,7 +143,7 @@ impl Drawer<'_> {
                 }
             }
         }
-        let block = Block::new(Kind::Mapping, "mapping", [plural(written.mappings.len() as u64, "column")]);
+        let block = Block::new(Kind::Mapping, "mapping", [counted(written.mappings.len() as u64, "column")]);
         self.add(body, Node::Mapping { dataset }, block, end)
     }
 
@@ -161,16 +161,16 @@ impl Drawer<'_> {
         // A step that didn't succeed wrote nothing, whatever it had counted by then.
         let done = run.filter(|run| run.status.has_loaded()).map(|run| run.counts);
         let read = run.map(|run| run.counts.read).filter(|read| *read > 0 || done.is_some());
-        let work = Block::new(Kind::Work, "work table", read.map(|read| plural(read, "row")));
+        let work = Block::new(Kind::Work, "work table", read.map(|read| counted(read, "row")));
         let work = self.sketch.add(work, end);
-        let repeats = done.filter(|done| done.superseded > 0).map(|done| counted(done.superseded, "superseded"));
+        let repeats = done.filter(|done| done.superseded > 0).map(|done| labelled(done.superseded, "superseded"));
         let checks = Block::new(Kind::Checks, "checks", repeats.into_iter().chain(checks(self.flow, target)));
         let constraints = Place::new(Object::Datastore(target.reference.clone()).file()).at("constraints");
         let checks = self.sketch.add(Block { error: self.error(&constraints), ..checks }, [work]);
-        let by_constraint = run.iter().flat_map(|run| &run.rejected_by).map(|(name, count)| counted(*count, name));
+        let by_constraint = run.iter().flat_map(|run| &run.rejected_by).map(|(name, count)| labelled(*count, name));
         let title = run
             .filter(|run| run.status.is_over())
-            .map_or("rejects".to_owned(), |run| plural(run.counts.rejected, "reject"));
+            .map_or("rejects".to_owned(), |run| counted(run.counts.rejected, "reject"));
         let limit = format!("limit: {}", target.load.max_rejects);
         let rejects = Block::new(Kind::Rejects, title, by_constraint.chain([limit]));
         let strategy = interface.load.strategy.map_or("write", |strategy| strategy.word());
@@ -195,5 +195,9 @@ fn checks(flow: &Flow, target: &Target) -> Vec<String> {
 fn written(counts: &Counts) -> Vec<String> {
     let others = [(counts.updated, "updated"), (counts.deleted, "deleted"), (counts.unchanged, "unchanged")];
     let shown = [(counts.inserted, "inserted")].into_iter().chain(others.into_iter().filter(|(count, _)| *count > 0));
-    shown.map(|(count, what)| counted(count, what)).collect()
+    shown.map(|(count, what)| labelled(count, what)).collect()
+}
+
+fn labelled(count: u64, what: &str) -> String {
+    format!("{} {what}", grouped(count))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 pub type Point = [i32; 2];
 
-const MARGIN: i32 = 20;
+pub const MARGIN: i32 = 20;
 const GAP: Point = [40, 18];
 /// An edge over more layers than this passes behind the boxes. Lanes for all would make the work quadratic.
 const MAX_LANE: usize = 32;

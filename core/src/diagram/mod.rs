@@ -1,10 +1,11 @@
 //! Pictures that lay themselves out: one interface's flow, and the whole warehouse.
 
 mod flow;
+mod fold;
 mod layout;
 mod star;
 mod svg;
-pub(crate) mod text;
+mod text;
 mod warehouse;
 
 use crate::api::Status;

@@ -60,7 +60,13 @@ impl Diagram {
             // The curve ends early, so that it enters the arrowhead level.
             tip = if x < x0 { -5 } else { 5 };
             let (bend, end) = ((x0 + x - tip) / 2, x - tip);
-            path += &if y == y0 { format!("H{x}") } else { format!("C{bend} {y0} {bend} {y} {end} {y}H{x}") };
+            path += &if y == y0 {
+                format!("H{x}")
+            } else if x == x0 {
+                format!("V{y}")
+            } else {
+                format!("C{bend} {y0} {bend} {y} {end} {y}H{x}")
+            };
         }
         let object = |index: usize| self.boxes.get(index).and_then(|block| block.object.as_ref());
         let ends = data("from", object(edge.from)) + &data("to", object(edge.to));

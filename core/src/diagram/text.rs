@@ -42,17 +42,3 @@ pub fn escaped(text: &str) -> String {
     let text = text.replace(is_unwritable, " ");
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
-
-/// `1,234 inserted`.
-pub fn counted(count: u64, what: &str) -> String {
-    let mut digits = count.to_string();
-    for at in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(at, ',');
-    }
-    format!("{digits} {what}")
-}
-
-/// `1 row`, `2 rows`.
-pub fn plural(count: u64, noun: &str) -> String {
-    counted(count, noun) + if count == 1 { "" } else { "s" }
-}

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::text::plural;
 use super::{Block, Diagram, Kind, Sketch};
 use crate::api::LastSteps;
 use crate::project::{DatastoreRef, Interface, Location, Object, Project};
+use crate::words::counted;
 
 pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
     let (mut sketch, mut by_name) = (Sketch::default(), BTreeMap::new());
@@ -17,7 +17,7 @@ pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
             Location::Database(ref database) => database.system.title(),
         });
         let home = home.map(|home| format!("{home} · "));
-        let line = format!("{}{}", home.unwrap_or_default(), plural(datastore.columns.len() as u64, "column"));
+        let line = format!("{}{}", home.unwrap_or_default(), counted(datastore.columns.len() as u64, "column"));
         let block = Block::new(Kind::Source, reference.to_string(), [line]);
         let object = Some(Object::Datastore(reference.clone()));
         by_name.insert(reference.to_string(), sketch.add(Block { object, ..block }, None));
@@ -50,7 +50,7 @@ fn loader(name: &str, interface: &Interface, last: &LastSteps) -> Block {
     }
     let step = last.get(name).map(|(_, step)| step);
     let outcome = match step {
-        Some(step) => step.status.has_loaded().then(|| plural(step.counts.read, "row")),
+        Some(step) => step.status.has_loaded().then(|| counted(step.counts.read, "row")),
         None => Some("never run".to_owned()),
     };
     let strategy = interface.load.strategy.map_or("no strategy", |strategy| strategy.word());

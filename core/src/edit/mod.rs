@@ -54,7 +54,6 @@ pub enum Edit {
     AddCalendar(crate::project::Calendar),
     /// A new table, and the interface that loads it.
     Make(Box<crate::make::Recipe>),
-    Remove(Object),
     Refactor(crate::refactor::Refactoring),
     Datastore(DatastoreRef, DatastoreEdit),
     Interface(String, InterfaceEdit),
@@ -143,7 +142,7 @@ impl Project {
             }
             Edit::AddCalendar(calendar) => drop(crate::setup::add_calendar(self, calendar)?),
             Edit::Make(recipe) => crate::make::apply(self, &recipe)?,
-            Edit::Remove(object) => self.remove(&object)?,
+
             Edit::Refactor(refactoring) => refactoring.apply(self)?,
             Edit::Datastore(reference, edit) => datastore::apply(self, &reference, edit)?,
             Edit::Interface(name, edit) => interface::apply(self, &name, edit)?,
@@ -173,42 +172,6 @@ impl Project {
         }
         if self.faults.contains_key(object) {
             return Err(format!("{} has errors, so it can't be changed here until they are mended", object.file()));
-        }
-        Ok(())
-    }
-
-    fn remove(&mut self, object: &Object) -> Result<(), Refusal> {
-        let refuse_if_used = |name: &str| {
-            let user = self.interfaces.iter().find(|(_, interface)| {
-                interface.target.as_ref().is_some_and(|target| target.to_string() == name) || interface.has_input(name)
-            });
-            user.map_or(Ok(()), |(user, _)| {
-                Err(format!("the interface `{user}` uses `{name}`: take it out there first"))
-            })
-        };
-        match object {
-            Object::Settings => return Err("a project can't be without its settings".to_owned()),
-            Object::Model(name) if self.datastores_of(name).any(|(it, _)| !self.provided.contains(it)) => {
-                return Err(format!("`{name}` still has datastores: delete them first"));
-            }
-            Object::Model(name) => {
-                self.datastores_of(name).try_for_each(|(it, _)| refuse_if_used(&it.to_string()))?;
-                self.models.remove(name);
-            }
-            Object::Datastore(reference) if self.provided.contains(reference) => self.check_editable(object)?,
-            Object::Datastore(reference) => {
-                refuse_if_used(&reference.to_string())?;
-                self.datastores.remove(reference);
-            }
-            Object::Interface(name) => {
-                refuse_if_used(name)?;
-                let closure = self.interfaces.get(name).and_then(|it| Some(it.target.as_ref()?.closure()));
-                closure.filter(|it| self.provided.contains(it)).map_or(Ok(()), |it| refuse_if_used(&it.to_string()))?;
-                self.interfaces.remove(name);
-                self.layouts.remove(name);
-            }
-            Object::Layout(name) => drop(self.layouts.remove(name)),
-            Object::Plan(name) => drop(self.plans.remove(name)),
         }
         Ok(())
     }

@@ -5,9 +5,9 @@ use chrono::{NaiveDate, NaiveDateTime};
 use super::course::{Reread, Survey};
 use super::rebuild::Rebuild;
 use crate::api::{Forecast, PeriodState, Standing};
-use crate::diagram::text::plural;
 use crate::project::{Missing, Moment, Period, Strategy};
 use crate::sql::work::Work;
+use crate::words::counted;
 
 const MAX_PERIODS: usize = 400;
 const MAX_NAMED: usize = 4;
@@ -27,7 +27,7 @@ pub fn forecast(work: &Work, failed: Option<NaiveDate>, survey: &dyn Survey) -> 
             "Removes detail before {}{}{}.",
             start_label(trim.cut),
             if others { ", once every aggregate holds it" } else { "" },
-            rows.map(|rows| format!(": {}", plural(rows, "row"))).unwrap_or_default()
+            rows.map(|rows| format!(": {}", counted(rows, "row"))).unwrap_or_default()
         ));
     }
     let expiring = course.before.cut.filter(|_| work.target.expiry.is_some());

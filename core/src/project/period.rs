@@ -126,7 +126,7 @@ impl Lookback {
 
 impl fmt::Display for Lookback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}{}", self.count, self.unit, if self.count == 1 { "" } else { "s" })
+        f.write_str(&crate::words::plural(self.count, self.unit))
     }
 }
 

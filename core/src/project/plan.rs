@@ -142,6 +142,6 @@ impl From<Interval> for String {
 
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}{}", self.count, UNITS[self.unit].0, if self.count == 1 { "" } else { "s" })
+        f.write_str(&crate::words::plural(self.count, UNITS[self.unit].0))
     }
 }

@@ -45,7 +45,6 @@ impl Builder<'_, '_> {
     }
 
     /// `value` lies in `[from, to)`, where NULL is an open end.
-
     fn within(
         &mut self,
         bound: &Bound,

@@ -4,6 +4,7 @@ mod answers;
 mod arithmetic;
 mod branch;
 pub mod browse;
+pub mod browser;
 pub mod calendar;
 mod careful;
 pub mod catalogue;

@@ -72,6 +72,22 @@ fn a_flow_runs_from_left_to_right_in_the_order_of_the_load() {
 }
 
 #[test]
+fn a_long_flow_is_folded_into_rows_and_a_short_one_is_left() {
+    let whole = drawn(&shop(&[]), Some(&run(Status::Succeeded)));
+    assert_eq!(whole.clone().folded(whole.width), whole);
+    for room in [1, 300, 700, 1100, whole.width - 1] {
+        let folded = whole.clone().folded(room);
+        assert_tidy(&folded);
+        assert!(folded.width < whole.width && folded.height > whole.height, "{room}");
+        for edge in &folded.edges {
+            let (from, to) = (&folded.boxes[edge.from], &folded.boxes[edge.to]);
+            assert_eq!(edge.points.first(), Some(&[from.x + from.width, from.y + from.height / 2]));
+            assert_eq!(edge.points.last(), Some(&[to.x, to.y + to.height / 2]));
+        }
+    }
+}
+
+#[test]
 fn only_a_run_that_succeeded_shows_what_it_wrote() {
     let svg = |status| drawn(&shop(&[]), Some(&run(status))).svg();
     assert!(

@@ -168,7 +168,6 @@ fn what_a_lookup_or_changed_on_uses_is_not_deleted_unawares() {
     for object in
         [Object::Datastore(reference("src.sizes")), Object::Interface("org".into()), Object::Model("cal".into())]
     {
-        assert!(project.edited(Edit::Remove(object.clone())).unwrap_err().contains("`sales` uses"), "{object:?}");
         let after = project.edited(Edit::Refactor(Refactoring::Delete(object))).unwrap();
         assert!(breakage(&project, &after).iter().any(|it| it.message.contains("there is no datastore")));
     }

@@ -72,7 +72,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Setup { from, to, fiscal_year_starts } => setup::setup(&store()?, from, to, fiscal_year_starts),
         Command::Export { datastore, file, outline } => {
             let rows = engine()?.export(&datastore, &file, outline)?;
-            say(&format!("Wrote {} to {}.", output::plural(rows as usize, "row"), file.display()));
+            say(&format!("Wrote {} to {}.", output::plural(rows, "row"), file.display()));
             Ok(true)
         }
         Command::Query(args) => query::query(&engine()?, args),

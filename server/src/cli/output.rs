@@ -6,6 +6,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use serde_json::Value;
 use starwright_core::api::{Heading, Rows};
 use starwright_core::sql::Kind;
+pub use starwright_core::words::plural;
 
 use super::args::Format;
 use crate::error::{Context, Result};
@@ -27,10 +28,6 @@ pub fn say(message: &str) {
 /// Messages quote data, which must not be able to steer the terminal.
 pub fn harmless(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
-}
-
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn table(headings: &[(&str, CellAlignment)], rows: impl IntoIterator<Item = Vec<String>>) -> String {

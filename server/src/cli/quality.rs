@@ -24,7 +24,7 @@ pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
     };
     let selection = Selection { status: None, constraint, ids: Some(ids) };
     let changed = engine.decide(&AskDecision { interface, selection, decision })?;
-    say(&format!("{} {done}.", plural(changed as usize, "reject")));
+    say(&format!("{} {done}.", plural(changed, "reject")));
     Ok(true)
 }
 
@@ -42,7 +42,7 @@ pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome 
             Some(Ok(_)) if agrees => ", and it agrees with its sources",
             Some(Ok(_)) => ", and it differs from its sources",
         };
-        let mut text = match rows.map(|rows| plural(rows as usize, "row")) {
+        let mut text = match rows.map(|rows| plural(rows, "row")) {
             None => format!("– {datastore} is not loaded yet\n"),
             Some(rows) if broken.is_empty() => {
                 format!(
@@ -54,12 +54,7 @@ pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome 
             Some(rows) => format!("✗ {datastore}: {rows}, {} failed{verdict}\n", plural(broken.len(), "check")),
         };
         for finding in &broken {
-            text += &format!(
-                "  {} ({}): {}\n",
-                finding.constraint,
-                finding.requires,
-                plural(finding.broken as usize, "row")
-            );
+            text += &format!("  {} ({}): {}\n", finding.constraint, finding.requires, plural(finding.broken, "row"));
             text.extend(finding.examples.iter().map(|example| format!("    {example}\n")));
         }
         match differences {
@@ -79,7 +74,7 @@ fn indented(text: &str, by: &str) -> String {
 
 /// Rows that are meant to differ are only counted.
 fn difference_text(Difference { kind, rows }: &Difference) -> Result<String> {
-    let headline = format!("{} {}", plural(rows.total as usize, "row"), kind.words());
+    let headline = format!("{} {}", plural(rows.total, "row"), kind.words());
     Ok(match kind.is_fault() {
         true => format!("  {headline}:\n{}", indented(&output::rows(rows, Format::Table)?, "    ")),
         false => format!("  as meant: {headline}\n"),

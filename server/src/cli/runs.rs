@@ -100,7 +100,7 @@ pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
                 text += &format!("\n-- {} was left out: {reason}\n", statement.name);
                 continue;
             }
-            let rows = statement.rows.map(|rows| format!("{}, ", plural(rows as usize, "row"))).unwrap_or_default();
+            let rows = statement.rows.map(|rows| format!("{}, ", plural(rows, "row"))).unwrap_or_default();
             text += &format!("\n-- {} ({rows}{:.3} s)\n", statement.name, statement.seconds);
             text.extend((!statement.sql.is_empty()).then(|| format!("{};\n", statement.sql)));
         }
@@ -156,7 +156,7 @@ fn delivery_text(Delivery { name, has_failed, outcome }: &Delivery) -> String {
 
 fn rehearsed_text(Rehearsed { target, rows_before, rows_after, before, after, rejects }: &Rehearsed) -> Result<String> {
     let same = if before.total + after.total == 0 { ", and none would change" } else { "" };
-    let mut text = format!("{target}: {} before, {rows_after} after{same}\n", plural(*rows_before as usize, "row"));
+    let mut text = format!("{target}: {} before, {rows_after} after{same}\n", plural(*rows_before, "row"));
     for (rows, heading) in [(before, "Before, changed or removed"), (after, "After, changed or added")] {
         if rows.total > 0 {
             text +=

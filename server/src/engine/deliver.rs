@@ -8,6 +8,7 @@ use starwright_core::api::{AskRun, Delivery, ExportFormat, Outlook, Run, Status}
 use starwright_core::check;
 use starwright_core::diagnostic::{Diagnostic, Place, nearest};
 use starwright_core::project::{Location, Object, Plan, Webhook, When, same_name};
+use starwright_core::words::plural;
 
 use super::Engine;
 use super::run::{Prepared, Progress};
@@ -96,8 +97,7 @@ impl Engine {
                 )
             });
             failures.extend(written.is_err().then(|| export.file.clone()));
-            let written =
-                written.map(|rows| format!("{rows} row{} of {}", if rows == 1 { "" } else { "s" }, export.datastore));
+            let written = written.map(|rows| format!("{} of {}", plural(rows, "row"), export.datastore));
             prepared.recorder.run.deliveries.push(delivery(export.file, written.map_err(|error| error.to_string())));
         }
         if failures.is_empty() {

@@ -37,9 +37,6 @@ const PATIENCE: Patience = Patience::For(Duration::from_secs(10));
 /// For a preview, a sample or a download. A query has a shorter limit of its own.
 const MAX_READING_TIME: Duration = Duration::from_secs(300);
 
-/// What handlers take their `State` from.
-type Shared = Store;
-
 fn routes() -> Vec<route::Route> {
     let mut routes = service::routes();
     routes.extend(project::routes());

@@ -4,8 +4,8 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 
-use super::Shared;
 use super::openapi::{Operation, Signature};
+use crate::store::Store;
 
 pub const GET: Verb = Verb(Method::GET, MethodFilter::GET);
 pub const POST: Verb = Verb(Method::POST, MethodFilter::POST);
@@ -28,7 +28,7 @@ pub struct Route {
     pub summary: &'static str,
     pub needs: Right,
     pub describe: fn(&mut Operation),
-    pub handler: MethodRouter<Shared>,
+    pub handler: MethodRouter<Store>,
 }
 
 /// The types of a route are those of its handler's arguments and result.
@@ -36,7 +36,7 @@ impl Route {
     /// Changes or runs something, or reaches a place that the request itself names.
     pub fn changes<H, T, A>(Verb(method, filter): Verb, path: &'static str, handler: H, summary: &'static str) -> Self
     where
-        H: Handler<T, Shared> + Signature<A>,
+        H: Handler<T, Store> + Signature<A>,
         T: 'static,
     {
         Self { method, path, summary, needs: Right::Change, describe: H::describe, handler: on(filter, handler) }
@@ -45,7 +45,7 @@ impl Route {
     /// Only reads what the saved project names, so the read-only token may call it, though not with a `draft`.
     pub fn reads<H, T, A>(verb: Verb, path: &'static str, handler: H, summary: &'static str) -> Self
     where
-        H: Handler<T, Shared> + Signature<A>,
+        H: Handler<T, Store> + Signature<A>,
         T: 'static,
     {
         Self { needs: Right::View, ..Self::changes(verb, path, handler, summary) }
@@ -54,7 +54,7 @@ impl Route {
     /// Needs no token, so it tells nothing of the project.
     pub fn open<H, T, A>(verb: Verb, path: &'static str, handler: H, summary: &'static str) -> Self
     where
-        H: Handler<T, Shared> + Signature<A>,
+        H: Handler<T, Store> + Signature<A>,
         T: 'static,
     {
         Self { needs: Right::None, ..Self::changes(verb, path, handler, summary) }

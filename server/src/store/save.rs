@@ -27,8 +27,7 @@ impl Store {
             }
         }
         // Held until the end, so that no other thread or process saves between the comparison and the write.
-        let folder = fs::File::open(&self.root).at(self.root.display())?;
-        folder.lock().at(self.root.display())?;
+        let _lock = self.lock()?;
 
         self.refuse_newer()?;
         let (mut conflicts, mut due) = (Draft::new(), Vec::new());
@@ -54,6 +53,11 @@ impl Store {
             fs::remove_file(self.root.join(path)).at(path)?;
         }
         Ok(())
+    }
+
+    /// Keeps other threads and processes from saving or publishing, until it is dropped.
+    pub(super) fn lock(&self) -> Result<fs::File> {
+        fs::File::open(&self.root).and_then(|folder| folder.lock().map(|()| folder)).at(self.root.display())
     }
 
     pub(super) fn write_beside(&self, path: &str, text: &str) -> Result<(NamedTempFile, PathBuf)> {

@@ -2,25 +2,24 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::io;
 
 use chrono::{DateTime, Utc};
 use starwright_core::api::{AskPublish, FileChange, Version};
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::project::{Files, Project};
 
-use super::{Store, temporary_beside};
+use super::Store;
 use crate::engine::{Engine, Patience};
 use crate::error::{Context, Error, Result};
 
 const FOLDER: &str = ".starwright/versions";
 
-impl Store {
-    fn version_path(&self, number: u32) -> PathBuf {
-        self.root.join(FOLDER).join(format!("{number}.json"))
-    }
+fn path_of(number: u32) -> String {
+    format!("{FOLDER}/{number}.json")
+}
 
+impl Store {
     /// Newest first.
     pub fn version_numbers(&self) -> Result<Vec<u32>> {
         let entries = match fs::read_dir(self.root.join(FOLDER)) {
@@ -34,7 +33,7 @@ impl Store {
     }
 
     pub fn version(&self, number: u32) -> Result<Version> {
-        let path = self.version_path(number);
+        let path = self.root.join(path_of(number));
         match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 Err(Error::NotFound(format!("there is no version {number}")))
@@ -92,18 +91,13 @@ impl Store {
             return Err(Error::Invalid(errors));
         }
         // Held until the end, so that two who publish at once get different numbers.
-        let folder = fs::File::open(&self.root).at(self.root.display())?;
-        folder.lock().at(self.root.display())?;
+        let _lock = self.lock()?;
         let last = self.last_version()?;
         if last.as_ref().is_some_and(|last| last.differences(&files).is_empty()) {
             return Ok(None);
         }
         let version = Version { number: last.map_or(0, |last| last.number) + 1, published: now, note, files };
-        let path = self.version_path(version.number);
-        let mut file = temporary_beside(&path).at(FOLDER)?;
-        file.write_all(&serde_json::to_vec(&version).at(FOLDER)?)
-            .and_then(|()| file.as_file().sync_all())
-            .at(FOLDER)?;
+        let (file, path) = self.write_beside(&path_of(version.number), &serde_json::to_string(&version).at(FOLDER)?)?;
         file.persist(&path).at(FOLDER)?;
         Ok(Some(Version { files: Files::new(), ..version }))
     }

@@ -5,11 +5,12 @@ use leptos::prelude::*;
 use starwright_core::api::{AskExpression, Checked};
 use starwright_core::canvas::Spot;
 use starwright_core::edit::DatasetEdit;
+use starwright_core::words::counted;
 
 use crate::designer::Designer;
 use crate::server;
 use crate::state::latest;
-use crate::ui::{Shared, button, counted, expression, failure, heading, hint};
+use crate::ui::{Shared, button, expression, failure, heading, hint};
 
 pub fn editor(
     designer: Designer,

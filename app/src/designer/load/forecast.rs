@@ -4,11 +4,12 @@ use futures::FutureExt;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use starwright_core::api::{AskInterface, Forecast, PeriodState, Slicing, Standing};
+use starwright_core::words::counted;
 
 use super::Designer;
 use crate::server;
 use crate::state::{Derived, latest};
-use crate::ui::{counted, failure, heading, hint};
+use crate::ui::{failure, heading, hint};
 
 /// It can take a scan of the detail, so it waits for a pause in the typing.
 const PAUSE_MS: u32 = 250;

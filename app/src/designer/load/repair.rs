@@ -4,11 +4,12 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskDatastore, Difference, Discrepancy, Verified};
 use starwright_core::project::Strategy;
+use starwright_core::words::counted;
 
 use super::Designer;
 use crate::server;
 use crate::state::latest;
-use crate::ui::{button, counted, differences, edit_button, failure, hint, still_grid, verified};
+use crate::ui::{button, differences, edit_button, failure, hint, still_grid, verified};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Asked {

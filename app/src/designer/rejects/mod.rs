@@ -6,11 +6,12 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskDecision, AskRejects, Decision, RejectGroup, RejectStatus, Rejects, Selection};
+use starwright_core::words::counted;
 
 use super::Designer;
 use crate::server;
 use crate::state::{App, latest};
-use crate::ui::{Wanted, button, counted, downloads, failure, hint, keyed};
+use crate::ui::{Wanted, button, downloads, failure, hint, keyed};
 
 const PAGE: u64 = 100;
 

@@ -5,12 +5,13 @@ use leptos::task::spawn_local;
 use starwright_core::api::{Among, AskBranches, Branch, Found};
 use starwright_core::browse::{Line, Tree};
 use starwright_core::project::DatastoreRef;
+use starwright_core::words::{counted, grouped};
 use web_sys::KeyboardEvent;
 
 use super::search::{self, asked, reveal};
 use crate::server;
 use crate::state::{App, Derived};
-use crate::ui::{button, counted, failure, grouped, hint};
+use crate::ui::{button, failure, hint};
 
 #[derive(Clone, Copy)]
 struct Outline {

@@ -5,9 +5,10 @@ use leptos::prelude::*;
 use starwright_core::api::{AskRows, Rows};
 use starwright_core::flow::Flow;
 use starwright_core::sql::sample;
+use starwright_core::words::{counted, grouped};
 
 use crate::state::{App, Derived, latest};
-use crate::ui::{counted, grouped, heading, hint, profile};
+use crate::ui::{heading, hint, profile};
 use crate::{preview, server};
 
 pub fn view(app: App) -> AnyView {

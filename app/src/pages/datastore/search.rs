@@ -48,9 +48,5 @@ pub fn field(search: RwSignal<String>) -> AnyView {
 }
 
 pub fn reveal(id: &str) {
-    let options = web_sys::ScrollIntoViewOptions::new();
-    options.set_block(web_sys::ScrollLogicalPosition::Nearest);
-    if let Some(element) = document().get_element_by_id(id) {
-        element.scroll_into_view_with_scroll_into_view_options(&options);
-    }
+    document().get_element_by_id(id).iter().for_each(crate::ui::reveal);
 }

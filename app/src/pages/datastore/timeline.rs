@@ -4,11 +4,12 @@ use leptos::prelude::*;
 use starwright_core::api::{AskMembers, AskVersions, Found, Member, Rows};
 use starwright_core::browse::{Period, Timeline, Value};
 use starwright_core::project::DatastoreRef;
+use starwright_core::words::{counted, grouped};
 use web_sys::KeyboardEvent;
 
 use super::search::{self, asked, reveal};
 use crate::state::{App, Derived};
-use crate::ui::{counted, failure, grouped, hint};
+use crate::ui::{failure, hint};
 
 pub fn view(app: App, reference: DatastoreRef) -> AnyView {
     let (shape, search, picked) = (search::shape(app, reference.clone()), RwSignal::default(), RwSignal::new(None));

@@ -4,13 +4,14 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskPause, Outlook, Scheduled};
 use starwright_core::project::{Plan, Schedule};
+use starwright_core::words::counted;
 
 use super::Form;
 use crate::pages::runs::{IDLE, followed, unanswered};
 use crate::pages::versions;
 use crate::server;
 use crate::state::{Derived, Page};
-use crate::ui::{choice, counted, hint, keyed, labelled, when};
+use crate::ui::{choice, hint, keyed, labelled, when};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {

@@ -11,6 +11,7 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use serde::de::DeserializeOwned;
 use starwright_core::api::Run;
+use starwright_core::words::counted;
 
 pub use run::view as one;
 pub use trends::view as trends;
@@ -18,7 +19,7 @@ pub use trends::view as trends;
 use super::href_of_place;
 use crate::server;
 use crate::state::{App, Attempt, Derived, Latest, Page, latest};
-use crate::ui::{Shared, counted, each, failure, hint, problem_list, status, when};
+use crate::ui::{Shared, each, failure, hint, problem_list, status, when};
 
 const GOING: Option<Duration> = Some(Duration::from_millis(400));
 /// The scheduler or a terminal may start a run at any time.

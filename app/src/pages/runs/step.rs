@@ -3,13 +3,12 @@
 use leptos::prelude::*;
 use starwright_core::api::{Executed, Exported, Rehearsed, Rows, StepRun};
 use starwright_core::diagnostic::Place;
+use starwright_core::words::{counted, grouped};
 
 use super::{duration, percent};
 use crate::pages::href_of_place;
 use crate::state::{App, Derived, Page};
-use crate::ui::{
-    Sheet, Wanted, counted, downloads, each, grid, grouped, hint, status, step_outcome, step_summary, when,
-};
+use crate::ui::{Sheet, Wanted, downloads, each, grid, hint, status, step_outcome, step_summary, when};
 
 pub fn id(position: usize) -> String {
     format!("step-{position}")

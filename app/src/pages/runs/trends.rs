@@ -2,10 +2,11 @@
 
 use leptos::prelude::*;
 use starwright_core::api::{PastStep, Trends};
+use starwright_core::words::counted;
 
 use super::{IDLE, duration, followed, local_time, percent, unanswered};
 use crate::state::{App, Derived, Page};
-use crate::ui::{counted, hint, status};
+use crate::ui::{hint, status};
 
 struct Measure {
     name: &'static str,

@@ -12,12 +12,13 @@ use leptos::task::spawn_local;
 use starwright_core::api::{AskDatastore, SaveSheet, Sheet};
 use starwright_core::browse::Grid;
 use starwright_core::project::DatastoreRef;
+use starwright_core::words::counted;
 use wasm_bindgen::JsCast;
 
 use super::search::{asked, shape};
 use crate::server;
 use crate::state::{App, Derived};
-use crate::ui::{counted, edit_button, failure, hint, keyed, when};
+use crate::ui::{edit_button, failure, hint, keyed, when};
 
 thread_local! {
     /// Each grid that has been opened, so that its edits outlast its page. The browser asks before it drops them.
