@@ -36,7 +36,8 @@ test("a new token asks for a new sign-in, and unsaved edits outlive it", async (
   await server.stop();
   const again = await serve(project, new URL(server.url).port, [`--token=${FULL}-2`]);
   try {
-    await ui.button("Sign in").click();
+    // The form works once its script has run.
+    await Promise.all([page.waitForEvent("load"), ui.button("Sign in").click()]);
     await page.getByLabel("Token").fill(`${FULL}-2`);
     await page.keyboard.press("Enter");
     await expect(page.getByRole("banner")).toContainText("Unsaved");

@@ -13,6 +13,8 @@ async function corner(element: Locator) {
 /** Within the pixel that rounding under a zoom may cost. */
 const near = (x: number, y: number) => ({ x: expect.closeTo(x, -0.5), y: expect.closeTo(y, -0.5) });
 
+test.use({ previews: false });
+
 test.beforeEach(async ({ page, project }) => {
   writeEntity(project);
   project.write("interfaces/copy.yaml", "description: Empty.\n");
@@ -134,6 +136,7 @@ test("the canvas pans by hand and at its edge, zooms and fits", async ({ page, p
   const more = Array.from({ length: 40 }, (_, index) => `  c${index}: VARCHAR\n`).join("");
   project.write("models/dw/entity.yaml", project.read("models/dw/entity.yaml") + more);
   const [last, frame] = [ui.targetColumn("c39"), await corner(ui.canvas)];
+  await last.waitFor();
   await expect(last).not.toBeInViewport();
   await ui.column("m.name").hover();
   await page.mouse.down();
@@ -152,6 +155,7 @@ test("the palette finds commands, columns and pages", async ({ page }) => {
   await command(page, "auto-map");
   await expect(ui.targetColumn("currency")).toContainText("p.currency");
   await ui.button("Ctrl K").click();
+  await expect(page.getByRole("combobox", { name: "Find a command" })).toBeFocused();
   await page.keyboard.type("no such thing");
   await expect(page.getByText("Nothing has that name.")).toBeVisible();
   await page.keyboard.press("Escape");

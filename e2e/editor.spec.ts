@@ -11,6 +11,7 @@ test("what is typed before the editor has loaded is kept, with the cursor and th
   await page.route("**/assets/editor.js", (route) => held.then(() => route.continue()));
   await page.goto("/interfaces/entity");
   await ui.targetColumn("name").dblclick();
+  await expect(page.locator("textarea")).toBeFocused();
   await page.keyboard.type(" || 'ac'");
   await page.keyboard.press("ArrowLeft");
   await page.keyboard.press("ArrowLeft");
@@ -38,15 +39,9 @@ test("columns, functions and variables are completed", async ({ page, project })
   await ui.expectRows(["1,Paris"]);
   await ui.targetColumn("currency").dblclick();
   await expect(page.locator(".cm-content")).toBeFocused();
-  const complete = async (typed: string, offered: string) => {
-    await page.keyboard.type(typed);
-    await expect(page.getByRole("option", { selected: true }).filter({ hasText: offered })).toBeVisible();
-    await expect(page.locator(".cm-tooltip-autocomplete-disabled")).toHaveCount(0);
-    await page.keyboard.press("Enter");
-  };
-  await complete("uppe", "upper");
-  await complete("m.Po", 'm."Post code"');
-  await complete(" || $s", "$suffix");
+  await ui.complete("uppe", "upper");
+  await ui.complete("m.Po", 'm."Post code"');
+  await ui.complete(" || $s", "$suffix");
   await expect(ui.field("Expression")).toHaveText('upper(m."Post code" || $suffix)');
   await ui.expectRows(["1,Paris,X75Z"]);
 

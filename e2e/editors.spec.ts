@@ -3,6 +3,8 @@ import { designer, drag, expect, test, writeEntity } from "./support/index.ts";
 
 const FILE = "interfaces/entity.yaml";
 
+test.use({ previews: false });
+
 test.beforeEach(async ({ page, project }) => {
   writeEntity(project);
   await page.goto("/interfaces/entity");

@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
-import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
+import { audit } from "./support/audit.ts";
 import { designer, expect, test, writeEntity } from "./support/index.ts";
 
 test.use({ viewport: { width: 1280, height: 720 } });
@@ -10,31 +9,13 @@ async function choose(page: Page, name: string, buffer: Buffer) {
   await page.getByLabel("Choose files").setInputFiles({ name, mimeType: "application/octet-stream", buffer });
 }
 
-async function enter(page: Page, label: string, text: string) {
-  await page.getByLabel(label, { exact: true }).fill(text);
-  await page.keyboard.press("Enter");
-}
-
-async function downloaded(page: Page, format: string) {
-  const download = page.waitForEvent("download");
-  await designer(page).button(`Download ${format}`).click();
-  return readFileSync(await (await download).path());
-}
-
-async function audit(page: Page, name: string) {
-  await expect(page.locator("[aria-busy=true]")).toHaveCount(0, { timeout: 45_000 });
-  await page.screenshot({ path: test.info().outputPath(`${name}.png`), animations: "disabled" });
-  const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-  expect(violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html}`))).toEqual([]);
-}
-
 test("a dropped budget is corrected, unpivoted and given its file's name", async ({ page, project }) => {
   const ui = designer(page);
   await choose(page, "budget.csv", Buffer.from("Plan für 2024\n\nKonto;Jan;Feb\nBüro;1.000,50;\nLohn;2;3\n", "latin1"));
   await expect(page.getByRole("alert").first()).toContainText("csv.encoding");
   await expect(page.getByRole("group", { name: "The top of the file" })).toContainText("Konto;Jan;Feb");
   await audit(page, "unreadable");
-  await enter(page, "Encoding", "windows-1252");
+  await ui.enter("Encoding", "windows-1252");
   await ui.expectRows(["Büro,1000.50,null", "Lohn,2.00,3"]);
   await expect(page.getByRole("list", { name: "Detected" })).toContainText(/Semicolons.*The header is line 3/);
 
@@ -59,14 +40,14 @@ test("a preview is downloaded as a workbook, which is dropped back and narrowed"
   project.write("data/members.csv", "id,name,dimension\n1,=Paris,Entity\n2,Lyon,Entity\n");
   await page.goto("/interfaces/entity");
   await expect(ui.preview).toContainText("Lyon", { timeout: 60_000 });
-  expect(String(await downloaded(page, "CSV"))).toContain("1,'=Paris");
+  expect(String(await ui.download("CSV"))).toContain("1,'=Paris");
   await audit(page, "preview");
 
-  await choose(page, "entity.xlsx", await downloaded(page, "Excel"));
+  await choose(page, "entity.xlsx", await ui.download("Excel"));
   await ui.expectRows(["1,=Paris", "2,Lyon"]);
   await expect(page.getByRole("list", { name: "Detected" })).toContainText("Rows from the sheet entity");
   await page.getByLabel("Sheet", { exact: true }).selectOption("entity");
-  await enter(page, "Range", "B1");
+  await ui.enter("Range", "B1");
   await expect(page.getByRole("region", { name: "Data" })).toContainText("there is no column `id`");
   await ui.button("Detect the columns afresh").click();
   await ui.expectRows(["=Paris", "Lyon"]);

@@ -11,7 +11,7 @@ test.beforeEach(({ project }) => {
 
 for (const [way, carry] of Object.entries(hands)) {
   test.describe(way, () => {
-    test.use({ hasTouch: way === "touch" });
+    test.use({ hasTouch: way === "touch", previews: way === "mouse" });
 
     test("makes sources, a target, a join, a filter, mappings and new columns", async ({ page, project }) => {
       const ui = designer(page);

@@ -1,5 +1,5 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
+import { audit } from "./support/audit.ts";
 import { command, hands } from "./support/hands.ts";
 import { designer, drag, expect, test } from "./support/index.ts";
 
@@ -127,7 +127,7 @@ test("a source turns into a lookup, which the inspector edits and removes", asyn
   await expect(page.getByRole("group", { name: "Match on tier" }).getByRole("textbox")).toBeFocused();
   await page.keyboard.insertText("'gold'");
   await shares(page, "c", "25% matched · 25% not assigned · 50% missing");
-  expect((await new AxeBuilder({ page }).setLegacyMode().analyze()).violations).toEqual([]);
+  await audit(page, "lookup");
   await ui.button("Stop matching on tier").click();
 
   await page.getByRole("checkbox", { name: "Place a value in a band" }).check();

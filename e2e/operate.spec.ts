@@ -1,21 +1,11 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
+import { audit } from "./support/audit.ts";
 import { designer, expect, type Project, test } from "./support/index.ts";
 
-test.use({ viewport: { width: 1280, height: 720 } });
+test.use({ previews: false, viewport: { width: 1280, height: 720 } });
 test.setTimeout(180_000);
 
 const SLOW = { timeout: 45_000 };
-
-async function audit(page: Page, name: string) {
-  for (const colorScheme of ["dark", "light"] as const) {
-    await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: test.info().outputPath(`${name}-${colorScheme}.png`), animations: "disabled" });
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-    const found = violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html} ${it.failureSummary}`));
-    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
-  }
-}
 
 function load(project: Project, name: string, body: string, strategy = "append") {
   project.write(`models/dw/${name}.yaml`, "columns: {n: HUGEINT}\n");
@@ -33,24 +23,19 @@ const step = (page: Page, name: string) =>
 const open = (page: Page, name: string) =>
   page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
 
-async function enter(page: Page, label: string, text: string) {
-  await designer(page).field(label).fill(text);
-  await page.keyboard.press("Enter");
-}
-
 test("a plan is made, scheduled and published, fires, and is paused", async ({ page, project }) => {
   const ui = designer(page);
   source(project, "a", [1, 2]);
   load(project, "a", copy("files.a"), "replace");
   await page.goto("/");
   await ui.create("Add plan", "often");
-  await enter(page, "Selectors", "b+");
+  await ui.enter("Selectors", "b+");
   await expect(page.getByRole("main")).toContainText("there is no interface `b`");
-  await enter(page, "Selectors", "a+");
+  await ui.enter("Selectors", "a+");
   await page.getByLabel("Starts").selectOption("At set times (cron)");
   await expect(page.getByRole("list", { name: "Its next times" }).getByText("02:00:00")).toHaveCount(5);
   await page.getByLabel("Starts").selectOption("At an interval");
-  await enter(page, "Every", "3 seconds");
+  await ui.enter("Every", "3 seconds");
   await ui.button("Add export").click();
   await page.getByRole("link", { name: "Publish the project" }).click();
   await ui.button("Publish").click();
@@ -58,9 +43,10 @@ test("a plan is made, scheduled and published, fires, and is paused", async ({ p
   expect(project.read("plans/often.yaml")).toContain("every: 3 seconds");
 
   await open(page, "often");
-  const first = page.getByRole("listitem").filter({ has: page.getByRole("link", { name: "Run 1", exact: true }) });
-  await expect(first).toContainText(/succeeded.*scheduled.*version 1/, SLOW);
-  await expect(page.getByRole("link", { name: "Run 2", exact: true })).toBeVisible(SLOW);
+  for (const name of ["Run 1", "Run 2"]) {
+    const run = page.getByRole("listitem").filter({ has: page.getByRole("link", { name, exact: true }) });
+    await expect(run).toContainText(/succeeded.*scheduled.*version 1/, SLOW);
+  }
   expect(project.read("out/a.csv")).toMatch(/^n\s+1\s+2\s+$/);
   await audit(page, "plan");
   await ui.button("Pause").click();
@@ -101,7 +87,6 @@ test("a live run shows its steps side by side, and is cancelled", async ({ page,
   await ui.button("Run").click();
   await expect(step(page, "quick")).toContainText("1,000 inserted", SLOW);
   await expect(step(page, "endless")).toContainText("Insert the rows, with no work table…", SLOW);
-  await page.screenshot({ path: test.info().outputPath("live.png") });
   await ui.button("Cancel run").click();
   await expect(step(page, "endless")).toContainText("cancelled", SLOW);
   await expect(ui.button("Resume")).toBeVisible();
@@ -151,25 +136,29 @@ test("a rehearsal shows rows before and after, and keeps nothing", async ({ page
   expect(project.query("select sum(n) as n from dw.a")).toEqual(["n", "3"]);
 });
 
-test("a context is made in the settings, and all then happens in it", async ({ page, project }) => {
-  const ui = designer(page);
-  source(project, "a", [1]);
-  project.write("live/a.csv", "n\n7\n");
-  project.write("starwright.yaml", "format: 1\nname: shop\nvariables: {factor: {type: INTEGER, default: 1}}\n");
-  load(project, "a", `${copy("files.a")} * $factor`);
-  await page.goto("/settings");
-  await ui.button("Add context").click();
-  await enter(page, "Context name", "prod");
-  await enter(page, "$factor", "10");
-  await enter(page, "Folder of files", "live");
-  await ui.save();
-  await page.getByRole("banner").getByLabel("Context").selectOption("prod");
-  await expect(page).toHaveTitle(/^\[prod\]/, SLOW);
-  await expect(ui.field("Its warehouse")).toHaveAttribute("placeholder", "warehouse-prod.duckdb");
-  await audit(page, "context");
-  await page.goto("/interfaces/a");
-  await expect(ui.preview.getByRole("cell")).toHaveText(["70"], SLOW);
-  await ui.button("Run").click();
-  await expect(page.getByText("1 inserted")).toBeVisible(SLOW);
-  expect([project.exists("warehouse-prod.duckdb"), project.exists("warehouse.duckdb")]).toEqual([true, false]);
+test.describe(() => {
+  test.use({ previews: true });
+
+  test("a context is made in the settings, and all then happens in it", async ({ page, project }) => {
+    const ui = designer(page);
+    source(project, "a", [1]);
+    project.write("live/a.csv", "n\n7\n");
+    project.write("starwright.yaml", "format: 1\nname: shop\nvariables: {factor: {type: INTEGER, default: 1}}\n");
+    load(project, "a", `${copy("files.a")} * $factor`);
+    await page.goto("/settings");
+    await ui.button("Add context").click();
+    await ui.enter("Context name", "prod");
+    await ui.enter("$factor", "10");
+    await ui.enter("Folder of files", "live");
+    await ui.save();
+    await page.getByRole("banner").getByLabel("Context").selectOption("prod");
+    await expect(page).toHaveTitle(/^\[prod\]/, SLOW);
+    await expect(ui.field("Its warehouse")).toHaveAttribute("placeholder", "warehouse-prod.duckdb");
+    await audit(page, "context");
+    await page.goto("/interfaces/a");
+    await expect(ui.preview.getByRole("cell")).toHaveText(["70"], SLOW);
+    await ui.button("Run").click();
+    await expect(page.getByText("1 inserted")).toBeVisible(SLOW);
+    expect([project.exists("warehouse-prod.duckdb"), project.exists("warehouse.duckdb")]).toEqual([true, false]);
+  });
 });

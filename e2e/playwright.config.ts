@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { defineConfig } from "@playwright/test";
-import { findBrowser } from "../scripts/browser.ts";
+import { testBrowser } from "../scripts/browser.ts";
 import { target } from "../scripts/paths.ts";
 
 export default defineConfig({
@@ -18,16 +18,6 @@ export default defineConfig({
     viewport: { width: 1440, height: 780 },
     actionTimeout: 15_000,
     screenshot: "only-on-failure",
-    launchOptions: {
-      executablePath: findBrowser(),
-      args: [
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-      ],
-    },
+    launchOptions: testBrowser(),
   },
 });

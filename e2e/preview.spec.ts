@@ -103,6 +103,25 @@ test("the preview and the editor go on working without the server", async ({ pag
   await ui.expectRows(["1,PARIS", "2,LYON"]);
 });
 
+test("a preview whose DuckDB could not be downloaded says so, and recovers", async ({ page, context }) => {
+  const [ui, cut] = [designer(page), new Set(["duckdb.js", "duckdb-worker.js", "duckdb.wasm"])];
+  await context.route("**/assets/duckdb*", (route) =>
+    cut.has(route.request().url().split("/").at(-1) ?? "") ? route.abort("connectionreset") : route.continue(),
+  );
+  await page.goto("/interfaces/entity");
+  for (const [file, message] of [
+    ["duckdb.js", "could not be downloaded"],
+    ["duckdb-worker.js", "its worker did not load"],
+    ["duckdb.wasm", "did not start in the browser"],
+  ] as const) {
+    await expect(page.locator(".panel").getByRole("alert")).toContainText(message);
+    await expect(page.locator("[aria-busy=true]")).toHaveCount(0);
+    cut.delete(file);
+    await ui.button("Refresh").click();
+  }
+  await ui.expectRows(["1,Paris", "2,Lyon"]);
+});
+
 test("a runaway preview is stopped by the button or by the next edit", async ({ page, project }) => {
   const ui = designer(page);
   project.write("data/numbers.csv", numbers(9000));

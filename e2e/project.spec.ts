@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { designer, expect, test } from "./support/index.ts";
 
-test.use({ example: true });
+test.use({ example: true, previews: false });
 
 async function rename(page: Page, noun: string, name: string) {
   const ui = designer(page);
@@ -96,6 +96,7 @@ test("the flow selects, zooms, fills with counts and exports", async ({ page, pr
   await flow.locator("[data-node*=join]").click();
   await expect(page).toHaveURL(/tab=flow&select=join/);
   await expect(flow.locator("g.marked")).toContainText("inner join");
+  await expect(flow).toBeInViewport({ ratio: 1 });
   await ui.button("Zoom in").click();
   await expect(flow).not.toBeInViewport({ ratio: 1 });
   await ui.button("Fit").click();

@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
 import { audit } from "./support/audit.ts";
 import { designer, expect, test } from "./support/index.ts";
 
-test.use({ example: true, viewport: { width: 1280, height: 720 } });
+test.use({ example: true, previews: false, viewport: { width: 1280, height: 720 } });
 
 test("a query is completed, run, paged, downloaded and kept", async ({ page, project }) => {
   const ui = designer(page);
@@ -15,14 +14,8 @@ test("a query is completed, run, paged, downloaded and kept", async ({ page, pro
     const now = Date.now();
     Date.now = () => now;
   });
-  for (const [typed, offered] of [
-    ["from dw.fact_s", "dw.fact_sales"],
-    [" f select count(*) as n, sum(f.amo", "f.amount"],
-  ] as const) {
-    await page.keyboard.type(typed);
-    await expect(page.getByRole("option", { selected: true })).toContainText(offered);
-    await page.keyboard.press("Enter");
-  }
+  await ui.complete("from dw.fact_s", "dw.fact_sales");
+  await ui.complete(" f select count(*) as n, sum(f.amo", "f.amount");
   await page.keyboard.type(")");
   await page.keyboard.press("Control+Enter");
   const [, totals = ""] = project.query("select count(*), sum(amount) from dw.fact_sales");
@@ -49,9 +42,7 @@ test("a query is completed, run, paged, downloaded and kept", async ({ page, pro
   await page.reload();
   await expect(page.locator(".cm-content")).toContainText("sum(f.amount)");
   await ui.button("Run query").click();
-  const download = page.waitForEvent("download");
-  await ui.button("Download CSV").click();
-  expect(readFileSync(await (await download).path(), "utf8")).toContain(totals);
+  expect(String(await ui.download("CSV"))).toContain(totals);
 });
 
 test("a refused query says why, and a stopped one frees the warehouse", async ({ page, project }) => {

@@ -16,6 +16,8 @@ function writePeople(project: Project, rows: string): void {
   );
 }
 
+test.use({ previews: false });
+
 test("a unique key and a check reject rows, and a corrected one is loaded by the next run", async ({
   page,
   project,

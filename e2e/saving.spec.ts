@@ -6,6 +6,8 @@ import { serve } from "./support/server.ts";
 const FILE = "interfaces/entity.yaml";
 const ADDRESS = "/interfaces/entity";
 
+test.use({ previews: false });
+
 test.beforeEach(async ({ page, project }) => {
   writeEntity(project);
   await page.goto(ADDRESS);
@@ -24,6 +26,15 @@ async function another(page: Page) {
   return tab;
 }
 
+/** A browser frees the locks of a tab only some time after that has gone. */
+async function afterGone(page: Page) {
+  const tab = await page.context().newPage();
+  await tab.goto("/assets/favicon.svg");
+  await expect.poll(() => tab.evaluate(async () => (await navigator.locks.query()).held)).toEqual([]);
+  await tab.goto(ADDRESS);
+  return tab;
+}
+
 function files(project: Project): Record<string, string> {
   const names = readdirSync(project.dir, { recursive: true, encoding: "utf8" }).filter((it) => it.endsWith(".yaml"));
   return Object.fromEntries(names.map((name) => [name, project.read(name)]));
@@ -34,7 +45,7 @@ test("a draft survives a reload and a closed tab, and can be discarded", async (
   await page.reload();
   await expect(designer(page).targetColumn("currency")).toContainText("p.currency");
   await page.close();
-  const tab = await another(page);
+  const tab = await afterGone(page);
   const ui = designer(tab);
   await expect(ui.targetColumn("currency")).toContainText("p.currency");
   expect(project.read(FILE)).not.toContain("p.currency");
@@ -49,7 +60,7 @@ test("a draft survives a crash of the tab", async ({ page }) => {
   await map(page, "p.currency", "currency");
   const session = await page.context().newCDPSession(page);
   await Promise.all([page.waitForEvent("crash"), void session.send("Page.crash").catch(() => {})]);
-  await expect(designer(await another(page)).targetColumn("currency")).toContainText("p.currency");
+  await expect(designer(await afterGone(page)).targetColumn("currency")).toContainText("p.currency");
 });
 
 test("two tabs keep their own drafts, and the second to save meets the first's", async ({ page, project }) => {

@@ -1,5 +1,6 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
+import { audit } from "./support/audit.ts";
+import { command } from "./support/hands.ts";
 import { carried, designer, expect, type Project, test } from "./support/index.ts";
 
 const CUSTOMERS = "id,name,city,updated\n1,Ada,Paris,2024-01-01\n2,Bo,Lyon,2024-01-01\n";
@@ -18,20 +19,6 @@ function addFiles(project: Project, files: Record<string, string>) {
 async function expectRun(page: Page, number: number, steps: number) {
   await expect(page).toHaveURL(`/runs/${number}`, { timeout: 45_000 });
   await expect(page.locator(".step").filter({ hasText: "succeeded" })).toHaveCount(steps, { timeout: 45_000 });
-}
-
-async function command(page: Page, words: string) {
-  await page.getByRole("button", { name: "Ctrl K" }).click();
-  await page.getByRole("combobox", { name: "Find a command" }).fill(words);
-  await page.keyboard.press("Enter");
-}
-
-/** Leaves a picture among the test's results. */
-async function audit(page: Page, name: string) {
-  await expect(page.locator("[aria-busy=true]")).toHaveCount(0, { timeout: 45_000 });
-  await page.screenshot({ path: test.info().outputPath(`${name}.png`), animations: "disabled" });
-  const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-  expect.soft(violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html}`))).toEqual([]);
 }
 
 test.setTimeout(180_000);
@@ -75,6 +62,7 @@ test("proposals are adjusted and undone, and a fact finds its flags even where t
   const [ui, dialog] = [designer(page), page.getByRole("dialog")];
   addFiles(project, { customers: CUSTOMERS, sales: SALES });
   await page.goto("/");
+  await page.getByRole("main").waitFor();
   await command(page, "make a dimension from files.customers");
   await audit(page, "dimension");
   await dialog.getByLabel("Keep history").uncheck();
@@ -99,7 +87,7 @@ test("proposals are adjusted and undone, and a fact finds its flags even where t
   await expect(page.getByRole("navigation", { name: "Project" })).not.toContainText(/fact_sales|dim_date|calendar/);
 
   await command(page, "make fact sales");
-  await page.emulateMedia({ colorScheme: "dark" });
+
   await audit(page, "fact");
   await dialog.getByLabel("Look up dim_date").uncheck();
   await ui.button("Create").click();

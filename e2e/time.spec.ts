@@ -19,10 +19,7 @@ function writeSales(project: Project, rows: string, load = "{strategy: merge}") 
 
 const period = (page: Page, words: string) => page.getByRole("listitem", { name: words });
 
-async function enter(page: Page, label: string, text: string) {
-  await designer(page).field(label).fill(text);
-  await page.keyboard.press("Enter");
-}
+test.use({ previews: false });
 
 test("a backfill is set up in words, and its strip shows where it failed", async ({ page, project }) => {
   writeSales(project, ROWS.replace("9", "-9"));
@@ -30,8 +27,8 @@ test("a backfill is set up in words, and its strip shows where it failed", async
   await page.goto("/interfaces/sale?tab=load");
   await expect(forecast).toHaveText("Reads every row.");
   await ui.field("Changed on").fill("s.sold");
-  await enter(page, "Lookback", "2 days");
-  await enter(page, "From", "2024-01-01");
+  await ui.enter("Lookback", "2 days");
+  await ui.enter("From", "2024-01-01");
   await page.getByLabel("Slice", { exact: true }).selectOption("month");
   await expect(forecast).toHaveText(
     "Reads rows changed since 1 January 2024. Commits each month alone, from January 2024 on.",
@@ -43,7 +40,6 @@ test("a backfill is set up in words, and its strip shows where it failed", async
   await expect(period(page, "February 2024: loaded")).toBeVisible();
   await expect(period(page, "April 2024: waiting")).toBeVisible();
   await expect(forecast).toContainText("Reads rows changed since 8 February 2024.");
-  await page.screenshot({ path: test.info().outputPath("backfill.png") });
   expect(project.read("interfaces/sale.yaml")).toMatch(/lookback: 2 days.*from: "?2024-01-01.*slice: month/s);
 
   project.write("data/sales.csv", `id,n,sold\n${ROWS}`);
@@ -65,7 +61,6 @@ test("Verify shows a missed change, and Reload what it would drop", async ({ pag
   await ui.button("Reload…").click();
   await expect(verdict).toContainText("A reload drops 1 row");
   await expect(verdict.getByRole("row", { name: "stored 2 7" })).toBeVisible();
-  await page.screenshot({ path: test.info().outputPath("reload.png") });
   await ui.button("Reload and drop 1 row").click();
   await expect(page.getByText("succeeded", { exact: true })).toBeVisible();
   expect(project.query("select id, n from dw.sale order by id")).toEqual(["id,n", "1,6", "3,9"]);
@@ -87,13 +82,12 @@ test("an aggregate says what it will trim, and shows its frozen periods", async 
   await page.getByRole("radio", { name: /^Aggregate/ }).check();
   await ui.field("Date").fill("s.sold");
   await page.getByLabel("Grain").selectOption("year");
-  await enter(page, "Periods to refresh", "1");
-  await enter(page, "Periods to keep", "1");
+  await ui.enter("Periods to refresh", "1");
+  await ui.enter("Periods to keep", "1");
   await expect(forecast).toHaveText(`Builds every year. Removes detail before ${year - 1}: 2 rows.`);
   await ui.button("Run").click();
   await expect(forecast).toHaveText(`Rebuilds ${year - 1} and ${year}.`);
   await expect(period(page, `${year - 3}: frozen`)).toBeVisible();
-  await page.screenshot({ path: test.info().outputPath("aggregate.png") });
   expect(project.query("select sum(n) n, (select count(*) from dw.sale) kept from dw.sums")).toEqual([
     "n,kept",
     "21,1",

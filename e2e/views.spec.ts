@@ -1,9 +1,7 @@
-import { readFileSync } from "node:fs";
-import { AxeBuilder } from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
+import { audit } from "./support/audit.ts";
 import { designer, expect, type Project, test } from "./support/index.ts";
 
-test.use({ viewport: { width: 1280, height: 720 } });
+test.use({ previews: false, viewport: { width: 1280, height: 720 } });
 test.setTimeout(180_000);
 
 const CUSTOMERS = `id,name,tier,town,changed
@@ -57,24 +55,6 @@ load: {strategy: replace}`,
   expect(project.cli("run")).toMatchObject({ status: 0 });
 }
 
-/** Checks the page in both themes, and leaves a picture of each among the test's results. */
-async function audit(page: Page, name: string) {
-  await expect(page.locator(".panel [aria-busy=true]")).toHaveCount(0);
-  for (const colorScheme of ["dark", "light"] as const) {
-    await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: test.info().outputPath(`${name}-${colorScheme}.png`), animations: "disabled" });
-    const axe = new AxeBuilder({ page }).setLegacyMode().include(".panel, .trace, .provided");
-    const { violations } = await axe.analyze();
-    expect.soft(violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html}`))).toEqual([]);
-  }
-}
-
-async function exported(page: Page, format: string) {
-  const download = page.waitForEvent("download");
-  await designer(page).button(`Download ${format}`).click();
-  return readFileSync(await (await download).path(), "utf8");
-}
-
 test("a member's versions show as a timeline, and the dimension exports", async ({ page, project }) => {
   writeStar(project);
   await page.goto("/models/dw/customer");
@@ -89,8 +69,10 @@ test("a member's versions show as a timeline, and the dimension exports", async 
   await expect(page.getByRole("listbox", { name: "Members" }).getByRole("option")).toHaveText([/C1.*3 versions/]);
   await expect(versions).toContainText("Ann Lee");
 
-  expect(await exported(page, "CSV")).toMatch(/^\W?sk,id,name,tier,town,since,until\r?\n[\s\S]*Bo Chan/);
-  expect(await exported(page, "Parquet")).toMatch(/^PAR1/);
+  expect(String(await designer(page).download("CSV"))).toMatch(
+    /^\W?sk,id,name,tier,town,since,until\r?\n[\s\S]*Bo Chan/,
+  );
+  expect(String(await designer(page).download("Parquet"))).toMatch(/^PAR1/);
 });
 
 test("a hierarchy is folded, paged, searched and exported", async ({ page, project }) => {
@@ -110,7 +92,9 @@ test("a hierarchy is folded, paged, searched and exported", async ({ page, proje
   await page.getByLabel("Find a member").fill("petty");
   await expect(members).toHaveText(["Total", "Assets", "Cash"]);
   await audit(page, "tree");
-  expect(await exported(page, "Planning outline")).toMatch(/^account,Parent,Alias: Default,Sign\nTotal,.*\nAssets,/);
+  expect(String(await designer(page).download("Planning outline"))).toMatch(
+    /^account,Parent,Alias: Default,Sign\nTotal,.*\nAssets,/,
+  );
 });
 
 test("a fact shows as a star, and provided datastores only show", async ({ page, project }) => {
@@ -128,7 +112,7 @@ test("a fact shows as a star, and provided datastores only show", async ({ page,
     await page.goto(`/models/${path}`);
     await expect(designer(page).preview).toContainText(value);
     await expect(page.locator("main, aside.inspector").locator("input, textarea, select")).toHaveCount(0);
-    expect(await exported(page, "CSV")).toContain(value);
+    expect(String(await designer(page).download("CSV"))).toContain(value);
   }
   await audit(page, "calendar");
 });

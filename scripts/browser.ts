@@ -1,11 +1,11 @@
 import { createInterface } from "node:readline/promises";
-import { chromium } from "@playwright/test";
+import { chromium, type LaunchOptions } from "@playwright/test";
 import { attempt, Failure, isExecutable, npmTool, run, say, which } from "./shell.ts";
 
 const MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 
 const INSTALLERS = {
-  "apt-get": "apt-get update && apt-get install -y chromium",
+  "apt-get": "apt-get update && apt-get install -y chromium && (apt-get install -y chromium-headless-shell || true)",
   dnf: "dnf install -y chromium",
   pacman: "pacman -S --needed --noconfirm chromium",
   zypper: "zypper install -y chromium",
@@ -22,6 +22,30 @@ export function findBrowser(): string | undefined {
     which("chromium", "chromium-browser", "google-chrome", "google-chrome-stable") ??
     [MAC_CHROME, chromium.executablePath()].find(isExecutable)
   );
+}
+
+const QUIET = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+
+/** The browser as users have it, for what is measured. */
+export function usualBrowser(): LaunchOptions {
+  return { executablePath: findBrowser(), args: QUIET };
+}
+
+/**
+ * A test's page lives for seconds, so optimising its wasm and collecting its garbage never pay. Debian's headless shell
+ * is the same engine without a window, whose toolbar would start two more processes for each test.
+ */
+export function testBrowser(): LaunchOptions {
+  const shell = process.env.STARWRIGHT_BROWSER ? undefined : which("chromium-headless-shell");
+  const engine = "--js-flags=--liftoff-only --min-semi-space-size=32 --initial-old-space-size=256";
+  return { executablePath: shell ?? findBrowser(), args: [...QUIET, engine] };
 }
 
 export async function ensureBrowser(): Promise<void> {

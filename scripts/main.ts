@@ -100,7 +100,9 @@ async function test(): Promise<void> {
   await buildDesigner("debug");
   await cargo(["test"]);
   say("running the browser tests");
-  await browserTests([]);
+  await findBrowser();
+  // It is what users get, the package needs it anyway, and its designer starts in a fraction of the time.
+  await run(npmTool("playwright"), ["test", "--config", "e2e"], { STARWRIGHT_BINARY: await build("release") });
   say("checking the package");
   await pack(["--check"]);
 }

@@ -49,10 +49,10 @@ export class Bench {
 
   private async launch(): Promise<Browser> {
     const { chromium } = await import("@playwright/test");
-    const { ensureBrowser } = await import("../../scripts/browser.ts");
+    const { ensureBrowser, usualBrowser } = await import("../../scripts/browser.ts");
     await ensureBrowser();
-    const { default: config } = await import("../playwright.config.ts");
-    const browser = await chromium.launch(config.use?.launchOptions);
+
+    const browser = await chromium.launch(usualBrowser());
     this.undo.push(() => browser.close());
     return browser;
   }

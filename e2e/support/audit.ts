@@ -1,15 +1,30 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import { expect, type Page, test } from "@playwright/test";
+import axe from "axe-core";
 
-/** Checks what is on screen in both themes, and leaves a picture of each among the test's results. */
+/** The rules whose outcome depends on the theme. */
+const OF_COLOUR = ["color-contrast", "link-in-text-block"];
+
+/** Checks what is on screen in both themes. With STARWRIGHT_PICTURES set, the test's results get a picture of each. */
 export async function audit(page: Page, name: string) {
   await expect(page.locator("[aria-busy=true]")).toHaveCount(0, { timeout: 45_000 });
-  for (const colorScheme of ["light", "dark"] as const) {
-    await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: test.info().outputPath(`${name}-${colorScheme}.png`), animations: "disabled" });
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-    const found = violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html} ${it.failureSummary}`));
-    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
+  if (!(await page.evaluate(() => "axe" in window))) {
+    await page.evaluate(`${axe.source};undefined`);
+    // What is being refreshed fades on purpose, and a refresh may begin at any moment of the check.
+    await page.addStyleTag({ content: "[aria-busy] { opacity: 1 !important; }" });
   }
-  expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(1280);
+  for (const [colorScheme, runOnly] of [["dark", OF_COLOUR], ["light"]] as ["dark" | "light", string[]?][]) {
+    await page.emulateMedia({ colorScheme });
+    if (process.env.STARWRIGHT_PICTURES)
+      await page.screenshot({ path: test.info().outputPath(`${name}-${colorScheme}.png`) });
+    expect.soft(await page.evaluate(violations, runOnly), `${name}, ${colorScheme}`).toEqual([]);
+  }
+  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  expect.soft(overflow, `${name}, too wide by`).toBeLessThanOrEqual(0);
+}
+
+/** Runs in the page. */
+async function violations(runOnly?: string[]): Promise<string[]> {
+  const { run } = Reflect.get(window, "axe") as typeof axe;
+  const found = await run({ resultTypes: ["violations"], ...(runOnly && { runOnly }) });
+  return found.violations.flatMap(({ id, nodes }) => nodes.map((it) => `${id}: ${it.html} ${it.failureSummary}`));
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, type Page } from "@playwright/test";
 import { drag } from "./drag.ts";
 import type { Project } from "./project.ts";
@@ -30,6 +31,25 @@ export function designer(page: Page) {
 
     addSource: (name: string, x: number, y: number) => drag(page, hook("datastore")(name), { within: canvas, x, y }),
 
+    async enter(label: string, text: string) {
+      await page.getByLabel(label, { exact: true }).fill(text);
+      await page.keyboard.press("Enter");
+    },
+
+    /** Types into the editor that has the focus, and takes the completion that it offers first. */
+    async complete(typed: string, offered: string) {
+      await page.keyboard.type(typed);
+      // While the list is out of date, it ignores Enter.
+      const list = page.locator(".cm-tooltip-autocomplete:not(.cm-tooltip-autocomplete-disabled)");
+      await expect(list.getByRole("option", { selected: true })).toContainText(offered);
+      await page.keyboard.press("Enter");
+    },
+
+    async download(format: string) {
+      const [file] = await Promise.all([page.waitForEvent("download"), button(`Download ${format}`).click()]);
+      return readFileSync(await file.path());
+    },
+
     async save() {
       await page.keyboard.press("Control+s");
       await expect(page.getByText("Saved", { exact: true })).toBeVisible();
@@ -41,7 +61,7 @@ export function designer(page: Page) {
         preview
           .locator("tbody tr")
           .evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent).join()).sort());
-      await expect.poll(shown, { timeout: 45_000 }).toEqual(expected.toSorted());
+      await expect.poll(shown, { timeout: 45_000, intervals: [50] }).toEqual(expected.toSorted());
     },
   };
 }

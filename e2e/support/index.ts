@@ -15,6 +15,8 @@ type Fixtures = {
   example: boolean;
   /** More arguments for `serve`, with spaces between. */
   serveWith: string;
+  /** Starting DuckDB in the browser is half of a short test's work. With `false`, it is forever about to start. */
+  previews: boolean;
   project: Project;
   server: Server;
 };
@@ -23,6 +25,7 @@ type Fixtures = {
 export const test = base.extend<Fixtures>({
   example: [false, { option: true }],
   serveWith: ["", { option: true }],
+  previews: [true, { option: true }],
 
   project: async ({ example }, use) => {
     const parent = mkdtempSync(join(tmpdir(), "starwright-"));
@@ -42,13 +45,11 @@ export const test = base.extend<Fixtures>({
 
   baseURL: ({ server }, use) => use(server.url),
 
-  context: async ({ context, server }, use) => {
+  context: async ({ context, server, previews }, use) => {
+    if (!previews)
+      await context.addInitScript("Worker = class extends EventTarget { postMessage() {} terminate() {} }");
     const problems: string[] = [];
-    context.on("weberror", (event) => {
-      const error = event.error().stack || String(event.error());
-      // DuckDB's worker says this when a test stops the server in the middle of its download.
-      if (!error.includes("WebAssembly compilation aborted: Network error")) problems.push(`page error: ${error}`);
-    });
+    context.on("weberror", (event) => problems.push(`page error: ${event.error().stack || event.error()}`));
     context.on("console", (message) => {
       // A panic's reason is only logged, and a request that the policy blocks may never be reported as one.
       const serious = /panicked at|Content Security Policy/.test(message.text());

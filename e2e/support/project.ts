@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { serverBinary } from "../../scripts/paths.ts";
 
@@ -28,9 +28,12 @@ export class Project {
     return readFileSync(this.path(file), "utf8");
   }
 
+  /** By renaming, since a server that is watching could otherwise see the file empty. */
   write(file: string, contents: string | Uint8Array): void {
     mkdirSync(dirname(this.path(file)), { recursive: true });
-    writeFileSync(this.path(file), contents);
+    const partial = `${this.dir}.partial`;
+    writeFileSync(partial, contents);
+    renameSync(partial, this.path(file));
   }
 
   /** Runs a command on this project, whether it succeeds or not. */
