@@ -63,7 +63,7 @@ pub fn view(app: App) -> AnyView {
     };
     let next_step = move || {
         app.store.with(|project| match (project.datastores.is_empty(), project.interfaces.is_empty()) {
-            (true, true) => "Start with some data: files, or a database, which + beside Models adds.".to_owned(),
+            (true, true) => "Start with some data: drop files here, or add a database under Models.".to_owned(),
             (false, true) => {
                 "Next, open a source and make a dimension or a fact of it, or draw a new interface.".to_owned()
             }
