@@ -1,7 +1,7 @@
 import { audit } from "./support/audit.ts";
 import { designer, expect, type Project, test } from "./support/index.ts";
 
-test.use({ previews: false, viewport: { width: 1280, height: 720 } });
+test.use({ viewport: { width: 1280, height: 720 } });
 test.setTimeout(180_000);
 
 const CUSTOMERS = `id,name,tier,town,changed
