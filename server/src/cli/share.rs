@@ -26,7 +26,7 @@ pub fn share(engine: &Engine, ShareArgs { name, rows, site }: &ShareArgs) -> Out
     }
     let fragment = Shared::fitted(&engine.project, name, &mut samples).map_err(Error::Failed)?;
     if *rows {
-        let count = samples.iter().flat_map(|sample| &sample.rows).map(|it| it.rows.len()).sum();
+        let count: usize = samples.iter().flat_map(|sample| &sample.rows).map(|it| it.rows.len()).sum();
         say(&format!("Anyone with the link can read {}, with all of their columns.", plural(count, "row")));
     }
     print(&format!("{}/shared#{fragment}\n", site.trim_end_matches('/'))).map(|()| true)
