@@ -80,9 +80,12 @@ pub fn read_database(index: usize, read: &Read, system: crate::project::System, 
 
 /// Fills the work table with the rows of all slices, and adds the earlier rejects.
 ///
-/// A step is first planned from a flow compiled in [`Mode::Strict`], which is quick and fails on a bad value. Only then
-/// is it planned again in [`Mode::Careful`].
+/// A step is planned from a flow compiled in [`Mode::Straight`] if it [can be](can_go_straight), and then in
+/// [`Mode::Strict`]. Both are quick and fail on a bad value. Only then is it planned again in [`Mode::Careful`].
 pub fn stage(work: &Work, observed: &[Observed], stored: &Stored) -> Vec<Statement> {
+    if work.mode() == Mode::Straight {
+        return [before_reading(work, observed), straight::stage(work, stored)].concat();
+    }
     let name =
         if work.mode() == Mode::Strict { "Fill the work table" } else { "Fill the work table, tracing bad values" };
     let fill = Statement::new(Phase::Stage, name, work.create()).counting(Counter::Staged);
@@ -91,10 +94,7 @@ pub fn stage(work: &Work, observed: &[Observed], stored: &Stored) -> Vec<Stateme
 
 /// A whole step in one piece.
 pub fn step(work: &Work, observed: &[Observed], stored: &Stored, run: i64) -> Vec<Statement> {
-    match work.mode() {
-        Mode::Straight => straight::straight(work, observed, stored, run),
-        _ => [stage(work, observed, stored), write(work, stored, run)].concat(),
-    }
+    [stage(work, observed, stored), write(work, stored, run)].concat()
 }
 
 /// Gives the first day of each slice. `None` if the step is one piece.
@@ -118,6 +118,9 @@ pub fn checks_alone(work: &Work, stored: &Stored) -> Vec<Statement> {
 
 /// Checks and writes the rows of one slice, or all: the skeleton of every strategy.
 pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
+    if work.mode() == Mode::Straight {
+        return straight::write(work, stored, run);
+    }
     let (table, writing) = (&work.target.table, strategy::writing(work, stored));
     let (is_first, is_last) = (work.slice.start.is_none(), work.slice.end.is_none());
     let mut plan = Vec::new();
@@ -169,7 +172,7 @@ fn conclusion(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
     let (table, flow, is_last, mut plan) = (&work.target.table, work.flow, work.slice.end.is_none(), Vec::new());
     plan.extend(record(work.target, flow, run).filter(|_| is_last));
     plan.push(Statement::new(Phase::Write, "Remember how far it got", work.remember_progress(stored.has_rejects)));
-    let is_sampled = flow.takes_shortcuts && work.target.load.analyze && work.course.before.memory.is_none();
+    let is_sampled = is_last && flow.takes_shortcuts && work.target.load.analyze && work.course.before.memory.is_none();
     plan.extend(
         is_sampled
             .then(|| Statement::new(Phase::Write, "Keep DuckDB's sample of a large table", state::trust_sample(table))),
@@ -250,5 +253,5 @@ fn work_statistics(work: &Work, keeps_rows: bool) -> Statement {
 /// Drops what a step leaves in memory, whether it succeeded or not.
 pub fn clean_up(flow: &Flow) -> Vec<String> {
     let tables = (0..flow.reads.len()).map(sql::read::text_table).chain(work::TABLES.map(str::to_owned));
-    tables.map(|table| work::drop_temporary(&table)).collect()
+    [sql::straight::drop_stand_in()].into_iter().chain(tables.map(|table| work::drop_temporary(&table))).collect()
 }

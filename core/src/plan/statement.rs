@@ -105,6 +105,8 @@ pub enum Counter {
     Expired,
     /// Above 0 if any row has a stored one to be compared with.
     Matched,
+    /// Above 0 if a dimension's change isn't just the next of its member.
+    Unusual,
     /// Rows that a merge must write.
     Differing,
     /// Blocks of the target that lose rows, and 1 if it is copied without them.
@@ -166,7 +168,11 @@ impl Tally {
         let repaired = if has_committed { self.get(Counter::Repaired) } else { 0 };
         let (retried, dismissed, waiting) =
             (self.get(Counter::Retried) + repaired, self.get(Counter::Dismissed), self.get(Counter::Waiting));
-        let given = self.counted.get(&Counter::Read).copied().unwrap_or(self.get(Counter::Staged));
+        // A straight load stages nothing, and inserts each row.
+        let given = [Counter::Read, Counter::Staged, Counter::Inserted]
+            .iter()
+            .find_map(|it| self.counted.get(it))
+            .map_or(0, |it| *it);
         let (read, rejected) = (given + retried, self.rejected_by.values().sum());
         let seen = Counts { read, retried, rejected, ..Counts::default() };
         if !has_committed {

@@ -119,7 +119,8 @@ impl Work<'_> {
         let mut signature = None;
         if self.revisits().1 {
             values.push(format!("memory = {}", Text(&serde_json::json!(course.memory).to_string())));
-            let times = self.mapped().iter().filter(|column| is_lookup_time(column));
+            let has_times = self.mode() != Mode::Straight || self.stages_sound_rows();
+            let times = self.mapped().iter().filter(|column| has_times && is_lookup_time(column));
             let times = times.map(|column| {
                 format!(", (SELECT max({column}) FROM {} WHERE {})", self.all_rows(), within_reason(column))
             });
@@ -160,7 +161,7 @@ impl Work<'_> {
                 );
                 format!("(SELECT count(*) FROM {} WHERE ({CHANGED_ON} < {since}) IS NOT TRUE)", self.all_rows())
             }
-            None if self.mode() == Mode::Straight => state::count(Counter::Inserted),
+            None if self.mode() == Mode::Straight => format!("(SELECT count(*) FROM {})", self.all_rows()),
             None => format!("{} - {}", state::count(Counter::Staged), state::count(Counter::Narrowed)),
         }
     }

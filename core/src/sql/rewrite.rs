@@ -4,7 +4,7 @@ use super::quote::{Name, aliased, joined, names, select};
 use super::work::{MARK, WORK, Work};
 use crate::project::find;
 
-const REWRITES: &str = "temp.rewrites";
+pub(super) const REWRITES: &str = "temp.rewrites";
 const KIND: &str = "\"#sw kind\"";
 
 const ROW: &str = "\"#sw row\"";

@@ -23,10 +23,11 @@ pub fn use_warehouse() -> String {
     format!("USE {WAREHOUSE}")
 }
 
-/// The calendar is set because DuckDB otherwise takes it from the machine's language.
+/// The calendar is set because DuckDB otherwise takes it from the machine's language. A checkpoint visits every
+/// table, so most runs are left with only the one at their end.
 pub fn settings(time_zone: &str, spill_folder: &str) -> String {
     format!(
-        "{KEEP_TRY}; SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'; SET temp_directory = {}",
+        "{KEEP_TRY}; SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'; SET temp_directory = {}; SET checkpoint_threshold = '128MB'",
         Text(time_zone),
         Text(spill_folder)
     )

@@ -12,7 +12,7 @@ use crate::plan::{Errand, Slice};
 use crate::project::{JoinKind, Missing, Strategy};
 
 /// All the rows of a step that has several slices.
-const STAGED: &str = "temp.staged";
+pub(super) const STAGED: &str = "temp.staged";
 /// The keys of all the flow's rows, where the work table has only some.
 const PRESENT: &str = "temp.present";
 
@@ -176,6 +176,13 @@ impl Work<'_> {
     }
 
     pub fn take_slice(&self) -> String {
+        format!("CREATE OR REPLACE TEMP TABLE work AS FROM {STAGED} WHERE {}", self.is_in_slice())
+    }
+
+    pub(super) fn is_in_slice(&self) -> String {
+        if self.slice == Slice::default() {
+            return "true".to_owned();
+        }
         let start = self.slice.start.map(|start| format!("{CHANGED_ON} >= {}", time(start)));
         let end = self.slice.end.map(|end| format!("{CHANGED_ON} < {}", time(end)));
         let mut condition = joined(start.into_iter().chain(end), " AND ");
@@ -185,7 +192,7 @@ impl Work<'_> {
         if self.slice.start.is_none() && self.mode() == Mode::Careful {
             condition += &format!(" OR {}", is_untold());
         }
-        format!("CREATE OR REPLACE TEMP TABLE work AS FROM {STAGED} WHERE {condition}")
+        condition
     }
 
     /// Gives the number of rows that the source gave, or else of those that come from earlier rejects.

@@ -3,29 +3,50 @@
 use super::ctes::Relation;
 use super::print::field_name;
 use super::progress::within_reason;
-use super::quote::{Name, aliased, indented, joined, names, select, time};
+use super::quote::{Name, indented, joined, names, select, time};
 use super::requirement::repeats;
+use super::span::STAGED;
 use super::state::{self, TARGETS};
+use super::timing::period_of;
 use super::work::{CARRIED, MARK, Outcome, WORK, Work};
 use crate::flow::{CHANGED_ON, Mapping, Node, Requirement, is_lookup_time};
 use crate::plan::Counter;
 
 impl Work<'_> {
-    /// It fails at the first row that is bad by itself, or must wait.
-    pub fn insert_straight(&self) -> String {
-        let (result, columns) = (&self.compiled.nodes[&Node::Result], names(self.stored_columns()));
+    /// The flow's rows in these columns. It fails at the first that is bad by itself, or must wait.
+    fn sound_rows<'c>(&self, columns: impl Iterator<Item = &'c String>, order: &str) -> String {
+        let result = &self.compiled.nodes[&Node::Result];
         let own = self.flow.requirements.iter().filter(|requirement| !requirement.depends_on_other_rows());
         let tests = own.map(|requirement| format!("({})", self.breach(requirement, &Outcome::default()).condition));
         let must_wait = self.target.load.is_timed.then(|| format!("{CHANGED_ON} > {}", time(self.course.bound)));
         let mut rows = format!("{}\nFROM {}", select(&self.items(false)), self.compiled.ctes.name(result));
         rows.extend(self.is_in_span().map(|span| format!("\nWHERE {span}")));
-        let mut items: Vec<String> = self.stored_columns().map(|column| Name(column).to_string()).collect();
+        let mut items: Vec<String> = columns.map(|column| Name(column).to_string()).collect();
         let is_bad = joined(tests.chain(must_wait), "\n  OR ");
         if let Some(first) = items.first_mut().filter(|_| !is_bad.is_empty()) {
-            *first = format!("CASE WHEN {is_bad}\n  THEN error('a row is bad, or must wait') ELSE {first} END");
+            *first =
+                format!("CASE WHEN {is_bad}\n  THEN error('a row is bad, or must wait') ELSE {first} END AS {first}");
         }
-        let query = format!("{}\nFROM (\n{}\n) AS new", select(&items), indented(&rows));
-        format!("INSERT INTO {} ({columns})\n{}", self.table(), self.compiled.ctes.with(&[result], &query))
+        self.compiled.ctes.with(&[result], &format!("{}\nFROM (\n{}\n) AS new{order}", select(&items), indented(&rows)))
+    }
+
+    pub fn insert_straight(&self) -> String {
+        let columns = names(self.stored_columns());
+        format!("INSERT INTO {} ({columns})\n{}", self.table(), self.sound_rows(self.stored_columns(), ""))
+    }
+
+    /// Whether the rows are set aside first, to be cut into slices or to keep times that the target doesn't.
+    pub fn stages_sound_rows(&self) -> bool {
+        self.target.load.is_timed && (self.is_sliced() || !self.target.stores_order())
+    }
+
+    pub fn stage_sound_rows(&self) -> String {
+        let slice = self.target.load.slice.filter(|_| self.is_sliced());
+        let order = slice.map(|slice| format!("\nORDER BY {}", period_of(CHANGED_ON, slice))).unwrap_or_default();
+        format!(
+            "CREATE OR REPLACE TEMP TABLE staged AS\n{}",
+            self.sound_rows(self.target.datastore.columns.keys(), &order)
+        )
     }
 
     /// A guard that follows the write.
@@ -38,16 +59,12 @@ impl Work<'_> {
         self.mapped().iter().filter(|column| is_lookup_time(column))
     }
 
-    /// The target's rows serve as the work table. They lack the times at which lookups looked.
+    /// The staged rows of the slice serve as the work table, or else the target's.
     pub fn stand_in_for_work(&self) -> String {
-        let own = ["*".to_owned(), format!("NULL::INTEGER AS {MARK}"), format!("false AS {CARRIED}")];
-        let items: Vec<_> =
-            own.into_iter().chain(self.lookup_times().map(|column| aliased("NULL::TIMESTAMP", column))).collect();
-        format!("CREATE TEMP VIEW work AS\n{}\nFROM {}", select(&items), self.table())
-    }
-
-    pub fn drop_stand_in(&self) -> String {
-        format!("DROP VIEW {WORK}")
+        let items = ["*".to_owned(), format!("NULL::INTEGER AS {MARK}"), format!("false AS {CARRIED}")];
+        let rows =
+            if self.stages_sound_rows() { format!("{STAGED} WHERE {}", self.is_in_slice()) } else { self.table() };
+        format!("CREATE OR REPLACE TEMP VIEW work AS\n{}\nFROM {rows}", select(&items))
     }
 
     pub fn any_repeat(&self, columns: &[String]) -> String {
@@ -103,4 +120,8 @@ impl Work<'_> {
         (!searches.is_empty())
             .then(|| format!("UPDATE {TARGETS}\nSET latest_at = greatest({earlier}{})\nWHERE {own}", searches.concat()))
     }
+}
+
+pub fn drop_stand_in() -> String {
+    format!("DROP VIEW IF EXISTS {WORK}")
 }

@@ -45,7 +45,7 @@ impl Work<'_> {
     }
 
     /// A change's time, as precisely as a version can start.
-    fn slot(&self, time: &str) -> String {
+    pub(super) fn slot(&self, time: &str) -> String {
         let is_daily = self.role(Role::ValidFrom).is_some_and(|(_, data_type)| data_type.kind() == Kind::Date);
         format!(
             "greatest({}, {DAWN})",
@@ -53,16 +53,20 @@ impl Work<'_> {
         )
     }
 
-    fn stored_time(&self, role: Role, otherwise: &str) -> String {
+    pub(super) fn stored_time(&self, role: Role, otherwise: &str) -> String {
         self.role(role)
             .map_or(otherwise.to_owned(), |(name, _)| format!("coalesce(CAST(old.{name} AS TIMESTAMP), {otherwise})"))
     }
 
-    fn has_seen(&self) -> bool {
-        self.target.datastore.columns.contains_key(SEEN)
+    /// Of a stored row.
+    pub(super) fn seen(&self) -> String {
+        match self.target.datastore.columns.contains_key(SEEN) {
+            true => format!("coalesce(nullif(old.{SEEN}, []), [{}])", self.stored_time(Role::ValidFrom, DAWN)),
+            false => format!("[{DAWN}]"),
+        }
     }
 
-    fn next_instant(&self) -> String {
+    pub(super) fn next_instant(&self) -> String {
         match self.target.keeps_instants() {
             true => format!(
                 "(SELECT min(instant) FROM {INSTANTS} WHERE {} AND instant > {})",
@@ -92,6 +96,17 @@ impl Work<'_> {
             tests.push(format!("(new.{CHANGED_ON} IS NULL OR list_contains(old.{SEEN}, new.{CHANGED_ON}))"));
         }
         tests.join("\n  AND ")
+    }
+
+    /// The good rows that aren't known, as `new`, each with its member's open version as `old`.
+    pub(super) fn unknown_rows(&self) -> String {
+        format!(
+            "FROM {WORK} AS new\nLEFT JOIN (FROM {} AS old WHERE {} >= {OPEN_END}) AS old ON {}\nWHERE {MARK} IS NULL AND ({}) IS NOT TRUE",
+            self.table(),
+            self.stored_time(Role::ValidTo, OPEN_END),
+            self.on_key(),
+            self.is_known()
+        )
     }
 
     pub fn build_versions(&self) -> String {
@@ -135,8 +150,7 @@ impl Work<'_> {
         };
         let (from, to) = (self.stored_time(Role::ValidFrom, DAWN), self.stored_time(Role::ValidTo, OPEN_END));
         let owner = self.given_key().map_or("1".to_owned(), |key| format!("old.{key}"));
-        let seen =
-            if self.has_seen() { format!("coalesce(nullif(old.{SEEN}, []), [{from}])") } else { format!("[{DAWN}]") };
+        let seen = self.seen();
         let is_leaving = match closes {
             true => format!(
                 "{} AND NOT {} AND {from} < {slot} AND {slot} < {to}",
@@ -170,9 +184,7 @@ impl Work<'_> {
         format!(
             "CREATE OR REPLACE TEMP TABLE versions AS
 WITH touched AS (
-  SELECT {new_keys} FROM {WORK} AS new
-  LEFT JOIN (FROM {table} AS old WHERE {to} >= {OPEN_END}) AS old ON {on_key}
-  WHERE {MARK} IS NULL AND ({is_known}) IS NOT TRUE
+  SELECT {new_keys} {unknown_rows}
   UNION SELECT {keys} FROM {WORK} WHERE {MARK} = {REMOVING}
   UNION SELECT {keys} FROM {table} AS old WHERE {is_leaving}
   UNION SELECT {keys} FROM {table} AS old WHERE {is_unfilled}
@@ -275,7 +287,7 @@ keyed AS (
 FROM keyed AS this
 JOIN members AS member ON member.k = this.k
 LEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
-            is_known = indented(&self.is_known()).trim_start(),
+            unknown_rows = indented(&self.unknown_rows()).trim_start(),
             new_keys = joined(self.key.iter().map(|column| format!("new.{}", Name(column))), ", "),
  is_unfilled = self.is_unfilled(),
             on_key = self.on_key(),

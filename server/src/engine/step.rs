@@ -7,7 +7,7 @@ use starwright_core::flow::Flow;
 use starwright_core::plan::{self, Counter, Course, Errand, Phase, Statement, Stored, Tally};
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::work::Work;
-use starwright_core::sql::{Compiled, Mode, state};
+use starwright_core::sql::{Compiled, Mode, state, straight};
 
 use super::observe::is_text;
 use super::session::Session;
@@ -140,15 +140,16 @@ impl<'a> Step<'a> {
         run: i64,
     ) -> Result<bool> {
         let Some(compiled) = session.compile_straight(self.flow, observed, course, stored)? else { return Ok(false) };
-        let plan = plan::step(&work(self.flow, &compiled, course)?, observed, stored, run);
+        let work = work(self.flow, &compiled, course)?;
         zero(session, state::SHARED_COUNTS.into_iter())?;
-        let outcome = self.execute_all(session, &plan);
-        if outcome.is_err() && self.phase <= Phase::Write {
-            return Ok(false);
+        let staged = self.execute_all(session, &plan::stage(&work, observed, stored));
+        match staged.and_then(|()| self.write_slices(session, work, stored.clone(), run)) {
+            Err(_) if self.record.counts.slices == 0 => {
+                (self.record.counts, self.record.slicing) = Default::default();
+                session.execute(&straight::drop_stand_in()).map(|_| false)
+            }
+            outcome => outcome.map(|()| true),
         }
-        self.tally.add(Counter::Staged, self.tally.get(Counter::Inserted));
-        self.record.counts = self.tally.counts(true);
-        outcome.at("the rows are loaded, but then").map(|()| true)
     }
 
     /// Fills the work table the quick way or, if that fails, so that bad values are traced.

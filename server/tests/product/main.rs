@@ -25,6 +25,7 @@ mod scheduler;
 mod served;
 mod sharing;
 mod sheet;
+mod shortcuts;
 mod stored;
 mod support;
 mod text_files;

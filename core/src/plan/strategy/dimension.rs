@@ -28,9 +28,12 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
     let unless_first = |it: Statement| if may_be_first { it.given(counters) } else { it };
     let first = count("Insert each member's first version", work.insert_first_versions(), Counter::Inserted);
     statements.extend(may_be_first.then(|| first.unless(counters)));
+    statements.extend(match work.may_have_next_versions() {
+        true => next_versions(work),
+        false => vec![unless_first(versions(work, Phase::Write))],
+    });
     statements.extend(
         [
-            versions(work, Phase::Write),
             count("Count the new ones", work.count_new_versions(), Counter::Inserted),
             count("Count the changed ones", work.count_changed_versions(), Counter::Updated),
         ]
@@ -57,4 +60,15 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
 
 pub fn versions(work: &Work, phase: Phase) -> Statement {
     Statement::new(phase, "Work out the rows of each member that changed", work.build_versions())
+}
+
+fn next_versions(work: &Work) -> Vec<Statement> {
+    let (unusual, write) =
+        ([Counter::Repeated, Counter::Unusual], |name: &str, sql| Statement::new(Phase::Write, name, sql));
+    vec![
+        write("Find the rows that say something new", work.find_next_changes()).unless(unusual),
+        Statement::write("Look for one that is late", work.count_unusual_changes(), Counter::Unusual).unless(unusual),
+        write("Work out their members' next rows", work.build_next_versions()).unless(unusual),
+        versions(work, Phase::Write).given(unusual),
+    ]
 }
