@@ -117,39 +117,34 @@ fn no_shortcut_changes_an_outcome() {
 }
 
 #[test]
-fn a_failure_in_a_first_load_costs_only_time() {
-    let files = extract(&mut Rng::with_seed(0), 1);
-    let prepare = || {
-        let sandbox = project(true);
-        for name in ["daily", "plain", "latest", "appended"] {
-            std::fs::remove_file(sandbox.root().join(format!("interfaces/{name}.yaml"))).unwrap();
+fn a_failure_in_a_straight_load_costs_only_time() {
+    let (sandbox, [members, facts]) = (project(true), extract(&mut Rng::with_seed(0), 1));
+    sandbox.write("data/m.csv", members);
+    sandbox.write("data/f.csv", facts);
+    let engine = sandbox.engine();
+    // Gives whether the step loaded, and whether the failure came about.
+    let run = |name: &str, failure: u64| {
+        let ask = AskRun { select: vec![name.to_owned()], ..AskRun::default() };
+        let prepared = engine.prepare(&ask, Some("2024-03-01 12:00")).unwrap();
+        let has_failed = prepared.fail_after(failure);
+        (engine.execute(prepared, &mut |_| ()).unwrap().status.has_loaded(), has_failed())
+    };
+    let (file, never) = (sandbox.root().join("warehouse.duckdb"), 1 << 32);
+    run("dated", never);
+    let start = std::fs::read(&file).unwrap();
+    for name in ["merged", "sliced"] {
+        let table = || sandbox.query(&format!("FROM dw.{name} ORDER BY ALL"));
+        assert_eq!(run(name, never), (true, false));
+        let clean = table();
+        for statement in 0.. {
+            std::fs::write(&file, &start).unwrap();
+            let (has_loaded, has_failed) = run(name, statement);
+            assert!(has_loaded || run(name, never).0);
+            assert_eq!(table(), clean, "{name}, after a failure at statement {statement}");
+            if !has_failed {
+                assert!(statement > 12, "only {statement} statements ran");
+                break;
+            }
         }
-        sandbox.write("starwright.yaml", "format: 1\nname: case\nparallel_steps: 1\n");
-        sandbox.write("data/m.csv", &files[0]);
-        sandbox.write("data/f.csv", &files[1]);
-        sandbox
-    };
-    let run = |sandbox: &Sandbox, failure: Option<u64>| {
-        let engine = sandbox.engine();
-        let prepared = engine.prepare(&AskRun::default(), Some("2024-03-01 12:00")).unwrap();
-        let has_failed = failure.map(|after| prepared.fail_after(after));
-        engine.execute(prepared, &mut |_| ()).unwrap();
-        has_failed.is_some_and(|has_failed| has_failed())
-    };
-    let tables = |sandbox: &Sandbox| {
-        let rows = ["dated", "merged", "sliced", "sums"]
-            .map(|name| format!("SELECT '{name}', it::VARCHAR FROM dw.{name} AS it"));
-        sandbox.query(&format!("{} ORDER BY ALL", rows.join(" UNION ALL ")))
-    };
-    let clean = prepare();
-    run(&clean, None);
-    let expected = tables(&clean);
-    for statement in 0.. {
-        let sandbox = prepare();
-        if !run(&sandbox, Some(statement)) {
-            return assert!(statement > 40, "only {statement} statements ran");
-        }
-        run(&sandbox, None);
-        assert_eq!(tables(&sandbox), expected, "after a failure at statement {statement}");
     }
 }
