@@ -19,7 +19,6 @@ pub enum SettingsEdit {
     ParallelSteps(String),
     MemoryLimit(String),
     Shortcuts(bool),
-
     AddContext(String),
     Context(String, ContextEdit),
 }

@@ -56,7 +56,7 @@ pub struct Expiry {
 
 /// The alias and the datastore of an aggregate's detail: the source of its `date`, unless that is a dimension or no
 /// table, and else the first.
-pub fn detail_of<'a>(project: &'a Project, interface: &'a Interface) -> Option<(&'a String, DatastoreRef)> {
+fn detail_of<'a>(project: &'a Project, interface: &'a Interface) -> Option<(&'a String, DatastoreRef)> {
     let dataset = interface.datasets.first().filter(|_| interface.load.strategy == Some(Strategy::Aggregate))?;
     let table = |(alias, source): (&'a String, &String)| {
         source.parse().ok().filter(|reference| project.table(reference).is_some()).map(|reference| (alias, reference))

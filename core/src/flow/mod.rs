@@ -26,7 +26,7 @@ use crate::expr::Expression;
 use crate::project::{Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, Table};
 use crate::sql::DataType;
 
-pub use aggregate::{Detail, Expiry, Sibling, detail_of};
+pub use aggregate::{Detail, Expiry, Sibling};
 pub use bookkeeping::{
     CHANGED_ON, DELETES, ORDER, PENDING, SEEN, SOUGHT, computes, is_bookkeeping, is_internal, is_lookup_time,
     is_sequence, sequence_column,

@@ -111,8 +111,8 @@ fn reshape(
         guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
         changes.push(change(format!("Remove the column {}", old.name), table::drop_column(table, &old.name)));
     }
-    if !changes.is_empty() && !is_own {
-        changes.push(change("Note that it must be loaded again".to_owned(), progress::unsettle(table)));
+    if let Some(last) = changes.last_mut().filter(|_| !is_own) {
+        last.sql += &format!(";\n{}", progress::unsettle(table));
     }
     let (wanted, mut rebuilt) = (Index::of(datastore), Vec::new());
     for index in stored.indexes.iter().filter(|index| !changes.is_empty() || !wanted.contains(index)) {

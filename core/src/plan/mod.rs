@@ -24,7 +24,7 @@ use crate::sql::{self, Mode, state};
 pub use course::{Course, Errand, Reread, Slice, Survey, is_surveyed};
 pub use forecast::forecast;
 pub use migrate::{Shape, migrate, shapes};
-pub use progress::{Memory, Progress, Signed};
+pub use progress::{Memory, Progress};
 pub use rebuild::Rebuild;
 pub use statement::{Counter, Effect, Phase, Skip, Statement, Tally, script};
 pub use straight::can_go_straight;
@@ -39,7 +39,6 @@ pub struct Stored {
     pub is_indexed: bool,
     /// So large that [deleting rows from it](sql::holes) can pass the memory limit.
     pub is_large: bool,
-
     pub has_state: bool,
     pub has_rejects: bool,
     /// Rejects that the user has corrected or dismissed.

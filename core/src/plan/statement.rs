@@ -77,7 +77,6 @@ pub enum Skip {
     WithoutAny(Vec<Counter>),
     /// Another statement has done its work.
     UnlessAny(Vec<Counter>),
-
     /// For the reason given, which the log shows.
     With(Counter, String),
     /// The query gives the reason, which the log shows, or nothing.

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::{Counter, Course, Effect, Errand, Phase, Skip, Slice, Statement, Stored, Survey};
 use crate::flow::{Flow, Requirement, Test};
 use crate::project::Strategy;
-
 use crate::sql::work::Work;
 use crate::sql::{ledger, state};
 
@@ -60,7 +59,7 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
 }
 
 fn stand_in(work: &Work, phase: Phase) -> Statement {
-    Statement::new(phase, "Let them stand in for it", work.stand_in_for_work())
+    Statement::new(phase, "Take those rows for the work table", work.stand_in_for_work())
 }
 
 fn lookup_times(work: &Work) -> impl Iterator<Item = Statement> {

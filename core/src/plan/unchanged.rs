@@ -21,12 +21,8 @@ impl Course {
         };
         let is_watched =
             |read: &Read| matches!(read.location, Location::Files(_) | Location::Schema(_) | Location::Calendar(_));
-        if !flow.takes_shortcuts
-            || self.errand != Errand::Run
-            || flow.varies
-            || goes_by_the_clock
-            || !flow.reads.iter().all(is_watched)
-        {
+        let can_be_told = !flow.varies && !goes_by_the_clock && flow.reads.iter().all(is_watched);
+        if !(flow.takes_shortcuts && self.errand == Errand::Run && can_be_told) {
             return Ok(None);
         }
         let period =

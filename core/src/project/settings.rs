@@ -34,7 +34,6 @@ pub struct Settings {
     /// `false` makes every step take the general way, which gives the same rows more slowly.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shortcuts: Option<bool>,
-
     #[serde(default, skip_serializing_if = "is_default")]
     pub variables: IndexMap<String, Variable>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -92,7 +91,6 @@ impl Default for Settings {
             parallel_steps: None,
             memory_limit: None,
             shortcuts: None,
-
             variables: IndexMap::new(),
             contexts: IndexMap::new(),
         }

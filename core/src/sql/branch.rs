@@ -1,16 +1,15 @@
 //! One dataset as CTEs: its sources, joins, filters and mappings.
 
 use super::answers::Question;
-use super::arithmetic::{NARROW_DIGITS, Want, steadied};
+use super::arithmetic::{Want, steadied};
 use super::compile::{Compiler, Role};
 use super::ctes::Relation;
-use super::print::{Field, Term, field_name, stand_in};
+use super::print::{Field, Term, stand_in};
 use super::quote::{Name, aliased, joined, select};
 use super::risk::{Hoisted, Risky};
 use super::{DataType, HIDDEN, Kind, Mode};
 use crate::flow::{
-    Body, Bound, Branch, ColumnUse, Input, Join, Level, Lookup, Mapping, Node, Origin, PENDING, SOUGHT, Source,
-    is_bookkeeping,
+    Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
 };
 use crate::project::JoinKind;
 
@@ -31,7 +30,6 @@ impl Compiler<'_> {
                 let candidates = builder.candidates(lookup);
                 relation = relation.zip(candidates).map(|(rows, found)| builder.look_up(rows, lookup, &found));
             }
-
             builder.sources.push(relation);
         }
         for join in &branch.joins {
@@ -43,7 +41,6 @@ impl Compiler<'_> {
             if branch.sources.iter().any(|source| builder.is_early(lookup, &source.alias)) {
                 continue;
             }
-
             let Some(candidates) = builder.candidates(lookup) else { continue };
             rows = builder.look_up(rows, lookup, &candidates);
             builder.show_lookup(lookup, &rows);
@@ -74,26 +71,6 @@ pub(super) struct Builder<'a, 'c> {
 impl Builder<'_, '_> {
     pub fn is_careful(&self) -> bool {
         self.compiler.mode == Mode::Careful
-    }
-
-    /// A lookup by time or band is slow, so it comes before the joins if it can: an order then needs it once, and not
-    /// for each of its lines.
-    fn is_early(&self, lookup: &Lookup, alias: &str) -> bool {
-        let is_own = |input: &Bound| input.columns.iter().all(|used| used.alias.as_deref() == Some(alias));
-        self.compiler.mode == Mode::Straight
-            && (lookup.is_ranged() && self.branch.joins.iter().all(|join| join.kind == JoinKind::Inner))
-            && (lookup.inputs().all(is_own) && lookup.inputs().any(|input| !input.columns.is_empty()))
-    }
-
-    /// In 64 bits, DuckDB's own arithmetic is exact or fails, and is several times as quick as in 128.
-    fn can_stay_narrow(&self, mapping: &Mapping, rows: &Relation) -> bool {
-        let is_narrow = |used: &ColumnUse| {
-            let field = rows.fields.iter().find(|field| field.name == field_name(used));
-            field.and_then(|field| field.data_type.exact()).is_some_and(|(digits, _)| digits <= NARROW_DIGITS)
-        };
-        self.compiler.mode == Mode::Straight
-            && (mapping.value.columns.iter().all(is_narrow) && !is_key(self.branch, mapping))
-            && mapping.value.expression.is_plain_arithmetic()
     }
 
     pub fn add(&mut self, name: &str, sql: String, needs: &[&Relation]) -> usize {
@@ -283,7 +260,6 @@ impl Builder<'_, '_> {
             Some(places) => Want::Stored { places },
             None => Want::AsWritten,
         };
-
         let (mut value, mut from) = self.compiler.value(&mapping.value, &rows.fields, hoisted, want)?;
         if let Some((to, target)) = to.zip(self.role.target()) {
             (value.term, from) = self.as_setting(target, mapping, value.term, from)?;

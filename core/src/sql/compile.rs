@@ -26,7 +26,6 @@ pub enum Mode {
     Strict,
     /// As strict, for all of a source's rows at once. It may also fail, or not compile, where nothing is wrong.
     Straight,
-
     /// It is traced to the rows that it spoils, and so is an expression that fails.
     Careful,
 }

@@ -1,13 +1,11 @@
 //! Writes a dimension's members, once their versions have been worked out.
 
 use super::Kind;
-use super::defaults::{DAWN, OPEN_END};
-use super::quote::{Name, joined, names, select};
-
+use super::defaults::OPEN_END;
+use super::quote::{Name, joined, names};
 use super::state::{self, TARGETS};
 use super::versions::{INSERTED_BY, IS_CLOSED_NOW, IS_REMOVED_NOW, UPDATED_BY, VERSIONS};
 use super::work::{MARK, Outcome, WORK, Work};
-use crate::flow::SEEN;
 use crate::project::Role;
 
 impl Work<'_> {
@@ -67,37 +65,10 @@ impl Work<'_> {
         )
     }
 
-    /// Gives 1 if the dimension has any member.
-    pub fn any_member(&self) -> String {
-        let is_member = self.is_member().unwrap_or_else(|| self.all_stored());
-        format!("SELECT count(*) FROM (FROM {} AS old WHERE {is_member} LIMIT 1)", self.table())
-    }
-
     /// The largest surrogate key that was ever given.
     pub(super) fn last_key(&self, key: &Name) -> String {
         let own = state::of(&self.target.table);
         format!("greatest((SELECT last_key FROM {TARGETS} WHERE {own}), (SELECT max({key}) FROM {}), 0)", self.table())
-    }
-
-    /// Where nothing is stored and no key is repeated, each row is a member's only version.
-    pub fn insert_first_versions(&self) -> String {
-        let value = |name: &String| match self.target.datastore.columns[name].role {
-            _ if name == SEEN => format!("[{}]", self.time()),
-            _ if self.mapped().contains(name) => Name(name).to_string(),
-            Some(Role::SurrogateKey) => {
-                format!("{} + row_number() OVER (ORDER BY {})", self.last_key(&Name(name)), names(self.key))
-            }
-            Some(Role::ValidFrom) => DAWN.to_owned(),
-            Some(Role::ValidTo) => OPEN_END.to_owned(),
-            Some(Role::Current) => "true".to_owned(),
-            _ => Name(name).to_string(),
-        };
-        let (columns, items) = (names(self.stored_columns()), self.stored_columns().map(value).collect::<Vec<_>>());
-        format!(
-            "INSERT INTO {} ({columns})\n{}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL",
-            self.table(),
-            select(&items)
-        )
     }
 
     /// It comes before any member is deleted, so that no key is ever given twice. `None` if the load gives no keys.

@@ -1,11 +1,11 @@
-//! The usual change of a dimension: one row for a member, later than all that is stored of it. It ends the open version
-//! or overwrites, so no history need be put in order. The result is that of [`Work::build_versions`].
+//! The usual change of a dimension: one row for a member, later than all that is stored of it. It is the first version,
+//! ends the open one or overwrites, so no history need be put in order. The result is that of [`Work::build_versions`].
 
 use super::defaults::{DAWN, OPEN_END};
 use super::quote::{Name, aliased, joined, names, select};
 use super::rewrite::REWRITES;
 use super::versions::{INSERTED_BY, UPDATED_BY};
-use super::work::Work;
+use super::work::{MARK, WORK, Work};
 use crate::flow::SEEN;
 use crate::project::{Missing, OnChange, Role, Strategy};
 
@@ -18,11 +18,46 @@ const OVERWRITES: &str = "\"#sw overwrites\"";
 const IS_NEXT: &str = "\"#sw is next\"";
 
 impl Work<'_> {
+    fn has_plain_changes(&self) -> bool {
+        self.flow.takes_shortcuts && self.target.load.strategy == Strategy::Dimension && !self.target.load.deletes
+    }
+
+    pub fn may_have_first_versions(&self) -> bool {
+        self.has_plain_changes() && self.course.before.memory.is_none()
+    }
+
+    /// Gives 1 if the dimension has any member.
+    pub fn any_member(&self) -> String {
+        let is_member = self.is_member().unwrap_or_else(|| self.all_stored());
+        format!("SELECT count(*) FROM (FROM {} AS old WHERE {is_member} LIMIT 1)", self.table())
+    }
+
+    /// Where nothing is stored and no key is repeated, each row is a member's only version.
+    pub fn insert_first_versions(&self) -> String {
+        let value = |name: &String| match self.target.datastore.columns[name].role {
+            _ if name == SEEN => format!("[{}]", self.time()),
+            _ if self.mapped().contains(name) => Name(name).to_string(),
+            Some(Role::SurrogateKey) => {
+                format!("{} + row_number() OVER (ORDER BY {})", self.last_key(&Name(name)), names(self.key))
+            }
+            Some(Role::ValidFrom) => DAWN.to_owned(),
+            Some(Role::ValidTo) => OPEN_END.to_owned(),
+            Some(Role::Current) => "true".to_owned(),
+            _ => Name(name).to_string(),
+        };
+        let (columns, items) = (names(self.stored_columns()), self.stored_columns().map(value).collect::<Vec<_>>());
+        format!(
+            "INSERT INTO {} ({columns})\n{}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL",
+            self.table(),
+            select(&items)
+        )
+    }
+
     /// Whether nothing but its rows changes a member.
     pub fn may_have_next_versions(&self) -> bool {
         let (load, course) = (&self.target.load, self.course);
-        (self.flow.takes_shortcuts && load.strategy == Strategy::Dimension && self.given_key().is_some())
-            && (!load.deletes && load.missing != Missing::Close && self.role(Role::Deleted).is_none())
+        (self.has_plain_changes() && self.given_key().is_some())
+            && (load.missing != Missing::Close && self.role(Role::Deleted).is_none())
             && (course.before.memory.is_some() && course.new_columns.is_empty() && course.changed_columns.is_empty())
     }
 

@@ -87,7 +87,6 @@ impl Work<'_> {
         };
         let is_correction = format!("{repaired} OR ({wrote} AND {is_late})");
         let inputs = course.inputs.as_ref().filter(|_| self.slice.end.is_none());
-
         let mut values = vec![
             format!("stale_rows = stale_rows + {}", joined(writes[1..].iter().map(|it| state::count(*it)), " + ")),
             format!("writes = writes + CAST({wrote} OR {repaired} OR {} AS INTEGER)", load.strategy.has_members()),

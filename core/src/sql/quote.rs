@@ -64,7 +64,10 @@ pub(super) fn time(time: NaiveDateTime) -> String {
 pub(super) const WAREHOUSE: &str = "_warehouse";
 
 pub(super) fn table(table: &Table) -> String {
-    format!("{}.{}", Name(&table.schema), Name(&table.name))
+    // Temporary tables are in a schema `main` too, which DuckDB looks at first.
+    let is_hidden = table.schema.eq_ignore_ascii_case("main") && super::work::is_temporary(&table.name);
+    let catalogue = if is_hidden { format!("{WAREHOUSE}.") } else { String::new() };
+    format!("{catalogue}{}.{}", Name(&table.schema), Name(&table.name))
 }
 
 pub(super) fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {

@@ -1,5 +1,8 @@
 //! A flow's rows put straight into the target, and checked on their way or once they are there.
 
+use super::Mode;
+use super::arithmetic::NARROW_DIGITS;
+use super::branch::{Builder, is_key};
 use super::ctes::Relation;
 use super::print::field_name;
 use super::progress::within_reason;
@@ -9,8 +12,31 @@ use super::span::STAGED;
 use super::state::{self, TARGETS};
 use super::timing::period_of;
 use super::work::{CARRIED, MARK, Outcome, WORK, Work};
-use crate::flow::{CHANGED_ON, Mapping, Node, Requirement, is_lookup_time};
+use crate::flow::{Bound, CHANGED_ON, ColumnUse, Lookup, Mapping, Node, Requirement, is_lookup_time};
 use crate::plan::Counter;
+use crate::project::JoinKind;
+
+impl Builder<'_, '_> {
+    /// A lookup by time or band is slow, so it comes before the joins if it can: an order then needs it once, and not
+    /// for each of its lines.
+    pub(super) fn is_early(&self, lookup: &Lookup, alias: &str) -> bool {
+        let is_own = |input: &Bound| input.columns.iter().all(|used| used.alias.as_deref() == Some(alias));
+        self.compiler.mode == Mode::Straight
+            && (lookup.is_ranged() && self.branch.joins.iter().all(|join| join.kind == JoinKind::Inner))
+            && (lookup.inputs().all(is_own) && lookup.inputs().any(|input| !input.columns.is_empty()))
+    }
+
+    /// In 64 bits, DuckDB's own arithmetic is exact or fails, and is several times as quick as in 128.
+    pub(super) fn can_stay_narrow(&self, mapping: &Mapping, rows: &Relation) -> bool {
+        let is_narrow = |used: &ColumnUse| {
+            let field = rows.fields.iter().find(|field| field.name == field_name(used));
+            field.and_then(|field| field.data_type.exact()).is_some_and(|(digits, _)| digits <= NARROW_DIGITS)
+        };
+        self.compiler.mode == Mode::Straight
+            && (mapping.value.columns.iter().all(is_narrow) && !is_key(self.branch, mapping))
+            && mapping.value.expression.is_plain_arithmetic()
+    }
+}
 
 impl Work<'_> {
     /// The flow's rows in these columns. It fails at the first that is bad by itself, or must wait.

@@ -3,7 +3,6 @@
 use super::Kind;
 use super::defaults::OPEN_END;
 use super::quote::{Name, joined};
-
 use super::versions::{INSERTED_BY, IS_CLOSED_NOW, IS_REMOVED_NOW, UPDATED_BY};
 use super::work::{Work, live};
 use crate::flow::{ORDER, SEEN};

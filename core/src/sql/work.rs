@@ -8,7 +8,7 @@ use super::requirement::{Breach, repeats, same_key, text_list};
 use super::{Compiled, DataType, Kind, Mode, PROBLEM};
 use crate::flow::{Flow, Node, Requirement, SOUGHT, Target, Test, is_lookup_time};
 use crate::plan::{Course, Slice};
-use crate::project::{Role, SetOperator};
+use crate::project::{Role, SetOperator, fold};
 
 pub(super) const WORK: &str = "temp.work";
 const REPEATED: &str = "temp.repeated";
@@ -240,4 +240,10 @@ impl<'a> Work<'a> {
 
 pub fn drop_temporary(table: &str) -> String {
     format!("DROP TABLE IF EXISTS temp.{}", Name(table))
+}
+
+/// Whether a step may make a temporary table of this name. Those that end in a number hold what it reads.
+pub(super) fn is_temporary(name: &str) -> bool {
+    let name = fold(name);
+    TABLES.contains(&name.as_str()) || name.rsplit_once('_').is_some_and(|(_, number)| number.parse::<u8>().is_ok())
 }

@@ -3,7 +3,6 @@
 use super::Kind;
 use super::quote::{Name, Text, joined, names};
 use super::requirement::all_given;
-
 use super::work::{DISMISSED, MARK, WAITING, WORK, Work, live};
 use crate::flow::{Parent, Test};
 use crate::plan::Errand;

@@ -114,7 +114,6 @@ impl Engine {
             let stored = session.stored_for(flow)?;
             let straight = session.compile_straight(flow, &observed, &course, &stored)?;
             let compiled = straight.unwrap_or_else(|| session.compile(Mode::Strict, flow, &observed));
-
             let work = step::work(flow, &compiled, &course)?;
             all.extend(plan::step(&work, &observed, &stored, run));
         }

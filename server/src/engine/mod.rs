@@ -14,6 +14,7 @@ mod history;
 mod inspect;
 mod instance;
 mod observe;
+mod open;
 mod pass;
 mod query;
 mod recorder;

@@ -11,17 +11,13 @@ use starwright_core::flow::{Flow, Values};
 use starwright_core::order::Graph;
 use starwright_core::plan::Statement;
 use starwright_core::project::{Object, Plan, Strategy};
-use starwright_core::sql::{progress, state};
 
 use super::Engine;
 use super::cancel::{Cancel, POLL};
-
 use super::pass::thread;
 use super::recorder::Recorder;
-use super::session::{Access, Session};
 use super::step::Step;
 use crate::error::{Context, Error, Result};
-use crate::files::folder::DataFile;
 
 /// A run that has passed its check and is in the history, but hasn't started.
 pub struct Prepared {
@@ -225,19 +221,6 @@ impl Engine {
             }
             std::thread::sleep(POLL);
         }
-    }
-
-    pub(super) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
-        let mut session = self.open(Access::Write, files)?;
-        if !std::mem::replace(&mut session.has_state, true) {
-            session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
-        }
-        if let Some(seal) = session.seat.instance.seal.as_ref().filter(|seal| !seal.is_whole()) {
-            session.execute(&progress::distrust())?;
-            seal.renew();
-        }
-
-        Ok(session)
     }
 
     /// Gives every dimension its table and default rows. Gives why that couldn't be done, for each that has errors.

@@ -14,24 +14,21 @@ const HEADERS: u64 = 3 * 4096;
 /// It reads the warehouse's file, so it is made before that is opened, and dropped after it is closed.
 pub struct Seal {
     warehouse: Warehouse,
-    is_whole: AtomicBool,
+    pub was_whole: bool,
+    is_renewed: AtomicBool,
 }
 
 impl Seal {
     pub fn inspect(warehouse: &Warehouse) -> Self {
-        let seal = Self { warehouse: warehouse.clone(), is_whole: false.into() };
-        let is_whole = seal.imprint().is_some_and(|now| fs::read_to_string(seal.path()).is_ok_and(|then| then == now));
-        seal.is_whole.store(is_whole, Ordering::Relaxed);
+        let mut seal = Self { warehouse: warehouse.clone(), was_whole: false, is_renewed: false.into() };
+        seal.was_whole =
+            seal.imprint().is_some_and(|now| fs::read_to_string(seal.path()).is_ok_and(|then| then == now));
         seal
     }
 
-    pub fn is_whole(&self) -> bool {
-        self.is_whole.load(Ordering::Relaxed)
-    }
-
-    /// For when the load state no longer relies on what the tables held.
+    /// For when the load state is known to be true of the tables, so that what is written from here on gets sealed.
     pub fn renew(&self) {
-        self.is_whole.store(true, Ordering::Relaxed);
+        self.is_renewed.store(true, Ordering::Relaxed);
     }
 
     fn path(&self) -> PathBuf {
@@ -47,7 +44,9 @@ impl Seal {
 
 impl Drop for Seal {
     fn drop(&mut self) {
-        // Without it, the next run only does more work.
-        let _ = self.imprint().filter(|_| self.is_whole()).map(|imprint| fs::write(self.path(), imprint));
+        if *self.is_renewed.get_mut() {
+            // Without it, the next run only does more work.
+            let _ = self.imprint().map(|imprint| fs::write(self.path(), imprint));
+        }
     }
 }

@@ -1,27 +1,21 @@
-//! One connection to DuckDB, confined to the files that its work needs.
+//! One connection to DuckDB, and what the engine asks of it.
 
-use std::path::MAIN_SEPARATOR;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use duckdb::{Config, Connection};
+use duckdb::Connection;
 use starwright_core::api::Heading;
 use starwright_core::flow::{Flow, Target};
 use starwright_core::plan::Stored;
-use starwright_core::project::{FileFormat, Location, Table};
+use starwright_core::project::Table;
 use starwright_core::sql::index::{self, Index};
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, holes, session, state};
 
-use super::Engine;
 use super::cancel::{Cancel, Ending};
-use super::instance::{Reach, Seat};
-use super::seal::Seal;
+use super::instance::Seat;
 use super::source::Sources;
-use super::warehouse::{Lock, Turn};
-use crate::error::{Context, Error, Result};
-use crate::files::clean;
-use crate::files::folder::DataFile;
+use crate::error::Result;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -46,88 +40,11 @@ pub struct Session {
     /// Whether any run has touched the warehouse.
     pub(super) has_state: bool,
     answers: Answers,
-
     cancel: Arc<Cancel>,
     ending: Ending,
-    _watching: Option<Sender<()>>,
+    pub(super) _watching: Option<Sender<()>>,
     pub(super) seat: Seat,
     pub(super) sources: Sources,
-}
-
-impl Engine {
-    /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
-    pub(super) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
-        let path = self.warehouse.path();
-        let files: Vec<_> = files.into_iter().collect();
-        let parquet = files.iter().copied().filter(|file| file.format == FileFormat::Parquet);
-        let files = parquet.chain(clean::candidates(&files)).map(|file| file.path.clone());
-        let mut reach = Reach { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..Reach::default() };
-        if access == Access::Write {
-            // For the readers that will join.
-            reach.folders.extend(self.model_folders());
-            reach.folders.insert(format!("{}{MAIN_SEPARATOR}", self.warehouse.state_folder().display()));
-        }
-        let seat = if access == Access::Write || (access == Access::Read && path.exists()) {
-            let join = |is_next| (access == Access::Read).then(|| Seat::join(path, &reach, is_next)).flatten();
-            match self.warehouse.turn(self.patience, self.cancel.as_deref(), join)? {
-                Turn::Shared(seat) => seat,
-                Turn::Own(lock) => self.start(access, reach, Some(lock))?,
-            }
-        } else {
-            self.start(access, reach, None)?
-        };
-        let mut session =
-            Session::on(seat, self.zone()?, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
-        let watch = self.watch.as_ref().filter(|_| access != Access::Write);
-        session._watching = watch.map(|watch| watch.over(&session.connection)).transpose()?;
-        match (access != Access::None).then(|| session.state_format()).transpose()?.flatten() {
-            Some(format) if format > state::FORMAT => {
-                // Closing it would otherwise write out what a crash left in its log.
-                let _ = session.execute(session::CLOSE_UNTOUCHED);
-                Err(Error::Failed(format!("{} was loaded by a newer Starwright: install that", path.display())))
-            }
-            format => {
-                session.has_state = format.is_some();
-                Ok(session)
-            }
-        }
-    }
-
-    /// Attachments, then settings, then the lock on both: once confined, DuckDB refuses the first two.
-    fn start(&self, access: Access, reach: Reach, lock: Option<Lock>) -> Result<Seat> {
-        let (path, is_attached) = (self.warehouse.path(), lock.is_some());
-        let seal = (access == Access::Write).then(|| Seal::inspect(&self.warehouse));
-        let connection = Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?;
-        let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
-        let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
-        if let Some(lock) = &lock {
-            lock.announce(if access == Access::Write { "a change" } else { "a query or preview" });
-            // There is something only if a process was killed.
-            let _ = std::fs::remove_dir_all(&spill);
-            let attach = session::attach(&path.to_string_lossy(), access == Access::Read);
-            connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(error.into()))?;
-        }
-        connection.execute_batch(&session::settings(&reach.time_zone, &spill.to_string_lossy()))?;
-        if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
-            connection.execute_batch(&session::limit_memory(bytes))?;
-        }
-        connection.execute_batch(&session::confine(&reach.files, &reach.folders))?;
-        let seat = Seat::first(connection, reach, own, lock, seal);
-        if is_attached {
-            seat.invite(path.to_owned());
-        }
-        Ok(seat)
-    }
-
-    fn model_folders(&self) -> impl Iterator<Item = String> {
-        self.project.models.values().filter_map(|model| match &model.location {
-            Location::Files(folder) => {
-                let folder = self.root.join(folder).canonicalize().ok()?;
-                Some(format!("{}{MAIN_SEPARATOR}", folder.to_string_lossy().trim_end_matches(MAIN_SEPARATOR)))
-            }
-            _ => None,
-        })
-    }
 }
 
 impl Session {
@@ -136,7 +53,7 @@ impl Session {
         self.seat.instance.lock.iter().for_each(|lock| lock.announce(holder));
     }
 
-    fn on(seat: Seat, zone: chrono_tz::Tz, cancel: Arc<Cancel>, sources: Sources) -> Result<Self> {
+    pub(super) fn on(seat: Seat, zone: chrono_tz::Tz, cancel: Arc<Cancel>, sources: Sources) -> Result<Self> {
         let (connection, ending) = (seat.connect()?, Ending::default());
         cancel.enlist(connection.interrupt_handle(), ending.clone());
         Ok(Self {
@@ -220,7 +137,7 @@ impl Session {
     }
 
     /// `None` for a warehouse that no run has touched.
-    fn state_format(&self) -> Result<Option<u64>> {
+    pub(super) fn state_format(&self) -> Result<Option<u64>> {
         let (table, query) = state::format();
         (!self.columns(&table)?.is_empty()).then(|| self.count(&query)).transpose()
     }

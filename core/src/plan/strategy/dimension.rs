@@ -2,7 +2,7 @@
 
 use super::{Writing, changes, missing};
 use crate::plan::{Counter, Phase, Statement};
-use crate::project::{Missing, Strategy};
+use crate::project::Missing;
 use crate::sql::work::Work;
 
 /// `is_spared` is a condition on a missing member that must not be deleted.
@@ -18,27 +18,24 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
     let mut statements = Vec::from_iter(
         work.remove_deleted_members().map(|sql| count("Remove the deleted members", sql, Counter::Removed)),
     );
-    // Unless the rows may all be first versions, these run whatever is stored.
-    let load = &work.target.load;
-    let may_be_first = work.flow.takes_shortcuts
-        && (load.strategy == Strategy::Dimension && !load.deletes && work.course.before.memory.is_none());
-    let look = Statement::new(Phase::Check, "Look for stored members", work.any_member()).counting(Counter::Matched);
-    preparations.extend(may_be_first.then_some(look));
-    let counters = [Counter::Matched, Counter::Repeated];
-    let unless_first = |it: Statement| if may_be_first { it.given(counters) } else { it };
-    let first = count("Insert each member's first version", work.insert_first_versions(), Counter::Inserted);
-    statements.extend(may_be_first.then(|| first.unless(counters)));
+    // Where the rows turn out to be first versions, nothing else is worked out.
+    let (may_be_first, unusual) = (work.may_have_first_versions(), [Counter::Matched, Counter::Repeated]);
+    let unless_first = |it: Statement| if may_be_first { it.given(unusual) } else { it };
+    if may_be_first {
+        preparations.push(
+            Statement::new(Phase::Check, "Look for stored members", work.any_member()).counting(Counter::Matched),
+        );
+        statements.push(
+            count("Insert each member's first version", work.insert_first_versions(), Counter::Inserted)
+                .unless(unusual),
+        );
+    }
     statements.extend(match work.may_have_next_versions() {
         true => next_versions(work),
         false => vec![unless_first(versions(work, Phase::Write))],
     });
-    statements.extend(
-        [
-            count("Count the new ones", work.count_new_versions(), Counter::Inserted),
-            count("Count the changed ones", work.count_changed_versions(), Counter::Updated),
-        ]
-        .map(unless_first),
-    );
+    statements.push(unless_first(count("Count the new ones", work.count_new_versions(), Counter::Inserted)));
+    statements.push(unless_first(count("Count the changed ones", work.count_changed_versions(), Counter::Updated)));
     let ends_members = work.target.load.deletes;
     statements
         .extend(ends_members.then(|| count("Count the deleted ones", work.count_removed_versions(), Counter::Removed)));
