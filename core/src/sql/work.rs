@@ -242,8 +242,8 @@ pub fn drop_temporary(table: &str) -> String {
     format!("DROP TABLE IF EXISTS temp.{}", Name(table))
 }
 
-/// Whether a step may make a temporary table of this name. Those that end in a number hold what it reads.
+/// Whether a step may make a temporary table of this name. 
 pub(super) fn is_temporary(name: &str) -> bool {
     let name = fold(name);
-    TABLES.contains(&name.as_str()) || name.rsplit_once('_').is_some_and(|(_, number)| number.parse::<u8>().is_ok())
+    TABLES.contains(&name.as_str()) || name.starts_with("text_")
 }
