@@ -84,7 +84,7 @@ impl Flow {
     }
 
     /// Of the interface and of its reusable steps.
-    pub fn branches(&self) -> impl Iterator<Item = &Branch> {
+    pub fn branches(&self) -> impl Iterator<Item = &Branch> + Clone {
         self.steps.iter().chain([&self.body]).flat_map(|body| &body.branches)
     }
 

@@ -85,7 +85,7 @@ impl Compiled {
     /// The statements that make each read's sample, in order, given how many rows each read has.
     /// A read that has no size, because it couldn't be read, is left out.
     pub fn draw_samples(&self, flow: &Flow, sizes: &[Option<u64>]) -> Vec<(usize, String)> {
-        let branches = flow.steps.iter().chain([&flow.body]).flat_map(|body| &body.branches);
+        let branches = flow.branches();
         let is_source = |read| branches.clone().flat_map(|b| &b.sources).any(|it| it.origin == Origin::Read(read));
         let lookups = |read| {
             let all = branches.clone().flat_map(|branch| branch.lookups.iter().map(move |lookup| (branch, lookup)));

@@ -242,7 +242,7 @@ pub fn drop_temporary(table: &str) -> String {
     format!("DROP TABLE IF EXISTS temp.{}", Name(table))
 }
 
-/// Whether a step may make a temporary table of this name. 
+/// Whether a step may make a temporary table of this name.
 pub(super) fn is_temporary(name: &str) -> bool {
     let name = fold(name);
     TABLES.contains(&name.as_str()) || name.starts_with("text_")

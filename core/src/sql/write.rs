@@ -14,6 +14,12 @@ impl Work<'_> {
         (!self.key.is_empty()).then(|| format!("NOT EXISTS (FROM {} AS old WHERE {})", self.table(), self.on_key()))
     }
 
+    /// On a good row of the work table. `None` if all are.
+    pub fn is_appended(&self) -> Option<String> {
+        Some(joined(self.is_not_stored().into_iter().chain(self.is_latest()), " AND "))
+            .filter(|tests| !tests.is_empty())
+    }
+
     /// Gives 1 if the key of any row is stored.
     pub fn any_stored(&self) -> String {
         format!(

@@ -9,6 +9,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::de::DeserializeOwned;
 use starwright_core::api::{LastSteps, PastStep, Run, Status, StepRun, Trends};
 
+use super::warehouse::Locked;
 use crate::error::{Context, Error, Result};
 
 const FILE: &str = "history.sqlite";
@@ -88,13 +89,13 @@ impl History {
         self.path_of(id, "cancel").exists()
     }
 
-    /// No other run of the plan starts until the file is dropped.
-    pub(crate) fn take_turn(&self, plan: &str) -> Result<File> {
+    /// No other run of the plan starts until this is dropped.
+    pub(crate) fn take_turn(&self, plan: &str) -> Result<Locked> {
         let path = self.folder.join(format!("plan-{plan}.lock"));
         let file = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path)).at(path.display())?;
         match file.try_lock() {
             Err(fs::TryLockError::WouldBlock) => Err(Error::Busy(format!("another run of the plan `{plan}` is going"))),
-            taken => taken.map(|()| file).at(path.display()),
+            taken => taken.map(|()| Locked(file)).at(path.display()),
         }
     }
 

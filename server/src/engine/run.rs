@@ -1,6 +1,5 @@
 //! A run: check the selection, load it in one pass and a further one for each retry, then deliver.
 
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -17,6 +16,7 @@ use super::cancel::{Cancel, POLL};
 use super::pass::thread;
 use super::recorder::Recorder;
 use super::step::Step;
+use super::warehouse::Locked;
 use crate::error::{Context, Error, Result};
 
 /// A run that has passed its check and is in the history, but hasn't started.
@@ -211,8 +211,8 @@ impl Engine {
         })
     }
 
-    /// No other run of the plan starts until the file is dropped.
-    fn turn_of(&self, plan: &str, prepared: &mut Prepared, progress: Progress) -> Result<File> {
+    /// No other run of the plan starts until this is dropped.
+    fn turn_of(&self, plan: &str, prepared: &mut Prepared, progress: Progress) -> Result<Locked> {
         loop {
             prepared.cancel.check()?;
             match self.history()?.take_turn(plan) {

@@ -106,10 +106,7 @@ impl<'a> Step<'a> {
                 session.observe(read, files)?
             };
             if let (Observed::Declared, Some(table)) = (&observed, read.table()) {
-                return Err(Error::Failed(format!(
-                    "the warehouse has no table {table} for {}: load that first",
-                    read.reference
-                )));
+                return Err(Error::Failed(format!("the warehouse has no table {table}: load that first")));
             }
             all.push(observed);
         }

@@ -30,10 +30,19 @@ pub enum Turn<T> {
     Shared(T),
 }
 
+/// Closing a file frees its lock only once no child process that is just starting has a copy of it.
+pub struct Locked(pub(super) File);
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 /// The warehouse is its holder's until this is dropped.
 pub struct Lock {
     note: PathBuf,
-    _file: File,
+    _file: Locked,
 }
 
 impl Lock {
@@ -107,7 +116,7 @@ impl Warehouse {
             if let Some(shared) = share(is_next) {
                 return Ok(Turn::Shared(shared));
             } else if is_next && take(&file)? {
-                return Ok(Turn::Own(Lock { note: folder.join(NOTE), _file: file }));
+                return Ok(Turn::Own(Lock { note: folder.join(NOTE), _file: Locked(file) }));
             }
             let busy = |holder: Option<String>| {
                 format!("{} is using {}", holder.as_deref().unwrap_or("another run or query"), self.path.display())

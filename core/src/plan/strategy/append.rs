@@ -17,7 +17,6 @@ pub fn writing(work: &Work, stored: &Stored) -> Writing {
         .chain(update("Give stored rows what their lookups and changed mappings now give", work.rekey()))
         .chain([Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)])
         .chain(super::repairs_of_carried(work));
-    let written = work.is_not_stored().into_iter().chain(work.is_latest()).reduce(|a, b| format!("{a} AND {b}"));
-    let outcome = Outcome { written, kept: Some(work.all_stored()) };
+    let outcome = Outcome { written: work.is_appended(), kept: Some(work.all_stored()) };
     Writing { outcome, preparations: changes::keep_the_latest(work).collect(), statements: statements.collect() }
 }
