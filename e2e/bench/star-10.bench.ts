@@ -6,8 +6,12 @@ import * as star from "./workload.ts";
 export default (async (bench) => {
   const [data, confined] = [await star.starData(10), star.starwright(bench)];
   appendFileSync(join(confined.folder, "starwright.yaml"), "memory_limit: 1 GB\n");
-  const floor = await star.round(await star.floor(bench), data, true);
-  const [own, spilt] = [await star.round(star.starwright(bench), data, true), await star.round(confined, data, true)];
+  const round = (loader: star.Loader) => star.round(loader, data, ["unchanged"]);
+  const [floor, own, spilt] = [
+    await round(await star.floor(bench)),
+    await round(star.starwright(bench)),
+    await round(confined),
+  ];
   star.mustAgree("Starwright", own, floor);
   star.mustAgree("Starwright within 1 GB", spilt, floor);
   const within = (load: star.Load): Figure => {

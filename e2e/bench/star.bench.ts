@@ -12,7 +12,7 @@ export default (async (bench) => {
   // They take turns, so that a busy minute costs them all alike.
   for (const number of range(ROUNDS)) {
     for (const { name, loader, rounds } of [floor, own, ...peers]) {
-      const round = await star.round(loader, data, number === 0);
+      const round = await star.round(loader, data, number === 0 ? star.LOADS : []);
       rounds.push(round);
       star.mustAgree(name, round, floor.rounds.at(-1) ?? round);
     }

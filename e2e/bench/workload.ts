@@ -69,8 +69,8 @@ export async function sqlmesh(bench: Bench): Promise<Loader> {
   return loader(bench, join(PEERS, "sqlmesh"), (load) => [program, ...args[load]]);
 }
 
-/** The three loads into a new warehouse. Checksums take longer than the loads, so only some rounds have them. */
-export async function round({ folder, commands }: Loader, data: string, isChecked: boolean): Promise<Round> {
+/** The three loads into a new warehouse. Checksums take longer than the loads, so only some have them. */
+export async function round({ folder, commands }: Loader, data: string, checked: readonly Load[]): Promise<Round> {
   const [duckdb, warehouse] = [await tool("duckdb"), join(folder, "warehouse.duckdb")];
   for (const file of [warehouse, `${warehouse}.wal`]) rmSync(file, { force: true });
   const play = (load: Load) => {
@@ -78,7 +78,11 @@ export async function round({ folder, commands }: Loader, data: string, isChecke
     symlinkSync(join(data, load === "initial" ? "day0" : "day1"), join(folder, "src"));
     const spent = cost(commands[load], folder);
     const check = [duckdb, "-readonly", "-csv", warehouse, "-f", join(PEERS, "check.sql")];
-    return { ...spent, fileMb: statSync(warehouse).size / 1e6, checksums: isChecked ? printed(check, folder) : "" };
+    return {
+      ...spent,
+      fileMb: statSync(warehouse).size / 1e6,
+      checksums: checked.includes(load) ? printed(check, folder) : "",
+    };
   };
   return { initial: play("initial"), incremental: play("incremental"), unchanged: play("unchanged") };
 }
