@@ -80,7 +80,8 @@ pub fn rows(work: &Work, writing: &Writing, stored: &Stored, run: i64) -> Vec<St
         plan.push(Statement::new(phase, name, work.mark(position, &writing.outcome)).counting(Counter::Marked));
     }
     let any = [Counter::Collected];
-    let collect = Statement::new(Phase::Collect, "Collect the rejects", work.collect(run)).counting(Counter::Collected);
+    let collect = Statement::new(Phase::Collect, "Collect the rejects", work.collect(run, stored.has_rejects))
+        .counting(Counter::Collected);
     plan.push(match work.mode() == Mode::Strict && !stored.has_rejects {
         true => collect.given([Counter::Marked, Counter::Repeated, Counter::Waiting]),
         false => collect,

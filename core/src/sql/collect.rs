@@ -45,7 +45,7 @@ impl Work<'_> {
     }
 
     /// A row that was a reject before keeps its id, so that none is listed twice.
-    pub fn collect(&self, run: i64) -> String {
+    pub fn collect(&self, run: i64, has_earlier: bool) -> String {
         let (problem, [rule, reason, blamed]) = (Name(PROBLEM), self.explanations());
         let cell = |column: &String| {
             format!(
@@ -54,9 +54,10 @@ impl Work<'_> {
                 Text(column)
             )
         };
+        let origins: Vec<String> = fault::named(&self.origins).collect();
         let order =
-            joined([REJECT.to_owned()].into_iter().chain(fault::named(&self.origins)).chain([self.identity()]), ", ");
-        let found = select(&[
+            joined(["known".to_owned()].into_iter().chain(origins.clone()).chain(["identity".to_owned()]), ", ");
+        let found = [
             format!("{MARK} AS mark, {REJECT} AS known, {CARRIED} AS is_carried"),
             format!("{rule} AS rule"),
             format!("{reason} AS reason"),
@@ -71,8 +72,20 @@ impl Work<'_> {
                 joined(self.mapped().iter().map(cell), ", ")
             ),
             format!("{} AS identity", self.identity()),
-            format!("row_number() OVER (ORDER BY {order}) AS position"),
-        ]);
+        ];
+        let found = select(&[&found[..], &origins].concat());
+        let fresh = if has_earlier { "row_number() OVER (PARTITION BY old.id ORDER BY position)" } else { "position" };
+        let matched = match has_earlier {
+            true => {
+                "SELECT new.*, coalesce(new.known, old.id) AS earlier_id
+  FROM (SELECT *, row_number() OVER (PARTITION BY identity, known ORDER BY position) AS twin FROM found) AS new
+  LEFT JOIN (
+    SELECT id, identity, row_number() OVER (PARTITION BY identity ORDER BY id) AS twin
+    FROM earlier ANTI JOIN found ON known = id
+  ) AS old ON old.identity = new.identity AND old.twin = new.twin"
+            }
+            false => "SELECT *, NULL::BIGINT AS earlier_id FROM found",
+        };
         // A row that waits for a dimension is kept as a reject is, unlisted, since the source may not give it again.
         let is_held_back = match self.course.waits_for.is_some() && self.carries_rejects() && !self.key.is_empty() {
             true => {
@@ -83,22 +96,18 @@ impl Work<'_> {
         let own = state::of(&self.target.table);
         format!(
             "CREATE OR REPLACE TEMP TABLE rejected AS
-WITH found AS (
+WITH marked AS (
 {}
   FROM {WORK} AS new
   WHERE {MARK} >= {DISMISSED} OR {REJECT} IS NOT NULL{is_held_back}
 ),
+found AS (SELECT *, row_number() OVER (ORDER BY {order}) AS position FROM marked),
 earlier AS (FROM {REJECTS} WHERE {own}),
 matched AS (
-  SELECT new.*, coalesce(new.known, old.id) AS earlier_id
-  FROM (SELECT *, row_number() OVER (PARTITION BY identity, known ORDER BY position) AS twin FROM found) AS new
-  LEFT JOIN (
-    SELECT id, identity, row_number() OVER (PARTITION BY identity ORDER BY id) AS twin
-    FROM earlier ANTI JOIN found ON known = id
-  ) AS old ON old.identity = new.identity AND old.twin = new.twin
+  {matched}
 )
 SELECT
-  coalesce(old.id, (SELECT last_reject FROM {TARGETS} WHERE {own}) + row_number() OVER (PARTITION BY old.id ORDER BY position)) AS id,
+  coalesce(old.id, (SELECT last_reject FROM {TARGETS} WHERE {own}) + {fresh}) AS id,
   CASE WHEN coalesce(mark <= {REMOVING}, true) THEN 'loaded' WHEN mark = {DISMISSED} THEN 'dismissed'
     WHEN mark = {WAITING} AND coalesce(old.status, 'waiting') = 'waiting' THEN 'waiting' ELSE 'open' END AS status,
   coalesce(old.is_kept, false) AS is_kept,

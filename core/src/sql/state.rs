@@ -80,7 +80,7 @@ const WELL_SAMPLED: u64 = 100_000;
 
 /// Notes that a new table has its statistics, if it is large enough.
 pub fn trust_sample(table: &Table) -> String {
-    let inserted = format!("(SELECT count(*) FROM (FROM {} LIMIT {WELL_SAMPLED}))", quote::table(table));
+    let inserted = format!("(SELECT count(*) FROM {})", quote::table(table));
     format!(
         "UPDATE {TARGETS} SET stale_rows = 0 WHERE {} AND stale_rows IS NULL AND {inserted} >= {WELL_SAMPLED}",
         of(table)

@@ -15,6 +15,7 @@ use super::Engine;
 use super::cancel::{Cancel, POLL};
 use super::pass::thread;
 use super::recorder::Recorder;
+use super::source::{Preloading, database};
 use super::step::Step;
 use super::warehouse::Locked;
 use crate::error::{Context, Error, Result};
@@ -28,6 +29,7 @@ pub struct Prepared {
     pub(super) earlier: Option<Run>,
     pub(super) recorder: Recorder,
     pub(super) cancel: Arc<Cancel>,
+    _preloading: Option<Preloading>,
 }
 
 impl Prepared {
@@ -79,19 +81,27 @@ impl Engine {
         let plan = self.plan_of(&asked.ask)?;
         let selectors = if asked.ask.plan.is_some() { &plan.run } else { &asked.ask.select };
         let values = self.values(&asked.ask.set, asked.as_of.as_deref())?;
+        let preloading = self.preload(selectors, &values);
         let flows = match &selectors[..] {
             _ if !asked.ask.reload => self.selected(selectors, &values)?,
             [name] if asked.ask.plan.is_none() && !name.contains('+') => vec![self.only(name, &values)?],
             _ => return Err(Error::Usage("a reload is of one interface, and no other".to_owned())),
         };
-        self.begin(asked, flows, plan, earlier)
+        Ok(Prepared { _preloading: preloading, ..self.begin(asked, flows, plan, earlier)? })
+    }
+
+    fn preload(&self, selectors: &[String], values: &Values) -> Option<Preloading> {
+        self.project.models.keys().find_map(|name| self.project.database(name))?;
+        let names = self.interfaces_selected_by(selectors).ok()?;
+        let reads = names.into_iter().flat_map(|name| Flow::analyse(&self.project, name, values).reads);
+        Some(Preloading::start(reads.filter_map(|read| Some(database(&read)?.system)).collect()))
     }
 
     fn begin(&self, asked: Run, flows: Vec<Flow>, plan: Plan, earlier: Option<Run>) -> Result<Prepared> {
         let steps = flows.iter().map(|flow| StepRun::waiting(flow.body.name.clone())).collect();
         let recorder =
             self.history()?.begin(Run { steps, context: self.context.clone(), version: self.version, ..asked })?;
-        Ok(Prepared { flows, plan, earlier, recorder, cancel: Arc::default() })
+        Ok(Prepared { flows, plan, earlier, recorder, cancel: Arc::default(), _preloading: None })
     }
 
     /// Nobody is watching, so a plan that fails its check is a failed run too, and calls its webhook.

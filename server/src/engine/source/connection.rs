@@ -1,12 +1,13 @@
 //! One connection to a source database. It is made in a DuckDB of its own, which runs no user's SQL: the DuckDB that
 //! has the warehouse gets only rows, and never an extension, an attachment or a secret.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use duckdb::arrow::array::RecordBatch;
@@ -105,6 +106,22 @@ fn duckdb_for(system: System) -> Result<Connection> {
         .map_err(Error::from)
         .at(format_args!("{file}{needs} could not be loaded"))?;
     Ok(loaded.entry(system).or_insert(connection).try_clone()?)
+}
+
+/// Loads extensions while a run is checked and opens the warehouse. What fails here fails again where it is needed.
+pub struct Preloading(Option<JoinHandle<()>>);
+
+impl Preloading {
+    pub fn start(systems: HashSet<System>) -> Self {
+        Self(Some(std::thread::spawn(move || systems.into_iter().for_each(|system| drop(duckdb_for(system))))))
+    }
+}
+
+/// The process must not end while a library is half loaded.
+impl Drop for Preloading {
+    fn drop(&mut self) {
+        drop(self.0.take().map(JoinHandle::join));
+    }
 }
 
 impl Sources {

@@ -16,7 +16,7 @@ use starwright_core::sql::DataType;
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::source::{Pushdown, Selection, SourceColumn, SourceTable, Watermark, fetched_table};
 
-pub use connection::Sources;
+pub use connection::{Preloading, Sources};
 
 use super::session::Session;
 use crate::error::{Context, Error, Result};
