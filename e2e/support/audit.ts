@@ -10,7 +10,12 @@ export async function audit(page: Page, name: string) {
   if (!(await page.evaluate(() => "axe" in window))) {
     await page.evaluate(`${axe.source};undefined`);
     // What is being refreshed fades on purpose, and a refresh may begin at any moment of the check.
-    await page.addStyleTag({ content: "[aria-busy] { opacity: 1 !important; }" });
+    await page.evaluate(() => {
+      // A page's content security policy may refuse a style element.
+      const sheet = new CSSStyleSheet();
+      sheet.replaceSync("[aria-busy] { opacity: 1 !important; }");
+      document.adoptedStyleSheets = [sheet];
+    });
   }
   for (const [colorScheme, runOnly] of [["dark", OF_COLOUR], ["light"]] as ["dark" | "light", string[]?][]) {
     await page.emulateMedia({ colorScheme });
