@@ -54,7 +54,7 @@ pub fn view(designer: Designer) -> AnyView {
     };
     let memory = field("Memory limit", |it| it.memory_limit.clone().unwrap_or_default(), SettingsEdit::MemoryLimit);
     let shortcuts = checkbox(
-        "Take shortcuts, such as passing over a step whose sources haven't changed",
+        "Take shortcuts",
         move || app.store.with(|project| project.settings.shortcuts()),
         move |are_on| {
             app.store.apply(Edit::Settings(SettingsEdit::Shortcuts(are_on)));
@@ -84,7 +84,7 @@ pub fn view(designer: Designer) -> AnyView {
 
             <datalist id="zones">{zones}</datalist>
             {hint("The warehouse is a DuckDB file, relative to the project. Naming another moves no data there.")}
-                        {shortcuts}
+                        <label class="check">{shortcuts}"Take shortcuts, such as passing over a step whose sources haven't changed"</label>
             {heading("Variables")}
             {hint("An expression reads one as $name. One without a default must be given to each run, with --set name=value.")}
             <table class="columns" hidden=move || count() == 0>

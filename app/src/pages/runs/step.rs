@@ -64,9 +64,8 @@ fn at_fault(place: &Place) -> AnyView {
 
 fn time_spent(step: &StepRun) -> AnyView {
     let (spent, whole) = (step.time_spent(), step.seconds);
-    let part =
-        |&(kind, seconds): &(&'static str, f64)| view! { <span class=kind style:width=percent(seconds, whole)></span> };
-    let entry = |&(kind, seconds): &(&'static str, f64)| view! { <li><span class=kind></span>{format!("{kind} {}", duration(seconds))}</li> };
+    let part = |&(kind, seconds): &(&'static str, f64)| view! { <span data-work=kind style:width=percent(seconds, whole)></span> };
+    let entry = |&(kind, seconds): &(&'static str, f64)| view! { <li><span data-work=kind></span>{format!("{kind} {}", duration(seconds))}</li> };
     let (parts, entries) = (spent.iter().map(part).collect_view(), spent.iter().map(entry).collect_view());
     view! { <div class="spent"><div aria-hidden="true">{parts}</div><ul aria-label="Where its time went">{entries}</ul></div> }.into_any()
 }
