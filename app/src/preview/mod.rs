@@ -43,7 +43,7 @@ pub async fn answered(compile: impl Fn(&Answers) -> Compiled) -> Result<Compiled
         }
         for question in compiled.questions {
             // Answers are kept for good, so a worker that has stopped must not pass for one.
-            let answer = queue::attempt(question.sql(), &[]).await?;
+            let answer = queue::attempt(&question.sql(), &[]).await?;
             let value = answer.map(|rows| rows.into_iter().flatten().next().flatten().unwrap_or_default());
             ANSWERS.with_borrow_mut(|answers| answers.insert(question, value));
         }

@@ -18,7 +18,7 @@ use crate::flow::{Flow, Parent, Read, Target, Test};
 use crate::project::Table;
 use crate::sql::index::Index;
 use crate::sql::read::Observed;
-use crate::sql::work::{self, Work};
+use crate::sql::work::Work;
 use crate::sql::{self, Mode, state};
 
 pub use course::{Course, Errand, Reread, Slice, Survey, is_surveyed};
@@ -247,10 +247,4 @@ fn work_statistics(work: &Work, keeps_rows: bool) -> Statement {
             .skipping(Skip::Because(state::if_empty(&work.target.table, "the target has no rows to join it with"))),
         false => statistics.skipping(Skip::Always("it is joined with no other table".to_owned())),
     }
-}
-
-/// Drops what a step leaves in memory, whether it succeeded or not.
-pub fn clean_up(flow: &Flow) -> Vec<String> {
-    let tables = (0..flow.reads.len()).map(sql::read::text_table).chain(work::TABLES.map(str::to_owned));
-    [sql::straight::drop_stand_in()].into_iter().chain(tables.map(|table| work::drop_temporary(&table))).collect()
 }

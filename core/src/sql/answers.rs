@@ -3,17 +3,34 @@
 
 use std::collections::HashMap;
 
-/// A query that reads no table or file, and gives one text value.
+use super::quote::joined;
+
+/// Its query reads no table or file, and has one column.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Question(pub(super) String);
+pub enum Question {
+    /// The query gives one text value.
+    Value(String),
+    Type(String),
+}
 
 impl Question {
-    pub fn sql(&self) -> &str {
-        &self.0
+    /// Gives the answer.
+    pub fn sql(&self) -> String {
+        match self {
+            Self::Value(query) => query.clone(),
+            Self::Type(query) => format!("SELECT column_type FROM (DESCRIBE {query}) LIMIT 1"),
+        }
     }
 
-    pub(super) fn type_of(query: &str) -> Self {
-        Self(format!("SELECT column_type FROM (DESCRIBE {query}) LIMIT 1"))
+    /// Gives a row with the answer to each, several times as quickly as asking one by one. It fails if any would.
+    /// `None` unless all are about types.
+    pub fn together(questions: &[Self]) -> Option<String> {
+        let item = |question: &Self| match question {
+            Self::Type(query) => Some(format!("({query})")),
+            Self::Value(_) => None,
+        };
+        let items: Vec<String> = questions.iter().map(item).collect::<Option<_>>()?;
+        Some(format!("SELECT column_type FROM (DESCRIBE SELECT {})", joined(items, ", ")))
     }
 }
 

@@ -290,7 +290,7 @@ impl Builder<'_, '_> {
         }
         let keys = if keys.is_empty() { "()".to_owned() } else { keys.join(", ") };
         let query = format!("SELECT {sql} FROM ({}) GROUP BY {keys}", stand_in(&rows.fields));
-        self.compiler.ask(Question::type_of(&query), &bound.place).is_some()
+        self.compiler.ask(Question::Type(query), &bound.place).is_some()
     }
 }
 

@@ -96,7 +96,7 @@ impl Compiler<'_> {
             (_, None) => {
                 let union = joined(types.iter().map(|data_type| format!("SELECT NULL::{data_type}")), " UNION ALL ");
                 let place = Node::Mapping { dataset: 0 }.place(&body.name).at(column);
-                DataType::reported(&self.ask(Question::type_of(&union), &place)?)
+                DataType::reported(&self.ask(Question::Type(union), &place)?)
             }
         };
         let precision = own().map(|field| field.precision).max().unwrap_or(Precision::Whole);

@@ -190,7 +190,7 @@ impl Compiler<'_> {
             let Some(value) = &variable.value else { continue };
             let place = Place::new(Object::Settings.file()).at("variables").at(&variable.name);
             if self
-                .ask(Question(convert::is_valid(value, &variable.data_type)), &place)
+                .ask(Question::Value(convert::is_valid(value, &variable.data_type)), &place)
                 .is_some_and(|valid| valid != "true")
             {
                 let message = format!("`{value}` is not a value of type {} for ${}", variable.data_type, variable.name);

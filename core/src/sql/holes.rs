@@ -19,14 +19,18 @@ fn are_too_many(blocks: &str) -> String {
     format!("{blocks} * {LIST_BYTES} * {SHARE} > parse_formatted_bytes(current_setting('memory_limit'))")
 }
 
-/// Gives whether the table has that many blocks, and nothing that a copy would lose.
-pub fn can_be_too_many(table: &Table) -> String {
+/// On a row of `duckdb_tables()`.
+pub(super) fn has_many_blocks() -> String {
+    are_too_many(&format!("estimated_size // {BLOCK_ROWS}"))
+}
+
+/// Gives whether the table has nothing that a copy would lose.
+pub fn can_be_copied(table: &Table) -> String {
     format!(
-        "SELECT CAST(count(*) AS VARCHAR) FROM duckdb_tables()\nWHERE {0} AND {1} AND index_count + check_constraint_count = 0 AND comment IS NULL\n  \
+        "SELECT CAST(count(*) AS VARCHAR) FROM duckdb_tables()\nWHERE {0} AND index_count + check_constraint_count = 0 AND comment IS NULL\n  \
          AND NOT EXISTS (FROM duckdb_columns() WHERE {0}\n    \
          AND (comment IS NOT NULL OR column_default IS NOT NULL OR NOT is_nullable OR lower(column_name) = 'rowid'))",
-        of_table(table),
-        are_too_many(&format!("estimated_size // {BLOCK_ROWS}"))
+        of_table(table)
     )
 }
 

@@ -65,11 +65,6 @@ pub fn open(table: &Table) -> String {
     format!("INSERT INTO {0} FROM {0} LIMIT 0", quote::table(table))
 }
 
-/// Gives the number of a table's indexes, whoever made them.
-pub fn count(table: &Table) -> String {
-    format!("SELECT CAST(index_count AS VARCHAR) FROM duckdb_tables() WHERE {}", of_table(table))
-}
-
 impl Work<'_> {
     /// A guard: a unique index is built after the rows have committed, so it must be known by then that it can be.
     pub fn unindexable(&self, index: &Index, outcome: &Outcome) -> String {

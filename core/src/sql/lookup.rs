@@ -55,7 +55,7 @@ impl Builder<'_, '_> {
         let (value, data_type) = self.looked_for(bound, rows, terms)?;
         let [(from, own), (to, _)] = ends;
         self.compiler.ask(
-            Question::type_of(&format!("SELECT a < b FROM (SELECT NULL::{data_type} AS a, NULL::{own} AS b)")),
+            Question::Type(format!("SELECT a < b FROM (SELECT NULL::{data_type} AS a, NULL::{own} AS b)")),
             &bound.place,
         )?;
         let ranked = |end: &str, rank: i8| format!("row(if({end} IS NULL, {rank}, 0), {end})");

@@ -106,6 +106,9 @@ impl<'a> Printer<'a> {
         if let Some(known) = &term.data_type {
             return Ok(known.clone());
         }
+        if term.sql.parse::<u16>().is_ok() {
+            return Ok(DataType::reported("INTEGER"));
+        }
         let mut fields: Vec<&Field> = self.fields.iter().collect();
         fields.sort_by_key(|field| &field.name);
         fields.dedup();
@@ -118,7 +121,7 @@ impl<'a> Printer<'a> {
                 names(fields.iter().map(|f| &f.name))
             ),
         };
-        let question = Question::type_of(&format!("SELECT {}{from}", term.sql));
+        let question = Question::Type(format!("SELECT {}{from}", term.sql));
         self.answers.ask(question, self.questions).map(DataType::reported)
     }
 

@@ -97,11 +97,17 @@ impl Work<'_> {
         ];
         let mut times = String::new();
         if load.is_timed {
-            let loaded = format!("NOT {CARRIED} AND coalesce({MARK} < {DISMISSED} AND {MARK} <> {WAITING}, true)");
-            let loaded = format!("CASE WHEN {loaded} THEN {CHANGED_ON} END");
+            let is_loaded = format!("NOT {CARRIED} AND coalesce({MARK} < {DISMISSED} AND {MARK} <> {WAITING}, true)");
+            let (loaded, waiting) = match self.mode() {
+                Mode::Straight => (CHANGED_ON.to_owned(), "NULL::TIMESTAMP".to_owned()),
+                _ => (
+                    format!("CASE WHEN {is_loaded} THEN {CHANGED_ON} END"),
+                    format!("min(CASE WHEN {MARK} = {WAITING} THEN {CHANGED_ON} END)"),
+                ),
+            };
             times = format!(
                 "\nFROM (\n  SELECT min({loaded}) AS earliest, max({loaded}) AS latest,\n    \
-                 min(CASE WHEN {MARK} = {WAITING} THEN {CHANGED_ON} END) AS waiting\n  FROM {WORK} WHERE {}\n)",
+                 {waiting} AS waiting\n  FROM {WORK} WHERE {}\n)",
                 within_reason(CHANGED_ON)
             );
             let [first, last] = if course.reorders() { ["NULL"; 2] } else { ["first_change", "watermark"] };

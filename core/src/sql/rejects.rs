@@ -72,5 +72,5 @@ pub fn correct(table: &Table, selection: &Selection, row: &[(&str, Option<&str>)
 
 /// Gives `true` if the text is exactly a value of the type.
 pub fn is_valid(text: &str, data_type: &DataType) -> Question {
-    Question(convert::is_valid(text, data_type))
+    Question::Value(convert::is_valid(text, data_type))
 }

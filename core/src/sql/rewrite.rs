@@ -6,7 +6,6 @@ use crate::project::find;
 
 pub(super) const REWRITES: &str = "temp.rewrites";
 const KIND: &str = "\"#sw kind\"";
-
 const ROW: &str = "\"#sw row\"";
 
 #[derive(Clone, Copy)]
@@ -60,7 +59,7 @@ impl Work<'_> {
 
     /// On a stored row.
     pub fn is_rewritten(&self) -> String {
-        format!("old.rowid IN (SELECT {ROW} FROM {REWRITES})")
+        format!("old.rowid IN (SELECT {ROW} FROM {REWRITES} WHERE {ROW} IS NOT NULL)")
     }
 
     pub fn insert_rewrites(&self) -> String {

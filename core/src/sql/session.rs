@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::quote::{Text, WAREHOUSE, joined};
+use super::quote::{Name, Text, WAREHOUSE, joined};
 use super::read::{literal_pattern, read_parquet};
 use crate::project::Table;
 
@@ -24,10 +24,11 @@ pub fn use_warehouse() -> String {
 }
 
 /// The calendar is set because DuckDB otherwise takes it from the machine's language. A checkpoint visits every
-/// table, so most runs are left with only the one at their end.
+/// table, so most runs are left with only the one at their end. The system caches files already.
 pub fn settings(time_zone: &str, spill_folder: &str) -> String {
     format!(
-        "{KEEP_TRY}; SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'; SET temp_directory = {}; SET checkpoint_threshold = '128MB'",
+        "{KEEP_TRY}; SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'; SET temp_directory = {}; \
+         SET checkpoint_threshold = '128MB'; SET enable_external_file_cache = false",
         Text(time_zone),
         Text(spill_folder)
     )
@@ -57,6 +58,18 @@ fn in_schema(schema: &str) -> String {
 
 pub(super) fn of_table(table: &Table) -> String {
     format!("{} AND lower(table_name) = lower({})", in_schema(&table.schema), Text(&table.name))
+}
+
+/// Gives whether the table has indexes, whoever made them, and whether it has [many blocks](super::holes). Gives no
+/// row if there is no such table.
+pub fn entry(table: &Table) -> String {
+    let (is_large, own) = (super::holes::has_many_blocks(), of_table(table));
+    format!("SELECT CAST(index_count > 0 AS VARCHAR), CAST({is_large} AS VARCHAR) FROM duckdb_tables() WHERE {own}")
+}
+
+/// As [`columns`], and quicker, but it fails if there is no such table.
+pub fn describe(table: &Table) -> String {
+    format!("SELECT column_name, column_type FROM (DESCRIBE {WAREHOUSE}.{}.{})", Name(&table.schema), Name(&table.name))
 }
 
 /// Gives the name and type of each column of a table or view, and nothing if there is none.

@@ -12,7 +12,7 @@ use crate::project::{Role, SetOperator, fold};
 
 pub(super) const WORK: &str = "temp.work";
 const REPEATED: &str = "temp.repeated";
-pub const TABLES: [&str; 11] = [
+const TABLES: [&str; 11] = [
     "work", "rewrites", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree",
     "defaults",
 ];
@@ -236,10 +236,6 @@ impl<'a> Work<'a> {
             conditions.join("\n  AND ")
         )
     }
-}
-
-pub fn drop_temporary(table: &str) -> String {
-    format!("DROP TABLE IF EXISTS temp.{}", Name(table))
 }
 
 /// Whether a step may make a temporary table of this name.

@@ -17,14 +17,12 @@ use crate::files::mark::{digest, mark};
 
 impl Survey for Session {
     fn progress(&self, table: &Table) -> Result<Progress, String> {
-        let read = || -> Result<Progress> {
-            let json = self.has_state.then(|| self.list(&progress::read(table))).transpose()?;
-            let json = json.and_then(|mut rows| rows.pop());
-            json.map_or(Ok(Progress::default()), |json| {
-                serde_json::from_str(&json).at(format_args!("the load state of {table}"))
-            })
-        };
-        read().map_err(|error| error.to_string())
+        if let Some(known) = self.progress.borrow().get(table) {
+            return Ok(known.clone());
+        }
+        let progress = self.read_progress(table).map_err(|error| error.to_string())?;
+        self.progress.borrow_mut().insert(table.clone(), progress.clone());
+        Ok(progress)
     }
 
     fn rows(&self, query: &str) -> Result<TextRows, String> {
@@ -33,6 +31,13 @@ impl Survey for Session {
 }
 
 impl Session {
+    fn read_progress(&self, table: &Table) -> Result<Progress> {
+        let json = self.has_state.then(|| self.list(&progress::read(table))).transpose()?;
+        json.and_then(|mut rows| rows.pop()).map_or(Ok(Progress::default()), |json| {
+            serde_json::from_str(&json).at(format_args!("the load state of {table}"))
+        })
+    }
+
     pub fn begin_course(&self, flow: &Flow, errand: Errand) -> Result<Course> {
         Course::begin(flow, errand, self).map_err(Error::Failed)
     }

@@ -28,6 +28,7 @@ mod session;
 mod sheet;
 mod source;
 mod step;
+mod stored;
 mod verify;
 mod warehouse;
 mod watch;

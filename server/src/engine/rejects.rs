@@ -128,7 +128,7 @@ fn corrected<'a>(
             None if is_unknown && given.is_none() => {
                 return Err(Error::Failed(format!("the correction needs a value for `{column}`")));
             }
-            Some(text) if session.list(rejects::is_valid(text, &data_type).sql())? != ["true"] => {
+            Some(text) if session.list(&rejects::is_valid(text, &data_type).sql())? != ["true"] => {
                 return Err(Error::Failed(format!("{column}: \"{text}\" is not a value of type {data_type}")));
             }
             _ => row.push((column.as_str(), value)),

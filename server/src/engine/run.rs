@@ -71,6 +71,11 @@ pub enum Event<'a> {
 
 pub type Progress<'a> = &'a mut dyn FnMut(Event);
 
+/// Whether the selection depends on all interfaces.
+fn is_open_ended(selectors: &[String]) -> bool {
+    selectors.is_empty() || selectors.iter().any(|selector| selector.contains('+'))
+}
+
 impl Engine {
     pub fn prepare(&self, ask: &AskRun, as_of: Option<&str>) -> Result<Prepared> {
         self.prepare_as(Run { ask: ask.clone(), as_of: as_of.map(str::to_owned), ..Run::default() })
@@ -81,20 +86,15 @@ impl Engine {
         let plan = self.plan_of(&asked.ask)?;
         let selectors = if asked.ask.plan.is_some() { &plan.run } else { &asked.ask.select };
         let values = self.values(&asked.ask.set, asked.as_of.as_deref())?;
-        let preloading = self.preload(selectors, &values);
         let flows = match &selectors[..] {
-            _ if !asked.ask.reload => self.selected(selectors, &values)?,
-            [name] if asked.ask.plan.is_none() && !name.contains('+') => vec![self.only(name, &values)?],
+            _ if !asked.ask.reload => self.analysed(selectors, &values)?,
+            [name] if asked.ask.plan.is_none() && !name.contains('+') => vec![self.analysed_alone(name, &values)?],
             _ => return Err(Error::Usage("a reload is of one interface, and no other".to_owned())),
         };
-        Ok(Prepared { _preloading: preloading, ..self.begin(asked, flows, plan, earlier)? })
-    }
-
-    fn preload(&self, selectors: &[String], values: &Values) -> Option<Preloading> {
-        self.project.models.keys().find_map(|name| self.project.database(name))?;
-        let names = self.interfaces_selected_by(selectors).ok()?;
-        let reads = names.into_iter().flat_map(|name| Flow::analyse(&self.project, name, values).reads);
-        Some(Preloading::start(reads.filter_map(|read| Some(database(&read)?.system)).collect()))
+        let reads = flows.iter().flat_map(|flow| &flow.reads);
+        let preloading = Preloading::start(reads.filter_map(|read| Some(database(read)?.system)).collect());
+        self.refuse_errors(&flows, is_open_ended(selectors))?;
+        Ok(Prepared { _preloading: Some(preloading), ..self.begin(asked, flows, plan, earlier)? })
     }
 
     fn begin(&self, asked: Run, flows: Vec<Flow>, plan: Plan, earlier: Option<Run>) -> Result<Prepared> {
@@ -126,17 +126,23 @@ impl Engine {
         })
     }
 
-    pub(super) fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
+    fn analysed(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
         let names = self.interfaces_selected_by(selectors)?;
-        let flows: Vec<Flow> = names.into_iter().map(|name| Flow::analyse(&self.project, name, values)).collect();
-        let is_open_ended = selectors.is_empty() || selectors.iter().any(|selector| selector.contains('+'));
-        self.refuse_errors(&flows, is_open_ended).map(|()| flows)
+        Ok(names.into_iter().map(|name| Flow::analyse(&self.project, name, values)).collect())
+    }
+
+    fn analysed_alone(&self, interface: &str, values: &Values) -> Result<Flow> {
+        self.interfaces_selected_by(&[interface.to_owned()]).map(|_| Flow::analyse(&self.project, interface, values))
+    }
+
+    pub(super) fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
+        let flows = self.analysed(selectors, values)?;
+        self.refuse_errors(&flows, is_open_ended(selectors)).map(|()| flows)
     }
 
     /// Without those that it refreshes.
     pub(super) fn only(&self, interface: &str, values: &Values) -> Result<Flow> {
-        self.interfaces_selected_by(&[interface.to_owned()])?;
-        let flow = Flow::analyse(&self.project, interface, values);
+        let flow = self.analysed_alone(interface, values)?;
         self.refuse_errors(std::slice::from_ref(&flow), false).map(|()| flow)
     }
 

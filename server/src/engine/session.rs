@@ -1,21 +1,26 @@
 //! One connection to DuckDB, and what the engine asks of it.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use duckdb::Connection;
 use starwright_core::api::Heading;
-use starwright_core::flow::{Flow, Target};
-use starwright_core::plan::Stored;
+use starwright_core::flow::Flow;
+use starwright_core::plan::Progress;
 use starwright_core::project::Table;
-use starwright_core::sql::index::{self, Index};
+
 use starwright_core::sql::read::Observed;
-use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, holes, session, state};
+use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, Question, session};
 
 use super::cancel::{Cancel, Ending};
 use super::instance::Seat;
 use super::source::Sources;
 use crate::error::Result;
+
+/// Each deepens the plan that DuckDB makes of them.
+const QUESTIONS_AT_ONCE: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -40,6 +45,8 @@ pub struct Session {
     /// Whether any run has touched the warehouse.
     pub(super) has_state: bool,
     answers: Answers,
+    /// What was read since this session last changed anything.
+    pub(super) progress: RefCell<BTreeMap<Table, Progress>>,
     cancel: Arc<Cancel>,
     ending: Ending,
     pub(super) _watching: Option<Sender<()>>,
@@ -61,6 +68,7 @@ impl Session {
             zone,
             has_state: false,
             answers: Answers::default(),
+            progress: RefCell::default(),
             cancel,
             ending,
             _watching: None,
@@ -96,6 +104,7 @@ impl Session {
     /// Gives the number of rows that the statement changed.
     pub fn execute(&self, sql: &str) -> Result<u64> {
         self.go_on()?;
+        self.progress.borrow_mut().clear();
         let _working = self.seat.working();
         // DuckDB gives that number as the result's one value, also for `CREATE TABLE AS`.
         let mut statement = self.connection.prepare(sql)?;
@@ -131,40 +140,6 @@ impl Session {
         Ok(self.rows(sql)?.into_iter().filter_map(heading).collect())
     }
 
-    /// None if there is no such table or view.
-    pub fn columns(&self, table: &Table) -> Result<Vec<Heading>> {
-        self.headings(&session::columns(table))
-    }
-
-    /// `None` for a warehouse that no run has touched.
-    pub(super) fn state_format(&self) -> Result<Option<u64>> {
-        let (table, query) = state::format();
-        (!self.columns(&table)?.is_empty()).then(|| self.count(&query)).transpose()
-    }
-
-    pub fn stored(&self, table: &Table) -> Result<Stored> {
-        let flags = self.has_state.then(|| self.rows(&state::observe(table))).transpose()?.unwrap_or_default().concat();
-        let [has_state, has_rejects, has_decisions] =
-            [0, 1, 2].map(|i| flags.get(i).is_some_and(|flag| flag.as_deref() == Some("true")));
-        let indexes =
-            self.list(&index::stored(table))?.iter().filter_map(|comment| Index::from_comment(comment)).collect();
-        let is_indexed = self.count(&index::count(table))? > 0;
-        Ok(Stored {
-            columns: self.columns(table)?,
-            indexes,
-            is_indexed,
-            is_large: false,
-            has_state,
-            has_rejects,
-            has_decisions,
-        })
-    }
-
-    pub fn stored_for(&self, flow: &Flow) -> Result<Stored> {
-        let Some(Target { table, .. }) = &flow.target else { return Ok(Stored::default()) };
-        Ok(Stored { is_large: self.count(&holes::can_be_too_many(table))? > 0, ..self.stored(table)? })
-    }
-
     /// For a query that reports bad rows: how many there are, and a message for the first few. `None` if there are none.
     pub fn report(&self, sql: &str) -> Result<Option<(u64, Vec<String>)>> {
         Ok(match &self.rows(sql)?.concat()[..] {
@@ -196,10 +171,18 @@ impl Session {
             if compiled.questions.is_empty() {
                 return compiled;
             }
-            for question in compiled.questions {
-                let answer = self.raw_rows(question.sql()).map(|rows| rows.concat().into_iter().flatten().collect());
-                self.answers.insert(question, answer.map_err(|error| error.to_string()));
-            }
+            compiled.questions.chunks(QUESTIONS_AT_ONCE).for_each(|questions| self.answer(questions));
+        }
+    }
+
+    fn answer(&mut self, questions: &[Question]) {
+        let answers: Vec<_> = match Question::together(questions).map(|sql| self.raw_rows(&sql)) {
+            Some(Ok(rows)) => rows.into_iter().map(|row| Ok(vec![row])).collect(),
+            _ => questions.iter().map(|question| self.raw_rows(&question.sql())).collect(),
+        };
+        for (question, rows) in questions.iter().zip(answers) {
+            let answer = rows.map(|rows| rows.concat().into_iter().flatten().collect());
+            self.answers.insert(question.clone(), answer.map_err(|error| error.to_string()));
         }
     }
 }

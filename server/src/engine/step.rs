@@ -63,7 +63,7 @@ impl<'a> Step<'a> {
         self.execute_all(session, &migration(session, self.flow, discard)?)
     }
 
-    /// `files` has those of each of the flow's reads.
+    /// `files` has those of each of the flow's reads. The step's temporary tables last as long as the session.
     pub fn load(mut self, session: &mut Session, files: &[Vec<DataFile>], run: i64, errand: Errand) -> Result<()> {
         let (stored, mut begun) = (session.stored_for(self.flow)?, session.begin_course(self.flow, errand)?);
         begun.inputs = session.inputs(&begun, self.flow, files)?;
@@ -74,18 +74,12 @@ impl<'a> Step<'a> {
             self.record.is_passed_over = true;
             return Ok(());
         }
-        let outcome = self.read(session, files, begun).and_then(|(observed, course)| {
-            if self.write_straight(session, &observed, &course, &stored, run)? {
-                return Ok(());
-            }
-            let compiled = self.stage(session, &observed, &course, &stored)?;
-            self.write_slices(session, work(self.flow, &compiled, &course)?, stored, run)
-        });
-        for sql in plan::clean_up(self.flow) {
-            // This only frees memory, and must not make a step that has committed look failed.
-            let _ = session.execute(&sql);
+        let (observed, course) = self.read(session, files, begun)?;
+        if self.write_straight(session, &observed, &course, &stored, run)? {
+            return Ok(());
         }
-        outcome
+        let compiled = self.stage(session, &observed, &course, &stored)?;
+        self.write_slices(session, work(self.flow, &compiled, &course)?, stored, run)
     }
 
     /// The course comes before the databases are read, so that they can leave out what was loaded, unless it depends

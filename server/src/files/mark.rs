@@ -10,7 +10,7 @@ use super::folder::DataFile;
 const SMALL: u64 = 4 << 20;
 
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// The same only for the same names and bytes. `None` if that can't be told.

@@ -4,8 +4,6 @@ use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use rust_embed::Embed;
 
-use super::gate::hex;
-
 #[derive(Embed)]
 #[folder = "$DESIGNER_FOLDER"]
 #[allow_missing = true]
@@ -54,7 +52,7 @@ fn file(path: &str, request: &HeaderMap) -> Response {
         };
         return (StatusCode::NOT_FOUND, why).into_response();
     };
-    let tag = format!("\"{}\"", hex(&file.metadata.sha256_hash()[..12]));
+    let tag = format!("\"{}\"", hex::encode(&file.metadata.sha256_hash()[..12]));
     let is_cached = request.get(header::IF_NONE_MATCH).is_some_and(|known| *known == *tag);
     let caching = [
         (header::ETAG, tag),

@@ -113,7 +113,7 @@ impl Token {
     pub fn random() -> Result<Self> {
         let mut bytes = [0; 20];
         getrandom::fill(&mut bytes).at("making a token")?;
-        Ok(Self(hex(&bytes)))
+        Ok(Self(hex::encode(bytes)))
     }
 
     pub fn reveal(&self) -> &str {
@@ -122,7 +122,7 @@ impl Token {
 
     /// What a browser keeps in the token's place.
     fn cookie(&self) -> String {
-        hex(&Sha256::digest(format!("starwright cookie {}", self.0)))
+        hex::encode(Sha256::digest(format!("starwright cookie {}", self.0)))
     }
 }
 
@@ -135,10 +135,6 @@ impl FromStr for Token {
         }
         Ok(Self(text.to_owned()))
     }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Where users reach the server, as a browser spells it.

@@ -79,13 +79,15 @@ impl Drop for Open {
 /// Checking an extension's signature takes a fifth of a second, so each is loaded once.
 fn duckdb_for(system: System) -> Result<Connection> {
     static LOADED: LazyLock<Mutex<HashMap<System, Connection>>> = LazyLock::new(Mutex::default);
-    let new = || Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?);
-    let Some(name) = source::extension(system) else { return Ok(new()?) };
+    let config = Config::default().enable_autoload_extension(false)?;
+    let Some(name) = source::extension(system) else { return Ok(Connection::open_in_memory_with_flags(config)?) };
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(connection) = loaded.get(&system) {
         return Ok(connection.try_clone()?);
     }
-    let (connection, file) = (new()?, format!("{name}.duckdb_extension"));
+    // Each query then runs on the thread that asks. With workers, that thread would spin while one of them reads.
+    let connection = Connection::open_in_memory_with_flags(config.threads(1)?)?;
+    let file = format!("{name}.duckdb_extension");
     let place = match std::env::var_os(EXTENSIONS).filter(|folder| !folder.is_empty()) {
         Some(folder) if !Path::new(&folder).join(&file).is_file() => {
             return Err(Error::Failed(format!("{EXTENSIONS} names {}, which has no {file}", folder.display())));
