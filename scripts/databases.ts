@@ -32,7 +32,7 @@ export type Database = {
   extensions: string;
 };
 
-/** What it prints goes to stderr, since stdout is for the server's address. */
+/** What it prints is shown only if it fails, since stdout is for the server's address. */
 function must(program: string, args: string[], options = {}): void {
   const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
   const { status, error, stdout, stderr } = spawnSync(program, args, { env, encoding: "utf8", ...options });

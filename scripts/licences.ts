@@ -91,18 +91,28 @@ function npmPackages(): Part[] {
   });
 }
 
-/** DuckDB's builds come with its own licence alone. Its sources, which a crate holds, have its libraries' notices. */
+/**
+ * DuckDB's builds come with its own licence alone. Those of its libraries are kept here, from the source archive of the
+ * same release. The copyright notices are in its sources' comments, which a crate holds.
+ */
 function insideDuckDb(crates: Crate[]): Promise<Part[]> {
   const manifest = crates.find((it) => it.name === "libduckdb-sys")?.manifest_path ?? "";
+  const kept = join(root, "scripts/duckdb-licences");
+  const notices = (folder: string) =>
+    (existsSync(folder) ? filesIn(folder) : [])
+      .filter((path) => statSync(path).isFile())
+      .flatMap((path) => readFileSync(path, "utf8").match(COMMENT) ?? [])
+      .filter((comment) => /copyright|licensed under|released under/i.test(comment));
   return inScratch((scratch) => {
-    result("tar", ["-xzf", join(dirname(manifest), "duckdb.tar.gz"), "-C", scratch, "duckdb/third_party"]);
+    result("tar", ["-xzf", join(dirname(manifest), "duckdb.tar.gz"), "-C", scratch, "duckdb/third_party", "duckdb/src"]);
     const libraries = join(scratch, "duckdb/third_party");
-    return readdirSync(libraries).map((name) => {
-      const files = filesIn(join(libraries, name)).filter((path) => statSync(path).isFile());
-      const comments = files.flatMap((path) => readFileSync(path, "utf8").match(COMMENT) ?? []);
-      const notices = comments.filter((comment) => /copyright|licensed under|released under/i.test(comment));
-      return { title: `${name}, within DuckDB`, texts: notices };
-    });
+    const names = new Set([...readdirSync(libraries), ...readdirSync(kept).map((file) => basename(file, ".txt"))]);
+    const library = (name: string) => {
+      const licence = join(kept, `${name}.txt`);
+      if (!existsSync(licence)) throw new Failure(`DuckDB bundles ${name}: put its licence in ${licence}`);
+      return { title: `${name}, within DuckDB`, texts: [readFileSync(licence, "utf8"), ...notices(join(libraries, name))] };
+    };
+    return [...[...names].map(library), { title: "Other code within DuckDB", texts: notices(join(scratch, "duckdb/src")) }];
   });
 }
 

@@ -51,7 +51,7 @@ async function installCondaRust(): Promise<void> {
     );
   }
   say(`rustup could not add it; installing conda-forge's Rust ${CONDA_RUST} in ${condaPrefix}, for wasm only`);
-  const packages = [`rust=${CONDA_RUST}`, `rust-std-${WASM}=${CONDA_RUST}`, "binaryen"];
+  const packages = [`rust=${CONDA_RUST}`, `rust-std-${WASM}=${CONDA_RUST}`];
   await run(conda, ["create", "-y", "-q", "-p", condaPrefix, "--override-channels", "-c", "conda-forge", ...packages]);
 }
 

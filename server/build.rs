@@ -11,8 +11,19 @@ use std::{env, fs};
 const VERSION: &str = "1.5.5-r.5";
 
 /// What the designer is made from.
-const DESIGNER_SOURCES: [&str; 8] =
-    ["app", "core", "public", "scripts", "tools", "Cargo.toml", "Cargo.lock", "package-lock.json"];
+const DESIGNER_SOURCES: [&str; 11] = [
+    ".cargo",
+    "app",
+    "core",
+    "public",
+    "scripts",
+    "tools",
+    "x",
+    "Cargo.toml",
+    "Cargo.lock",
+    "package.json",
+    "package-lock.json",
+];
 
 /// Set for this build, and wrong for one that has another target and maybe another toolchain.
 const NOT_FOR_WASM: [&str; 7] =
