@@ -24,6 +24,14 @@ pub struct Place {
 }
 
 impl Place {
+    /// In an interface's file: the dataset, and the path within it.
+    pub fn in_dataset(&self) -> (usize, &[String]) {
+        match &self.path[..] {
+            [key, index, rest @ ..] if key == "combine" => (index.parse().map_or(0, |it: usize| it + 1), rest),
+            path => (0, path),
+        }
+    }
+
     pub fn new(file: impl Into<String>) -> Self {
         Self { file: file.into(), path: Vec::new() }
     }
@@ -106,6 +114,11 @@ pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = 
     let allowed = wrong.chars().count().div_ceil(3);
     let distances = candidates.into_iter().map(|c| (strsim::osa_distance(&wrong, &prepared(c.as_ref())), c));
     distances.filter(|(distance, _)| *distance <= allowed).min_by_key(|(distance, _)| *distance).map(|(_, c)| c)
+}
+
+/// The end of a message, which is empty if no candidate is near.
+pub fn did_you_mean<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    nearest(wrong, candidates).map(|near| format!(": did you mean `{}`?", near.as_ref())).unwrap_or_default()
 }
 
 /// `` `a`, `b` and `c` ``, for a message.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnostic::{Diagnostic, Place, nearest};
+use crate::diagnostic::{Diagnostic, Place, did_you_mean};
 use crate::project::{DatastoreRef, Interface, Object, Project, Rule, Source, Strategy, Table};
 
 type Edges<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
@@ -99,10 +99,9 @@ impl<'a> Graph<'a> {
         if let Some((name, _)) = self.before.get_key_value(name) {
             return Ok(name);
         }
-        Err(match nearest(name, self.before.keys()) {
-            _ if self.project.interfaces.contains_key(name) => format!("`{name}` has no target, so it loads nothing"),
-            Some(near) => format!("there is no interface `{name}`: did you mean `{near}`?"),
-            None => format!("there is no interface `{name}`"),
+        Err(match self.project.interfaces.contains_key(name) {
+            true => format!("`{name}` has no target, so it loads nothing"),
+            false => format!("there is no interface `{name}`{}", did_you_mean(name, self.before.keys())),
         })
     }
 

@@ -58,15 +58,19 @@ export default ((bench) => {
     cpSync(of.dir, folder, { recursive: true });
     return new Project(folder);
   };
-  const bytesPerRow = (of: Project) =>
-    statSync(of.path("warehouse.duckdb")).size / Number(of.query("select count(*) from dw.sales")[1]);
-  for (const run of range(10)) load(project, run);
+  const bytesPerRow: number[] = [];
+  const advance = (run: number) => {
+    load(project, run);
+    bytesPerRow.push(statSync(project.path("warehouse.duckdb")).size / (SALES + run * NEW_SALES));
+  };
+  range(10).forEach(advance);
   const young = copy(project);
-  for (const run of range(RUNS).slice(10)) load(project, run);
+  range(RUNS).slice(10).forEach(advance);
   // Both are timed at the end and by turns, on copies, so that the machine's mood is the same for each.
   const pairs = range(9).map(() => ({ early: load(copy(young), 10), late: load(copy(project), RUNS) }));
   const [early, late] = [median(pairs.map((it) => it.early)), median(pairs.map((it) => it.late))];
-  const [small, large] = [bytesPerRow(young), bytesPerRow(project)];
+  // DuckDB frees blocks and takes them again, so the size swings by a fifth from one run to the next.
+  const [small, large] = [median(bytesPerRow.slice(10, 30)), median(bytesPerRow.slice(-20))];
   const sizes = `${large.toFixed(1)} bytes, at first ${small.toFixed(1)}`;
   return [
     {
@@ -77,7 +81,7 @@ export default ((bench) => {
       detail: `${ms(late)}, the 10th ${ms(early)}`,
     },
     {
-      what: "the file's bytes for each row then, over before",
+      what: "the file's bytes for each row in the last 20 runs, over runs 10 to 29",
       value: large / small,
       reach: 1.25,
       unit: "×",

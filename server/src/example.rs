@@ -1,17 +1,16 @@
 //! The example project, whose data can be moved on a day at a time.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::Path;
 
 use chrono::NaiveDate;
 use rust_embed::Embed;
 use starwright_core::api::FileChange;
 use starwright_core::project::Object;
+use starwright_core::sql::session;
 
-use super::Store;
-use super::init::DATA_FOLDER;
-use crate::engine;
 use crate::error::{Context, Error, Result};
+use crate::store::{self, DATA_FOLDER, Store};
 
 #[derive(Embed)]
 #[folder = "../examples/retail"]
@@ -26,31 +25,33 @@ fn text(path: &str) -> Option<String> {
     Example::get(path).map(|file| String::from_utf8_lossy(&file.data).into_owned())
 }
 
-pub(super) fn files() -> Vec<FileChange> {
-    let paths = Example::iter().filter(|path| Object::of_file(path).is_ok());
-    paths.map(|path| FileChange { text: text(&path), path: path.to_string(), base: None }).collect()
+pub fn init(folder: &Path) -> Result<Store> {
+    let store = store::init_with(folder, |_| {
+        let data = folder.join(DATA_FOLDER);
+        if data.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            return Err(Error::Exists(format!("{} has files that the example could overwrite", data.display())));
+        }
+        let paths = Example::iter().filter(|path| Object::of_file(path).is_ok());
+        Ok(paths.map(|path| FileChange { text: text(&path), path: path.to_string(), base: None }).collect())
+    })?;
+    make_data(&store, FIRST_LAST_DAY).map(|()| store)
 }
 
-impl Store {
-    fn data_folder(&self) -> PathBuf {
-        self.root.join(DATA_FOLDER)
-    }
+/// `None` unless the project's data is the example's.
+pub fn last_day(store: &Store) -> Option<NaiveDate> {
+    fs::read_to_string(store.root().join(DATA_FOLDER).join(LAST_DAY)).ok()?.trim().parse().ok()
+}
 
-    /// `None` unless the project's data is the example's.
-    pub fn last_example_day(&self) -> Option<NaiveDate> {
-        fs::read_to_string(self.data_folder().join(LAST_DAY)).ok()?.trim().parse().ok()
-    }
+/// Gives the new last day.
+pub fn advance(store: &Store) -> Result<NaiveDate> {
+    let refusal = || Error::Usage("only the data of `starwright init --example` can be advanced".to_owned());
+    let next = last_day(store).and_then(|day| day.succ_opt()).ok_or_else(refusal)?;
+    make_data(store, &next.to_string()).map(|()| next)
+}
 
-    pub(super) fn make_example_data(&self, through: Option<NaiveDate>) -> Result<()> {
-        let (folder, day) = (self.data_folder(), through.map_or(FIRST_LAST_DAY.to_owned(), |day| day.to_string()));
-        engine::make_example_data(&folder, &day, &text(DATA_SCRIPT).unwrap_or_default())?;
-        fs::write(folder.join(LAST_DAY), day + "\n").at(folder.display())
-    }
-
-    /// Gives the new last day.
-    pub fn advance_example(&self) -> Result<NaiveDate> {
-        let refusal = || Error::Usage("only the data of `starwright init --example` can be advanced".to_owned());
-        let next = self.last_example_day().and_then(|day| day.succ_opt()).ok_or_else(refusal)?;
-        self.make_example_data(Some(next)).map(|()| next)
-    }
+fn make_data(store: &Store, last_day: &str) -> Result<()> {
+    let (folder, connection) = (store.root().join(DATA_FOLDER), duckdb::Connection::open_in_memory()?);
+    connection.execute_batch(&session::set_example(&folder.to_string_lossy(), last_day))?;
+    connection.execute_batch(&text(DATA_SCRIPT).unwrap_or_default())?;
+    fs::write(folder.join(LAST_DAY), format!("{last_day}\n")).at(folder.display())
 }

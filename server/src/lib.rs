@@ -1,9 +1,10 @@
-//! The `starwright` binary. `store`, `files`, `engine` and `schedule` do the work, and know nothing of HTTP or the terminal.
-//! `http` and `cli` are thin callers of them.
+//! The `starwright` binary. `store`, `files`, `engine`, `schedule` and `example` do the work, and know nothing of HTTP or
+//! the terminal. `http` and `cli` are thin callers of them.
 
 pub mod cli;
 pub mod engine;
 pub mod error;
+pub mod example;
 pub mod files;
 pub mod http;
 pub mod schedule;

@@ -112,8 +112,7 @@ fn parent(
     place: &Place,
 ) -> Option<Diagnostic> {
     let Some(parent) = project.datastores.get(to) else {
-        let unknown = place.error(format!("there is no datastore `{to}`"));
-        return Some(unknown.suggest(&to.to_string(), project.datastores.keys().map(ToString::to_string)));
+        return Some(project.no_datastore(to, place));
     };
     let message = match parent.referenced_key().len() {
         _ if project.table(from).is_some() && project.table(to).is_none() => {

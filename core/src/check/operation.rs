@@ -1,5 +1,7 @@
 //! What is wrong with a plan, or with the contexts.
 
+use std::path::Path;
+
 use crate::diagnostic::{Diagnostic, Place};
 use crate::order::Graph;
 use crate::project::{Plan, Project, check_name, find};
@@ -26,10 +28,9 @@ pub(super) fn plan(project: &Project, plan: &Plan, place: &Place) -> Vec<Diagnos
         found.push(place.at("retries").error(format!("there can't be more than {MAX_RETRIES} retries")));
     }
     for (index, export) in plan.exports.iter().enumerate() {
-        let (place, name) = (place.at("exports").at(index), export.datastore.to_string());
+        let place = place.at("exports").at(index);
         if !project.datastores.contains_key(&export.datastore) {
-            let unknown = place.at("datastore").error(format!("there is no datastore `{name}`"));
-            found.push(unknown.suggest(&name, project.datastores.keys().map(ToString::to_string)));
+            found.push(project.no_datastore(&export.datastore, &place.at("datastore")));
         }
         if plan.exports[..index].iter().any(|earlier| earlier.file == export.file) {
             found.push(place.at("file").error(format!("{} is written twice", export.file)));
@@ -69,6 +70,11 @@ pub(super) fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
         if warehouses.contains(&warehouse) {
             let shared = format!("{warehouse} is another context's too, so they share rows, load state and history");
             found.push(place.at("warehouse").warning(shared));
+        } else if let Some(other) =
+            warehouses.iter().find(|it| Path::new(it).with_extension("") == Path::new(&warehouse).with_extension(""))
+        {
+            let clash = format!("{warehouse} and {other} would have one folder for their histories");
+            found.push(place.at("warehouse").error(clash).hint("make them differ before the last dot"));
         }
         warehouses.push(warehouse);
         for name in context.variables.keys().filter(|name| find(&settings.variables, name).is_none()) {

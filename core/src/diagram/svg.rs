@@ -21,7 +21,7 @@ const JOIN: Colour = ("join", "#0b7a6b");
 const FILTER: Colour = ("filter", "#a15c00");
 const LOOKUP: Colour = ("lookup", "#7a3fc0");
 const LOOKUP_TINT: Colour = ("lookup-tint", "#f5eefd");
-const OK: Colour = ("ok", "#1a7f43");
+const OK: Colour = ("ok", "#17753d");
 const ERROR: Colour = ("error", "#b82828");
 const ERROR_TINT: Colour = ("error-tint", "#fdecec");
 

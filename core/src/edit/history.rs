@@ -17,6 +17,7 @@ pub fn carry_over(steps: &mut Vec<Project>, old: &Project, new: &Project) {
     carry_objects(steps, &old.models, &new.models, |step| &mut step.models);
     carry_objects(steps, &old.datastores, &new.datastores, |step| &mut step.datastores);
     carry_objects(steps, &old.interfaces, &new.interfaces, |step| &mut step.interfaces);
+    carry_objects(steps, &old.plans, &new.plans, |step| &mut step.plans);
     carry_objects(steps, &old.layouts, &new.layouts, |step| &mut step.layouts);
     // A file with faults is never written, so a step that changes what could be read of it could not be saved.
     if new.faults.keys().any(|object| !old.faults.contains_key(object)) {

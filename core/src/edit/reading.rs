@@ -2,7 +2,7 @@
 
 use super::Refusal;
 use super::datastore::{open, remove};
-use crate::project::{Column, Datastore, DatastoreRef, Filling, Project, Unpivot, find, same_name, unique_name};
+use crate::project::{Column, Datastore, DatastoreRef, Filling, Project, Unpivot, find, same_name};
 use crate::sql::{DataType, Kind};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub enum Unpivoting {
 }
 
 fn add(datastore: &mut Datastore, wanted: &str, data_type: DataType) -> String {
-    let name = unique_name(wanted, |name| datastore.column_names().any(|it| same_name(it, name)));
+    let name = datastore.free_name(wanted);
     datastore.columns.insert(name.clone(), Column::new(data_type));
     name
 }

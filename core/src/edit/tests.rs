@@ -117,7 +117,11 @@ fn undo_outlives_a_change_on_disk_but_never_takes_it_back() {
     workspace.apply(column("dw.sales", "ship_to", ColumnEdit::Remove), None).unwrap();
     workspace.mark_saved(&workspace.draft());
     workspace.apply(site.edit(DatasetEdit::RemoveFilter(0)), None).unwrap();
-    let theirs = [("models/dw/sales.yaml", "columns: {amount: DOUBLE}\n"), ("interfaces/new.yaml", "distinct: true")];
+    let theirs = [
+        ("models/dw/sales.yaml", "columns: {amount: DOUBLE}\n"),
+        ("interfaces/new.yaml", "distinct: true"),
+        ("plans/nightly.yaml", "retries: 1"),
+    ];
     workspace.notice(&theirs.map(|(path, text)| (path.to_owned(), Some(text.to_owned()))).into());
 
     workspace.undo();

@@ -11,7 +11,7 @@ use sqlparser::ast::{BinaryOperator as Op, Expr, Value, VisitMut, VisitorMut};
 
 use crate::diagnostic::{Diagnostic, Place};
 
-pub use parse::{MAX_BYTES, MAX_DEPTH};
+pub use parse::MAX_DEPTH;
 
 #[derive(Clone, Debug)]
 pub struct Expression {

@@ -158,14 +158,17 @@ impl Analyser<'_> {
         let Some(target) = self.flow.target.as_mut() else { return };
         let keeps_rows =
             !body.distinct && body.branches.iter().skip(1).all(|branch| branch.operator == SetOperator::UnionAll);
-        let is_fact = matches!(target.load.strategy, Strategy::Append | Strategy::Merge);
+        let is_fact = matches!(target.load.strategy, Strategy::Append | Strategy::Merge | Strategy::Snapshot);
         let (mut times, mut has_found_key) = (0, false);
         for branch in body.branches.iter_mut().filter(|branch| keeps_rows && !branch.is_grouped) {
             let has_dimension =
                 branch.lookups.iter().any(|lookup| self.flow.reads[lookup.read].datastore.is_dimension());
             let is_by_row = branch.looked_up().all(|mapping| mapping.value.level() == Level::Row);
-            branch.is_repairable = is_fact && has_dimension && is_by_row && branch.looked_up().next().is_some();
-            has_found_key |= branch.looked_up().any(|it| target.key.iter().any(|key| key.columns.contains(&it.column)));
+            let finds_key = branch.looked_up().any(|it| target.key.iter().any(|key| key.columns.contains(&it.column)));
+            // A snapshot's rows can move to another key only with all their periods, which takes the source's row.
+            let can_update = is_fact && !(finds_key && target.load.strategy == Strategy::Snapshot);
+            branch.is_repairable = can_update && has_dimension && is_by_row && branch.looked_up().next().is_some();
+            has_found_key |= finds_key;
             if target.load.lookback.is_some() {
                 times = times.max(branch.map_lookup_times());
             }
@@ -174,7 +177,7 @@ impl Analyser<'_> {
             target.add_column(&column, "TIMESTAMP", false);
             body.columns.push(column);
         }
-        if has_found_key && (is_fact || target.load.strategy == Strategy::Snapshot) {
+        if has_found_key && is_fact {
             target.add_column(SOUGHT, "VARCHAR", true);
             body.columns.push(SOUGHT.to_owned());
         }

@@ -1,10 +1,13 @@
 //! Fingerprints of an interface's logic and of each mapping, by which a run notices a change.
+//!
+//! They are stored. If the text that they are made from changes, as with the name of a variant that is printed or the
+//! parser's spelling, every target reads its sources again. `tests/product/stored.rs` of the server notices that.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Bound, Branch, ColumnUse, Flow, Lookup, Origin, Read, is_bookkeeping, is_lookup_time};
+use super::{Body, Bound, Branch, ColumnUse, Flow, Lookup, Origin, Read, is_lookup_time};
 use crate::project::{Column, Datastore, fold, same_name};
 use crate::sql::Kind;
 
@@ -96,7 +99,7 @@ impl Flow {
                 "{} {} {}",
                 fold(&lookup.alias),
                 lookup.read,
-                compared(lookup).map(|column| fold(column) + " ").collect::<String>()
+                lookup.compared().map(|column| fold(column) + " ").collect::<String>()
             );
             text.extend(lookup.inputs().map(|input| self.spelt(input)));
         }
@@ -114,7 +117,7 @@ impl Flow {
             text += &body.distinct.to_string();
         }
         if let Some(target) = &self.target {
-            let columns = target.datastore.columns.iter().filter(|(name, _)| !is_bookkeeping(name));
+            let columns = target.declared();
             let kept = |column: &Column| (column.data_type.to_string(), column.role, column.level, column.on_change);
             let columns: BTreeMap<_, _> = columns.map(|(name, column)| (fold(name), kept(column))).collect();
             let key = target.key.as_ref().map(|key| &key.columns);
@@ -168,7 +171,9 @@ impl Flow {
                     let filters = || read.filters.iter().filter(|_| is_found);
                     logic.shape.extend(filters().map(|filter| self.shape(filter)));
                     let filtered = filters().flat_map(|filter| &filter.columns).map(|used| &used.column);
-                    for column in [column].into_iter().chain(lookup.into_iter().flat_map(compared)).chain(filtered) {
+                    for column in
+                        [column].into_iter().chain(lookup.into_iter().flat_map(Lookup::compared)).chain(filtered)
+                    {
                         logic.take(read, Some(alias).filter(|_| uses > 1), column);
                     }
                 }
@@ -193,8 +198,4 @@ impl Flow {
 
 fn names_alias(bound: &Bound, alias: &str) -> bool {
     bound.columns.iter().any(|used| used.alias.as_deref() == Some(alias))
-}
-
-fn compared(lookup: &Lookup) -> impl Iterator<Item = &String> {
-    lookup.matches.iter().map(|(column, _)| column).chain(lookup.range.iter().flat_map(|(_, ends)| ends))
 }

@@ -1,7 +1,9 @@
 //! A dataset's lookups, which follow its joins and never change the number of rows.
 
+use std::collections::BTreeSet;
+
 use super::analyse::Analyser;
-use super::{Bound, Branch, Level};
+use super::{Bound, Branch, Flow, Level, Origin};
 use crate::diagnostic::Place;
 use crate::project::{self, Datastore, Object, Role, find};
 
@@ -24,6 +26,11 @@ impl Lookup {
         self.matches.iter().map(|(_, value)| value).chain(&self.at).chain(self.range.iter().map(|(value, _)| value))
     }
 
+    /// The columns of the datastore that it matches, or finds a band by.
+    pub fn compared(&self) -> impl Iterator<Item = &String> {
+        self.matches.iter().map(|(column, _)| column).chain(self.range.iter().flat_map(|(_, ends)| ends))
+    }
+
     /// Whether it finds by time or by band, so that a late version or a changed band changes the right answer.
     pub fn is_ranged(&self) -> bool {
         self.at.is_some() || self.range.is_some()
@@ -44,6 +51,29 @@ impl Branch {
     }
 }
 
+impl Flow {
+    /// The lookups that a column of the interface takes something from, also inside reusable steps.
+    pub fn lookups_behind<'a>(&'a self, column: &'a String) -> Vec<&'a Lookup> {
+        let (mut open, mut seen, mut behind) = (vec![(&self.body, column)], BTreeSet::new(), Vec::new());
+        while let Some((body, column)) = open.pop() {
+            for branch in &body.branches {
+                let values = branch.mappings.iter().filter(|it| it.column == *column).map(|it| &it.value);
+                let own: Vec<_> = branch.lookups_behind(values.clone()).into_iter().map(|(_, lookup)| lookup).collect();
+                for used in values.chain(own.iter().flat_map(|lookup| lookup.inputs())).flat_map(|it| &it.columns) {
+                    let source = branch.sources.iter().find(|source| used.alias.as_ref() == Some(&source.alias));
+                    if let Some(Origin::Step(step)) = source.map(|source| source.origin)
+                        && seen.insert((step, &used.column))
+                    {
+                        open.push((&self.steps[step], &used.column));
+                    }
+                }
+                behind.extend(own);
+            }
+        }
+        behind
+    }
+}
+
 impl Analyser<'_> {
     /// `bind` binds an expression over the rows so far. A lookup with errors matches nothing.
     pub(super) fn lookup(
@@ -55,9 +85,7 @@ impl Analyser<'_> {
     ) -> Option<Lookup> {
         let (project, reference) = (self.project, &written.datastore);
         let Some(datastore) = project.datastores.get(reference) else {
-            let unknown = place.at("datastore").error(format!("there is no datastore `{reference}`"));
-            let unknown = unknown.suggest(&reference.to_string(), project.datastores.keys().map(ToString::to_string));
-            self.missing(Object::Datastore(reference.clone()), unknown);
+            self.missing(Object::Datastore(reference.clone()), project.no_datastore(reference, &place.at("datastore")));
             return None;
         };
         if written.matches.is_empty() && written.range.is_none() {
@@ -123,7 +151,6 @@ fn needed(lookup: &Lookup, datastore: &Datastore) -> Vec<String> {
     let roles = [Role::SurrogateKey, Role::ValidFrom, Role::ValidTo, Role::Current]
         .into_iter()
         .filter_map(|role| datastore.with_role(role));
-    let label = datastore.columns.iter().find(|(_, column)| column.data_type.is_text() && lookup.range.is_some());
-    let own = lookup.matches.iter().map(|(column, _)| column).chain(lookup.range.iter().flat_map(|(_, ends)| ends));
-    roles.chain(label).map(|(name, _)| name).chain(own).cloned().collect()
+    let label = datastore.label_column().filter(|_| lookup.range.is_some());
+    roles.map(|(name, _)| name).chain(label).chain(lookup.compared()).cloned().collect()
 }

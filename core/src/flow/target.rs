@@ -20,9 +20,7 @@ impl Analyser<'_> {
             return None;
         };
         let Some(datastore) = project.datastores.get(reference) else {
-            let unknown = place.at("target").error(format!("there is no datastore `{reference}`"));
-            let known = project.datastores.keys().map(ToString::to_string);
-            self.missing(Object::Datastore(reference.clone()), unknown.suggest(&reference.to_string(), known));
+            self.missing(Object::Datastore(reference.clone()), project.no_datastore(reference, &place.at("target")));
             return None;
         };
         self.depend_on(reference);

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
-use crate::flow::Node;
 use crate::project::{Interface, Object, Project, fold, same_name};
 
 /// Spelt as it was declared.
@@ -35,9 +34,6 @@ pub struct Hop {
     pub from: Column,
     pub to: Column,
     pub interface: String,
-    pub dataset: usize,
-    /// The one under which the dataset reads `from`.
-    pub alias: String,
 }
 
 /// An index of a whole project. Build it once for each version of the project: questions to it are cheap.
@@ -46,16 +42,6 @@ pub struct Lineage {
     hops: Vec<Hop>,
     /// The hops that end at each column, and those that start there.
     ends: [BTreeMap<Key, Vec<usize>>; 2],
-    /// The source that each interface fills: its target, or else itself.
-    results: BTreeMap<String, String>,
-    /// By interface, dataset, alias and column.
-    uses: BTreeMap<(String, usize, Key), Uses>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Uses {
-    hops: Vec<usize>,
-    conditions: Vec<Node>,
 }
 
 type Key = (String, String);
@@ -99,40 +85,26 @@ impl Lineage {
         for (name, interface) in project.interfaces.iter().filter(|(name, _)| is_wanted(name)) {
             let result = interface.target.as_ref().map_or(name.clone(), ToString::to_string);
             lineage.add(project, name, &result);
-            lineage.results.insert(name.clone(), result);
         }
         lineage
     }
 
     fn add(&mut self, project: &Project, interface: &str, result: &str) {
         let declared = project.source_columns(result);
-        for (dataset, written) in project.interfaces.get(interface).iter().flat_map(|it| it.datasets.iter().enumerate())
-        {
-            for (alias, lookup) in &written.lookups {
-                for column in lookup.compared() {
-                    let uses = self.uses.entry((interface.to_owned(), dataset, key(&fold(alias), column)));
-                    uses.or_default().conditions.push(Node::Lookup { dataset, alias: alias.clone() });
-                }
-            }
-        }
         for site in sites::sites(project, &Object::Interface(interface.to_owned())) {
-            let Some((node, dataset)) = site.node.as_ref().zip(site.dataset()) else { continue };
-            let filled = site.column.and_then(|column| declared.iter().find(|known| same_name(known, column)));
+            let Some(filled) = site.column.and_then(|column| declared.iter().find(|known| same_name(known, column)))
+            else {
+                continue;
+            };
             let named = site.uses.iter().flatten().filter_map(|used| Some((site.owner(used)?, &used.column)));
             let mut seen = BTreeSet::new();
-            for ((alias, source), column) in named.filter(|named| seen.insert(*named)) {
-                let uses = self.uses.entry((interface.to_owned(), dataset, key(&fold(alias), column))).or_default();
-                uses.conditions.extend(site.column.is_none().then(|| node.clone()));
-                let Some(filled) = filled else { continue };
-                uses.hops.push(self.hops.len());
+            for ((_, source), column) in named.filter(|named| seen.insert(*named)) {
                 self.ends[UP].entry(key(result, filled)).or_default().push(self.hops.len());
                 self.ends[DOWN].entry(key(source, column)).or_default().push(self.hops.len());
                 self.hops.push(Hop {
                     from: Column { source: source.to_owned(), name: column.clone() },
                     to: Column { source: result.to_owned(), name: (*filled).to_owned() },
                     interface: interface.to_owned(),
-                    dataset,
-                    alias: alias.to_owned(),
                 });
             }
         }
@@ -180,27 +152,6 @@ impl Lineage {
     /// Every datastore's column that this one comes from however indirectly, and every one that it goes to.
     pub fn all_ends(&self, source: &str, column: &str) -> [Vec<&Column>; 2] {
         [UP, DOWN].map(|way| self.stored_ends(way, source, column, |_| true))
-    }
-
-    /// Within one interface: what a column of its target is mapped from, in every dataset.
-    pub fn inputs(&self, interface: &str, column: &str) -> Vec<&Hop> {
-        let hops = self.results.get(interface).map(|result| self.walk(UP, key(result, column), |_| false));
-        hops.into_iter().flatten().filter(|hop| hop.interface == interface).collect()
-    }
-
-    /// Within one interface: the mappings that use a source's column.
-    pub fn outputs(&self, interface: &str, dataset: usize, alias: &str, column: &str) -> Vec<&Hop> {
-        let uses = self.uses_of(interface, dataset, alias, column);
-        uses.iter().flat_map(|uses| &uses.hops).map(|index| &self.hops[*index]).collect()
-    }
-
-    /// Within one interface: the joins, lookups and filters that use a column. `changed_on` counts as the mapping.
-    pub fn conditions(&self, interface: &str, dataset: usize, alias: &str, column: &str) -> &[Node] {
-        self.uses_of(interface, dataset, alias, column).map_or(&[], |uses| &uses.conditions)
-    }
-
-    fn uses_of(&self, interface: &str, dataset: usize, alias: &str, column: &str) -> Option<&Uses> {
-        self.uses.get(&(interface.to_owned(), dataset, key(&fold(alias), column)))
     }
 
     fn nearest(&self, way: usize, source: &str, column: &str) -> Vec<&Column> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Link, Recipe, Shape, Use, is_dated};
+use super::{Link, Recipe, Shape, Use};
 use crate::edit::Refusal;
 use crate::expr::column_text;
 use crate::project::{
@@ -11,6 +11,7 @@ use crate::project::{
 };
 use crate::propose::holders::{flag_behind, flag_text};
 use crate::propose::side::without_prefix;
+use crate::propose::to_the_minute;
 use crate::setup;
 use crate::sql::{DataType, Kind};
 
@@ -121,10 +122,8 @@ impl Draft<'_> {
                 _ if flag_behind(self.project, reference, theirs).is_some() => {
                     flag_text(&self.alias, own, Some(&declared.data_type))
                 }
-                (Some(Kind::Date), kind) if is_dated(kind) && kind != Kind::Date => format!("CAST({value} AS DATE)"),
-                (Some(Kind::Time), kind) if is_dated(kind) || kind == Kind::Time => {
-                    format!("make_time(hour({value}), minute({value}), 0)")
-                }
+                (Some(Kind::Date), kind) if kind.is_time() && kind != Kind::Date => format!("CAST({value} AS DATE)"),
+                (Some(Kind::Time), kind) if kind.is_time() || kind == Kind::Time => to_the_minute(&value),
                 _ => value,
             };
             lookup.matches.insert(theirs.clone(), value);

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Recipe, ends_as_key, is_dated};
+use super::{Recipe, ends_as_key};
 use crate::project::{Datastore, DatastoreRef, Project, object_name};
 use crate::propose::holders::{Offer, event, holders, tells_of_change};
 use crate::propose::side::{Side, without_prefix};
@@ -83,7 +83,7 @@ pub(super) fn propose(project: &Project, recipe: &Recipe) -> Vec<Link> {
                 dates.map(|name| link(vec![Some(name)], Some(name) == main || !tells_of_change(name))).collect()
             }
             (Some(Kind::Time), _) => kinds
-                .filter(|(_, kind)| *kind == Kind::Time || (is_dated(*kind) && *kind != Kind::Date))
+                .filter(|(_, kind)| *kind == Kind::Time || (kind.is_time() && *kind != Kind::Date))
                 .map(|(name, kind)| link(vec![Some(name)], kind == Kind::Time))
                 .collect(),
             (_, [only]) => candidates(only).into_iter().map(|name| link(vec![Some(name)], true)).collect(),

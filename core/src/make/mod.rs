@@ -86,7 +86,7 @@ pub fn warehouses(project: &Project) -> Vec<String> {
 impl Recipe {
     pub fn propose(project: &Project, source: &DatastoreRef, shape: Shape) -> Option<Self> {
         let datastore = project.datastores.get(source)?;
-        let times = datastore.columns.iter().filter(|(_, column)| is_dated(column.data_type.kind()));
+        let times = datastore.columns.iter().filter(|(_, column)| column.data_type.kind().is_time());
         let mut recipe = Self {
             shape,
             source: source.clone(),
@@ -170,10 +170,6 @@ impl Recipe {
             }
         }
     }
-}
-
-fn is_dated(kind: Kind) -> bool {
-    matches!(kind, Kind::Date | Kind::Timestamp | Kind::TimestampWithZone)
 }
 
 fn is_flag(column: &str, kind: Kind) -> bool {

@@ -1,12 +1,59 @@
-//! From the work table as it was filled to one whose every row is good, or a reject.
+//! What is checked: the sources, and then the work table, until its every row is good or a reject.
+
+use std::collections::BTreeSet;
 
 use super::strategy::Writing;
 use super::{Counter, Effect, Errand, Phase, Slice, Statement, Stored};
-use crate::sql::Mode;
+use crate::flow::{Parent, Read, Test};
+use crate::sql::read::Observed;
 use crate::sql::work::Work;
+use crate::sql::{self, Mode, state};
 
 fn check(name: impl Into<String>, sql: String) -> Statement {
     Statement::new(Phase::Check, name, sql)
+}
+
+/// What must hold of the sources before the flow is run.
+pub fn before_reading(work: &Work, observed: &[Observed]) -> Vec<Statement> {
+    let (flow, compiled, mode) = (work.flow, work.compiled, work.mode());
+    let loaded: BTreeSet<usize> = flow.lookups().filter(|lookup| lookup.has_loader).map(|lookup| lookup.read).collect();
+    let unloaded = loaded.into_iter().filter_map(|read| {
+        let (name, table) = (flow.reads[read].reference.to_string(), flow.reads[read].table()?);
+        Some(
+            Statement::new(
+                Phase::Read,
+                format!("Check that {name} has been loaded"),
+                state::never_loaded(&table, &name),
+            )
+            .with(Effect::Guard),
+        )
+    });
+    let absent = flow.requirements.iter().filter_map(|requirement| {
+        let Test::Reference { to, parent: Parent::Table(table), .. } = &requirement.test else { return None };
+        let sql = state::absent(table, &to.to_string());
+        Some(Statement::new(Phase::Read, format!("Check that {to} is there"), sql).with(Effect::Guard))
+    });
+    let named = |queries: &[(String, String)], effect: Effect| {
+        queries
+            .iter()
+            .map(|(name, sql)| Statement::new(Phase::Stage, name, sql.clone()).with(effect.clone()))
+            .collect::<Vec<_>>()
+    };
+    let second_matches = if mode != Mode::Careful { named(&compiled.probes, Effect::Probe) } else { Vec::new() };
+    let probe = |(index, (read, observed)): (usize, (&Read, &Observed))| {
+        let sql = sql::read::any_bad_row(index, read, observed).filter(|_| mode != Mode::Careful)?;
+        Some(
+            Statement::new(Phase::Stage, format!("Look for a bad value in {}", read.reference), sql)
+                .with(Effect::Probe),
+        )
+    };
+    let bad_values = flow.reads.iter().zip(observed).enumerate().filter_map(probe);
+    unloaded
+        .chain(absent)
+        .chain(bad_values)
+        .chain(second_matches)
+        .chain(named(&compiled.guards, Effect::Guard))
+        .collect()
 }
 
 /// For the rows of all slices.

@@ -1,6 +1,7 @@
 //! What a step does, as data: a list of named statements. The engine executes it and writes no load SQL itself.
 
 mod checks;
+mod conclusion;
 mod course;
 mod forecast;
 mod migrate;
@@ -11,15 +12,15 @@ mod straight;
 mod strategy;
 mod unchanged;
 
-use std::collections::BTreeSet;
-
 use crate::api::Heading;
-use crate::flow::{Flow, Parent, Read, Target, Test};
+use crate::flow::Read;
 use crate::project::Table;
 use crate::sql::index::Index;
 use crate::sql::read::Observed;
 use crate::sql::work::Work;
-use crate::sql::{self, Mode, state};
+use crate::sql::{self, Mode};
+use checks::before_reading;
+use conclusion::{conclusion, pending_indexes, work_statistics};
 
 pub use course::{Course, Errand, Reread, Slice, Survey, is_surveyed};
 pub use forecast::forecast;
@@ -32,7 +33,7 @@ pub use straight::can_go_straight;
 /// What the warehouse was seen to hold for a target.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stored {
-    /// None if there is no table yet.
+    /// Empty if there is no table yet.
     pub columns: Vec<Heading>,
     /// Those that Starwright made, and whether there are any at all.
     pub indexes: Vec<Index>,
@@ -57,7 +58,7 @@ pub fn committing() -> Statement {
 /// Reads text files. It comes before the rest is planned, because how they spell their values is seen on the way.
 pub fn read_text(index: usize, read: &Read) -> Statement {
     let sql = sql::read::create_text_table(index, read);
-    Statement::new(Phase::Read, format!("Read {}", read.reference), sql).with(Effect::Fill(index))
+    Statement::new(Phase::Read, format!("Read {}", read.reference), sql).with(Effect::Fill)
 }
 
 /// What brings in the rows of files that have been observed, where they aren't read in place.
@@ -74,7 +75,7 @@ pub fn read_files(index: usize, read: &Read, observed: &Observed) -> Option<Stat
 /// `sql` is in the database's own dialect. The engine puts the rows that it gives in a temporary table.
 pub fn read_database(index: usize, read: &Read, system: crate::project::System, sql: String) -> Statement {
     let name = format!("Read {} from {} into {}", read.reference, system.title(), sql::source::fetched_table(index));
-    Statement::new(Phase::Read, name, sql).with(Effect::Fill(index))
+    Statement::new(Phase::Read, name, sql)
 }
 
 /// Fills the work table with the rows of all slices, and adds the earlier rejects.
@@ -140,7 +141,7 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
     plan.extend(open_indexes(table, stored, Phase::Write));
     plan.extend(writing.statements);
     let if_any = |save: Statement| if stored.has_rejects { save } else { save.given([Counter::Collected]) };
-    plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(run))));
+    plan.push(if_any(Statement::new(Phase::Write, "Save the rejects", work.save_rejects(run, stored.has_rejects))));
     plan.extend(conclusion(work, stored, run));
     plan.push(if_any(Statement::new(Phase::Salvage, "Save the rejects", work.save_rejects_of_failure(run))));
     plan.sort_by_key(|statement| statement.phase);
@@ -149,102 +150,4 @@ pub fn write(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
 
 fn open_indexes(table: &Table, stored: &Stored, phase: Phase) -> Option<Statement> {
     stored.is_indexed.then(|| Statement::new(phase, "Open the indexes", sql::index::open(table)))
-}
-
-/// Notes that the whole step has committed.
-fn record(target: &Target, flow: &Flow, run: i64) -> impl Iterator<Item = Statement> {
-    let instant =
-        state::note_instant(target, flow).map(|sql| Statement::new(Phase::Write, "Remember the instant", sql));
-    [Statement::new(Phase::Write, "Record the step", state::record(&target.table, flow, run))]
-        .into_iter()
-        .chain(instant)
-}
-
-/// An index is quicker to build over loaded rows than to keep up while they load, so the last slice builds it.
-fn pending_indexes(work: &Work, stored: &Stored) -> Vec<Index> {
-    let is_due = |index: &Index| work.slice.end.is_none() && !stored.indexes.contains(index);
-    Index::of(&work.target.datastore).into_iter().filter(is_due).collect()
-}
-
-/// What follows the rows: the load state in their transaction, and then indexes and statistics.
-fn conclusion(work: &Work, stored: &Stored, run: i64) -> Vec<Statement> {
-    let (table, flow, is_last, mut plan) = (&work.target.table, work.flow, work.slice.end.is_none(), Vec::new());
-    plan.extend(record(work.target, flow, run).filter(|_| is_last));
-    plan.push(Statement::new(Phase::Write, "Remember how far it got", work.remember_progress(stored.has_rejects)));
-    let is_sampled = is_last && flow.takes_shortcuts && work.target.load.analyze && work.course.before.memory.is_none();
-    plan.extend(
-        is_sampled
-            .then(|| Statement::new(Phase::Write, "Keep DuckDB's sample of a large table", state::trust_sample(table))),
-    );
-    plan.extend(strategy::trimming(work));
-
-    plan.extend(pending_indexes(work, stored).iter().map(|index| {
-        Statement::new(Phase::Index, format!("Build the index for {}", index.constraint), index.create(table))
-    }));
-    let statistics = Statement::new(Phase::Finish, format!("Gather statistics on {table}"), state::analyze(table));
-    let skip =
-        if work.target.load.analyze { Skip::Because(state::statistics_can_wait(table)) } else { statistics_off() };
-    plan.extend(is_last.then(|| statistics.skipping(skip)));
-    plan
-}
-
-/// What must hold of the sources before the flow is run.
-fn before_reading(work: &Work, observed: &[Observed]) -> Vec<Statement> {
-    let (flow, compiled, mode) = (work.flow, work.compiled, work.mode());
-    let loaded: BTreeSet<usize> = flow.lookups().filter(|lookup| lookup.has_loader).map(|lookup| lookup.read).collect();
-    let unloaded = loaded.into_iter().filter_map(|read| {
-        let (name, table) = (flow.reads[read].reference.to_string(), flow.reads[read].table()?);
-        Some(
-            Statement::new(
-                Phase::Read,
-                format!("Check that {name} has been loaded"),
-                state::never_loaded(&table, &name),
-            )
-            .with(Effect::Guard),
-        )
-    });
-    let absent = flow.requirements.iter().filter_map(|requirement| {
-        let Test::Reference { to, parent: Parent::Table(table), .. } = &requirement.test else { return None };
-        let sql = state::absent(table, &to.to_string());
-        Some(Statement::new(Phase::Read, format!("Check that {to} is there"), sql).with(Effect::Guard))
-    });
-    let named = |queries: &[(String, String)], effect: Effect| {
-        queries
-            .iter()
-            .map(|(name, sql)| Statement::new(Phase::Stage, name, sql.clone()).with(effect.clone()))
-            .collect::<Vec<_>>()
-    };
-    let second_matches = if mode != Mode::Careful { named(&compiled.probes, Effect::Probe) } else { Vec::new() };
-    let probe = |(index, (read, observed)): (usize, (&Read, &Observed))| {
-        let sql = sql::read::any_bad_row(index, read, observed).filter(|_| mode != Mode::Careful)?;
-        Some(
-            Statement::new(Phase::Stage, format!("Look for a bad value in {}", read.reference), sql)
-                .with(Effect::Probe),
-        )
-    };
-    let bad_values = flow.reads.iter().zip(observed).enumerate().filter_map(probe);
-    unloaded
-        .chain(absent)
-        .chain(bad_values)
-        .chain(second_matches)
-        .chain(named(&compiled.guards, Effect::Guard))
-        .collect()
-}
-
-fn statistics_off() -> Skip {
-    Skip::Always("`analyze` is off".to_owned())
-}
-
-/// They help DuckDB to order a join, so a work table that meets no other table needs none.
-fn work_statistics(work: &Work, keeps_rows: bool) -> Statement {
-    let has_references =
-        work.flow.requirements.iter().any(|requirement| matches!(requirement.test, Test::Reference { .. }));
-    let statistics = Statement::new(Phase::Stage, "Gather statistics on the work table", work.analyze());
-    match work.target.key.is_some() && keeps_rows {
-        _ if !work.target.load.analyze => statistics.skipping(statistics_off()),
-        _ if has_references => statistics,
-        true => statistics
-            .skipping(Skip::Because(state::if_empty(&work.target.table, "the target has no rows to join it with"))),
-        false => statistics.skipping(Skip::Always("it is joined with no other table".to_owned())),
-    }
 }

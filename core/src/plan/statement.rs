@@ -54,8 +54,8 @@ impl Phase {
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
     None,
-    /// Makes a table, which the engine then fills from the text files of this read.
-    Fill(usize),
+    /// Makes a table, which the engine then fills from text files.
+    Fill,
     /// A row means that the step can't go this way, which ends the phase as a failure would.
     Probe,
     /// Gives a number, or changes that many rows.
@@ -236,7 +236,7 @@ impl Statement {
 
     fn notes(&self) -> impl Iterator<Item = &str> {
         let effect = match (&self.effect, self.phase) {
-            (Effect::Fill(_), _) => Some("Starwright appends the rows of its files as text"),
+            (Effect::Fill, _) => Some("Starwright appends the rows of its files as text"),
             (Effect::Probe, _) => Some("if there is one, the step starts again in a way that traces bad rows"),
             (Effect::Guard | Effect::Protect(_), _) => Some("any row fails the step"),
             (_, Phase::Settle) => Some("repeated until it rejects no row"),

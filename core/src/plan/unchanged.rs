@@ -54,6 +54,6 @@ impl Course {
         let through =
             Statement::new(Phase::Write, "Remember how far it got", progress::move_on(target, flow, self.bound));
         (is_same && is_complete && is_indexed)
-            .then(|| [load].into_iter().chain(super::record(target, flow, run)).chain([through]).collect())
+            .then(|| [load].into_iter().chain(super::conclusion::record(target, flow, run)).chain([through]).collect())
     }
 }

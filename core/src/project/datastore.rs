@@ -50,6 +50,11 @@ impl PartialEq for Datastore {
 }
 
 impl Datastore {
+    /// What names a row in a message.
+    pub fn label_column(&self) -> Option<&String> {
+        self.columns.iter().find(|(_, column)| column.data_type.is_text()).map(|(name, _)| name)
+    }
+
     pub fn resource<'a>(&'a self, reference: &'a DatastoreRef) -> &'a str {
         self.resource.as_deref().unwrap_or(&reference.name)
     }

@@ -39,7 +39,7 @@ pub use role::{OnChange, Role};
 pub use setting::{Setting, Spelt};
 pub use settings::{FORMAT, Settings, Variable};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Place};
 
 /// The text of each file, by its path within the project, with `/` between folders.
 pub type Files = BTreeMap<String, Arc<str>>;
@@ -71,6 +71,11 @@ pub enum Source<'a> {
 }
 
 impl Project {
+    pub(crate) fn no_datastore(&self, reference: &DatastoreRef, place: &Place) -> Diagnostic {
+        let unknown = place.error(format!("there is no datastore `{reference}`"));
+        unknown.suggest(&reference.to_string(), self.datastores.keys().map(ToString::to_string))
+    }
+
     /// Resolves `model.datastore`, or the name of a reusable step.
     pub fn source(&self, name: &str) -> Option<Source<'_>> {
         match name.parse::<DatastoreRef>() {

@@ -89,12 +89,17 @@ pub fn event<'a>(offers: &[Offer<'a>]) -> Option<Offer<'a>> {
 }
 
 fn is_time(field: &Field) -> bool {
-    matches!(field.data_type.map(DataType::kind), Some(Kind::Date | Kind::Timestamp | Kind::TimestampWithZone))
+    field.data_type.is_some_and(|it| it.kind().is_time())
 }
 
 pub fn is_time_of_day(value: &Field, part: &Field) -> bool {
     let [value, part] = [value, part].map(|field| field.data_type.map(DataType::kind));
-    matches!((value, part), (Some(Kind::Timestamp | Kind::TimestampWithZone), Some(Kind::Time)))
+    matches!((value, part), (Some(Kind::Time | Kind::Timestamp | Kind::TimestampWithZone), Some(Kind::Time)))
+}
+
+/// A dimension of times has a row for each minute.
+pub fn to_the_minute(time: &str) -> String {
+    format!("make_time(hour({time}), minute({time}), 0)")
 }
 
 pub fn fits(value: &Field, part: &Field) -> bool {

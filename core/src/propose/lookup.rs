@@ -101,7 +101,7 @@ fn first_time<'a>(offers: &[Offer<'a>], part: &Field) -> Option<Offer<'a>> {
 fn text(value: Option<Offer>, part: &Field) -> String {
     let Some((alias, field)) = value else { return String::new() };
     match column_text(alias, field.name) {
-        text if is_time_of_day(field, part) => format!("date_trunc('minute', {text})::TIMESTAMP::TIME"),
+        text if is_time_of_day(field, part) => super::to_the_minute(&text),
         text => fitted(text, field.data_type, part.data_type),
     }
 }

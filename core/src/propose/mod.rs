@@ -4,6 +4,7 @@ pub(crate) mod holders;
 mod lookup;
 pub(crate) mod side;
 
+pub(crate) use holders::to_the_minute;
 pub use lookup::{Clue, band_ends, key_column, lookup};
 use side::{Field, KEY_WORDS, Side};
 

@@ -293,7 +293,9 @@ impl Printer<'_> {
             .max(top_scale.saturating_sub(bottom_scale))
             .min(37 - bottom_scale);
         let shift = power_of_ten((scale + bottom_scale).saturating_sub(top_scale));
-        let whole = format!("{} * {shift} // {}", units(&top, top_scale), units(&bottom, bottom_scale));
+        let mut whole = format!("{} * {shift} // {}", units(&top, top_scale), units(&bottom, bottom_scale));
+        // A dividend with 38 places has one more than the quotient can.
+        whole.extend((top_scale > scale + bottom_scale).then_some(" // 10"));
         let quotient = format!("CAST({whole} AS DECIMAL(38,0)) * .{}1", "0".repeat(usize::from(scale - 1)));
         let data_type = DataType::decimal(MAX_DIGITS, scale);
         let is_constant = bottom.sql.parse::<f64>().is_ok_and(|number| number != 0.0 && number.is_finite());

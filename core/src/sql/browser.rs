@@ -2,7 +2,7 @@
 
 use super::session::KEEP_TRY;
 use super::{DataType, Kind};
-use crate::flow::{Flow, Lookup};
+use crate::flow::{Flow, Lookup, Test};
 
 /// SQL may come from a stranger's link. The order matters: each of the last two forbids what precedes it.
 const LOCK: &str = "
@@ -24,8 +24,17 @@ pub fn is_beyond(data_type: &DataType) -> bool {
 
 /// DuckDB in the browser has no time zones and no JSON. It would refuse some of this, and take the rest as UTC.
 pub fn needs_server(flow: &Flow) -> bool {
-    const SIGNS: [&str; 9] =
-        ["time zone", "timezone", "timestamptz", "timetz", "to_timestamp", "now(", "current_timestamp", "json", "->"];
+    const SIGNS: [&str; 9] = [
+        "timezone",
+        "timestamptz",
+        "timetz",
+        "to_timestamp",
+        "now(",
+        "current_timestamp",
+        "transaction_timestamp",
+        "json",
+        "->",
+    ];
     let datastores = flow.reads.iter().map(|read| &read.datastore).chain(flow.target.iter().map(|t| &t.datastore));
     let types = datastores.flat_map(|datastore| datastore.columns.values().map(|column| &column.data_type));
     let expressions = flow.branches().flat_map(|branch| {
@@ -33,7 +42,10 @@ pub fn needs_server(flow: &Flow) -> bool {
         let conditions = conditions.chain(branch.lookups.iter().flat_map(Lookup::inputs));
         conditions.chain(branch.filters.iter().map(|f| &f.condition)).chain(branch.mappings.iter().map(|m| &m.value))
     });
-    let mut texts = expressions.chain(flow.reads.iter().flat_map(|read| &read.filters)).map(|e| e.text.to_lowercase());
+    let checks =
+        flow.requirements.iter().filter_map(|it| if let Test::Check(check) = &it.test { Some(&**check) } else { None });
+    let expressions = expressions.chain(checks).chain(flow.reads.iter().flat_map(|read| &read.filters));
+    let mut texts = expressions.map(|it| it.text.to_lowercase().replace(char::is_whitespace, ""));
     types.chain(flow.variables.iter().map(|variable| &variable.data_type)).any(is_beyond)
         || texts.any(|text| SIGNS.iter().any(|sign| text.contains(sign)))
 }

@@ -144,7 +144,7 @@ impl Builder<'_, '_> {
         Relation { cte: self.add(name, sql, &sides), ..relation }
     }
 
-    pub(super) fn map_carefully(&mut self, rows: Relation, body: &Body) -> Option<Relation> {
+    pub(super) fn map_carefully(&mut self, mut rows: Relation, body: &Body) -> Option<Relation> {
         let (branch, mut hoisted) = (self.branch, Vec::new());
         let mappings = branch.mappings.iter().filter(|mapping| !mapping.value.expression.is_null());
         let values: Vec<_> =
@@ -154,7 +154,6 @@ impl Builder<'_, '_> {
             .map(|filter| (filter, self.conjuncts(&filter.condition, &rows.fields, Some(&mut hoisted))))
             .collect();
 
-        let mut rows = rows;
         for level in [Level::Group, Level::Window] {
             let calls: Vec<&Hoisted> = hoisted.iter().filter(|call| call.level == level).collect();
             if level == Level::Group && branch.is_grouped {

@@ -2,7 +2,7 @@
 
 use super::PROBLEM;
 use super::fault::{self, values};
-use super::quote::{Name, Text, indented, joined, select};
+use super::quote::{Name, Text, indented, joined, select, time};
 use super::requirement::text_list;
 use super::state::{self, REJECTS, TARGETS};
 use super::work::{
@@ -14,6 +14,8 @@ use crate::plan::{Counter, Slice};
 use crate::project::{MaxRejects, fold};
 
 const REJECTED: &str = "temp.rejected";
+/// The rule of a waiting row that was dated after the run which read it.
+pub(super) const POSTDATED: &str = "postdated";
 /// How many rejects a failure's message lists.
 const SHOWN: usize = 10;
 
@@ -47,18 +49,16 @@ impl Work<'_> {
     /// A row that was a reject before keeps its id, so that none is listed twice.
     pub fn collect(&self, run: i64, has_earlier: bool) -> String {
         let (problem, [rule, reason, blamed]) = (Name(PROBLEM), self.explanations());
-        let cell = |column: &String| {
-            format!(
-                "coalesce(CAST({} AS VARCHAR), list_filter({problem}, lambda f: f['name'] = {})[1].value)",
-                Name(column),
-                Text(column)
-            )
-        };
+        let cell = |column: &String| format!("{}: {}", Text(&fold(column)), fault::shown(column));
         let origins: Vec<String> = fault::named(&self.origins).collect();
         let order =
             joined(["known".to_owned()].into_iter().chain(origins.clone()).chain(["identity".to_owned()]), ", ");
+        let is_postdated = match self.target.load.is_timed {
+            true => format!("{MARK} = {WAITING} AND {CHANGED_ON} > {}", self.instant()),
+            false => "false".to_owned(),
+        };
         let found = [
-            format!("{MARK} AS mark, {REJECT} AS known, {CARRIED} AS is_carried"),
+            format!("{MARK} AS mark, {REJECT} AS known, {CARRIED} AS is_carried, {is_postdated} AS is_postdated"),
             format!("{rule} AS rule"),
             format!("{reason} AS reason"),
             format!("{blamed} AS bad_columns"),
@@ -66,11 +66,8 @@ impl Work<'_> {
             format!(
                 "coalesce(list_bool_or(list_transform({problem}, lambda f: f['seen'] IS NOT NULL)), false) AS is_held"
             ),
-            format!(
-                "MAP({}, [{}]) AS cells",
-                text_list(self.mapped().iter().map(|c| fold(c))),
-                joined(self.mapped().iter().map(cell), ", ")
-            ),
+            // This cast takes a third as long as `MAP`, which checks each row's keys.
+            format!("CAST({{{}}} AS MAP(VARCHAR, VARCHAR)) AS cells", joined(self.mapped().iter().map(cell), ", ")),
             format!("{} AS identity", self.identity()),
         ];
         let found = select(&[&found[..], &origins].concat());
@@ -86,10 +83,10 @@ impl Work<'_> {
             }
             false => "SELECT *, NULL::BIGINT AS earlier_id FROM found",
         };
-        // A row that waits for a dimension is kept as a reject is, unlisted, since the source may not give it again.
-        let is_held_back = match self.course.waits_for.is_some() && self.carries_rejects() && !self.key.is_empty() {
+        // A row that waits is kept as a reject is, unlisted, since the source may not give it again.
+        let is_held_back = match self.target.load.is_timed && self.carries_rejects() && !self.key.is_empty() {
             true => {
-                format!(" OR ({MARK} = {WAITING} AND {} IS NULL AND {CHANGED_ON} <= {})", Name(PROBLEM), self.instant())
+                format!(" OR ({MARK} = {WAITING} AND {problem} IS NULL AND {CHANGED_ON} > {})", time(self.course.bound))
             }
             false => String::new(),
         };
@@ -112,7 +109,7 @@ SELECT
     WHEN mark = {WAITING} AND coalesce(old.status, 'waiting') = 'waiting' THEN 'waiting' ELSE 'open' END AS status,
   coalesce(old.is_kept, false) AS is_kept,
   if(known IS NULL, new.is_held, old.is_held) AS is_held,
-  coalesce(new.rule, old.rule) AS rule,
+  coalesce(new.rule, old.rule, CASE WHEN is_postdated THEN '{POSTDATED}' END) AS rule,
   coalesce(new.reason, old.reason) AS reason,
   if(known IS NULL, new.origin, old.origin) AS origin,
   coalesce(old.run, {run}) AS run,
@@ -169,20 +166,21 @@ LEFT JOIN earlier AS old ON old.id = new.earlier_id",
         self.listing(&headline, &format!(" AND rule = {}", Text(fault::UNTOLD)), "count(*) > 0")
     }
 
-    fn save(&self, forgotten: &str, saved: &str, is_kept: &str, run: &str) -> String {
+    fn save(&self, forgotten: &str, saved: &str, is_kept: &str, run: &str, has_earlier: bool) -> String {
+        let once = if has_earlier { "\nQUALIFY row_number() OVER (PARTITION BY id ORDER BY position) = 1" } else { "" };
         let (own, name) = (state::of(&self.target.table), state::name(&self.target.table));
         format!(
             "DELETE FROM {REJECTS} WHERE {own}{forgotten};\n\
              INSERT INTO {REJECTS} BY NAME\n\
              SELECT {name} AS target, {run} AS saved_in, * EXCLUDE (is_carried, is_rejected, position) REPLACE ({is_kept} AS is_kept)\n\
-             FROM {REJECTED}\nWHERE {saved}\nQUALIFY row_number() OVER (PARTITION BY id ORDER BY position) = 1;\n\
+             FROM {REJECTED}\nWHERE {saved}{once};\n\
              UPDATE {TARGETS} SET last_reject = greatest(last_reject, (SELECT max(id) FROM {REJECTED})) WHERE {own}"
         )
     }
 
     /// With the step's rows. The last slice forgets those that no slice met. A decision is remembered while the source
     /// still gives the bad row, which an incremental read can't tell.
-    pub fn save_rejects(&self, run: i64) -> String {
+    pub fn save_rejects(&self, run: i64, has_earlier: bool) -> String {
         let is_partial =
             self.course.since.is_some() || self.course.rebuild.as_ref().is_some_and(|it| it.periods.is_some());
         let is_gone = match self.slice {
@@ -196,6 +194,7 @@ LEFT JOIN earlier AS old ON old.id = new.earlier_id",
             &format!("status <> 'loaded' OR NOT is_carried OR ({is_partial} AND correction IS NOT NULL)"),
             &format!("{} AND status <> 'loaded'", self.carries_rejects()),
             &run.to_string(),
+            has_earlier,
         )
     }
 
@@ -204,6 +203,6 @@ LEFT JOIN earlier AS old ON old.id = new.earlier_id",
         let again = format!("id IN (SELECT id FROM {REJECTED} WHERE status = 'open')");
         let is_stale =
             format!("status = 'open' AND NOT is_kept AND correction IS NULL AND saved_in IS DISTINCT FROM {run}");
-        self.save(&format!("\n  AND ({again} OR ({is_stale}))"), "status = 'open'", "is_kept", "NULL")
+        self.save(&format!("\n  AND ({again} OR ({is_stale}))"), "status = 'open'", "is_kept", "NULL", true)
     }
 }

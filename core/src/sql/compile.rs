@@ -12,6 +12,7 @@ use super::quote::{Name, Text};
 use super::read::{self, Observed};
 use super::risk::{Hoisted, Risky};
 use super::{DOUBT, DataType, Kind, UNTOLD, fault};
+use crate::api::Types;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::flow::{Body, Bound, Flow, Node, Target, Test};
 use crate::project::{Datastore, Object};
@@ -67,6 +68,16 @@ impl Compiled {
     /// The type of the expression at a place, as it is computed.
     pub fn type_at(&self, place: &Place) -> Option<&DataType> {
         self.types.get(place)
+    }
+
+    /// What the server tells a browser whose DuckDB can't bind the flow.
+    pub fn into_types(self) -> Types {
+        Types { types: self.types.into_iter().collect(), diagnostics: self.diagnostics }
+    }
+
+    /// It has no queries.
+    pub fn from_types(Types { types, diagnostics }: Types) -> Self {
+        Self { types: types.into_iter().collect(), diagnostics, ..Self::default() }
     }
 }
 
@@ -211,8 +222,7 @@ impl Compiler<'_> {
 
     /// As in SQL, a check that is NULL passes. One that fails on a row rejects it.
     fn checks(&mut self, datastore: &Datastore) {
-        let fields: Vec<Field> =
-            datastore.columns.iter().map(|(name, column)| Field::new(name, &column.data_type)).collect();
+        let fields = Field::all_of(datastore);
         for requirement in &self.flow.requirements {
             let Test::Check(bound) = &requirement.test else { continue };
             let broken = self.truth(bound, &fields).map(|check| check.is_false_or_fails());

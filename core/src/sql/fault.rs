@@ -74,3 +74,13 @@ pub(super) fn values<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
     };
     format!("concat_ws(', ', {})", joined(columns.into_iter().map(value), ", "))
 }
+
+/// The first of a finished row's faults that is about this column.
+pub(super) fn of_column(column: &str) -> String {
+    format!("list_filter({}, lambda f: f['name'] = {})[1]", Name(super::PROBLEM), Text(column))
+}
+
+/// A finished row's value as text, or else the bad one that it came from.
+pub(super) fn shown(column: &str) -> String {
+    format!("coalesce(CAST({} AS VARCHAR), {}.value)", Name(column), of_column(column))
+}

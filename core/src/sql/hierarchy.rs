@@ -1,9 +1,9 @@
 //! A hierarchy's tree: which members have a root, and the columns and closure that follow from their parents.
 
+use super::Kind;
 use super::fault::named;
-use super::quote::{self, Name, Text, indented, joined, select};
+use super::quote::{self, Name, Text, joined};
 use super::work::{MARK, Outcome, WORK, Work};
-use super::{Kind, defaults};
 use crate::flow::ORDER;
 use crate::project::{Datastore, Role, Table};
 
@@ -13,20 +13,20 @@ pub(super) const REACHED: &str = "temp.reached";
 const TREE: &str = "temp.tree";
 
 /// The columns that make a tree.
-struct Shape<'a> {
-    member: Name<'a>,
-    parent: Name<'a>,
+pub(super) struct Shape<'a> {
+    pub member: Name<'a>,
+    pub parent: Name<'a>,
 }
 
 impl<'a> Shape<'a> {
-    fn of(datastore: &'a Datastore) -> Option<Self> {
+    pub fn of(datastore: &'a Datastore) -> Option<Self> {
         Some(Self { member: Name(datastore.load_key().first()?), parent: Name(datastore.with_role(Role::Parent)?.0) })
     }
 }
 
 /// Each stored member with its line of members from the root down, their places among their siblings, and the weight
 /// with which it adds to each of them.
-fn tree(table: &Table, datastore: &Datastore, is_ordered: bool) -> Option<String> {
+pub(super) fn tree(table: &Table, datastore: &Datastore, is_ordered: bool) -> Option<String> {
     let Shape { member, parent } = Shape::of(datastore)?;
     let sign = datastore.with_role(Role::Operator).map_or("1".to_owned(), |(name, _)| {
         format!("CASE trim({}) WHEN '-' THEN -1 WHEN '~' THEN 0 ELSE 1 END", Name(name))
@@ -173,43 +173,4 @@ FROM reached"
              SELECT unnest(line), member, unnest(range(len(line) - 1, -1, -1)), unnest(weights) FROM {TREE}"
         )
     }
-}
-
-/// A hierarchy as the metadata file that Oracle Planning imports: parents before children, and no default rows.
-/// `None` if the datastore is no hierarchy.
-pub fn outline(
-    table: &Table,
-    datastore: &Datastore,
-    dimension: &str,
-    is_ordered: bool,
-) -> Option<(Vec<String>, String)> {
-    let Shape { member, parent } = Shape::of(datastore)?;
-    let is_property = |column: &crate::project::Column| column.role.is_none_or(|role| role == Role::Operator);
-    let properties = datastore
-        .columns
-        .iter()
-        .filter(|(name, column)| is_property(column) && *name != member.0)
-        .map(|(name, _)| name);
-    let heading = |name: &String| match name.to_lowercase().replace(['_', ' ', ':'], "").as_str() {
-        "alias" | "aliasdefault" => "Alias: Default".to_owned(),
-        _ if name.contains(char::is_uppercase) => name.clone(),
-        _ => heck::ToTitleCase::to_title_case(name.as_str()),
-    };
-    let headings =
-        [dimension.to_owned(), "Parent".to_owned()].into_iter().chain(properties.clone().map(heading)).collect();
-    let items: Vec<_> = [member, parent]
-        .into_iter()
-        .chain(properties.map(|name| Name(name)))
-        .map(|name| format!("CAST(old.{name} AS VARCHAR)"))
-        .collect();
-    let is_member = defaults::is_member(datastore, "old.").map(|test| format!("\nWHERE {test}")).unwrap_or_default();
-    let tree = indented(&tree(table, datastore, is_ordered)?);
-    Some((
-        headings,
-        format!(
-            "{}\nFROM {} AS old\nJOIN (\n{tree}\n) AS new ON new.member = old.{member}{is_member}\nORDER BY new.position",
-            select(&items),
-            quote::table(table)
-        ),
-    ))
 }

@@ -91,9 +91,7 @@ impl Compiled {
     pub fn failures(&self, node: &Node, column: Option<&str>) -> Option<String> {
         let relation = self.nodes.get(node)?;
         let fault = match column {
-            Some(column) if relation.doubts.is_empty() => {
-                format!("list_filter({}, lambda f: f['name'] = {})[1]", Name(PROBLEM), Text(column))
-            }
+            Some(column) if relation.doubts.is_empty() => fault::of_column(column),
             Some(column) => Name(&fault::column_for(column)).to_string(),
             None => fault::first(named(&relation.doubts))?,
         };
@@ -141,14 +139,7 @@ impl Compiled {
             indented(&format!("{}\nFROM {}", select(&work.items(true)), self.ctes.name(result))),
             names(work.target.datastore.columns.keys()),
         );
-        let shown = |column: &String| {
-            format!(
-                "coalesce(CAST({} AS VARCHAR), list_filter({}, lambda f: f['name'] = {})[1].value)",
-                Name(column),
-                Name(PROBLEM),
-                Text(column)
-            )
-        };
+        let shown = |column: &String| fault::shown(column);
         let items: Vec<String> = work
             .mapped()
             .iter()

@@ -129,12 +129,7 @@ impl Builder<'_, '_> {
         let (name, reference) = (ctes.name(candidates), &read.reference);
         if let Some((_, ends)) = &lookup.range {
             let [from, to] = ends.each_ref().map(column);
-            let label = read
-                .datastore
-                .columns
-                .iter()
-                .find(|(_, c)| c.data_type.is_text())
-                .map_or("NULL".to_owned(), |(label, _)| column(label));
+            let label = read.datastore.label_column().map_or("NULL".to_owned(), column);
             let band = format!(
                 "concat_ws(' ', {label}, concat('[', {from}, ', ', {to}, ')'), 'at ' || {})",
                 self.compiler.out.origins_of(candidates)
@@ -211,10 +206,7 @@ impl Builder<'_, '_> {
             let second =
                 Fault { kind: "'lookup'", reason: &reason, seen: Some(&format!("hash({reason})")), ..Fault::default() };
             // A row of the datastore whose key is bad may be the match of any row that has none.
-            let is_compared = |name: &str| {
-                lookup.matches.iter().any(|(c, _)| c == name)
-                    || lookup.range.iter().any(|(_, ends)| ends.iter().any(|c| c == name))
-            };
+            let is_compared = |name: &str| lookup.compared().any(|column| column == name);
             let keys = candidates.fields.iter().filter(|field| is_compared(&field.name[alias.len() + 1..]));
             let unread = first(named(keys.flat_map(|field| &field.faults))).map(|fault| {
                 format!(

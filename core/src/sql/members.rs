@@ -49,7 +49,7 @@ impl Work<'_> {
         joined(
             [self.on_key()]
                 .into_iter()
-                .chain(others.map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column)))),
+                .chain(others.map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", self.exactly(column)))),
             "\n    AND ",
         )
     }
@@ -90,11 +90,11 @@ impl Work<'_> {
 
     /// The last load didn't map it, so its first value is no change of the member.
     pub(super) fn is_new_column(&self, column: &Name) -> bool {
-        self.revisits().0 && self.course.new_columns.iter().any(|name| name == column.0)
+        self.revisits() && self.course.new_columns.iter().any(|name| name == column.0)
     }
 
     /// The last load mapped it otherwise, so a difference in it is a correction.
     pub(super) fn is_corrected(&self, column: &Name) -> bool {
-        self.revisits().0 && self.course.changed_columns.iter().any(|name| name == column.0)
+        self.revisits() && self.course.changed_columns.iter().any(|name| name == column.0)
     }
 }

@@ -17,6 +17,12 @@ const STARTS: &str = "\"#sw starts\"";
 const OVERWRITES: &str = "\"#sw overwrites\"";
 const IS_NEXT: &str = "\"#sw is next\"";
 
+pub struct NextVersions {
+    pub find: String,
+    pub count_unusual: String,
+    pub build: String,
+}
+
 impl Work<'_> {
     fn has_plain_changes(&self) -> bool {
         self.flow.takes_shortcuts && self.target.load.strategy == Strategy::Dimension && !self.target.load.deletes
@@ -32,40 +38,59 @@ impl Work<'_> {
         format!("SELECT count(*) FROM (FROM {} AS old WHERE {is_member} LIMIT 1)", self.table())
     }
 
-    /// Where nothing is stored and no key is repeated, each row is a member's only version.
-    pub fn insert_first_versions(&self) -> String {
-        let value = |name: &String| match self.target.datastore.columns[name].role {
-            _ if name == SEEN => format!("[{}]", self.time()),
-            _ if self.mapped().contains(name) => Name(name).to_string(),
+    /// What the load gives a column of a version that starts at `since`, for the row `new` that was seen at `time`.
+    fn in_new_version(&self, column: &String, since: &str, time: &str) -> String {
+        let (name, declared) = (Name(column), &self.target.datastore.columns[column]);
+        let value = match declared.role {
+            _ if column == SEEN => format!("[{time}]"),
+            _ if self.mapped().contains(column) => format!("new.{name}"),
             Some(Role::SurrogateKey) => {
-                format!("{} + row_number() OVER (ORDER BY {})", self.last_key(&Name(name)), names(self.key))
+                format!("{} + row_number() OVER (ORDER BY {})", self.last_key(&name), self.new_key())
             }
-            Some(Role::ValidFrom) => DAWN.to_owned(),
+            Some(Role::ValidFrom) => since.to_owned(),
             Some(Role::ValidTo) => OPEN_END.to_owned(),
             Some(Role::Current) => "true".to_owned(),
-            _ => Name(name).to_string(),
+            _ => format!("new.{name}"),
         };
-        let (columns, items) = (names(self.stored_columns()), self.stored_columns().map(value).collect::<Vec<_>>());
+        aliased(&format!("CAST({value} AS {})", declared.data_type.stored()), column)
+    }
+
+    /// Where no member is stored and no key is repeated, each row is a member's only version. Gives their number.
+    ///
+    /// The default rows go in again with them. DuckDB would else compress all rows once more to put them in one block.
+    pub fn insert_first_versions(&self) -> String {
+        let (table, columns, time) = (self.table(), names(self.stored_columns()), self.time());
+        let items: Vec<_> = self.stored_columns().map(|column| self.in_new_version(column, DAWN, &time)).collect();
+        let rows = format!("FROM {WORK} AS new WHERE {MARK} IS NULL");
         format!(
-            "INSERT INTO {} ({columns})\n{}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL",
-            self.table(),
+            "CREATE OR REPLACE TEMP TABLE defaults AS SELECT {columns} FROM {table};\nDELETE FROM {table};\n\
+             INSERT INTO {table} ({columns})\nFROM temp.defaults UNION ALL\n{}\n{rows};\nSELECT count(*) {rows}",
             select(&items)
         )
     }
 
-    /// Whether nothing but its rows changes a member.
-    pub fn may_have_next_versions(&self) -> bool {
+    /// `None` unless nothing but its rows changes a member.
+    pub fn next_versions(&self) -> Option<NextVersions> {
         let (load, course) = (&self.target.load, self.course);
-        (self.has_plain_changes() && self.given_key().is_some())
-            && (load.missing != Missing::Close && self.role(Role::Deleted).is_none())
-            && (course.before.memory.is_some() && course.new_columns.is_empty() && course.changed_columns.is_empty())
+        let is_plain = (self.has_plain_changes()
+            && load.missing != Missing::Close
+            && self.role(Role::Deleted).is_none())
+            && (course.before.memory.is_some() && course.new_columns.is_empty() && course.changed_columns.is_empty());
+        self.given_key().filter(|_| is_plain).map(|key| NextVersions {
+            find: self.find_next_changes(&key),
+            count_unusual: self.count_unusual_changes(),
+            build: self.build_next_versions(&key),
+        })
     }
 
     /// Each row that says something new, with what a next version takes from the open one.
-    pub fn find_next_changes(&self) -> String {
-        let owner = self.given_key().map_or("NULL".to_owned(), |key| format!("old.{key}"));
+    fn find_next_changes(&self, key: &Name) -> String {
+        let owner = format!("old.{key}");
         let differs = |on_change| {
-            let tests = self.attributes(on_change).into_iter().map(|it| format!("old.{it} IS DISTINCT FROM new.{it}"));
+            let tests = self
+                .attributes(on_change)
+                .into_iter()
+                .map(|it| format!("old.{0} IS DISTINCT FROM new.{0}", self.exactly(it.0)));
             joined(tests.chain(["false".to_owned()]), " OR ")
         };
         let incoming = [self.attributes(OnChange::AddRow), self.attributes(OnChange::Overwrite)].concat();
@@ -88,7 +113,7 @@ impl Work<'_> {
     }
 
     /// Gives a number above 0 if any member needs more than that.
-    pub fn count_unusual_changes(&self) -> String {
+    fn count_unusual_changes(&self) -> String {
         let table = self.table();
         format!(
             "SELECT (SELECT count(*) FROM {REWRITES} WHERE {IS_NEXT} IS NOT TRUE)
@@ -103,38 +128,30 @@ impl Work<'_> {
         )
     }
 
-    pub fn build_next_versions(&self) -> String {
-        let (overwritten, slot) = (self.attributes(OnChange::Overwrite), self.slot(&format!("new.{TIME}")));
-        let is_open = self.given_key().map_or("true".to_owned(), |key| format!("old.{key} = new.{OWNER}"));
+    fn build_next_versions(&self, key: &Name) -> String {
+        let (overwritten, time) = (self.attributes(OnChange::Overwrite), format!("new.{TIME}"));
+        let (slot, is_open) = (self.slot(&time), format!("old.{key} = new.{OWNER}"));
         let seen = match self.target.datastore.validity() {
-            Some(_) => format!("list_append({}, new.{TIME})", self.seen()),
-            None => format!("[list_min({}), new.{TIME}]", self.seen()),
+            Some(_) => format!("list_append({}, {time})", self.seen()),
+            None => format!("[list_min({}), {time}]", self.seen()),
         };
-        let order = joined(self.key.iter().map(|column| format!("new.{}", Name(column))), ", ");
-        let (mut stored, mut next) = (Vec::new(), Vec::new());
-        for column in self.stored_columns() {
+        let stored = |column: &String| {
             let (name, declared) = (Name(column), &self.target.datastore.columns[column]);
-            let (old, new) = (format!("old.{name}"), format!("new.{name}"));
-            let ended =
-                |value: &str| format!("if({is_open} AND {STARTS}, CAST({value} AS {}), {old})", declared.data_type);
-            let values = match declared.role {
-                _ if column == SEEN => {
-                    [format!("if({is_open} AND NOT {STARTS}, {seen}, {old})"), format!("[new.{TIME}]")]
-                }
-                Some(Role::SurrogateKey) => {
-                    [old, format!("{} + row_number() OVER (ORDER BY {})", self.last_key(&name), order)]
-                }
-                Some(Role::ValidFrom) => [old, format!("if({OWNER} IS NULL, {DAWN}, {slot})")],
-                Some(Role::ValidTo) => [ended(&slot), OPEN_END.to_owned()],
-                Some(Role::Current) => [ended("false"), "true".to_owned()],
-                _ if overwritten.iter().any(|it| it.0 == column) => [new.clone(), new],
-                _ => [old, new],
+            let ended = |value: &str| {
+                format!("if({is_open} AND {STARTS}, CAST({value} AS {}), old.{name})", declared.data_type)
             };
-            let [was, is] =
-                values.map(|value| aliased(&format!("CAST({value} AS {})", declared.data_type.stored()), column));
-            stored.push(was);
-            next.push(is);
-        }
+            let value = match declared.role {
+                _ if column == SEEN => format!("if({is_open} AND NOT {STARTS}, {seen}, old.{name})"),
+                Some(Role::ValidTo) => ended(&slot),
+                Some(Role::Current) => ended("false"),
+                _ if overwritten.iter().any(|it| it.0 == column) => format!("new.{name}"),
+                _ => format!("old.{name}"),
+            };
+            aliased(&format!("CAST({value} AS {})", declared.data_type.stored()), column)
+        };
+        let since = format!("if({OWNER} IS NULL, {DAWN}, {slot})");
+        let mut stored: Vec<_> = self.stored_columns().map(stored).collect();
+        let mut next: Vec<_> = self.stored_columns().map(|column| self.in_new_version(column, &since, &time)).collect();
         stored.push(format!("NULL::BIGINT AS {INSERTED_BY}, [CASE WHEN {OVERWRITES} THEN {ID} END] AS {UPDATED_BY}"));
         next.push(format!("{ID}, []"));
         let (stored, next) = (select(&stored), select(&next));

@@ -1,4 +1,4 @@
-//! Queries that show a node: its rows, how many there are, and what a join or filter does to them.
+//! Queries that show a node: its rows, how many there are, and what a lookup found for them.
 
 use super::conversion::raw_column;
 use super::quote::{Name, Text, aliased, joined, select};
@@ -103,19 +103,5 @@ impl Compiled {
         let counts = ["matched", "not assigned", "missing"]
             .map(|word| format!("CAST(count(*) FILTER (WHERE {outcome} = '{word}') AS VARCHAR)"));
         Some(self.ctes.with(&[relation], &format!("{}\nFROM {}", select(&counts), self.ctes.name(relation))))
-    }
-
-    /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,
-    /// right rows in, left rows with no partner, right rows with no partner.
-    pub fn effect(&self, node: &Node) -> Option<String> {
-        let (output, (inputs, condition)) = (self.nodes.get(node)?, self.inputs.get(node)?);
-        let count = |from: String| format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})");
-        let first = self.ctes.name(inputs.first()?);
-        let mut counts = vec![count(first.clone()), count(self.ctes.name(output))];
-        if let Some(second) = inputs.get(1).map(|second| self.ctes.name(second)) {
-            let unmatched = |from: &str, other: &str| count(format!("{from} ANTI JOIN {other} ON {condition}"));
-            counts.extend([count(second.clone()), unmatched(&first, &second), unmatched(&second, &first)]);
-        }
-        Some(self.ctes.with(&inputs.iter().chain([output]).collect::<Vec<_>>(), &select(&counts)))
     }
 }

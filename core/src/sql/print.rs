@@ -9,7 +9,8 @@ use super::convert;
 use super::quote::{Name, Text, joined, names};
 use super::risk::{Call, Hazards, Hoisted};
 use crate::expr::{Clock, Slot, each_child};
-use crate::flow::{Bound, ColumnUse, Flow};
+use crate::flow::{Bound, ColumnUse, Flow, Variable};
+use crate::project::Datastore;
 
 /// Exact arithmetic repeats its operands, so an expression of a fair size could otherwise print without end.
 const MAX_PRINTED_BYTES: usize = 32 << 20;
@@ -27,6 +28,10 @@ pub(super) struct Field {
 impl Field {
     pub fn new(name: &str, data_type: &DataType) -> Self {
         Self { name: name.to_owned(), data_type: data_type.stored(), precision: Precision::Whole, faults: Vec::new() }
+    }
+
+    pub fn all_of(datastore: &Datastore) -> Vec<Self> {
+        datastore.columns.iter().map(|(name, column)| Self::new(name, &column.data_type)).collect()
     }
 }
 
@@ -170,8 +175,6 @@ impl<'a> Printer<'a> {
     }
 
     fn slot(&mut self, slot: Slot) -> Result<Term, Stop> {
-        let instant = self.flow.instant;
-        let clock = |name: &str, text: String| Term::typed(format!("{name} {}", Text(&text)), DataType::reported(name));
         Ok(match slot {
             Slot::Column(index) => {
                 let (field, path) = (self.fields[index].clone(), &self.bound.columns[index].fields);
@@ -182,18 +185,23 @@ impl<'a> Printer<'a> {
                     _ => Term::new(format!("({name}).{}", joined(path.iter().map(|part| Name(part)), "."))),
                 }
             }
-            Slot::Variable(index) => {
-                let variable = &self.flow.variables[self.bound.variables[index]];
-                Term::typed(
-                    convert::literal(variable.value.as_deref(), &variable.data_type),
-                    variable.data_type.stored(),
-                )
-            }
-            Slot::Clock(Clock::Date) => clock("DATE", instant.date_naive().to_string()),
-            Slot::Clock(Clock::Local) => clock("TIMESTAMP", instant.naive_local().to_string()),
-            Slot::Clock(Clock::Zoned) => clock("TIMESTAMPTZ", instant.to_rfc3339()),
+            Slot::Variable(index) => variable(&self.flow.variables[self.bound.variables[index]]),
+            Slot::Clock(which) => clock(self.flow, which),
         })
     }
+}
+
+pub(super) fn variable(variable: &Variable) -> Term {
+    Term::typed(convert::literal(variable.value.as_deref(), &variable.data_type), variable.data_type.stored())
+}
+
+pub(super) fn clock(flow: &Flow, clock: Clock) -> Term {
+    let (name, text) = match clock {
+        Clock::Date => ("DATE", flow.instant.date_naive().to_string()),
+        Clock::Local => ("TIMESTAMP", flow.instant.naive_local().to_string()),
+        Clock::Zoned => ("TIMESTAMPTZ", flow.instant.to_rfc3339()),
+    };
+    Term::typed(format!("{name} {}", Text(&text)), DataType::reported(name))
 }
 
 /// Prints one level of an expression around children that are printed already. It adds no brackets, so DuckDB reads

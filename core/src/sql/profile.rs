@@ -1,12 +1,11 @@
-//! What a preview tells of its rows as a whole: a column's profile, and what a join or filter does.
+//! A column's profile: its range, and a histogram or its commonest values.
 
 use super::Compiled;
 use super::ctes::Relation;
 use super::quote::{Name, indented};
 use super::{DataType, Kind};
-use crate::api::Types;
+
 use crate::flow::Node;
-use crate::project::JoinKind;
 
 const BINS: usize = 12;
 const COMMONEST: usize = 5;
@@ -29,7 +28,7 @@ pub struct Bar {
     pub rows: u64,
 }
 
-fn number(cell: &Option<String>) -> u64 {
+pub(super) fn number(cell: &Option<String>) -> u64 {
     cell.as_ref().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
 
@@ -56,68 +55,6 @@ impl Profile {
             profile.bars = bins;
         }
         profile
-    }
-}
-
-/// What goes into a join or filter, and what comes out.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Tally {
-    /// Of a join's left side.
-    pub rows_in: u64,
-    pub rows_out: u64,
-    pub partners: Option<Partners>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Partners {
-    pub right_in: u64,
-    pub left_unmatched: u64,
-    pub right_unmatched: u64,
-}
-
-/// The rows of each side of a join that have a partner, and the pairs that they make.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pairing {
-    pub left: u64,
-    pub right: u64,
-    pub pairs: u64,
-}
-
-impl Pairing {
-    /// Whether rows of both sides come out more than once. Orders joined to their lines repeat only the orders.
-    pub fn multiplies(self) -> bool {
-        self.pairs > self.left.max(self.right)
-    }
-}
-
-impl Tally {
-    /// From the row of [`Compiled::effect`].
-    pub fn read(row: &[Option<String>]) -> Option<Self> {
-        let counts: Vec<u64> = row.iter().map(number).collect();
-        let (&[rows_in, rows_out], rest) = counts.split_first_chunk()?;
-        let partners = rest.first_chunk().map(|&[right_in, left_unmatched, right_unmatched]| Partners {
-            right_in,
-            left_unmatched,
-            right_unmatched,
-        });
-        Some(Self { rows_in, rows_out, partners })
-    }
-
-    /// Rows in and out don't tell whether any are repeated, since rows without a partner can hide as many repeats.
-    pub fn pairing(self, kind: JoinKind) -> Option<Pairing> {
-        let Partners { right_in, left_unmatched, right_unmatched } = self.partners?;
-        let alone = match kind {
-            JoinKind::Semi | JoinKind::Anti => return None,
-            JoinKind::Inner | JoinKind::Cross => 0,
-            JoinKind::Left => left_unmatched,
-            JoinKind::Right => right_unmatched,
-            JoinKind::Full => left_unmatched + right_unmatched,
-        };
-        Some(Pairing {
-            left: self.rows_in.saturating_sub(left_unmatched),
-            right: right_in.saturating_sub(right_unmatched),
-            pairs: self.rows_out.saturating_sub(alone),
-        })
     }
 }
 
@@ -160,50 +97,5 @@ UNION ALL
         );
         let query = format!("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (\n{}\n) ORDER BY kind, place", indented(&parts));
         Some(self.ctes.with(&[relation], &query))
-    }
-
-    /// What the server tells a browser whose DuckDB can't bind the flow.
-    pub fn into_types(self) -> Types {
-        Types { types: self.types.into_iter().collect(), diagnostics: self.diagnostics }
-    }
-
-    /// It has no queries.
-    pub fn from_types(Types { types, diagnostics }: Types) -> Self {
-        Self { types: types.into_iter().collect(), diagnostics, ..Self::default() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Left rows, rows out, right rows, and the unmatched of each side.
-    fn multiplies(counts: [u64; 5], kind: JoinKind) -> bool {
-        Tally::read(&counts.map(|count| Some(count.to_string()))).unwrap().pairing(kind).unwrap().multiplies()
-    }
-
-    #[test]
-    fn one_to_many_multiplies_nothing_from_either_side() {
-        assert!(!multiplies([1000, 2614, 2614, 0, 0], JoinKind::Inner));
-        assert!(!multiplies([2614, 2614, 1000, 0, 0], JoinKind::Inner));
-        assert!(!multiplies([1, 50, 50, 0, 0], JoinKind::Cross));
-    }
-
-    #[test]
-    fn one_repeated_member_of_a_dimension_multiplies_its_facts() {
-        assert!(multiplies([1000, 1010, 101, 0, 0], JoinKind::Inner));
-    }
-
-    #[test]
-    fn a_repeat_is_seen_even_where_unmatched_rows_hide_it() {
-        assert!(multiplies([4, 4, 4, 2, 2], JoinKind::Inner));
-    }
-
-    #[test]
-    fn rows_that_an_outer_join_keeps_are_no_repeats() {
-        assert!(!multiplies([3, 5, 4, 1, 2], JoinKind::Full));
-        assert!(!multiplies([3, 4, 4, 1, 2], JoinKind::Right));
-        assert!(!multiplies([3, 3, 2, 1, 0], JoinKind::Left));
-        assert!(multiplies([3, 5, 2, 1, 0], JoinKind::Left));
     }
 }

@@ -68,12 +68,14 @@ pub(super) fn within_reason(value: &str) -> String {
 }
 
 impl Work<'_> {
-    /// Whether this slice has rows that earlier steps loaded, and whether it is the last that has. Until that one
-    /// commits, the next step must find again what made this one read them.
-    pub(super) fn revisits(&self) -> (bool, bool) {
-        let watermark = self.course.before.watermark;
-        let has_some = self.slice.start.is_none() || self.slice.start <= watermark;
-        (has_some, has_some && (self.slice.end.is_none() || self.slice.end > watermark))
+    /// Whether this slice has rows that earlier steps loaded.
+    pub(super) fn revisits(&self) -> bool {
+        self.slice.start.is_none() || self.slice.start <= self.course.before.watermark
+    }
+
+    /// Until the last such slice commits, the next step must find again what made this one read them.
+    fn is_last_to_revisit(&self) -> bool {
+        self.revisits() && (self.slice.end.is_none() || self.slice.end > self.course.before.watermark)
     }
 
     pub fn remember_progress(&self, had_rejects: bool) -> String {
@@ -122,7 +124,7 @@ impl Work<'_> {
         }
         let own = state::of(&self.target.table);
         let mut signature = None;
-        if self.revisits().1 {
+        if self.is_last_to_revisit() {
             values.push(format!("memory = {}", Text(&serde_json::json!(course.memory).to_string())));
             let has_times = self.mode() != Mode::Straight || self.stages_sound_rows();
             let times = self.mapped().iter().filter(|column| has_times && is_lookup_time(column));

@@ -12,7 +12,7 @@ use super::print::{Field, field_name};
 use super::quote::{self, Name, Text, aliased, joined, select};
 use super::requirement::text_list;
 use super::work::{Outcome, Work};
-use crate::flow::{Lookup, Mapping, PENDING, Requirement, Target};
+use crate::flow::{Lookup, PENDING, Requirement, Target};
 
 /// The value of [`PENDING`] that a row was looked up from.
 const STORED: &str = "#sw stored";
@@ -206,37 +206,5 @@ impl Work<'_> {
 
     pub fn repairs_a_key(&self) -> bool {
         self.compiled.repairs.iter().flat_map(|repair| &repair.columns).any(|column| self.key.contains(column))
-    }
-
-    fn columns_using(&self, test: &dyn Fn(&Lookup) -> bool) -> Vec<String> {
-        let mut columns = Vec::new();
-        for branch in &self.flow.body.branches {
-            let uses =
-                |mapping: &&Mapping| branch.lookups_behind([&mapping.value]).iter().any(|(_, lookup)| test(lookup));
-            columns.extend(branch.looked_up().filter(uses).map(|mapping| mapping.column.clone()));
-        }
-        columns
-    }
-
-    /// Those that take something from whichever version of a member is current.
-    pub(super) fn columns_of_current_versions(&self) -> Vec<String> {
-        self.columns_using(&|lookup| !lookup.is_ranged() && self.flow.reads[lookup.read].datastore.validity().is_some())
-    }
-
-    /// For a strategy that otherwise leaves stored rows alone: gives them what their lookups by time or band now find,
-    /// and the values of mappings that have changed. A column that also takes a member's current version stays, since
-    /// that was another when the row was loaded.
-    pub fn rekey(&self) -> Option<String> {
-        let (ranged, current) = (self.columns_using(&Lookup::is_ranged), self.columns_of_current_versions());
-        let is_rekeyed = |column: &&String| {
-            let is_remapped = self.is_new_column(&Name(column)) || self.is_corrected(&Name(column));
-            (is_remapped || (ranged.contains(column) && !current.contains(column))) && !self.key.contains(column)
-        };
-        let mut columns: Vec<&String> = self.values().into_iter().filter(is_rekeyed).collect();
-        if columns.is_empty() || self.key.is_empty() {
-            return None;
-        }
-        columns.extend(self.mapped().iter().filter(|column| *column == PENDING));
-        Some(self.update(&columns))
     }
 }

@@ -1,5 +1,6 @@
 //! Brings earlier rejects into the work table: the user's decisions on them, and those to be tried again.
 
+use super::collect::POSTDATED;
 use super::conversion::{Conversion, judged};
 use super::convert::Manner;
 use super::fault::{self, Fault};
@@ -70,7 +71,7 @@ impl Work<'_> {
     }
 
     pub fn insert_corrected(&self) -> String {
-        let kept = self.origins.iter().map(String::as_str).chain([REJECT, CARRIED].map(|name| name.trim_matches('"')));
+        let kept = self.origins.iter().map(String::as_str).chain([REJECT.0, CARRIED.0]);
         let extra: Vec<_> = kept.map(|name| (format!("new.{}", Name(name)), name.to_owned())).collect();
         let from = format!(
             "{WORK} AS new\nJOIN {REJECTS} AS old ON old.{} AND old.id = new.{REJECT}\nWHERE new.{MARK} = {AWAITING_CORRECTION}",
@@ -131,8 +132,8 @@ impl Work<'_> {
         };
         let was_read = format!("coalesce(regexp_full_match({unread}, '\\d*'), {without_origin})");
         let extra = [
-            ("old.id".to_owned(), REJECT.trim_matches('"').to_owned()),
-            (format!("old.correction IS NULL AND ({was_read})"), CARRIED.trim_matches('"').to_owned()),
+            ("old.id".to_owned(), REJECT.0.to_owned()),
+            (format!("old.correction IS NULL AND ({was_read})"), CARRIED.0.to_owned()),
         ];
         let from = format!(
             "{REJECTS} AS old\nWHERE old.{} AND (old.is_kept OR old.correction IS NOT NULL) AND old.status IN ('open', 'corrected', 'waiting')\n  \
@@ -142,12 +143,20 @@ impl Work<'_> {
         // Until this statement's end, the column that will say that a row is carried says that its file was read again.
         let is_unread =
             format!("({CARRIED} AND {}) IS NOT TRUE", self.is_in_span().unwrap_or_else(|| "true".to_owned()));
+        // Its date may be a mistake, which would override every later change.
+        let is_postdated = format!(
+            "old.{REJECT} IN (SELECT id FROM {REJECTS} WHERE {} AND status = 'waiting' AND rule = {})",
+            state::of(&self.target.table),
+            Text(POSTDATED)
+        );
         let stays = match self.key {
             [] => is_unread,
             key => format!(
-                "({} OR {is_unread})\n  AND NOT EXISTS (FROM {WORK} AS new WHERE {})",
+                "({} OR {is_unread})\n  AND NOT EXISTS (FROM {WORK} AS new WHERE {})\n  \
+                 AND NOT ({is_postdated} AND EXISTS (FROM {WORK} AS new WHERE {}))",
                 all_given(key),
-                self.supersedes()
+                self.supersedes(),
+                self.on_key()
             ),
         };
         let rows = indented(&self.revived(&from, &extra));

@@ -78,7 +78,7 @@ fn own_fault(field: &Field) -> Option<&String> {
 }
 
 fn table(read: usize) -> String {
-    format!("sample_{}", read + 1)
+    Name(&format!("{} sample {}", super::HIDDEN, read + 1)).to_string()
 }
 
 impl Compiled {

@@ -8,7 +8,7 @@ use super::quote::{Name, aliased, day, joined, names};
 use super::timing::period_of;
 use super::versions::VERSIONS;
 use super::work::{HELD, MARK, REMOVING, SUPERSEDED, WORK, Work};
-use crate::flow::{CHANGED_ON, DELETES, is_bookkeeping};
+use crate::flow::{CHANGED_ON, DELETES, PENDING, is_bookkeeping};
 use crate::project::{Period, Strategy};
 
 /// What a row of [`VERSIONS`] does to the table: `insert`, `update`, or `note` if only its time is later.
@@ -44,9 +44,11 @@ impl Work<'_> {
             .then(|| format!("{} > {}", self.period_at(&self.time()), day(bound)))
     }
 
-    /// The mapped columns outside the key.
+    /// The mapped columns outside the key, and what a repair would look for.
     fn measures(&self) -> Vec<&String> {
-        self.mapped().iter().filter(|column| !is_bookkeeping(column) && !self.key.contains(column)).collect()
+        let is_measure =
+            |column: &&String| *column == PENDING || !(is_bookkeeping(column) || self.key.contains(column));
+        self.mapped().iter().filter(is_measure).collect()
     }
 
     /// The stored rows, unless they are of another grain and about to go.
@@ -182,7 +184,8 @@ WHERE old.{period} IS NULL OR {stored} <= {own} OR {overrides}",
     /// Those whose values differ, or else those that only hold a later change.
     pub fn update_periods(&self, have_changed: bool) -> String {
         let measures = self.measures().into_iter().filter(|_| have_changed);
-        let columns = measures.chain(self.stored_columns().filter(|column| is_bookkeeping(column)));
+        let columns =
+            measures.chain(self.stored_columns().filter(|column| is_bookkeeping(column) && *column != PENDING));
         let effect = match have_changed {
             true => "'update'".to_owned(),
             false => format!("'note' AND {} <> {}", self.stored_order("old"), self.stored_order("new")),

@@ -40,8 +40,11 @@ pub fn format() -> (Table, String) {
     (table, query)
 }
 
+/// It is stored, so it doesn't follow what SQL needs quoted, which changes with DuckDB's keywords.
 pub(super) fn name(table: &Table) -> String {
-    Text(&quote::table(&table.identity())).to_string()
+    let Table { schema, name } = table.identity();
+    let part = |it: String| if it.contains(['.', '"']) { format!("\"{}\"", it.replace('"', "\"\"")) } else { it };
+    Text(&format!("{}.{}", part(schema), part(name))).to_string()
 }
 
 pub(super) fn of(table: &Table) -> String {

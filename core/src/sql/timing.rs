@@ -83,12 +83,11 @@ impl Compiler<'_> {
     }
 
     pub(super) fn dates(&mut self, target: &Target) {
-        let fields = |datastore: &crate::project::Datastore| -> Vec<Field> {
-            datastore.columns.iter().map(|(name, column)| Field::new(name, &column.data_type)).collect()
-        };
         let own = target.expiry.as_ref().and_then(|expiry| expiry.date.as_ref());
-        self.out.own_date = own.and_then(|date| self.own_date(date, &fields(&target.datastore)));
-        self.out.detail_date =
-            target.detail.as_ref().and_then(|detail| self.own_date(detail.date.as_ref()?, &fields(&detail.datastore)));
+        self.out.own_date = own.and_then(|date| self.own_date(date, &Field::all_of(&target.datastore)));
+        self.out.detail_date = target
+            .detail
+            .as_ref()
+            .and_then(|detail| self.own_date(detail.date.as_ref()?, &Field::all_of(&detail.datastore)));
     }
 }

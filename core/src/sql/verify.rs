@@ -125,22 +125,15 @@ impl Work<'_> {
             (numbered(format!("{WORK} WHERE {MARK} IS NULL")), numbered(format!("{table} WHERE {scope}")));
         let is_log = self.target.load.strategy == Strategy::Append;
         let both = differing(&format!("{ADDED} > 0 AND {TAKEN} > 0"));
+        let (added, taken) = (differing(&format!("{TAKEN} = 0")), differing(&format!("{ADDED} = 0")));
+        let absent = format!("{fresh} AS new SEMI JOIN {added} AS old ON {on_group} AND \"#sw twin\" <= {ADDED}");
+        let changed = format!("(FROM {stored} AS old SEMI JOIN {both} AS new ON {on_group})");
+        let pairs = format!("{changed} AS old JOIN {fresh} AS new ON {on_group}");
+        let extra = format!("{stored} AS old SEMI JOIN {taken} AS new ON {on_group} AND \"#sw twin\" <= {TAKEN}");
         let mut all = vec![
-            self.comparison(
-                Discrepancy::Absent,
-                &["new"],
-                format!("{fresh} AS new SEMI JOIN {} AS old ON {on_group} AND \"#sw twin\" <= {ADDED}", differing(&format!("{TAKEN} = 0"))),
-            ),
-            self.comparison(
-                Discrepancy::Different,
-                &["old", "new"],
-                format!("(FROM {stored} AS old SEMI JOIN {both} AS new ON {on_group}) AS old JOIN {fresh} AS new ON {on_group}"),
-            ),
-            self.comparison(
-                if is_log { Discrepancy::Kept } else { Discrepancy::Extra },
-                &["old"],
-                format!("{stored} AS old SEMI JOIN {} AS new ON {on_group} AND \"#sw twin\" <= {TAKEN}", differing(&format!("{ADDED} = 0"))),
-            ),
+            self.comparison(Discrepancy::Absent, &["new"], absent),
+            self.comparison(Discrepancy::Different, &["old", "new"], pairs),
+            self.comparison(if is_log { Discrepancy::Kept } else { Discrepancy::Extra }, &["old"], extra),
         ];
         let frozen = format!("{table} AS old WHERE {}", self.is_out_of_scope());
         all.extend(self.course.rebuild.as_ref().map(|_| self.comparison(Discrepancy::Frozen, &["old"], frozen)));

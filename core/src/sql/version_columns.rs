@@ -65,14 +65,17 @@ impl Work<'_> {
             };
             let is_attribute = [&overwritten, &kept].iter().any(|list| position(list, name).is_some())
                 || (column.role == Some(Role::Deleted) && !is_versioned);
+            let cast = if self.exactly(name) == own.to_string() { "" } else { "::VARCHAR" };
             changes.extend(
-                (is_attribute && name != ORDER).then(|| format!("{value} IS DISTINCT FROM member.stored.{own}")),
+                (is_attribute && name != ORDER)
+                    .then(|| format!("{value}{cast} IS DISTINCT FROM member.stored.{own}{cast}")),
             );
             items.push(format!("CAST({value} AS {data_type}) AS {own}"));
         }
         let has_changed = changes.into_iter().map(|change| format!("({change})")).chain(["false".to_owned()]);
+        let maker = if is_versioned { "this.first_id" } else { "member.last_id" };
         items.extend([
-            format!("CASE WHEN this.owner IS NULL THEN {} END AS {INSERTED_BY}", if is_versioned { "this.first_id" } else { "member.last_id" }),
+            format!("CASE WHEN this.owner IS NULL THEN {maker} END AS {INSERTED_BY}"),
             format!(
                 "[CASE WHEN old.v IS DISTINCT FROM this.v OR old.since > this.since THEN if(old.k IS NULL, NULL, this.news) END,\n  \
                  CASE WHEN old.was IS DISTINCT FROM old.v THEN old.completed_by END,\n  \
@@ -80,7 +83,7 @@ impl Work<'_> {
                 joined(has_changed, "\n    OR ")
             ),
             format!("coalesce(old.is_leaving, false) AS {IS_CLOSED_NOW}"),
- format!("{is_removed} AS {IS_REMOVED_NOW}"),
+            format!("{is_removed} AS {IS_REMOVED_NOW}"),
         ]);
         items
     }

@@ -34,6 +34,10 @@ impl Work<'_> {
             .filter(|name| !self.mapped().iter().any(|column| column == name.0))
     }
 
+    pub(super) fn new_key(&self) -> String {
+        joined(self.key.iter().map(|column| format!("new.{}", Name(column))), ", ")
+    }
+
     /// The incoming values outside the key that a change affects in this way. A mapped surrogate key never changes.
     pub(super) fn attributes(&self, wanted: OnChange) -> Vec<Name<'_>> {
         let is_incoming = |name: &String| (self.mapped().contains(name) && !is_bookkeeping(name)) || name == ORDER;
@@ -87,7 +91,9 @@ impl Work<'_> {
         );
         let compared = [self.attributes(OnChange::AddRow), self.attributes(OnChange::Overwrite)].concat();
         let mut tests = vec![self.on_key(), format!("{from} <= {slot} AND {slot} < {to}"), self.is_open()];
-        tests.extend(compared.iter().map(|column| format!("old.{column} IS NOT DISTINCT FROM new.{column}")));
+        tests.extend(
+            compared.iter().map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", self.exactly(column.0))),
+        );
         if self.attributes(OnChange::Keep).iter().any(|column| self.is_new_column(column) || self.is_corrected(column))
         {
             tests.push("false".to_owned());
@@ -117,7 +123,13 @@ impl Work<'_> {
         let values = |alias: &str| {
             format!(
                 "{{'_': 0{}}}",
-                joined(history.iter().enumerate().map(|(i, column)| format!(", 'c{i}': {alias}.{column}")), "")
+                joined(
+                    history
+                        .iter()
+                        .enumerate()
+                        .map(|(i, column)| format!(", 'c{i}': {alias}.{}", self.exactly(column.0))),
+                    ""
+                )
             )
         };
         // A row tells of a version if it was seen during it, or if nothing else would start another.
@@ -288,8 +300,8 @@ FROM keyed AS this
 JOIN members AS member ON member.k = this.k
 LEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
             unknown_rows = indented(&self.unknown_rows()).trim_start(),
-            new_keys = joined(self.key.iter().map(|column| format!("new.{}", Name(column))), ", "),
- is_unfilled = self.is_unfilled(),
+            new_keys = self.new_key(),
+            is_unfilled = self.is_unfilled(),
             on_key = self.on_key(),
             time = self.time(),
             last_slot = self.slot("last_t"),

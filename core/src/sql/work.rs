@@ -32,9 +32,9 @@ pub(super) const CONFLICTING: i32 = 1;
 pub(super) const CROSSING: i32 = 2;
 pub(super) const FIRST_REQUIREMENT: i32 = 3;
 /// The id of the earlier reject that the row is, where it was corrected, dismissed or carried forward.
-pub(super) const REJECT: &str = "\"#sw reject\"";
+pub(super) const REJECT: Name = Name("#sw reject");
 /// Whether the row comes from an earlier reject and not from this run's source.
-pub(super) const CARRIED: &str = "\"#sw carried\"";
+pub(super) const CARRIED: Name = Name("#sw carried");
 
 /// It has every column of the target.
 pub struct Work<'a> {
@@ -177,7 +177,7 @@ impl<'a> Work<'a> {
 
     /// Identical rows count once. Where a key still has several at one time, nothing says which to load, so all are rejected.
     pub fn restore_distinct(&self) -> String {
-        let order = joined([REJECT.to_owned()].into_iter().chain(fault::named(&self.origins)), ", ");
+        let order = joined([REJECT.to_string()].into_iter().chain(fault::named(&self.origins)), ", ");
         let change = [self.key, &self.ordering()].concat();
         let mark = format!("CASE WHEN count(*) OVER (PARTITION BY {}) > 1 THEN {CONFLICTING} END", names(change));
         format!(

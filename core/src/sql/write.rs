@@ -190,15 +190,16 @@ impl Work<'_> {
         columns.iter().any(|column| !self.key.contains(column))
     }
 
+    /// A column as it is compared, to follow a table's alias. To DuckDB, 30 days equal a month.
+    pub(super) fn exactly(&self, column: &str) -> String {
+        let declared = self.target.datastore.columns.get(column);
+        let is_interval = declared.is_some_and(|it| it.data_type.to_string().contains("INTERVAL"));
+        format!("{}{}", Name(column), if is_interval { "::VARCHAR" } else { "" })
+    }
+
     /// On a stored row and one from the source.
     pub(super) fn any_differs(&self, columns: &[&String]) -> String {
-        let differs = columns.iter().map(|column| {
-            // To DuckDB, 30 days equal a month.
-            let declared = self.target.datastore.columns.get(*column);
-            let cast =
-                if declared.is_some_and(|c| c.data_type.to_string().contains("INTERVAL")) { "::VARCHAR" } else { "" };
-            format!("old.{0}{cast} IS DISTINCT FROM new.{0}{cast}", Name(column))
-        });
+        let differs = columns.iter().map(|column| format!("old.{0} IS DISTINCT FROM new.{0}", self.exactly(column)));
         if columns.is_empty() { "false".to_owned() } else { joined(differs, "\n    OR ") }
     }
 

@@ -1,4 +1,3 @@
-use starwright_core::flow::Node;
 use starwright_core::lineage::{Column, Hop, Lineage};
 
 use crate::shop::shop;
@@ -30,15 +29,6 @@ fn each_hop_names_its_interface() {
     ];
     assert_eq!(hops(lineage.downstream("crm.lines", "price")), path);
     assert_eq!(lineage.upstream("dw.revenue", "revenue").len(), 5);
-}
-
-#[test]
-fn within_an_interface_columns_go_by_alias() {
-    let lineage = Lineage::new(&shop(&[]));
-    let inputs: Vec<_> = lineage.inputs("sales", "amount").iter().map(|hop| (hop.dataset, &*hop.alias)).collect();
-    assert_eq!(inputs, [(0, "t"), (1, "a")]);
-    assert_eq!(hops(lineage.outputs("sales", 0, "O", "ID")), ["crm.orders.id -sales> dw.sales.order_id"]);
-    assert_eq!(lineage.conditions("sales", 0, "o", "id"), [Node::Join { dataset: 0, index: 0 }]);
 }
 
 #[test]

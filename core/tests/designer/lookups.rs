@@ -3,7 +3,6 @@
 use starwright_core::api::{Heading, Rows, Sample};
 use starwright_core::diagram::{self, Kind};
 use starwright_core::edit::{ColumnEdit, DatasetEdit, DatastoreEdit, Edit, Site, losses};
-use starwright_core::flow::Node;
 use starwright_core::lineage::Lineage;
 use starwright_core::project::{Dataset, DatastoreRef, Object, Project};
 use starwright_core::refactor::{self, Refactoring, breakage};
@@ -96,10 +95,6 @@ fn lineage_passes_through_lookups() {
     let lineage = Lineage::new(&project);
     assert_eq!(lineage.comes_from("dw.sales", "customer_key")[0].to_string(), "dw.customer.sk");
     assert_eq!(Lineage::around(&project, "src.sizes").goes_to("src.sizes", "size")[0].to_string(), "dw.sales.size");
-    for (alias, column, lookup) in [("o", "placed", "c"), ("o", "amount", "s"), ("s", "high", "s")] {
-        assert_eq!(lineage.conditions("sales", 0, alias, column), [Node::Lookup { dataset: 0, alias: lookup.into() }]);
-    }
-    assert_eq!(lineage.conditions("customer", 0, "p", "changed"), [Node::Mapping { dataset: 0 }]);
 }
 
 #[test]

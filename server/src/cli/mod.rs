@@ -49,7 +49,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Advance => {
             say(&format!(
                 "The shop's files now end on {}. `starwright run` loads what is new.",
-                store()?.advance_example()?
+                crate::example::advance(&store()?)?
             ));
             Ok(true)
         }

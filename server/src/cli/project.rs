@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::store::{self, Store};
 
 pub fn init(folder: &Path, is_example: bool) -> Outcome {
-    let store = store::init(folder, is_example)?;
+    let store = if is_example { crate::example::init(folder) } else { store::init(folder) }?;
     store.write_schemas()?.iter().for_each(|advice| say(advice));
     say(&format!("Made a project in {}. There, `starwright serve` opens the designer.", store.root().display()));
     Ok(true)

@@ -40,7 +40,7 @@ pub struct ScheduleArgs {
 }
 
 pub fn publish(store: &Store, PublishArgs { note, from }: PublishArgs) -> Outcome {
-    let text = match store.publish(&AskPublish { note, from }, Utc::now())? {
+    let text = match schedule::publish(store, &AskPublish { note, from }, Utc::now())? {
         Some(version) => format!("Published version {}.\n", version.number),
         None => {
             format!("Nothing differs from version {}, so that stays the published one.\n", store.published()?.number)

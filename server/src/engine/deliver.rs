@@ -6,14 +6,13 @@ use std::time::Duration;
 use serde_json::json;
 use starwright_core::api::{AskRun, Delivery, ExportFormat, Outlook, Run, Status};
 use starwright_core::check;
-use starwright_core::diagnostic::{Diagnostic, Place, nearest};
-use starwright_core::project::{Location, Object, Plan, Webhook, When, same_name};
+use starwright_core::diagnostic::{Diagnostic, Place, did_you_mean};
+use starwright_core::project::{Object, Plan, Webhook, When, same_name};
 use starwright_core::words::plural;
 
-use super::Engine;
 use super::run::{Prepared, Progress};
+use super::{Engine, Times};
 use crate::error::{Error, Result};
-use crate::schedule::Times;
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -29,8 +28,7 @@ impl Engine {
             return Err(Error::Invalid(errors));
         }
         self.project.plans.get(name).cloned().ok_or_else(|| {
-            let near = nearest(name, self.project.plans.keys()).map(|near| format!(": did you mean `{near}`?"));
-            Error::Usage(format!("there is no plan `{name}`{}", near.unwrap_or_default()))
+            Error::Usage(format!("there is no plan `{name}`{}", did_you_mean(name, self.project.plans.keys())))
         })
     }
 
@@ -67,11 +65,7 @@ impl Engine {
         {
             return Err("an export's name ends in .csv, .parquet or .xlsx".to_owned());
         }
-        let folders = self.project.models.values().filter_map(|model| match &model.location {
-            Location::Files(folder) => self.root.join(folder).canonicalize().ok(),
-            _ => None,
-        });
-        let folders: Vec<_> = folders.chain([self.root.clone()]).collect();
+        let folders: Vec<_> = self.model_folders().chain([self.root.clone()]).collect();
         let real =
             path.ancestors().find_map(|there| Some(there.canonicalize().ok()?.join(path.strip_prefix(there).ok()?)));
         real.map(|real| real.components().collect::<PathBuf>())

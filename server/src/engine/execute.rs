@@ -55,7 +55,7 @@ impl Step<'_> {
         session.tempt_fate()?;
         let sql = &statement.sql;
         match &statement.effect {
-            Effect::None | Effect::Fill(_) => self.logged(statement, || session.execute(sql).map(|_| ((), None))),
+            Effect::None | Effect::Fill => self.logged(statement, || session.execute(sql).map(|_| ((), None))),
             Effect::Probe => match self.logged(statement, || session.execute(sql).map(|found| (found, Some(found))))? {
                 0 => Ok(()),
                 _ => Err(Error::Failed("a source has bad values".to_owned())),

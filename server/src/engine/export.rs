@@ -8,7 +8,7 @@ use starwright_core::flow::{Flow, Node, ORDER, Read};
 use starwright_core::project::{DatastoreRef, FileFormat, Object};
 use starwright_core::sql::export::Export;
 use starwright_core::sql::read::Observed;
-use starwright_core::sql::{DataType, Mode, hierarchy};
+use starwright_core::sql::{DataType, Mode, outline};
 use tempfile::NamedTempFile;
 
 use super::Engine;
@@ -16,8 +16,8 @@ use super::observe::access_for;
 use super::session::Session;
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
+use crate::files::temporary_beside;
 use crate::files::{Xlsx, csv};
-use crate::store::temporary_beside;
 
 /// A file that is being written.
 struct Output<'a> {
@@ -153,7 +153,7 @@ fn outline(session: &Session, read: &Read) -> Result<Rows> {
     let table = read.table().ok_or_else(no_hierarchy)?;
     let is_ordered = session.columns(&table)?.iter().any(|column| column.name == ORDER);
     let (headings, query) =
-        hierarchy::outline(&table, &read.datastore, &read.reference.name, is_ordered).ok_or_else(no_hierarchy)?;
+        outline::outline(&table, &read.datastore, &read.reference.name, is_ordered).ok_or_else(no_hierarchy)?;
     let rows = session.rows(&query)?;
     Ok(Rows {
         columns: headings.into_iter().map(|name| Heading { name, data_type: DataType::text() }).collect(),

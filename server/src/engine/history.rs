@@ -39,15 +39,14 @@ impl History {
         self.folder.join(format!("run-{id}.{kind}"))
     }
 
-    pub(crate) fn connect(&self) -> Result<Connection> {
+    pub(super) fn connect(&self) -> Result<Connection> {
         fs::create_dir_all(&self.folder).at(self.folder.display())?;
         let connection = Connection::open(self.folder.join(FILE))?;
         connection.busy_timeout(Duration::from_secs(30))?;
         match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? {
             0 => {
                 // SQLite doesn't wait its turn to change the journal mode, so the first two runs queue here.
-                let folder = File::open(&self.folder).at(self.folder.display())?;
-                folder.lock().at(self.folder.display())?;
+                let _lock = crate::files::lock_folder(&self.folder)?;
                 connection
                     .execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA} PRAGMA user_version = {FORMAT}"))?;
             }
@@ -63,7 +62,7 @@ impl History {
     }
 
     /// Looking at a project that has never run leaves nothing behind.
-    pub(crate) fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    pub(super) fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         if self.folder.join(FILE).exists() { read(&self.connect()?) } else { Ok(T::default()) }
     }
 

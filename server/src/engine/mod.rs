@@ -23,31 +23,35 @@ mod rejects;
 mod resume;
 mod reverse;
 mod run;
+mod schedules;
 mod seal;
+mod select;
 mod session;
 mod sheet;
 mod source;
 mod step;
 mod stored;
+mod times;
 mod verify;
 mod warehouse;
 mod watch;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeZone, Utc};
 use starwright_core::api::Version;
 use starwright_core::diagnostic::{Place, listed};
 use starwright_core::flow::Values;
 use starwright_core::project::{Object, Project, find};
-use starwright_core::sql;
 
 pub use history::History;
 pub(crate) use pass::thread;
 pub use query::{QueryLimits, whole};
 pub use rejects::as_rows as rejects_as_rows;
 pub use run::{Event, Prepared, Progress};
+pub use schedules::Kept;
+pub use times::Times;
 pub use warehouse::Patience;
 pub use watch::Watch;
 
@@ -145,11 +149,4 @@ fn instant(text: &str, zone: chrono_tz::Tz) -> Option<DateTime<Utc>> {
         Ok(local) => zone.from_local_datetime(&local).earliest().map(|time| time.to_utc()),
         Err(_) => text.parse().ok(),
     }
-}
-
-/// Runs the example's own script, which writes its files into `folder`.
-pub fn make_example_data(folder: &Path, last_day: &str, script: &str) -> Result<()> {
-    let connection = duckdb::Connection::open_in_memory()?;
-    connection.execute_batch(&sql::session::set_example(&folder.to_string_lossy(), last_day))?;
-    Ok(connection.execute_batch(script)?)
 }

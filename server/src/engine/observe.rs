@@ -121,7 +121,7 @@ impl Session {
         if is_text(files) {
             return files
                 .iter()
-                .map(|file| read_text(file, read, |_| Ok(())))
+                .map(|file| read_text(file, read, |_| self.go_on()))
                 .collect::<Result<_>>()
                 .map(Observed::Text);
         }

@@ -1,6 +1,6 @@
 //! Opens a session, confined to the files that its work needs.
 
-use std::path::MAIN_SEPARATOR;
+use std::path::PathBuf;
 
 use duckdb::{Config, Connection};
 use starwright_core::project::{FileFormat, Location};
@@ -25,8 +25,8 @@ impl Engine {
         let mut reach = Reach { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..Reach::default() };
         if access == Access::Write {
             // For the readers that will join.
-            reach.folders.extend(self.model_folders());
-            reach.folders.insert(format!("{}{MAIN_SEPARATOR}", self.warehouse.state_folder().display()));
+            let folders = self.model_folders().chain([self.warehouse.state_folder()]);
+            reach.folders.extend(folders.map(|folder| folder.join("").to_string_lossy().into_owned()));
         }
         let seat = if access == Access::Write || (access == Access::Read && path.exists()) {
             let join = |is_next| (access == Access::Read).then(|| Seat::join(path, &reach, is_next)).flatten();
@@ -40,7 +40,8 @@ impl Engine {
         let mut session =
             Session::on(seat, self.zone()?, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
         let watch = self.watch.as_ref().filter(|_| access != Access::Write);
-        session._watching = watch.map(|watch| watch.over(&session.connection)).transpose()?;
+        session.watch =
+            watch.map(|watch| watch.over(&session.connection).map(|watching| (watch.clone(), watching))).transpose()?;
         match (access != Access::None).then(|| session.state_format()).transpose()?.flatten() {
             Some(format) if format > state::FORMAT => {
                 // Closing it would otherwise write out what a crash left in its log.
@@ -80,12 +81,10 @@ impl Engine {
         Ok(seat)
     }
 
-    fn model_folders(&self) -> impl Iterator<Item = String> {
+    /// With links followed.
+    pub(super) fn model_folders(&self) -> impl Iterator<Item = PathBuf> {
         self.project.models.values().filter_map(|model| match &model.location {
-            Location::Files(folder) => {
-                let folder = self.root.join(folder).canonicalize().ok()?;
-                Some(format!("{}{MAIN_SEPARATOR}", folder.to_string_lossy().trim_end_matches(MAIN_SEPARATOR)))
-            }
+            Location::Files(folder) => self.root.join(folder).canonicalize().ok(),
             _ => None,
         })
     }

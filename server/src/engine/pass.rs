@@ -96,6 +96,7 @@ impl Engine {
             }
         }
 
+        let baseline = &recorder.baseline.clone();
         let most = self.project.settings.parallel_steps().max(1) as usize;
         std::thread::scope(|scope| {
             let ((sender, reports), mut running) = (mpsc::channel(), 0);
@@ -112,6 +113,7 @@ impl Engine {
                         flow: &flows[position],
                         position,
                         run,
+                        baseline,
                         errand,
                         is_rehearsal,
                         cancel,
@@ -177,6 +179,7 @@ struct Worker<'a> {
     flow: &'a Flow,
     position: usize,
     run: i64,
+    baseline: &'a resume::Baseline,
     errand: Errand,
     is_rehearsal: bool,
     cancel: &'a Cancel,
@@ -192,7 +195,8 @@ impl Worker<'_> {
             Err(error) => Err(Error::Failed(error.to_string())),
         };
         (record.seconds, record.doing) = (start.elapsed().as_secs_f64(), None);
-        let has_committed = || session.as_ref().map_or(Ok(false), |it| resume::has_committed(it, self.flow, self.run));
+        let has_committed =
+            || session.as_ref().map_or(Ok(false), |it| resume::has_committed(it, self.flow, self.run, self.baseline));
         let loaded = if record.counts.rejected > 0 { Status::Warned } else { Status::Succeeded };
         (record.status, record.error) = match outcome {
             Ok(()) => (loaded, None),

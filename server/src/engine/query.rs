@@ -22,11 +22,6 @@ impl QueryLimits {
 }
 
 impl Engine {
-    /// All of a query's rows, within the usual limits.
-    pub fn query(&self, sql: &str) -> Result<Rows> {
-        self.whole_query(sql, QueryLimits::USUAL)
-    }
-
     pub fn whole_query(&self, sql: &str, limits: QueryLimits) -> Result<Rows> {
         self.first_rows(sql, limits).and_then(|found| whole(found, limits)).map(Rows::from)
     }

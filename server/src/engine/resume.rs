@@ -94,9 +94,12 @@ pub(super) fn take_stock(session: &Session, prepared: &mut Prepared, ties: &[Tie
     recorder.save_baseline()
 }
 
-/// Whether a step that has stopped did so only after it committed, as while it built an index.
-pub(super) fn has_committed(session: &Session, flow: &Flow, run: i64) -> Result<bool> {
-    Ok(last_commit(&session.fork_apart()?, flow)?.is_some_and(|commit| commit.run == run))
+/// Whether a step that has stopped did so only after it committed, as while it built an index. The run's number alone
+/// doesn't tell, since a warehouse that was copied without its history has the numbers of other runs.
+pub(super) fn has_committed(session: &Session, flow: &Flow, run: i64, baseline: &Baseline) -> Result<bool> {
+    let before = flow.target.as_ref().and_then(|target| baseline.get(&target.table.identity().to_string())?.as_ref());
+    Ok(last_commit(&session.fork_apart()?, flow)?
+        .is_some_and(|commit| commit.run == run && Some(&commit.mark) != before))
 }
 
 /// One that failed after it had committed stays failed.

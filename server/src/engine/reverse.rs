@@ -1,10 +1,11 @@
 //! Datastores from the files or tables that a model has.
 
 use starwright_core::api::{Heading, Reversed};
-use starwright_core::diagnostic::nearest;
+use starwright_core::diagnostic::did_you_mean;
 use starwright_core::project::{
     Column, Datastore, DatastoreRef, Location, Object, Rule, Table, find, object_name, same_name, unique_name,
 };
+use starwright_core::refactor;
 use starwright_core::sql::session;
 
 use super::Engine;
@@ -18,8 +19,7 @@ impl Engine {
             return Err(Error::Invalid(faults.clone()));
         }
         self.project.models.get(model).map(|model| &model.location).ok_or_else(|| {
-            let near = nearest(model, self.project.models.keys()).map(|near| format!(": did you mean `{near}`?"));
-            Error::Usage(format!("there is no model `{model}`{}", near.unwrap_or_default()))
+            Error::Usage(format!("there is no model `{model}`{}", did_you_mean(model, self.project.models.keys())))
         })
     }
 
@@ -75,7 +75,6 @@ impl Engine {
             for existing in readers {
                 let found = match location {
                     Location::Files(folder) => self.file(folder, &resource, existing.map(|(_, it)| &**it)),
-
                     Location::Schema(schema) => {
                         self.table(&Table { schema: schema.clone(), name: resource.clone() }).map(|it| vec![it])
                     }
@@ -86,11 +85,8 @@ impl Engine {
                 let has_several = found.len() > 1;
                 for (index, found) in found.into_iter().enumerate() {
                     let is_taken = |name: &str| {
-                        let (reference, object) =
-                            (DatastoreRef::new(model, name), Object::Datastore(DatastoreRef::new(model, name)));
-                        self.project.contains(&object)
-                            || self.project.faults.contains_key(&object)
-                            || all.iter().any(|r| r.reference == reference)
+                        let reference = DatastoreRef::new(model, name);
+                        all.iter().any(|it| it.reference == reference) || self.is_taken(reference)
                     };
                     // A workbook's first sheet stands for it, but none of a JSON file's lists does.
                     let part = found.as_ref().ok().filter(|_| has_several);
@@ -111,6 +107,10 @@ impl Engine {
             }
         }
         Ok(all)
+    }
+
+    pub(super) fn is_taken(&self, reference: DatastoreRef) -> bool {
+        refactor::is_taken(&self.project, &Object::Datastore(reference), None)
     }
 
     /// Of the files under a glob, the first stands for all.

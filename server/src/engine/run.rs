@@ -6,15 +6,16 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use starwright_core::api::{AskRun, Run, Status, StepRun};
-use starwright_core::flow::{Flow, Values};
-use starwright_core::order::Graph;
+use starwright_core::flow::Flow;
+
 use starwright_core::plan::Statement;
-use starwright_core::project::{Object, Plan, Strategy};
+use starwright_core::project::{Plan, Strategy};
 
 use super::Engine;
 use super::cancel::{Cancel, POLL};
 use super::pass::thread;
 use super::recorder::Recorder;
+use super::select::is_open_ended;
 use super::source::{Preloading, database};
 use super::step::Step;
 use super::warehouse::Locked;
@@ -71,11 +72,6 @@ pub enum Event<'a> {
 
 pub type Progress<'a> = &'a mut dyn FnMut(Event);
 
-/// Whether the selection depends on all interfaces.
-fn is_open_ended(selectors: &[String]) -> bool {
-    selectors.is_empty() || selectors.iter().any(|selector| selector.contains('+'))
-}
-
 impl Engine {
     pub fn prepare(&self, ask: &AskRun, as_of: Option<&str>) -> Result<Prepared> {
         self.prepare_as(Run { ask: ask.clone(), as_of: as_of.map(str::to_owned), ..Run::default() })
@@ -115,35 +111,6 @@ impl Engine {
                 self.conclude(self.begin(asked, Vec::new(), plan, None)?, Err(refusal))
             }
         }
-    }
-
-    pub(super) fn interfaces_selected_by(&self, selectors: &[String]) -> Result<Vec<&str>> {
-        let faults =
-            |selector: &String| self.project.faults.get(&Object::Interface(selector.trim_matches('+').to_owned()));
-        Graph::new(&self.project).select(selectors).map_err(|unknown| match selectors.iter().find_map(faults) {
-            Some(faults) => Error::Invalid(faults.clone()),
-            None => Error::Usage(unknown),
-        })
-    }
-
-    fn analysed(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
-        let names = self.interfaces_selected_by(selectors)?;
-        Ok(names.into_iter().map(|name| Flow::analyse(&self.project, name, values)).collect())
-    }
-
-    fn analysed_alone(&self, interface: &str, values: &Values) -> Result<Flow> {
-        self.interfaces_selected_by(&[interface.to_owned()]).map(|_| Flow::analyse(&self.project, interface, values))
-    }
-
-    pub(super) fn selected(&self, selectors: &[String], values: &Values) -> Result<Vec<Flow>> {
-        let flows = self.analysed(selectors, values)?;
-        self.refuse_errors(&flows, is_open_ended(selectors)).map(|()| flows)
-    }
-
-    /// Without those that it refreshes.
-    pub(super) fn only(&self, interface: &str, values: &Values) -> Result<Flow> {
-        let flow = self.analysed_alone(interface, values)?;
-        self.refuse_errors(std::slice::from_ref(&flow), false).map(|()| flow)
     }
 
     pub fn execute(&self, mut prepared: Prepared, progress: Progress) -> Result<Run> {

@@ -17,6 +17,7 @@ use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, Question, se
 use super::cancel::{Cancel, Ending};
 use super::instance::Seat;
 use super::source::Sources;
+use super::watch::Watch;
 use crate::error::Result;
 
 /// Each deepens the plan that DuckDB makes of them.
@@ -49,7 +50,8 @@ pub struct Session {
     pub(super) progress: RefCell<BTreeMap<Table, Progress>>,
     cancel: Arc<Cancel>,
     ending: Ending,
-    pub(super) _watching: Option<Sender<()>>,
+    /// With what keeps it watching.
+    pub(super) watch: Option<(Watch, Sender<()>)>,
     pub(super) seat: Seat,
     pub(super) sources: Sources,
 }
@@ -71,7 +73,7 @@ impl Session {
             progress: RefCell::default(),
             cancel,
             ending,
-            _watching: None,
+            watch: None,
             seat,
             sources,
         })
@@ -91,9 +93,9 @@ impl Session {
         Ok(Self { has_state: self.has_state, ..Self::on(self.seat.clone(), self.zone, cancel, self.sources.clone())? })
     }
 
-    /// Fails once the run is cancelled. Long work that DuckDB can't interrupt asks this as it goes.
+    /// Fails once the run is cancelled, or a read is stopped. Long work that DuckDB can't interrupt asks this as it goes.
     pub fn go_on(&self) -> Result<()> {
-        self.cancel.check()
+        self.watch.iter().try_for_each(|(watch, _)| watch.check()).and_then(|()| self.cancel.check())
     }
 
     /// Comes before each statement of a plan, and each commit.

@@ -4,9 +4,9 @@ use starwright_core::api::{SaveSheet, Sheet};
 use starwright_core::project::{Datastore, DatastoreRef, Location, Object};
 
 use super::Engine;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::folder::{DataFile, Folder};
-use crate::files::sheet;
+use crate::files::{lock_folder, sheet};
 
 impl Engine {
     fn sheet_file(&self, reference: &DatastoreRef) -> Result<(DataFile, &Datastore)> {
@@ -30,8 +30,7 @@ impl Engine {
 
     pub fn save_sheet(&self, SaveSheet { datastore, sheet }: &SaveSheet) -> Result<Sheet> {
         // Held until the end, so that no other save comes between the comparison and the write.
-        let folder = std::fs::File::open(&self.root).at(self.root.display())?;
-        folder.lock().at(self.root.display())?;
+        let _lock = lock_folder(&self.root)?;
         let (file, datastore) = self.sheet_file(datastore)?;
         sheet::write(&file, datastore, sheet)
     }

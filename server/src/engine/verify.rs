@@ -1,7 +1,7 @@
 //! Looks at what is stored: whether it meets its constraints, and how its table differs from its datastore.
 
 use starwright_core::api::{Finding, IndexState, TableState, Verified};
-use starwright_core::diagnostic::{Diagnostic, nearest};
+use starwright_core::diagnostic::{Diagnostic, did_you_mean};
 use starwright_core::flow::{Flow, Values, is_bookkeeping};
 use starwright_core::plan::{self, Effect, Phase, Shape, Stored};
 use starwright_core::project::{DatastoreRef, Object};
@@ -37,7 +37,7 @@ impl Engine {
             datastore.or_else(|| project.interfaces.get(name)?.target.clone()).ok_or_else(|| {
                 let known =
                     project.interfaces.keys().cloned().chain(project.datastores.keys().map(ToString::to_string));
-                let near = nearest(name, known).map(|near| format!(": did you mean `{near}`?")).unwrap_or_default();
+                let near = did_you_mean(name, known);
                 Error::Usage(format!("there is no datastore, or interface with a target, named `{name}`{near}"))
             })
         };

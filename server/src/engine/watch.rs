@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 
 use duckdb::Connection;
 
+use super::cancel::POLL;
 use crate::error::{Context, Error, Result};
-
-const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Watch {
@@ -36,7 +35,11 @@ impl Watch {
         Interest(self.is_abandoned.clone())
     }
 
-    pub(super) fn has_stopped(&self) -> bool {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.has_stopped() { Err(Error::Failed("the read was stopped".to_owned())) } else { Ok(()) }
+    }
+
+    fn has_stopped(&self) -> bool {
         self.is_overdue.load(Relaxed) || self.is_abandoned.load(Relaxed)
     }
 

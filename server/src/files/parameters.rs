@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
-use starwright_core::diagnostic::nearest;
+use starwright_core::diagnostic::did_you_mean;
 use starwright_core::project::{Settings, find, fold};
 
 use crate::error::{Context, Error, Result};
@@ -43,8 +43,8 @@ pub fn read_parameters(path: &Path, settings: &Settings) -> Result<BTreeMap<Stri
             continue;
         }
         if find(&settings.variables, variable).is_none() {
-            let near = nearest(variable, settings.variables.keys()).map(|near| format!(": did you mean `{near}`?"));
-            return Err(fault(format!("there is no variable `{variable}`{}", near.unwrap_or_default())));
+            let near = did_you_mean(variable, settings.variables.keys());
+            return Err(fault(format!("there is no variable `{variable}`{near}")));
         }
         let value = match value.trim().strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
             Some(quoted) => quoted.replace("''", "'"),

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hasher};
 use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 
@@ -12,9 +11,10 @@ use starwright_core::project::Datastore;
 
 use super::folder::DataFile;
 use super::header::{Layout, column_names, locate};
+use super::mark::digest;
 use super::records::{Records, encoding};
+use super::temporary_beside;
 use crate::error::{Context, Error, Result};
-use crate::store::temporary_beside;
 
 /// A file's cells, and how it spells them.
 struct Parsed {
@@ -36,7 +36,7 @@ pub fn read(file: &DataFile, datastore: &Datastore) -> Result<Sheet> {
 pub fn write(file: &DataFile, datastore: &Datastore, sheet: &Sheet) -> Result<Sheet> {
     let (name, place) = (&file.name, Path::new(&file.path));
     let changed = || Error::Exists(format!("{name} changed since it was read, so nothing was saved"));
-    if bytes_of(file)?.as_deref().map(version) != sheet.version {
+    if bytes_of(file)?.as_deref().map(digest) != sheet.version {
         return Err(changed());
     }
     let old = parse(file, datastore)?;
@@ -62,7 +62,7 @@ pub fn write(file: &DataFile, datastore: &Datastore, sheet: &Sheet) -> Result<Sh
             Error::Failed(format!("{name} would not read back as these cells, so nothing was saved: is one not text?"))
         })?;
     // Another program takes no lock, so look once more, as late as can be.
-    if bytes_of(file)?.as_deref().map(version) != sheet.version {
+    if bytes_of(file)?.as_deref().map(digest) != sheet.version {
         return Err(changed());
     }
     if sheet.version.is_some() { temporary.persist(place) } else { temporary.persist_noclobber(place) }.at(name)?;
@@ -80,12 +80,6 @@ fn bytes_of(file: &DataFile) -> Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         outcome => outcome.map(|_| Some(bytes)).at(&file.name),
     }
-}
-
-fn version(bytes: &[u8]) -> String {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    format!("{}-{:x}", bytes.len(), hasher.finish())
 }
 
 fn encode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>, String> {
@@ -131,7 +125,7 @@ fn layout_and_additions(file: &DataFile, datastore: &Datastore) -> Result<(Layou
 fn parse(file: &DataFile, datastore: &Datastore) -> Result<Parsed> {
     let datastore = &*datastore.as_in_source();
     let (name, csv, bytes) = (&file.name, &datastore.csv, bytes_of(file)?);
-    let (version, bytes) = (bytes.as_deref().map(version), bytes.unwrap_or_default());
+    let (version, bytes) = (bytes.as_deref().map(digest), bytes.unwrap_or_default());
     if bytes.len() > Sheet::MAX_BYTES || !Sheet::fits(datastore.columns.len(), 0) {
         return Err(too_large(file));
     }

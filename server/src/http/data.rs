@@ -1,12 +1,17 @@
 //! Questions about the data behind a project, unsaved changes included.
 
+use std::fs::File;
+
 use axum::Json;
 use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
     AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked,
     Connected, Detected, Drafted, Reversed, Rows, Sample, Types,
 };
 use starwright_core::plan::Statement;
+use tokio_util::io::ReaderStream;
 
 use super::reply::Body;
 use super::route::{POST, Route};
@@ -66,14 +71,20 @@ pub async fn check_expression(State(store): State<Store>, Body(body): Ask<AskExp
     with_engine(store, body.draft, move |engine| engine.check_expression(&body.ask)).await
 }
 
-pub async fn export(State(store): State<Store>, Body(Drafted { draft, ask }): Ask<AskExport>) -> Result<Vec<u8>> {
-    with_engine(store, draft, move |engine| exported(&engine, ask)).await.map(|Json(bytes)| bytes)
+pub async fn export(State(store): State<Store>, Body(Drafted { draft, ask }): Ask<AskExport>) -> Result<Response> {
+    with_engine(store, draft, move |engine| exported(&engine, ask)).await.map(|Json(file)| download(file))
 }
 
-pub fn exported(engine: &Engine, AskExport { of, format }: AskExport) -> Result<Vec<u8>> {
+/// It has no name, so it is gone once it is closed.
+pub fn exported(engine: &Engine, AskExport { of, format }: AskExport) -> Result<File> {
     let mut file = engine.temporary_file()?;
     engine.export_to(of, format, &mut file)?;
-    std::fs::read(file.path()).at("the export")
+    File::open(file.path()).at("the export")
+}
+
+pub fn download(file: File) -> Response {
+    let bytes = axum::body::Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), 64 << 10));
+    ([(CONTENT_TYPE, "application/octet-stream")], bytes).into_response()
 }
 
 pub async fn detected(State(store): State<Store>, Body(body): Ask<AskDetected>) -> Result<Json<Detected>> {

@@ -151,7 +151,7 @@ macro_rules! files {
         }
     )+};
 }
-files!(Vec<u8>, String, Response);
+files!(String, Response);
 
 /// A handler whose arguments and result can be described. A type of `core` that is among them, or inside one, needs
 /// `#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]`.

@@ -53,7 +53,7 @@ async fn version(State(store): State<Store>, Path(number): Path<u32>) -> Result<
 }
 
 async fn publish(State(store): State<Store>, Body(ask): Body<AskPublish>) -> Result<Json<Option<Version>>> {
-    blocking(move || store.publish(&ask, Utc::now())).await.map(Json)
+    blocking(move || schedule::publish(&store, &ask, Utc::now())).await.map(Json)
 }
 
 async fn schedules(State(store): State<Store>) -> Result<Json<Vec<Scheduled>>> {

@@ -44,11 +44,11 @@ pub async fn save(
 }
 
 pub async fn last_day(State(store): State<Store>) -> Result<Json<Option<NaiveDate>>> {
-    blocking(move || Ok(store.last_example_day())).await.map(Json)
+    blocking(move || Ok(crate::example::last_day(&store))).await.map(Json)
 }
 
 pub async fn advance(State(store): State<Store>) -> Result<Json<NaiveDate>> {
-    blocking(move || store.advance_example()).await.map(Json)
+    blocking(move || crate::example::advance(&store)).await.map(Json)
 }
 
 /// Says `changed` whenever a project file has.

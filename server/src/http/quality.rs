@@ -46,12 +46,12 @@ pub async fn download(State(store): State<Store>, Body(ask): Body<AskRejects>) -
     Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
 }
 
-pub async fn workbook(State(store): State<Store>, Body(ask): Body<AskRejects>) -> Result<Vec<u8>> {
+pub async fn workbook(State(store): State<Store>, Body(ask): Body<AskRejects>) -> Result<Response> {
     let workbook = move |engine: Engine| {
         let of = Exported::Rows(rejects_as_rows(engine.rejects(&ask)?, true));
         super::data::exported(&engine, AskExport { of, format: ExportFormat::Excel })
     };
-    with_engine(store, Draft::new(), workbook).await.map(|Json(bytes)| bytes)
+    with_engine(store, Draft::new(), workbook).await.map(|Json(file)| super::data::download(file))
 }
 
 pub async fn decide(State(store): State<Store>, Body(ask): Body<AskDecision>) -> Result<Json<u64>> {

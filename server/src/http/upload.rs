@@ -16,7 +16,8 @@ use super::route::{PUT, Route};
 use super::{blocking, with_engine};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::Folder;
-use crate::store::{Store, temporary_beside};
+use crate::files::{lock_folder, temporary_beside};
+use crate::store::Store;
 
 const MAX_UPLOAD_BYTES: u64 = 4 << 30;
 
@@ -36,7 +37,7 @@ pub async fn upload(State(store): State<Store>, Query(upload): Query<Upload>, bo
         return Err(too_large());
     }
     store.refuse_newer()?;
-    let wanted = name.clone();
+    let (wanted, project) = (name.clone(), root.clone());
     let place = with_engine(store, Draft::new(), move |engine| match engine.location(&model)? {
         Location::Files(folder) => Folder::new(&root, folder).place_for(&wanted),
         _ => Err(Error::Usage(format!("`{model}` is no folder, and holds no files"))),
@@ -54,6 +55,8 @@ pub async fn upload(State(store): State<Store>, Query(upload): Query<Upload>, bo
     }
     file.flush().await.and(file.sync_all().await).at(&name)?;
     blocking(move || {
+        // Held until the end, so that no other upload comes between the comparison and the write.
+        let _lock = lock_folder(&project)?;
         if !replace && place.exists() && !have_same_content(&place, temporary.path()).at(&name)? {
             return Err(Error::Exists(format!("there is a different file named {name} already")));
         }

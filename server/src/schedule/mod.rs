@@ -1,7 +1,7 @@
-//! The scheduler: it starts the plans of the last published version when their times come. It has no clock of its own.
+//! The scheduler: it starts the plans of the last published version when their times come.
 
 mod entry;
-mod times;
+mod publish;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread::{self, JoinHandle};
@@ -10,7 +10,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use starwright_core::api::{AskPause, Scheduled};
 
-pub use times::Times;
+pub use publish::publish;
 
 use crate::engine;
 use crate::error::{Context, Error, Result};

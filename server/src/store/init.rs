@@ -1,4 +1,4 @@
-//! Makes a new project: an empty one, or the example.
+//! Makes a new project: an empty one, or one with given files.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -7,35 +7,34 @@ use std::path::Path;
 use starwright_core::api::FileChange;
 use starwright_core::project::{Files, Location, Model, Object, Project};
 
-use super::{Store, example};
+use super::Store;
 
 use crate::error::{Context, Error, Result};
 
-pub(super) const DATA_FOLDER: &str = "data";
+pub const DATA_FOLDER: &str = "data";
 
 /// Warehouses, with their logs and state folders, the published versions, and files of secrets.
 const IGNORED: [&str; 6] = ["*.duckdb", "*.duckdb.wal", "*.duckdb.tmp/", "*.starwright/", "*.env", ".env.*"];
 
-pub fn init(folder: &Path, is_example: bool) -> Result<Store> {
+pub fn init(folder: &Path) -> Result<Store> {
+    init_with(folder, |root| Ok(empty(root)))
+}
+
+/// `files` is given the project's root, once that is known to hold no project.
+pub fn init_with(folder: &Path, files: impl FnOnce(&Path) -> Result<Vec<FileChange>>) -> Result<Store> {
     if folder.join(Object::Settings.file()).exists() {
         return Err(Error::Exists(format!("{} is a project already", folder.display())));
     }
     let data = folder.join(DATA_FOLDER);
-    if is_example && data.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::Exists(format!("{} has files that the example could overwrite", data.display())));
-    }
     fs::create_dir_all(&data).at(data.display())?;
     let store = Store { root: folder.canonicalize().at(folder.display())?, context: None, own_context: None };
-    let changes = if is_example { example::files() } else { empty(&store.root) };
-    store.save(&changes).map_err(|error| match error {
+
+    store.save(&files(&store.root)?).map_err(|error| match error {
         Error::Conflict(files) => {
             Error::Exists(format!("{} exists already", files.into_keys().collect::<Vec<_>>().join(", ")))
         }
         other => other,
     })?;
-    if is_example {
-        store.make_example_data(None)?;
-    }
     let ignore = store.root.join(".gitignore");
     add_ignored(&ignore).at(ignore.display())?;
     Ok(store)

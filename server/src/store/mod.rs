@@ -1,7 +1,7 @@
 //! A project's folder: its files, read whole and saved atomically.
 
 mod editors;
-mod example;
+
 mod init;
 mod save;
 mod versions;
@@ -19,8 +19,7 @@ use starwright_core::format::{MAX_FILE_BYTES, newer_format};
 use starwright_core::project::{Object, Project};
 
 pub use editors::SCHEMA_FOLDER;
-pub use init::init;
-pub use save::temporary_beside;
+pub use init::{DATA_FOLDER, init, init_with};
 
 use crate::error::{Context, Error, Result};
 

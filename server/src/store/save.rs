@@ -2,15 +2,16 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use starwright_core::api::{Draft, FileChange};
 use starwright_core::format::MAX_FILE_BYTES;
-use starwright_core::project::Object;
+use starwright_core::project::{Object, same_name};
 use tempfile::NamedTempFile;
 
 use super::Store;
 use crate::error::{Context, Error, Result};
+use crate::files::{lock_folder, temporary_beside};
 
 impl Store {
     pub fn save(&self, changes: &[FileChange]) -> Result<()> {
@@ -27,13 +28,17 @@ impl Store {
             }
         }
         // Held until the end, so that no other thread or process saves between the comparison and the write.
-        let _lock = self.lock()?;
+        let _lock = lock_folder(&self.root)?;
 
         self.refuse_newer()?;
         let (mut conflicts, mut due) = (Draft::new(), Vec::new());
         for change in changes {
             let stored = self.text(&change.path).map_err(|fault| Error::Invalid(vec![*fault]))?;
-            if stored == change.text {
+            let is_its_deletion = |other: &FileChange| other.text.is_none() && same_name(&other.path, &change.path);
+            if change.base.is_none() && stored.is_some() && changes.iter().any(is_its_deletion) {
+                let why = "this disk ignores letter case, so save it under another name first";
+                return Err(Error::Usage(format!("{}: {why}", change.path)));
+            } else if stored == change.text {
                 continue;
             } else if stored == change.base {
                 due.push(change);
@@ -55,11 +60,6 @@ impl Store {
         Ok(())
     }
 
-    /// Keeps other threads and processes from saving or publishing, until it is dropped.
-    pub(super) fn lock(&self) -> Result<fs::File> {
-        fs::File::open(&self.root).and_then(|folder| folder.lock().map(|()| folder)).at(self.root.display())
-    }
-
     pub(super) fn write_beside(&self, path: &str, text: &str) -> Result<(NamedTempFile, PathBuf)> {
         let place = self.root.join(path);
         // A symbolic link stays one, and the file behind it is replaced.
@@ -68,16 +68,4 @@ impl Store {
         file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_all()).at(path)?;
         Ok((file, place))
     }
-}
-
-/// A hidden file in the same folder, from which a rename is atomic, with the permissions that `place` has or would get.
-pub fn temporary_beside(place: &Path) -> std::io::Result<NamedTempFile> {
-    let folder = place.parent().unwrap_or(place);
-    fs::create_dir_all(folder)?;
-    let file = tempfile::Builder::new()
-        .make_in(folder, |path| fs::File::options().read(true).write(true).create_new(true).open(path))?;
-    if let Ok(existing) = fs::metadata(place) {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    Ok(file)
 }

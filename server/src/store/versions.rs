@@ -1,17 +1,16 @@
 //! Published versions: each is the project's files as they were, in one file that never changes.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 
 use chrono::{DateTime, Utc};
-use starwright_core::api::{AskPublish, FileChange, Version};
-use starwright_core::diagnostic::Diagnostic;
-use starwright_core::project::{Files, Project};
+use starwright_core::api::{FileChange, Version};
+
+use starwright_core::project::Files;
 
 use super::Store;
-use crate::engine::{Engine, Patience};
 use crate::error::{Context, Error, Result};
+use crate::files::lock_folder;
 
 const FOLDER: &str = ".starwright/versions";
 
@@ -69,29 +68,10 @@ impl Store {
         Ok((!replaced.is_empty()).then_some(folder))
     }
 
-    /// Refuses a project with errors. `None` if the last version is the same already.
-    pub fn publish(&self, ask: &AskPublish, now: DateTime<Utc>) -> Result<Option<Version>> {
-        let (project, note) = match ask.from {
-            Some(number) if ask.note.is_empty() => {
-                (Project::read(self.version(number)?.files), format!("Back to version {number}"))
-            }
-            Some(number) => (Project::read(self.version(number)?.files), ask.note.clone()),
-            None => (self.project()?, ask.note.clone()),
-        };
-        let files = Files::clone(&project.files);
-        // A context's variables and models can be wrong on their own, so each that a schedule would run in is checked.
-        let scheduled = project.plans.values().filter_map(|plan| plan.schedule.as_ref());
-        let contexts: BTreeSet<_> =
-            scheduled.map(|it| it.context.clone().or(self.own_context.clone())).chain([None]).collect();
-        let check =
-            |context| Engine::new(&self.in_context(context), project.clone(), Patience::Endless(|_| ())).check();
-        let mut errors = project.locate(contexts.into_iter().map(check).collect::<Result<Vec<_>>>()?.concat());
-        errors.retain(Diagnostic::is_error);
-        if !errors.is_empty() {
-            return Err(Error::Invalid(errors));
-        }
+    /// `None` if the last version is the same already.
+    pub fn add_version(&self, files: Files, note: String, now: DateTime<Utc>) -> Result<Option<Version>> {
         // Held until the end, so that two who publish at once get different numbers.
-        let _lock = self.lock()?;
+        let _lock = lock_folder(&self.root)?;
         let last = self.last_version()?;
         if last.as_ref().is_some_and(|last| last.differences(&files).is_empty()) {
             return Ok(None);

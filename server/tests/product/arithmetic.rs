@@ -61,6 +61,12 @@ fn a_row_s_quotients_and_products_are_exact() {
 }
 
 #[test]
+fn a_dividend_may_have_all_its_digits_after_the_point() {
+    let cases = [("DECIMAL(9,4)", "f / n", "0.1000"), ("DECIMAL(9,4)", "f / half", "0.6000")];
+    assert_each("f: 'DECIMAL(38,38)', n: INTEGER, half: 'DECIMAL(2,1)'", "f,n,half\n0.3,3,0.5\n", &cases);
+}
+
+#[test]
 fn sums_and_averages_are_exact() {
     assert_each(
         "p: 'DECIMAL(18,2)', big: 'DECIMAL(18,2)'",

@@ -105,7 +105,8 @@ fn printing_keeps_the_meaning() {
             &expressions.iter().map(|text| ("VARCHAR", *text)).collect::<Vec<_>>(),
         );
         sandbox.run().unwrap();
-        let loaded = sandbox.engine().query("FROM dw.t").unwrap().rows.remove(0);
+        let loaded =
+            sandbox.engine().whole_query("FROM dw.t", starwright::engine::QueryLimits::USUAL).unwrap().rows.remove(0);
         for (text, loaded) in expressions.iter().zip(loaded) {
             let direct: Option<String> =
                 duckdb.query_row(&format!("SELECT CAST(({text}\n) AS VARCHAR) FROM s"), [], |row| row.get(0)).unwrap();

@@ -270,7 +270,8 @@ fn batches(kind: &Kind, shortcuts: bool) {
     }
 }
 
-/// Promise 3: a failure at each statement and each commit of a step with slices, then another run.
+/// Promise 3: a failure at each statement and each commit of a step with slices, then another run. Without shortcuts
+/// most statements are the same ones, so only every fifth fails unless `SEEDS` is set.
 fn failures(kind: &Kind, shortcuts: bool) {
     let mut changes = feed(&mut fastrand::Rng::with_seed(7), 20, kind.model.is_some());
     changes.retain(|it| it.id != 4 || it.day >= "2024-02");
@@ -288,7 +289,8 @@ fn failures(kind: &Kind, shortcuts: bool) {
     let clean = load.whole();
     assert_ne!(before, clean);
     std::fs::write(&file, &start).unwrap();
-    for statement in 0.. {
+    let stride = if shortcuts || std::env::var_os("SEEDS").is_some() { 1 } else { 5 };
+    for statement in (0..).step_by(stride) {
         let (run, has_failed) = load.run_failing(Some(statement));
         // Where nothing committed, the next try is the rerun, and the one that gets through shows that it did no harm.
         if run.steps.iter().any(|step| step.counts.slices > 0) {

@@ -153,6 +153,18 @@ fn a_step_that_is_cancelled_as_it_writes_is_whole_or_absent_and_says_which() {
 }
 
 #[test]
+fn a_failed_step_is_not_taken_for_one_of_a_lost_history_that_had_its_number() {
+    let sandbox = appending();
+    let first = sandbox.run().unwrap();
+    std::fs::remove_dir_all(sandbox.root().join("warehouse.starwright")).unwrap();
+    let engine = sandbox.engine();
+    let prepared = engine.prepare(&AskRun::default(), None).unwrap();
+    let has_failed = prepared.fail_after(0);
+    let run = engine.execute(prepared, &mut |_| ()).unwrap();
+    assert_eq!((has_failed(), run.id, run.steps[0].committed_in), (true, first.id, None));
+}
+
+#[test]
 fn many_steps_at_once_all_commit_with_their_rejects_and_indexes() {
     let sandbox = appending();
     for n in 0..12 {

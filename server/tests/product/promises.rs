@@ -179,7 +179,7 @@ fn holds(strategy: Strategy, load: &str, shortcuts: bool) {
                     }
                 }
                 let table: Vec<Row> = engine
-                    .query("FROM dw.t ORDER BY id::VARCHAR")
+                    .whole_query("FROM dw.t ORDER BY id::VARCHAR", starwright::engine::QueryLimits::USUAL)
                     .unwrap()
                     .rows
                     .iter()

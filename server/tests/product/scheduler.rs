@@ -14,7 +14,7 @@ fn time(text: &str) -> DateTime<Utc> {
 fn publish(sandbox: &Sandbox, schedule: &str, now: &str) {
     sandbox.write("starwright.yaml", "format: 1\nname: case\ntime_zone: Europe/Berlin\ncontexts: {prod: {}}\n");
     sandbox.write("plans/p.yaml", format!("schedule: {schedule}\n"));
-    sandbox.store().publish(&AskPublish::default(), time(now)).unwrap().unwrap();
+    schedule::publish(&sandbox.store(), &AskPublish::default(), time(now)).unwrap().unwrap();
 }
 
 fn scheduler(sandbox: &Sandbox) -> Scheduler {
@@ -115,7 +115,7 @@ fn only_what_is_published_runs_and_in_the_context_that_it_names() {
     for (from, now, due) in
         [(None, "2024-05-01 11:10", "2024-05-01 12:00"), (Some(1), "2024-05-01 12:10", "2024-05-01 13:00")]
     {
-        sandbox.store().publish(&AskPublish { from, ..AskPublish::default() }, time(now)).unwrap().unwrap();
+        schedule::publish(&sandbox.store(), &AskPublish { from, ..AskPublish::default() }, time(now)).unwrap().unwrap();
         assert!(!fires(&mut scheduler, time(now)) && fires(&mut scheduler, time(due)));
     }
     let signs = "SELECT count(*) FILTER (n > 0) AS plus, count(*) FILTER (n < 0) AS minus FROM dw.quick";
@@ -132,7 +132,7 @@ fn a_scheduled_run_that_fails_its_check_is_in_the_history() {
     sandbox.write("starwright.yaml", "format: 1\nname: case\nvariables: {n: {type: INTEGER}}\n");
     sandbox.write("interfaces/quick.yaml", sandbox.read("interfaces/quick.yaml").replace("s.n", "$n"));
     sandbox.write("plans/p.yaml", "schedule: {every: 1 hour}\n");
-    sandbox.store().publish(&AskPublish::default(), time("2024-05-01 10:10")).unwrap();
+    schedule::publish(&sandbox.store(), &AskPublish::default(), time("2024-05-01 10:10")).unwrap();
     assert!(fires(&mut scheduler(&sandbox), time("2024-05-01 11:00")));
     assert!(until(&sandbox, 1, |run| run.status == Status::Failed).error.unwrap().contains("$n has no value"));
 }

@@ -74,7 +74,7 @@ impl Sandbox {
 
     /// Each row with `|` between its values.
     pub fn query(&self, sql: &str) -> Vec<String> {
-        let rows = self.engine().query(sql).unwrap().rows;
+        let rows = self.engine().whole_query(sql, starwright::engine::QueryLimits::USUAL).unwrap().rows;
         rows.into_iter()
             .map(|row| row.into_iter().map(|cell| cell.unwrap_or("NULL".into())).collect::<Vec<_>>().join("|"))
             .collect()

@@ -3,6 +3,7 @@
 use super::{Writing, changes, missing};
 use crate::plan::{Counter, Phase, Statement};
 use crate::project::Missing;
+use crate::sql::next_versions::NextVersions;
 use crate::sql::work::Work;
 
 /// `is_spared` is a condition on a missing member that must not be deleted.
@@ -30,9 +31,9 @@ pub fn writing(work: &Work, is_spared: Option<String>) -> Writing {
                 .unless(unusual),
         );
     }
-    statements.extend(match work.may_have_next_versions() {
-        true => next_versions(work),
-        false => vec![unless_first(versions(work, Phase::Write))],
+    statements.extend(match work.next_versions() {
+        Some(next) => next_versions(work, next),
+        None => vec![unless_first(versions(work, Phase::Write))],
     });
     statements.push(unless_first(count("Count the new ones", work.count_new_versions(), Counter::Inserted)));
     statements.push(unless_first(count("Count the changed ones", work.count_changed_versions(), Counter::Updated)));
@@ -59,13 +60,13 @@ pub fn versions(work: &Work, phase: Phase) -> Statement {
     Statement::new(phase, "Work out the rows of each member that changed", work.build_versions())
 }
 
-fn next_versions(work: &Work) -> Vec<Statement> {
+fn next_versions(work: &Work, next: NextVersions) -> Vec<Statement> {
     let (unusual, write) =
         ([Counter::Repeated, Counter::Unusual], |name: &str, sql| Statement::new(Phase::Write, name, sql));
     vec![
-        write("Find the rows that say something new", work.find_next_changes()).unless(unusual),
-        Statement::write("Look for one that is late", work.count_unusual_changes(), Counter::Unusual).unless(unusual),
-        write("Work out their members' next rows", work.build_next_versions()).unless(unusual),
+        write("Find the rows that say something new", next.find).unless(unusual),
+        Statement::write("Look for one that is late", next.count_unusual, Counter::Unusual).unless(unusual),
+        write("Work out their members' next rows", next.build).unless(unusual),
         versions(work, Phase::Write).given(unusual),
     ]
 }

@@ -35,6 +35,12 @@ fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
         .map(|statement| statement.skipping(Skip::Because(work.has_no_pending_rows())))
 }
 
+/// For a strategy that may not write a row again though the source gives it.
+fn repairs_of_given(work: &Work) -> impl Iterator<Item = Statement> {
+    let repair = |sql| Statement::write("Look up again those that the source gave", sql, Counter::Updated);
+    work.repairs(true).into_iter().map(repair)
+}
+
 /// A row that was kept from an earlier run has what its lookups found then.
 fn repairs_of_carried(work: &Work) -> impl Iterator<Item = Statement> {
     let repair = |sql| Statement::new(Phase::Write, "Look up again those from earlier runs", sql);

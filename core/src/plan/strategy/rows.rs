@@ -1,6 +1,6 @@
 //! Makes stored rows equal those of the work table where no key pairs them up: an aggregate's, or a log's in a reload.
 
-use crate::plan::{Counter, Effect, Phase, Statement, Stored};
+use crate::plan::{Counter, Phase, Statement, Stored};
 use crate::sql::multiset::Tallied;
 use crate::sql::work::Work;
 
@@ -12,9 +12,7 @@ pub fn make_equal(work: &Work, stored: &Stored) -> (Vec<Statement>, Vec<Statemen
         if_stored(Statement::new(Phase::Collect, "Compare the rows with them", work.find_differences())),
     ];
     let count = |name: &str, what: Tallied, counter| Statement::write(name, work.count_differences(what), counter);
-    let consent = work.needs_consent().then(|| {
-        Statement::new(Phase::Judge, "Check what would be dropped", work.would_drop_rows()).with(Effect::Guard)
-    });
+    let consent = work.needs_consent().then(|| Statement::guard("Check what would be dropped", work.would_drop_rows()));
     let changes = consent.into_iter().chain([
         count("Count the new rows", Tallied::New, Counter::Inserted),
         count("Count the changed rows", Tallied::Changed, Counter::Updated),

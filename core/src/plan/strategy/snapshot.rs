@@ -6,12 +6,13 @@ use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work) -> Writing {
     let removal = missing::removal(work, None);
-    // The periods are worked out from the stored rows, so after any of those have moved.
-    let moves = if work.course.errand == Errand::Verify { Vec::new() } else { super::moves(work) };
-    let phase = if moves.is_empty() { Phase::Collect } else { Phase::Write };
+    // The periods are worked out from the stored rows, so after any of those have been repaired or have moved.
+    let mending = super::repairs(work).chain(super::repairs_of_given(work)).chain(super::moves(work));
+    let mending: Vec<_> = mending.filter(|_| work.course.errand != Errand::Verify).collect();
+    let phase = if mending.is_empty() { Phase::Collect } else { Phase::Write };
     let collect = |name: &str, sql: String| Statement::new(phase, name, sql);
     let mut preparations = removal.checks;
-    preparations.extend(changes::gather(work).into_iter().chain(moves));
+    preparations.extend(changes::gather(work).into_iter().chain(mending));
     preparations.extend([
         collect("Set aside the rows that their period holds already", work.mark_held_by_period()),
         collect("Work out the rows of each period", work.build_periods()),
@@ -27,5 +28,6 @@ pub fn writing(work: &Work) -> Writing {
         Statement::new(Phase::Write, "Note the later time of the unchanged rows", work.update_periods(false)),
         Statement::write("Insert the new rows, and those carried forward", work.insert_periods(), Counter::Inserted),
     ]);
+    statements.extend(super::repairs_of_carried(work));
     Writing { outcome: Outcome { written: work.is_latest(), kept: None }, preparations, statements }
 }

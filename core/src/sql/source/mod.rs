@@ -116,7 +116,6 @@ impl Link {
             Dialect::Postgres => format!("ATTACH {address} AS {alias} (TYPE postgres, READ_ONLY)"),
             // The extension starts no transaction in a read-only attachment, so `begin` has the server refuse writes.
             Dialect::Mysql => format!("ATTACH {address} AS {alias} (TYPE mysql, READ_ONLY {})", !self.reads_several),
-
             Dialect::Sqlite => format!("ATTACH {address} AS {alias} (TYPE sqlite, READ_ONLY)"),
             Dialect::Duckdb => format!("ATTACH {address} AS {alias} (TYPE duckdb, READ_ONLY)"),
             _ => format!("SET VARIABLE {alias} = odbc_connect({address})"),

@@ -3,13 +3,13 @@
 
 use sqlparser::ast::{BinaryOperator as Op, Expr, InTarget, UnaryOperator, Value};
 
-use crate::expr::{Clock, Slot, each_child};
+use crate::expr::{Slot, each_child};
 use crate::flow::{Bound, Branch, Flow, Input, Level, Origin, Parent};
 use crate::project::{JoinKind, Location, System};
 use crate::sql::print::{Term, assemble};
 use crate::sql::quote::Text;
 use crate::sql::risk::conjuncts;
-use crate::sql::{DataType, Kind, convert};
+use crate::sql::{DataType, Kind, print};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pushdown {
@@ -70,7 +70,7 @@ impl Pushdown {
     }
 }
 
-/// Where a read is a source. None, if its rows are also looked up or referred to, since that takes them all.
+/// Where a read is a source. Empty if its rows are also looked up or referred to, since that takes them all.
 fn sources_of(flow: &Flow, index: usize) -> Vec<(&Branch, usize)> {
     let is_parent =
         |test: &_| matches!(test, crate::flow::Test::Reference { parent: Parent::Read(read), .. } if *read == index);
@@ -200,22 +200,13 @@ impl Reader<'_> {
 
     /// The SQL and kind of what is the same for every row.
     fn constant(&self, expr: &Expr) -> Option<(String, Kind)> {
-        let instant = self.flow.instant;
-        let typed =
-            |name: &str, text: String| Some((format!("{name} {}", Text(&text)), DataType::reported(name).kind()));
-        match Slot::of(expr) {
-            Some(Slot::Column(_)) => return None,
-            Some(Slot::Clock(Clock::Date)) => return typed("DATE", instant.date_naive().to_string()),
-            Some(Slot::Clock(Clock::Local)) => return typed("TIMESTAMP", instant.naive_local().to_string()),
-            Some(Slot::Clock(Clock::Zoned)) => return typed("TIMESTAMPTZ", instant.to_rfc3339()),
-            Some(Slot::Variable(index)) => {
-                let variable = &self.flow.variables[self.bound.variables[index]];
-                return Some((
-                    convert::literal(variable.value.as_deref(), &variable.data_type),
-                    variable.data_type.kind(),
-                ));
-            }
-            None => {}
+        if let Some(slot) = Slot::of(expr) {
+            let term = match slot {
+                Slot::Column(_) => return None,
+                Slot::Clock(clock) => print::clock(self.flow, clock),
+                Slot::Variable(index) => print::variable(&self.flow.variables[self.bound.variables[index]]),
+            };
+            return Some((term.sql, term.data_type?.kind()));
         }
         let mut inner = Vec::new();
         each_child(&mut expr.clone(), |child| self.constant(child).map(|one| inner.push(one)).ok_or(())).ok()?;

@@ -45,7 +45,7 @@ struct Spelling {
 
 impl Spelling {
     fn new(name: &str) -> Self {
-        let (element, name) = (name.trim_end_matches("[]").to_lowercase(), name);
+        let element = name.trim_end_matches("[]").to_lowercase();
         let (before, rest) = element.split_once('(').unwrap_or((&element, ")"));
         let (inside, after) = rest.split_once(')').unwrap_or_default();
         let after = after.split('(').next().unwrap_or_default();

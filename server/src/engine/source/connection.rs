@@ -58,7 +58,6 @@ pub struct Source {
     secret: Secret,
     stop: Stop,
     has_begun: bool,
-
     open: Arc<Mutex<Open>>,
 }
 
@@ -200,9 +199,7 @@ impl Source {
         let (Stop(cancel, watch), mut heard) = (&self.stop, Instant::now());
         loop {
             cancel.check()?;
-            if watch.as_ref().is_some_and(Watch::has_stopped) {
-                return Err(Error::Failed("the read was stopped".to_owned()));
-            }
+            watch.iter().try_for_each(Watch::check)?;
             match receiver.recv_timeout(POLL) {
                 Ok(item) => take(item)?,
                 Err(RecvTimeoutError::Timeout) if heard.elapsed() < PATIENCE => continue,

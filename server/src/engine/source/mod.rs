@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use chrono::NaiveDateTime;
 use starwright_core::api::{Executed, Heading};
-use starwright_core::diagnostic::nearest;
+use starwright_core::diagnostic::did_you_mean;
 use starwright_core::flow::{Flow, Read};
 use starwright_core::plan::{self, Course, Statement};
 use starwright_core::project::{Database, Location, same_name};
@@ -47,8 +47,8 @@ impl Catalogue {
         match (&named(&|name| name == wanted)[..], &named(&|name| same_name(name, wanted))[..]) {
             ([only], _) | (_, [only]) => Ok(only),
             _ => {
-                let near = nearest(wanted, self.tables.iter().map(|table| resource(table, &self.schema)));
-                let near = near.map(|near| format!(": did you mean `{near}`?")).unwrap_or_default();
+                let near = did_you_mean(wanted, self.tables.iter().map(|table| resource(table, &self.schema)));
+
                 Err(Error::NotFound(format!("there is no table or view `{wanted}` in `{}`{near}", self.schema)))
             }
         }

@@ -2,7 +2,7 @@
 
 use starwright_core::api::{Connected, Listed, Reversed};
 use starwright_core::project::{
-    Column, Database, Datastore, DatastoreRef, Location, Object, Rule, object_name, same_name, unique_name,
+    Column, Database, Datastore, DatastoreRef, Location, Rule, object_name, same_name, unique_name,
 };
 use starwright_core::reverse::{Found, refreshed};
 use starwright_core::sql::DataType;
@@ -73,11 +73,8 @@ impl Engine {
             let table =
                 catalogue.find(name).or_else(|unknown| declared.map_or(alike.ok_or(unknown), |it| catalogue.find(it)));
             let is_taken = |name: &str| {
-                let (reference, object) =
-                    (DatastoreRef::new(model, name), Object::Datastore(DatastoreRef::new(model, name)));
-                self.project.contains(&object)
-                    || self.project.faults.contains_key(&object)
-                    || chosen.iter().any(|it| it.1 == reference)
+                let reference = DatastoreRef::new(model, name);
+                chosen.iter().any(|it| it.1 == reference) || self.is_taken(reference)
             };
             let name = table.as_ref().map_or(name.clone(), |table| resource(table, &catalogue.schema));
             let reference = table.as_ref().ok().and_then(|table| reader(table));
