@@ -26,7 +26,7 @@ test("a source, a join and a filter show their rows as the user types", async ({
   await ui.expectRows(["1,Paris,Entity,1,EUR", "2,Lyon,Entity,2,CHF"]);
   await ui.field("Condition").fill("m.id > 2");
   await ui.expectRows(["3,Cash,Account,3,USD"]);
-  await expect(page.getByText("1 row from a sample")).toBeVisible();
+  await expect(page.getByText("1 row from the whole of its sources")).toBeVisible();
   await ui.button("Preview on all rows").click();
   await expect(page.getByText("1 row from all of the data")).toBeVisible();
 });

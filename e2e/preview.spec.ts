@@ -69,7 +69,7 @@ test("rows come before their count, and a failure past the first of them is told
   project.write("interfaces/some.yaml", "sources: {a: files.numbers}\nfilters: [a.n > 0]\nmappings: {n: a.n}\n");
   await page.goto("/interfaces/some");
   await pill(page, "a.n > 0").click();
-  await expect(page.getByText("9,000 rows from a sample")).toBeVisible({ timeout: 45_000 });
+  await expect(page.getByText("9,000 rows from the whole of its sources")).toBeVisible({ timeout: 45_000 });
   await expect(ui.preview.locator("tbody tr")).toHaveCount(100);
   await expect(ui.preview).toContainText("and 8,900 more rows");
   await ui.field("Condition").fill("a.n > 100");
@@ -138,7 +138,7 @@ mappings: {total: max(a.n + b.n + c.n)}
   await ui.button("Stop").click();
   await expect(page.getByText("Stopped.")).toBeVisible();
   await ui.source("a").click();
-  await expect(page.getByText("9,000 rows from a sample")).toBeVisible({ timeout: 45_000 });
+  await expect(page.getByText("9,000 rows from the whole of its sources")).toBeVisible({ timeout: 45_000 });
 
   // One call that takes minutes gives DuckDB no moment to hear of a cancellation.
   await page.getByRole("link", { name: "entity", exact: true }).last().click();
@@ -166,7 +166,7 @@ test("an answer that comes late doesn't replace a newer one", async ({ page }) =
   await ui.expectRows(["1,EUR", "2,CHF"]);
   release();
   await givenUp;
-  await expect(page.getByText("2 rows from a sample")).toBeVisible();
+  await expect(page.getByText("2 rows from the whole of its sources")).toBeVisible();
   await ui.expectRows(["1,EUR", "2,CHF"]);
 });
 

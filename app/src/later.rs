@@ -3,6 +3,9 @@
 
 use std::cell::Cell;
 
+use futures::channel::oneshot;
+use futures::future::select;
+use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::flow::Flow;
@@ -13,6 +16,17 @@ use crate::designer::{self, Designer};
 use crate::shell::{self, Shown};
 use crate::state::{App, Dialog, Tab};
 use crate::ui::{Shared, button, failure, keyed};
+
+/// A tab that is hidden draws no frames.
+const FRAME_LIMIT_MS: u32 = 500;
+
+/// Waits until what is on the page now has been drawn.
+pub async fn after_paint() {
+    let (drawing, frame) = oneshot::channel();
+    let _request = gloo::render::request_animation_frame(move |_| _ = drawing.send(()));
+    select(frame, TimeoutFuture::new(FRAME_LIMIT_MS)).await;
+    TimeoutFuture::new(0).await;
+}
 
 /// Calling one of these functions by its name would bring it back into the first module.
 #[derive(Clone, Copy)]
@@ -65,7 +79,7 @@ pub async fn load() -> Result<Later, String> {
 /// As [`load`], but the download doesn't compete with what is about to be drawn.
 pub async fn load_after_paint() -> Result<Later, String> {
     if LOADED.get().is_none() {
-        crate::preview::after_paint().await;
+        after_paint().await;
     }
     load().await
 }

@@ -3,7 +3,7 @@
 mod designer;
 mod later;
 mod pages;
-pub mod preview;
+mod preview;
 mod server;
 mod shell;
 mod state;

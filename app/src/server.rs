@@ -1,5 +1,7 @@
 //! The server's routes, as `core::api` describes them.
 
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
 use gloo::net::http::{Request, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -60,6 +62,14 @@ async fn json<T: DeserializeOwned>(request: Result<Request, gloo::net::Error>) -
 
 pub async fn get<T: DeserializeOwned>(route: &str) -> Result<T, Error> {
     json(Request::get(&address(route)).build()).await
+}
+
+/// For [`latest`](crate::state::latest).
+pub fn asking<T: DeserializeOwned + 'static>(
+    route: &'static str,
+    body: impl Serialize + 'static,
+) -> Option<LocalBoxFuture<'static, Result<T, String>>> {
+    Some(async move { Ok(post(route, body).await?) }.boxed_local())
 }
 
 /// Ends a request that nobody waits for any more, at which the server stops its work.

@@ -9,7 +9,7 @@ use starwright_core::check;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::edit::Site;
 use starwright_core::flow::{Flow, Node, Values};
-use starwright_core::sql::{browser, profile::Tally};
+use starwright_core::sql::{browser, tally::Tally};
 
 use super::outcomes::{self, Outcomes};
 use crate::preview::{self, Sampled, Typed, Work};

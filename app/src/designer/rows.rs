@@ -14,7 +14,8 @@ use starwright_core::words::counted;
 
 use super::Designer;
 use super::measures::field_of;
-use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled, after_paint};
+use crate::later::after_paint;
+use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled};
 use crate::server;
 use crate::state::{Derived, Latest, latest};
 use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, when};
@@ -155,7 +156,8 @@ impl Preview {
         let has_totals = part == Part::Target && analysis.flow.read().body.branches.iter().any(|it| it.is_grouped);
         let origin = match sampled.map(|sampled| sampled.samples) {
             Some(samples) if samples.are_kept => "an earlier sample, as the server can't be reached",
-            Some(samples) if has_totals && !samples.are_whole() => "a sample, so totals may be partial",
+            Some(samples) if samples.are_whole() => "the whole of its sources",
+            Some(_) if has_totals => "a sample, so totals may be partial",
             Some(_) => "a sample",
             None => "all of the data",
         };

@@ -1,6 +1,5 @@
 //! A source database: its connection, and its tables and views to reverse.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskResources, AskReverse, Connected, Listed, Reversed};
@@ -34,7 +33,7 @@ impl Connection {
             tests.track();
             database.get()?;
             let ask = app.store.drafted(AskResources { model: model.get_value() });
-            Some(async move { Ok(server::post::<Connected>("connection", ask).await?) }.boxed_local())
+            server::asking::<Connected>("connection", ask)
         });
         Self { app, model, database, found, tests }
     }

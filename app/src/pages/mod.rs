@@ -40,10 +40,7 @@ pub fn href_of_file(file: &str) -> Option<String> {
 /// In an interface, this also selects the node.
 pub fn href_of_place(place: &Place) -> Option<String> {
     let Ok(Object::Interface(name)) = Object::of_file(&place.file) else { return href_of_file(&place.file) };
-    let (dataset, path) = match &place.path[..] {
-        [key, index, rest @ ..] if key == "combine" => (index.parse::<usize>().ok()? + 1, rest),
-        path => (0, path),
-    };
+    let (dataset, path) = place.in_dataset();
     let key = path.first().map_or("", String::as_str);
     let selection = match (key, path.get(1)) {
         ("sources" | "lookups", Some(alias)) => Some(Part::Source(alias.clone()).into()),

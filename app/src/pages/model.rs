@@ -1,6 +1,5 @@
 //! A model: where its data lives, its datastores, and what is there that has none yet.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::AskResources;
@@ -106,7 +105,7 @@ pub(super) fn resources(app: App, name: StoredValue<String>, note: fn(&'static s
         app.store.data.track();
         location.get()?;
         let ask = app.store.drafted(AskResources { model: name.get_value() });
-        Some(async move { Ok(server::post::<Vec<String>>("resources", ask).await?) }.boxed_local())
+        server::asking::<Vec<String>>("resources", ask)
     });
     let reverse = move |text, resources: Vec<String>| {
         edit_button(text, move || spawn_local(files::reverse(app, name.get_value(), resources.clone())))

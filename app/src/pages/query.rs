@@ -1,6 +1,5 @@
 //! A query of the warehouse.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 
 use starwright_core::api::{AskQuery, Queried, Rows};
@@ -22,7 +21,7 @@ pub fn view(app: App) -> AnyView {
     let asked = RwSignal::new(None::<String>);
     let found = latest(move || {
         let ask = AskQuery { sql: asked.get()?, first: Some(FETCHED), seconds: None };
-        Some(async move { Ok(server::post::<Queried>("query", ask).await?) }.boxed_local())
+        server::asking::<Queried>("query", ask)
     });
     let run = move || asked.set(Some(text.get_untracked()).filter(|text| !text.trim().is_empty()));
     let key = move |event: web_sys::KeyboardEvent| {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use starwright_core::flow::Flow;
 use starwright_core::sql::{Answers, Compiled, Mode};
 
-pub use queue::{after_paint, query, warm};
+pub use queue::{query, warm};
 pub use sampled::{Judged, Sampled, profiles};
 pub use samples::Samples;
 pub use work::{PAUSE_MS, Work};

@@ -8,16 +8,13 @@ use std::sync::{Arc, Weak};
 use futures::channel::oneshot;
 use futures::future::{Either, select};
 use futures::lock::Mutex;
-use gloo_timers::future::TimeoutFuture;
 use leptos::task::spawn_local;
 use starwright_core::project::DatastoreRef;
 use starwright_core::sql::tidy_error;
 
 use super::duckdb::{self, Db, TextRows};
 use super::samples::Table;
-
-/// A tab that is hidden draws no frames.
-const FRAME_LIMIT_MS: u32 = 500;
+use crate::later::after_paint;
 
 struct Engine {
     db: Db,
@@ -28,18 +25,9 @@ thread_local! {
     static ENGINE: Rc<Mutex<Option<Engine>>> = Rc::default();
 }
 
-/// Waits until what is on the page now has been drawn.
-pub async fn after_paint() {
-    let (drawing, frame) = oneshot::channel();
-    let _request = gloo::render::request_animation_frame(move |_| _ = drawing.send(()));
-    select(frame, TimeoutFuture::new(FRAME_LIMIT_MS)).await;
-    TimeoutFuture::new(0).await;
-}
-
 /// Starts DuckDB ahead of its first use, when the server may be gone. A failure shows at that use.
 pub fn warm() {
     spawn_local(async { drop(crate::later::load_after_paint().await) });
-
     spawn_local(async { drop(ready(&mut *ENGINE.with(Clone::clone).lock().await, &[]).await) });
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use starwright_core::api::Rows;
 use starwright_core::flow::{Flow, Node};
 use starwright_core::sql::browser::is_beyond;
-use starwright_core::sql::profile::{Profile, Tally};
+use starwright_core::sql::profile::Profile;
+use starwright_core::sql::tally::Tally;
 use starwright_core::sql::{DataType, Mode};
 
 use super::samples::Table;

@@ -1,5 +1,8 @@
 //! Starting a run and following it.
 
+use std::sync::Arc;
+
+use futures::lock::Mutex;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -24,6 +27,9 @@ pub struct Runs {
     pub last: RwSignal<LastSteps>,
     pub attempt: RwSignal<Option<Attempt>>,
     pub is_running: RwSignal<bool>,
+    /// The runs that are going or waiting, so that a double click starts only one.
+    asked: StoredValue<Vec<AskRun>>,
+    turn: StoredValue<Arc<Mutex<()>>>,
     store: Store,
     notices: Notices,
 }
@@ -34,6 +40,8 @@ impl Runs {
             last: RwSignal::default(),
             attempt: RwSignal::new(None),
             is_running: RwSignal::new(false),
+            asked: StoredValue::default(),
+            turn: StoredValue::default(),
             store,
             notices,
         };
@@ -86,19 +94,24 @@ impl Runs {
         });
     }
 
+    /// It waits for the run before it to end.
     fn begin(self, interface: Option<String>, ask: AskRun) {
-        if self.is_running.get_untracked() {
+        if self.asked.read_value().contains(&ask) {
             return;
         }
         super::commit_field();
+        self.asked.write_value().push(ask.clone());
         self.is_running.set(true);
         spawn_local(async move {
+            let turn = self.turn.get_value();
+            let _turn = turn.lock().await;
             if self.store.save().await {
-                self.follow(interface, ask).await;
-                self.read_last().await;
-                self.store.data.notify();
+                self.follow(interface, ask.clone()).await;
             }
-            self.is_running.set(false);
+            self.asked.write_value().retain(|it| *it != ask);
+            self.read_last().await;
+            self.store.data.notify();
+            self.is_running.set(!self.asked.read_value().is_empty());
         });
     }
 
@@ -110,7 +123,11 @@ impl Runs {
             show(Some(reply.clone().map_err(|error| error.failure)));
             let Some(run) = reply.ok().filter(|run| !run.status.is_over()) else { break };
             TimeoutFuture::new(POLL_MS).await;
-            reply = server::get(&format!("runs/{}", run.id)).await;
+            reply = match server::get(&format!("runs/{}", run.id)).await {
+                // The run goes on, whether or not the server can be reached.
+                Err(error) if error.status.is_none() => Ok(run),
+                other => other,
+            };
         }
     }
 }

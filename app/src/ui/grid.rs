@@ -1,6 +1,5 @@
 //! Rows of data.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskRows, Rows};
 use starwright_core::project::DatastoreRef;
@@ -49,7 +48,7 @@ pub fn stored_rows(app: App, datastore: impl Fn() -> Option<DatastoreRef> + Shar
         app.store.data.track();
         let (.., datastore) = shape.get().filter(|(shape, ..)| !shape.columns.is_empty())?;
         let ask = app.store.drafted(AskRows { datastore, limit: ROWS_SHOWN });
-        Some(async move { Ok(server::post::<Rows>("rows", ask).await?) }.boxed_local())
+        server::asking::<Rows>("rows", ask)
     });
     let shown = move || match rows.answer.get() {
         Some(Ok(rows)) => still_grid(rows),

@@ -51,7 +51,7 @@ pub fn step_outcome(step: &StepRun) -> AnyView {
     view! { {step.status.has_loaded().then(|| view! { <span class="counts">{shown}</span> })}{step.error.clone().map(failure)} }.into_any()
 }
 
-/// The outcome, and the way on from it. No button shows while a run is still ending, which would swallow the press.
+/// The outcome, and the way on from it.
 pub fn step_summary(app: App, step: &StepRun) -> AnyView {
     let (interface, columns) = (step.interface.clone(), step.would_discard.clone());
     let rejects = Route { page: Page::Interface(interface.clone()), tab: Tab::Rejects, ..Route::default() };
@@ -60,8 +60,7 @@ pub fn step_summary(app: App, step: &StepRun) -> AnyView {
         let (interface, columns) = asked.get_value();
         app.runs.run(Some(interface), columns);
     };
-    let offer =
-        move || when(move || !app.runs.is_running.get(), move || edit_button("Discard those values and load", discard));
+    let offer = move || edit_button("Discard those values and load", discard);
     view! {
         {step_outcome(step)}
         {(step.status == Status::Failed).then(|| needs_first(app, step.interface.clone()))}
@@ -76,6 +75,6 @@ fn needs_first(app: App, interface: String) -> AnyView {
     let name = StoredValue::new(interface);
     let is_loaded = move |need: &str| app.runs.last.read().get(need).is_some_and(|(_, step)| step.status.has_loaded());
     let lacks = move || app.store.with(|project| !Graph::new(project).before(&name.get_value()).all(is_loaded));
-    let is_offered = move || !app.runs.is_running.get() && lacks();
-    when(is_offered, move || edit_button("Load what it needs first", move || app.runs.run_with_needs(name.get_value())))
+
+    when(lacks, move || edit_button("Load what it needs first", move || app.runs.run_with_needs(name.get_value())))
 }

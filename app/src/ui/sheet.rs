@@ -75,10 +75,6 @@ impl Sheet {
         }
         let head = table.first_element_child().and_then(|head| head.first_element_child());
         let Some((head, body)) = head.zip(table.last_element_child()) else { return Ok(()) };
-        if *before == Self::default() {
-            // A view that is made in another's place gets that one's elements, with what was drawn in them.
-            [&head, &body].iter().for_each(|parent| parent.set_text_content(None));
-        }
         patch(&head, "th", &before.headings, &self.headings, |element, before, cell| {
             element.set_attribute("scope", "col")?;
             draw_cell(element, before, cell)

@@ -1,6 +1,5 @@
 //! An expression of the interface, with its type, and its check on the real data.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskExpression, Checked};
 use starwright_core::canvas::Spot;
@@ -27,7 +26,7 @@ pub fn editor(
     let checked = latest(move || {
         asked_of.get().filter(|flow| *flow == analysis.flow.get())?;
         let ask = app.store.drafted(ask.clone());
-        Some(async move { Ok(server::post::<Checked>("check-expression", ask).await?) }.boxed_local())
+        server::asking::<Checked>("check-expression", ask)
     });
     let verdict = move || match checked.fresh() {
         Some(Ok(Checked { data_type, rows })) => {

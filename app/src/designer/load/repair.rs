@@ -1,6 +1,5 @@
 //! Verify and Reload. Both start by comparing the target with a fresh read, so Reload can show what it would drop.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskDatastore, Difference, Discrepancy, Verified};
 use starwright_core::project::Strategy;
@@ -23,7 +22,7 @@ pub fn view(designer: Designer) -> AnyView {
         asked.get()?;
         let datastore = untrack(|| designer.interface(|it| it.target.clone()))?;
         let ask = untrack(|| store.drafted(AskDatastore { datastore }));
-        Some(async move { Ok(server::post::<Verified>("verify", ask).await?) }.boxed_local())
+        server::asking::<Verified>("verify", ask)
     });
     // An answer holds only for the project and the data that it was given for.
     Effect::new(move || {

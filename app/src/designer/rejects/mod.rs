@@ -127,9 +127,9 @@ fn listed(tab: View, Rejects { groups, columns, rows }: Rejects) -> AnyView {
     let chips = groups.iter().map(|group| chip(label(group), group.count, of_group(group))).collect_view();
     let still_open = Selection { status: Some(RejectStatus::Open), ..selection.clone() };
     let dismiss = move |_| tab.decide_plainly(still_open.clone(), Decision::Dismiss);
-    let pager = (total > PAGE).then(|| {
+    let pager = (total > PAGE || offset > 0).then(|| {
         view! {
-            <span class="soft">{format!("{} to {} of {total}", offset + 1, total.min(offset + PAGE))}</span>
+            <span class="soft">{format!("{} to {} of {total}", total.min(offset + 1), total.min(offset + PAGE))}</span>
             {button("Previous", move || tab.offset.set(offset.saturating_sub(PAGE))).attr("disabled", offset == 0)}
             {button("Next", move || tab.offset.set(offset + PAGE)).attr("disabled", offset + PAGE >= total)}
         }

@@ -1,6 +1,5 @@
 //! What a datastore's file was detected to be, and the settings that correct it.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskDetected, Detected};
@@ -27,7 +26,7 @@ pub fn detected(app: App, datastore: DatastoreRef) -> Latest<Detected> {
         app.store.data.track();
         shape.get().filter(|_| is_file(app, &datastore) && app.store.is_editable())?;
         let ask = app.store.drafted(AskDetected { datastore: datastore.clone(), with_columns: false });
-        Some(async move { Ok(server::post("detected", ask).await?) }.boxed_local())
+        server::asking("detected", ask)
     })
 }
 

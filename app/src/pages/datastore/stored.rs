@@ -1,6 +1,5 @@
 //! What is stored, against what is declared: the changes that the next load makes to a table, and Verify.
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskDatastore, IndexState, TableState, Verified};
 
@@ -22,7 +21,7 @@ impl Form {
             let (ask, _) =
                 watched.get().filter(|(ask, _)| store.peek(|project| project.table(&ask.datastore).is_some()))?;
             let ask = store.drafted(ask);
-            Some(async move { Ok(server::post("table", ask).await?) }.boxed_local())
+            server::asking("table", ask)
         })
     }
 }
@@ -60,7 +59,7 @@ pub fn verify(form: Form) -> AnyView {
     let found = latest(move || {
         let (ask, _) = asked.get().filter(|asked| watched.read().as_ref() == Some(asked))?;
         let ask = store.drafted(ask);
-        Some(async move { Ok(server::post::<Verified>("verify", ask).await?) }.boxed_local())
+        server::asking::<Verified>("verify", ask)
     });
     Effect::new(move || {
         store.data.track();

@@ -3,7 +3,6 @@
 mod afterwards;
 mod schedule;
 
-use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskPlan, Outlook};
 use starwright_core::edit::Edit;
@@ -73,7 +72,7 @@ pub fn view(app: App, name: String) -> AnyView {
         later.track();
         app.store.workspace.track();
         let ask = app.store.drafted(AskPlan { plan: name.get_value() });
-        Some(async move { Ok(server::post::<Outlook>("outlook", ask).await?) }.boxed_local())
+        server::asking::<Outlook>("outlook", ask)
     });
     let outlook = Derived::new(move || outlook.answer.get().and_then(Result::ok).unwrap_or_default());
     let description = form.field(

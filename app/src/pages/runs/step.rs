@@ -48,11 +48,7 @@ None => step_summary(app, &step),
 }
 
 fn at_fault(place: &Place) -> AnyView {
-    let path = match &place.path[..] {
-        [key, _, rest @ ..] if key == "combine" => rest,
-        path => path,
-    };
-    let what = match path {
+    let what = match place.in_dataset().1 {
         [key, name, ..] if key == "mappings" => format!("the mapping of {name}"),
         [key, name, ..] if key == "sources" => format!("the source {name}"),
         [key, name, ..] if key == "lookups" => format!("the lookup {name}"),

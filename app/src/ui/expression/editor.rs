@@ -10,7 +10,7 @@ use wasm_bindgen_futures::{JsFuture, future_to_promise};
 use web_sys::HtmlTextAreaElement;
 
 use super::words::{self, Word};
-use crate::preview::after_paint;
+use crate::later::after_paint;
 
 #[wasm_bindgen]
 extern "C" {

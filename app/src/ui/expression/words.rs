@@ -23,10 +23,7 @@ pub struct Word {
 pub fn names(project: &Project, place: &Place) -> Vec<Word> {
     let mut words = match project.objects().find(|object| object.file() == place.file) {
         Some(Object::Interface(name)) => {
-            let index = match &place.path[..] {
-                [key, index, ..] if key == "combine" => index.parse().map_or(0, |index: usize| index + 1),
-                _ => 0,
-            };
+            let (index, _) = place.in_dataset();
             let dataset = project.interfaces.get(&name).and_then(|interface| interface.datasets.get(index));
             dataset.map(|dataset| of_dataset(project, dataset)).unwrap_or_default()
         }
