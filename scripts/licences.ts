@@ -104,15 +104,28 @@ function insideDuckDb(crates: Crate[]): Promise<Part[]> {
       .flatMap((path) => readFileSync(path, "utf8").match(COMMENT) ?? [])
       .filter((comment) => /copyright|licensed under|released under/i.test(comment));
   return inScratch((scratch) => {
-    result("tar", ["-xzf", join(dirname(manifest), "duckdb.tar.gz"), "-C", scratch, "duckdb/third_party", "duckdb/src"]);
+    result("tar", [
+      "-xzf",
+      join(dirname(manifest), "duckdb.tar.gz"),
+      "-C",
+      scratch,
+      "duckdb/third_party",
+      "duckdb/src",
+    ]);
     const libraries = join(scratch, "duckdb/third_party");
     const names = new Set([...readdirSync(libraries), ...readdirSync(kept).map((file) => basename(file, ".txt"))]);
     const library = (name: string) => {
       const licence = join(kept, `${name}.txt`);
       if (!existsSync(licence)) throw new Failure(`DuckDB bundles ${name}: put its licence in ${licence}`);
-      return { title: `${name}, within DuckDB`, texts: [readFileSync(licence, "utf8"), ...notices(join(libraries, name))] };
+      return {
+        title: `${name}, within DuckDB`,
+        texts: [readFileSync(licence, "utf8"), ...notices(join(libraries, name))],
+      };
     };
-    return [...[...names].map(library), { title: "Other code within DuckDB", texts: notices(join(scratch, "duckdb/src")) }];
+    return [
+      ...[...names].map(library),
+      { title: "Other code within DuckDB", texts: notices(join(scratch, "duckdb/src")) },
+    ];
   });
 }
 

@@ -43,7 +43,13 @@ test("the package has the licences of what it bundles", () => {
   const text = readFileSync(unpacked("THIRD-PARTY-LICENSES.txt"), "utf8");
   const parts = ["DuckDB", "zstd,", "axum", "rustls", "leptos", "@codemirror/view", "@fontsource-variable/inter"];
   for (const name of parts) expect(text.includes(`\n${name} `), name).toBe(true);
-  const terms = ["Stichting DuckDB Foundation", "SIL OPEN FONT LICENSE", "Marijn Haverbeke", "Unicode, Inc.", "Jason Evans"];
+  const terms = [
+    "Stichting DuckDB Foundation",
+    "SIL OPEN FONT LICENSE",
+    "Marijn Haverbeke",
+    "Unicode, Inc.",
+    "Jason Evans",
+  ];
   for (const words of terms) expect(text.includes(words), words).toBe(true);
   expect(readFileSync(unpacked("LICENSE"), "utf8")).toContain("Apache License");
 });

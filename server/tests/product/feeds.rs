@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use starwright_core::api::{AskRun, Counts, Run};
 
-use crate::support::{Sandbox, both_ways};
+use crate::support::{Sandbox, both_ways, failing_statements};
 
 const DAYS: [&str; 6] = ["2023-12-30", "2024-01-15", "2024-01-31", "2024-02-01", "2024-02-29", "2024-03-02"];
 const AS_OF: &str = "2024-03-10";
@@ -270,8 +270,7 @@ fn batches(kind: &Kind, shortcuts: bool) {
     }
 }
 
-/// Promise 3: a failure at each statement and each commit of a step with slices, then another run. Without shortcuts
-/// most statements are the same ones, so only every fifth fails unless `SEEDS` is set.
+/// Promise 3: a failure at each statement and each commit of a step with slices, then another run.
 fn failures(kind: &Kind, shortcuts: bool) {
     let mut changes = feed(&mut fastrand::Rng::with_seed(7), 20, kind.model.is_some());
     changes.retain(|it| it.id != 4 || it.day >= "2024-02");
@@ -289,8 +288,7 @@ fn failures(kind: &Kind, shortcuts: bool) {
     let clean = load.whole();
     assert_ne!(before, clean);
     std::fs::write(&file, &start).unwrap();
-    let stride = if shortcuts || std::env::var_os("SEEDS").is_some() { 1 } else { 5 };
-    for statement in (0..).step_by(stride) {
+    for statement in failing_statements() {
         let (run, has_failed) = load.run_failing(Some(statement));
         // Where nothing committed, the next try is the rerun, and the one that gets through shows that it did no harm.
         if run.steps.iter().any(|step| step.counts.slices > 0) {

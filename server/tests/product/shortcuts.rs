@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use starwright_core::api::{AskRun, Run};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, failing_statements};
 
 const MEMBER: &str = "sk: {type: BIGINT, role: surrogate_key}, id: {type: INTEGER, role: natural_key}, name: VARCHAR, \
     first: {type: VARCHAR, on_change: keep}, unmapped: INTEGER";
@@ -136,7 +136,7 @@ fn a_failure_in_a_straight_load_costs_only_time() {
         let table = || sandbox.query(&format!("FROM dw.{name} ORDER BY ALL"));
         assert_eq!(run(name, never), (true, false));
         let clean = table();
-        for statement in 0.. {
+        for statement in failing_statements() {
             std::fs::write(&file, &start).unwrap();
             let (has_loaded, has_failed) = run(name, statement);
             assert!(has_loaded || run(name, never).0);

@@ -118,6 +118,11 @@ impl Sandbox {
     }
 }
 
+/// The numbers of the statements at which a test injects a failure: every fourth, or with `THOROUGH` set, each.
+pub fn failing_statements() -> impl Iterator<Item = u64> {
+    (0..).step_by(if std::env::var_os("THOROUGH").is_some() { 1 } else { 4 })
+}
+
 /// Standard output, then standard error.
 pub fn said(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr[..]].concat()).into_owned()
