@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { bench } from "./bench.ts";
 import { ensureDatabases, lendDatabase } from "./databases.ts";
@@ -98,7 +99,8 @@ async function test(): Promise<void> {
   say("running the Rust tests");
   // The server's tests may ask for the designer's files.
   await buildDesigner("debug");
-  await cargo(["test"]);
+  // Some tests only wait, as for a server that never answers.
+  await cargo(["test", "--", `--test-threads=${availableParallelism() + 1}`]);
   say("running the browser tests");
   await findBrowser();
   // It is what users get, the package needs it anyway, and its designer starts in a fraction of the time.

@@ -51,7 +51,7 @@ impl Engine {
 
     fn bind(&self, flows: &[Flow]) -> Result<Vec<Diagnostic>> {
         let mut found: Vec<Diagnostic> = flows.iter().flat_map(|flow| flow.diagnostics.clone()).collect();
-        match self.open(Access::None, []) {
+        match self.open_for_types() {
             Ok(mut session) => {
                 found.extend(flows.iter().flat_map(|flow| session.compile(Mode::Lenient, flow, &[]).diagnostics))
             }

@@ -1,6 +1,7 @@
 //! Opens a session, confined to the files that its work needs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use duckdb::{Config, Connection};
 use starwright_core::project::{FileFormat, Location};
@@ -14,6 +15,10 @@ use super::warehouse::{Lock, Turn};
 use crate::error::{Context, Error, Result};
 use crate::files::clean;
 use crate::files::folder::DataFile;
+
+fn new_duckdb() -> Result<Connection> {
+    Ok(Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?)
+}
 
 impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
@@ -37,11 +42,7 @@ impl Engine {
         } else {
             self.start(access, reach, None)?
         };
-        let mut session =
-            Session::on(seat, self.zone()?, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
-        let watch = self.watch.as_ref().filter(|_| access != Access::Write);
-        session.watch =
-            watch.map(|watch| watch.over(&session.connection).map(|watching| (watch.clone(), watching))).transpose()?;
+        let mut session = self.session_on(seat, access)?;
         match (access != Access::None).then(|| session.state_format()).transpose()?.flatten() {
             Some(format) if format > state::FORMAT => {
                 // Closing it would otherwise write out what a crash left in its log.
@@ -55,11 +56,36 @@ impl Engine {
         }
     }
 
+    /// For questions about types. They leave nothing behind, so one DuckDB, which reaches no file, serves the process.
+    pub(super) fn open_for_types(&self) -> Result<Session> {
+        static SEAT: Mutex<Option<Seat>> = Mutex::new(None);
+        let time_zone = self.zone()?.name().to_owned();
+        let mut kept = SEAT.lock().unwrap_or_else(PoisonError::into_inner);
+        let seat = match kept.take().filter(|seat| seat.instance.reach.time_zone == time_zone) {
+            Some(seat) => seat,
+            None => {
+                let (connection, reach) = (new_duckdb()?, Reach { time_zone, ..Reach::default() });
+                self.confine(&connection, &reach, Path::new(""))?;
+                Seat::first(connection, reach, None, None, None)
+            }
+        };
+        self.session_on(kept.insert(seat).clone(), Access::None)
+    }
+
+    fn session_on(&self, seat: Seat, access: Access) -> Result<Session> {
+        let mut session =
+            Session::on(seat, self.zone()?, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
+        if let Some(watch) = self.watch.as_ref().filter(|_| access != Access::Write) {
+            session.watch = Some((watch.clone(), watch.over(&session.connection)?));
+        }
+        Ok(session)
+    }
+
     /// Attachments, then settings, then the lock on both: once confined, DuckDB refuses the first two.
     fn start(&self, access: Access, reach: Reach, lock: Option<Lock>) -> Result<Seat> {
         let (path, is_attached) = (self.warehouse.path(), lock.is_some());
         let seal = (access == Access::Write).then(|| Seal::inspect(&self.warehouse));
-        let connection = Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?;
+        let connection = new_duckdb()?;
         let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
         let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
         if let Some(lock) = &lock {
@@ -69,16 +95,21 @@ impl Engine {
             let attach = session::attach(&path.to_string_lossy(), access == Access::Read);
             connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(error.into()))?;
         }
-        connection.execute_batch(&session::settings(&reach.time_zone, &spill.to_string_lossy()))?;
-        if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
-            connection.execute_batch(&session::limit_memory(bytes))?;
-        }
-        connection.execute_batch(&session::confine(&reach.files, &reach.folders))?;
+        self.confine(&connection, &reach, &spill)?;
         let seat = Seat::first(connection, reach, own, lock, seal);
         if is_attached {
             seat.invite(path.to_owned());
         }
         Ok(seat)
+    }
+
+    /// With an empty `spill`, nothing spills.
+    fn confine(&self, connection: &Connection, reach: &Reach, spill: &Path) -> Result<()> {
+        connection.execute_batch(&session::settings(&reach.time_zone, &spill.to_string_lossy()))?;
+        if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
+            connection.execute_batch(&session::limit_memory(bytes))?;
+        }
+        Ok(connection.execute_batch(&session::confine(&reach.files, &reach.folders))?)
     }
 
     /// With links followed.
