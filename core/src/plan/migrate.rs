@@ -79,8 +79,8 @@ fn reshape(
     }
     let protect = |old: &Heading, to: Option<&DataType>, what: String| {
         let column = format!("{reference}.{}", old.name);
-        let remedy = format!("undo the change, or run once with --discard {column}");
-        let sql = table::lost_values(table, &old.name, &old.data_type, to, &what, &remedy);
+
+        let sql = table::lost_values(table, &old.name, &old.data_type, to, &what);
         let is_lifted = *is_own || is_bookkeeping(&old.name) || discard.iter().any(|lifted| same_name(lifted, &column));
         (!is_lifted).then(|| {
             Statement::new(Phase::Unindex, format!("Check what {} holds", old.name), sql).with(Effect::Protect(column))

@@ -1,7 +1,7 @@
 //! The rows of a `calendar` model.
 
 use super::DataType;
-use super::quote::{Text, aliased, indented, select};
+use super::quote::{Text, aliased, select, subquery};
 use crate::project::{Calendar, Column, Datastore, words};
 
 words!(Unit {
@@ -66,5 +66,5 @@ pub(super) fn rows(calendar: &Calendar, unit: Unit) -> String {
     };
     let query =
         format!("{}\nFROM (SELECT t, t + INTERVAL {shift} MONTH AS f FROM {series} AS series(t))", select(&items));
-    format!("(\n{}\n)", indented(&query))
+    subquery(&query)
 }

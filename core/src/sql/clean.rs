@@ -1,6 +1,6 @@
 //! Text files that DuckDB reads itself, since they have been shown to hold nothing that it would read another way.
 
-use super::quote::{Name, Text, aliased, indented, joined, select};
+use super::quote::{Name, Text, aliased, joined, select, subquery};
 use super::read::{literal_pattern, origin, text_table};
 use super::{DataType, Notation, ORIGIN};
 use crate::flow::Read;
@@ -73,6 +73,6 @@ impl Clean {
     pub(super) fn input(index: usize, read: &Read) -> String {
         let columns = read.columns.iter().enumerate().map(|(at, name)| aliased(&format!("t.c{at}"), name));
         let items: Vec<String> = columns.chain([format!("t.shift + t.rowid AS {}", Name(ORIGIN))]).collect();
-        format!("(\n{}\n)", indented(&format!("{}\nFROM temp.{} AS t", select(&items), text_table(index))))
+        subquery(&format!("{}\nFROM temp.{} AS t", select(&items), text_table(index)))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::convert::{Manner, convert};
 use super::fault::{self, Fault};
-use super::quote::{Name, Text, aliased, indented, joined, select};
+use super::quote::{Name, Text, aliased, indented, joined, select, subquery};
 use super::{DataType, HIDDEN, Kind, PROBLEM};
 
 pub(super) struct Conversion<'a> {
@@ -116,7 +116,7 @@ pub(super) fn with_raw(conversions: &[Conversion], carried: &[String], input: &s
         .chain(fault::named(carried))
         .chain(["NULL".to_owned()].into_iter().filter(|_| conversions.is_empty()))
         .collect();
-    format!("(\n{}\n)", indented(&format!("{}\nFROM {input}", select(&items))))
+    subquery(&format!("{}\nFROM {input}", select(&items)))
 }
 
 /// Rows in the target's types, each with the list of its faults or NULL. `input` has a fault column for each value

@@ -43,7 +43,7 @@ mod quote;
 pub mod read;
 pub mod rejects;
 mod rekey;
-mod repair;
+pub mod repair;
 mod requirement;
 mod retry;
 pub mod rewrite;

@@ -97,3 +97,7 @@ pub(super) fn aliased(value: &str, name: &str) -> String {
 pub(super) fn indented(sql: &str) -> String {
     format!("  {}", sql.replace('\n', "\n  "))
 }
+
+pub(super) fn subquery(sql: &str) -> String {
+    format!("(\n{}\n)", indented(sql))
+}

@@ -7,7 +7,7 @@ use super::convert::Manner;
 use super::ctes::Relation;
 use super::fault::{self, Fault};
 use super::print::{Field, stand_in};
-use super::quote::{self, Name, Text, aliased, indented, joined, select};
+use super::quote::{self, Name, Text, aliased, joined, select, subquery};
 use super::{DOUBT, DataType, HIDDEN, Mode, Notation, ORIGIN, preview};
 use crate::api::Heading;
 use crate::flow::Read;
@@ -141,7 +141,7 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a Observed, text: &'a Dat
         let items =
             found.iter().zip(&read.columns).map(|(found, column)| aliased(&Name(&found.name).to_string(), column));
         let items: Vec<_> = items.collect();
-        let renamed = format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items))));
+        let renamed = subquery(&format!("{}\nFROM {from}", select(&items)));
         let input = if is_renamed { renamed } else { from };
         part(input, found.iter().map(|found| (&found.data_type, Manner::Exact)).collect())
     };
@@ -210,7 +210,7 @@ fn parquet_rows(read: &Read, alike: &[ParquetFile], place: &str) -> String {
     // There is a row for each, also where neither its name nor its value is used.
     items.extend((!unpivoted.is_empty()).then(|| aliased(&names, &format!("{HIDDEN} unpivoted"))));
     let from = read_parquet(alike.iter().map(|file| file.path.as_str()));
-    format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items))))
+    subquery(&format!("{}\nFROM {from}", select(&items)))
 }
 
 fn is_required(read: &Read, column: &str) -> bool {

@@ -146,10 +146,18 @@ impl Builder<'_, '_> {
     }
 }
 
+/// Which of the pending rows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pending {
+    /// Those that the source gave in this run.
+    Given,
+    /// Also those that have no key, or whose key the repair changes, since then there is no telling.
+    Others,
+}
+
 impl Work<'_> {
-    /// One update for each dataset, of the rows that the source gave in this run or else of the others. Where a row has
-    /// no key, or the repair changes it, there is no telling, and it is among the others.
-    pub fn repairs(&self, of_given_rows: bool) -> Vec<String> {
+    /// One update for each dataset.
+    pub fn repairs(&self, rows: Pending) -> Vec<String> {
         let update = |Repair { relation, columns }: &Repair| {
             let value = |column: &String| match columns.contains(column) {
                 true => format!("if(repaired.{}, repaired.{1}, old.{1})", Name(&is_due(column)), Name(column)),
@@ -172,8 +180,8 @@ impl Work<'_> {
             let changes_key = self.key.iter().any(|column| columns.contains(column));
             if !changes_key && !self.key.is_empty() {
                 let is_absent = self.is_not_rewritten();
-                conditions.push(if of_given_rows { format!("NOT ({is_absent})") } else { is_absent });
-            } else if of_given_rows {
+                conditions.push(if rows == Pending::Given { format!("NOT ({is_absent})") } else { is_absent });
+            } else if rows == Pending::Given {
                 return None;
             } else if changes_key {
                 // It must not become another row's.

@@ -4,7 +4,7 @@ use super::collect::POSTDATED;
 use super::conversion::{Conversion, judged};
 use super::convert::Manner;
 use super::fault::{self, Fault};
-use super::quote::{Name, Text, aliased, indented, joined, select, time};
+use super::quote::{Name, Text, aliased, indented, joined, select, subquery, time};
 use super::requirement::{all_given, text_list};
 use super::state::{self, REJECTS};
 use super::work::{AWAITING_CORRECTION, CARRIED, DISMISSED, MARK, REJECT, WORK, Work};
@@ -60,7 +60,7 @@ impl Work<'_> {
             .map(value)
             .chain([aliased(&held, DOUBT)])
             .chain(extra.iter().map(|(sql, name)| aliased(sql, name)));
-        let texts = format!("(\n{}\n)", indented(&format!("{}\nFROM {from}", select(&items.collect::<Vec<_>>()))));
+        let texts = subquery(&format!("{}\nFROM {from}", select(&items.collect::<Vec<_>>())));
         let conversions: Vec<_> = columns
             .map(|(column, c)| Conversion { column, from: &text, to: &c.data_type, manner: Manner::Exact })
             .collect();

@@ -181,15 +181,22 @@ WHERE old.{period} IS NULL OR {stored} <= {own} OR {overrides}",
         format!("{} AND old.{1} = new.{1}", self.on_key(), self.period())
     }
 
-    /// Those whose values differ, or else those that only hold a later change.
-    pub fn update_periods(&self, have_changed: bool) -> String {
-        let measures = self.measures().into_iter().filter(|_| have_changed);
-        let columns =
-            measures.chain(self.stored_columns().filter(|column| is_bookkeeping(column) && *column != PENDING));
-        let effect = match have_changed {
-            true => "'update'".to_owned(),
-            false => format!("'note' AND {} <> {}", self.stored_order("old"), self.stored_order("new")),
-        };
+    /// Those whose values differ.
+    pub fn update_periods(&self) -> String {
+        self.set_in_periods(self.measures(), "'update'")
+    }
+
+    /// Those that only hold a later change.
+    pub fn note_periods(&self) -> String {
+        self.set_in_periods(
+            Vec::new(),
+            &format!("'note' AND {} <> {}", self.stored_order("old"), self.stored_order("new")),
+        )
+    }
+
+    fn set_in_periods(&self, measures: Vec<&String>, effect: &str) -> String {
+        let own = self.stored_columns().filter(|column| is_bookkeeping(column) && *column != PENDING);
+        let columns = measures.into_iter().chain(own);
         format!(
             "UPDATE {} AS old\nSET {}\nFROM {VERSIONS} AS new\nWHERE {} AND {EFFECT} = {effect}",
             self.table(),

@@ -36,21 +36,13 @@ pub fn change_type(table: &Table, column: &str, from: &DataType, to: &DataType) 
 }
 
 /// A guard against dropping a column, or giving it the type `to`. `change` and `remedy` frame its message.
-pub fn lost_values(
-    table: &Table,
-    column: &str,
-    from: &DataType,
-    to: Option<&DataType>,
-    change: &str,
-    remedy: &str,
-) -> String {
+pub fn lost_values(table: &Table, column: &str, from: &DataType, to: Option<&DataType>, change: &str) -> String {
     let name = Name(column).to_string();
     let survives = to.map_or(String::new(), |to| format!(" AND {} IS NULL", reversibly(&name, from, &to.stored())));
     format!(
-        "SELECT {} || count(*) || ' of its stored values, such as \"' || left(min(CAST({name} AS VARCHAR)), 80) || {} \n\
+        "SELECT {} || count(*) || ' of its stored values, such as \"' || left(min(CAST({name} AS VARCHAR)), 80) || '\"'\n\
          FROM {}\nWHERE {name} IS NOT NULL{survives}\nHAVING count(*) > 0",
         Text(&format!("{change} would lose ")),
-        Text(&format!("\": {remedy}")),
         quote::table(table),
     )
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::fault;
-use super::quote::{self, Name, aliased, indented, joined, names, select};
+use super::quote::{self, Name, aliased, indented, joined, names, select, subquery};
 use super::requirement::{Breach, repeats, same_key, text_list};
 use super::{Compiled, DataType, Kind, Mode, PROBLEM};
 use crate::flow::{Flow, Node, Requirement, SOUGHT, Target, Test, is_lookup_time};
@@ -209,7 +209,7 @@ impl<'a> Work<'a> {
         if let Some(kept) = &outcome.kept {
             rows += &format!("\nUNION ALL\nSELECT {} FROM {} AS old WHERE {kept}", names(columns), self.table());
         }
-        format!("(\n{}\n)", indented(&rows))
+        subquery(&rows)
     }
 
     pub(super) fn breach(&self, requirement: &Requirement, outcome: &Outcome) -> Breach {

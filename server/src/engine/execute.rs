@@ -81,10 +81,9 @@ impl Step<'_> {
                 else {
                     return Ok(());
                 };
-                if let Effect::Protect(column) = &statement.effect {
-                    self.record.would_discard.push(column.clone());
-                }
-                Err(Error::Failed(problem))
+                let Effect::Protect(column) = &statement.effect else { return Err(Error::Failed(problem)) };
+                self.record.would_discard.push(column.clone());
+                Err(Error::Failed(format!("{problem}: undo the change, or run once with --discard {column}")))
             }
         }
     }

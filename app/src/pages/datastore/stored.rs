@@ -37,9 +37,8 @@ pub fn changes(table: Latest<TableState>) -> AnyView {
         });
         let changes: Vec<String> = changes.into_iter().chain(indexes).collect();
         let lost = |(_, loss): (String, String)| {
-            let what = loss.rsplit_once(": undo").map_or(loss.as_str(), |(what, _)| what);
             failure(format!(
-                "The load will stop, because {what}. Undo the change, or choose to discard them when it asks."
+                "The load will stop, because {loss}. Undo the change, or choose to discard them when it asks."
             ))
         };
         (!changes.is_empty()).then(|| {

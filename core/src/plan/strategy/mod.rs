@@ -17,6 +17,7 @@ pub use dimension::versions;
 
 use super::{Counter, Phase, Skip, Statement, Stored};
 use crate::project::Strategy;
+use crate::sql::repair::Pending;
 use crate::sql::work::{Outcome, Work};
 
 pub struct Writing {
@@ -29,7 +30,7 @@ pub struct Writing {
 
 /// They come before the write, so that it finds the repaired rows under their new keys.
 fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
-    work.repairs(false)
+    work.repairs(Pending::Others)
         .into_iter()
         .map(|sql| Statement::write("Look up again the rows keyed to -99", sql, Counter::Repaired))
         .map(|statement| statement.skipping(Skip::Because(work.has_no_pending_rows())))
@@ -38,13 +39,13 @@ fn repairs(work: &Work) -> impl Iterator<Item = Statement> {
 /// For a strategy that may not write a row again though the source gives it.
 fn repairs_of_given(work: &Work) -> impl Iterator<Item = Statement> {
     let repair = |sql| Statement::write("Look up again those that the source gave", sql, Counter::Updated);
-    work.repairs(true).into_iter().map(repair)
+    work.repairs(Pending::Given).into_iter().map(repair)
 }
 
 /// A row that was kept from an earlier run has what its lookups found then.
 fn repairs_of_carried(work: &Work) -> impl Iterator<Item = Statement> {
     let repair = |sql| Statement::new(Phase::Write, "Look up again those from earlier runs", sql);
-    work.repairs(true).into_iter().map(move |sql| repair(sql).given([Counter::Carried]))
+    work.repairs(Pending::Given).into_iter().map(move |sql| repair(sql).given([Counter::Carried]))
 }
 
 /// Like repairs, they come before the write.

@@ -24,8 +24,8 @@ pub fn writing(work: &Work) -> Writing {
     statements
         .extend(work.end_deleted_keys().map(|sql| Statement::write("End the deleted keys", sql, Counter::Deleted)));
     statements.extend([
-        Statement::write("Update the changed rows", work.update_periods(true), Counter::Updated),
-        Statement::new(Phase::Write, "Note the later time of the unchanged rows", work.update_periods(false)),
+        Statement::write("Update the changed rows", work.update_periods(), Counter::Updated),
+        Statement::new(Phase::Write, "Note the later time of the unchanged rows", work.note_periods()),
         Statement::write("Insert the new rows, and those carried forward", work.insert_periods(), Counter::Inserted),
     ]);
     statements.extend(super::repairs_of_carried(work));
