@@ -1,9 +1,7 @@
 //! A dataset's lookups, which follow its joins and never change the number of rows.
 
-use std::collections::BTreeSet;
-
 use super::analyse::Analyser;
-use super::{Bound, Branch, Flow, Level, Origin};
+use super::{Bound, Branch, Level};
 use crate::diagnostic::Place;
 use crate::project::{self, Datastore, Object, Role, find};
 
@@ -45,29 +43,6 @@ impl Branch {
             if values.iter().flat_map(|value| &value.columns).any(|used| used.alias.as_ref() == Some(&lookup.alias)) {
                 values.extend(lookup.inputs());
                 behind.push((position, lookup));
-            }
-        }
-        behind
-    }
-}
-
-impl Flow {
-    /// The lookups that a column of the interface takes something from, also inside reusable steps.
-    pub fn lookups_behind<'a>(&'a self, column: &'a String) -> Vec<&'a Lookup> {
-        let (mut open, mut seen, mut behind) = (vec![(&self.body, column)], BTreeSet::new(), Vec::new());
-        while let Some((body, column)) = open.pop() {
-            for branch in &body.branches {
-                let values = branch.mappings.iter().filter(|it| it.column == *column).map(|it| &it.value);
-                let own: Vec<_> = branch.lookups_behind(values.clone()).into_iter().map(|(_, lookup)| lookup).collect();
-                for used in values.chain(own.iter().flat_map(|lookup| lookup.inputs())).flat_map(|it| &it.columns) {
-                    let source = branch.sources.iter().find(|source| used.alias.as_ref() == Some(&source.alias));
-                    if let Some(Origin::Step(step)) = source.map(|source| source.origin)
-                        && seen.insert((step, &used.column))
-                    {
-                        open.push((&self.steps[step], &used.column));
-                    }
-                }
-                behind.extend(own);
             }
         }
         behind

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod analyse;
+mod ancestry;
 mod bookkeeping;
 mod joins;
 mod logic;
@@ -27,6 +28,7 @@ use crate::project::{Datastore, DatastoreRef, JoinKind, Location, Object, Projec
 use crate::sql::DataType;
 
 pub use aggregate::{Detail, Expiry, Sibling};
+pub use ancestry::Ancestry;
 pub use bookkeeping::{
     CHANGED_ON, DELETES, ORDER, PENDING, SEEN, SOUGHT, computes, is_bookkeeping, is_internal, is_lookup_time,
     is_sequence, sequence_column,

@@ -9,7 +9,7 @@ use super::quote::{Name, aliased, joined, select};
 use super::risk::{Hoisted, Risky};
 use super::{DataType, HIDDEN, Kind, Mode};
 use crate::flow::{
-    Body, Bound, Branch, Input, Join, Level, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
+    Body, Bound, Branch, CHANGED_ON, Input, Join, Level, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
 };
 use crate::project::JoinKind;
 
@@ -183,7 +183,9 @@ impl Builder<'_, '_> {
 
     /// The items and fields of the body's columns, from the SQL and field of those that have a value.
     pub fn result(&self, body: &Body, rows: &Relation, mut values: Vec<(String, Field)>) -> (Vec<String>, Vec<Field>) {
-        values.extend(self.branch.is_repairable.then(|| (self.pending(rows), Field::new(PENDING, &DataType::text()))));
+        let changed_on = values.iter().find(|(_, field)| field.name == CHANGED_ON).map(|(sql, _)| sql.as_str());
+        let pending = self.branch.is_repairable.then(|| self.pending(rows, changed_on));
+        values.extend(pending.map(|sql| (sql, Field::new(PENDING, &DataType::text()))));
         let sought = self.role.target().and_then(|target| self.sought(&target.key.as_ref()?.columns, rows));
         values.extend(sought.map(|sql| (sql, Field::new(SOUGHT, &DataType::text()))));
         let (mut items, mut fields) = (Vec::new(), Vec::new());

@@ -1,74 +1,104 @@
 //! An append leaves stored rows alone, but for what their lookups now find and what their mappings now give.
 
-use super::Kind;
 use super::defaults::MISSING;
 use super::quote::{Name, joined};
-use super::work::{WORK, Work};
-use crate::flow::{Lookup, PENDING};
+use super::work::{MARK, WORK, Work};
+use crate::flow::{Ancestry, Lookup, PENDING};
+use crate::project::Role;
+
+/// The columns outside the key. Each condition is on a stored row and the incoming one that has its key.
+struct Columns<'a> {
+    work: &'a Work<'a>,
+    all: Vec<(&'a String, Ancestry<'a>)>,
+}
+
+impl<'a> Columns<'a> {
+    fn of(work: &'a Work) -> Self {
+        let outside = work.values().into_iter().filter(|column| !work.key.contains(column));
+        Self { work, all: outside.map(|column| (column, work.flow.ancestry(column))).collect() }
+    }
+
+    fn takes_current_version(&self, column: &Ancestry) -> bool {
+        let is_versioned = |lookup: &Lookup| self.work.flow.reads[lookup.read].datastore.validity().is_some();
+        column.lookups.iter().any(|lookup| !lookup.is_ranged() && is_versioned(lookup))
+    }
+
+    /// Whether a [repair](super::repair) sees to it.
+    fn is_repaired(&self, lookup: &Lookup) -> bool {
+        let branches = self.work.flow.body.branches.iter().filter(|branch| branch.is_repairable);
+        branches.flat_map(|branch| &branch.lookups).any(|it| std::ptr::eq(it, lookup))
+    }
+
+    /// A lookup by time or band finds something else. A column that also takes a member's current version stays, since
+    /// that was another when the row was loaded.
+    fn has_moved(&self, name: &'a String, column: &Ancestry) -> Option<String> {
+        let ranged = || column.lookups.iter().filter(|lookup| lookup.is_ranged());
+        if ranged().next().is_none() || self.takes_current_version(column) {
+            return None;
+        }
+        // Its own value may differ only because the source's does, so columns of the lookup alone are asked first.
+        let witnesses = |lookup: &&Lookup| {
+            let pure = self.all.iter().filter(|(_, it)| it.is_only_of(lookup)).map(|(name, _)| *name);
+            Some(pure.collect::<Vec<_>>()).filter(|all| !all.is_empty() && !all.contains(&name)).unwrap_or(vec![name])
+        };
+        Some(self.work.any_differs(&ranged().flat_map(witnesses).collect::<Vec<_>>()))
+    }
+
+    /// A member that was missing has arrived, and no other that the column depends on has another version.
+    fn has_arrived(&self, column: &Ancestry) -> Option<String> {
+        let key = |lookup: &Lookup| {
+            let (key, _) = self.work.flow.reads[lookup.read].datastore.with_role(Role::SurrogateKey)?;
+            self.all.iter().find(|(_, it)| it.is_copy_of(lookup, key)).map(|(name, _)| Name(name))
+        };
+        let keys = |is_it: &dyn Fn(&Lookup) -> bool| -> Vec<_> {
+            column.lookups.iter().filter(|lookup| is_it(lookup)).filter_map(|lookup| key(lookup)).collect()
+        };
+        let (missing, awaited) = (MISSING.0, keys(&|lookup| !self.is_repaired(lookup)));
+        let arrived = awaited.iter().map(|key| format!("(old.{key} = {missing} AND new.{key} <> {missing})"));
+        let steady =
+            keys(&|it| !it.is_ranged()).into_iter().map(|key| format!(" AND old.{key} IN (new.{key}, {missing})"));
+        (!awaited.is_empty() && !self.work.flow.uses_a_step_twice())
+            .then(|| format!("({}){}", joined(arrived, " OR "), joined(steady, "")))
+    }
+
+    /// Each column that may take its incoming value, and when it does.
+    fn changes(&self) -> Vec<(&'a str, String)> {
+        let (mut changes, mut of_repaired) = (Vec::new(), Vec::new());
+        for (name, column) in &self.all {
+            let is_remapped = self.work.is_new_column(&Name(name)) || self.work.is_corrected(&Name(name));
+            let tests =
+                [is_remapped.then(|| "true".to_owned()), self.has_moved(name, column), self.has_arrived(column)];
+            let test = joined(tests.into_iter().flatten(), " OR ");
+            if !test.is_empty() {
+                of_repaired.extend(column.lookups.iter().any(|it| self.is_repaired(it)).then(|| test.clone()));
+                changes.push((name.as_str(), test));
+            }
+        }
+        changes.extend((!of_repaired.is_empty()).then(|| (PENDING, of_repaired.join(" OR "))));
+        changes
+    }
+}
 
 impl Work<'_> {
-    fn columns_using(&self, test: impl Fn(&Lookup) -> bool) -> Vec<&String> {
-        let uses = |column: &&String| self.flow.lookups_behind(column).into_iter().any(&test);
-        self.values().into_iter().filter(uses).collect()
-    }
-
-    /// Those that take something from whichever version of a member is current.
+    /// Those outside the key that take something from whichever version of a member is current.
     pub(super) fn columns_of_current_versions(&self) -> Vec<&String> {
-        self.columns_using(|lookup| !lookup.is_ranged() && self.flow.reads[lookup.read].datastore.validity().is_some())
-    }
-
-    /// A column that also takes a member's current version stays, since that was another when the row was loaded.
-    fn rekeyed(&self) -> Vec<&String> {
-        let (ranged, current) = (self.columns_using(Lookup::is_ranged), self.columns_of_current_versions());
-        let is_rekeyed = |column: &&String| {
-            let is_remapped = self.is_new_column(&Name(column)) || self.is_corrected(&Name(column));
-            (is_remapped || (ranged.contains(column) && !current.contains(column))) && !self.key.contains(column)
-        };
-        self.values().into_iter().filter(is_rekeyed).collect()
-    }
-
-    /// Each other column of a lookup that no [repair](super::repair) sees to, with the condition on a stored row and an
-    /// incoming one that the member which was missing has arrived.
-    fn unrepaired(&self) -> Vec<(&String, String)> {
-        let repaired = self.flow.body.branches.iter().filter(|branch| branch.is_repairable);
-        let is_unrepaired = |lookup: &&Lookup| {
-            self.flow.reads[lookup.read].datastore.is_dimension()
-                && !repaired.clone().flat_map(|branch| &branch.lookups).any(|it| std::ptr::eq(it, *lookup))
-        };
-        let is_integer = |column: &&String| {
-            self.target
-                .datastore
-                .columns
-                .get(*column)
-                .is_some_and(|it| matches!(it.data_type.kind(), Kind::Integer { .. }))
-        };
-        let arrivals = |column| {
-            let lookups = self.flow.lookups_behind(column).into_iter().filter(is_unrepaired);
-            let keys = lookups.flat_map(|lookup| self.columns_using(|it| std::ptr::eq(it, lookup))).filter(is_integer);
-            joined(keys.map(|key| format!("(old.{0} = {1} AND new.{0} <> {1})", Name(key), MISSING.0)), " OR ")
-        };
-        let rekeyed = self.rekeyed();
-        let others = self.values().into_iter().filter(|column| !self.key.contains(column) && !rekeyed.contains(column));
-        others.map(|column| (column, arrivals(column))).filter(|(_, arrivals)| !arrivals.is_empty()).collect()
-    }
-
-    /// It comes before [`Work::rekey`].
-    pub fn keep_found_members(&self) -> Option<String> {
-        let value =
-            |(column, arrivals): &(&String, String)| format!("{0} = if({arrivals}, new.{0}, old.{0})", Name(column));
-        let values = joined(self.unrepaired().iter().map(value), ",\n  ");
-        (!values.is_empty() && !self.key.is_empty()).then(|| {
-            format!("UPDATE {WORK} AS new\nSET {values}\nFROM {} AS old\nWHERE {}", self.table(), self.on_key())
-        })
+        let columns = Columns::of(self);
+        columns.all.iter().filter(|(_, it)| columns.takes_current_version(it)).map(|(name, _)| *name).collect()
     }
 
     pub fn rekey(&self) -> Option<String> {
-        let mut columns = self.rekeyed();
-        columns.extend(self.unrepaired().into_iter().map(|(column, _)| column));
-        if columns.is_empty() || self.key.is_empty() {
-            return None;
-        }
-        columns.extend(self.mapped().iter().filter(|column| *column == PENDING));
-        Some(self.update(&columns))
+        let changes = Some(Columns::of(self).changes()).filter(|all| !all.is_empty() && !self.key.is_empty())?;
+        let values = changes.iter().map(|(name, test)| format!("{0} = if({test}, new.{0}, old.{0})", Name(name)));
+        let order = self.new_order().into_iter().map(|(column, value)| format!("{column} = {value}"));
+        let differs = |(name, test): &(&str, String)| {
+            format!("(({test}) AND old.{0} IS DISTINCT FROM new.{0})", self.exactly(name))
+        };
+        Some(format!(
+            "UPDATE {} AS old\nSET {}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL AND {}\n  AND ({})",
+            self.table(),
+            joined(values.chain(order), ",\n  "),
+            self.on_key(),
+            joined(changes.iter().map(differs), "\n    OR ")
+        ))
     }
 }

@@ -3,13 +3,14 @@
 //! Such a fact keeps, as text in one column, every source value that its lookups and their mappings use, and
 //! which of the lookups missed. What the others found stays, though their members may have changed since.
 
+use super::Mode;
 use super::branch::Builder;
 use super::convert::{Manner, convert};
 use super::ctes::Relation;
 use super::fault::named;
 use super::lookup::outcome_column;
 use super::print::{Field, field_name};
-use super::quote::{self, Name, Text, aliased, joined, select};
+use super::quote::{self, Name, Text, aliased, joined, select, time};
 use super::requirement::text_list;
 use super::work::{Outcome, Work};
 use crate::flow::{Lookup, PENDING, Requirement, Target};
@@ -18,6 +19,8 @@ use crate::flow::{Lookup, PENDING, Requirement, Target};
 const STORED: &str = "#sw stored";
 /// The same, as a map.
 const KEPT: &str = "#sw kept";
+/// The variable that holds the step's bound.
+const BOUND: &str = "bound";
 /// No source column has this name, since those have a dot.
 const DATASET: &str = "dataset";
 
@@ -68,21 +71,24 @@ impl Builder<'_, '_> {
             .collect()
     }
 
-    /// The value of [`PENDING`] for rows that have been looked up.
-    pub(super) fn pending(&self, rows: &Relation) -> String {
-        self.pending_where(rows, &|_, _| "true".to_owned())
+    /// The value of [`PENDING`] for rows that have been looked up. One that waits may be kept until its dimensions have
+    /// moved on, so for it every lookup counts as missed.
+    pub(super) fn pending(&self, rows: &Relation, changed_on: Option<&str>) -> String {
+        let may_wait = matches!(self.compiler.mode, Mode::Strict | Mode::Careful);
+        let waits = |time| format!(" OR TRY_CAST({time} AS TIMESTAMP) > getvariable('{BOUND}')");
+        let waits = changed_on.filter(|_| may_wait).map(waits).unwrap_or_default();
+        self.pending_where(rows, &|_, _| waits.clone())
     }
 
-    /// `counts` gives the condition on which a lookup's miss is one.
-    fn pending_where(&self, rows: &Relation, counts: &dyn Fn(usize, &Lookup) -> String) -> String {
+    /// `more` goes on with the condition that a lookup missed.
+    fn pending_where(&self, rows: &Relation, more: &dyn Fn(usize, &Lookup) -> String) -> String {
         let mut entries = vec![(DATASET.to_owned(), format!("'{}'", self.dataset))];
         let as_text = |field: Field| (field.name.clone(), format!("CAST({} AS VARCHAR)", Name(&field.name)));
         entries.extend(self.kept_fields(rows).into_iter().map(as_text));
         let mut misses = Vec::new();
         for (position, lookup) in self.branch.lookups.iter().enumerate() {
             if self.compiler.flow.reads[lookup.read].datastore.is_dimension() {
-                let miss =
-                    format!("{} = 'missing' AND {}", Name(&outcome_column(&lookup.alias)), counts(position, lookup));
+                let miss = format!("{} = 'missing'{}", Name(&outcome_column(&lookup.alias)), more(position, lookup));
                 entries.push((missed(position), format!("CASE WHEN {miss} THEN 'yes' END")));
                 misses.push(miss);
             }
@@ -125,7 +131,10 @@ impl Builder<'_, '_> {
             rows = self.look_up(rows, lookup, candidates);
         }
         let pending = self.pending_where(&rows, &|position, lookup| {
-            needs_repair(&[vec![(position, lookup)], branch.lookups_behind(lookup.inputs())].concat())
+            format!(
+                " AND {}",
+                needs_repair(&[vec![(position, lookup)], branch.lookups_behind(lookup.inputs())].concat())
+            )
         });
         let (mut items, mut columns) = (vec![stored.to_string()], Vec::new());
         let mut is_sound: Vec<String> = named(&rows.doubts).map(|doubt| format!("{doubt} IS NULL")).collect();
@@ -205,6 +214,14 @@ impl Work<'_> {
             Some(self.compiled.ctes.with(&[relation], &query))
         };
         self.compiled.repairs.iter().filter_map(update).collect()
+    }
+
+    /// What must come before the flow's query, if anything.
+    pub(super) fn set_bound(&self) -> String {
+        match self.target.load.is_timed && !self.compiled.repairs.is_empty() {
+            true => format!("SET VARIABLE {BOUND} = {};\n", time(self.course.bound)),
+            false => String::new(),
+        }
     }
 
     /// Gives a reason if there is nothing to repair.

@@ -137,7 +137,11 @@ impl<'a> Work<'a> {
         let query = format!("{}\nFROM {rows}{filter}", select(&items));
         let Compiled { ctes, reads, .. } = self.compiled;
         let due = self.is_due_detail().map(|(read, condition)| ctes.restricted(&reads[read].relation, &condition));
-        format!("CREATE OR REPLACE TEMP TABLE work AS\n{}", due.as_ref().unwrap_or(ctes).with(&[result], &query))
+        format!(
+            "{}CREATE OR REPLACE TEMP TABLE work AS\n{}",
+            self.set_bound(),
+            due.as_ref().unwrap_or(ctes).with(&[result], &query)
+        )
     }
 
     /// Of the columns on which it is joined.

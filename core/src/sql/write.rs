@@ -208,7 +208,7 @@ impl Work<'_> {
         format!("{MARK} IS NULL AND {}\n  AND ({})", self.on_key(), self.any_differs(columns))
     }
 
-    pub(super) fn update(&self, columns: &[&String]) -> String {
+    fn update(&self, columns: &[&String]) -> String {
         let values = columns.iter().map(|column| format!("{0} = new.{0}", Name(column)));
         let values =
             joined(values.chain(self.new_order().iter().map(|(column, value)| format!("{column} = {value}"))), ", ");

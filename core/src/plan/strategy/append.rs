@@ -1,7 +1,7 @@
 //! Adds rows, skipping keys that are there.
 
 use super::{Writing, changes, missing, rows};
-use crate::plan::{Counter, Phase, Statement, Stored};
+use crate::plan::{Counter, Statement, Stored};
 use crate::sql::work::{Outcome, Work};
 
 pub fn writing(work: &Work, stored: &Stored) -> Writing {
@@ -11,9 +11,8 @@ pub fn writing(work: &Work, stored: &Stored) -> Writing {
         return Writing { outcome: Outcome::default(), preparations, statements };
     }
     let update = |name: &str, sql: Option<String>| sql.map(|sql| Statement::write(name, sql, Counter::Updated));
-    let keeping = work.keep_found_members();
+
     let statements = (super::repairs(work).chain(super::repairs_of_given(work)).chain(super::moves(work)))
-        .chain(keeping.map(|sql| Statement::new(Phase::Write, "Keep the members that stored rows have found", sql)))
         .chain(update("Give stored rows what their lookups and changed mappings now give", work.rekey()))
         .chain([Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)])
         .chain(super::repairs_of_carried(work));

@@ -1,0 +1,66 @@
+//! Which lookups a column of an interface comes from, also inside reusable steps.
+
+use std::collections::BTreeSet;
+
+use super::{Flow, Lookup, Origin};
+
+#[derive(Default)]
+pub struct Ancestry<'a> {
+    /// The columns of lookups that its value is made of.
+    found: Vec<(&'a Lookup, &'a String)>,
+    /// Their lookups, and those that gave them what they looked for.
+    pub lookups: Vec<&'a Lookup>,
+    has_source_values: bool,
+    is_computed: bool,
+}
+
+impl Ancestry<'_> {
+    /// Whether it is made of what this lookup found, and of nothing else that a row holds.
+    pub fn is_only_of(&self, lookup: &Lookup) -> bool {
+        let is_it = |(own, _): &(&Lookup, _)| std::ptr::eq(*own, lookup);
+        !self.has_source_values && !self.found.is_empty() && self.found.iter().all(is_it)
+    }
+
+    /// Whether it is this column of the lookup, as it was found.
+    pub fn is_copy_of(&self, lookup: &Lookup, column: &str) -> bool {
+        !self.is_computed && self.found.iter().any(|(own, name)| std::ptr::eq(*own, lookup) && *name == column)
+    }
+}
+
+impl Flow {
+    pub fn ancestry<'a>(&'a self, column: &'a String) -> Ancestry<'a> {
+        // Each is a column to follow, and whether it is part of the value or only of what a lookup looks for.
+        let (mut open, mut seen, mut all) = (vec![(&self.body, column, true)], BTreeSet::new(), Ancestry::default());
+        while let Some((body, column, is_value)) = open.pop() {
+            for branch in &body.branches {
+                let Some(mapping) = branch.mappings.iter().find(|it| it.column == *column) else { continue };
+                let lookups: Vec<_> = branch.lookups_behind([&mapping.value]).into_iter().map(|(_, it)| it).collect();
+                let sought = lookups.iter().flat_map(|it| it.inputs()).flat_map(|it| &it.columns).map(|it| (it, false));
+                all.is_computed |= is_value && !mapping.value.expression.is_column();
+                for (used, is_value) in mapping.value.columns.iter().map(|it| (it, is_value)).chain(sought) {
+                    let is_named = |alias: &String| used.alias.as_ref() == Some(alias);
+                    match branch.sources.iter().find(|it| is_named(&it.alias)).map(|it| it.origin) {
+                        Some(Origin::Step(step)) if seen.insert((step, &used.column, is_value)) => {
+                            open.push((&self.steps[step], &used.column, is_value))
+                        }
+                        Some(Origin::Step(_)) => {}
+                        Some(Origin::Read(_)) => all.has_source_values |= is_value,
+                        None => {
+                            let lookup = branch.lookups.iter().find(|it| is_value && is_named(&it.alias));
+                            all.found.extend(lookup.map(|lookup| (lookup, &used.column)));
+                        }
+                    }
+                }
+                all.lookups.extend(lookups);
+            }
+        }
+        all
+    }
+
+    /// Then one lookup stands for several, and an [`Ancestry`] doesn't tell them apart.
+    pub fn uses_a_step_twice(&self) -> bool {
+        let mut seen = BTreeSet::new();
+        let mut sources = self.branches().flat_map(|branch| &branch.sources);
+        sources.any(|source| matches!(source.origin, Origin::Step(step) if !seen.insert(step)))
+    }
+}
