@@ -1,12 +1,13 @@
-import { type Bench, type Benchmark, ms, range, timed } from "./harness.ts";
+import { rmSync } from "node:fs";
+import { type Bench, type Benchmark, median, ms, range, timed } from "./harness.ts";
 
 const ROWS = 1_000_000;
 
 /** Every tenth row of a spoilt file has this fault. */
 const FAULTS = { "fail a check": { price: "-1" }, "have a bad value": { quantity: "x" } };
 
-/** The first merge of a CSV file into a table with a key and a check. */
-function loading(bench: Bench, fault?: object): number {
+/** Gives what times the first merge of a CSV file into a table with a key and a check. */
+function loading(bench: Bench, fault?: object): () => number {
   const project = bench.project();
   const line = (n: number) => {
     const row = { id: n, code: `c${n}`, quantity: (n % 97) + 1, price: (n % 1000) / 4 + 1 };
@@ -31,16 +32,21 @@ mappings: {id: s.id, code: s.code, quantity: s.quantity, amount: s.price * s.qua
 load: {strategy: merge, max_rejects: unlimited}
 `,
   );
-  const time = timed(() => project.cli("run"));
-  const [, loaded] = project.query("select count(*) from dw.sales");
-  if (Number(loaded) !== (fault ? ROWS - ROWS / 10 : ROWS)) throw new Error(`${loaded} rows were loaded`);
-  return time;
+  return () => {
+    rmSync(project.path("warehouse.duckdb"), { force: true });
+    const time = timed(() => project.cli("run"));
+    const [, loaded] = project.query("select count(*) from dw.sales");
+    if (Number(loaded) !== (fault ? ROWS - ROWS / 10 : ROWS)) throw new Error(`${loaded} rows were loaded`);
+    return time;
+  };
 }
 
 export default ((bench) => {
-  const clean = loading(bench);
+  const sound = loading(bench);
   return Object.entries(FAULTS).map(([what, fault]) => {
-    const time = loading(bench, fault);
+    const spoilt = loading(bench, fault);
+    const rounds = range(5).map(() => ({ clean: sound(), time: spoilt() }));
+    const [clean, time] = [median(rounds.map((it) => it.clean)), median(rounds.map((it) => it.time))];
     const detail = `${ms(time)}, clean in ${ms(clean)}`;
     return { what: `a tenth of the rows ${what}, over none`, value: time / clean, reach: 3, unit: "×", detail };
   });
