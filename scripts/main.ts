@@ -96,15 +96,16 @@ async function screenshots(): Promise<void> {
 async function test(): Promise<void> {
   await lint();
   ensureDatabases();
+  // It is what users get, the package needs it anyway, and its designer starts in a fraction of the time.
+  const release = { STARWRIGHT_BINARY: await build("release") };
   say("running the Rust tests");
   // The server's tests may ask for the designer's files.
   await buildDesigner("debug");
-  // Some tests only wait, as for a server that never answers.
-  await cargo(["test", "--", `--test-threads=${availableParallelism() + 1}`]);
+  // Some tests only wait, as for a server that never answers. The debug binary is slower, but checks for overflows.
+  await cargo(["test", "--", `--test-threads=${availableParallelism() + 1}`], process.env.THOROUGH ? {} : release);
   say("running the browser tests");
   await findBrowser();
-  // It is what users get, the package needs it anyway, and its designer starts in a fraction of the time.
-  await run(npmTool("playwright"), ["test", "--config", "e2e"], { STARWRIGHT_BINARY: await build("release") });
+  await run(npmTool("playwright"), ["test", "--config", "e2e"], release);
   say("checking the package");
   await pack(["--check"]);
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use starwright_core::api::{AskRun, Counts, Run};
 
-use crate::support::{Sandbox, both_ways, failing_statements};
+use crate::support::{Sandbox, both_ways, failing_statements, seeds};
 
 const DAYS: [&str; 6] = ["2023-12-30", "2024-01-15", "2024-01-31", "2024-02-01", "2024-02-29", "2024-03-02"];
 const AS_OF: &str = "2024-03-10";
@@ -234,8 +234,7 @@ impl<'a> Load<'a> {
 
 /// Promises 1, 2, 4 and 5: batches in any order and size, each read whole or in slices.
 fn batches(kind: &Kind, shortcuts: bool) {
-    let seeds = std::env::var("SEEDS").ok().and_then(|seeds| seeds.parse().ok()).unwrap_or(3);
-    for seed in 0..seeds {
+    for seed in seeds(shortcuts) {
         let mut random = fastrand::Rng::with_seed(seed);
         let is_partial = kind.load != "replace";
         let more = [("", true), (", slice: month, lookback: 1 year", is_partial), (", lookback: 0 days", is_partial)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use starwright_core::api::{AskRejects, AskRun, Counts, Status};
 
-use crate::support::{Sandbox, both_ways};
+use crate::support::{Sandbox, both_ways, seeds};
 
 /// `n` and `id` are integers, and `x` stands for text that is none. An empty value is NULL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,7 +111,7 @@ fn row(cells: &[Option<String>]) -> Row {
 }
 
 fn holds(strategy: Strategy, load: &str, shortcuts: bool) {
-    for seed in 0..3 {
+    for seed in seeds(shortcuts) {
         let (mut random, sandbox, mut model) =
             (fastrand::Rng::with_seed(seed), Sandbox::taking_shortcuts(shortcuts), Model::default());
         let columns = "columns: {id: INTEGER, code: VARCHAR, n: INTEGER}\n";

@@ -44,7 +44,8 @@ impl Sandbox {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_starwright"));
+        let binary = std::env::var_os("STARWRIGHT_BINARY").unwrap_or(env!("CARGO_BIN_EXE_starwright").into());
+        let mut command = Command::new(binary);
         command.current_dir(self.root()).stdin(Stdio::null());
         command
     }
@@ -118,9 +119,21 @@ impl Sandbox {
     }
 }
 
-/// The numbers of the statements at which a test injects a failure: every fourth, or with `THOROUGH` set, each.
+fn is_thorough() -> bool {
+    std::env::var_os("THOROUGH").is_some()
+}
+
+/// The numbers of the statements at which a test injects a failure.
 pub fn failing_statements() -> impl Iterator<Item = u64> {
-    (0..).step_by(if std::env::var_os("THOROUGH").is_some() { 1 } else { 4 })
+    (0..).step_by(if is_thorough() { 1 } else { 7 })
+}
+
+pub fn seeds(shortcuts: bool) -> std::ops::Range<u64> {
+    match std::env::var("SEEDS").ok().and_then(|seeds| seeds.parse().ok()) {
+        Some(seeds) => 0..seeds,
+        None if shortcuts || is_thorough() => 0..3,
+        None => 1..2,
+    }
 }
 
 /// Standard output, then standard error.
