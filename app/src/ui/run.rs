@@ -75,6 +75,5 @@ fn needs_first(app: App, interface: String) -> AnyView {
     let name = StoredValue::new(interface);
     let is_loaded = move |need: &str| app.runs.last.read().get(need).is_some_and(|(_, step)| step.status.has_loaded());
     let lacks = move || app.store.with(|project| !Graph::new(project).before(&name.get_value()).all(is_loaded));
-
     when(lacks, move || edit_button("Load what it needs first", move || app.runs.run_with_needs(name.get_value())))
 }

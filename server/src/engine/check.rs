@@ -6,7 +6,6 @@ use starwright_core::check;
 use starwright_core::diagnostic::{Diagnostic, Place, Severity};
 use starwright_core::flow::Flow;
 use starwright_core::project::Object;
-
 use starwright_core::sql::Mode;
 
 use super::Engine;

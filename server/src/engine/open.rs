@@ -61,7 +61,10 @@ impl Engine {
         static SEAT: Mutex<Option<Seat>> = Mutex::new(None);
         let time_zone = self.zone()?.name().to_owned();
         let mut kept = SEAT.lock().unwrap_or_else(PoisonError::into_inner);
-        let seat = match kept.take().filter(|seat| seat.instance.reach.time_zone == time_zone) {
+        // After a fatal error DuckDB refuses every statement.
+        let is_alive =
+            |seat: &Seat| seat.connect().is_ok_and(|connection| connection.execute_batch(session::BEGIN).is_ok());
+        let seat = match kept.take().filter(|seat| seat.instance.reach.time_zone == time_zone && is_alive(seat)) {
             Some(seat) => seat,
             None => {
                 let (connection, reach) = (new_duckdb()?, Reach { time_zone, ..Reach::default() });

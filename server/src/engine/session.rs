@@ -10,7 +10,6 @@ use starwright_core::api::Heading;
 use starwright_core::flow::Flow;
 use starwright_core::plan::Progress;
 use starwright_core::project::Table;
-
 use starwright_core::sql::read::Observed;
 use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, Question, session};
 

@@ -14,7 +14,6 @@ use super::route::{POST, Route};
 use super::with_engine;
 use crate::engine::{Engine, rejects_as_rows};
 use crate::error::Result;
-
 use crate::store::Store;
 
 pub fn routes() -> Vec<Route> {

@@ -1,7 +1,6 @@
 //! A project's folder: its files, read whole and saved atomically.
 
 mod editors;
-
 mod init;
 mod save;
 mod versions;

@@ -5,7 +5,6 @@ use std::io;
 
 use chrono::{DateTime, Utc};
 use starwright_core::api::{FileChange, Version};
-
 use starwright_core::project::Files;
 
 use super::Store;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use starwright_core::api::AskRejects;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, is_thorough};
 
 const FILLER: &str = "<filler>";
 /// For each column: its type, plain values, and values that are bad, odd, or tell how the column is spelt.
@@ -108,7 +108,7 @@ fn one_odd_value_or_line_changes_nothing_between_the_readers() {
     let lines =
         ["", " ", ",,,,,,,,,", "\"\",,,,,,,\u{a0},,", "1,2", "1,,,,,,,,1,,", "\r"].map(|line| (usize::MAX, line));
     let mut rng = Rng::with_seed(2);
-    for oddity in values.chain(lines) {
+    for oddity in values.chain(lines).step_by(if is_thorough() { 1 } else { 2 }) {
         let files = [file(&mut rng, Some(oddity))];
         let (found, is_direct) = outcome(&files, "", false);
         if is_direct {

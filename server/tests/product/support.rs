@@ -119,7 +119,7 @@ impl Sandbox {
     }
 }
 
-fn is_thorough() -> bool {
+pub fn is_thorough() -> bool {
     std::env::var_os("THOROUGH").is_some()
 }
 

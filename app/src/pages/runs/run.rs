@@ -56,7 +56,7 @@ pub fn view(app: App, id: i64) -> AnyView {
             <div class="title">
                 <h2>{format!("Run {id}")}</h2>
                 {when(move || holds(|run| !run.status.is_over()), move || edit_button("Cancel run", move || app.runs.cancel(id)))}
-                {when(move || holds(Run::can_resume) , resume)}
+                {when(move || holds(Run::can_resume), resume)}
             </div>
             {unanswered(found)}
             <p class="facts">{head}</p>

@@ -48,7 +48,6 @@ impl Catalogue {
             ([only], _) | (_, [only]) => Ok(only),
             _ => {
                 let near = did_you_mean(wanted, self.tables.iter().map(|table| resource(table, &self.schema)));
-
                 Err(Error::NotFound(format!("there is no table or view `{wanted}` in `{}`{near}", self.schema)))
             }
         }
