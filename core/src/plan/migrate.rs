@@ -79,7 +79,6 @@ fn reshape(
     }
     let protect = |old: &Heading, to: Option<&DataType>, what: String| {
         let column = format!("{reference}.{}", old.name);
-
         let sql = table::lost_values(table, &old.name, &old.data_type, to, &what);
         let is_lifted = *is_own || is_bookkeeping(&old.name) || discard.iter().any(|lifted| same_name(lifted, &column));
         (!is_lifted).then(|| {

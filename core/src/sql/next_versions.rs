@@ -87,10 +87,7 @@ impl Work<'_> {
     fn find_next_changes(&self, key: &Name) -> String {
         let owner = format!("old.{key}");
         let differs = |on_change| {
-            let tests = self
-                .attributes(on_change)
-                .into_iter()
-                .map(|it| format!("old.{0} IS DISTINCT FROM new.{0}", self.exactly(it.0)));
+            let tests = self.attributes(on_change).into_iter().map(|it| self.column_differs(it.0));
             joined(tests.chain(["false".to_owned()]), " OR ")
         };
         let incoming = [self.attributes(OnChange::AddRow), self.attributes(OnChange::Overwrite)].concat();

@@ -4,7 +4,6 @@ use super::Compiled;
 use super::ctes::Relation;
 use super::quote::{Name, indented};
 use super::{DataType, Kind};
-
 use crate::flow::Node;
 
 const BINS: usize = 12;

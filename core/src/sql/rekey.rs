@@ -90,9 +90,7 @@ impl Work<'_> {
         let changes = Some(Columns::of(self).changes()).filter(|all| !all.is_empty() && !self.key.is_empty())?;
         let values = changes.iter().map(|(name, test)| format!("{0} = if({test}, new.{0}, old.{0})", Name(name)));
         let order = self.new_order().into_iter().map(|(column, value)| format!("{column} = {value}"));
-        let differs = |(name, test): &(&str, String)| {
-            format!("(({test}) AND old.{0} IS DISTINCT FROM new.{0})", self.exactly(name))
-        };
+        let differs = |(name, test): &(&str, String)| format!("(({test}) AND {})", self.column_differs(name));
         Some(format!(
             "UPDATE {} AS old\nSET {}\nFROM {WORK} AS new\nWHERE {MARK} IS NULL AND {}\n  AND ({})",
             self.table(),

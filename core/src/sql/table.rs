@@ -35,7 +35,7 @@ pub fn change_type(table: &Table, column: &str, from: &DataType, to: &DataType) 
     format!("ALTER TABLE {} ALTER COLUMN {name} TYPE {to} USING {}", quote::table(table), reversibly(&name, from, &to))
 }
 
-/// A guard against dropping a column, or giving it the type `to`. `change` and `remedy` frame its message.
+/// A guard against dropping a column, or giving it the type `to`. `change` starts its message.
 pub fn lost_values(table: &Table, column: &str, from: &DataType, to: Option<&DataType>, change: &str) -> String {
     let name = Name(column).to_string();
     let survives = to.map_or(String::new(), |to| format!(" AND {} IS NULL", reversibly(&name, from, &to.stored())));

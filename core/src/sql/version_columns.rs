@@ -65,7 +65,7 @@ impl Work<'_> {
             };
             let is_attribute = [&overwritten, &kept].iter().any(|list| position(list, name).is_some())
                 || (column.role == Some(Role::Deleted) && !is_versioned);
-            let cast = if self.exactly(name) == own.to_string() { "" } else { "::VARCHAR" };
+            let cast = self.exact_cast(name);
             changes.extend(
                 (is_attribute && name != ORDER)
                     .then(|| format!("{value}{cast} IS DISTINCT FROM member.stored.{own}{cast}")),

@@ -190,16 +190,25 @@ impl Work<'_> {
         columns.iter().any(|column| !self.key.contains(column))
     }
 
-    /// A column as it is compared, to follow a table's alias. To DuckDB, 30 days equal a month.
-    pub(super) fn exactly(&self, column: &str) -> String {
+    /// What follows a value of this column where it is compared. To DuckDB, 30 days equal a month.
+    pub(super) fn exact_cast(&self, column: &str) -> &'static str {
         let declared = self.target.datastore.columns.get(column);
-        let is_interval = declared.is_some_and(|it| it.data_type.to_string().contains("INTERVAL"));
-        format!("{}{}", Name(column), if is_interval { "::VARCHAR" } else { "" })
+        if declared.is_some_and(|it| it.data_type.to_string().contains("INTERVAL")) { "::VARCHAR" } else { "" }
+    }
+
+    /// A column as it is compared, to follow a table's alias.
+    pub(super) fn exactly(&self, column: &str) -> String {
+        format!("{}{}", Name(column), self.exact_cast(column))
+    }
+
+    /// On a stored row and one from the source.
+    pub(super) fn column_differs(&self, column: &str) -> String {
+        format!("old.{0} IS DISTINCT FROM new.{0}", self.exactly(column))
     }
 
     /// On a stored row and one from the source.
     pub(super) fn any_differs(&self, columns: &[&String]) -> String {
-        let differs = columns.iter().map(|column| format!("old.{0} IS DISTINCT FROM new.{0}", self.exactly(column)));
+        let differs = columns.iter().map(|column| self.column_differs(column));
         if columns.is_empty() { "false".to_owned() } else { joined(differs, "\n    OR ") }
     }
 

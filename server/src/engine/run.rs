@@ -29,7 +29,7 @@ pub struct Prepared {
     pub(super) earlier: Option<Run>,
     pub(super) recorder: Recorder,
     pub(super) cancel: Arc<Cancel>,
-    _preloading: Option<Preloading>,
+    _preloading: Preloading,
 }
 
 impl Prepared {
@@ -89,14 +89,14 @@ impl Engine {
         let reads = flows.iter().flat_map(|flow| &flow.reads);
         let preloading = Preloading::start(reads.filter_map(|read| Some(database(read)?.system)).collect());
         self.refuse_errors(&flows, is_open_ended(selectors))?;
-        Ok(Prepared { _preloading: Some(preloading), ..self.begin(asked, flows, plan, earlier)? })
+        Ok(Prepared { _preloading: preloading, ..self.begin(asked, flows, plan, earlier)? })
     }
 
     fn begin(&self, asked: Run, flows: Vec<Flow>, plan: Plan, earlier: Option<Run>) -> Result<Prepared> {
         let steps = flows.iter().map(|flow| StepRun::waiting(flow.body.name.clone())).collect();
         let recorder =
             self.history()?.begin(Run { steps, context: self.context.clone(), version: self.version, ..asked })?;
-        Ok(Prepared { flows, plan, earlier, recorder, cancel: Arc::default(), _preloading: None })
+        Ok(Prepared { flows, plan, earlier, recorder, cancel: Arc::default(), _preloading: Preloading::default() })
     }
 
     /// Nobody is watching, so a plan that fails its check is a failed run too, and calls its webhook.

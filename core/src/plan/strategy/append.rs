@@ -11,7 +11,6 @@ pub fn writing(work: &Work, stored: &Stored) -> Writing {
         return Writing { outcome: Outcome::default(), preparations, statements };
     }
     let update = |name: &str, sql: Option<String>| sql.map(|sql| Statement::write(name, sql, Counter::Updated));
-
     let statements = (super::repairs(work).chain(super::repairs_of_given(work)).chain(super::moves(work)))
         .chain(update("Give stored rows what their lookups and changed mappings now give", work.rekey()))
         .chain([Statement::write("Insert the new rows", work.insert(work.is_not_stored()), Counter::Inserted)])

@@ -110,10 +110,14 @@ fn duckdb_for(system: System) -> Result<Connection> {
 }
 
 /// Loads extensions while a run is checked and opens the warehouse. What fails here fails again where it is needed.
+#[derive(Default)]
 pub struct Preloading(Option<JoinHandle<()>>);
 
 impl Preloading {
     pub fn start(systems: HashSet<System>) -> Self {
+        if systems.is_empty() {
+            return Self::default();
+        }
         Self(Some(std::thread::spawn(move || systems.into_iter().for_each(|system| drop(duckdb_for(system))))))
     }
 }
