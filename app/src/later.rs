@@ -8,8 +8,10 @@ use futures::future::select;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use starwright_core::compile;
+use starwright_core::compile::{Compiled, OnError, TypeCache};
 use starwright_core::flow::Flow;
-use starwright_core::sql::{self, Answers, Compiled, Mode, preview};
+use starwright_core::inspect::preview;
 use wasm_split_helpers::SplitLoaderError;
 
 use crate::designer::{self, Designer};
@@ -36,7 +38,7 @@ pub struct Later {
     pub palette: fn(Designer) -> AnyView,
     pub tab: fn(Designer, Tab) -> AnyView,
     pub settings: fn(Designer, designer::Subject) -> AnyView,
-    pub compile: fn(Mode, &Flow, &Answers) -> Compiled,
+    pub compile: fn(OnError, &Flow, &TypeCache) -> Compiled,
 }
 
 const LATER: Later = Later {
@@ -45,7 +47,7 @@ const LATER: Later = Later {
     palette: shell::palette::open,
     tab: designer::tab_view,
     settings: designer::settings,
-    compile: |mode, flow, answers| sql::compile_in(mode, flow, &preview::samples(flow), answers),
+    compile: |mode, flow, answers| compile::compile_in(mode, flow, &preview::samples(flow), answers),
 };
 
 #[cfg(not(debug_assertions))]

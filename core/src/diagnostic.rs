@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::nearest;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -103,30 +105,5 @@ impl fmt::Display for Diagnostic {
             Some(hint) => write!(f, "\n  hint: {hint}"),
             None => Ok(()),
         }
-    }
-}
-
-/// The candidate that is a typing slip away from `wrong`.
-pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
-    const LONGEST_COMPARED: usize = 100;
-    let prepared = |text: &str| text.chars().take(LONGEST_COMPARED).collect::<String>().to_lowercase();
-    let wrong = prepared(wrong);
-    let allowed = wrong.chars().count().div_ceil(3);
-    let distances = candidates.into_iter().map(|c| (strsim::osa_distance(&wrong, &prepared(c.as_ref())), c));
-    distances.filter(|(distance, _)| *distance <= allowed).min_by_key(|(distance, _)| *distance).map(|(_, c)| c)
-}
-
-/// The end of a message, which is empty if no candidate is near.
-pub fn did_you_mean<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> String {
-    nearest(wrong, candidates).map(|near| format!(": did you mean `{}`?", near.as_ref())).unwrap_or_default()
-}
-
-/// `` `a`, `b` and `c` ``, for a message.
-pub fn listed<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
-    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
-    match names.pop() {
-        Some(last) if names.is_empty() => last,
-        Some(last) => format!("{} and {last}", names.join(", ")),
-        None => String::new(),
     }
 }

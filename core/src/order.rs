@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnostic::{Diagnostic, Place, did_you_mean};
+use crate::diagnostic::{Diagnostic, Place};
 use crate::project::{DatastoreRef, Interface, Object, Project, Rule, Source, Strategy, Table};
+use crate::words::did_you_mean;
 
 type Edges<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use chrono::NaiveDate;
 
+use crate::compile::calendar::{self, Unit};
 use crate::project::{
     Calendar, Dataset, DatastoreRef, Interface, Load, Location, Model, Object, Project, Role, Strategy, unique_name,
 };
-use crate::sql::calendar::{self, Unit};
 
 pub(crate) const WAREHOUSE_MODEL: &str = "dw";
 const USUAL_FIRST_YEAR: i32 = 2000;

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 
 use starwright_core::api::Draft;
-use starwright_core::diagnostic::{Diagnostic, listed};
-use starwright_core::sql::tidy_error;
+use starwright_core::compile::tidy_error;
+use starwright_core::diagnostic::Diagnostic;
+use starwright_core::words::listed;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

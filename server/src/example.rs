@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use rust_embed::Embed;
 use starwright_core::api::FileChange;
 use starwright_core::project::Object;
-use starwright_core::sql::session;
+use starwright_core::warehouse::duckdb::session;
 
 use crate::error::{Context, Error, Result};
 use crate::store::{self, DATA_FOLDER, Store};

@@ -9,7 +9,8 @@ use starwright_core::check;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::edit::Site;
 use starwright_core::flow::{Flow, Node, Values};
-use starwright_core::sql::{browser, tally::Tally};
+use starwright_core::inspect::browser;
+use starwright_core::inspect::row_counts::Tally;
 
 use super::outcomes::{self, Outcomes};
 use crate::preview::{self, Sampled, Typed, Work};

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use starwright_core::canvas::{Part, Spot};
 use starwright_core::flow::{Branch, Input, Node};
-use starwright_core::sql::tally::{Pairing, Tally};
+use starwright_core::inspect::row_counts::{Pairing, Tally};
 use starwright_core::words::{counted, grouped};
 
 use super::Designer;

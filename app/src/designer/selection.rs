@@ -2,8 +2,7 @@
 
 use leptos::prelude::*;
 use starwright_core::canvas::{Clip, Pasted, Pin, Scene, Spot};
-use starwright_core::diagnostic::listed;
-use starwright_core::words::counted;
+use starwright_core::words::{counted, listed};
 
 use super::Designer;
 use super::gesture::{Hold, Pointer};

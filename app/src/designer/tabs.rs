@@ -4,7 +4,7 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::AskInterface;
 use starwright_core::edit::{DatasetEdit, Workspace};
-use starwright_core::plan::{self, Statement};
+use starwright_core::load::{self as plan, Statement};
 
 use super::Designer;
 use crate::server;

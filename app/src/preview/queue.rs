@@ -9,8 +9,8 @@ use futures::channel::oneshot;
 use futures::future::{Either, select};
 use futures::lock::Mutex;
 use leptos::task::spawn_local;
+use starwright_core::compile::tidy_error;
 use starwright_core::project::DatastoreRef;
-use starwright_core::sql::tidy_error;
 
 use super::duckdb::{self, Db, TextRows};
 use super::samples::Table;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use starwright_core::api::Rows;
+use starwright_core::compile::OnError;
 use starwright_core::flow::{Flow, Node};
-use starwright_core::sql::browser::is_beyond;
-use starwright_core::sql::profile::Profile;
-use starwright_core::sql::tally::Tally;
-use starwright_core::sql::{DataType, Mode};
+use starwright_core::inspect::browser::is_beyond;
+use starwright_core::inspect::profile::Profile;
+use starwright_core::inspect::row_counts::Tally;
+use starwright_core::types::DataType;
 
 use super::samples::Table;
 use super::{ROWS_SHOWN, Samples, Typed, compile, query};
@@ -50,7 +51,7 @@ impl Sampled {
     /// `None` without a target, and where no row would be rejected.
     pub async fn judged(&self, only_rejected: bool) -> Result<Option<Judged>, String> {
         let flow = &self.typed.flow;
-        let queries = compile(Mode::Careful, flow).await?.judged_rows(flow, only_rejected, ROWS_SHOWN);
+        let queries = compile(OnError::Capture, flow).await?.judged_rows(flow, only_rejected, ROWS_SHOWN);
         let Some((listing, counts)) = queries else { return Ok(None) };
         let [total, rejected @ 1..=u64::MAX] = self.counts(&counts).await?[..] else { return Ok(None) };
         let mut rows = query(&listing.sql, &self.samples.tables).await?;
@@ -84,7 +85,7 @@ pub async fn profiles(mut flow: Flow, mut rows: Rows) -> Result<Vec<(String, Pro
     let types = declared.chain(rows.columns.iter_mut().map(|column| &mut column.data_type));
     types.filter(|data_type| is_beyond(data_type)).for_each(|data_type| *data_type = DataType::text());
     let (columns, tables) = (read.columns.clone(), [Table::new(read.reference.clone(), rows, None)]);
-    let (compiled, mut profiles) = (compile(Mode::Lenient, &flow).await?, Vec::new());
+    let (compiled, mut profiles) = (compile(OnError::Null, &flow).await?, Vec::new());
     for column in columns {
         let Some(sql) = compiled.read_profile(0, &column) else { continue };
         profiles.push((column, Profile::read(&query(&sql, &tables).await?)));

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use starwright_core::api::{Heading, Rows, Sample};
 use starwright_core::flow::{Flow, Read};
+use starwright_core::inspect::preview::{self, Load};
 use starwright_core::project::DatastoreRef;
-use starwright_core::sql::preview::{self, Load};
 
 use super::duckdb::TextRows;
 use crate::state::App;

@@ -7,8 +7,8 @@ use futures::future::{LocalBoxFuture, pending, ready};
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use starwright_core::api::AskInterface;
+use starwright_core::compile::{Compiled, OnError};
 use starwright_core::flow::Flow;
-use starwright_core::sql::{Compiled, Mode};
 
 use super::{Sampled, Samples, Typed, compile, samples};
 use crate::server;
@@ -17,7 +17,7 @@ use crate::state::{App, Derived, Latest, latest};
 /// What asks the server, or isn't the rows on screen, waits for a pause in the typing.
 pub const PAUSE_MS: u32 = 150;
 
-type Question<T> = Option<LocalBoxFuture<'static, Result<T, String>>>;
+type TypeQuery<T> = Option<LocalBoxFuture<'static, Result<T, String>>>;
 
 #[derive(Clone, Copy)]
 pub struct Work {
@@ -61,7 +61,7 @@ impl Work {
     }
 
     /// A question for [`latest`] about the flow as it is now, which waits for its types and samples.
-    pub fn ask<T: 'static, F>(self, ask: impl FnOnce(Sampled) -> F + 'static) -> Question<T>
+    pub fn ask<T: 'static, F>(self, ask: impl FnOnce(Sampled) -> F + 'static) -> TypeQuery<T>
     where
         F: Future<Output = Result<T, String>> + 'static,
     {
@@ -76,7 +76,7 @@ impl Work {
     }
 
     /// As [`Work::ask`], but it makes way for the rows and for the next keystroke.
-    pub fn afterwards<T: 'static, F>(self, ask: impl FnOnce(Sampled) -> F + 'static) -> Question<T>
+    pub fn afterwards<T: 'static, F>(self, ask: impl FnOnce(Sampled) -> F + 'static) -> TypeQuery<T>
     where
         F: Future<Output = Result<T, String>> + 'static,
     {
@@ -99,7 +99,7 @@ async fn with_types(app: App, flow: Arc<Flow>, needs_server: bool) -> Result<Arc
         let ask = app.store.drafted(AskInterface { interface: flow.body.name.clone() });
         Compiled::from_types(server::post("types", ask).await?)
     } else {
-        compile(Mode::Lenient, &flow).await?
+        compile(OnError::Null, &flow).await?
     };
     Ok(Arc::new(Typed { flow, compiled }))
 }

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 
-use starwright_core::diagnostic::listed;
 use starwright_core::edit::{Line, Pair, Workspace, side_by_side};
+use starwright_core::words::listed;
 
 use crate::state::{App, Derived};
 use crate::ui::{button, dialog, failure, hint, keyed};

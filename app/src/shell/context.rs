@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 
-use crate::state::{App, Derived, Page, Route, context::with_context};
+use crate::state::context::with_context;
+use crate::state::{App, Derived, Page, Route};
 use crate::ui::{choice, keyed};
 
 pub fn view(app: App) -> AnyView {

@@ -1,7 +1,7 @@
 //! Form controls. Each shows what the project holds, so a refused edit puts the old value back.
 
 use leptos::prelude::*;
-use starwright_core::sql::DataType;
+use starwright_core::types::DataType;
 use web_sys::HtmlInputElement;
 
 use super::Shared;

@@ -1,7 +1,7 @@
 //! A column's profile, as a small chart and a few figures.
 
 use leptos::prelude::*;
-use starwright_core::sql::profile::{Bar, Profile};
+use starwright_core::inspect::profile::{Bar, Profile};
 use starwright_core::words::{counted, grouped};
 
 use super::hint;

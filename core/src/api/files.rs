@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Rows;
 use crate::flow::Node;
+use crate::inspect::export::is_formula;
 use crate::project::{Datastore, DatastoreRef, words};
-use crate::sql::export::is_formula;
 
 /// `POST /api/detected` gives what a datastore's file is [`Detected`] to be, under the settings that it has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

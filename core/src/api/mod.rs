@@ -94,7 +94,7 @@ pub struct Rows {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Heading {
     pub name: String,
-    pub data_type: crate::sql::DataType,
+    pub data_type: crate::types::DataType,
 }
 
 /// `POST /api/resources` gives the names of a model's files, or tables and views.
@@ -146,7 +146,7 @@ pub struct AskRows {
 }
 
 /// `POST /api/samples` gives a [`Sample`] of each datastore that the interface reads, keeping join partners.
-/// `POST /api/sql` gives the [`Statement`](crate::plan::Statement)s that a run would execute.
+/// `POST /api/sql` gives the [`Statement`](crate::load::Statement)s that a run would execute.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskInterface {
@@ -167,7 +167,7 @@ pub struct Sample {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Types {
-    pub types: Vec<(crate::diagnostic::Place, crate::sql::DataType)>,
+    pub types: Vec<(crate::diagnostic::Place, crate::types::DataType)>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -194,7 +194,7 @@ pub struct AskExpression {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Checked {
-    pub data_type: crate::sql::DataType,
+    pub data_type: crate::types::DataType,
     /// The rows that the node gives.
     pub rows: u64,
 }

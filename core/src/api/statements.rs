@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::StepRun;
-use crate::plan::{Phase, Statement};
+use crate::load::{Phase, Statement};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -97,7 +97,7 @@ impl Tree {
         for branch in children {
             lines.push(Line::Member { level, branch: branch.clone() });
             // Pages from before and after a load could make a loop between them.
-            if self.is_open(&branch.member) && level <= crate::sql::hierarchy::MAX_LEVELS as usize {
+            if self.is_open(&branch.member) && level <= crate::load::sql::hierarchy::MAX_LEVELS as usize {
                 self.list(Some(branch.member.clone()), branch.children, level + 1, lines);
             }
         }

@@ -10,7 +10,7 @@ use crate::edit::{DatasetEdit, Edit, Refusal};
 use crate::expr::{self, Expression, name_text};
 use crate::flow::{Node, Scope};
 use crate::project::{Join, Layout, Lookup, same_name, unique_name};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 /// Every column in its expressions has an alias before it, so that none can be taken for another where it is pasted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use crate::edit::{DatasetEdit, DatastoreEdit, Edit, InterfaceEdit, NEW_COLUMN, R
 use crate::expr::column_text;
 use crate::flow::Node;
 use crate::project::{Column, Datastore, DatastoreRef, Location, Source, find, same_name, unique_name};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 /// A column to be made. A reusable step's needs no type.
 pub(super) struct NewColumn {

@@ -2,9 +2,9 @@
 
 use super::scene::{self, CARD_GAP, PILL_GAP, SOURCE_WIDTH};
 use super::{Card, Part, Point, Rect, Scene, Spot, placement};
+use crate::compile::Compiled;
 use crate::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
 use crate::project::{Dataset, Project, same_name, unique_name};
-use crate::sql::Compiled;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dragged {

@@ -67,7 +67,7 @@ fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
 fn location(location: &Location, place: &Place) -> Option<Diagnostic> {
     match location {
         Location::Files(folder) if folder.trim().is_empty() => Some(place.at("files").error("a folder is needed")),
-        Location::Schema(schema) if sql::is_reserved_schema(schema) => {
+        Location::Schema(schema) if crate::project::is_reserved_schema(schema) => {
             Some(place.at("schema").error(format!("the schema `{schema}` belongs to DuckDB or Starwright")))
         }
         Location::Schema(schema) => check_name(schema).map(|fault| place.at("schema").error(fault)),

@@ -3,9 +3,9 @@
 use super::{Block, Diagram, Kind, Sketch};
 use crate::api::{Counts, StepRun};
 use crate::diagnostic::Place;
-use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, Requirement, Target};
+use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, ResolvedConstraint, Target};
 use crate::project::{Dataset, Location, Object, Project};
-use crate::sql::source::Pushdown;
+use crate::source::Pushdown;
 use crate::words::{counted, grouped};
 
 pub fn flow(project: &Project, flow: &Flow, run: Option<&StepRun>) -> Diagram {
@@ -185,10 +185,10 @@ impl Drawer<'_> {
 }
 
 fn checks(flow: &Flow, target: &Target) -> Vec<String> {
-    let is_key_given = |requirement: &&Requirement| target.key.as_ref().is_some_and(|key| key.name == requirement.name);
-    let requirements =
-        target.key.iter().chain(flow.requirements.iter().filter(|requirement| !is_key_given(requirement)));
-    let described = requirements.map(|requirement| format!("{}: {}", requirement.name, requirement.describe()));
+    let is_key_given =
+        |requirement: &&ResolvedConstraint| target.key.as_ref().is_some_and(|key| key.name == requirement.name);
+    let constraints = target.key.iter().chain(flow.constraints.iter().filter(|requirement| !is_key_given(requirement)));
+    let described = constraints.map(|requirement| format!("{}: {}", requirement.name, requirement.describe()));
     ["values fit their columns".to_owned()].into_iter().chain(described).collect()
 }
 

@@ -225,7 +225,7 @@ fn by_name(
         (false, _) => Ok(found),
         (true, true) => Err("no empty column of the target has the name of a source column".to_owned()),
         (true, false) => {
-            Err(format!("several sources have {}: drag the one you mean", crate::diagnostic::listed(ambiguous)))
+            Err(format!("several sources have {}: drag the one you mean", crate::words::listed(ambiguous)))
         }
     }
 }

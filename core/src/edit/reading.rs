@@ -3,7 +3,7 @@
 use super::Refusal;
 use super::datastore::{open, remove};
 use crate::project::{Column, Datastore, DatastoreRef, Filling, Project, Unpivot, find, same_name};
-use crate::sql::{DataType, Kind};
+use crate::types::{DataType, Kind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unpivoting {

@@ -1,7 +1,7 @@
 //! Gives columns their roles, and a datastore the columns that a role or setting calls for.
 
 use crate::project::{Column, Datastore, OnChange, Role, Rule, same_name, unique_name};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 impl Datastore {
     pub(crate) fn free_name(&self, wanted: &str) -> String {

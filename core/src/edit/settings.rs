@@ -3,7 +3,7 @@
 use super::{Refusal, gone};
 use crate::project::{Context, Model, Object, Project, Variable, find, same_name, unique_name};
 use crate::refactor;
-use crate::sql::DataType;
+use crate::types::DataType;
 
 /// Empty text stands for a setting's default.
 #[derive(Clone, Debug, PartialEq)]

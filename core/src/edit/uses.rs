@@ -5,7 +5,7 @@ use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::flow::{ColumnUse, Scope};
 use crate::project::{Dataset, Interface, Lookup, Project, same_name};
-use crate::sql::{DataType, Kind};
+use crate::types::{DataType, Kind};
 
 pub fn columns_used(scope: &Scope, text: &str) -> Vec<ColumnUse> {
     let references = Expression::parse(text).map(|parsed| parsed.references).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! A user's expression, parsed: one scalar value with no way to reach a file, a table or another statement.
 
 mod dialect;
+pub mod functions;
 mod parse;
 mod scan;
 

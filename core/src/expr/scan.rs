@@ -5,8 +5,8 @@ use sqlparser::tokenizer::Span;
 
 use super::parse::{MAX_DEPTH, Source};
 use super::{Clock, Expression, Reference, Slot, SyntaxError, Word, each_child};
+use crate::expr::functions;
 use crate::project::same_name;
-use crate::sql::functions;
 
 /// `quoted` has the strings and names that hold their own quote. `sqlparser` doesn't always escape those when it
 /// prints, so each must turn out to be a literal or a column, which the SQL module prints itself.

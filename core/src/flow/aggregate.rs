@@ -9,7 +9,7 @@ use super::{Body, Bound, Level, Origin, Periods, Scope, Target, dataset_place};
 use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::project::{Datastore, DatastoreRef, Interface, Period, Project, Role, Rule, Strategy, Table};
-use crate::sql::Kind;
+use crate::types::Kind;
 
 /// The table that an aggregate sums.
 #[derive(Clone, Debug, PartialEq)]

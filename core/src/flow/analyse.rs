@@ -11,11 +11,12 @@ use super::{
     Body, Bound, Branch, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Values, Variable, dataset_place,
 };
 use crate::check::check_names;
-use crate::diagnostic::{Diagnostic, Place, nearest};
+use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Expression, Word};
 use crate::project::{
     self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, Role, Strategy, find, same_name,
 };
+use crate::words::nearest;
 
 const MAX_STEP_DEPTH: usize = 32;
 const MAX_SOURCES: usize = 200;

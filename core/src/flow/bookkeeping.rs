@@ -7,7 +7,7 @@ use super::{Body, Branch, Level, Mapping, Scope, Target};
 use crate::diagnostic::{Diagnostic, Place, Severity};
 use crate::expr::Expression;
 use crate::project::{Column, Dataset, Datastore, Interface, Role, SetOperator, Strategy, find};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 /// When the row changed.
 pub const CHANGED_ON: &str = "_changed_on";

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Body, Bound, Branch, ColumnUse, Flow, Lookup, Origin, Read, is_lookup_time};
 use crate::project::{Column, Datastore, fold, same_name};
-use crate::sql::Kind;
+use crate::types::Kind;
 
 /// How one column is computed. A dimension takes a change of this as leave to correct history, so it is blind to
 /// renames, and to what only chooses which keys there are.

@@ -1,7 +1,7 @@
 //! What the strategies `dimension` and `hierarchy` need of their target.
 
 use super::analyse::Analyser;
-use super::{ORDER, Requirement, SEEN, Target, Test};
+use super::{ORDER, ResolvedConstraint, SEEN, Target, Test};
 use crate::project::{Column, Datastore, DatastoreRef, Interface, OnChange, Role, SiblingOrder, Strategy, find};
 
 /// Whether the load fills this column, so that it can't be mapped or checked.
@@ -75,7 +75,7 @@ pub(super) fn unsuited(reference: &DatastoreRef, datastore: &Datastore, interfac
 }
 
 impl Analyser<'_> {
-    /// Adds the load's own columns and requirements to a target with members.
+    /// Adds the load's own columns and constraints to a target with members.
     pub(super) fn equip(&mut self, target: &mut Target, interface: &Interface) {
         let (datastore, load) = (std::sync::Arc::clone(&target.datastore), target.load.clone());
         if load.is_timed || load.deletes || datastore.validity().is_some() {
@@ -87,7 +87,7 @@ impl Analyser<'_> {
         let own = |name: &str, role: Role, test: Test| {
             let (column, _) =
                 datastore.with_role(role).filter(|(column, declared)| !is_filled(interface, column, declared))?;
-            Some(Requirement { name: name.to_owned(), columns: vec![column.clone()], test })
+            Some(ResolvedConstraint { name: name.to_owned(), columns: vec![column.clone()], test })
         };
         let keys = [Test::Required, Test::NoDefaultKey, Test::Unique]
             .map(|test| own("surrogate key", Role::SurrogateKey, test));
@@ -97,7 +97,7 @@ impl Analyser<'_> {
             own("cycle", Role::Parent, Test::Acyclic),
         ];
         let tree = tree.into_iter().filter(|_| load.strategy == Strategy::Hierarchy);
-        self.flow.requirements.extend(keys.into_iter().chain(tree).flatten());
-        self.flow.requirements.sort_by_key(Requirement::depends_on_other_rows);
+        self.flow.constraints.extend(keys.into_iter().chain(tree).flatten());
+        self.flow.constraints.sort_by_key(ResolvedConstraint::depends_on_other_rows);
     }
 }

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
 use crate::project::{Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, Table};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 pub use aggregate::{Detail, Expiry, Sibling};
 pub use ancestry::Ancestry;
@@ -36,7 +36,7 @@ pub use bookkeeping::{
 pub use logic::MappingLogic;
 pub use lookups::Lookup;
 pub(crate) use members::is_filled;
-pub use rules::{Parent, Requirement, Test};
+pub use rules::{Parent, ResolvedConstraint, Test};
 pub use scope::Scope;
 pub use settings::{Loading, Periods};
 
@@ -58,7 +58,7 @@ pub struct Flow {
     pub body: Body,
     pub target: Option<Target>,
     /// What each row must satisfy, in the order in which it is checked.
-    pub requirements: Vec<Requirement>,
+    pub constraints: Vec<ResolvedConstraint>,
     pub variables: Vec<Variable>,
     pub instant: DateTime<FixedOffset>,
     /// Whether any of its expressions [varies](Expression::varies).
@@ -66,7 +66,7 @@ pub struct Flow {
     pub takes_shortcuts: bool,
     /// The objects that the flow was made from. An error in one of them stops its run.
     pub uses: BTreeSet<Object>,
-    /// What can be told without DuckDB. [`sql::compile`](crate::sql::compile) finds the rest.
+    /// What can be told without DuckDB. [`sql::compile`](crate::compile::compile) finds the rest.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -323,5 +323,5 @@ pub struct Target {
     pub detail: Option<Detail>,
     pub expiry: Option<Expiry>,
     /// The load key, where the load uses one.
-    pub key: Option<Requirement>,
+    pub key: Option<ResolvedConstraint>,
 }

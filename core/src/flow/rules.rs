@@ -9,7 +9,7 @@ use crate::project::{Datastore, DatastoreRef, Object, Rule, Table};
 const NATURAL_KEY: &str = "natural key";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Requirement {
+pub struct ResolvedConstraint {
     /// The constraint that a reject is filed under.
     pub name: String,
     pub columns: Vec<String>,
@@ -44,7 +44,7 @@ pub enum Parent {
     Read(usize),
 }
 
-impl Requirement {
+impl ResolvedConstraint {
     /// Whether rejecting one row can make another break this.
     pub fn depends_on_other_rows(&self) -> bool {
         matches!(
@@ -76,11 +76,11 @@ pub(super) enum Occasion {
 }
 
 /// The load key, as a requirement that it be unique.
-pub(super) fn load_key(datastore: &Datastore) -> Option<Requirement> {
+pub(super) fn load_key(datastore: &Datastore) -> Option<ResolvedConstraint> {
     let key = datastore.load_key();
     let primary = datastore.active_constraints().find(|(_, c)| matches!(c.rule, Rule::PrimaryKey(_)));
     let name = primary.filter(|_| datastore.primary_key() == key).map_or(NATURAL_KEY, |(name, _)| name).to_owned();
-    (!key.is_empty()).then(|| Requirement { name, columns: owned(key), test: Test::Unique })
+    (!key.is_empty()).then(|| ResolvedConstraint { name, columns: owned(key), test: Test::Unique })
 }
 
 fn owned(names: Vec<&str>) -> Vec<String> {
@@ -99,7 +99,7 @@ impl Analyser<'_> {
         own: &DatastoreRef,
         datastore: &Datastore,
         occasion: Occasion,
-        key: Option<&Requirement>,
+        key: Option<&ResolvedConstraint>,
         is_filled: &dyn Fn(&String) -> bool,
     ) {
         let required = datastore
@@ -107,8 +107,10 @@ impl Analyser<'_> {
             .iter()
             .filter(|(name, column)| column.required && !is_filled(name))
             .map(|(name, _)| name.clone());
-        let required = Requirement { name: "required".to_owned(), columns: required.collect(), test: Test::Required };
-        let mut all: Vec<_> = key.map(|key| Requirement { test: Test::Required, ..key.clone() }).into_iter().collect();
+        let required =
+            ResolvedConstraint { name: "required".to_owned(), columns: required.collect(), test: Test::Required };
+        let mut all: Vec<_> =
+            key.map(|key| ResolvedConstraint { test: Test::Required, ..key.clone() }).into_iter().collect();
         all.extend(Some(required).filter(|required| !required.columns.is_empty() && occasion == Occasion::Load));
         all.extend(key.filter(|_| occasion == Occasion::Verify).cloned());
         for (name, constraint) in datastore.active_constraints() {
@@ -141,7 +143,7 @@ impl Analyser<'_> {
                     bound.map(Box::new).map(Test::Check).into_iter().collect()
                 }
             };
-            all.extend(tests.into_iter().filter(|_| !columns.iter().any(is_filled)).map(|test| Requirement {
+            all.extend(tests.into_iter().filter(|_| !columns.iter().any(is_filled)).map(|test| ResolvedConstraint {
                 name: name.clone(),
                 columns: columns.clone(),
                 test,
@@ -150,7 +152,7 @@ impl Analyser<'_> {
         all.sort_by_key(|requirement| {
             (requirement.depends_on_other_rows(), matches!(requirement.test, Test::Reference { .. }))
         });
-        self.flow.requirements = all;
+        self.flow.constraints = all;
     }
 
     fn reference(&mut self, own: &DatastoreRef, to: &DatastoreRef, occasion: Occasion) -> Option<Test> {

@@ -1,9 +1,10 @@
 //! Which column a name in an expression stands for.
 
 use super::ColumnUse;
-use crate::diagnostic::{Diagnostic, Place, listed, nearest};
+use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Reference, Word, column_text, name_text};
 use crate::project::{Dataset, Datastore, DatastoreRef, Project, same_name};
+use crate::words::{listed, nearest};
 
 #[derive(Clone, Debug)]
 pub struct Scope<'a> {

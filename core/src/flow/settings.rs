@@ -3,12 +3,13 @@
 use chrono::{NaiveDate, NaiveDateTime};
 
 use super::analyse::Analyser;
-use crate::diagnostic::{Place, listed};
+use crate::diagnostic::Place;
 use crate::expr::Word;
 use crate::project::{
     Datastore, DatastoreRef, Load, Lookback, MaxRejects, Missing, Period, Role, Setting, SiblingOrder, Span, Spelt,
     Strategy,
 };
+use crate::words::listed;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Loading {

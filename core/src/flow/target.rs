@@ -6,8 +6,8 @@ use super::analyse::Analyser;
 use super::members::{is_filled, unsuited};
 use super::rules::{Occasion, load_key};
 use super::{Target, dataset_place};
-use crate::diagnostic::listed;
 use crate::project::{Column, Interface, Load, Object, Role, Strategy, find, same_name};
+use crate::words::listed;
 
 impl Analyser<'_> {
     pub(super) fn target(&mut self, name: &str, interface: &Interface) -> Option<Target> {

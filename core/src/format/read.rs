@@ -4,7 +4,8 @@ use serde::de::DeserializeOwned;
 
 use super::de::{Cause, Error};
 use super::tree::{self, Node, Value};
-use crate::diagnostic::{Diagnostic, Place, listed, nearest};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::words::{listed, nearest};
 
 const MAX_FAULTS: usize = 50;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
-use crate::diagnostic::nearest;
+use crate::words::nearest;
 
 pub const MAX_FILE_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 16;

@@ -13,7 +13,7 @@ use crate::propose::holders::{flag_behind, flag_text};
 use crate::propose::side::without_prefix;
 use crate::propose::to_the_minute;
 use crate::setup;
-use crate::sql::{DataType, Kind};
+use crate::types::{DataType, Kind};
 
 pub(crate) fn apply(project: &mut Project, recipe: &Recipe) -> Result<(), Refusal> {
     let Recipe { shape, target, .. } = recipe;

@@ -6,7 +6,7 @@ use super::{Recipe, ends_as_key};
 use crate::project::{Datastore, DatastoreRef, Project, object_name};
 use crate::propose::holders::{Offer, event, holders, tells_of_change};
 use crate::propose::side::{Side, without_prefix};
-use crate::sql::Kind;
+use crate::types::Kind;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Link {

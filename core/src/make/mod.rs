@@ -17,7 +17,7 @@ use crate::propose::holders::tells_of_change;
 use crate::propose::side::{Field, KEY_WORDS, Side, without_prefix};
 use crate::refactor::is_taken;
 use crate::setup::{self, WAREHOUSE_MODEL};
-use crate::sql::Kind;
+use crate::types::Kind;
 
 /// In the name of a column that is likely to have few values.
 const FLAG_WORDS: [&str; 9] = ["is", "has", "flag", "ind", "status", "type", "method", "channel", "priority"];

@@ -8,7 +8,7 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Constraint, Csv, DatastoreRef, Excel, Json, OnChange, Role, Rule, Unpivot, find, is_default};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

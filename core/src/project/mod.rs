@@ -30,7 +30,10 @@ pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
 pub use load::{Load, MaxRejects, Missing, SiblingOrder, Span, Strategy};
 pub use lookup::{Lookup, Range};
 pub use model::{Calendar, Location, Model};
-pub use names::{DatastoreRef, Object, check_name, find, fold, object_name, same_name, unique_name};
+pub use names::{
+    DatastoreRef, Object, STATE_SCHEMA, WAREHOUSE, check_name, find, fold, is_reserved_schema, object_name, same_name,
+    unique_name,
+};
 pub use period::{Lookback, Moment, Period};
 pub use plan::{Export, Interval, Plan, Schedule, Webhook, When};
 pub use provided::closure;

@@ -136,3 +136,14 @@ pub fn same_name(a: &str, b: &str) -> bool {
 pub fn find<'a, T>(map: &'a IndexMap<String, T>, name: &str) -> Option<(&'a String, &'a T)> {
     map.get_key_value(name).or_else(|| map.iter().find(|(key, _)| same_name(key, name)))
 }
+
+/// The catalogue under which the warehouse is attached, whatever its file is called.
+pub const WAREHOUSE: &str = "_warehouse";
+/// The schema of the warehouse that holds load state.
+pub const STATE_SCHEMA: &str = "_starwright";
+
+pub fn is_reserved_schema(name: &str) -> bool {
+    [STATE_SCHEMA, WAREHOUSE, "temp", "system", "memory", "information_schema", "pg_catalog"]
+        .iter()
+        .any(|reserved| reserved.eq_ignore_ascii_case(name))
+}

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Column, Datastore, DatastoreRef, Location, Object, Project, Role, Rule, Strategy, Table};
-use crate::sql::DataType;
-use crate::sql::calendar::{self, Unit};
+use crate::compile::calendar::{self, Unit};
+use crate::types::DataType;
 
 const CLOSURE: &str = "_closure";
 

@@ -1,7 +1,7 @@
 //! What a column is for, and what a dimension does when its value changes.
 
 use super::words;
-use crate::sql::{DataType, Kind};
+use crate::types::{DataType, Kind};
 
 words!(Role {
     #[default]

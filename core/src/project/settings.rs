@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Context, is_default};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 /// The newest version of the project format that this build reads, and the one that it writes.
 pub const FORMAT: u32 = 1;

@@ -4,7 +4,7 @@ use super::is_common;
 use super::side::{Field, KEY_WORDS, Side};
 use crate::expr::column_text;
 use crate::project::{DatastoreRef, Project, find, object_name, same_name};
-use crate::sql::{DataType, Kind};
+use crate::types::{DataType, Kind};
 
 /// What a junk dimension holds for a NULL flag, since NULL can be neither part of a key nor looked up.
 const NO_FLAG: &str = "Not given";

@@ -7,7 +7,7 @@ use crate::expr::column_text;
 use crate::project::{
     Dataset, Datastore, DatastoreRef, Location, Lookup, Project, Range, Role, Rule, find, object_name,
 };
-use crate::sql::{DataType, Kind};
+use crate::types::{DataType, Kind};
 
 const BAND_WORDS: [[&str; 2]; 6] =
     [["from", "to"], ["min", "max"], ["low", "high"], ["lo", "hi"], ["lower", "upper"], ["start", "end"]];

@@ -4,7 +4,7 @@ use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::flow::Scope;
 use crate::project::{Datastore, Project, Source, find, object_name};
-use crate::sql::DataType;
+use crate::types::DataType;
 
 /// Ends the name of a column that identifies something.
 pub const KEY_WORDS: [&str; 6] = ["id", "key", "code", "number", "no", "uuid"];

@@ -17,8 +17,7 @@ use crate::flow::{Flow, Values};
 use crate::project::Project;
 
 pub use column::rename_column;
-pub use objects::is_taken;
-pub use objects::{rename_datastore, rename_interface, rename_model};
+pub use objects::{is_taken, rename_datastore, rename_interface, rename_model};
 pub use plans::{rename_context, rename_plan};
 pub use refactoring::Refactoring;
 pub(crate) use rewrite::mentions;

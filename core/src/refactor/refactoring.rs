@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::{rename_datastore, rename_interface, rename_model, rename_plan};
-use crate::diagnostic::listed;
 use crate::edit::Refusal;
 use crate::project::{Datastore, DatastoreRef, Object, Project, find, same_name};
 use crate::share::Shared;
+use crate::words::listed;
 
 /// The deletes go ahead whatever they break: show [`breakage`](super::breakage) and the
 /// [`side_effects`](Self::side_effects) first.

@@ -1,93 +1,86 @@
-//! All SQL is written here, in DuckDB's dialect. Nothing outside this module quotes a name or a value.
+//! The only ways in which a name or a value enters SQL.
 
-mod answers;
-mod arithmetic;
-mod branch;
-pub mod browse;
-pub mod browser;
-pub mod calendar;
-mod careful;
-pub mod catalogue;
-pub mod clean;
-mod collect;
-mod combine;
-mod comparison;
-mod compile;
-mod conversion;
-mod convert;
-mod ctes;
-mod data_type;
-pub mod defaults;
-pub mod export;
-mod fault;
-pub mod functions;
-pub mod hierarchy;
-pub mod holes;
-pub mod index;
-mod judge;
-pub mod ledger;
-mod lookup;
-mod members;
-mod moved;
-pub mod multiset;
-pub mod next_versions;
-pub mod operate;
-mod order;
-pub mod outline;
-pub mod preview;
-mod print;
-pub mod profile;
-pub mod progress;
-pub mod query;
-mod quote;
-pub mod read;
-pub mod rejects;
-mod rekey;
-pub mod repair;
-mod requirement;
-mod retry;
-pub mod rewrite;
-mod risk;
-pub mod sample;
-pub mod session;
-mod signature;
-mod snapshot;
-pub mod source;
-mod span;
-pub mod state;
-pub mod straight;
-pub mod table;
-pub mod tally;
-mod timing;
-pub mod trim;
-pub mod verify;
-mod version_columns;
-mod versions;
-pub mod work;
-mod write;
+use std::fmt::{self, Display, Formatter};
 
-pub use answers::{Answers, Question, tidy_error};
-pub use compile::{Compiled, Mode, compile, compile_in};
-pub use convert::Notation;
-pub use data_type::{DataType, Kind};
-pub use quote::KEYWORDS;
+use chrono::{NaiveDate, NaiveDateTime};
+
+use crate::project::{Table, WAREHOUSE, fold};
+
+pub(crate) use crate::types::Name;
 
 /// Starts the name of each column that travels with the rows but is not the user's.
 pub const HIDDEN: &str = "#sw";
-/// The list of a finished row's faults, or NULL.
-const PROBLEM: &str = "#sw problem";
-/// A fault that leaves open whether the row should be there at all.
-const DOUBT: &str = "#sw doubt";
-/// A fault whose effect on other rows can't be told.
-const UNTOLD: &str = "#sw untold";
-/// The file and line that the row came from, as one number: see [`read::origin`].
-const ORIGIN: &str = "#sw origin";
 
-/// The schema of the warehouse that holds load state.
-pub const STATE_SCHEMA: &str = "_starwright";
+/// A string literal.
+#[derive(Clone, Copy)]
+pub(crate) struct Text<'a>(pub &'a str);
 
-pub fn is_reserved_schema(name: &str) -> bool {
-    [STATE_SCHEMA, quote::WAREHOUSE, "temp", "system", "memory", "information_schema", "pg_catalog"]
-        .iter()
-        .any(|reserved| reserved.eq_ignore_ascii_case(name))
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let literal = self.0.replace('\'', "''");
+        // A NUL would end the statement, and a line break would be indented along with the SQL around it.
+        if literal.contains(['\0', '\n']) {
+            write!(f, "concat('{}')", literal.replace('\0', "', chr(0), '").replace('\n', "', chr(10), '"))
+        } else {
+            write!(f, "'{literal}'")
+        }
+    }
+}
+
+pub(crate) fn day(day: NaiveDate) -> String {
+    format!("DATE '{day}'")
+}
+
+pub(crate) fn time(time: NaiveDateTime) -> String {
+    format!("TIMESTAMP '{time}'")
+}
+
+const WORK_TABLES: [&str; 11] = [
+    "work", "rewrites", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree",
+    "defaults",
+];
+
+/// Whether a step may make a temporary table of this name.
+fn is_work_table(name: &str) -> bool {
+    let name = fold(name);
+    WORK_TABLES.contains(&name.as_str()) || name.starts_with("text_")
+}
+
+pub(crate) fn table(table: &Table) -> String {
+    // Temporary tables are in a schema `main` too, which DuckDB looks at first.
+    let is_hidden = table.schema.eq_ignore_ascii_case("main") && is_work_table(&table.name);
+    let catalogue = if is_hidden { format!("{WAREHOUSE}.") } else { String::new() };
+    format!("{catalogue}{}.{}", Name(&table.schema), Name(&table.name))
+}
+
+pub(crate) fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+pub(crate) fn names<S: AsRef<str>>(columns: impl IntoIterator<Item = S>) -> String {
+    joined(columns.into_iter().map(|column| Name(column.as_ref()).to_string()), ", ")
+}
+
+/// `SELECT` with a line for each item, unless they are few.
+pub(crate) fn select(items: &[String]) -> String {
+    if items.iter().map(|item| item.len() + 2).sum::<usize>() <= 80 && !items.iter().any(|item| item.contains('\n')) {
+        format!("SELECT {}", items.join(", "))
+    } else {
+        format!("SELECT\n{}", indented(&items.join(",\n")))
+    }
+}
+
+/// `value AS name`, or only the name where they are the same.
+pub(crate) fn aliased(value: &str, name: &str) -> String {
+    let name = Name(name).to_string();
+    if value == name { name } else { format!("{value} AS {name}") }
+}
+
+/// No literal holds a line break, and `check` refuses one in a name, so indenting changes no meaning.
+pub(crate) fn indented(sql: &str) -> String {
+    format!("  {}", sql.replace('\n', "\n  "))
+}
+
+pub(crate) fn subquery(sql: &str) -> String {
+    format!("(\n{}\n)", indented(sql))
 }

@@ -7,7 +7,7 @@ use starwright_core::lineage::Lineage;
 use starwright_core::project::{Dataset, DatastoreRef, Object, Project};
 use starwright_core::refactor::{self, Refactoring, breakage};
 use starwright_core::share::Shared;
-use starwright_core::sql::DataType;
+use starwright_core::types::DataType;
 
 use crate::shop::{faults, flow, project};
 

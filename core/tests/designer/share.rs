@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use starwright_core::api::{Heading, Rows, Sample};
 use starwright_core::project::Project;
 use starwright_core::share::{MAX_UNPACKED_BYTES, Shared};
-use starwright_core::sql::DataType;
+use starwright_core::types::DataType;
 
 use crate::shop::{faults, flow, project, shop};
 

@@ -1,8 +1,8 @@
 //! `lineage`.
 
-use starwright_core::diagnostic::nearest;
 use starwright_core::lineage::Lineage;
 use starwright_core::project::{Object, Project};
+use starwright_core::words::nearest;
 
 use super::Outcome;
 use super::output::{harmless, print, say};

@@ -62,7 +62,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
             let (sentences, statements) = engine.explain(&name, &values.resolve(&engine)?)?;
             let words: String =
                 sentences.iter().map(|line| format!("-- {}\n\n", line.replace(char::is_control, " "))).collect();
-            print(&(words + &starwright_core::plan::script(&statements))).map(|()| true)
+            print(&(words + &starwright_core::load::script(&statements))).map(|()| true)
         }
         Command::Run(args) => runs::run(store(), &args),
         Command::Reload(args) => runs::run(store(), &args.into()),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::Value;
 use starwright_core::api::{Heading, Rows};
-use starwright_core::sql::Kind;
+use starwright_core::types::Kind;
 pub use starwright_core::words::plural;
 
 use super::args::Format;

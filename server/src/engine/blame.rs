@@ -3,8 +3,8 @@
 use starwright_core::api::StepRun;
 use starwright_core::diagnostic::Place;
 use starwright_core::flow::{Flow, Node, Origin};
+use starwright_core::load::sql::operate;
 use starwright_core::project::{Object, same_name};
-use starwright_core::sql::operate;
 
 use super::session::Session;
 use crate::error::Error;

@@ -2,8 +2,8 @@
 
 use starwright_core::api::{AskBranches, AskMembers, AskVersions, Branch, Found, Heading, Member, Rows};
 use starwright_core::flow::ORDER;
+use starwright_core::inspect::browse;
 use starwright_core::project::{Datastore, DatastoreRef, Table, same_name};
-use starwright_core::sql::browse;
 
 use super::Engine;
 use super::session::{Access, TextRows};

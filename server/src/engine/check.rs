@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use starwright_core::check;
+use starwright_core::compile::OnError;
 use starwright_core::diagnostic::{Diagnostic, Place, Severity};
 use starwright_core::flow::Flow;
 use starwright_core::project::Object;
-use starwright_core::sql::Mode;
 
 use super::Engine;
 use super::session::Access;
@@ -52,7 +52,7 @@ impl Engine {
         let mut found: Vec<Diagnostic> = flows.iter().flat_map(|flow| flow.diagnostics.clone()).collect();
         match self.open_for_types() {
             Ok(mut session) => {
-                found.extend(flows.iter().flat_map(|flow| session.compile(Mode::Lenient, flow, &[]).diagnostics))
+                found.extend(flows.iter().flat_map(|flow| session.compile(OnError::Null, flow, &[]).diagnostics))
             }
             Err(Error::Invalid(settings)) => found.extend(settings),
             Err(other) => return Err(other),

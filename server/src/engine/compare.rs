@@ -2,9 +2,9 @@
 
 use starwright_core::api::{Difference, Discrepancy, Heading, Rows, StepRun};
 use starwright_core::flow::Values;
-use starwright_core::plan::{self, Counter, Errand, Phase};
-use starwright_core::sql::DataType;
-use starwright_core::sql::verify::Comparison;
+use starwright_core::load::sql::verify::Comparison;
+use starwright_core::load::{self as plan, Counter, Errand, Phase};
+use starwright_core::types::DataType;
 
 use super::Engine;
 use super::session::Access;

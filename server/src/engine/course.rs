@@ -1,16 +1,16 @@
 //! Sets a step's course from the warehouse, and says what it will be without taking it.
 
 use starwright_core::api::{Forecast, Status};
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::compile::{Compiled, OnError};
 use starwright_core::flow::{Flow, Values};
-use starwright_core::plan::{self, Course, Errand, Progress, Statement, Stored, Survey};
+use starwright_core::load::sql::progress;
+use starwright_core::load::{self as plan, Course, Errand, Progress, Statement, Stored, Survey};
 use starwright_core::project::Table;
-use starwright_core::sql::read::Observed;
-use starwright_core::sql::{Compiled, Mode, progress};
 
-use super::Engine;
 use super::session::{Access, Session, TextRows};
 use super::source::{Extent, Wanted};
-use super::step;
+use super::{Engine, step};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::files::mark::{digest, mark};
@@ -42,8 +42,8 @@ impl Session {
         Course::begin(flow, errand, self).map_err(Error::Failed)
     }
 
-    pub fn set_course(&mut self, begun: Course, flow: &Flow, observed: &[Observed]) -> Result<Course> {
-        let compiled = self.compile(Mode::Lenient, flow, observed);
+    pub fn set_course(&mut self, begun: Course, flow: &Flow, observed: &[ResolvedSource]) -> Result<Course> {
+        let compiled = self.compile(OnError::Null, flow, observed);
         begun.set(flow, &compiled, &self.zone, self).map_err(Error::Failed)
     }
 
@@ -51,12 +51,12 @@ impl Session {
     pub fn compile_straight(
         &mut self,
         flow: &Flow,
-        observed: &[Observed],
+        observed: &[ResolvedSource],
         course: &Course,
         stored: &Stored,
     ) -> Result<Option<Compiled>> {
         let can_go = plan::can_go_straight(flow, course, stored, self).map_err(Error::Failed)?;
-        Ok(can_go.then(|| self.compile(Mode::Straight, flow, observed)).filter(|it| it.diagnostics.is_empty()))
+        Ok(can_go.then(|| self.compile(OnError::Direct, flow, observed)).filter(|it| it.diagnostics.is_empty()))
     }
 
     /// The value of [`Course::inputs`]. Another version of Starwright may load otherwise, so that is part of it.
@@ -75,11 +75,11 @@ impl Engine {
     fn foresee(&self, session: &mut Session, flow: &Flow) -> Result<(Course, Forecast)> {
         let observe = |(index, read)| match plan::is_surveyed(flow, index) {
             true => session.load(index, read, &self.files_of(read)?),
-            false => Ok(Observed::Declared),
+            false => Ok(ResolvedSource::Declared),
         };
         let observed = flow.reads.iter().enumerate().map(observe).collect::<Result<Vec<_>>>()?;
         let course = session.set_course(session.begin_course(flow, Errand::Run)?, flow, &observed)?;
-        let compiled = session.compile(Mode::Lenient, flow, &observed);
+        let compiled = session.compile(OnError::Null, flow, &observed);
         let last = self.history()?.last_steps()?.remove(&flow.body.name).map(|(_, step)| step);
         let failed = last.filter(|step| step.status == Status::Failed).and_then(|step| step.slicing?.current);
         let forecast = plan::forecast(&step::work(flow, &compiled, &course)?, failed.map(|(day, _)| day), session);
@@ -118,7 +118,7 @@ impl Engine {
             all.extend(reads().filter_map(|(index, (read, _))| plan::read_files(index, read, &observed[index])));
             let stored = session.stored_for(flow)?;
             let straight = session.compile_straight(flow, &observed, &course, &stored)?;
-            let compiled = straight.unwrap_or_else(|| session.compile(Mode::Strict, flow, &observed));
+            let compiled = straight.unwrap_or_else(|| session.compile(OnError::Fail, flow, &observed));
             let work = step::work(flow, &compiled, &course)?;
             all.extend(plan::step(&work, &observed, &stored, run));
         }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde_json::json;
 use starwright_core::api::{AskRun, Delivery, ExportFormat, Outlook, Run, Status};
 use starwright_core::check;
-use starwright_core::diagnostic::{Diagnostic, Place, did_you_mean};
+use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::project::{Object, Plan, Webhook, When, same_name};
-use starwright_core::words::plural;
+use starwright_core::words::{did_you_mean, plural};
 
 use super::run::{Prepared, Progress};
 use super::{Engine, Times};

@@ -3,7 +3,7 @@
 use starwright_core::api::{AskDetected, Detected};
 use starwright_core::flow::Flow;
 use starwright_core::project::{Column, Datastore, FileFormat};
-use starwright_core::sql::session;
+use starwright_core::warehouse::duckdb::session;
 
 use super::Engine;
 use super::session::Access;

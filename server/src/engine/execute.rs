@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use starwright_core::api::Executed;
-use starwright_core::plan::{self, Counter, Effect, Phase, Skip, Statement};
-use starwright_core::sql::state;
+use starwright_core::load::sql::state;
+use starwright_core::load::{self as plan, Counter, Effect, Phase, Skip, Statement};
 
 use super::session::Session;
 use super::step::Step;

@@ -4,11 +4,13 @@ use std::io::Write;
 use std::path::Path;
 
 use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
+use starwright_core::compile::OnError;
+use starwright_core::compile::read::ResolvedSource;
 use starwright_core::flow::{Flow, Node, ORDER, Read};
+use starwright_core::inspect::export::Export;
+use starwright_core::inspect::outline;
 use starwright_core::project::{DatastoreRef, FileFormat, Object};
-use starwright_core::sql::export::Export;
-use starwright_core::sql::read::Observed;
-use starwright_core::sql::{DataType, Mode, outline};
+use starwright_core::types::DataType;
 use tempfile::NamedTempFile;
 
 use super::Engine;
@@ -16,8 +18,7 @@ use super::observe::access_for;
 use super::session::Session;
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
-use crate::files::temporary_beside;
-use crate::files::{Xlsx, csv};
+use crate::files::{Xlsx, csv, temporary_beside};
 
 /// A file that is being written.
 struct Output<'a> {
@@ -66,7 +67,7 @@ impl Engine {
         }
     }
 
-    fn with_output(&self, flow: &Flow, output: &Output) -> Result<(Session, Vec<Observed>)> {
+    fn with_output(&self, flow: &Flow, output: &Output) -> Result<(Session, Vec<ResolvedSource>)> {
         let (name, path) = (String::new(), output.path());
         let written = DataFile { short_name: name.clone(), name, path, format: FileFormat::Parquet, is_packed: false };
         let files = self.files(flow)?;
@@ -76,17 +77,17 @@ impl Engine {
     }
 
     /// The flow has one read, all of whose values convert.
-    fn for_export(&self, datastore: &DatastoreRef, output: &Output) -> Result<(Flow, Session, Vec<Observed>)> {
+    fn for_export(&self, datastore: &DatastoreRef, output: &Output) -> Result<(Flow, Session, Vec<ResolvedSource>)> {
         let mut flow = Flow::of_datastore(&self.project, datastore, &self.current_values()?);
         flow.uses.insert(Object::Datastore(datastore.clone()));
         self.refuse_errors(std::slice::from_ref(&flow), false)?;
         let (mut session, observed) = self.with_output(&flow, output)?;
         match observed.first() {
             None => return Err(Error::Usage(format!("there is no datastore `{datastore}`"))),
-            Some(Observed::Declared) => return Err(Error::Failed(format!("{datastore} is not loaded yet"))),
+            Some(ResolvedSource::Declared) => return Err(Error::Failed(format!("{datastore} is not loaded yet"))),
             Some(_) => {}
         }
-        let report = session.compile(Mode::Careful, &flow, &observed).bad_values(0);
+        let report = session.compile(OnError::Capture, &flow, &observed).bad_values(0);
         match report.map(|report| session.report(&report)).transpose()?.flatten() {
             Some((_, examples)) => Err(Error::Failed(examples.join("\n"))),
             None => Ok((flow, session, observed)),
@@ -118,10 +119,10 @@ impl Output<'_> {
         name: &str,
         session: &mut Session,
         flow: &Flow,
-        observed: &[Observed],
+        observed: &[ResolvedSource],
         node: Option<&Node>,
     ) -> Result<u64> {
-        let compiled = session.compile(Mode::Lenient, flow, observed);
+        let compiled = session.compile(OnError::Null, flow, observed);
         let export = compiled.export(node).ok_or_else(no_rows)?;
         match self.format {
             ExportFormat::Csv => session.execute(&export.csv(&self.path())),

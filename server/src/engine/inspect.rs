@@ -4,9 +4,9 @@ use starwright_core::api::{AskExpression, AskPreview, AskRows, Checked, Rows, Sa
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::flow::{Flow, Node};
 
-use starwright_core::sql::preview::Listing;
-use starwright_core::sql::read::Observed;
-use starwright_core::sql::{Compiled, Mode};
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::compile::{Compiled, OnError};
+use starwright_core::inspect::preview::Listing;
 
 use super::Engine;
 use super::observe::access_for;
@@ -26,7 +26,7 @@ impl Engine {
     }
 
     /// A session in which all of the flow's real rows can be read.
-    pub(super) fn with_data(&self, flow: &Flow) -> Result<(Session, Vec<Observed>)> {
+    pub(super) fn with_data(&self, flow: &Flow) -> Result<(Session, Vec<ResolvedSource>)> {
         let files = self.files(flow)?;
         let session = self.open(access_for(flow), files.iter().flatten())?;
         let observed = session.load_all(flow, &files)?;
@@ -35,7 +35,7 @@ impl Engine {
 
     fn for_looking(&self, flow: &Flow) -> Result<(Session, Compiled)> {
         let (mut session, observed) = self.with_data(flow)?;
-        let compiled = session.compile(Mode::Lenient, flow, &observed);
+        let compiled = session.compile(OnError::Null, flow, &observed);
         Ok((session, compiled))
     }
 
@@ -44,8 +44,8 @@ impl Engine {
         let files = self.files(&flow)?.concat();
         let mut session = self.open(access_for(&flow), &files)?;
         let glance = flow.reads.first().map(|read| session.glance(0, read, &files, MAX_ROWS.min(*limit)));
-        let (observed, total) = glance.transpose()?.unwrap_or((Observed::Declared, None));
-        let compiled = session.compile(Mode::Lenient, &flow, &[observed]);
+        let (observed, total) = glance.transpose()?.unwrap_or((ResolvedSource::Declared, None));
+        let compiled = session.compile(OnError::Null, &flow, &[observed]);
         let queries = compiled.read_rows(0, MAX_ROWS.min(*limit)).zip(compiled.read_count(0));
         let (listing, count) =
             queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
@@ -54,7 +54,7 @@ impl Engine {
 
     pub fn types(&self, interface: &str) -> Result<Types> {
         let flow = self.flow(interface)?.with_all_columns();
-        Ok(self.open(Access::None, [])?.compile(Mode::Lenient, &flow, &[]).into_types())
+        Ok(self.open(Access::None, [])?.compile(OnError::Null, &flow, &[]).into_types())
     }
 
     pub fn preview(&self, AskPreview { interface, node, limit }: &AskPreview) -> Result<Rows> {
@@ -71,12 +71,12 @@ impl Engine {
         let files: Vec<_> = flow.reads.iter().map(|read| self.files_of(read)).collect();
         let mut session = self.open(access_for(&flow), files.iter().flatten().flatten())?;
         let reads = flow.reads.iter().zip(files).enumerate();
-        let loaded: Vec<Result<(Observed, Option<u64>)>> =
+        let loaded: Vec<Result<(ResolvedSource, Option<u64>)>> =
             reads.map(|(index, (read, files))| session.glance(index, read, &files?, SAMPLED_ROWS)).collect();
-        let observed: Vec<Observed> =
-            loaded.iter().map(|read| read.as_ref().map_or(Observed::Declared, |(it, _)| it.clone())).collect();
-        let compiled = session.compile(Mode::Careful, &flow, &observed);
-        let size = |(index, loaded): (usize, Result<(Observed, Option<u64>)>)| {
+        let observed: Vec<ResolvedSource> =
+            loaded.iter().map(|read| read.as_ref().map_or(ResolvedSource::Declared, |(it, _)| it.clone())).collect();
+        let compiled = session.compile(OnError::Capture, &flow, &observed);
+        let size = |(index, loaded): (usize, Result<(ResolvedSource, Option<u64>)>)| {
             loaded?.1.map_or_else(|| session.count(&compiled.read_count(index).unwrap_or_default()), Ok)
         };
         let mut sizes: Vec<Result<u64>> = loaded.into_iter().enumerate().map(size).collect();
@@ -109,7 +109,7 @@ impl Engine {
             (_, None) => node.place(interface),
         };
         let (mut session, observed) = self.with_data(&flow)?;
-        let compiled = session.compile(Mode::Lenient, &flow, &observed);
+        let compiled = session.compile(OnError::Null, &flow, &observed);
         let errors = flow.diagnostics.iter().chain(&compiled.diagnostics).filter(|diagnostic| diagnostic.is_error());
         let (own, others): (Vec<Diagnostic>, Vec<Diagnostic>) =
             errors.cloned().partition(|error| error.place.is_within(&place));
@@ -126,7 +126,7 @@ impl Engine {
                 Error::Invalid(self.project.locate(errors))
             });
         };
-        let careful = session.compile(Mode::Careful, &flow, &observed);
+        let careful = session.compile(OnError::Capture, &flow, &observed);
         if let Some((failed, examples)) =
             careful.failures(node, column.map(String::as_str)).map(|sql| session.report(&sql)).transpose()?.flatten()
         {

@@ -92,7 +92,7 @@ impl Seat {
     pub fn connect(&self) -> Result<Connection> {
         let connection = locked(&self.instance.connection).try_clone()?;
         if self.instance.lock.is_some() {
-            connection.execute_batch(&starwright_core::sql::session::use_warehouse())?;
+            connection.execute_batch(&starwright_core::warehouse::duckdb::session::use_warehouse())?;
         }
         Ok(connection)
     }

@@ -41,9 +41,10 @@ use std::path::PathBuf;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeZone, Utc};
 use starwright_core::api::Version;
-use starwright_core::diagnostic::{Place, listed};
+use starwright_core::diagnostic::Place;
 use starwright_core::flow::Values;
 use starwright_core::project::{Object, Project, find};
+use starwright_core::words::listed;
 
 pub use history::History;
 pub(crate) use pass::thread;

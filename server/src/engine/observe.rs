@@ -5,13 +5,14 @@ use std::sync::Arc;
 use duckdb::Appender;
 use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
 use starwright_core::api::Heading;
+use starwright_core::compile::calendar::Unit;
+use starwright_core::compile::clean::Clean;
+use starwright_core::compile::read::{ParquetFile, ResolvedSource, origin, text_table};
 use starwright_core::flow::{Flow, Read};
-use starwright_core::plan::{self, Statement};
+use starwright_core::load::{self as plan, Statement};
 use starwright_core::project::{FileFormat, Location, Object};
-use starwright_core::sql::calendar::Unit;
-use starwright_core::sql::clean::Clean;
-use starwright_core::sql::read::{Observed, ParquetFile, origin, text_table};
-use starwright_core::sql::{DataType, session};
+use starwright_core::types::DataType;
+use starwright_core::warehouse::duckdb::session;
 
 use super::Engine;
 use super::session::{Access, Session};
@@ -50,11 +51,12 @@ pub fn is_text(files: &[DataFile]) -> bool {
     files.first().is_some_and(|file| file.format != FileFormat::Parquet)
 }
 
-type Runner<'a> = &'a mut dyn FnMut(&Statement, &dyn Fn() -> Result<(Observed, Option<u64>)>) -> Result<Observed>;
+type Runner<'a> =
+    &'a mut dyn FnMut(&Statement, &dyn Fn() -> Result<(ResolvedSource, Option<u64>)>) -> Result<ResolvedSource>;
 
 impl Session {
     /// Observes a read, with the rows of text files brought in. A table that doesn't exist is taken as declared.
-    pub fn load(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<Observed> {
+    pub fn load(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
         if let Some(fetched) = self.fetch_one(index, read, Extent::All)? {
             return Ok(fetched.observed);
         }
@@ -65,10 +67,10 @@ impl Session {
     }
 
     /// DuckDB reads text files that are clean. `run` is handed each statement, with what executes it.
-    pub fn read_files(&self, index: usize, read: &Read, files: &[DataFile], run: Runner) -> Result<Observed> {
+    pub fn read_files(&self, index: usize, read: &Read, files: &[DataFile], run: Runner) -> Result<ResolvedSource> {
         let stamps = || files.iter().map(stamp).collect::<Vec<_>>();
         let before = stamps();
-        if let Some((rows, observed)) = clean(read, files).map(|clean| (clean.rows(), Observed::Clean(clean)))
+        if let Some((rows, observed)) = clean(read, files).map(|clean| (clean.rows(), ResolvedSource::Clean(clean)))
             && let Some(statement) = plan::read_files(index, read, &observed)
             && let Ok(observed) = run(&statement, &|| {
                 self.execute(&statement.sql)?;
@@ -94,7 +96,7 @@ impl Session {
         read: &Read,
         files: &[DataFile],
         rows: usize,
-    ) -> Result<(Observed, Option<u64>)> {
+    ) -> Result<(ResolvedSource, Option<u64>)> {
         match self.fetch_one(index, read, Extent::First(rows))? {
             Some(fetched) => Ok((fetched.observed, Some(fetched.rows))),
             None => Ok((self.load(index, read, files)?, None)),
@@ -102,28 +104,28 @@ impl Session {
     }
 
     /// Looks, and keeps no row.
-    pub fn observe(&self, read: &Read, files: &[DataFile]) -> Result<Observed> {
+    pub fn observe(&self, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
         if let Location::Calendar(calendar) = read.location {
             let unit = Unit::ALL.iter().find(|unit| unit.word() == read.reference.name);
-            return Ok(unit.map_or(Observed::Declared, |unit| Observed::Calendar(calendar, *unit)));
+            return Ok(unit.map_or(ResolvedSource::Declared, |unit| ResolvedSource::Calendar(calendar, *unit)));
         }
         if let Some(table) = read.table() {
             let stored = self.columns(&table)?;
             if stored.is_empty() {
-                return Ok(Observed::Declared);
+                return Ok(ResolvedSource::Declared);
             }
             let (columns, _) = used_columns(read, &stored).at(&table)?;
-            return Ok(Observed::Table(table, columns));
+            return Ok(ResolvedSource::Table(table, columns));
         }
         if let Some(clean) = clean(read, files) {
-            return Ok(Observed::Clean(clean));
+            return Ok(ResolvedSource::Clean(clean));
         }
         if is_text(files) {
             return files
                 .iter()
                 .map(|file| read_text(file, read, |_| self.go_on()))
                 .collect::<Result<_>>()
-                .map(Observed::Text);
+                .map(ResolvedSource::Text);
         }
         let parquet = |file: &DataFile| {
             let found = self.headings(&session::parquet_columns(&file.path)).at(&file.name)?;
@@ -131,11 +133,11 @@ impl Session {
             let DataFile { name, short_name, path, .. } = file.clone();
             Ok(ParquetFile { name, short_name, path, columns, unpivoted })
         };
-        files.iter().map(parquet).collect::<Result<_>>().map(Observed::Parquet)
+        files.iter().map(parquet).collect::<Result<_>>().map(ResolvedSource::Parquet)
     }
 
     /// Appends the files' rows to the read's text table, and counts them.
-    fn fill(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<(Observed, u64)> {
+    fn fill(&self, index: usize, read: &Read, files: &[DataFile]) -> Result<(ResolvedSource, u64)> {
         let appender = self.connection.appender_to_catalog_and_db(&text_table(index), "temp", "main")?;
         let values = (0..=read.columns.len()).map(|_| StringBuilder::new()).collect();
         let mut batch = Batch { appender, origins: Int64Builder::new(), values, bytes: 0, total: 0 };
@@ -144,7 +146,7 @@ impl Session {
         let observed = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;
         batch.send()?;
         batch.appender.flush()?;
-        Ok((Observed::Text(observed), batch.total))
+        Ok((ResolvedSource::Text(observed), batch.total))
     }
 }
 

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use duckdb::{Config, Connection};
+use starwright_core::load::sql::{progress, state};
 use starwright_core::project::{FileFormat, Location};
-use starwright_core::sql::{progress, session, state};
+use starwright_core::warehouse::duckdb::session;
 
 use super::Engine;
 use super::instance::{Reach, Seat};

@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use starwright_core::api::{AskRun, Status, StepRun};
 use starwright_core::flow::Flow;
+use starwright_core::load::{self as plan, Errand, Statement};
 use starwright_core::order::Graph;
-use starwright_core::plan::{self, Errand, Statement};
 use starwright_core::project::Table;
 
 use super::cancel::{Cancel, POLL};

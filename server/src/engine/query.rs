@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use starwright_core::api::{Queried, Rows};
-use starwright_core::sql::query;
+use starwright_core::inspect::query;
 
 use super::session::{Access, Session};
 use super::{Engine, Watch};

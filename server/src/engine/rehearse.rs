@@ -6,7 +6,8 @@ use std::path::Path;
 use duckdb::Connection;
 use starwright_core::api::{Heading, Rehearsed, Rows};
 use starwright_core::flow::Target;
-use starwright_core::sql::{operate, session};
+use starwright_core::load::sql::operate;
+use starwright_core::warehouse::duckdb::session;
 
 use super::Engine;
 use super::run::{Prepared, Progress};

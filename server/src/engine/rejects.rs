@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use starwright_core::api::{
     AskDecision, AskRejects, Decision, Heading, Reject, RejectGroup, RejectStatus, Rejects, Rows, Selection,
 };
-use starwright_core::diagnostic::listed;
 use starwright_core::flow::{Flow, Target, is_internal};
+use starwright_core::load::sql::rejects;
 use starwright_core::project::same_name;
-use starwright_core::sql::{DataType, rejects};
+use starwright_core::types::DataType;
+use starwright_core::words::listed;
 
 use super::Engine;
 use super::session::{Access, Session};
@@ -111,7 +112,7 @@ fn corrected<'a>(
     reject: &'a Reject,
     values: &'a BTreeMap<String, Option<String>>,
 ) -> Result<Vec<(&'a str, Option<&'a str>)>> {
-    if reject.constraint == rejects::UNTOLD {
+    if reject.constraint == rejects::FATAL_ERROR {
         return Err(Error::Failed("this row may belong to others, so only its source can be corrected".to_owned()));
     }
     if let Some(unknown) = values.keys().find(|name| !columns.iter().any(|column| same_name(column, name))) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use starwright_core::api::{AskRun, Run, Status, StepRun};
 use starwright_core::flow::Flow;
-use starwright_core::sql::operate;
+use starwright_core::load::sql::operate;
 
 use super::pass::Ties;
 use super::run::{Event, Prepared, Progress};

@@ -1,12 +1,12 @@
 //! Datastores from the files or tables that a model has.
 
 use starwright_core::api::{Heading, Reversed};
-use starwright_core::diagnostic::did_you_mean;
 use starwright_core::project::{
     Column, Datastore, DatastoreRef, Location, Object, Rule, Table, find, object_name, same_name, unique_name,
 };
 use starwright_core::refactor;
-use starwright_core::sql::session;
+use starwright_core::warehouse::duckdb::session;
+use starwright_core::words::did_you_mean;
 
 use super::Engine;
 use super::session::Access;

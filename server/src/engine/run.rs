@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use starwright_core::api::{AskRun, Run, Status, StepRun};
 use starwright_core::flow::Flow;
-use starwright_core::plan::Statement;
+use starwright_core::load::Statement;
 use starwright_core::project::{Plan, Strategy};
 
 use super::Engine;

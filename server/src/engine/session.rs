@@ -7,11 +7,14 @@ use std::sync::mpsc::Sender;
 
 use duckdb::Connection;
 use starwright_core::api::Heading;
+use starwright_core::compile;
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::compile::{Compiled, OnError, TypeCache, TypeQuery};
 use starwright_core::flow::Flow;
-use starwright_core::plan::Progress;
+use starwright_core::load::Progress;
 use starwright_core::project::Table;
-use starwright_core::sql::read::Observed;
-use starwright_core::sql::{self, Answers, Compiled, DataType, Mode, Question, session};
+use starwright_core::types::DataType;
+use starwright_core::warehouse::duckdb::session;
 
 use super::cancel::{Cancel, Ending};
 use super::instance::Seat;
@@ -44,7 +47,7 @@ pub struct Session {
     pub(super) zone: chrono_tz::Tz,
     /// Whether any run has touched the warehouse.
     pub(super) has_state: bool,
-    answers: Answers,
+    answers: TypeCache,
     /// What was read since this session last changed anything.
     pub(super) progress: RefCell<BTreeMap<Table, Progress>>,
     cancel: Arc<Cancel>,
@@ -68,7 +71,7 @@ impl Session {
             connection,
             zone,
             has_state: false,
-            answers: Answers::default(),
+            answers: TypeCache::default(),
             progress: RefCell::default(),
             cancel,
             ending,
@@ -166,9 +169,9 @@ impl Session {
     }
 
     /// Compiles a flow, putting its questions to DuckDB until it has none.
-    pub fn compile(&mut self, mode: Mode, flow: &Flow, observed: &[Observed]) -> Compiled {
+    pub fn compile(&mut self, mode: OnError, flow: &Flow, observed: &[ResolvedSource]) -> Compiled {
         loop {
-            let compiled = sql::compile_in(mode, flow, observed, &self.answers);
+            let compiled = compile::compile_in(mode, flow, observed, &self.answers);
             if compiled.questions.is_empty() {
                 return compiled;
             }
@@ -176,8 +179,8 @@ impl Session {
         }
     }
 
-    fn answer(&mut self, questions: &[Question]) {
-        let answers: Vec<_> = match Question::together(questions).map(|sql| self.raw_rows(&sql)) {
+    fn answer(&mut self, questions: &[TypeQuery]) {
+        let answers: Vec<_> = match TypeQuery::together(questions).map(|sql| self.raw_rows(&sql)) {
             Some(Ok(rows)) => rows.into_iter().map(|row| Ok(vec![row])).collect(),
             _ => questions.iter().map(|question| self.raw_rows(&question.sql())).collect(),
         };

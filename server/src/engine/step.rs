@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use starwright_core::api::{Counts, Slicing, StepRun};
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::compile::{Compiled, OnError};
 use starwright_core::flow::Flow;
-use starwright_core::plan::{self, Counter, Course, Errand, Phase, Statement, Stored, Tally};
-use starwright_core::sql::read::Observed;
-use starwright_core::sql::work::Work;
-use starwright_core::sql::{Compiled, Mode, state, straight};
+use starwright_core::load::sql::work::Work;
+use starwright_core::load::sql::{state, straight};
+use starwright_core::load::{self as plan, Counter, Course, Errand, Phase, Statement, Stored, Tally};
 
 use super::observe::is_text;
 use super::session::Session;
@@ -89,17 +90,17 @@ impl<'a> Step<'a> {
         session: &mut Session,
         files: &[Vec<DataFile>],
         begun: Course,
-    ) -> Result<(Vec<Observed>, Course)> {
+    ) -> Result<(Vec<ResolvedSource>, Course)> {
         let (flow, mut all) = (self.flow, Vec::new());
         for (index, (read, files)) in flow.reads.iter().zip(files).enumerate() {
             let observed = if database(read).is_some() {
-                Observed::Declared
+                ResolvedSource::Declared
             } else if is_text(files) {
                 session.read_files(index, read, files, &mut |statement, work| self.logged(statement, work))?
             } else {
                 session.observe(read, files)?
             };
-            if let (Observed::Declared, Some(table)) = (&observed, read.table()) {
+            if let (ResolvedSource::Declared, Some(table)) = (&observed, read.table()) {
                 return Err(Error::Failed(format!("the warehouse has no table {table}: load that first")));
             }
             all.push(observed);
@@ -116,7 +117,7 @@ impl<'a> Step<'a> {
         Ok((all, course))
     }
 
-    fn set_course(&mut self, session: &mut Session, begun: Course, observed: &[Observed]) -> Result<Course> {
+    fn set_course(&mut self, session: &mut Session, begun: Course, observed: &[ResolvedSource]) -> Result<Course> {
         let flow = self.flow;
         self.logged(&plan::setting_course(), || Ok((session.set_course(begun, flow, observed)?, None)))
     }
@@ -125,7 +126,7 @@ impl<'a> Step<'a> {
     fn write_straight(
         &mut self,
         session: &mut Session,
-        observed: &[Observed],
+        observed: &[ResolvedSource],
         course: &Course,
         stored: &Stored,
         run: i64,
@@ -147,19 +148,19 @@ impl<'a> Step<'a> {
     pub(super) fn stage(
         &mut self,
         session: &mut Session,
-        observed: &[Observed],
+        observed: &[ResolvedSource],
         course: &Course,
         stored: &Stored,
     ) -> Result<Compiled> {
-        let mut attempt = |step: &mut Self, mode: Mode| {
+        let mut attempt = |step: &mut Self, mode: OnError| {
             let compiled = session.compile(mode, step.flow, observed);
             step.tally = Tally::default();
             zero(session, state::SHARED_COUNTS.into_iter())?;
             step.execute_all(session, &plan::stage(&work(step.flow, &compiled, course)?, observed, stored))?;
             Ok(compiled)
         };
-        match attempt(self, Mode::Strict) {
-            Err(_) if self.phase == Phase::Stage => attempt(self, Mode::Careful),
+        match attempt(self, OnError::Fail) {
+            Err(_) if self.phase == Phase::Stage => attempt(self, OnError::Capture),
             outcome => outcome,
         }
     }

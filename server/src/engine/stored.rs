@@ -3,10 +3,11 @@
 
 use starwright_core::api::Heading;
 use starwright_core::flow::Flow;
-use starwright_core::plan::Stored;
+use starwright_core::load::Stored;
+use starwright_core::load::sql::index::{self, Index};
+use starwright_core::load::sql::{holes, state};
 use starwright_core::project::Table;
-use starwright_core::sql::index::{self, Index};
-use starwright_core::sql::{holes, session, state};
+use starwright_core::warehouse::duckdb::session;
 
 use super::session::Session;
 use crate::error::Result;

@@ -1,12 +1,13 @@
 //! Looks at what is stored: whether it meets its constraints, and how its table differs from its datastore.
 
 use starwright_core::api::{Finding, IndexState, TableState, Verified};
-use starwright_core::diagnostic::{Diagnostic, did_you_mean};
+use starwright_core::compile::OnError;
+use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values, is_bookkeeping};
-use starwright_core::plan::{self, Effect, Phase, Shape, Stored};
+use starwright_core::load::sql::index::Index;
+use starwright_core::load::{self as plan, Effect, Phase, Shape, Stored};
 use starwright_core::project::{DatastoreRef, Object};
-use starwright_core::sql::Mode;
-use starwright_core::sql::index::Index;
+use starwright_core::words::did_you_mean;
 
 use super::Engine;
 use super::session::Access;
@@ -51,15 +52,15 @@ impl Engine {
         flow.uses.insert(Object::Datastore(datastore.clone()));
         self.refuse_errors(std::slice::from_ref(&flow), false)?;
         let (mut session, observed) = self.with_data(&flow)?;
-        let compiled = session.compile(Mode::Careful, &flow, &observed);
+        let compiled = session.compile(OnError::Capture, &flow, &observed);
         let count =
             compiled.read_count(0).ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
-        if observed.first() == Some(&starwright_core::sql::read::Observed::Declared) {
+        if observed.first() == Some(&starwright_core::compile::read::ResolvedSource::Declared) {
             return Ok(Verified { datastore: datastore.clone(), rows: None, findings: Vec::new(), differences: None });
         }
         let columns = ("columns".to_owned(), "types, lengths and required values".to_owned(), compiled.bad_values(0));
         let constraints =
-            flow.requirements.iter().map(|one| (one.name.clone(), one.describe(), compiled.breaches(&flow, one)));
+            flow.constraints.iter().map(|one| (one.name.clone(), one.describe(), compiled.violations(&flow, one)));
         let finding = |(constraint, requires, report): (String, String, Option<String>)| {
             let (broken, examples) = report.map(|sql| session.report(&sql)).transpose()?.flatten().unwrap_or_default();
             Ok(Finding { constraint, requires, broken, examples })

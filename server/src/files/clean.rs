@@ -6,14 +6,16 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read as _, Seek, SeekFrom};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread;
 use std::time::SystemTime;
 
+use starwright_core::compile::Notation;
+use starwright_core::compile::clean::{Clean, CleanFile};
 use starwright_core::flow::Read;
 use starwright_core::project::{Csv, FileFormat, Filling};
-use starwright_core::sql::clean::{Clean, CleanFile};
-use starwright_core::sql::{DataType, Kind, Notation};
+use starwright_core::types::{DataType, Kind};
 
 use super::dates::Dates;
 use super::folder::DataFile;

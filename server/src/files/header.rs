@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use starwright_core::check::MAX_COLUMNS;
-use starwright_core::diagnostic::listed;
 use starwright_core::project::{Datastore, FileFormat, fold, same_name, unique_name};
+use starwright_core::words::listed;
 
 use super::folder::DataFile;
 use super::table::{Record, Table};

@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use starwright_core::check::MAX_COLUMNS;
-use starwright_core::diagnostic::listed;
 use starwright_core::project::{Datastore, FileFormat};
+use starwright_core::words::listed;
 
 use super::folder::DataFile;
 use super::header::bare;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use starwright_core::sql::Notation;
+use starwright_core::compile::Notation;
 
 /// A number under one decimal mark.
 #[derive(Clone, Copy, Default)]

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
-use starwright_core::diagnostic::did_you_mean;
 use starwright_core::project::{Settings, find, fold};
+use starwright_core::words::did_you_mean;
 
 use crate::error::{Context, Error, Result};
 

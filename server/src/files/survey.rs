@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::Timelike;
 use starwright_core::project::Csv;
-use starwright_core::sql::DataType;
+use starwright_core::types::DataType;
 
 use super::dates::{Dates, time_of_day};
 use super::numbers::{Numbers, Shape, as_shown, shape};

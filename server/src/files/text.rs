@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use starwright_core::compile::Notation;
+use starwright_core::compile::read::TextFile;
 use starwright_core::flow::Read;
 use starwright_core::project::{Csv, Filling};
-use starwright_core::sql::read::TextFile;
-use starwright_core::sql::{DataType, Kind, Notation};
+use starwright_core::types::{DataType, Kind};
 
 use super::dates::Dates;
 use super::folder::DataFile;

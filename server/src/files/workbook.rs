@@ -6,8 +6,8 @@ use std::io::{self, BufReader, Read};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, XlsxError};
 use starwright_core::check::MAX_COLUMNS;
-use starwright_core::diagnostic::listed;
 use starwright_core::project::{Area, Datastore, same_name};
+use starwright_core::words::listed;
 
 use super::folder::DataFile;
 use super::header::HEAD_ROWS;

@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use starwright_core::api::Heading;
-use starwright_core::sql::Kind;
+use starwright_core::types::Kind;
 
 use crate::error::{Context, Error, Result};
 

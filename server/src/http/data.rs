@@ -10,7 +10,7 @@ use starwright_core::api::{
     AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked,
     Connected, Detected, Drafted, Reversed, Rows, Sample, Types,
 };
-use starwright_core::plan::Statement;
+use starwright_core::load::Statement;
 use tokio_util::io::ReaderStream;
 
 use super::reply::Body;

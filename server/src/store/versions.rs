@@ -1,7 +1,6 @@
 //! Published versions: each is the project's files as they were, in one file that never changes.
 
-use std::fs;
-use std::io;
+use std::{fs, io};
 
 use chrono::{DateTime, Utc};
 use starwright_core::api::{FileChange, Version};

@@ -1,7 +1,7 @@
 //! The lists that `core` keeps of DuckDB's words agree with the DuckDB that is linked.
 
-use starwright_core::sql::functions::is_aggregate;
-use starwright_core::sql::{DataType, KEYWORDS};
+use starwright_core::expr::functions::is_aggregate;
+use starwright_core::types::{DataType, KEYWORDS};
 
 use crate::support::Sandbox;
 

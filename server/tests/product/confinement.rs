@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use starwright_core::sql::functions::is_private;
+use starwright_core::expr::functions::is_private;
 
 use crate::served::Served;
 use crate::support::{Sandbox, said};

@@ -9,8 +9,8 @@ use starwright_core::api::{AskRun, Counts};
 use crate::support::{Sandbox, both_ways};
 
 /// Times are days of January 2024, between the first version's start and the open one's end.
-const DAWN: u32 = 0;
-const OPEN_END: u32 = 99;
+const MIN_VALID_FROM: u32 = 0;
+const MAX_VALID_TO: u32 = 99;
 const MEMBERS: [char; 8] = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'];
 
 /// What the source showed of a member. `tier` has history and may be NULL, and `name` is both overwritten and kept.
@@ -40,8 +40,8 @@ impl Model {
             let names: Vec<u8> = days.values().flatten().map(|seen| seen.name).collect();
             let mut starts: Vec<_> = days.iter().map(|(day, seen)| (*day, seen.map(|seen| seen.tier))).collect();
             starts.dedup_by_key(|(_, tier)| *tier);
-            starts[0].0 = DAWN;
-            let ends = starts.iter().skip(1).map(|(day, _)| *day).chain([OPEN_END]);
+            starts[0].0 = MIN_VALID_FROM;
+            let ends = starts.iter().skip(1).map(|(day, _)| *day).chain([MAX_VALID_TO]);
             for (&(since, tier), until) in starts.iter().zip(ends) {
                 let values = |tier| format!("{}|{}|{}", text(tier), names[names.len() - 1], names[0]);
                 versions.extend(tier.map(|tier| Version { member, since, until, values: values(tier) }));
@@ -122,7 +122,9 @@ impl Star {
     /// The versions by their keys, and the key of each fact.
     fn stored(&self) -> (Vec<(i64, Version)>, Vec<i64>) {
         let day = |column: &str| {
-            format!("CASE year({column}) WHEN 1900 THEN {DAWN} WHEN 9999 THEN {OPEN_END} ELSE day({column}) END")
+            format!(
+                "CASE year({column}) WHEN 1900 THEN {MIN_VALID_FROM} WHEN 9999 THEN {MAX_VALID_TO} ELSE day({column}) END"
+            )
         };
         let rows = self.sandbox.query(&format!(
             "SELECT sk, id, {}, {}, is_current, concat(tier, '|', name, '|', first_name) FROM dw.c WHERE sk > 0 ORDER BY id, since",
@@ -133,7 +135,7 @@ impl Star {
             let cells: Vec<&str> = row.splitn(6, '|').collect();
             let (member, since, until) =
                 (cells[1].parse().unwrap(), cells[2].parse().unwrap(), cells[3].parse().unwrap());
-            assert_eq!(cells[4] == "true", until == OPEN_END, "{row}");
+            assert_eq!(cells[4] == "true", until == MAX_VALID_TO, "{row}");
             (cells[0].parse().unwrap(), Version { member, since, until, values: cells[5].to_owned() })
         };
         let keys = self.sandbox.query("SELECT sk FROM dw.s ORDER BY id");

@@ -5,7 +5,7 @@ use starwright_core::canvas::{Part, Spot};
 use starwright_core::edit::{ColumnEdit, DatasetEdit, Edit, InterfaceEdit};
 use starwright_core::project::find;
 use starwright_core::refactor::Refactoring;
-use starwright_core::sql::DataType;
+use starwright_core::types::DataType;
 
 use super::checked;
 use crate::designer::{Designer, site_of};

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use starwright_core::edit::{ColumnEdit, DatastoreEdit, Edit, NEW_COLUMN};
 use starwright_core::project::{Column, same_name, unique_name};
 use starwright_core::refactor::Refactoring;
-use starwright_core::sql::DataType;
+use starwright_core::types::DataType;
 use wasm_bindgen::JsCast;
 
 use super::Form;

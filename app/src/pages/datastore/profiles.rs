@@ -4,7 +4,7 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::{AskRows, Rows};
 use starwright_core::flow::Flow;
-use starwright_core::sql::sample;
+use starwright_core::inspect::sample;
 use starwright_core::words::{counted, grouped};
 
 use crate::state::{App, Derived, latest};

@@ -12,9 +12,10 @@ use leptos::task::spawn_local;
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::edit::Edit;
 use starwright_core::expr;
-use starwright_core::sql::catalogue;
+use starwright_core::inspect::functions;
 
-use super::{Shared, problems::problem};
+use super::Shared;
+use super::problems::problem;
 use crate::state::{App, Derived};
 use editor::Editor;
 pub use query::query_editor;
@@ -37,7 +38,7 @@ pub fn expression(
     let own = Derived::new(move || {
         let (place, problems) = (place.read_value(), problems.read());
         let own = problems.iter().filter(|found| found.place == *place);
-        own.map(|found| catalogue::pinpointed(found.clone(), &text.read())).collect::<Vec<_>>()
+        own.map(|found| functions::pinpointed(found.clone(), &text.read())).collect::<Vec<_>>()
     });
     let set = move |text: String, typing| {
         if let Some(edit) = untrack(|| edit(text)) {

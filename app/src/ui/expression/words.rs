@@ -4,8 +4,8 @@ use serde::Serialize;
 use starwright_core::browse::query;
 use starwright_core::diagnostic::Place;
 use starwright_core::expr::{column_text, name_text};
+use starwright_core::inspect::functions::{self, Function};
 use starwright_core::project::{Dataset, Object, Project, Source};
-use starwright_core::sql::catalogue::{self, Function};
 
 use crate::preview;
 
@@ -61,11 +61,11 @@ fn columns(project: &Project, source: &str, spell: impl Fn(&str) -> String) -> V
 
 /// None while DuckDB can't start.
 pub async fn functions() -> Vec<Word> {
-    let listed = preview::query(catalogue::FUNCTIONS, &[]).await.unwrap_or_default();
+    let listed = preview::query(functions::FUNCTIONS, &[]).await.unwrap_or_default();
     let word = |Function { name, parameters, description }| Word {
         label: name,
         detail: format!("({parameters})"),
         info: description,
     };
-    catalogue::functions(listed).into_iter().map(word).collect()
+    functions::functions(listed).into_iter().map(word).collect()
 }

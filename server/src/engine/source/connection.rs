@@ -12,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use duckdb::arrow::array::RecordBatch;
 use duckdb::{Config, Connection};
+use starwright_core::compile::tidy_error;
 use starwright_core::project::{Database, System};
-use starwright_core::sql::source::{self, Dialect, Link, SourceTable};
-use starwright_core::sql::{session, tidy_error};
+use starwright_core::source::{self, Dialect, Link, SourceTable};
+use starwright_core::warehouse::duckdb::session;
 
 use super::secret::Secret;
 use crate::engine::cancel::{Cancel, POLL};

@@ -8,13 +8,13 @@ use std::time::Instant;
 
 use chrono::NaiveDateTime;
 use starwright_core::api::{Executed, Heading};
-use starwright_core::diagnostic::did_you_mean;
+use starwright_core::compile::read::ResolvedSource;
 use starwright_core::flow::{Flow, Read};
-use starwright_core::plan::{self, Course, Statement};
+use starwright_core::load::{self as plan, Course, Statement};
 use starwright_core::project::{Database, Location, same_name};
-use starwright_core::sql::DataType;
-use starwright_core::sql::read::Observed;
-use starwright_core::sql::source::{Pushdown, Selection, SourceColumn, SourceTable, Watermark, fetched_table};
+use starwright_core::source::{Pushdown, Selection, SourceColumn, SourceTable, Watermark, fetched_table};
+use starwright_core::types::DataType;
+use starwright_core::words::did_you_mean;
 
 pub use connection::{Preloading, Sources};
 
@@ -119,7 +119,7 @@ impl<'a> Wanted<'a> {
 
 pub struct Fetched {
     pub index: usize,
-    pub observed: Observed,
+    pub observed: ResolvedSource,
     pub statement: Statement,
     /// With [`Extent::First`], all that the table has.
     pub rows: u64,
@@ -159,7 +159,7 @@ impl Session {
     }
 
     /// All rows of each of the flow's reads, whatever holds them.
-    pub fn load_all(&self, flow: &Flow, files: &[Vec<DataFile>]) -> Result<Vec<Observed>> {
+    pub fn load_all(&self, flow: &Flow, files: &[Vec<DataFile>]) -> Result<Vec<ResolvedSource>> {
         let whole = |(index, read)| Wanted::whole(index, read);
         let fetched = self.fetch(&flow.reads.iter().enumerate().map(whole).collect::<Vec<_>>(), Extent::All)?;
         let load = |(index, (read, files)): (usize, (&Read, &Vec<DataFile>))| match fetched
@@ -216,7 +216,7 @@ impl Session {
             all.push(Fetched {
                 index: *index,
                 statement: plan::read_database(*index, read, first.system, selection.shown()),
-                observed: Observed::Table(fetched_table(*index), arriving),
+                observed: ResolvedSource::Table(fetched_table(*index), arriving),
                 rows,
                 seconds: std::mem::replace(&mut start, Instant::now()).elapsed().as_secs_f64(),
             });

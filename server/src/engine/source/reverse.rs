@@ -5,8 +5,8 @@ use starwright_core::project::{
     Column, Database, Datastore, DatastoreRef, Location, Rule, object_name, same_name, unique_name,
 };
 use starwright_core::reverse::{Found, refreshed};
-use starwright_core::sql::DataType;
-use starwright_core::sql::source::{Key, KeyKind, SourceTable};
+use starwright_core::source::{Key, KeyKind, SourceTable};
+use starwright_core::types::DataType;
 
 use super::connection::Source;
 use super::{Catalogue, resource};

@@ -1,0 +1,79 @@
+//! Text files that DuckDB reads itself, since they have been shown to hold nothing that it would read another way.
+
+use crate::compile::read::{literal_pattern, origin, text_table};
+use crate::compile::{Notation, ORIGIN};
+use crate::flow::Read;
+use crate::sql::{Name, Text, aliased, joined, select, subquery};
+use crate::types::DataType;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clean {
+    pub files: Vec<CleanFile>,
+    /// For each used column, its own type if all its values are plainly of it. Else it is text, in this notation.
+    pub columns: Vec<(DataType, Notation)>,
+}
+
+/// After its first `skipped` lines, each line is a row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CleanFile {
+    pub label: String,
+    pub short_name: String,
+    pub path: String,
+    pub delimiter: char,
+    pub has_returns: bool,
+    pub skipped: u64,
+    pub rows: u64,
+    pub width: usize,
+    /// The field of each used column, or `None` for the file's name.
+    pub positions: Vec<Option<usize>>,
+}
+
+impl Clean {
+    pub fn rows(&self) -> u64 {
+        self.files.iter().map(|file| file.rows).sum()
+    }
+
+    /// Numbering rows as they are read would take DuckDB down to one thread. It stores them in order though, so each
+    /// gets what its `rowid` lacks of its origin.
+    pub fn fill(&self, index: usize) -> String {
+        let columns = self.columns.iter().enumerate().map(|(at, (data_type, _))| format!(", c{at} {data_type}"));
+        let table = text_table(index);
+        let mut sql = format!("CREATE OR REPLACE TEMP TABLE {table} (shift BIGINT{})", joined(columns, ""));
+        let mut before = 0;
+        for (position, file) in self.files.iter().enumerate() {
+            let field =
+                |at: &Option<usize>| at.map_or_else(|| Text(&file.short_name).to_string(), |at| format!("f{at}"));
+            let shift = origin(position, file.skipped + 1) - origin(0, before);
+            let items: Vec<String> = [shift.to_string()].into_iter().chain(file.positions.iter().map(field)).collect();
+            let types = (0..file.width).map(|at| {
+                let used = file.positions.iter().position(|own| *own == Some(at));
+                let data_type = used.map_or_else(DataType::text, |used| self.columns[used].0.clone());
+                format!("f{at}: {}", Text(&data_type.to_string()))
+            });
+            sql += &format!(
+                ";\nINSERT INTO temp.{table} {}\nFROM read_csv({}, auto_detect = false, hive_partitioning = false, \
+                 compression = 'none',\n  header = false, skip = {}, delim = {}, quote = '\"', escape = '\"', \
+                 new_line = '{}',\n  columns = {{{}}})",
+                select(&items),
+                Text(&literal_pattern(&file.path)),
+                file.skipped,
+                Text(&file.delimiter.to_string()),
+                if file.has_returns { r"\r\n" } else { r"\n" },
+                joined(types, ", "),
+            );
+            before += file.rows;
+        }
+        sql
+    }
+
+    /// Gives the number of rows, if they are numbered from 0 without a gap.
+    pub fn count(index: usize) -> String {
+        format!("SELECT CAST(count(*) AS VARCHAR) FROM temp.{} HAVING count(*) = max(rowid) + 1", text_table(index))
+    }
+
+    pub(crate) fn input(index: usize, read: &Read) -> String {
+        let columns = read.columns.iter().enumerate().map(|(at, name)| aliased(&format!("t.c{at}"), name));
+        let items: Vec<String> = columns.chain([format!("t.shift + t.rowid AS {}", Name(ORIGIN))]).collect();
+        subquery(&format!("{}\nFROM temp.{} AS t", select(&items), text_table(index)))
+    }
+}

@@ -1,0 +1,285 @@
+//! A flow as one CTE for each node: reads, reusable steps, and the datasets combined.
+
+use std::collections::HashMap;
+
+use crate::api::Types;
+use crate::compile::conversion::{Conversion, converted, judged};
+use crate::compile::convert::{self, Manner};
+use crate::compile::ctes::{Ctes, Relation};
+use crate::compile::expression::arithmetic::Want;
+use crate::compile::expression::print::{Field, Printer};
+use crate::compile::expression::risk::{Hoisted, Risky};
+use crate::compile::read::{self, ResolvedSource};
+use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
+use crate::compile::{FATAL_ERROR, ROW_ERROR, value_error};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::flow::{Body, Bound, Flow, Node, Target, Test};
+use crate::project::{Datastore, Object};
+use crate::sql::{Name, Text};
+use crate::types::{DataType, Kind};
+
+/// What becomes of a value that doesn't convert.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnError {
+    /// It is NULL. This is for looking at rows, never for loading them.
+    #[default]
+    Null,
+    /// It fails the statement, which is therefore short and quick.
+    Fail,
+    /// As strict, for all of a source's rows at once. It may also fail, or not compile, where nothing is wrong.
+    Direct,
+    /// It is traced to the rows that it spoils, and so is an expression that fails.
+    Capture,
+}
+
+/// Complete once `questions` is empty. An expression that DuckDB refuses is left out, with a diagnostic.
+#[derive(Debug, Default)]
+pub struct Compiled {
+    pub questions: Vec<TypeQuery>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub(crate) mode: OnError,
+    pub(crate) types: HashMap<Place, DataType>,
+    pub(crate) ctes: Ctes,
+    pub(crate) reads: Vec<CompiledRead>,
+    pub(crate) nodes: HashMap<Node, Relation>,
+    /// For each join and filter, the relations that go into it, and its condition.
+    pub(crate) inputs: HashMap<Node, (Vec<Relation>, String)>,
+    /// The SQL of each condition. For a check constraint, it is true where the check is broken.
+    pub(crate) conditions: HashMap<Place, String>,
+    /// Named queries. A row from a probe means that only a careful query will do, and one from a guard is an error.
+    pub probes: Vec<(String, String)>,
+    pub guards: Vec<(String, String)>,
+    pub(crate) repairs: Vec<crate::load::sql::repair::Repair>,
+    /// An aggregate's `date` over the columns of its detail, where that is the target, and where the target is the aggregate.
+    pub(crate) own_date: Option<String>,
+    pub(crate) detail_date: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct CompiledRead {
+    pub relation: Relation,
+    pub origin_labels: Vec<String>,
+}
+
+impl Compiled {
+    pub fn mode(&self) -> OnError {
+        self.mode
+    }
+
+    /// The type of the expression at a place, as it is computed.
+    pub fn type_at(&self, place: &Place) -> Option<&DataType> {
+        self.types.get(place)
+    }
+
+    /// What the server tells a browser whose DuckDB can't bind the flow.
+    pub fn into_types(self) -> Types {
+        Types { types: self.types.into_iter().collect(), diagnostics: self.diagnostics }
+    }
+
+    /// It has no queries.
+    pub fn from_types(Types { types, diagnostics }: Types) -> Self {
+        Self { types: types.into_iter().collect(), diagnostics, ..Self::default() }
+    }
+}
+
+/// For looking at rows. `observed` follows the flow's reads, and any that it lacks are taken as declared.
+pub fn compile(flow: &Flow, observed: &[ResolvedSource], answers: &TypeCache) -> Compiled {
+    compile_in(OnError::Null, flow, observed, answers)
+}
+
+pub fn compile_in(mode: OnError, flow: &Flow, observed: &[ResolvedSource], answers: &TypeCache) -> Compiled {
+    let out = Compiled { mode, ..Compiled::default() };
+    let mut compiler = Compiler { flow, mode, answers, steps: Vec::new(), hidden_names: 0, out };
+    compiler.variables();
+    for index in 0..flow.reads.len() {
+        compiler.read(index, observed.get(index).unwrap_or(&ResolvedSource::Declared));
+    }
+    for step in &flow.steps {
+        let relation = compiler.body(step, Role::Step);
+        compiler.steps.push(relation);
+    }
+    let result = compiler.body(&flow.body, Role::Interface(flow.target.as_ref()));
+    compiler.out.nodes.extend(result.map(|result| (Node::Result, result)));
+    let constrained =
+        flow.target.as_ref().map(|target| &target.datastore).or(flow.reads.first().map(|read| &read.datastore));
+    constrained.into_iter().for_each(|datastore| compiler.checks(datastore));
+    flow.target.iter().filter(|_| !flow.body.branches.is_empty()).for_each(|target| compiler.dates(target));
+    compiler.out
+}
+
+/// Whether a body is the interface itself, whose nodes can be shown, or a step that it uses.
+#[derive(Clone, Copy)]
+pub(crate) enum Role<'a> {
+    Interface(Option<&'a Target>),
+    Step,
+}
+
+impl<'a> Role<'a> {
+    pub fn target(self) -> Option<&'a Target> {
+        match self {
+            Self::Interface(target) => target,
+            Self::Step => None,
+        }
+    }
+}
+
+pub(crate) struct Compiler<'a> {
+    pub flow: &'a Flow,
+    pub mode: OnError,
+    answers: &'a TypeCache,
+    pub steps: Vec<Option<Relation>>,
+    hidden_names: usize,
+    pub out: Compiled,
+}
+
+impl Compiler<'_> {
+    /// The answer, if there is a good one. A refusal is reported at `place`.
+    pub fn ask(&mut self, question: TypeQuery, place: &Place) -> Option<String> {
+        let answer = self.answers.ask(question, &mut self.out.questions).map(str::to_owned);
+        self.settle(answer, place)
+    }
+
+    fn settle<T>(&mut self, outcome: Result<T, Stop>, place: &Place) -> Option<T> {
+        if let Err(Stop::Refused(error)) = &outcome {
+            self.out.diagnostics.push(place.error(error));
+        }
+        outcome.ok()
+    }
+
+    /// A name that no other column has, which starts with that of a hidden column.
+    pub fn hidden_name(&mut self, stem: &str) -> String {
+        self.hidden_names += 1;
+        format!("{stem} {}", self.hidden_names)
+    }
+
+    /// Prints parts of an expression over these fields.
+    pub fn print<T>(
+        &mut self,
+        bound: &Bound,
+        fields: &[Field],
+        hoisted: Option<&mut Vec<Hoisted>>,
+        print: impl FnOnce(&mut Printer) -> Result<T, Stop>,
+    ) -> Option<T> {
+        let printer = Printer::new(self.flow, bound, fields, hoisted, self.answers, &mut self.out.questions);
+        let outcome = printer.and_then(|mut printer| print(&mut printer));
+        self.settle(outcome, &bound.place)
+    }
+
+    /// The whole expression, with its type.
+    pub fn value(
+        &mut self,
+        bound: &Bound,
+        fields: &[Field],
+        hoisted: Option<&mut Vec<Hoisted>>,
+        want: Want,
+    ) -> Option<(Risky, DataType)> {
+        let (data_type, value) = self.print(bound, fields, hoisted, |printer| {
+            let value = printer.risky(&bound.expression.tree, want)?;
+            Ok((printer.type_of(&value.term)?, value))
+        })?;
+        self.out.types.insert(bound.place.clone(), data_type.clone());
+        Some((value, data_type))
+    }
+
+    pub fn condition(&mut self, bound: &Bound, fields: &[Field]) -> Option<String> {
+        let sql = self.truth(bound, fields)?.term.sql;
+        self.out.conditions.insert(bound.place.clone(), sql.clone());
+        Some(sql)
+    }
+
+    fn truth(&mut self, bound: &Bound, fields: &[Field]) -> Option<Risky> {
+        let (value, data_type) = self.value(bound, fields, None, Want::AsWritten)?;
+        if data_type.kind() != Kind::Boolean {
+            let error = bound.place.error(format!("a condition must be true or false, and this gives {data_type}"));
+            self.out.diagnostics.push(error.hint("compare it with something"));
+            return None;
+        }
+        Some(value)
+    }
+
+    fn variables(&mut self) {
+        for variable in &self.flow.variables {
+            let Some(value) = &variable.value else { continue };
+            let place = Place::new(Object::Settings.file()).at("variables").at(&variable.name);
+            if self
+                .ask(TypeQuery::Value(convert::is_valid(value, &variable.data_type)), &place)
+                .is_some_and(|valid| valid != "true")
+            {
+                let message = format!("`{value}` is not a value of type {} for ${}", variable.data_type, variable.name);
+                self.out.diagnostics.push(place.error(message));
+            }
+        }
+    }
+
+    fn read(&mut self, index: usize, observed: &ResolvedSource) {
+        let read = &self.flow.reads[index];
+        let (sql, relation) = read::query(index, read, observed, self.mode);
+        for filter in &read.filters {
+            self.condition(filter, &relation.fields);
+        }
+        let relation = Relation { cte: self.out.ctes.add(&read.reference.to_string(), sql, &[]), ..relation };
+        self.out.reads.push(CompiledRead { relation, origin_labels: observed.origin_labels() });
+    }
+
+    /// As in SQL, a check that is NULL passes. One that fails on a row rejects it.
+    fn checks(&mut self, datastore: &Datastore) {
+        let fields = Field::all_of(datastore);
+        for constraint in &self.flow.constraints {
+            let Test::Check(bound) = &constraint.test else { continue };
+            let broken = self.truth(bound, &fields).map(|check| check.is_false_or_fails());
+            self.out.conditions.extend(broken.map(|broken| (bound.place.clone(), broken)));
+        }
+    }
+
+    fn body(&mut self, body: &Body, role: Role) -> Option<Relation> {
+        let mut parts = Vec::new();
+        for (dataset, branch) in body.branches.iter().enumerate() {
+            let Some(mut relation) = self.branch(body, dataset, role) else { continue };
+            if let Some(target) = role.target() {
+                relation = self.convert(body, &relation, target);
+            }
+            if let Role::Interface(_) = role {
+                self.out.nodes.insert(Node::Mapping { dataset }, relation.clone());
+            }
+            parts.push((branch.operator, relation));
+        }
+        match &parts[..] {
+            [] => None,
+            [(_, only)] if !body.distinct => Some(only.clone()),
+            _ => self.combine(body, &parts, role.target().is_some()),
+        }
+    }
+
+    /// Each dataset is put into the target's types before it meets the others, so that they compare as they are stored.
+    fn convert(&mut self, body: &Body, mapped: &Relation, target: &Target) -> Relation {
+        let declared = body.columns.iter().filter_map(|name| target.datastore.columns.get_key_value(name));
+        let conversions = declared.map(|(column, declared)| {
+            let (to, own) = (&declared.data_type, mapped.fields.iter().find(|field| field.name == *column));
+            Conversion { column, from: own.map_or(to, |field| &field.data_type), to, manner: Manner::Rounded }
+        });
+        let conversions: Vec<Conversion> = conversions.collect();
+        let (input, origins) = (self.out.ctes.name(mapped), mapped.origin_names());
+        let sql = match self.mode {
+            OnError::Null => converted(&conversions, |conversion| conversion.lenient(), &origins, &input),
+            OnError::Fail | OnError::Direct => {
+                converted(&conversions, |conversion| conversion.strict(), &origins, &input)
+            }
+            OnError::Capture => {
+                let unnamed = |column: &str, more: &str| {
+                    value_error::changed(&Name(column).to_string(), &format!("name := NULL::VARCHAR{more}"))
+                };
+                let fatal_errors = unnamed(FATAL_ERROR, &format!(", kind := {}", Text(value_error::FATAL_ERROR)));
+                judged(
+                    &conversions,
+                    true,
+                    &[(FATAL_ERROR, fatal_errors), (ROW_ERROR, unnamed(ROW_ERROR, ""))],
+                    &origins,
+                    &input,
+                )
+            }
+        };
+        let fields = conversions.iter().map(|conversion| Field::new(conversion.column, conversion.to)).collect();
+        let cte = self.out.ctes.add("converted", sql, &[mapped]);
+        Relation { cte, fields, origins: mapped.origins.clone(), row_errors: Vec::new(), fatal_errors: Vec::new() }
+    }
+}

@@ -1,0 +1,156 @@
+//! Whole rows into their declared types, in each [`Mode`](crate::compile::Mode).
+
+use crate::compile::ERRORS;
+use crate::compile::convert::{Manner, convert};
+use crate::compile::value_error::{self, ValueError};
+use crate::sql::{HIDDEN, Name, Text, aliased, indented, joined, select, subquery};
+use crate::types::{DataType, Kind};
+
+pub(crate) struct Conversion<'a> {
+    pub column: &'a str,
+    pub from: &'a DataType,
+    pub to: &'a DataType,
+    pub manner: Manner<'a>,
+}
+
+impl Conversion<'_> {
+    fn name(&self) -> String {
+        Name(self.column).to_string()
+    }
+
+    fn attempt(&self) -> (String, bool) {
+        convert(&self.name(), self.from, self.to, self.manner)
+    }
+
+    pub fn can_fail(&self) -> bool {
+        self.attempt().1
+    }
+
+    /// The value, which is NULL if it doesn't convert.
+    pub fn lenient(&self) -> String {
+        self.attempt().0
+    }
+
+    /// The value as it came. Blank text is NULL to any other type.
+    fn given(&self) -> String {
+        let is_blank_null = self.from.is_text() && !self.to.is_text() && !matches!(self.manner, Manner::File(_));
+        if is_blank_null { format!("nullif(trim({}), '')", self.name()) } else { self.name() }
+    }
+
+    pub fn fails(&self) -> Option<String> {
+        self.can_fail().then(|| format!("{} IS NOT NULL AND ({}) IS NULL", self.given(), self.lenient()))
+    }
+
+    /// The value, which fails the statement if it doesn't convert. A file's values have been checked by then.
+    pub fn strict(&self) -> String {
+        let (name, lenient, to) = (self.name(), self.lenient(), self.to);
+        let is_plain = |manner: Manner| match (manner, to.kind()) {
+            (Manner::File(notation), Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float | Kind::Date) => {
+                *notation == Default::default()
+            }
+            _ => false,
+        };
+        match self.manner {
+            _ if !self.can_fail() => lenient,
+            manner if is_plain(manner) || lenient == format!("TRY_CAST({name} AS {to})") => {
+                format!("CAST({name} AS {to})")
+            }
+            Manner::File(_) => lenient,
+            _ => {
+                let failure = Text(&format!("{} does not fit {to}", self.column)).to_string();
+                format!("CASE WHEN {} IS NOT NULL THEN coalesce({lenient}, error({failure})) END", self.given())
+            }
+        }
+    }
+
+    /// Where [`with_raw`] keeps the value as it came.
+    pub fn raw(&self) -> String {
+        raw_column(self.column)
+    }
+
+    /// Over the rows of [`with_raw`]. `place` is given for a source's value.
+    pub fn error(&self, place: Option<&str>) -> String {
+        let (raw, to) = (format!("CAST({} AS VARCHAR)", Name(&self.raw())), self.to);
+        let (kind, complaint) = match (to.kind(), self.manner) {
+            (Kind::Text { length }, _) => {
+                ("'length'", format!("is longer than {} characters", length.unwrap_or_default()))
+            }
+            (Kind::Date | Kind::Timestamp | Kind::TimestampWithZone, Manner::File(_)) => {
+                ("'type'", format!("is not a {to} (if it is one, set csv.date_format)"))
+            }
+            (_, Manner::Rounded) if !self.from.is_text() => ("'type'", format!("does not fit {to}")),
+            _ => ("'type'", format!("is not exactly a value of type {to}")),
+        };
+        let reason = format!(
+            "{} || left({raw}, 80) || {}",
+            Text(&format!("{}: \"", self.column)),
+            Text(&format!("\" {complaint}"))
+        );
+        let (name, seen) = (Text(self.column).to_string(), place.map(|_| format!("hash({raw})")));
+        let error =
+            ValueError { kind, name: Some(&name), reason: &reason, place, value: Some(&raw), seen: seen.as_deref() };
+        error.when(&format!("{} IS NULL AND {} IS NOT NULL", self.name(), Name(&self.raw())))
+    }
+}
+
+pub(crate) fn raw_column(column: &str) -> String {
+    format!("{HIDDEN} raw {column}")
+}
+
+/// The converted values, and the columns that are `carried`.
+pub(crate) fn converted(
+    conversions: &[Conversion],
+    value: fn(&Conversion) -> String,
+    carried: &[String],
+    input: &str,
+) -> String {
+    let items = conversions.iter().map(|conversion| aliased(&value(conversion), conversion.column));
+    let items: Vec<String> = items.chain(value_error::named(carried)).collect();
+    format!("{}\nFROM {input}", if items.is_empty() { "SELECT NULL".to_owned() } else { select(&items) })
+}
+
+/// As a subquery: the converted values, those that can fail also as they came, and the columns that are `carried`.
+pub(crate) fn with_raw(conversions: &[Conversion], carried: &[String], input: &str) -> String {
+    let values = conversions.iter().map(|conversion| aliased(&conversion.lenient(), conversion.column));
+    let raws = conversions.iter().filter(|conversion| conversion.can_fail()).map(|c| aliased(&c.given(), &c.raw()));
+    let items: Vec<String> = values
+        .chain(raws)
+        .chain(value_error::named(carried))
+        .chain(["NULL".to_owned()].into_iter().filter(|_| conversions.is_empty()))
+        .collect();
+    subquery(&format!("{}\nFROM {input}", select(&items)))
+}
+
+/// Rows in the target's types, each with the list of its errors or NULL. `input` has an error column for each value
+/// that `is_inherited`, and the columns that `row_errors` name, the gravest first.
+pub(crate) fn judged(
+    conversions: &[Conversion],
+    is_inherited: bool,
+    row_errors: &[(&str, String)],
+    carried: &[String],
+    input: &str,
+) -> String {
+    let (mut items, mut errors, mut tests) = (Vec::new(), Vec::new(), Vec::new());
+    let mut passed: Vec<String> = row_errors.iter().map(|(column, _)| (*column).to_owned()).collect();
+    errors.extend(row_errors.iter().take(1).map(|(_, error)| error.clone()));
+    for conversion in conversions {
+        let (name, inherited) = (conversion.name(), Name(&value_error::column_for(conversion.column)).to_string());
+        let own = conversion.can_fail().then(|| conversion.error(None));
+        tests.extend(own.iter().map(|_| format!("({name} IS NULL AND {} IS NOT NULL)", Name(&conversion.raw()))));
+        passed.extend(is_inherited.then(|| value_error::column_for(conversion.column)));
+        let renamed =
+            is_inherited.then(|| value_error::changed(&inherited, &format!("name := {}", Text(conversion.column))));
+        errors.extend(value_error::first(renamed.into_iter().chain(own)));
+        items.push(if is_inherited {
+            format!("CASE WHEN {inherited} IS NULL THEN {name} END AS {name}")
+        } else {
+            name
+        });
+    }
+    errors.extend(row_errors.iter().skip(1).map(|(_, error)| error.clone()));
+    tests.extend(value_error::named(&passed).map(|error| format!("{error} IS NOT NULL")));
+    let list = format!("list_filter([\n{}\n], lambda f: f IS NOT NULL)", indented(&joined(errors, ",\n")));
+    items.push(aliased(&format!("CASE WHEN {} THEN {list} END", tests.join(" OR ")), ERRORS));
+    items.extend(value_error::named(carried));
+    format!("{}\nFROM {}", select(&items), with_raw(conversions, &[&passed[..], carried].concat(), input))
+}

@@ -1,0 +1,95 @@
+//! A list of named queries, from which each statement takes only those that it needs.
+
+use std::collections::HashSet;
+
+use crate::compile::expression::print::Field;
+use crate::project::{JoinKind, fold, unique_name};
+use crate::sql::{Name, indented, joined};
+
+/// What a CTE gives.
+#[derive(Clone, Debug)]
+pub(crate) struct Relation {
+    pub cte: usize,
+    pub fields: Vec<Field>,
+    /// The hidden columns that say where each row came from, with the read that each belongs to.
+    pub origins: Vec<(String, usize)>,
+    /// The hidden columns with errors of the whole row: see [`ROW_ERROR`](crate::compile::ROW_ERROR) and [`FATAL_ERROR`](crate::compile::FATAL_ERROR).
+    pub row_errors: Vec<String>,
+    pub fatal_errors: Vec<String>,
+}
+
+impl Relation {
+    pub fn joined(cte: usize, kind: JoinKind, [left, right]: [&Relation; 2]) -> Self {
+        let mut joined = Self { cte, ..left.clone() };
+        if !matches!(kind, JoinKind::Semi | JoinKind::Anti) {
+            joined.fields.extend_from_slice(&right.fields);
+            joined.origins.extend_from_slice(&right.origins);
+            joined.row_errors.extend_from_slice(&right.row_errors);
+            joined.fatal_errors.extend_from_slice(&right.fatal_errors);
+        }
+        joined
+    }
+
+    /// Every mention of a hidden column.
+    pub fn hidden_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let errors = self.fields.iter_mut().flat_map(|field| &mut field.errors);
+        self.origins
+            .iter_mut()
+            .map(|(name, _)| name)
+            .chain(errors)
+            .chain(&mut self.row_errors)
+            .chain(&mut self.fatal_errors)
+    }
+
+    pub fn origin_names(&self) -> Vec<String> {
+        self.origins.iter().map(|(name, _)| name.clone()).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ctes {
+    list: Vec<Cte>,
+    taken: HashSet<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Cte {
+    name: String,
+    sql: String,
+    needs: Vec<usize>,
+}
+
+impl Ctes {
+    pub fn add(&mut self, wanted: &str, sql: String, needs: &[&Relation]) -> usize {
+        let name = unique_name(wanted, |name| self.taken.contains(&fold(name)));
+        self.taken.insert(fold(&name));
+        self.list.push(Cte { name, sql, needs: needs.iter().map(|relation| relation.cte).collect() });
+        self.list.len() - 1
+    }
+
+    pub fn name(&self, relation: &Relation) -> String {
+        Name(&self.list[relation.cte].name).to_string()
+    }
+
+    /// The same, where one relation has only the rows that meet a condition.
+    pub fn restricted(&self, relation: &Relation, condition: &str) -> Self {
+        let mut all = self.clone();
+        let sql = &mut all.list[relation.cte].sql;
+        *sql = format!("FROM (\n{}\n)\nWHERE {condition}", indented(sql));
+        all
+    }
+
+    /// `query`, after all that the relations which it reads are made from.
+    pub fn with(&self, reads: &[&Relation], query: &str) -> String {
+        let mut needed = vec![false; self.list.len()];
+        reads.iter().for_each(|relation| needed[relation.cte] = true);
+        for (index, cte) in self.list.iter().enumerate().rev() {
+            if needed[index] {
+                cte.needs.iter().for_each(|earlier| needed[*earlier] = true);
+            }
+        }
+        let ctes = self.list.iter().zip(needed).filter(|(_, needed)| *needed);
+        let ctes = ctes.map(|(cte, _)| format!("{} AS (\n{}\n)", Name(&cte.name), indented(&cte.sql)));
+        format!("WITH {}\n{query}", joined(ctes, ",\n"))
+    }
+}

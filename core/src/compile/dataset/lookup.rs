@@ -1,0 +1,257 @@
+//! A lookup as a CTE: each row with the one row of another datastore that it matches, or with a default row.
+
+use crate::compile::convert::{Manner, convert};
+use crate::compile::ctes::Relation;
+use crate::compile::dataset::builder::{Builder, clause};
+use crate::compile::default_rows::{self, MAX_VALID_TO, MISSING, NOT_ASSIGNED};
+use crate::compile::expression::arithmetic::Want;
+use crate::compile::value_error::{self, ValueError, first, named};
+use crate::compile::{OnError, ROW_ERROR, TypeQuery};
+use crate::flow::{Bound, Lookup, Node, Origin, Source};
+use crate::project::{Datastore, JoinKind, Role};
+use crate::sql::{HIDDEN, Name, Text, aliased, indented, joined, select};
+use crate::types::DataType;
+
+/// The hidden column that says what a lookup found for a row: `matched`, `not assigned` or `missing`.
+pub(crate) fn outcome_column(alias: &str) -> String {
+    format!("{HIDDEN} outcome {alias}")
+}
+
+/// How a row is matched.
+#[derive(Default)]
+struct Terms {
+    conditions: Vec<String>,
+    /// The values that are looked up, and their errors.
+    values: Vec<String>,
+    errors: Vec<String>,
+}
+
+/// How a range's open end is written.
+enum OpenEnd {
+    /// With an `OR`, for which DuckDB tries every pair of rows. That is quickest for a few bands, and no key.
+    Tested,
+    Infinite,
+    /// For a type that has no value beyond all others.
+    Ranked,
+}
+
+impl Builder<'_, '_> {
+    /// An input's SQL and type.
+    fn looked_for(&mut self, bound: &Bound, rows: &Relation, terms: &mut Terms) -> Option<(String, DataType)> {
+        let (value, data_type) = self.compiler.value(bound, &rows.fields, None, Want::Stored { places: 6 })?;
+        let sql = format!("({})", if self.captures_errors() { value.value() } else { value.term.sql.clone() });
+        terms.errors.extend(value.error().filter(|_| self.captures_errors()));
+        terms.values.push(sql.clone());
+        Some((sql, data_type))
+    }
+
+    /// `value` lies in `[from, to)`, where NULL is an open end.
+    fn within(
+        &mut self,
+        bound: &Bound,
+        rows: &Relation,
+        terms: &mut Terms,
+        (ends, open): ([(String, &DataType); 2], OpenEnd),
+    ) -> Option<()> {
+        let (value, data_type) = self.looked_for(bound, rows, terms)?;
+        let [(from, own), (to, _)] = ends;
+        self.compiler.ask(
+            TypeQuery::Type(format!("SELECT a < b FROM (SELECT NULL::{data_type} AS a, NULL::{own} AS b)")),
+            &bound.place,
+        )?;
+        let ranked = |end: &str, rank: i8| format!("row(if({end} IS NULL, {rank}, 0), {end})");
+        let own = format!("CASE WHEN {value} IS NOT NULL THEN row(0, {value}) END");
+        terms.conditions.extend(match open {
+            OpenEnd::Tested => {
+                [format!("({from} IS NULL OR {value} >= {from})"), format!("({to} IS NULL OR {value} < {to})")]
+            }
+            OpenEnd::Infinite => {
+                [format!("{value} >= coalesce({from}, '-infinity')"), format!("{value} < coalesce({to}, 'infinity')")]
+            }
+            OpenEnd::Ranked => [format!("{own} >= {}", ranked(&from, -1)), format!("{own} < {}", ranked(&to, 1))],
+        });
+        Some(())
+    }
+
+    fn terms(&mut self, lookup: &Lookup, datastore: &Datastore, rows: &Relation) -> Option<Terms> {
+        let column = |name: &String| {
+            Some((Name(&format!("{}.{name}", lookup.alias)).to_string(), &datastore.columns.get(name)?.data_type))
+        };
+        let mut terms = Terms::default();
+        for (name, bound) in &lookup.matches {
+            let ((value, from), (theirs, to)) = (self.looked_for(bound, rows, &mut terms)?, column(name)?);
+            // A value that the column couldn't hold matches nothing, where a cast would round it onto some member.
+            let wanted = convert(&value, &from, &to.stored(), Manner::Exact).0;
+            terms.conditions.push(format!("{theirs} = {wanted}"));
+            self.compiler.out.conditions.insert(bound.place.clone(), wanted);
+        }
+        if let Some((at, (from, to))) = lookup.at.as_ref().zip(datastore.validity()) {
+            self.within(at, rows, &mut terms, ([column(from)?, column(to)?], OpenEnd::Infinite))?;
+        }
+        if let Some((value, [from, to])) = &lookup.range {
+            let open = if lookup.matches.is_empty() { OpenEnd::Tested } else { OpenEnd::Ranked };
+            self.within(value, rows, &mut terms, ([column(from)?, column(to)?], open))?;
+        }
+        Some(terms).filter(|terms| !terms.values.is_empty())
+    }
+
+    /// The rows that can be found: no default row, and without `at` only current versions.
+    pub(crate) fn candidates(&mut self, lookup: &Lookup) -> Option<Relation> {
+        let all = self.source(&Source { alias: lookup.alias.clone(), origin: Origin::Read(lookup.read) })?;
+        let read = &self.compiler.flow.reads[lookup.read];
+        let column = |role: Role| {
+            read.datastore.with_role(role).map(|(name, _)| Name(&format!("{}.{name}", lookup.alias)).to_string())
+        };
+        let is_member = column(Role::SurrogateKey)
+            .map(|key| format!("{key} IS NULL OR {key} NOT IN ({}, {})", NOT_ASSIGNED.0, MISSING.0));
+        let is_open = column(Role::ValidTo).map(|to| format!("{to} IS NULL OR {to} >= {MAX_VALID_TO}"));
+        let is_current = is_open.or_else(|| column(Role::Current).map(|current| format!("{current} IS NOT FALSE")));
+        let conditions: Vec<String> = is_member.into_iter().chain(is_current.filter(|_| lookup.at.is_none())).collect();
+        let sql = format!(
+            "SELECT *, true AS {}\nFROM {}{}",
+            Name(&found_column(&lookup.alias)),
+            self.name(&all),
+            clause("WHERE", &conditions)
+        );
+        let candidates = Relation { cte: self.add(&format!("{}_members", lookup.alias), sql, &[&all]), ..all };
+        self.watch_overlaps(lookup, &candidates);
+        Some(candidates)
+    }
+
+    /// Bands that overlap are an error. Any other second match is a reject, which takes a careful query to find.
+    fn watch_overlaps(&mut self, lookup: &Lookup, candidates: &Relation) {
+        let read = &self.compiler.flow.reads[lookup.read];
+        let column = |name: &String| Name(&format!("{}.{name}", lookup.alias)).to_string();
+        let keys: Vec<String> = lookup.matches.iter().map(|(name, _)| column(name)).collect();
+        let versions =
+            read.datastore.validity().filter(|_| lookup.at.is_some()).map(|(from, to)| [column(from), column(to)]);
+        let (ctes, given) =
+            (&self.compiler.out.ctes, keys.iter().map(|key| format!("{key} IS NOT NULL")).collect::<Vec<_>>());
+        let (name, reference) = (ctes.name(candidates), &read.reference);
+        if let Some((_, ends)) = &lookup.range {
+            let [from, to] = ends.each_ref().map(column);
+            let label = read.datastore.label_column().map_or("NULL".to_owned(), column);
+            let band = format!(
+                "concat_ws(' ', {label}, concat('[', {from}, ', ', {to}, ')'), 'at ' || {})",
+                self.compiler.out.origins_of(candidates)
+            );
+            let times = versions.iter().map(|[start, end]| format!("'start': {start}, 'end': {end}, "));
+            let bands = format!(
+                "SELECT row_number() OVER () AS n, {band} AS band, {{{}'from': {from}, 'to': {to}}} AS b, row(0{}) AS k FROM {name} WHERE coalesce({from} < {to}, true)",
+                joined(times, ""),
+                joined(keys.iter().map(|key| format!(", {key}")), "")
+            );
+            let meet = |from: &str, to: &str| {
+                format!("coalesce(x.b['{from}'] < y.b['{to}'], true) AND coalesce(y.b['{from}'] < x.b['{to}'], true)")
+            };
+            let meetings =
+                joined([meet("from", "to")].into_iter().chain(versions.iter().map(|_| meet("start", "end"))), " AND ");
+            let start = Text(&format!("two bands of {reference} overlap: ")).to_string();
+            let query = format!(
+                "FROM (\n  WITH bands AS MATERIALIZED ({bands})\n  SELECT {start} || x.band || ' and ' || y.band\n  FROM bands AS x JOIN bands AS y ON x.k = y.k AND x.n < y.n AND {meetings}\n  ORDER BY x.n, y.n LIMIT 1\n)"
+            );
+            let guard = (format!("Check the bands of {reference}"), ctes.with(&[candidates], &query));
+            self.compiler.out.guards.push(guard);
+        } else if !keys.is_empty() {
+            let repeats = match versions {
+                Some([from, to]) => format!(
+                    "coalesce(lead(coalesce({from}, '-infinity')) OVER (PARTITION BY {} ORDER BY {from} NULLS FIRST) < coalesce({to}, 'infinity'), false)",
+                    keys.join(", ")
+                ),
+                None => format!("row_number() OVER (PARTITION BY {}) > 1", keys.join(", ")),
+            };
+            let query = format!("SELECT 1 FROM {name}{}\nQUALIFY {repeats}\nLIMIT 1", clause("WHERE", &given));
+            let probe = (format!("Look for a second match in {reference}"), ctes.with(&[candidates], &query));
+            self.compiler.out.probes.push(probe);
+        }
+    }
+
+    pub(crate) fn look_up(&mut self, rows: Relation, lookup: &Lookup, candidates: &Relation) -> Relation {
+        let (alias, read) = (&lookup.alias, &self.compiler.flow.reads[lookup.read]);
+        let unmatched =
+            || Terms { conditions: vec!["false".to_owned()], values: vec!["true".to_owned()], errors: Vec::new() };
+        let Terms { conditions, values, errors } = self.terms(lookup, &read.datastore, &rows).unwrap_or_else(unmatched);
+        let (found, row) = (Name(&found_column(alias)).to_string(), Name(&format!("{HIDDEN} row {alias}")).to_string());
+        let is_unassigned = joined(values.iter().map(|value| format!("{value} IS NULL")), " OR ");
+        let defaulted = read
+            .datastore
+            .columns
+            .iter()
+            .filter(|(name, _)| read.datastore.is_dimension() && read.columns.contains(name));
+        let defaulted = defaulted.map(|(name, column)| {
+            let (field, default) =
+                (format!("{alias}.{name}"), |which| default_rows::value(&read.datastore, name, column, which));
+            let (unassigned, missing) = (default(NOT_ASSIGNED), default(MISSING));
+            aliased(
+                &format!(
+                    "CASE WHEN {found} THEN {} WHEN {is_unassigned} THEN {unassigned} ELSE {missing} END",
+                    Name(&field)
+                ),
+                &field,
+            )
+        });
+        let all = Some(joined(defaulted, ",\n"))
+            .filter(|replaced| !replaced.is_empty())
+            .map_or("*".to_owned(), |replaced| format!("* REPLACE (\n{}\n)", indented(&replaced)));
+        let outcome =
+            format!("CASE WHEN {found} THEN 'matched' WHEN {is_unassigned} THEN 'not assigned' ELSE 'missing' END");
+        let mut items = vec![all, aliased(&outcome, &outcome_column(alias))];
+        let mut relation =
+            Relation { origins: rows.origins.clone(), ..Relation::joined(0, JoinKind::Left, [&rows, candidates]) };
+        if self.captures_errors() {
+            let reason = format!(
+                "{} || concat_ws(', ', {})",
+                Text(&format!("more than one row of {} matches ", read.reference)),
+                values.join(", ")
+            );
+            let second = ValueError {
+                kind: "'lookup'",
+                reason: &reason,
+                seen: Some(&format!("hash({reason})")),
+                ..ValueError::default()
+            };
+            // A row of the datastore whose key is bad may be the match of any row that has none.
+            let is_compared = |name: &str| lookup.compared().any(|column| column == name);
+            let keys = candidates.fields.iter().filter(|field| is_compared(&field.name[alias.len() + 1..]));
+            let unread = first(named(keys.flat_map(|field| &field.errors))).map(|error| {
+                format!(
+                    "CASE WHEN {found} IS NULL AND NOT ({is_unassigned}) THEN (SELECT min({error}) FROM {}) END",
+                    self.name(candidates)
+                )
+            });
+            let any = first(
+                errors
+                    .into_iter()
+                    .chain([second.when(&format!("count(*) OVER (PARTITION BY {row}) > 1"))])
+                    .chain(unread),
+            );
+            let column = self.compiler.hidden_name(ROW_ERROR);
+            items.push(aliased(&any.unwrap_or_else(value_error::none), &column));
+            relation.fields[rows.fields.len()..].iter_mut().for_each(|field| field.errors.insert(0, column.clone()));
+            relation.row_errors.push(column);
+        }
+        let (left, only_one) = match self.compiler.mode {
+            OnError::Fail | OnError::Direct => (self.name(&rows), String::new()),
+            _ => (
+                format!("(SELECT *, row_number() OVER () AS {row} FROM {})", self.name(&rows)),
+                format!("\nQUALIFY row_number() OVER (PARTITION BY {row}) = 1"),
+            ),
+        };
+        let sql = format!(
+            "{}\nFROM {left}\nLEFT JOIN {} ON {}{only_one}",
+            select(&items),
+            self.name(candidates),
+            conditions.join("\n  AND ")
+        );
+        relation.cte = self.add(&format!("lookup_{alias}"), sql, &[&rows, candidates]);
+        relation
+    }
+
+    pub(crate) fn show_lookup(&mut self, lookup: &Lookup, relation: &Relation) {
+        self.show(Node::Lookup { dataset: self.dataset, alias: lookup.alias.clone() }, relation, &[], "");
+    }
+}
+
+fn found_column(alias: &str) -> String {
+    format!("{HIDDEN} found {alias}")
+}

@@ -1,0 +1,315 @@
+//! A datastore's rows in its declared types, from whatever holds them.
+
+use crate::api::Heading;
+use crate::compile::calendar::{self, Unit};
+use crate::compile::clean::Clean;
+use crate::compile::conversion::{Conversion, converted, with_raw};
+use crate::compile::convert::Manner;
+use crate::compile::ctes::Relation;
+use crate::compile::expression::print::{Field, stand_in};
+use crate::compile::value_error::{self, ValueError};
+use crate::compile::{Notation, ORIGIN, OnError, ROW_ERROR};
+use crate::flow::Read;
+use crate::inspect::preview;
+use crate::project::{Calendar, Filling, Table};
+use crate::sql::{self, HIDDEN, Name, Text, aliased, joined, select, subquery};
+use crate::types::DataType;
+
+const LINE_BITS: u32 = 40;
+/// Why a line of a text file is no row, or NULL.
+const MALFORMED: &str = "#sw malformed";
+
+/// What a datastore was seen to be, just before a step. Each list of columns follows [`Read::columns`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum ResolvedSource {
+    /// Nothing was looked at: no rows, in the declared types.
+    Declared,
+    /// The table that [`preview::load`] made in the browser.
+    Sample,
+    Table(Table, Vec<Heading>),
+    /// A calendar makes its rows.
+    Calendar(Calendar, Unit),
+    /// The engine has put the rows of these files in [`text_table`].
+    Text(Vec<TextFile>),
+    /// DuckDB has put them there.
+    Clean(Clean),
+    Parquet(Vec<ParquetFile>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TextFile {
+    /// What comes before the number in its origins, such as `data/orders.csv:`.
+    pub label: String,
+    pub notations: Vec<Notation>,
+    pub has_malformed_rows: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParquetFile {
+    pub name: String,
+    /// Within its model's folder.
+    pub short_name: String,
+    pub path: String,
+    /// What the file calls each column, and its type there. One that it doesn't have of its own is text.
+    pub columns: Vec<Heading>,
+    /// Its columns that become rows.
+    pub unpivoted: Vec<String>,
+}
+
+impl ResolvedSource {
+    /// Takes a table that doesn't exist yet as it will be once it has been loaded.
+    #[must_use]
+    pub fn or_as_declared(self, read: &Read) -> Self {
+        let heading =
+            |(name, declared): (&str, &DataType)| Heading { name: name.to_owned(), data_type: declared.stored() };
+        match (&self, read.table()) {
+            (Self::Declared, Some(table)) => Self::Table(table, read.typed_columns().map(heading).collect()),
+            _ => self,
+        }
+    }
+
+    /// What comes before the number in each file's origins, such as `data/orders.csv:`.
+    pub(crate) fn origin_labels(&self) -> Vec<String> {
+        match self {
+            Self::Text(files) => files.iter().map(|file| file.label.clone()).collect(),
+            Self::Clean(clean) => clean.files.iter().map(|file| file.label.clone()).collect(),
+            Self::Parquet(files) => files.iter().map(|file| format!("{} row ", file.name)).collect(),
+            Self::Declared | Self::Sample | Self::Table(..) | Self::Calendar(..) => Vec::new(),
+        }
+    }
+
+    fn has_malformed_rows(&self) -> bool {
+        matches!(self, Self::Text(files) if files.iter().any(|file| file.has_malformed_rows))
+    }
+}
+
+/// A file's position in its read and a line of it, as one number.
+pub fn origin(file: usize, line: u64) -> i64 {
+    (((file as u64) << LINE_BITS) + line).cast_signed()
+}
+
+/// `data/orders.csv:7`, from an origin.
+pub(crate) fn origin_text(column: &str, labels: &[String]) -> String {
+    match labels {
+        [] => "NULL".to_owned(),
+        [only] => format!("{} || {}", Text(only), Name(column)),
+        _ => {
+            let labels = joined(labels.iter().map(|label| Text(label)), ", ");
+            format!("[{labels}][({0} >> {LINE_BITS}) + 1] || ({0} % {1})", Name(column), origin(1, 0))
+        }
+    }
+}
+
+/// The name of the temporary table for a read of text files.
+pub fn text_table(read: usize) -> String {
+    format!("text_{}", read + 1)
+}
+
+/// It has the origin, what is wrong with a line that is no row, and then each column that is used, as text.
+pub fn create_text_table(index: usize, read: &Read) -> String {
+    let texts = [MALFORMED].into_iter().chain(read.columns.iter().map(String::as_str));
+    let texts = joined(texts.map(|column| format!("{} VARCHAR", Name(column))), ", ");
+    format!("CREATE OR REPLACE TEMP TABLE {} ({} BIGINT, {texts})", text_table(index), Name(ORIGIN))
+}
+
+/// DuckDB takes every path as a pattern.
+pub(crate) fn literal_pattern(path: &str) -> String {
+    path.chars().map(|c| if "*?[".contains(c) { format!("[{c}]") } else { c.into() }).collect()
+}
+
+pub(crate) fn read_parquet<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
+    let paths = joined(paths.into_iter().map(|path| Text(&literal_pattern(path)).to_string()), ", ");
+    format!("read_parquet([{paths}], hive_partitioning = false)")
+}
+
+/// A table, or files in a row that are alike, with the declared names for its columns.
+struct Part<'a> {
+    input: String,
+    conversions: Vec<Conversion<'a>>,
+}
+
+fn parts<'a>(index: usize, read: &'a Read, observed: &'a ResolvedSource, text: &'a DataType) -> Vec<Part<'a>> {
+    let part = |input: String, found: Vec<(&'a DataType, Manner<'a>)>| {
+        let conversions = read.typed_columns().zip(found).map(|((column, to), (from, manner))| Conversion {
+            column,
+            from,
+            to,
+            manner,
+        });
+        Part { input, conversions: conversions.collect() }
+    };
+    let stored = |found: &'a [Heading], from: String| {
+        let is_renamed = found.iter().map(|found| &found.name).ne(&read.columns);
+        let items =
+            found.iter().zip(&read.columns).map(|(found, column)| aliased(&Name(&found.name).to_string(), column));
+        let items: Vec<_> = items.collect();
+        let renamed = subquery(&format!("{}\nFROM {from}", select(&items)));
+        let input = if is_renamed { renamed } else { from };
+        part(input, found.iter().map(|found| (&found.data_type, Manner::Exact)).collect())
+    };
+    let mut first = 0;
+    let mut positions = |count: usize| {
+        first += count;
+        (origin(first - count, 0), origin(first, 0))
+    };
+    match observed {
+        ResolvedSource::Declared => Vec::new(),
+        ResolvedSource::Calendar(calendar, unit) => {
+            vec![part(
+                calendar::rows(calendar, *unit),
+                read.typed_columns().map(|(_, own)| (own, Manner::Exact)).collect(),
+            )]
+        }
+        ResolvedSource::Sample => {
+            vec![part(
+                preview::sample_table(&read.reference),
+                read.columns.iter().map(|_| (text, Manner::Exact)).collect(),
+            )]
+        }
+        ResolvedSource::Table(table, columns) => vec![stored(columns, sql::table(table))],
+        ResolvedSource::Text(files) => {
+            let some = |alike: &'a [TextFile]| {
+                let ((start, end), all) = (positions(alike.len()), format!("temp.{}", text_table(index)));
+                let some = format!("(FROM {all} WHERE {0} >= {start} AND {0} < {end})", Name(ORIGIN));
+                let found = alike[0].notations.iter().map(|notation| (text, Manner::File(notation)));
+                part(if alike.len() == files.len() { all } else { some }, found.collect())
+            };
+            files.chunk_by(|a, b| a.notations == b.notations).map(some).collect()
+        }
+        ResolvedSource::Clean(clean) => {
+            let found = clean.columns.iter().map(|(data_type, notation)| (data_type, Manner::File(notation)));
+            vec![part(Clean::input(index, read), found.collect())]
+        }
+        ResolvedSource::Parquet(files) => {
+            let some = |alike: &'a [ParquetFile]| {
+                let first_row = positions(alike.len()).0 + 1;
+                let place = format!("{first_row} + (CAST(file_index AS BIGINT) << {LINE_BITS}) + file_row_number");
+                let found = alike[0].columns.iter().map(|found| (&found.data_type, Manner::Exact));
+                part(parquet_rows(read, alike, &place), found.collect())
+            };
+            files.chunk_by(|a, b| (&a.columns, &a.unpivoted) == (&b.columns, &b.unpivoted)).map(some).collect()
+        }
+    }
+}
+
+fn parquet_rows(read: &Read, alike: &[ParquetFile], place: &str) -> String {
+    let list = |items: &mut dyn Iterator<Item = String>| format!("[{}]", joined(items, ", "));
+    let (columns, unpivoted) = (&alike[0].columns, &alike[0].unpivoted);
+    let names = format!("unnest({})", list(&mut unpivoted.iter().map(|name| Text(name).to_string())));
+    let value = |(found, column): (&Heading, &String)| match read.datastore.filling(column) {
+        Filling::Own => Name(&found.name).to_string(),
+        Filling::FileName => {
+            let files = list(&mut alike.iter().map(|file| Text(&file.short_name).to_string()));
+            format!("{files}[CAST(file_index AS BIGINT) + 1]")
+        }
+        Filling::UnpivotedName => names.clone(),
+        Filling::UnpivotedValue => {
+            format!("unnest({})", list(&mut unpivoted.iter().map(|name| format!("CAST({} AS VARCHAR)", Name(name)))))
+        }
+    };
+    let mut items: Vec<String> = columns.iter().zip(&read.columns).map(|it| aliased(&value(it), it.1)).collect();
+    items.push(aliased(place, ORIGIN));
+    // There is a row for each, also where neither its name nor its value is used.
+    items.extend((!unpivoted.is_empty()).then(|| aliased(&names, &format!("{HIDDEN} unpivoted"))));
+    let from = read_parquet(alike.iter().map(|file| file.path.as_str()));
+    subquery(&format!("{}\nFROM {from}", select(&items)))
+}
+
+fn is_required(read: &Read, column: &str) -> bool {
+    // A dimension's default rows lack what every member must have.
+    !read.datastore.is_dimension() && read.datastore.columns.get(column).is_some_and(|column| column.required)
+}
+
+/// The read's query, and what it gives.
+pub(crate) fn query(index: usize, read: &Read, observed: &ResolvedSource, mode: OnError) -> (String, Relation) {
+    let (text, labels) = (DataType::text(), observed.origin_labels());
+    let parts = parts(index, read, observed, &text);
+    let fields = read.typed_columns().map(|(name, data_type)| Field::new(name, data_type)).collect();
+    let origins = labels.first().map(|_| (ORIGIN.to_owned(), index)).into_iter().collect();
+    let mut relation = Relation { cte: 0, fields, origins, row_errors: Vec::new(), fatal_errors: Vec::new() };
+    let carried = relation.origin_names();
+    let plain = |value: fn(&Conversion) -> String| {
+        joined(parts.iter().map(|part| converted(&part.conversions, value, &carried, &part.input)), "\nUNION ALL\n")
+    };
+    match (observed, mode) {
+        (ResolvedSource::Declared, _) => return (format!("{} WHERE false", stand_in(&relation.fields)), relation),
+        (ResolvedSource::Sample, OnError::Null | OnError::Fail | OnError::Direct) => {
+            return (plain(|sampled| Name(sampled.column).to_string()), relation);
+        }
+        (_, OnError::Null) => return (plain(|conversion| conversion.lenient()), relation),
+        (_, OnError::Fail | OnError::Direct) => return (plain(|conversion| conversion.strict()), relation),
+        (_, OnError::Capture) => {}
+    }
+    let place = origin_text(ORIGIN, &labels);
+    let malformed = observed.has_malformed_rows().then(|| Name(MALFORMED).to_string());
+    let passed = [&carried[..], &malformed.iter().map(|_| MALFORMED.to_owned()).collect::<Vec<_>>()].concat();
+    let can_fail = |position: usize| {
+        is_required(read, &read.columns[position]) || parts.iter().any(|part| part.conversions[position].can_fail())
+    };
+    let select_part = |part: &Part| {
+        let mut items: Vec<String> = value_error::named(read.columns.iter().chain(&carried)).collect();
+        for (_, conversion) in part.conversions.iter().enumerate().filter(|(position, _)| can_fail(*position)) {
+            let reason = Text(&format!("{} needs a value, and has none", conversion.column)).to_string();
+            let absent = ValueError {
+                kind: "'required'",
+                reason: &reason,
+                place: Some(&place),
+                seen: Some("0"),
+                ..ValueError::default()
+            };
+            let absent = is_required(read, conversion.column)
+                .then(|| absent.when(&format!("{} IS NULL", Name(conversion.column))));
+            let error = value_error::first(
+                conversion.can_fail().then(|| conversion.error(Some(&place))).into_iter().chain(absent),
+            );
+            items.push(aliased(&error.unwrap_or_else(value_error::none), &value_error::column_for(conversion.column)));
+        }
+        if let Some(reason) = &malformed {
+            let error = ValueError {
+                kind: "'fields'",
+                reason,
+                place: Some(&place),
+                seen: Some(&format!("hash({reason})")),
+                ..ValueError::default()
+            };
+            items.push(aliased(&error.when(&format!("{reason} IS NOT NULL")), ROW_ERROR));
+        }
+        let input = if *observed == ResolvedSource::Sample {
+            part.input.clone()
+        } else {
+            with_raw(&part.conversions, &passed, &part.input)
+        };
+        format!("{}\nFROM {input}", if items.is_empty() { "SELECT NULL".to_owned() } else { select(&items) })
+    };
+    relation.row_errors.extend(malformed.iter().map(|_| ROW_ERROR.to_owned()));
+    for (position, field) in relation.fields.iter_mut().enumerate() {
+        field.errors = relation
+            .row_errors
+            .iter()
+            .cloned()
+            .chain(can_fail(position).then(|| value_error::column_for(&field.name)))
+            .collect();
+    }
+    (joined(parts.iter().map(select_part), "\nUNION ALL\n"), relation)
+}
+
+/// Gives a row if any row of the read is bad. `None` if none can be.
+pub fn any_bad_row(index: usize, read: &Read, observed: &ResolvedSource) -> Option<String> {
+    let text = DataType::text();
+    let bad = |part: Part| {
+        let required =
+            part.conversions.iter().filter(|it| is_required(read, it.column)).map(|it| match it.from.is_text() {
+                true => format!("nullif(trim({}), '') IS NULL", Name(it.column)),
+                false => format!("{} IS NULL", Name(it.column)),
+            });
+        let malformed = observed.has_malformed_rows().then(|| format!("{} IS NOT NULL", Name(MALFORMED)));
+        let tests: Vec<String> = malformed
+            .into_iter()
+            .chain(required)
+            .chain(part.conversions.iter().filter_map(Conversion::fails))
+            .collect();
+        (!tests.is_empty()).then(|| format!("SELECT 1 FROM {}\nWHERE {}", part.input, tests.join("\n  OR ")))
+    };
+    let queries: Vec<String> = parts(index, read, observed, &text).into_iter().filter_map(bad).collect();
+    (!queries.is_empty()).then(|| format!("{}\nLIMIT 1", queries.join("\nUNION ALL\n")))
+}

@@ -1,0 +1,65 @@
+//! All the rows of a datastore or a node, on their way to a file.
+
+use crate::compile::Compiled;
+use crate::compile::ctes::Relation;
+use crate::compile::expression::print::Field;
+use crate::flow::{Node, PENDING};
+use crate::inspect::preview::Listing;
+use crate::sql::{Name, Text, aliased, select};
+
+/// Whether a spreadsheet that opens a CSV file would run this as a formula. A number is none, and neither is a lone sign.
+pub fn is_formula(text: &str) -> bool {
+    let mut characters = text.trim_start_matches(' ').chars();
+    characters.next().is_some_and(|first| "=+-@\t\r".contains(first))
+        && characters.next().is_some()
+        && !text.parse::<f64>().is_ok_and(f64::is_finite)
+}
+
+pub struct Export<'a> {
+    compiled: &'a Compiled,
+    relation: &'a Relation,
+}
+
+impl Compiled {
+    /// Without a node, the first read.
+    pub fn export(&self, node: Option<&Node>) -> Option<Export<'_>> {
+        let relation = node.map_or_else(|| Some(&self.reads.first()?.relation), |node| self.nodes.get(node))?;
+        (!relation.fields.is_empty()).then_some(Export { compiled: self, relation })
+    }
+}
+
+impl Export<'_> {
+    pub fn count(&self) -> String {
+        self.compiled.counted(self.relation)
+    }
+
+    pub fn listing(&self, rows: usize) -> Option<Listing> {
+        self.compiled.listing(self.relation, rows)
+    }
+
+    pub fn parquet(&self, path: &str) -> String {
+        self.copy(path, "parquet", |field| Name(&field.name).to_string())
+    }
+
+    /// What [`is_formula`] gets an apostrophe.
+    pub fn csv(&self, path: &str) -> String {
+        self.copy(path, "csv, HEADER", |field| {
+            let name = Name(&field.name);
+            let is_number = format!(r"regexp_full_match({name}, '[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d{{1,2}})?')");
+            let value = match field.data_type.is_text() {
+                true => format!(
+                    r"if(regexp_matches({name}, '(?s)^ *[=+@\t\r-].') AND NOT {is_number}, '''' || {name}, {name})"
+                ),
+                false => name.to_string(),
+            };
+            aliased(&value, &format!("{}{}", if is_formula(&field.name) { "'" } else { "" }, field.name))
+        })
+    }
+
+    fn copy(&self, path: &str, format: &str, item: fn(&Field) -> String) -> String {
+        let (ctes, fields) = (&self.compiled.ctes, self.relation.fields.iter());
+        let items: Vec<String> = fields.filter(|field| field.name != PENDING).map(item).collect();
+        let query = ctes.with(&[self.relation], &format!("{}\nFROM {}", select(&items), ctes.name(self.relation)));
+        format!("COPY (\n{query}\n) TO {} (FORMAT {format}, USE_TMP_FILE false)", Text(path))
+    }
+}

@@ -1,0 +1,13 @@
+//! Queries that look at rows and change nothing.
+
+pub mod browse;
+pub mod browser;
+pub mod export;
+pub mod functions;
+pub mod outline;
+pub mod preview;
+pub mod profile;
+pub mod query;
+pub mod row_counts;
+pub mod sample;
+pub mod validate;

@@ -1,0 +1,108 @@
+//! Queries that show a node: its rows, how many there are, and what a lookup found for them.
+
+use crate::api::{Heading, Rows};
+use crate::compile::Compiled;
+use crate::compile::conversion::raw_column;
+use crate::compile::read::ResolvedSource;
+use crate::flow::{Flow, Node};
+use crate::project::DatastoreRef;
+use crate::sql::{Name, Text, aliased, joined, select};
+use crate::types::Kind;
+
+/// A query whose every column is text, with the names and types that they stand for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing {
+    pub sql: String,
+    pub columns: Vec<Heading>,
+}
+
+/// What the browser compiles against: every read comes from its sample.
+pub fn samples(flow: &Flow) -> Vec<ResolvedSource> {
+    vec![ResolvedSource::Sample; flow.reads.len()]
+}
+
+pub(crate) fn sample_table(datastore: &DatastoreRef) -> String {
+    format!("main.{}", Name(&format!("sample {datastore}")))
+}
+
+/// How a sample gets into duckdb-wasm: register `text` as the file `name`, then run `sql`.
+pub struct Load {
+    pub name: String,
+    pub text: String,
+    pub sql: String,
+}
+
+pub fn load(datastore: &DatastoreRef, sample: &Rows) -> Load {
+    let name = "samples/rows.csv".to_owned();
+    // The first column keeps a row of one NULL from being an empty line. NULL is the only value without quotes.
+    let mut text = format!("{}\n", ",".repeat(sample.columns.len()));
+    for row in &sample.rows {
+        let cell = |index: usize| {
+            row.get(index).and_then(Option::as_ref).map_or(String::new(), |v| format!("\"{}\"", v.replace('"', "\"\"")))
+        };
+        text += &format!("0{}\n", joined((0..sample.columns.len()).map(|index| format!(",{}", cell(index))), ""));
+    }
+    let mut items = vec!["c0".to_owned()];
+    for (position, Heading { name, data_type }) in (1..).zip(&sample.columns) {
+        // Text that DuckDB wrote reads back as it was. Any other is a value that didn't convert on the server.
+        let (text, cast) = (format!("c{position}"), format!("TRY_CAST(c{position} AS {data_type})"));
+        let is_plain = data_type.exact().is_some() || data_type.kind() == Kind::Date;
+        let value = if is_plain { format!("CASE WHEN CAST({cast} AS VARCHAR) = {text} THEN {cast} END") } else { cast };
+        items.extend([
+            aliased(&value, name),
+            aliased(&format!("CASE WHEN ({value}) IS NULL THEN {text} END"), &raw_column(name)),
+        ]);
+    }
+    items[0] = aliased("c0", crate::sql::HIDDEN);
+    let sql = format!(
+        "CREATE OR REPLACE TABLE {} AS {}\nFROM read_csv({}, auto_detect = false, header = true, delim = ',', quote = '\"', \
+         escape = '\"', allow_quoted_nulls = false, columns = {{{}}})",
+        sample_table(datastore),
+        select(&items),
+        Text(&name),
+        joined((0..=sample.columns.len()).map(|i| format!("c{i}: 'VARCHAR'")), ", "),
+    );
+    Load { name, text, sql }
+}
+
+impl Compiled {
+    /// `None` for a node that has errors, or nothing to show yet.
+    pub fn rows(&self, node: &Node, limit: usize) -> Option<Listing> {
+        self.nodes.get(node).and_then(|relation| self.listing(relation, limit))
+    }
+
+    /// A datastore's rows, before its filters.
+    pub fn read_rows(&self, read: usize, limit: usize) -> Option<Listing> {
+        self.listing(&self.reads.get(read)?.relation, limit)
+    }
+
+    pub(crate) fn listing(&self, relation: &crate::compile::ctes::Relation, limit: usize) -> Option<Listing> {
+        let fields = || relation.fields.iter().filter(|field| !crate::flow::is_internal(&field.name));
+        let texts: Vec<_> = fields().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))).collect();
+        let columns = fields().map(|field| Heading { name: field.name.clone(), data_type: field.data_type.clone() });
+        let query = format!("{}\nFROM {}\nLIMIT {limit}", select(&texts), self.ctes.name(relation));
+        (!texts.is_empty()).then(|| Listing { sql: self.ctes.with(&[relation], &query), columns: columns.collect() })
+    }
+
+    /// Gives the number of the node's rows, as text.
+    pub fn count(&self, node: &Node) -> Option<String> {
+        self.nodes.get(node).map(|relation| self.counted(relation))
+    }
+
+    pub fn read_count(&self, read: usize) -> Option<String> {
+        self.reads.get(read).map(|read| self.counted(&read.relation))
+    }
+
+    pub(crate) fn counted(&self, relation: &crate::compile::ctes::Relation) -> String {
+        self.ctes.with(&[relation], &format!("SELECT CAST(count(*) AS VARCHAR) FROM {}", self.ctes.name(relation)))
+    }
+
+    /// Gives one row of counts, as text: the rows that a lookup matched, found not assigned, and found missing.
+    pub fn outcomes(&self, node: &Node) -> Option<String> {
+        let (relation, Node::Lookup { alias, .. }) = (self.nodes.get(node)?, node) else { return None };
+        let outcome = Name(&crate::compile::dataset::lookup::outcome_column(alias)).to_string();
+        let counts = ["matched", "not assigned", "missing"]
+            .map(|word| format!("CAST(count(*) FILTER (WHERE {outcome} = '{word}') AS VARCHAR)"));
+        Some(self.ctes.with(&[relation], &format!("{}\nFROM {}", select(&counts), self.ctes.name(relation))))
+    }
+}

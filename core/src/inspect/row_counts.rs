@@ -1,0 +1,120 @@
+//! What a join or filter does to the number of rows.
+
+use crate::compile::Compiled;
+use crate::flow::Node;
+use crate::inspect::profile::number;
+use crate::project::JoinKind;
+use crate::sql::select;
+
+/// What goes into a join or filter, and what comes out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tally {
+    /// Of a join's left side.
+    pub rows_in: u64,
+    pub rows_out: u64,
+    pub partners: Option<Partners>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Partners {
+    pub right_in: u64,
+    pub left_unmatched: u64,
+    pub right_unmatched: u64,
+}
+
+/// The rows of each side of a join that have a partner, and the pairs that they make.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pairing {
+    pub left: u64,
+    pub right: u64,
+    pub pairs: u64,
+}
+
+impl Pairing {
+    /// Whether rows of both sides come out more than once. Orders joined to their lines repeat only the orders.
+    pub fn multiplies(self) -> bool {
+        self.pairs > self.left.max(self.right)
+    }
+}
+
+impl Tally {
+    /// From the row of [`Compiled::effect`].
+    pub fn read(row: &[Option<String>]) -> Option<Self> {
+        let counts: Vec<u64> = row.iter().map(number).collect();
+        let (&[rows_in, rows_out], rest) = counts.split_first_chunk()?;
+        let partners = rest.first_chunk().map(|&[right_in, left_unmatched, right_unmatched]| Partners {
+            right_in,
+            left_unmatched,
+            right_unmatched,
+        });
+        Some(Self { rows_in, rows_out, partners })
+    }
+
+    /// Rows in and out don't tell whether any are repeated, since rows without a partner can hide as many repeats.
+    pub fn pairing(self, kind: JoinKind) -> Option<Pairing> {
+        let Partners { right_in, left_unmatched, right_unmatched } = self.partners?;
+        let alone = match kind {
+            JoinKind::Semi | JoinKind::Anti => return None,
+            JoinKind::Inner | JoinKind::Cross => 0,
+            JoinKind::Left => left_unmatched,
+            JoinKind::Right => right_unmatched,
+            JoinKind::Full => left_unmatched + right_unmatched,
+        };
+        Some(Pairing {
+            left: self.rows_in.saturating_sub(left_unmatched),
+            right: right_in.saturating_sub(right_unmatched),
+            pairs: self.rows_out.saturating_sub(alone),
+        })
+    }
+}
+
+impl Compiled {
+    /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,
+    /// right rows in, left rows with no partner, right rows with no partner.
+    pub fn effect(&self, node: &Node) -> Option<String> {
+        let (output, (inputs, condition)) = (self.nodes.get(node)?, self.inputs.get(node)?);
+        let count = |from: String| format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})");
+        let first = self.ctes.name(inputs.first()?);
+        let mut counts = vec![count(first.clone()), count(self.ctes.name(output))];
+        if let Some(second) = inputs.get(1).map(|second| self.ctes.name(second)) {
+            let unmatched = |from: &str, other: &str| count(format!("{from} ANTI JOIN {other} ON {condition}"));
+            counts.extend([count(second.clone()), unmatched(&first, &second), unmatched(&second, &first)]);
+        }
+        Some(self.ctes.with(&inputs.iter().chain([output]).collect::<Vec<_>>(), &select(&counts)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Left rows, rows out, right rows, and the unmatched of each side.
+    fn multiplies(counts: [u64; 5], kind: JoinKind) -> bool {
+        Tally::read(&counts.map(|count| Some(count.to_string()))).unwrap().pairing(kind).unwrap().multiplies()
+    }
+
+    #[test]
+    fn one_to_many_multiplies_nothing_from_either_side() {
+        assert!(!multiplies([1000, 2614, 2614, 0, 0], JoinKind::Inner));
+        assert!(!multiplies([2614, 2614, 1000, 0, 0], JoinKind::Inner));
+        assert!(!multiplies([1, 50, 50, 0, 0], JoinKind::Cross));
+    }
+
+    #[test]
+    fn one_repeated_member_of_a_dimension_multiplies_its_facts() {
+        assert!(multiplies([1000, 1010, 101, 0, 0], JoinKind::Inner));
+    }
+
+    #[test]
+    fn a_repeat_is_seen_even_where_unmatched_rows_hide_it() {
+        assert!(multiplies([4, 4, 4, 2, 2], JoinKind::Inner));
+    }
+
+    #[test]
+    fn rows_that_an_outer_join_keeps_are_no_repeats() {
+        assert!(!multiplies([3, 5, 4, 1, 2], JoinKind::Full));
+        assert!(!multiplies([3, 4, 4, 1, 2], JoinKind::Right));
+        assert!(!multiplies([3, 3, 2, 1, 0], JoinKind::Left));
+        assert!(multiplies([3, 5, 2, 1, 0], JoinKind::Left));
+    }
+}

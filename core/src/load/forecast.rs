@@ -1,0 +1,138 @@
+//! A step's course in plain words, and the state of each of its periods.
+
+use chrono::{NaiveDate, NaiveDateTime};
+
+use super::course::{Reread, Survey};
+use super::rebuild::Rebuild;
+use crate::api::{Forecast, PeriodState, Standing};
+use crate::load::sql::work::Work;
+use crate::project::{Missing, Moment, Period, Strategy};
+use crate::words::counted;
+
+const MAX_PERIODS: usize = 400;
+const MAX_NAMED: usize = 4;
+
+/// `failed` is the first day of the slice in which the last step failed.
+pub fn forecast(work: &Work, failed: Option<NaiveDate>, survey: &dyn Survey) -> Result<Forecast, String> {
+    let (course, load) = (work.course, &work.target.load);
+    let mut sentences = Vec::from_iter(course.reread.as_ref().and_then(why));
+    match &course.rebuild {
+        Some(rebuild) => sentences.extend(rebuilding(rebuild, load.grain.unwrap_or_default())),
+        None => sentences.extend(reading(work)),
+    }
+    if let Some(trim) = work.trim() {
+        let rows = survey.value(&trim.count).ok().flatten().and_then(|count| count.parse().ok());
+        let others = work.target.detail.as_ref().is_some_and(|detail| detail.aggregates.len() > 1);
+        sentences.push(format!(
+            "Removes detail before {}{}{}.",
+            start_label(trim.cut),
+            if others { ", once every aggregate holds it" } else { "" },
+            rows.map(|rows| format!(": {}", counted(rows, "row"))).unwrap_or_default()
+        ));
+    }
+    let expiring = course.before.cut.filter(|_| work.target.expiry.is_some());
+    sentences.extend(expiring.map(|cut| format!("Leaves out rows before {}, which were trimmed.", start_label(cut))));
+    let mut periods = periods(work, failed);
+    let earlier = periods.len().saturating_sub(MAX_PERIODS);
+    periods.drain(..earlier);
+    Ok(Forecast { sentences, periods, earlier: earlier as u64 })
+}
+
+/// The longest period that starts on this day.
+fn start_label(day: NaiveDate) -> String {
+    [Period::Year, Period::Month].into_iter().find(|period| period.start(day) == day).unwrap_or(Period::Day).label(day)
+}
+
+fn why(reread: &Reread) -> Option<String> {
+    Some(match reread {
+        Reread::Asked => return None,
+        Reread::Logic => "The logic has changed.".to_owned(),
+        Reread::EarlierStart => "The start has moved back.".to_owned(),
+        Reread::Corrected(source) => format!("Rows of {source} were corrected."),
+        Reread::Lookups => "What its lookups find has changed behind loaded rows.".to_owned(),
+    })
+}
+
+fn reading(work: &Work) -> Vec<String> {
+    let (course, load, label) = (work.course, &work.target.load, |time: NaiveDateTime| Moment(time).label());
+    let is_snapshot = load.strategy == Strategy::Snapshot;
+    let mut sentences = vec![match course.since.max(load.earliest()) {
+        Some(since) => format!("Reads rows changed since {}.", label(since)),
+        None => "Reads every row.".to_owned(),
+    }];
+    if let Some(slice) = load.slice {
+        let (next, last) = (course.before.watermark.or(load.from), slice.start(course.bound.date()));
+        sentences.extend(match next.map(|next| slice.start(next.date())) {
+            Some(next) if next >= last => None,
+            Some(next) => Some(format!("Commits each {} alone, from {} on.", slice.word(), slice.label(next))),
+            None => Some(format!("Commits each {} alone, oldest first.", slice.word())),
+        });
+    }
+    if let Some(grain) = load.grain.filter(|_| is_snapshot) {
+        let (last, open) = (course.before.through.or(load.from), course.bound.date());
+        sentences.push(match last.map(|last| grain.start(last.date())).filter(|first| *first < grain.start(open)) {
+            Some(first) => format!("Fills {} through {}.", grain.label(first), grain.label(open)),
+            None if last.is_some() => format!("Refreshes {}.", grain.label(open)),
+            None => format!("Fills every {} through {}.", grain.word(), grain.label(open)),
+        });
+    }
+    sentences.extend(course.waits_for.as_ref().map(|dimension| {
+        format!("Rows changed after {} wait until {dimension} is loaded again.", label(course.bound))
+    }));
+    sentences.extend(match (load.strategy, load.missing) {
+        (Strategy::Replace, _) => Some("Replaces what is stored.".to_owned()),
+        (_, Missing::Delete) => Some("Deletes the rows that the source no longer has.".to_owned()),
+        (_, Missing::Close) => Some("Closes the rows that the source no longer has.".to_owned()),
+        (_, Missing::Keep) => None,
+    });
+    sentences
+}
+
+fn rebuilding(rebuild: &Rebuild, grain: Period) -> Vec<String> {
+    let Some(periods) = &rebuild.periods else {
+        let from = rebuild.frozen.map(|day| format!(" from {} on", grain.label(day))).unwrap_or_default();
+        return vec![format!("Builds every {}{from}.", grain.word())];
+    };
+    let mut labels: Vec<String> = periods.iter().flatten().map(|day| grain.label(*day)).collect();
+    // "April and May 2024".
+    for index in 1..labels.len() {
+        let year = labels[index].rsplit_once(' ').map(|(_, year)| format!(" {year}")).filter(|_| grain != Period::Week);
+        if let Some(bare) = year.and_then(|year| labels[index - 1].strip_suffix(&year).map(str::to_owned)) {
+            labels[index - 1] = bare;
+        }
+    }
+    vec![match &labels[..] {
+        [] => return Vec::new(),
+        [only] => format!("Rebuilds {only}."),
+        [some @ .., last] if labels.len() <= MAX_NAMED => format!("Rebuilds {} and {last}.", some.join(", ")),
+        [first, .., last] => format!("Rebuilds {} {}s between {first} and {last}.", labels.len(), grain.word()),
+    }]
+}
+
+fn periods(work: &Work, failed: Option<NaiveDate>) -> Vec<PeriodState> {
+    let (course, load, today) = (work.course, &work.target.load, work.flow.instant.date_naive());
+    let Some(period) = load.slice.or(load.grain) else { return Vec::new() };
+    let (before, rebuild) = (&course.before, course.rebuild.as_ref());
+    let frozen = rebuild.and_then(|rebuild| rebuild.frozen);
+    let summed = course.memory.periods.iter().filter_map(|it| it.day);
+    let known = load.from.or(before.first_change).map(|time| time.date()).into_iter().chain(summed).chain(failed);
+    let first = known.chain(before.first_change.map(|time| time.date()).filter(|_| rebuild.is_some())).min();
+    let state = |start: NaiveDate| {
+        let is_due = match rebuild {
+            Some(rebuild) => rebuild.periods.as_ref().is_none_or(|periods| periods.contains(&Some(start))),
+            None => {
+                let starts_later =
+                    before.memory.as_ref().and_then(|it| it.from).is_some_and(|from| from >= period.end(start).into());
+                starts_later || before.through.is_none_or(|through| through < start.into())
+            }
+        };
+        match is_due {
+            _ if Some(start) < frozen => Standing::Frozen,
+            _ if failed == Some(start) => Standing::Failed,
+            true => Standing::Waiting,
+            false => Standing::Loaded,
+        }
+    };
+    let starts = period.between(first.unwrap_or(today), today);
+    starts.map(|start| PeriodState { start, label: period.label(start), state: state(start) }).collect()
+}

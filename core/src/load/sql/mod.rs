@@ -1,0 +1,31 @@
+//! The SQL of a load.
+
+pub mod collect;
+pub mod hierarchy;
+pub mod holes;
+pub mod index;
+pub mod ledger;
+pub mod members;
+pub mod moved;
+pub mod multiset;
+pub mod next_versions;
+pub mod operate;
+pub mod order;
+pub mod progress;
+pub mod rejects;
+pub mod rekey;
+pub mod repair;
+pub mod retry;
+pub mod rewrite;
+pub mod signature;
+pub mod snapshot;
+pub mod span;
+pub mod state;
+pub mod straight;
+pub mod table;
+pub mod trim;
+pub mod verify;
+pub mod version_columns;
+pub mod versions;
+pub mod work;
+pub mod write;

@@ -1,0 +1,172 @@
+//! The query that reads a source's table, and the temporary table that its rows are brought into.
+
+use super::condition::Writer;
+use super::pushdown::Test;
+use super::{Dialect, Link, Pushdown, SourceColumn, SourceTable};
+use crate::api::Heading;
+use crate::compile::convert::{Manner, convert};
+use crate::compile::read::text_table;
+use crate::flow::Read;
+use crate::project::{Column, Table};
+use crate::sql::{HIDDEN, Name, joined, select};
+use crate::types::{DataType, Kind};
+
+/// How many rows `reverse` looks at where a column's type doesn't say what it holds.
+const SURVEYED_ROWS: usize = 100_000;
+
+pub fn fetched_table(read: usize) -> Table {
+    Table { schema: "temp".to_owned(), name: text_table(read) }
+}
+
+pub struct Selection<'a> {
+    pub link: &'a Link,
+    pub table: &'a SourceTable,
+    pub read: &'a Read,
+    /// One for each of the read's columns.
+    pub columns: Vec<SourceColumn>,
+    pub conditions: Vec<String>,
+    /// If there are any, a row must also meet one of these, and can't meet two.
+    pub alternatives: Vec<String>,
+    pub limit: Option<usize>,
+    pub expects_nan: bool,
+}
+
+impl Link {
+    fn select(
+        &self,
+        table: &SourceTable,
+        items: &[(String, &str)],
+        conditions: &[String],
+        limit: Option<usize>,
+    ) -> Vec<String> {
+        let item = |(sql, name): &(String, &str)| {
+            let name = self.dialect.name(name);
+            if *sql == name { name } else { format!("{sql} AS {name}") }
+        };
+        let items = if items.is_empty() { "1 AS one".to_owned() } else { joined(items.iter().map(item), ", ") };
+        let (top, last) = match (limit, self.dialect) {
+            (None, _) => (String::new(), None),
+            (Some(rows), Dialect::SqlServer) => (format!("TOP {rows} "), None),
+            (Some(rows), Dialect::Standard | Dialect::Oracle) => {
+                (String::new(), Some(format!("FETCH FIRST {rows} ROWS ONLY")))
+            }
+            (Some(rows), _) => (String::new(), Some(format!("LIMIT {rows}"))),
+        };
+        let words = std::iter::once("WHERE").chain(std::iter::repeat("AND"));
+        let conditions = words.zip(conditions).map(|(word, condition)| format!("{word} {condition}"));
+        [format!("SELECT {top}{items}"), format!("FROM {}", self.table(table))]
+            .into_iter()
+            .chain(conditions)
+            .chain(last)
+            .collect()
+    }
+
+    /// The types that each column may be declared as, the best first.
+    pub fn types(&self, column: &SourceColumn) -> Vec<DataType> {
+        self.dialect.reading(column, None, true).types
+    }
+
+    /// Gives, for each of these columns, the first of its [`Link::types`] that holds its first values.
+    pub fn survey(&self, table: &SourceTable, columns: &[&SourceColumn]) -> String {
+        let readings: Vec<_> = columns.iter().map(|column| self.dialect.reading(column, None, true)).collect();
+        let choice = |(index, column): (usize, &&SourceColumn)| {
+            let value = format!("nullif(CAST(c{index} AS VARCHAR), '')");
+            let fits = |own: &DataType| {
+                let converted = convert(&value, &DataType::text(), own, Manner::Exact).0;
+                let seen = if column.type_name.is_empty() { format!("count({value}) > 0 AND ") } else { String::new() };
+                format!("WHEN {seen}count({value}) = count({converted}) THEN '{own}'")
+            };
+            format!("CASE {} ELSE 'VARCHAR' END", joined(readings[index].types.iter().map(fits), " "))
+        };
+        let items: Vec<_> =
+            readings.iter().zip(columns).map(|(it, column)| (it.sql.clone(), column.name.as_str())).collect();
+        let rows = self.query(&self.select(table, &items, &[], Some(SURVEYED_ROWS)).join(" "));
+        format!(
+            "SELECT {} FROM {}",
+            joined(columns.iter().enumerate().map(choice), ", "),
+            numbered(&rows, columns.len())
+        )
+    }
+}
+
+fn numbered(query: &str, columns: usize) -> String {
+    format!("({query}) AS fetched({})", joined((0..columns.max(1)).map(|index| format!("c{index}")), ", "))
+}
+
+impl Selection<'_> {
+    /// A used column by its declared name, and the source's.
+    pub(super) fn found(&self, name: &str) -> Option<(&Column, &SourceColumn)> {
+        let position = self.read.columns.iter().position(|own| own == name)?;
+        self.read.datastore.columns.get(name).zip(self.columns.get(position))
+    }
+
+    pub(super) fn condition(&self, test: &Test, ask: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+        Writer { dialect: self.link.dialect, column: &|name| self.found(name), ask }.condition(test)
+    }
+
+    /// `ask` gives the one value of a query in DuckDB.
+    pub fn push(&mut self, pushdown: &Pushdown, ask: &dyn Fn(&str) -> Option<String>) {
+        self.conditions = pushdown.tests().filter_map(|test| self.condition(test, ask)).collect();
+    }
+
+    fn all_lines(&self) -> Vec<String> {
+        let parts =
+            self.alternatives.iter().map(|one| self.lines(&[&self.conditions[..], std::slice::from_ref(one)].concat()));
+        if self.alternatives.is_empty() {
+            self.lines(&self.conditions)
+        } else {
+            parts.collect::<Vec<_>>().join(&"UNION ALL".to_owned())
+        }
+    }
+
+    fn lines(&self, conditions: &[String]) -> Vec<String> {
+        let items = self.read.typed_columns().zip(&self.columns).map(|((_, declared), column)| {
+            (self.link.dialect.reading(column, Some(declared), self.expects_nan).sql, column.name.as_str())
+        });
+        self.link.select(self.table, &items.collect::<Vec<_>>(), conditions, self.limit)
+    }
+
+    /// What the source is sent.
+    pub fn shown(&self) -> String {
+        self.all_lines().join("\n").replace(&format!("FROM {}.", self.link.alias()), "FROM ")
+    }
+
+    fn rows(&self, lines: &[String], value: impl Fn(usize, String) -> String) -> String {
+        let is_hexadecimal =
+            |declared: &DataType| self.link.dialect == Dialect::Sqlite && declared.to_string() == "BLOB";
+        let values = self.read.typed_columns().enumerate().map(|(index, (_, declared))| {
+            value(index, if is_hexadecimal(declared) { format!("unhex(c{index})") } else { format!("c{index}") })
+        });
+        let values: Vec<String> = if self.columns.is_empty() { vec!["true".to_owned()] } else { values.collect() };
+        let query = self.link.query(&lines.join(" "));
+        format!("{} FROM {}", select(&values), numbered(&query, self.columns.len()))
+    }
+
+    /// Gives the type in which each column arrives, and reads no row.
+    pub fn describe(&self) -> String {
+        format!(
+            "SELECT column_type FROM (DESCRIBE {})",
+            self.rows(&self.lines(&["1 = 0".to_owned()]), |_, value| value)
+        )
+    }
+
+    /// The rows travel as Arrow, and what that would change goes as text.
+    pub fn fetch(&self, arriving: &[Heading]) -> String {
+        self.rows(&self.all_lines(), |index, value| {
+            let own = &arriving[index].data_type;
+            let is_safe = match own.kind() {
+                Kind::Integer { digits } => digits < 38,
+                Kind::Text { .. } => false,
+                Kind::Other => own.to_string() == "BLOB",
+                _ => true,
+            };
+            if is_safe { value } else { format!("CAST({value} AS VARCHAR)") }
+        })
+    }
+
+    pub fn create(index: usize, arriving: &[Heading]) -> String {
+        let columns = joined(arriving.iter().map(|it| format!("{} {}", Name(&it.name), it.data_type)), ", ");
+        let columns = if columns.is_empty() { format!("{} BOOLEAN", Name(HIDDEN)) } else { columns };
+        format!("CREATE OR REPLACE TEMP TABLE {} ({columns})", Name(&fetched_table(index).name))
+    }
+}

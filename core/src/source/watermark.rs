@@ -1,0 +1,175 @@
+//! An incremental read in the source database: which rows of a table can be part of a row that has changed.
+
+use chrono::NaiveDateTime;
+use sqlparser::ast::{BinaryOperator as Op, Expr};
+
+use super::Selection;
+use super::pushdown::{Test, is_comparable, is_preserved, moment, only_use};
+use super::types::Holds;
+use crate::compile::expression::risk::conjuncts;
+use crate::expr::{Slot, each_child};
+use crate::flow::{Bound, Branch, CHANGED_ON, Flow, Input, Join, Level, Origin};
+use crate::load::{Course, Errand};
+use crate::project::{JoinKind, Location, Missing, SetOperator, Strategy};
+use crate::sql::Text;
+use crate::types::Kind;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Watermark {
+    /// The read's column that says when a row changed.
+    pub column: String,
+    /// Where `changed_on` is the greatest of two tables' columns.
+    pub partner: Option<Partner>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Partner {
+    pub read: usize,
+    column: String,
+    /// The read's own column and the partner's, which the join makes equal.
+    keys: [String; 2],
+}
+
+/// A source of the branch, and a column of it.
+type Use<'a> = (usize, &'a str);
+
+fn column<'a>(branch: &Branch, bound: &'a Bound, expr: &Expr) -> Option<Use<'a>> {
+    let Slot::Column(index) = Slot::of(expr)? else { return None };
+    let used = bound.columns.get(index).filter(|used| used.fields.is_empty())?;
+    Some((branch.sources.iter().position(|source| Some(&source.alias) == used.alias.as_ref())?, &used.column))
+}
+
+/// The columns of `column` or `greatest(column, …)`.
+fn times<'a>(branch: &Branch, bound: &'a Bound) -> Option<Vec<Use<'a>>> {
+    let mut all = Vec::new();
+    match &*bound.expression.tree {
+        Expr::Function(function) if function.name.to_string().eq_ignore_ascii_case("greatest") => {
+            let each = |child: &mut Expr| column(branch, bound, child).map(|one| all.push(one)).ok_or(());
+            each_child(&mut Expr::clone(&bound.expression.tree), each).ok()?;
+        }
+        alone => all.push(column(branch, bound, alone)?),
+    }
+    Some(all)
+}
+
+/// The columns that this join makes equal, if it brings the two sources together and reaches the root with all its rows.
+fn keys<'a>(branch: &'a Branch, join: &'a Join, [own, other]: [usize; 2]) -> Option<[&'a str; 2]> {
+    let (condition, right) = (join.condition.as_ref()?, join.right?);
+    let are_sides =
+        |a, b| is_preserved(branch, join.left, Input::Source(a)) && is_preserved(branch, right, Input::Source(b));
+    let position = branch.joins.iter().position(|it| it.index == join.index)?;
+    let is_kept = is_preserved(branch, branch.root?, Input::Join(position));
+    if !is_kept
+        || matches!(join.kind, JoinKind::Semi | JoinKind::Anti)
+        || !(are_sides(own, other) || are_sides(other, own))
+    {
+        return None;
+    }
+    conjuncts(&condition.expression.tree).into_iter().find_map(|part| {
+        let Expr::BinaryOp { left, op: Op::Eq, right } = part else { return None };
+        let (a, b) = (column(branch, condition, left)?, column(branch, condition, right)?);
+        [(a, b), (b, a)].into_iter().find(|(a, b)| (a.0, b.0) == (own, other)).map(|(a, b)| [a.1, b.1])
+    })
+}
+
+impl Watermark {
+    /// Rows that changed before this are passed over. A reload and `verify` must see every key.
+    pub fn bound(flow: &Flow, course: &Course) -> Option<NaiveDateTime> {
+        course.since.max(flow.target.as_ref()?.load.earliest()).filter(|_| course.errand == Errand::Run)
+    }
+
+    /// `None` unless leaving out a read's earlier rows can only take away rows that the step would pass over.
+    pub(super) fn of(flow: &Flow, index: usize) -> Option<Self> {
+        let (load, (branch, source)) = (&flow.target.as_ref()?.load, only_use(flow, index)?);
+        let has_bound = load.lookback.is_some() || load.earliest().is_some();
+        let mut values =
+            branch.mappings.iter().map(|it| &it.value).chain(branch.filters.iter().map(|it| &it.condition));
+        let only_adds = |other: &Branch| matches!(other.operator, SetOperator::Union | SetOperator::UnionAll);
+        let is_by_row = values.all(|value| value.level() == Level::Row)
+            && flow.body.branches.iter().skip(1).all(only_adds)
+            && flow.body.branches.iter().any(|own| std::ptr::eq(own, branch));
+        // To tell which keys are missing, the step must see them all.
+        if !has_bound || !is_by_row || load.missing != Missing::Keep || load.strategy == Strategy::Aggregate {
+            return None;
+        }
+        let read_of = |source: usize| match branch.sources[source].origin {
+            Origin::Read(read) => Some(read),
+            Origin::Step(_) => None,
+        };
+        let kind =
+            |(source, name): Use| Some(flow.reads[read_of(source)?].datastore.columns.get(name)?.data_type.kind());
+        let database = |read: usize| match &flow.reads[read].location {
+            Location::Database(database) => Some((database.system, &database.address)),
+            _ => None,
+        };
+        let mut times = times(branch, &branch.mappings.iter().find(|mapping| mapping.column == CHANGED_ON)?.value)?;
+        times.sort_by_key(|time| time.0 != source);
+        let (own, is_time) = (*times.first()?, Kind::is_time);
+        let own_kind = kind(own).filter(|kind| own.0 == source && is_time(*kind))?;
+        let partner = match times[1..] {
+            _ if !is_comparable(database(index)?.0, own_kind) => return None,
+            [] if is_preserved(branch, branch.root?, Input::Source(source)) => None,
+            [other] if other.0 != source && kind(other)? == own_kind => {
+                let read = read_of(other.0).filter(|read| database(*read) == database(index))?;
+                let keys = branch.joins.iter().find_map(|join| keys(branch, join, [source, other.0]))?;
+                Some(Partner { read, column: other.1.to_owned(), keys: keys.map(str::to_owned) })
+            }
+            _ => return None,
+        };
+        Some(Self { column: own.1.to_owned(), partner })
+    }
+}
+
+impl Selection<'_> {
+    /// Conditions of which exactly one holds for each row that is needed. `since` is in the project's time zone, and
+    /// `partner` is the selection of the watermark's.
+    pub fn changed_since(
+        &self,
+        watermark: &Watermark,
+        since: NaiveDateTime,
+        partner: Option<&Selection>,
+        ask: &dyn Fn(&str) -> Option<String>,
+    ) -> Option<Vec<String>> {
+        let own = self.has_changed(&watermark.column, since, ask)?;
+        let Some(Partner { column, keys, .. }) = &watermark.partner else { return Some(vec![own]) };
+        let partner = partner?;
+        let ((kind, key), (other_kind, other_key)) = (self.key(&keys[0])?, partner.key(&keys[1])?);
+        let changed = partner.has_changed(column, since, ask).filter(|_| kind == other_kind)?;
+        // Under an OR, a server would compare each row with the whole list.
+        let joined = format!(
+            "NOT {own} AND {key} IN (SELECT {other_key} FROM {} WHERE {changed})",
+            self.link.table(partner.table)
+        );
+        Some(vec![own, joined])
+    }
+
+    fn has_changed(&self, column: &str, since: NaiveDateTime, ask: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+        let (kind, since) = (self.found(column)?.0.data_type.kind(), format!("TIMESTAMP {}", Text(&since.to_string())));
+        let bound = match kind {
+            Kind::Date => format!("date_trunc('day', {since})"),
+            // When the clocks go back, a time of day is two instants.
+            Kind::TimestampWithZone => format!(
+                "least(CAST({since} AS TIMESTAMPTZ), CAST({since} - INTERVAL 3 HOUR AS TIMESTAMPTZ) + INTERVAL 3 HOUR)"
+            ),
+            _ => format!("date_trunc('second', {since})"),
+        };
+        let test = |operator, operands| Test::Column(column.to_owned(), operator, operands);
+        self.condition(
+            &Test::Both(Box::new([test(">=", vec![moment(&bound, kind)]), test("IS NULL", Vec::new())]), "OR"),
+            ask,
+        )
+    }
+
+    /// A join column as the source must compare it, and a word that is the same for those that can be compared.
+    fn key(&self, column: &str) -> Option<(&'static str, String)> {
+        let (declared, found) = self.found(column)?;
+        let (dialect, to) = (self.link.dialect, &declared.data_type);
+        let (reading, name) = (dialect.reading(found, Some(to), false), dialect.name(&found.name));
+        match (reading.holds, reading.types.first()?) {
+            (Holds::Values, own) if own.exact().is_some() && to.exact().is_some() => Some(("number", name)),
+            (Holds::Values, own) if own == to && to.to_string() == "UUID" => Some(("uuid", name)),
+            (Holds::Text, _) if to.is_text() => Some(("text", dialect.bytewise(&name))),
+            _ => None,
+        }
+    }
+}

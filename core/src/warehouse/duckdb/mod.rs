@@ -1,0 +1,3 @@
+//! A warehouse in one DuckDB file.
+
+pub mod session;

@@ -1,0 +1,106 @@
+//! Opening and confining a connection, and asking the catalogue.
+
+use std::collections::BTreeSet;
+
+use crate::compile::read::{literal_pattern, read_parquet};
+use crate::project::{Table, WAREHOUSE};
+use crate::sql::{Name, Text, joined};
+
+pub const BEGIN: &str = "BEGIN";
+pub const COMMIT: &str = "COMMIT";
+pub const ROLLBACK: &str = "ROLLBACK";
+pub const CLOSE_UNTOUCHED: &str = "PRAGMA disable_checkpoint_on_shutdown";
+
+/// DuckDB would otherwise compute a part that two expressions share once, outside the `try` that guards them.
+pub const KEEP_TRY: &str = "SET disabled_optimizers = 'common_subexpressions'";
+
+pub fn attach(path: &str, read_only: bool) -> String {
+    format!("ATTACH {} AS {WAREHOUSE} (TYPE duckdb, READ_ONLY {read_only})", Text(path))
+}
+
+/// For each connection.
+pub fn use_warehouse() -> String {
+    format!("USE {WAREHOUSE}")
+}
+
+/// The calendar is set because DuckDB otherwise takes it from the machine's language. A checkpoint visits every
+/// table, so most runs are left with only the one at their end. The system caches files already.
+pub fn settings(time_zone: &str, spill_folder: &str) -> String {
+    format!(
+        "{KEEP_TRY}; SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'; SET temp_directory = {}; \
+         SET checkpoint_threshold = '128MB'; SET enable_external_file_cache = false",
+        Text(time_zone),
+        Text(spill_folder)
+    )
+}
+
+pub fn limit_memory(bytes: u64) -> String {
+    format!("SET memory_limit = '{bytes} bytes'")
+}
+
+/// From here on every connection reaches these files and folders and no others, and the settings can't change.
+pub fn confine(files: &BTreeSet<String>, folders: &BTreeSet<String>) -> String {
+    let list = |paths: &BTreeSet<String>| {
+        let spellings = paths.iter().flat_map(|path| [literal_pattern(path), path.clone()]);
+        joined(spellings.map(|path| Text(&path).to_string()), ", ")
+    };
+    format!(
+        "SET allowed_paths = [{}]; SET allowed_directories = [{}]; SET enable_external_access = false; \
+         SET lock_configuration = true",
+        list(files),
+        list(folders)
+    )
+}
+
+fn in_schema(schema: &str) -> String {
+    format!("database_name = {} AND lower(schema_name) = lower({})", Text(WAREHOUSE), Text(schema))
+}
+
+pub(crate) fn of_table(table: &Table) -> String {
+    format!("{} AND lower(table_name) = lower({})", in_schema(&table.schema), Text(&table.name))
+}
+
+/// Gives whether the table has indexes, whoever made them, and whether it has [many blocks](crate::load::sql::holes). Gives no
+/// row if there is no such table.
+pub fn entry(table: &Table) -> String {
+    let (is_large, own) = (crate::load::sql::holes::has_many_blocks(), of_table(table));
+    format!("SELECT CAST(index_count > 0 AS VARCHAR), CAST({is_large} AS VARCHAR) FROM duckdb_tables() WHERE {own}")
+}
+
+/// As [`columns`], and quicker, but it fails if there is no such table.
+pub fn describe(table: &Table) -> String {
+    format!("SELECT column_name, column_type FROM (DESCRIBE {WAREHOUSE}.{}.{})", Name(&table.schema), Name(&table.name))
+}
+
+/// Gives the name and type of each column of a table or view, and nothing if there is none.
+pub fn columns(table: &Table) -> String {
+    format!("SELECT column_name, data_type FROM duckdb_columns() WHERE {} ORDER BY column_index", of_table(table))
+}
+
+pub fn required_columns(table: &Table) -> String {
+    format!("SELECT column_name FROM duckdb_columns() WHERE {} AND NOT is_nullable", of_table(table))
+}
+
+pub fn primary_key(table: &Table) -> String {
+    let filter = format!("{} AND constraint_type = 'PRIMARY KEY'", of_table(table));
+    format!("SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE {filter}")
+}
+
+/// Gives the names of a schema's tables and views.
+pub fn tables(schema: &str) -> String {
+    let filter = in_schema(schema);
+    format!(
+        "SELECT table_name FROM duckdb_tables() WHERE {filter}\n\
+         UNION SELECT view_name FROM duckdb_views() WHERE {filter} AND NOT internal ORDER BY 1"
+    )
+}
+
+/// Gives the name and type of each column.
+pub fn parquet_columns(path: &str) -> String {
+    format!("SELECT column_name, column_type FROM (DESCRIBE FROM {})", read_parquet([path]))
+}
+
+/// Where the example's script writes its files, and as of which day.
+pub fn set_example(folder: &str, last_day: &str) -> String {
+    format!("SET VARIABLE last_day = {}; SET VARIABLE folder = {}", Text(last_day), Text(folder))
+}
