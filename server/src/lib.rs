@@ -1,11 +1,20 @@
-//! The `starwright` binary. `store`, `files`, `engine`, `schedule` and `example` do the work, and know nothing of HTTP or
-//! the terminal. `http` and `cli` are thin callers of them.
+//! The `starwright` binary. Its modules form layers, which `core/tests/layers.rs` lists. `http` and `cli` are thin callers
+//! of the rest, which know nothing of HTTP or the terminal.
 
+pub mod check;
 pub mod cli;
 pub mod engine;
 pub mod error;
 pub mod example;
+pub mod export;
 pub mod files;
+pub mod history;
 pub mod http;
+pub mod run;
 pub mod schedule;
+pub mod service;
+pub mod source;
+pub mod step;
 pub mod store;
+pub mod times;
+pub mod warehouse;

@@ -16,9 +16,11 @@ mod share;
 
 use std::process::ExitCode;
 
-use crate::engine::{Engine, Patience};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::Store;
+use crate::warehouse::LockTimeout;
+use crate::{export, step};
 use args::{Cli, Command};
 use output::{print, say};
 
@@ -41,7 +43,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
     let store = || -> Result<Store> {
         Ok(Store::find(project.as_deref().unwrap_or(".".as_ref()))?.started_in(context.clone()))
     };
-    let engine = || store().and_then(|store| Ok(Engine::new(&store, store.project()?, Patience::Endless(say))));
+    let engine = || store().and_then(|store| Ok(Engine::new(&store, store.project()?, LockTimeout::Never(say))));
     match command {
         Command::Init { dir, example } => {
             project::init(dir.as_deref().or(project.as_deref()).unwrap_or(".".as_ref()), example)
@@ -59,7 +61,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Check => project::check(&engine()?),
         Command::Sql { name, values } => {
             let engine = engine()?;
-            let (sentences, statements) = engine.explain(&name, &values.resolve(&engine)?)?;
+            let (sentences, statements) = step::explain(&engine, &name, &values.resolve(&engine)?)?;
             let words: String =
                 sentences.iter().map(|line| format!("-- {}\n\n", line.replace(char::is_control, " "))).collect();
             print(&(words + &starwright_core::load::script(&statements))).map(|()| true)
@@ -71,7 +73,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Lineage { column } => lineage::lineage(&store()?.project()?, &column),
         Command::Setup { from, to, fiscal_year_starts } => setup::setup(&store()?, from, to, fiscal_year_starts),
         Command::Export { datastore, file, outline } => {
-            let rows = engine()?.export(&datastore, &file, outline)?;
+            let rows = export::to_path(&engine()?, &datastore, &file, outline)?;
             say(&format!("Wrote {} to {}.", output::plural(rows, "row"), file.display()));
             Ok(true)
         }

@@ -7,7 +7,7 @@ use starwright_core::api::{Run, Status};
 
 use super::output::{harmless, say};
 use super::runs::step_text;
-use crate::engine::Event;
+use crate::run::Event;
 
 pub struct Display {
     shows_sql: bool,

@@ -12,6 +12,7 @@ use super::output::{harmless, plural, print, say, table};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::store::{self, Store};
+use crate::{check, service};
 
 pub fn init(folder: &Path, is_example: bool) -> Outcome {
     let store = if is_example { crate::example::init(folder) } else { store::init(folder) }?;
@@ -28,12 +29,12 @@ pub fn schemas(store: &Store) -> Outcome {
 
 /// A file that can't be read is reported, and the others are still written.
 pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) -> Outcome {
-    let names = if names.is_empty() { engine.resources(model)? } else { names };
+    let names = if names.is_empty() { service::resources(engine, model)? } else { names };
     if names.is_empty() {
         return Err(Error::NotFound(format!("the model `{model}` has no data files or tables")));
     }
     let (mut project, mut report, mut is_complete) = (engine.project.clone(), String::new(), true);
-    for Reversed { resource, reference, datastore, changes } in engine.reverse(model, &names)? {
+    for Reversed { resource, reference, datastore, changes } in service::reverse(engine, model, &names)? {
         let Ok(datastore) = datastore.inspect_err(|error| say(&format!("error: {error}"))) else {
             is_complete = false;
             continue;
@@ -53,7 +54,7 @@ pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) 
 }
 
 pub fn tables(engine: &Engine, model: &str, search: &str) -> Outcome {
-    let found = engine.connection(model)?;
+    let found = service::connection(engine, model)?;
     say(&found.to_string());
     let tables = found.tables.iter().filter(|table| table.matches(search));
     let rows = tables.map(|table| vec![table.resource.clone(), table.kind().to_owned(), table.comment.clone()]);
@@ -62,7 +63,7 @@ pub fn tables(engine: &Engine, model: &str, search: &str) -> Outcome {
 }
 
 pub fn check(engine: &Engine) -> Outcome {
-    let found = engine.check()?;
+    let found = check::all(engine)?;
     print(&harmless(&found.iter().map(|diagnostic| format!("{diagnostic}\n")).collect::<String>()))?;
     let errors = found.iter().filter(|diagnostic| diagnostic.is_error()).count();
     let checked = plural(engine.project.interfaces.len(), "interface");

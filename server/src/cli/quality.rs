@@ -5,8 +5,9 @@ use starwright_core::api::{AskDecision, AskRejects, Decision, Difference, Reject
 use super::Outcome;
 use super::args::{Format, RejectArgs, ValueArgs};
 use super::output::{self, harmless, plural, print, say};
-use crate::engine::{Engine, rejects_as_rows};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::service::{self, rejects_as_rows};
 
 pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
     let RejectArgs { name: interface, format, all, constraint, correct, set, dismiss, reopen } = args;
@@ -17,21 +18,21 @@ pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
         (.., Some(ids)) => (ids, Decision::Reopen, "reopened"),
         (None, None, None) => {
             let selection = Selection { status: (!all).then_some(RejectStatus::Open), constraint, ids: None };
-            let found = engine.rejects(&AskRejects { interface, selection, ..AskRejects::default() })?;
+            let found = service::rejects(engine, &AskRejects { interface, selection, ..AskRejects::default() })?;
             say(&format!("{}.", plural(found.rows.len(), if all { "reject" } else { "open reject" })));
             return print(&output::rows(&rejects_as_rows(found, all), format)?).map(|()| true);
         }
     };
     let selection = Selection { status: None, constraint, ids: Some(ids) };
-    let changed = engine.decide(&AskDecision { interface, selection, decision })?;
+    let changed = service::decide(engine, &AskDecision { interface, selection, decision })?;
     say(&format!("{} {done}.", plural(changed, "reject")));
     Ok(true)
 }
 
 pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome {
     let (values, mut is_sound) = (values.resolve(engine)?, true);
-    for datastore in engine.datastores_named(names)? {
-        let Verified { rows, findings, differences, .. } = engine.verify(&datastore, &values)?;
+    for datastore in service::datastores_named(engine, names)? {
+        let Verified { rows, findings, differences, .. } = service::verify(engine, &datastore, &values)?;
         let broken: Vec<_> = findings.iter().filter(|finding| finding.broken > 0).collect();
         let agrees = differences
             .as_ref()

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::Outcome;
 use super::args::Format;
 use super::output::{self, print};
-use crate::engine::{Engine, QueryLimits};
+use crate::engine::Engine;
+use crate::service::{self, QueryLimits};
 
 #[derive(clap::Args)]
 pub struct QueryArgs {
@@ -23,5 +24,5 @@ pub struct QueryArgs {
 
 pub fn query(engine: &Engine, QueryArgs { sql, format, max_rows, max_seconds }: QueryArgs) -> Outcome {
     let limits = QueryLimits { rows: max_rows, time: Duration::from_secs(max_seconds), ..QueryLimits::USUAL };
-    print(&output::rows(&engine.whole_query(&sql, limits)?, format)?).map(|()| true)
+    print(&output::rows(&service::whole_query(engine, &sql, limits)?, format)?).map(|()| true)
 }

@@ -11,9 +11,11 @@ use super::Outcome;
 use super::args::{Format, RunArgs};
 use super::output::{self, harmless, plural, print, say, table};
 use super::progress::Display;
-use crate::engine::{Engine, Patience};
+use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
+use crate::run;
 use crate::store::Store;
+use crate::warehouse::LockTimeout;
 
 const LISTED: u32 = 20;
 
@@ -29,7 +31,7 @@ fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
         reload: args.reload.is_some(),
         drop_rows: args.reload == Some(true),
     };
-    let engine = |ask: &AskRun| Engine::for_run(store, ask, Patience::Endless(say));
+    let engine = |ask: &AskRun| Engine::for_run(store, ask, LockTimeout::Never(say));
     if args.resume == Some(None) {
         let last = engine(&ask)?.history()?.last_unfinished(ask.plan.as_deref())?;
         ask.resume =
@@ -37,14 +39,14 @@ fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
     }
     let engine = engine(&ask)?;
     ask.set = args.values.variables(&engine.project.settings)?;
-    let prepared = engine.prepare(&ask, args.values.as_of.as_deref())?;
+    let prepared = run::prepare(&engine, &ask, args.values.as_of.as_deref())?;
     for signal in [SIGINT, SIGTERM] {
         // The first cancels the run, and a second ends the process at once.
         flag::register_conditional_default(signal, prepared.cancel_flag()).at("Ctrl+C")?;
         flag::register(signal, prepared.cancel_flag()).at("Ctrl+C")?;
     }
     let mut display = Display::new(prepared.run(), args.verbose);
-    engine.execute(prepared, &mut |event| display.show(event))
+    run::execute(&engine, prepared, &mut |event| display.show(event))
 }
 
 pub fn run(store: Result<Store>, args: &RunArgs) -> Outcome {

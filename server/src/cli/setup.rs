@@ -7,9 +7,11 @@ use starwright_core::setup;
 use super::args::RunArgs;
 use super::output::say;
 use super::{Outcome, runs};
-use crate::engine::{Engine, Patience};
+use crate::engine::Engine;
 use crate::error::Error;
+use crate::run;
 use crate::store::Store;
+use crate::warehouse::LockTimeout;
 
 /// What isn't given stays as an earlier `setup` made it.
 pub fn setup(store: &Store, from: NaiveDate, to: Option<NaiveDate>, fiscal_year_starts: Option<u32>) -> Outcome {
@@ -24,8 +26,8 @@ pub fn setup(store: &Store, from: NaiveDate, to: Option<NaiveDate>, fiscal_year_
     let mut project = saved.clone();
     let selectors = setup::add_calendar(&mut project, calendar).map_err(Error::Failed)?;
     store.save(&project.changes_since(&saved).map_err(Error::Failed)?)?;
-    let engine = Engine::new(store, store.project()?, Patience::Endless(say));
-    for refusal in engine.prepare_dimensions()? {
+    let engine = Engine::new(store, store.project()?, LockTimeout::Never(say));
+    for refusal in run::prepare_dimensions(&engine)? {
         say(&format!("warning: {refusal}"));
     }
     runs::run(Ok(store.clone()), &RunArgs { selectors, ..RunArgs::default() })

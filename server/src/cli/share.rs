@@ -7,6 +7,7 @@ use super::Outcome;
 use super::output::{plural, print, say};
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::service;
 
 #[derive(clap::Args)]
 pub struct ShareArgs {
@@ -20,7 +21,7 @@ pub struct ShareArgs {
 }
 
 pub fn share(engine: &Engine, ShareArgs { name, rows, site }: &ShareArgs) -> Outcome {
-    let mut samples = if *rows { engine.samples(name)? } else { Vec::new() };
+    let mut samples = if *rows { service::samples(engine, name)? } else { Vec::new() };
     if let Some(Sample { datastore, rows: Err(error), .. }) = samples.iter().find(|sample| sample.rows.is_err()) {
         return Err(Error::Failed(format!("{datastore} can't be read: {error}")));
     }

@@ -1,64 +1,22 @@
-//! Everything that is done with DuckDB. It executes what `core` plans, and writes no load SQL itself.
+//! A project, where its data is, and how a session on that data is opened.
 
-mod blame;
-mod browse;
-mod cancel;
-mod check;
-mod compare;
-mod course;
-mod deliver;
-mod detect;
-mod execute;
-mod export;
-mod history;
-mod inspect;
-mod instance;
-mod observe;
 mod open;
-mod pass;
-mod query;
-mod recorder;
-mod rehearse;
-mod rejects;
-mod resume;
-mod reverse;
-mod run;
-mod schedules;
-mod seal;
-mod select;
-mod session;
-mod sheet;
-mod source;
-mod step;
-mod stored;
-mod times;
-mod verify;
-mod warehouse;
-mod watch;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeZone, Utc};
-use starwright_core::api::Version;
+use starwright_core::api::{AskRun, Version};
 use starwright_core::diagnostic::Place;
 use starwright_core::flow::Values;
-use starwright_core::project::{Object, Project, find};
-use starwright_core::words::listed;
-
-pub use history::History;
-pub(crate) use pass::thread;
-pub use query::{QueryLimits, whole};
-pub use rejects::as_rows as rejects_as_rows;
-pub use run::{Event, Prepared, Progress};
-pub use schedules::Kept;
-pub use times::Times;
-pub use warehouse::Patience;
-pub use watch::Watch;
+use starwright_core::project::{Location, Object, Project, find};
+use starwright_core::words::{did_you_mean, listed};
 
 use crate::error::{Error, Result};
+use crate::history::History;
 use crate::store::Store;
-use warehouse::Warehouse;
+use crate::warehouse::{Cancel, LockTimeout, Warehouse, Watchdog};
 
 /// A project, and where its data is.
 #[derive(Clone)]
@@ -66,38 +24,38 @@ pub struct Engine {
     /// With the overrides of its context in place.
     pub project: Project,
     /// Over each session that only reads.
-    pub watch: Option<Watch>,
+    pub watchdog: Option<Watchdog>,
     /// That of the run for which the engine works.
-    cancel: Option<std::sync::Arc<cancel::Cancel>>,
-    context: Option<String>,
+    pub(crate) cancel: Option<Arc<Cancel>>,
+    pub(crate) context: Option<String>,
     /// The published version that the project is.
-    version: Option<u32>,
-    root: PathBuf,
-    warehouse: Warehouse,
-    patience: Patience,
+    pub(crate) version: Option<u32>,
+    pub(crate) root: PathBuf,
+    pub(crate) warehouse: Warehouse,
+    pub(crate) lock_timeout: LockTimeout,
 }
 
 impl Engine {
     /// The project comes from `store`, which has refused a context that it lacks.
-    pub fn new(store: &Store, project: Project, patience: Patience) -> Self {
+    pub fn new(store: &Store, project: Project, lock_timeout: LockTimeout) -> Self {
         let context = store.context().and_then(|name| Some(project.settings.context(name).ok()?.0.clone()));
         let project = context.as_ref().and_then(|name| project.in_context(name).ok()).unwrap_or(project);
         let warehouse = Warehouse::new(store.root().join(project.settings.warehouse()));
         Self {
             project,
-            watch: None,
+            watchdog: None,
             cancel: None,
             context,
             version: None,
             root: store.root().to_owned(),
             warehouse,
-            patience,
+            lock_timeout,
         }
     }
 
-    pub fn of_version(store: &Store, version: &Version, patience: Patience) -> Result<Self> {
+    pub fn of_version(store: &Store, version: &Version, lock_timeout: LockTimeout) -> Result<Self> {
         let project = store.with_its_context(Project::read(version.files.clone()))?;
-        Ok(Self { version: Some(version.number), ..Self::new(store, project, patience) })
+        Ok(Self { version: Some(version.number), ..Self::new(store, project, lock_timeout) })
     }
 
     pub fn history(&self) -> Result<History> {
@@ -140,6 +98,30 @@ impl Engine {
 
     pub fn current_values(&self) -> Result<Values> {
         self.values(&BTreeMap::new(), None)
+    }
+
+    /// The engine of the saved project, or of the last published version if the run, or the one that it continues, is of that.
+    pub fn for_run(store: &Store, ask: &AskRun, lock_timeout: LockTimeout) -> Result<Self> {
+        let published = || Self::of_version(store, &store.published()?, lock_timeout);
+        if ask.published {
+            return published();
+        }
+        let saved = Self::new(store, store.project()?, lock_timeout);
+        match ask.resume {
+            Some(id) if saved.history()?.run(id)?.version.is_some() => Some(published()?)
+                .filter(|published| published.warehouse.path() == saved.warehouse.path())
+                .ok_or_else(|| Error::Failed(format!("the published version has another warehouse than run {id} had"))),
+            _ => Ok(saved),
+        }
+    }
+
+    pub fn location(&self, model: &str) -> Result<&Location> {
+        if let Some(faults) = self.project.faults.get(&Object::Model(model.to_owned())) {
+            return Err(Error::Invalid(faults.clone()));
+        }
+        self.project.models.get(model).map(|model| &model.location).ok_or_else(|| {
+            Error::Usage(format!("there is no model `{model}`{}", did_you_mean(model, self.project.models.keys())))
+        })
     }
 }
 

@@ -9,13 +9,10 @@ use starwright_core::project::{FileFormat, Location};
 use starwright_core::warehouse::duckdb::session;
 
 use super::Engine;
-use super::instance::{Reach, Seat};
-use super::seal::Seal;
-use super::session::{Access, Session};
-use super::warehouse::{Lock, Turn};
 use crate::error::{Context, Error, Result};
 use crate::files::clean;
 use crate::files::folder::DataFile;
+use crate::warehouse::{Access, AccessScope, Acquired, ExternalWrites, Lease, Session, SessionContext, WarehouseLock};
 
 fn new_duckdb() -> Result<Connection> {
     Ok(Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?)
@@ -23,27 +20,28 @@ fn new_duckdb() -> Result<Connection> {
 
 impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
-    pub(super) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
+    pub(crate) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let path = self.warehouse.path();
         let files: Vec<_> = files.into_iter().collect();
         let parquet = files.iter().copied().filter(|file| file.format == FileFormat::Parquet);
         let files = parquet.chain(clean::candidates(&files)).map(|file| file.path.clone());
-        let mut reach = Reach { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..Reach::default() };
+        let mut scope =
+            AccessScope { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..AccessScope::default() };
         if access == Access::Write {
             // For the readers that will join.
             let folders = self.model_folders().chain([self.warehouse.state_folder()]);
-            reach.folders.extend(folders.map(|folder| folder.join("").to_string_lossy().into_owned()));
+            scope.folders.extend(folders.map(|folder| folder.join("").to_string_lossy().into_owned()));
         }
-        let seat = if access == Access::Write || (access == Access::Read && path.exists()) {
-            let join = |is_next| (access == Access::Read).then(|| Seat::join(path, &reach, is_next)).flatten();
-            match self.warehouse.turn(self.patience, self.cancel.as_deref(), join)? {
-                Turn::Shared(seat) => seat,
-                Turn::Own(lock) => self.start(access, reach, Some(lock))?,
+        let lease = if access == Access::Write || (access == Access::Read && path.exists()) {
+            let join = |is_next| (access == Access::Read).then(|| Lease::join(path, &scope, is_next)).flatten();
+            match self.warehouse.acquire(self.lock_timeout, self.cancel.as_deref(), join)? {
+                Acquired::Shared(lease) => lease,
+                Acquired::Own(lock) => self.start(access, scope, Some(lock))?,
             }
         } else {
-            self.start(access, reach, None)?
+            self.start(access, scope, None)?
         };
-        let mut session = self.session_on(seat, access)?;
+        let mut session = Session::on(lease, self.session_context(access)?)?;
         match (access != Access::None).then(|| session.state_format()).transpose()?.flatten() {
             Some(format) if format > state::FORMAT => {
                 // Closing it would otherwise write out what a crash left in its log.
@@ -58,37 +56,38 @@ impl Engine {
     }
 
     /// For questions about types. They leave nothing behind, so one DuckDB, which reaches no file, serves the process.
-    pub(super) fn open_for_types(&self) -> Result<Session> {
-        static SEAT: Mutex<Option<Seat>> = Mutex::new(None);
+    pub(crate) fn open_for_types(&self) -> Result<Session> {
+        static LEASE: Mutex<Option<Lease>> = Mutex::new(None);
         let time_zone = self.zone()?.name().to_owned();
-        let mut kept = SEAT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = LEASE.lock().unwrap_or_else(PoisonError::into_inner);
         // After a fatal error DuckDB refuses every statement.
         let is_alive =
-            |seat: &Seat| seat.connect().is_ok_and(|connection| connection.execute_batch(session::BEGIN).is_ok());
-        let seat = match kept.take().filter(|seat| seat.instance.reach.time_zone == time_zone && is_alive(seat)) {
-            Some(seat) => seat,
+            |lease: &Lease| lease.connect().is_ok_and(|connection| connection.execute_batch(session::BEGIN).is_ok());
+        let lease = match kept.take().filter(|lease| lease.instance.scope.time_zone == time_zone && is_alive(lease)) {
+            Some(lease) => lease,
             None => {
-                let (connection, reach) = (new_duckdb()?, Reach { time_zone, ..Reach::default() });
-                self.confine(&connection, &reach, Path::new(""))?;
-                Seat::first(connection, reach, None, None, None)
+                let (connection, scope) = (new_duckdb()?, AccessScope { time_zone, ..AccessScope::default() });
+                self.confine(&connection, &scope, Path::new(""))?;
+                Lease::first(connection, scope, None, None, None)
             }
         };
-        self.session_on(kept.insert(seat).clone(), Access::None)
+        Session::on(kept.insert(lease).clone(), self.session_context(Access::None)?)
     }
 
-    fn session_on(&self, seat: Seat, access: Access) -> Result<Session> {
-        let mut session =
-            Session::on(seat, self.zone()?, self.cancel.clone().unwrap_or_default(), self.sources(access)?)?;
-        if let Some(watch) = self.watch.as_ref().filter(|_| access != Access::Write) {
-            session.watch = Some((watch.clone(), watch.over(&session.connection)?));
-        }
-        Ok(session)
+    pub(crate) fn session_context(&self, access: Access) -> Result<SessionContext> {
+        Ok(SessionContext {
+            root: self.root.clone(),
+            warehouse: self.warehouse.path().to_owned(),
+            zone: self.zone()?,
+            cancel: self.cancel.clone().unwrap_or_default(),
+            watchdog: if access == Access::Write { None } else { self.watchdog.clone() },
+        })
     }
 
     /// Attachments, then settings, then the lock on both: once confined, DuckDB refuses the first two.
-    fn start(&self, access: Access, reach: Reach, lock: Option<Lock>) -> Result<Seat> {
+    fn start(&self, access: Access, scope: AccessScope, lock: Option<WarehouseLock>) -> Result<Lease> {
         let (path, is_attached) = (self.warehouse.path(), lock.is_some());
-        let seal = (access == Access::Write).then(|| Seal::inspect(&self.warehouse));
+        let external_writes = (access == Access::Write).then(|| ExternalWrites::detect(&self.warehouse));
         let connection = new_duckdb()?;
         let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
         let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
@@ -99,41 +98,41 @@ impl Engine {
             let attach = session::attach(&path.to_string_lossy(), access == Access::Read);
             connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(error.into()))?;
         }
-        self.confine(&connection, &reach, &spill)?;
-        let seat = Seat::first(connection, reach, own, lock, seal);
+        self.confine(&connection, &scope, &spill)?;
+        let lease = Lease::first(connection, scope, own, lock, external_writes);
         if is_attached {
-            seat.invite(path.to_owned());
+            lease.register(path.to_owned());
         }
-        Ok(seat)
+        Ok(lease)
     }
 
     /// With an empty `spill`, nothing spills.
-    fn confine(&self, connection: &Connection, reach: &Reach, spill: &Path) -> Result<()> {
-        connection.execute_batch(&session::settings(&reach.time_zone, &spill.to_string_lossy()))?;
+    fn confine(&self, connection: &Connection, scope: &AccessScope, spill: &Path) -> Result<()> {
+        connection.execute_batch(&session::settings(&scope.time_zone, &spill.to_string_lossy()))?;
         if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
             connection.execute_batch(&session::limit_memory(bytes))?;
         }
-        Ok(connection.execute_batch(&session::confine(&reach.files, &reach.folders))?)
+        Ok(connection.execute_batch(&session::confine(&scope.files, &scope.folders))?)
     }
 
     /// With links followed.
-    pub(super) fn model_folders(&self) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn model_folders(&self) -> impl Iterator<Item = PathBuf> {
         self.project.models.values().filter_map(|model| match &model.location {
             Location::Files(folder) => self.root.join(folder).canonicalize().ok(),
             _ => None,
         })
     }
 
-    pub(super) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
+    pub(crate) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let mut session = self.open(Access::Write, files)?;
         if !std::mem::replace(&mut session.has_state, true) {
             session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
         }
-        if let Some(seal) = &session.seat.instance.seal {
-            if !seal.was_whole {
+        if let Some(external_writes) = &session.lease.instance.external_writes {
+            if external_writes.were_found {
                 session.execute(&progress::distrust())?;
             }
-            seal.renew();
+            external_writes.acknowledge();
         }
         Ok(session)
     }

@@ -10,6 +10,7 @@ use super::reply::Body;
 use super::route::{POST, PUT, Route};
 use super::with_engine;
 use crate::error::Result;
+use crate::service;
 use crate::store::Store;
 
 type Ask<T> = Body<Drafted<T>>;
@@ -25,22 +26,22 @@ pub fn routes() -> Vec<Route> {
 }
 
 pub async fn members(State(store): State<Store>, Body(body): Ask<AskMembers>) -> Result<Json<Found<Member>>> {
-    with_engine(store, body.draft, move |engine| engine.members(&body.ask)).await
+    with_engine(store, body.draft, move |engine| service::members(&engine, &body.ask)).await
 }
 
 pub async fn versions(State(store): State<Store>, Body(body): Ask<AskVersions>) -> Result<Json<Rows>> {
-    with_engine(store, body.draft, move |engine| engine.versions(&body.ask)).await
+    with_engine(store, body.draft, move |engine| service::versions(&engine, &body.ask)).await
 }
 
 pub async fn branches(State(store): State<Store>, Body(body): Ask<AskBranches>) -> Result<Json<Found<Branch>>> {
-    with_engine(store, body.draft, move |engine| engine.branches(&body.ask)).await
+    with_engine(store, body.draft, move |engine| service::branches(&engine, &body.ask)).await
 }
 
 pub async fn sheet(State(store): State<Store>, Body(body): Ask<AskDatastore>) -> Result<Json<Sheet>> {
-    with_engine(store, body.draft, move |engine| engine.sheet(&body.ask.datastore)).await
+    with_engine(store, body.draft, move |engine| service::sheet(&engine, &body.ask.datastore)).await
 }
 
 /// Takes no draft: only the saved project says where a file may be written.
 pub async fn save_sheet(State(store): State<Store>, Body(ask): Body<SaveSheet>) -> Result<Json<Sheet>> {
-    with_engine(store, Draft::new(), move |engine| engine.save_sheet(&ask)).await
+    with_engine(store, Draft::new(), move |engine| service::save_sheet(&engine, &ask)).await
 }

@@ -19,6 +19,7 @@ use super::with_engine;
 use crate::engine::Engine;
 use crate::error::{Context, Result};
 use crate::store::Store;
+use crate::{export, service, step};
 
 type Ask<T> = Body<Drafted<T>>;
 
@@ -40,35 +41,35 @@ pub fn routes() -> Vec<Route> {
 }
 
 pub async fn resources(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Vec<String>>> {
-    with_engine(store, body.draft, move |engine| engine.resources(&body.ask.model)).await
+    with_engine(store, body.draft, move |engine| service::resources(&engine, &body.ask.model)).await
 }
 
 pub async fn connection(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Connected>> {
-    with_engine(store, body.draft, move |engine| engine.connection(&body.ask.model)).await
+    with_engine(store, body.draft, move |engine| service::connection(&engine, &body.ask.model)).await
 }
 
 pub async fn reverse(State(store): State<Store>, Body(body): Ask<AskReverse>) -> Result<Json<Vec<Reversed>>> {
-    with_engine(store, body.draft, move |engine| engine.reverse(&body.ask.model, &body.ask.resources)).await
+    with_engine(store, body.draft, move |engine| service::reverse(&engine, &body.ask.model, &body.ask.resources)).await
 }
 
 pub async fn rows(State(store): State<Store>, Body(body): Ask<AskRows>) -> Result<Json<Rows>> {
-    with_engine(store, body.draft, move |engine| engine.rows(&body.ask)).await
+    with_engine(store, body.draft, move |engine| service::rows(&engine, &body.ask)).await
 }
 
 pub async fn samples(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Sample>>> {
-    with_engine(store, body.draft, move |engine| engine.samples(&body.ask.interface)).await
+    with_engine(store, body.draft, move |engine| service::samples(&engine, &body.ask.interface)).await
 }
 
 pub async fn types(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Types>> {
-    with_engine(store, body.draft, move |engine| engine.types(&body.ask.interface)).await
+    with_engine(store, body.draft, move |engine| service::types(&engine, &body.ask.interface)).await
 }
 
 pub async fn preview(State(store): State<Store>, Body(body): Ask<AskPreview>) -> Result<Json<Rows>> {
-    with_engine(store, body.draft, move |engine| engine.preview(&body.ask)).await
+    with_engine(store, body.draft, move |engine| service::preview(&engine, &body.ask)).await
 }
 
 pub async fn check_expression(State(store): State<Store>, Body(body): Ask<AskExpression>) -> Result<Json<Checked>> {
-    with_engine(store, body.draft, move |engine| engine.check_expression(&body.ask)).await
+    with_engine(store, body.draft, move |engine| service::check_expression(&engine, &body.ask)).await
 }
 
 pub async fn export(State(store): State<Store>, Body(Drafted { draft, ask }): Ask<AskExport>) -> Result<Response> {
@@ -77,8 +78,8 @@ pub async fn export(State(store): State<Store>, Body(Drafted { draft, ask }): As
 
 /// It has no name, so it is gone once it is closed.
 pub fn exported(engine: &Engine, AskExport { of, format }: AskExport) -> Result<File> {
-    let mut file = engine.temporary_file()?;
-    engine.export_to(of, format, &mut file)?;
+    let mut file = export::temporary_file(engine)?;
+    export::to_file(engine, of, format, &mut file)?;
     File::open(file.path()).at("the export")
 }
 
@@ -88,10 +89,12 @@ pub fn download(file: File) -> Response {
 }
 
 pub async fn detected(State(store): State<Store>, Body(body): Ask<AskDetected>) -> Result<Json<Detected>> {
-    with_engine(store, body.draft, move |engine| engine.detected(&body.ask)).await
+    with_engine(store, body.draft, move |engine| service::detected(&engine, &body.ask)).await
 }
 
 pub async fn sql(State(store): State<Store>, Body(body): Ask<AskInterface>) -> Result<Json<Vec<Statement>>> {
-    with_engine(store, body.draft, move |engine| Ok(engine.explain(&body.ask.interface, &engine.current_values()?)?.1))
-        .await
+    with_engine(store, body.draft, move |engine| {
+        Ok(step::explain(&engine, &body.ask.interface, &engine.current_values()?)?.1)
+    })
+    .await
 }

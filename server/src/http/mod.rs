@@ -1,4 +1,4 @@
-//! The designer and its API. Each handler is a thin caller of `store` or `engine`.
+//! The designer and its API. Each handler is a thin caller of the layers below.
 
 mod assets;
 mod browse;
@@ -26,13 +26,14 @@ use starwright_core::api::Draft;
 
 pub use gate::{Gate, PublicUrl, Token};
 
-use crate::engine::{Engine, Patience, Watch};
+use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::store::Store;
+use crate::warehouse::{LockTimeout, Watchdog};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// A page is better told that a load has the warehouse than left waiting for all of it.
-const PATIENCE: Patience = Patience::For(Duration::from_secs(10));
+const LOCK_TIMEOUT: LockTimeout = LockTimeout::After(Duration::from_secs(10));
 
 /// For a preview, a sample or a download. A query has a shorter limit of its own.
 const MAX_READING_TIME: Duration = Duration::from_secs(300);
@@ -84,13 +85,13 @@ async fn with_engine<T: Send + 'static>(
     draft: Draft,
     work: impl FnOnce(Engine) -> Result<T> + Send + 'static,
 ) -> Result<axum::Json<T>> {
-    let watch = Watch::new(MAX_READING_TIME);
+    let watchdog = Watchdog::new(MAX_READING_TIME);
     // This future is dropped when its client goes away.
-    let _interest = watch.interest();
+    let _guard = watchdog.stop_on_drop();
     let watched = move || {
-        let mut engine = Engine::new(&store, store.drafted(&draft)?, PATIENCE);
-        engine.watch = Some(watch.clone());
-        watch.outcome(work(engine))
+        let mut engine = Engine::new(&store, store.drafted(&draft)?, LOCK_TIMEOUT);
+        engine.watchdog = Some(watchdog.clone());
+        watchdog.outcome(work(engine))
     };
     blocking(watched).await.map(axum::Json)
 }

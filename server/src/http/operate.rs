@@ -11,8 +11,8 @@ use super::reply::Body;
 use super::route::{GET, POST, PUT, Route};
 use super::{blocking, with_engine};
 use crate::error::Result;
-use crate::schedule;
 use crate::store::Store;
+use crate::{check, schedule};
 
 const LISTED: usize = 100;
 
@@ -65,5 +65,5 @@ async fn pause(State(store): State<Store>, Body(ask): Body<AskPause>) -> Result<
 }
 
 async fn outlook(State(store): State<Store>, Body(body): Body<Drafted<AskPlan>>) -> Result<Json<Outlook>> {
-    with_engine(store, body.draft, move |engine| engine.outlook(&body.ask.plan)).await
+    with_engine(store, body.draft, move |engine| check::outlook(&engine, &body.ask.plan)).await
 }

@@ -12,9 +12,11 @@ use starwright_core::api::{
 use super::reply::Body;
 use super::route::{POST, Route};
 use super::with_engine;
-use crate::engine::{Engine, rejects_as_rows};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::service::rejects_as_rows;
 use crate::store::Store;
+use crate::{service, step};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -34,12 +36,12 @@ pub fn routes() -> Vec<Route> {
 }
 
 pub async fn rejects(State(store): State<Store>, Body(ask): Body<AskRejects>) -> Result<Json<Rejects>> {
-    with_engine(store, Draft::new(), move |engine| engine.rejects(&ask)).await
+    with_engine(store, Draft::new(), move |engine| service::rejects(&engine, &ask)).await
 }
 
 pub async fn download(State(store): State<Store>, Body(ask): Body<AskRejects>) -> Result<Response> {
     let Json(text) = with_engine(store, Draft::new(), move |engine| {
-        Ok(rejects_as_rows(engine.rejects(&ask)?, true).spreadsheet_csv())
+        Ok(rejects_as_rows(service::rejects(&engine, &ask)?, true).spreadsheet_csv())
     })
     .await?;
     Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text).into_response())
@@ -47,24 +49,30 @@ pub async fn download(State(store): State<Store>, Body(ask): Body<AskRejects>) -
 
 pub async fn workbook(State(store): State<Store>, Body(ask): Body<AskRejects>) -> Result<Response> {
     let workbook = move |engine: Engine| {
-        let of = Exported::Rows(rejects_as_rows(engine.rejects(&ask)?, true));
+        let of = Exported::Rows(rejects_as_rows(service::rejects(&engine, &ask)?, true));
         super::data::exported(&engine, AskExport { of, format: ExportFormat::Excel })
     };
     with_engine(store, Draft::new(), workbook).await.map(|Json(file)| super::data::download(file))
 }
 
 pub async fn decide(State(store): State<Store>, Body(ask): Body<AskDecision>) -> Result<Json<u64>> {
-    with_engine(store, Draft::new(), move |engine| engine.decide(&ask)).await
+    with_engine(store, Draft::new(), move |engine| service::decide(&engine, &ask)).await
 }
 
 pub async fn verify(State(store): State<Store>, Body(body): Body<Drafted<AskDatastore>>) -> Result<Json<Verified>> {
-    with_engine(store, body.draft, move |engine| engine.verify(&body.ask.datastore, &engine.current_values()?)).await
+    with_engine(store, body.draft, move |engine| {
+        service::verify(&engine, &body.ask.datastore, &engine.current_values()?)
+    })
+    .await
 }
 
 pub async fn table(State(store): State<Store>, Body(body): Body<Drafted<AskDatastore>>) -> Result<Json<TableState>> {
-    with_engine(store, body.draft, move |engine| engine.table_state(&body.ask.datastore)).await
+    with_engine(store, body.draft, move |engine| service::table_state(&engine, &body.ask.datastore)).await
 }
 
 pub async fn forecast(State(store): State<Store>, Body(body): Body<Drafted<AskInterface>>) -> Result<Json<Forecast>> {
-    with_engine(store, body.draft, move |engine| engine.forecast(&body.ask.interface, &engine.current_values()?)).await
+    with_engine(store, body.draft, move |engine| {
+        step::forecast(&engine, &body.ask.interface, &engine.current_values()?)
+    })
+    .await
 }

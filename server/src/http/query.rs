@@ -10,8 +10,8 @@ use starwright_core::api::{AskQuery, Draft, Queried};
 use super::reply::Body;
 use super::route::{POST, Route};
 use super::with_engine;
-use crate::engine::{QueryLimits, whole};
 use crate::error::{Error, Result};
+use crate::service::{self, QueryLimits, whole};
 use crate::store::Store;
 
 pub fn routes() -> Vec<Route> {
@@ -26,7 +26,7 @@ async fn query(State(store): State<Store>, Body(ask): Body<AskQuery>) -> Result<
     })?;
     let limits = QueryLimits { rows, megabytes: AskQuery::MAX_MEGABYTES, time };
     with_engine(store, Draft::new(), move |engine| {
-        let found = engine.first_rows(&ask.sql, limits)?;
+        let found = service::first_rows(&engine, &ask.sql, limits)?;
         if ask.first.is_some() { Ok(found) } else { whole(found, limits) }
     })
     .await

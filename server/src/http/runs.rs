@@ -8,9 +8,11 @@ use starwright_core::api::{AskRun, Draft, LastSteps, Run, Trends};
 use super::reply::Body;
 use super::route::{GET, POST, Route};
 use super::{blocking, with_engine};
-use crate::engine::{Engine, Patience};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::run;
 use crate::store::Store;
+use crate::warehouse::LockTimeout;
 
 const LISTED: u32 = 100;
 const CHARTED: u32 = 30;
@@ -35,11 +37,11 @@ pub fn routes() -> Vec<Route> {
 /// Replies once the selection has passed its check. The run goes on whatever becomes of the request.
 pub async fn start(State(store): State<Store>, Body(ask): Body<AskRun>) -> Result<Json<Run>> {
     let start = move || {
-        let engine = Engine::for_run(&store, &ask, Patience::Endless(|_| ()))?;
-        let prepared = engine.prepare(&ask, None)?;
+        let engine = Engine::for_run(&store, &ask, LockTimeout::Never(|_| ()))?;
+        let prepared = run::prepare(&engine, &ask, None)?;
         let run = prepared.run().clone();
         tokio::task::spawn_blocking(move || {
-            if let Err(error) = engine.execute(prepared, &mut |_| ()) {
+            if let Err(error) = run::execute(&engine, prepared, &mut |_| ()) {
                 eprintln!("Run {} could not be recorded: {error}", run.id);
             }
         });

@@ -4,9 +4,12 @@ use chrono::{DateTime, Utc};
 use starwright_core::api::{Scheduled, Version};
 use starwright_core::project::Project;
 
-use crate::engine::{Engine, Kept, Patience, Times};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::history::ScheduleState;
 use crate::store::Store;
+use crate::times::Times;
+use crate::warehouse::LockTimeout;
 
 pub struct Entry {
     pub plan: String,
@@ -25,7 +28,7 @@ impl Entry {
         let plans = Project::read(version.files.clone()).plans;
         let entries = plans.into_iter().filter_map(|(plan, it)| Some((plan, it.schedule?))).map(|(plan, schedule)| {
             let context = schedule.context.clone().or(store.context().map(str::to_owned));
-            let engine = Engine::of_version(&store.in_context(context.clone()), version, Patience::Endless(|_| ()));
+            let engine = Engine::of_version(&store.in_context(context.clone()), version, LockTimeout::Never(|_| ()));
             let entry = engine.and_then(|engine| {
                 let zone = engine.zone()?;
                 let (times, schedule) =
@@ -45,30 +48,30 @@ impl Entry {
         entries.collect()
     }
 
-    fn handled(&self, kept: &Kept) -> DateTime<Utc> {
-        kept.handled.unwrap_or(self.published)
+    fn handled(&self, state: &ScheduleState) -> DateTime<Utc> {
+        state.handled.unwrap_or(self.published)
     }
 
     /// Whether the caller is to start a run. However many times have come, they are all handled by that one.
     pub fn claim(&self, now: DateTime<Utc>) -> Result<bool> {
-        self.engine.history()?.keep(&self.plan, &self.schedule, |kept| {
-            let is_due = self.times.after(self.handled(kept)).is_some_and(|due| due <= now);
-            kept.handled = Some(self.handled(kept).max(now));
-            is_due && !kept.is_paused
+        self.engine.history()?.update_schedule(&self.plan, &self.schedule, |state| {
+            let is_due = self.times.after(self.handled(state)).is_some_and(|due| due <= now);
+            state.handled = Some(self.handled(state).max(now));
+            is_due && !state.is_paused
         })
     }
 
     /// The times that come during a pause are not made up for.
     pub fn pause(&self, is_paused: bool, now: DateTime<Utc>) -> Result<()> {
-        self.engine.history()?.keep(&self.plan, &self.schedule, |kept| {
-            if kept.is_paused != is_paused {
-                *kept = Kept { handled: Some(self.handled(kept).max(now)), is_paused };
+        self.engine.history()?.update_schedule(&self.plan, &self.schedule, |state| {
+            if state.is_paused != is_paused {
+                *state = ScheduleState { handled: Some(self.handled(state).max(now)), is_paused };
             }
         })
     }
 
     pub fn shown(&self, now: DateTime<Utc>) -> Result<Scheduled> {
-        let is_paused = self.engine.history()?.kept(&self.plan, &self.schedule)?.is_paused;
+        let is_paused = self.engine.history()?.schedule(&self.plan, &self.schedule)?.is_paused;
         Ok(Scheduled {
             plan: self.plan.clone(),
             version: self.version,

@@ -12,8 +12,8 @@ use starwright_core::api::{AskPause, Scheduled};
 
 pub use publish::publish;
 
-use crate::engine;
 use crate::error::{Context, Error, Result};
+use crate::run;
 use crate::store::Store;
 use entry::Entry;
 
@@ -41,7 +41,7 @@ impl Scheduler {
             self.tick(Utc::now());
             thread::sleep(TICK);
         };
-        engine::thread().spawn(keep).map(drop::<JoinHandle<()>>).at("the scheduler")
+        run::thread().spawn(keep).map(drop::<JoinHandle<()>>).at("the scheduler")
     }
 
     /// Starts the plans that are due, and gives their names. One whose last run is still going stays due.
@@ -92,13 +92,13 @@ impl Scheduler {
 
 fn start_if_due(entry: &Entry, now: DateTime<Utc>, log: fn(&str)) -> Result<Option<JoinHandle<()>>> {
     // Someone else may be running the plan, by hand or from another server.
-    drop(entry.engine.history()?.take_turn(&entry.plan)?);
+    drop(entry.engine.history()?.lock_plan(&entry.plan)?);
     let (engine, plan) = (entry.engine.clone(), entry.plan.clone());
-    let run = move || match engine.run_on_schedule(&plan) {
+    let run = move || match run::run_on_schedule(&engine, &plan) {
         Ok(run) => log(&format!("Run {} of the plan `{plan}` {}.", run.id, run.status.word())),
         Err(error) => log(&format!("A run of the plan `{plan}` could not be recorded: {error}")),
     };
-    entry.claim(now)?.then(|| engine::thread().spawn(run).at("its thread")).transpose()
+    entry.claim(now)?.then(|| run::thread().spawn(run).at("its thread")).transpose()
 }
 
 fn entries(store: &Store) -> Result<Vec<Entry>> {

@@ -7,9 +7,11 @@ use starwright_core::api::{AskPublish, Version};
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::project::{Files, Project};
 
-use crate::engine::{Engine, Patience};
+use crate::check;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::Store;
+use crate::warehouse::LockTimeout;
 
 /// Refuses a project with errors. `None` if the last version is the same already.
 pub fn publish(store: &Store, ask: &AskPublish, now: DateTime<Utc>) -> Result<Option<Version>> {
@@ -27,7 +29,8 @@ pub fn publish(store: &Store, ask: &AskPublish, now: DateTime<Utc>) -> Result<Op
         .map(|it| it.context.clone().or(store.in_own_context().context().map(str::to_owned)))
         .chain([None])
         .collect();
-    let check = |context| Engine::new(&store.in_context(context), project.clone(), Patience::Endless(|_| ())).check();
+    let check =
+        |context| check::all(&Engine::new(&store.in_context(context), project.clone(), LockTimeout::Never(|_| ())));
     let mut errors = project.locate(contexts.into_iter().map(check).collect::<Result<Vec<_>>>()?.concat());
     errors.retain(Diagnostic::is_error);
     if !errors.is_empty() {

@@ -1,6 +1,7 @@
 //! DuckDB reads a large, regular text file itself. Whatever a file holds, the load must be that of the general reader.
 
 use fastrand::Rng;
+use starwright::service;
 use starwright_core::api::AskRejects;
 
 use crate::support::{Sandbox, is_thorough};
@@ -82,7 +83,9 @@ fn outcome(files: &[String], csv: &str, is_general: bool) -> (Result<Vec<String>
     assert!(reads.len() < 2, "DuckDB did not read what was found to be clean");
     let is_direct = reads.iter().any(|it| it.sql.contains("read_csv"));
     let all = |_| {
-        let rejects = sandbox.engine().rejects(&AskRejects { interface: "t".into(), ..AskRejects::default() }).unwrap();
+        let rejects =
+            service::rejects(&sandbox.engine(), &AskRejects { interface: "t".into(), ..AskRejects::default() })
+                .unwrap();
         let mut all = sandbox.query("FROM dw.t");
         all.extend(rejects.rows.iter().map(|it| format!("{:?} {} {:?}", it.origin, it.reason, it.as_read)));
         all.sort();
@@ -127,7 +130,8 @@ fn lines_are_right_across_the_pieces_of_a_long_file() {
     sandbox.write("interfaces/t.yaml", sandbox.read("interfaces/t.yaml").replace("replace", "replace, max_rejects: 3"));
     let step = sandbox.run().unwrap().steps.remove(0);
     assert!(step.statements.iter().any(|it| it.sql.contains("read_csv") && it.rows == Some(299_998)));
-    let rejects = sandbox.engine().rejects(&AskRejects { interface: "t".into(), ..AskRejects::default() }).unwrap();
+    let rejects =
+        service::rejects(&sandbox.engine(), &AskRejects { interface: "t".into(), ..AskRejects::default() }).unwrap();
     let mut origins: Vec<_> = rejects.rows.into_iter().filter_map(|it| it.origin).collect();
     origins.sort();
     assert_eq!(origins, ["data/s.csv:199982", "data/s.csv:299973", "data/s.csv:99991"]);

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+use starwright::run;
 use starwright_core::api::{AskRun, Counts};
 
 use crate::support::{Sandbox, both_ways};
@@ -114,7 +115,9 @@ impl Star {
 
     fn run(&self, day: u32) -> Vec<Counts> {
         let engine = self.sandbox.engine();
-        let run = engine.execute(engine.prepare(&AskRun::default(), Some(&date(day))).unwrap(), &mut |_| ()).unwrap();
+        let run =
+            run::execute(&engine, run::prepare(&engine, &AskRun::default(), Some(&date(day))).unwrap(), &mut |_| ())
+                .unwrap();
         assert!(run.steps.iter().all(|step| step.error.is_none()), "{run:?}");
         run.steps.into_iter().map(|step| step.counts).collect()
     }

@@ -1,6 +1,7 @@
 //! An expression means to a load what it means to DuckDB, or is refused.
 
 use duckdb::Connection;
+use starwright::service;
 use starwright_core::expr::{Expression, MAX_DEPTH};
 
 use crate::support::Sandbox;
@@ -106,7 +107,7 @@ fn printing_keeps_the_meaning() {
         );
         sandbox.run().unwrap();
         let loaded =
-            sandbox.engine().whole_query("FROM dw.t", starwright::engine::QueryLimits::USUAL).unwrap().rows.remove(0);
+            service::whole_query(&sandbox.engine(), "FROM dw.t", service::QueryLimits::USUAL).unwrap().rows.remove(0);
         for (text, loaded) in expressions.iter().zip(loaded) {
             let direct: Option<String> =
                 duckdb.query_row(&format!("SELECT CAST(({text}\n) AS VARCHAR) FROM s"), [], |row| row.get(0)).unwrap();

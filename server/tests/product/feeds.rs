@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use starwright::run;
 use starwright_core::api::{AskRun, Counts, Run};
 
 use crate::support::{Sandbox, both_ways, failing_statements, seeds};
@@ -176,9 +177,9 @@ impl<'a> Load<'a> {
     /// Also says whether the failure came about.
     fn run_failing(&self, after: Option<u64>) -> (Run, bool) {
         let engine = self.sandbox.engine();
-        let prepared = engine.prepare(&AskRun::default(), Some(AS_OF)).unwrap();
+        let prepared = run::prepare(&engine, &AskRun::default(), Some(AS_OF)).unwrap();
         let has_failed = after.map(|after| prepared.fail_after(after));
-        (engine.execute(prepared, &mut |_| ()).unwrap(), has_failed.is_some_and(|has_failed| has_failed()))
+        (run::execute(&engine, prepared, &mut |_| ()).unwrap(), has_failed.is_some_and(|has_failed| has_failed()))
     }
 
     /// Holds the run to promises 4 and 5.

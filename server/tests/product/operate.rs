@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use starwright::engine::Event;
+use starwright::run;
+use starwright::run::Event;
 use starwright_core::api::{AskRun, Run, Status};
 
 use crate::http::call;
@@ -132,7 +133,7 @@ fn a_step_that_is_cancelled_as_it_writes_is_whole_or_absent_and_says_which() {
     let engine = sandbox.engine();
     // The statement that starts is reported from another thread, so any outcome must merely be whole.
     for name in ["Insert", "Record the step"] {
-        let prepared = engine.prepare(&AskRun::default(), None).unwrap();
+        let prepared = run::prepare(&engine, &AskRun::default(), None).unwrap();
         let (flag, before) =
             (prepared.cancel_flag(), sandbox.engine().history().unwrap().trends(9).unwrap().values().flatten().count());
         let mut cancel = |event: Event| {
@@ -140,7 +141,7 @@ fn a_step_that_is_cancelled_as_it_writes_is_whole_or_absent_and_says_which() {
                 flag.store(true, std::sync::atomic::Ordering::Relaxed);
             }
         };
-        let run = engine.execute(prepared, &mut cancel).unwrap();
+        let run = run::execute(&engine, prepared, &mut cancel).unwrap();
         let has_committed =
             sandbox.query(&format!("SELECT count(*) FROM _starwright.targets WHERE run = {}", run.id)) == ["1"];
         assert!(flag.load(std::sync::atomic::Ordering::Relaxed), "{name} never started");
@@ -158,9 +159,9 @@ fn a_failed_step_is_not_taken_for_one_of_a_lost_history_that_had_its_number() {
     let first = sandbox.run().unwrap();
     std::fs::remove_dir_all(sandbox.root().join("warehouse.starwright")).unwrap();
     let engine = sandbox.engine();
-    let prepared = engine.prepare(&AskRun::default(), None).unwrap();
+    let prepared = run::prepare(&engine, &AskRun::default(), None).unwrap();
     let has_failed = prepared.fail_after(0);
-    let run = engine.execute(prepared, &mut |_| ()).unwrap();
+    let run = run::execute(&engine, prepared, &mut |_| ()).unwrap();
     assert_eq!((has_failed(), run.id, run.steps[0].committed_in), (true, first.id, None));
 }
 
@@ -198,13 +199,13 @@ fn a_retry_loads_only_what_failed_once_its_file_has_come() {
     interface(&sandbox, "last", "sources: {s: dw.early}\nmappings: {n: s.n}");
     sandbox.write("plans/p.yaml", "retries: 3\n");
     let engine = sandbox.engine();
-    let prepared = engine.prepare(&AskRun { plan: Some("p".into()), ..AskRun::default() }, None).unwrap();
+    let prepared = run::prepare(&engine, &AskRun { plan: Some("p".into()), ..AskRun::default() }, None).unwrap();
     let mut arrive = |event: Event| {
         if matches!(event, Event::Waiting(_)) {
             sandbox.write("data/late.csv", "n\n7\n");
         }
     };
-    let run = engine.execute(prepared, &mut arrive).unwrap();
+    let run = run::execute(&engine, prepared, &mut arrive).unwrap();
     assert_eq!(statuses(&run), ["early succeeded", "last succeeded", "quick succeeded"]);
     assert_eq!(run.steps.iter().map(|step| step.retried_after.len()).collect::<Vec<_>>(), [1, 0, 0]);
     assert_eq!(sandbox.query("SELECT (SELECT count(*) FROM dw.quick), n FROM dw.last"), ["1000|7"]);

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use starwright::{run, service};
 use starwright_core::api::{AskRejects, AskRun, Counts, Status};
 
 use crate::support::{Sandbox, both_ways, seeds};
@@ -150,8 +151,7 @@ fn holds(strategy: Strategy, load: &str, shortcuts: bool) {
                     "{strategy:?}, seed {seed}, batch {batch}: {source:?} onto {:?} with {:?}",
                     model.table, model.kept
                 );
-                let step = engine
-                    .execute(engine.prepare(&AskRun::default(), None).unwrap(), &mut |_| ())
+                let step = run::execute(&engine, run::prepare(&engine, &AskRun::default(), None).unwrap(), &mut |_| ())
                     .unwrap()
                     .steps
                     .remove(0);
@@ -168,23 +168,23 @@ fn holds(strategy: Strategy, load: &str, shortcuts: bool) {
                             counts.read,
                             counts.inserted + counts.updated + counts.unchanged + counts.superseded + counts.rejected
                         );
-                        let listed = engine
-                            .rejects(&AskRejects { interface: "t".into(), ..AskRejects::default() })
-                            .unwrap()
-                            .rows;
+                        let listed =
+                            service::rejects(&engine, &AskRejects { interface: "t".into(), ..AskRejects::default() })
+                                .unwrap()
+                                .rows;
                         let mut listed: Vec<Row> = listed.iter().map(|reject| row(&reject.as_read)).collect();
                         listed.sort();
                         rejects.sort();
                         assert_eq!(listed, rejects, "{story}");
                     }
                 }
-                let table: Vec<Row> = engine
-                    .whole_query("FROM dw.t ORDER BY id::VARCHAR", starwright::engine::QueryLimits::USUAL)
-                    .unwrap()
-                    .rows
-                    .iter()
-                    .map(|cells| row(cells))
-                    .collect();
+                let table: Vec<Row> =
+                    service::whole_query(&engine, "FROM dw.t ORDER BY id::VARCHAR", service::QueryLimits::USUAL)
+                        .unwrap()
+                        .rows
+                        .iter()
+                        .map(|cells| row(cells))
+                        .collect();
                 assert_eq!(table, model.table.values().cloned().collect::<Vec<_>>(), "{story}");
                 assert_eq!(
                     *first_table.get_or_insert_with(|| table.clone()),

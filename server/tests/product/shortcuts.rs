@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use starwright::run;
 use starwright_core::api::{AskRun, Run};
 
 use crate::support::{Sandbox, failing_statements};
@@ -82,8 +83,8 @@ fn load(sandbox: &Sandbox, [members, facts]: &[String; 2], day: u32) -> (Run, Ve
     sandbox.write("data/m.csv", members);
     sandbox.write("data/f.csv", facts);
     let engine = sandbox.engine();
-    let prepared = engine.prepare(&AskRun::default(), Some(&format!("2024-03-0{day} 12:00"))).unwrap();
-    let run = engine.execute(prepared, &mut |_| ()).unwrap();
+    let prepared = run::prepare(&engine, &AskRun::default(), Some(&format!("2024-03-0{day} 12:00"))).unwrap();
+    let run = run::execute(&engine, prepared, &mut |_| ()).unwrap();
     assert!(run.status.has_loaded(), "{:?}", run.steps.iter().map(|step| &step.error).collect::<Vec<_>>());
     let state =
         "SELECT target, first_change, watermark, through, latest_at, lookups, last_key FROM _starwright.targets";
@@ -125,9 +126,9 @@ fn a_failure_in_a_straight_load_costs_only_time() {
     // Gives whether the step loaded, and whether the failure came about.
     let run = |name: &str, failure: u64| {
         let ask = AskRun { select: vec![name.to_owned()], ..AskRun::default() };
-        let prepared = engine.prepare(&ask, Some("2024-03-01 12:00")).unwrap();
+        let prepared = run::prepare(&engine, &ask, Some("2024-03-01 12:00")).unwrap();
         let has_failed = prepared.fail_after(failure);
-        (engine.execute(prepared, &mut |_| ()).unwrap().status.has_loaded(), has_failed())
+        (run::execute(&engine, prepared, &mut |_| ()).unwrap().status.has_loaded(), has_failed())
     };
     let (file, never) = (sandbox.root().join("warehouse.duckdb"), 1 << 32);
     run("dated", never);

@@ -5,8 +5,10 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
-use starwright::engine::{Engine, Patience};
+use starwright::engine::Engine;
 use starwright::store::Store;
+use starwright::warehouse::LockTimeout;
+use starwright::{run, service};
 use starwright_core::api::{AskRun, Run, Status};
 use tempfile::TempDir;
 
@@ -59,14 +61,14 @@ impl Sandbox {
     }
 
     pub fn engine(&self) -> Engine {
-        Engine::new(&self.store(), self.store().project().unwrap(), Patience::For(Duration::from_secs(60)))
+        Engine::new(&self.store(), self.store().project().unwrap(), LockTimeout::After(Duration::from_secs(60)))
     }
 
     /// Runs everything in this process. Gives the first error, from the check or from a step.
     pub fn run(&self) -> Result<Run, String> {
         let engine = self.engine();
-        let prepared = engine.prepare(&AskRun::default(), None).map_err(|error| error.to_string())?;
-        let run = engine.execute(prepared, &mut |_| ()).unwrap();
+        let prepared = run::prepare(&engine, &AskRun::default(), None).map_err(|error| error.to_string())?;
+        let run = run::execute(&engine, prepared, &mut |_| ()).unwrap();
         match run.steps.iter().find(|step| step.status == Status::Failed).map_or(&run.error, |step| &step.error) {
             Some(error) => Err(error.clone()),
             None => Ok(run),
@@ -75,7 +77,7 @@ impl Sandbox {
 
     /// Each row with `|` between its values.
     pub fn query(&self, sql: &str) -> Vec<String> {
-        let rows = self.engine().whole_query(sql, starwright::engine::QueryLimits::USUAL).unwrap().rows;
+        let rows = service::whole_query(&self.engine(), sql, service::QueryLimits::USUAL).unwrap().rows;
         rows.into_iter()
             .map(|row| row.into_iter().map(|cell| cell.unwrap_or("NULL".into())).collect::<Vec<_>>().join("|"))
             .collect()

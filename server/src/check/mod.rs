@@ -1,0 +1,93 @@
+//! Every error at once: those that `core` finds alone, and those that take DuckDB or the disk.
+
+mod plan;
+mod select;
+
+pub use plan::{export_path, outlook, plan_of};
+pub use select::{analysed, analysed_alone, checked, checked_alone, flow_of, interfaces_selected_by, is_open_ended};
+
+use std::collections::BTreeSet;
+
+use starwright_core::check;
+use starwright_core::compile::OnError;
+use starwright_core::diagnostic::{Diagnostic, Place, Severity};
+use starwright_core::flow::Flow;
+use starwright_core::project::Object;
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::files::encoding;
+use crate::source;
+use crate::warehouse::Access;
+
+/// Changes nothing, and leaves the warehouse closed.
+pub fn all(engine: &Engine) -> Result<Vec<Diagnostic>> {
+    let (project, mut found) = (&engine.project, structure(engine));
+    found.extend(project.plans.keys().flat_map(|name| plan::plan_faults(engine, name)));
+    let values = engine.current_values().unwrap_or_default();
+    let mut flows: Vec<Flow> = project.interfaces.keys().map(|name| Flow::analyse(project, name, &values)).collect();
+    // A file may yet arrive before the run, so that it is missing now is only a warning.
+    let mut seen = BTreeSet::new();
+    for read in flows.iter().flat_map(|flow| &flow.reads).filter(|read| seen.insert(&read.reference)) {
+        if let Err(Error::Invalid(missing)) = source::files_of(engine, read) {
+            found.extend(missing.into_iter().map(|missing| Diagnostic { severity: Severity::Warning, ..missing }));
+        }
+    }
+    for (name, database) in project.models.keys().filter_map(|name| Some((name, project.database(name)?))) {
+        let place = Place::new(Object::Model(name.clone()).file()).at(database.system.word());
+        let absent =
+            engine.session_context(Access::None).ok().and_then(|context| source::secret(&context, database).err());
+        found.extend(absent.map(|absent| place.warning(absent.to_string())));
+    }
+    let filtered = project.datastores.iter().filter(|(_, datastore)| !datastore.filters.is_empty());
+    flows.extend(filtered.map(|(reference, _)| Flow::of_datastore(project, reference, &values)));
+    found.extend(bind(engine, &flows)?);
+    Ok(project.locate(found))
+}
+
+fn structure(engine: &Engine) -> Vec<Diagnostic> {
+    let mut found = check::structure(&engine.project);
+    for (reference, datastore) in &engine.project.datastores {
+        let place = Place::new(Object::Datastore(reference.clone()).file()).at("csv").at("encoding");
+        found.extend(encoding(&datastore.csv).err().map(|unknown| place.error(unknown)));
+    }
+    found
+}
+
+fn bind(engine: &Engine, flows: &[Flow]) -> Result<Vec<Diagnostic>> {
+    let mut found: Vec<Diagnostic> = flows.iter().flat_map(|flow| flow.diagnostics.clone()).collect();
+    match engine.open_for_types() {
+        Ok(mut session) => {
+            found.extend(flows.iter().flat_map(|flow| session.compile(OnError::Null, flow, &[]).diagnostics))
+        }
+        Err(Error::Invalid(settings)) => found.extend(settings),
+        Err(other) => return Err(other),
+    }
+    Ok(found)
+}
+
+/// Fails if anything that these flows use has an error. With `is_open_ended`, the selection depends on all
+/// interfaces, so one that can't be read is an error too.
+pub fn refuse_errors(engine: &Engine, flows: &[Flow], is_open_ended: bool) -> Result<()> {
+    let project = &engine.project;
+    let used: BTreeSet<String> = flows.iter().flat_map(|flow| &flow.uses).map(Object::file).collect();
+    let is_unread = |file: &str| match Object::of_file(file) {
+        Ok(object) => matches!(object, Object::Interface(_)) && project.faults.contains_key(&object),
+        Err(_) => file.starts_with("interfaces/"),
+    };
+    let mut found = structure(engine);
+    found.retain(|diagnostic| {
+        used.contains(&diagnostic.place.file) || (is_open_ended && is_unread(&diagnostic.place.file))
+    });
+    found.extend(bind(engine, flows)?);
+    for variable in flows.iter().flat_map(|flow| &flow.variables).filter(|variable| variable.value.is_none()) {
+        let (name, place) = (&variable.name, Place::new(Object::Settings.file()).at("variables").at(&variable.name));
+        found.push(
+            place
+                .error(format!("${name} has no value"))
+                .hint(format!("give it a default, or run with --set {name}=VALUE")),
+        );
+    }
+    found.retain(Diagnostic::is_error);
+    if found.is_empty() { Ok(()) } else { Err(Error::Invalid(project.locate(found))) }
+}

@@ -1,0 +1,167 @@
+//! Rows as a file: CSV, Excel or Parquet.
+
+use std::io::Write;
+use std::path::Path;
+
+use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
+use starwright_core::compile::OnError;
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::flow::{Flow, Node, ORDER, Read};
+use starwright_core::inspect::export::Export;
+use starwright_core::inspect::outline;
+use starwright_core::project::{DatastoreRef, FileFormat, Object};
+use starwright_core::types::DataType;
+use tempfile::NamedTempFile;
+
+use crate::engine::Engine;
+use crate::error::{Context, Error, Result};
+use crate::files::folder::DataFile;
+use crate::files::{Xlsx, csv, temporary_beside};
+use crate::source::access_for;
+use crate::warehouse::Session;
+use crate::{check, source};
+
+/// A file that is being written.
+struct ExportFile<'a> {
+    file: &'a mut NamedTempFile,
+    format: ExportFormat,
+}
+
+/// Writes the format that the file's ending names. The file appears whole or not at all. Gives the number of rows.
+pub fn to_path(engine: &Engine, datastore: &DatastoreRef, path: &Path, is_outline: bool) -> Result<u64> {
+    let (name, ending) = (path.display(), path.extension().unwrap_or_default());
+    let format = ExportFormat::ALL.iter().find(|format| ending.eq_ignore_ascii_case(format.word()));
+    let format =
+        format.ok_or_else(|| Error::Usage(format!("{name}: the file's name must end in .csv, .xlsx or .parquet")))?;
+    let of = if is_outline { Exported::Outline } else { Exported::Datastore }(datastore.clone());
+    let place = std::path::absolute(path).at(&name)?;
+    let mut file = temporary_beside(&place).at(&name)?;
+    let count = to_file(engine, of, *format, &mut file)?;
+    file.as_file().sync_all().at(&name)?;
+    file.persist(&place).at(&name).map(|_| count)
+}
+
+/// In a place that a load's DuckDB reaches too, so that a download needn't wait for it.
+pub fn temporary_file(engine: &Engine) -> Result<NamedTempFile> {
+    let folder = Some(engine.warehouse.state_folder()).filter(|folder| folder.is_dir());
+    NamedTempFile::new_in(folder.unwrap_or_else(std::env::temp_dir)).at("a temporary file")
+}
+
+pub fn to_file(engine: &Engine, of: Exported, format: ExportFormat, file: &mut NamedTempFile) -> Result<u64> {
+    let mut output = ExportFile { file, format };
+    match of {
+        Exported::Rows(rows) => output.rows("rows", rows, |rows| Ok(rows.spreadsheet_csv())),
+        Exported::Outline(datastore) => {
+            let (flow, session, _) = for_export(engine, &datastore, &output)?;
+            output.rows(&datastore.name, outline(&session, &flow.reads[0])?, |rows| csv(&rows))
+        }
+        Exported::Datastore(datastore) => {
+            let (flow, mut session, observed) = for_export(engine, &datastore, &output)?;
+            output.node(&datastore.name, &mut session, &flow, &observed, None)
+        }
+        Exported::Node { interface, node } => {
+            let flow = check::flow_of(engine, &interface)?.with_all_columns();
+            let (mut session, observed) = with_output(engine, &flow, &output)?;
+            output.node(&interface, &mut session, &flow, &observed, Some(&node))
+        }
+    }
+}
+
+fn with_output(engine: &Engine, flow: &Flow, output: &ExportFile) -> Result<(Session, Vec<ResolvedSource>)> {
+    let (name, path) = (String::new(), output.path());
+    let written = DataFile { short_name: name.clone(), name, path, format: FileFormat::Parquet, is_packed: false };
+    let files = source::files_of_flow(engine, flow)?;
+    let session = engine.open(access_for(flow), files.iter().flatten().chain([&written]))?;
+    let observed = source::load_all(&session, flow, &files)?;
+    Ok((session, observed))
+}
+
+/// The flow has one read, all of whose values convert.
+fn for_export(
+    engine: &Engine,
+    datastore: &DatastoreRef,
+    output: &ExportFile,
+) -> Result<(Flow, Session, Vec<ResolvedSource>)> {
+    let mut flow = Flow::of_datastore(&engine.project, datastore, &engine.current_values()?);
+    flow.uses.insert(Object::Datastore(datastore.clone()));
+    check::refuse_errors(engine, std::slice::from_ref(&flow), false)?;
+    let (mut session, observed) = with_output(engine, &flow, output)?;
+    match observed.first() {
+        None => return Err(Error::Usage(format!("there is no datastore `{datastore}`"))),
+        Some(ResolvedSource::Declared) => return Err(Error::Failed(format!("{datastore} is not loaded yet"))),
+        Some(_) => {}
+    }
+    let report = session.compile(OnError::Capture, &flow, &observed).bad_values(0);
+    match report.map(|report| session.report(&report)).transpose()?.flatten() {
+        Some((_, examples)) => Err(Error::Failed(examples.join("\n"))),
+        None => Ok((flow, session, observed)),
+    }
+}
+
+impl ExportFile<'_> {
+    fn path(&self) -> String {
+        self.file.path().to_string_lossy().into_owned()
+    }
+
+    fn rows(&mut self, name: &str, rows: Rows, as_csv: fn(Rows) -> Result<String>) -> Result<u64> {
+        let count = rows.rows.len() as u64;
+        match self.format {
+            ExportFormat::Csv => self.file.write_all(as_csv(rows)?.as_bytes()).at("the export")?,
+            ExportFormat::Excel => {
+                let mut book = Xlsx::new(name, &rows.columns, count)?;
+                rows.rows.iter().try_for_each(|row| book.push(row))?;
+                book.finish(&mut self.file)?;
+            }
+            ExportFormat::Parquet => return Err(Error::Usage("these rows can be a .csv or .xlsx file".to_owned())),
+        }
+        Ok(count)
+    }
+
+    fn node(
+        &mut self,
+        name: &str,
+        session: &mut Session,
+        flow: &Flow,
+        observed: &[ResolvedSource],
+        node: Option<&Node>,
+    ) -> Result<u64> {
+        let compiled = session.compile(OnError::Null, flow, observed);
+        let export = compiled.export(node).ok_or_else(no_rows)?;
+        match self.format {
+            ExportFormat::Csv => session.execute(&export.csv(&self.path())),
+            ExportFormat::Parquet => session.execute(&export.parquet(&self.path())),
+            ExportFormat::Excel => self.workbook(name, session, &export),
+        }
+    }
+
+    fn workbook(&mut self, name: &str, session: &Session, export: &Export) -> Result<u64> {
+        let count = session.count(&export.count())?;
+        let listing = export.listing(count as usize).ok_or_else(no_rows)?;
+        let mut book = Xlsx::new(name, &listing.columns, count)?;
+        let mut statement = session.connection.prepare(&listing.sql)?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            book.push(&(0..listing.columns.len()).map(|index| row.get(index)).collect::<Result<Vec<_>, _>>()?)?;
+        }
+        book.finish(&mut self.file).map(|()| count)
+    }
+}
+
+fn no_rows() -> Error {
+    Error::Failed("this part has no rows until its errors are mended".to_owned())
+}
+
+fn outline(session: &Session, read: &Read) -> Result<Rows> {
+    let no_hierarchy =
+        || Error::Usage(format!("{} is no hierarchy: it needs a natural key and a parent", read.reference));
+    let table = read.table().ok_or_else(no_hierarchy)?;
+    let is_ordered = session.columns(&table)?.iter().any(|column| column.name == ORDER);
+    let (headings, query) =
+        outline::outline(&table, &read.datastore, &read.reference.name, is_ordered).ok_or_else(no_hierarchy)?;
+    let rows = session.rows(&query)?;
+    Ok(Rows {
+        columns: headings.into_iter().map(|name| Heading { name, data_type: DataType::text() }).collect(),
+        total: rows.len() as u64,
+        rows,
+    })
+}

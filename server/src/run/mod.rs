@@ -1,0 +1,158 @@
+//! A run: check the selection, load it in one pass and a further one for each retry, then deliver.
+
+mod deliver;
+mod dependencies;
+mod pass;
+mod prepared;
+mod rehearse;
+mod resume;
+
+pub use prepared::{Event, OnEvent, PreparedRun, thread};
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use starwright_core::api::{AskRun, Run, Status, StepRun};
+use starwright_core::flow::Flow;
+use starwright_core::project::{Plan, Strategy};
+
+use crate::check::{self, is_open_ended};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::source::{Preloading, database};
+use crate::step::Step;
+use crate::warehouse::{FileLock, POLL};
+
+pub fn prepare(engine: &Engine, ask: &AskRun, as_of: Option<&str>) -> Result<PreparedRun> {
+    prepare_as(engine, Run { ask: ask.clone(), as_of: as_of.map(str::to_owned), ..Run::default() })
+}
+
+fn prepare_as(engine: &Engine, asked: Run) -> Result<PreparedRun> {
+    let (asked, earlier) = resume::continuing(engine, asked)?;
+    let plan = check::plan_of(engine, &asked.ask)?;
+    let selectors = if asked.ask.plan.is_some() { &plan.run } else { &asked.ask.select };
+    let values = engine.values(&asked.ask.set, asked.as_of.as_deref())?;
+    let flows = match &selectors[..] {
+        _ if !asked.ask.reload => check::analysed(engine, selectors, &values)?,
+        [name] if asked.ask.plan.is_none() && !name.contains('+') => {
+            vec![check::analysed_alone(engine, name, &values)?]
+        }
+        _ => return Err(Error::Usage("a reload is of one interface, and no other".to_owned())),
+    };
+    let reads = flows.iter().flat_map(|flow| &flow.reads);
+    let preloading = Preloading::start(reads.filter_map(|read| Some(database(read)?.system)).collect());
+    check::refuse_errors(engine, &flows, is_open_ended(selectors))?;
+    Ok(PreparedRun { _preloading: preloading, ..begin(engine, asked, flows, plan, earlier)? })
+}
+
+fn begin(engine: &Engine, asked: Run, flows: Vec<Flow>, plan: Plan, earlier: Option<Run>) -> Result<PreparedRun> {
+    let steps = flows.iter().map(|flow| StepRun::waiting(flow.body.name.clone())).collect();
+    let recorder =
+        engine.history()?.begin(Run { steps, context: engine.context.clone(), version: engine.version, ..asked })?;
+    Ok(PreparedRun { flows, plan, earlier, recorder, cancel: Arc::default(), _preloading: Preloading::default() })
+}
+
+/// Nobody is watching, so a plan that fails its check is a failed run too, and calls its webhook.
+pub fn run_on_schedule(engine: &Engine, plan: &str) -> Result<Run> {
+    let ask = AskRun { plan: Some(plan.to_owned()), published: true, ..AskRun::default() };
+    let asked = Run { ask, is_scheduled: true, ..Run::default() };
+    match prepare_as(engine, asked.clone()) {
+        Ok(prepared) => execute(engine, prepared, &mut |_| ()),
+        Err(refusal) => {
+            let plan = engine.project.plans.get(plan).cloned().unwrap_or_default();
+            conclude(engine, begin(engine, asked, Vec::new(), plan, None)?, Err(refusal))
+        }
+    }
+}
+
+pub fn execute(engine: &Engine, mut prepared: PreparedRun, on_event: OnEvent) -> Result<Run> {
+    let (cancel, history, id) = (prepared.cancel.clone(), engine.history()?, prepared.run().id);
+    let outcome = cancel.during(
+        || history.is_cancelled(id),
+        || match prepared.run().ask.rehearse {
+            true => rehearse::rehearse(engine, &mut prepared, on_event),
+            false => load_and_export(engine, &mut prepared, on_event),
+        },
+    );
+    conclude(engine, prepared, outcome)
+}
+
+fn load_and_export(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<()> {
+    let plan = prepared.run().ask.plan.clone();
+    let _lock = plan.map(|plan| wait_for_plan_lock(engine, &plan, prepared, on_event)).transpose()?;
+    let mut outcome = pass::pass(engine, prepared, on_event);
+    for retry in 1..=prepared.plan.retries {
+        let steps = &prepared.run().steps;
+        if prepared.cancel.is_asked() || (outcome.is_ok() && !steps.iter().any(resume::is_worth_retrying)) {
+            break;
+        }
+        let (seconds, start) = (prepared.plan.wait_before(retry), Instant::now());
+        prepared.wait_for(format!("retry {retry} of {} starts after {seconds} s", prepared.plan.retries), on_event);
+        while start.elapsed() < Duration::from_secs(seconds) {
+            prepared.cancel.check()?;
+            std::thread::sleep(POLL);
+        }
+        resume::retry(&mut prepared.recorder.run.steps);
+        outcome = pass::pass(engine, prepared, on_event);
+    }
+    outcome?;
+    if prepared.run().steps.iter().all(|step| step.status.has_loaded()) {
+        deliver::write_exports(engine, prepared, on_event)?;
+    }
+    Ok(())
+}
+
+fn conclude(
+    engine: &Engine,
+    PreparedRun { mut recorder, plan, cancel, .. }: PreparedRun,
+    outcome: Result<()>,
+) -> Result<Run> {
+    recorder.run.seconds = recorder.elapsed();
+    let run = &mut recorder.run;
+    let has_failed = outcome.is_err() || !run.steps.iter().all(|step| step.status.has_loaded());
+    run.status = match has_failed {
+        true if cancel.is_asked() => Status::Cancelled,
+        true => Status::Failed,
+        false if run.steps.iter().any(|step| step.status == Status::Warned) => Status::Warned,
+        false => Status::Succeeded,
+    };
+    (run.error, run.waiting_for) = (outcome.err().filter(|_| !cancel.is_asked()).map(|error| error.to_string()), None);
+    let unfinished = if cancel.is_asked() { Status::Cancelled } else { Status::Skipped };
+    run.steps.iter_mut().filter(|step| !step.status.is_over()).for_each(|step| step.status = unfinished);
+    let called =
+        plan.webhook.filter(|_| !run.ask.rehearse).and_then(|webhook| deliver::call_webhook(engine, &webhook, run));
+    run.deliveries.extend(called);
+    recorder.finish(engine.project.settings.keep_runs())
+}
+
+/// No other run of the plan starts until this is dropped.
+fn wait_for_plan_lock(engine: &Engine, plan: &str, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<FileLock> {
+    loop {
+        prepared.cancel.check()?;
+        match engine.history()?.lock_plan(plan) {
+            Err(Error::Busy(why)) => prepared.wait_for(why, on_event),
+            outcome => return outcome,
+        }
+        std::thread::sleep(POLL);
+    }
+}
+
+/// Gives every dimension its table and default rows. Gives why that couldn't be done, for each that has errors.
+pub fn prepare_dimensions(engine: &Engine) -> Result<Vec<String>> {
+    let values = engine.current_values()?;
+    let names = engine
+        .project
+        .interfaces
+        .iter()
+        .filter(|(_, interface)| interface.load.strategy.is_some_and(Strategy::has_members));
+    let flows: Vec<Flow> = names.map(|(name, _)| Flow::analyse(&engine.project, name, &values)).collect();
+    let checks: Vec<_> =
+        flows.iter().map(|flow| check::refuse_errors(engine, std::slice::from_ref(flow), false)).collect();
+    let session = engine.open_for_loading([])?;
+    let prepare = |(flow, checked): (&Flow, Result<()>)| {
+        let outcome = checked
+            .and_then(|()| Step::new(flow, &mut StepRun::waiting(flow.body.name.clone())).migrate(&session, &[]));
+        outcome.err().map(|error| format!("`{}` has no default rows yet:\n{error}", flow.body.name))
+    };
+    Ok(flows.iter().zip(checks).filter_map(prepare).collect())
+}

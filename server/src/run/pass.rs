@@ -1,0 +1,197 @@
+//! One pass over a run's waiting steps. Their tables are migrated one by one. Then each step starts, on a thread and a
+//! connection of its own, as soon as all that it needs has loaded.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Sender};
+use std::time::Instant;
+
+use starwright_core::api::{AskRun, Status, StepRun};
+use starwright_core::flow::Flow;
+use starwright_core::load::{Errand, Statement};
+use starwright_core::order::Graph;
+
+use super::dependencies::Dependencies;
+use super::prepared::{Event, OnEvent, PreparedRun, awaiting_warehouse, thread};
+use super::{dependencies, rehearse, resume};
+use crate::engine::Engine;
+use crate::error::{Context, Error, Result};
+use crate::files::folder::DataFile;
+use crate::history::{Baseline, Recorder, without_statements};
+use crate::source;
+use crate::step::{Step, error_location};
+use crate::warehouse::{Cancel, POLL, Session};
+
+/// From a step's thread.
+enum StepMessage {
+    /// The record, with only the statements that are new, and the statement that starts.
+    Going(StepRun, Option<Statement>),
+    Over(StepRun),
+}
+
+/// The files of each of a step's reads, or why it can't load.
+type Ready = Result<Vec<Vec<DataFile>>>;
+
+pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<()> {
+    let files: Vec<Ready> = prepared.flows.iter().map(|flow| source::files_of_flow(engine, flow)).collect();
+    let open = |engine: &Engine| engine.open_for_loading(files.iter().flatten().flatten().flatten());
+    let session = awaiting_warehouse(engine, prepared, on_event, open)?;
+    session.announce(&format!("run {}", prepared.run().id));
+    let dependencies = dependencies::of(&Graph::new(&engine.project), &prepared.flows);
+    prepared.recorder.run.status = Status::Running;
+    resume::record_baseline(&session, prepared, &dependencies, on_event)?;
+
+    let PreparedRun { flows, recorder, cancel, .. } = prepared;
+    let (run, is_rehearsal, discard) = (recorder.run.id, recorder.run.ask.rehearse, recorder.run.ask.discard.clone());
+    let AskRun { reload, drop_rows: may_drop, .. } = recorder.run.ask;
+    let errand = if reload { Errand::Reload { may_drop } } else { Errand::Run };
+    let mut waiting: BTreeMap<usize, Ready> = BTreeMap::new();
+    for (position, (flow, files)) in flows.iter().zip(files).enumerate() {
+        if recorder.run.steps[position].status == Status::Waiting {
+            let mut watch = |_: &mut StepRun, starting: Option<&Statement>| {
+                starting.into_iter().for_each(|statement| on_event(Event::Statement(&flow.body.name, statement)));
+            };
+            let step = Step::new(flow, recorder.step(position)).watched(&mut watch);
+            waiting.insert(position, files.and_then(|files| step.migrate(&session, &discard).map(|()| files)));
+        }
+    }
+
+    let baseline = &recorder.baseline.clone();
+    let most = engine.project.settings.parallel_steps().max(1) as usize;
+    std::thread::scope(|scope| {
+        let ((sender, reports), mut running) = (mpsc::channel(), 0);
+        loop {
+            let may_start = running < most && !cancel.is_asked();
+            if let Some((position, ready)) =
+                may_start.then(|| next(&mut waiting, &dependencies, recorder, on_event)).flatten()
+            {
+                let offset = recorder.elapsed();
+                let record = recorder.step(position);
+                (record.status, record.offset) = (Status::Running, offset);
+                let (record, fork) = (record.clone(), session.fork());
+                let worker = Worker {
+                    flow: &flows[position],
+                    position,
+                    run,
+                    baseline,
+                    errand,
+                    is_rehearsal,
+                    cancel,
+                    sender: sender.clone(),
+                };
+                thread().spawn_scoped(scope, move || worker.work(record, fork, ready)).at("a step's thread")?;
+                running += 1;
+                continue;
+            }
+            if running == 0 {
+                return Ok(());
+            }
+            loop {
+                recorder.save_if_due();
+                on_event(Event::Going(&recorder.run));
+                match reports.recv_timeout(POLL) {
+                    Ok((position, StepMessage::Going(news, starting))) => {
+                        starting.iter().for_each(|statement| on_event(Event::Statement(&news.interface, statement)));
+                        let record = recorder.step(position);
+                        let mut statements = std::mem::take(&mut record.statements);
+                        statements.extend_from_slice(&news.statements);
+                        *record = StepRun { statements, ..news };
+                    }
+                    Ok((position, StepMessage::Over(record))) => {
+                        on_event(Event::Over(&record));
+                        *recorder.step(position) = record;
+                        running -= 1;
+                        break;
+                    }
+                    Err(_) => {}
+                }
+            }
+        }
+    })
+}
+
+/// Takes the first step that can start, and on the way skips those behind a failure.
+fn next(
+    waiting: &mut BTreeMap<usize, Ready>,
+    dependencies: &[Dependencies],
+    recorder: &mut Recorder,
+    on_event: OnEvent,
+) -> Option<(usize, Ready)> {
+    for position in waiting.keys().copied().collect::<Vec<_>>() {
+        let (Dependencies { needs, conflicts }, steps) = (&dependencies[position], &recorder.run.steps);
+        if let Some(cause) = needs.iter().map(|&needed| &steps[needed]).find(|step| step.status == Status::Failed) {
+            let error = Some(format!("{} failed", cause.interface));
+            let record = recorder.step(position);
+            (record.status, record.error) = (Status::Skipped, error);
+            on_event(Event::Over(record));
+            waiting.remove(&position);
+        } else if needs.iter().chain(conflicts).all(|&earlier| steps[earlier].status.is_over()) {
+            return waiting.remove_entry(&position);
+        }
+    }
+    None
+}
+
+struct Worker<'a> {
+    flow: &'a Flow,
+    position: usize,
+    run: i64,
+    baseline: &'a Baseline,
+    errand: Errand,
+    is_rehearsal: bool,
+    cancel: &'a Cancel,
+    sender: Sender<(usize, StepMessage)>,
+}
+
+impl Worker<'_> {
+    fn work(self, mut record: StepRun, mut session: Result<Session>, ready: Ready) {
+        let start = Instant::now();
+        let outcome = match &mut session {
+            Ok(session) => catch_unwind(AssertUnwindSafe(|| self.load(&mut record, session, &ready?)))
+                .unwrap_or_else(|_| Err(Error::Failed("a fault in Starwright itself stopped the step".to_owned()))),
+            Err(error) => Err(Error::Failed(error.to_string())),
+        };
+        (record.seconds, record.doing) = (start.elapsed().as_secs_f64(), None);
+        let has_committed =
+            || session.as_ref().map_or(Ok(false), |it| resume::has_committed(it, self.flow, self.run, self.baseline));
+        let loaded = if record.counts.rejected > 0 { Status::Warned } else { Status::Succeeded };
+        (record.status, record.error) = match outcome {
+            Ok(()) => (loaded, None),
+            // What a step does after its commit, the next run makes up for.
+            Err(_) if self.cancel.is_asked() => {
+                (if has_committed().unwrap_or(false) { loaded } else { Status::Cancelled }, None)
+            }
+            Err(error) => {
+                record.at_fault = error_location::place(session.as_ref().ok(), self.flow, &record, &error, self.run);
+                // If the warehouse can't say, a retry might load the rows twice.
+                record.committed_in = has_committed().unwrap_or(true).then_some(self.run);
+                (Status::Failed, Some(error.to_string()))
+            }
+        };
+        drop(session);
+        self.send(StepMessage::Over(record));
+    }
+
+    fn load(&self, record: &mut StepRun, session: &mut Session, files: &[Vec<DataFile>]) -> Result<()> {
+        let target = self.flow.target.as_ref().filter(|_| self.is_rehearsal);
+        let before = target.map(|target| rehearse::before(session, target)).transpose()?;
+        let mut sent = record.statements.len();
+        let mut watch = |record: &mut StepRun, starting: Option<&Statement>| {
+            let slice =
+                record.slicing.as_ref().filter(|it| it.total > 1).map(|it| format!("{it}: ")).unwrap_or_default();
+            record.doing = starting.map(|statement| format!("{slice}{}", statement.name));
+            let statements = record.statements.get(sent..).unwrap_or_default().to_vec();
+            sent = record.statements.len();
+            self.send(StepMessage::Going(StepRun { statements, ..without_statements(record) }, starting.cloned()));
+        };
+        Step::new(self.flow, record).watched(&mut watch).load(session, files, self.run, self.errand)?;
+        record.rehearsed =
+            target.zip(before).map(|(target, rows)| rehearse::after(session, target, rows)).transpose()?;
+        Ok(())
+    }
+
+    fn send(&self, report: StepMessage) {
+        // Nobody listens only if the pass has failed already.
+        let _ = self.sender.send((self.position, report));
+    }
+}

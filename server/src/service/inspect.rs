@@ -1,0 +1,127 @@
+//! What the designer asks of the real data: a datastore's rows, samples, a node on all rows, and an expression's check.
+
+use starwright_core::api::{AskExpression, AskPreview, AskRows, Checked, Rows, Sample, Types};
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::compile::{Compiled, OnError};
+use starwright_core::diagnostic::{Diagnostic, Place};
+use starwright_core::flow::{Flow, Node};
+use starwright_core::inspect::preview::Listing;
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::source::access_for;
+use crate::warehouse::{Access, Session};
+use crate::{check, source};
+
+const MAX_ROWS: usize = 10_000;
+/// A sample of a database's table is drawn from this many of its first rows.
+const SAMPLED_ROWS: usize = 200_000;
+
+fn for_looking(engine: &Engine, flow: &Flow) -> Result<(Session, Compiled)> {
+    let (mut session, observed) = source::open_with_data(engine, flow)?;
+    let compiled = session.compile(OnError::Null, flow, &observed);
+    Ok((session, compiled))
+}
+
+pub fn rows(engine: &Engine, AskRows { datastore, limit }: &AskRows) -> Result<Rows> {
+    let flow = Flow::of_datastore(&engine.project, datastore, &engine.current_values()?);
+    let files = source::files_of_flow(engine, &flow)?.concat();
+    let mut session = engine.open(access_for(&flow), &files)?;
+    let first_rows =
+        flow.reads.first().map(|read| source::load_first_rows(&session, 0, read, &files, MAX_ROWS.min(*limit)));
+    let (observed, total) = first_rows.transpose()?.unwrap_or((ResolvedSource::Declared, None));
+    let compiled = session.compile(OnError::Null, &flow, &[observed]);
+    let queries = compiled.read_rows(0, MAX_ROWS.min(*limit)).zip(compiled.read_count(0));
+    let (listing, count) =
+        queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
+    listed(&session, listing, total.map_or_else(|| session.count(&count), Ok)?)
+}
+
+pub fn types(engine: &Engine, interface: &str) -> Result<Types> {
+    let flow = check::flow_of(engine, interface)?.with_all_columns();
+    Ok(engine.open(Access::None, [])?.compile(OnError::Null, &flow, &[]).into_types())
+}
+
+pub fn preview(engine: &Engine, AskPreview { interface, node, limit }: &AskPreview) -> Result<Rows> {
+    let (session, compiled) = for_looking(engine, &check::flow_of(engine, interface)?.with_all_columns())?;
+    let queries = compiled.rows(node, MAX_ROWS.min(*limit)).zip(compiled.count(node));
+    let (listing, count) =
+        queries.ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
+    listed(&session, listing, session.count(&count)?)
+}
+
+/// A datastore that can't be read gives its error, and leaves the others their samples.
+pub fn samples(engine: &Engine, interface: &str) -> Result<Vec<Sample>> {
+    let flow = check::flow_of(engine, interface)?.with_all_columns();
+    let files: Vec<_> = flow.reads.iter().map(|read| source::files_of(engine, read)).collect();
+    let mut session = engine.open(access_for(&flow), files.iter().flatten().flatten())?;
+    let reads = flow.reads.iter().zip(files).enumerate();
+    let loaded: Vec<Result<(ResolvedSource, Option<u64>)>> = reads
+        .map(|(index, (read, files))| source::load_first_rows(&session, index, read, &files?, SAMPLED_ROWS))
+        .collect();
+    let observed: Vec<ResolvedSource> =
+        loaded.iter().map(|read| read.as_ref().map_or(ResolvedSource::Declared, |(it, _)| it.clone())).collect();
+    let compiled = session.compile(OnError::Capture, &flow, &observed);
+    let size = |(index, loaded): (usize, Result<(ResolvedSource, Option<u64>)>)| {
+        loaded?.1.map_or_else(|| session.count(&compiled.read_count(index).unwrap_or_default()), Ok)
+    };
+    let mut sizes: Vec<Result<u64>> = loaded.into_iter().enumerate().map(size).collect();
+    let known: Vec<Option<u64>> = sizes.iter().map(|size| size.as_ref().ok().copied()).collect();
+    for (index, sql) in compiled.draw_samples(&flow, &known) {
+        if let Err(error) = session.execute(&sql) {
+            sizes[index] = Err(error);
+        }
+    }
+    let sample = |(index, size): (usize, Result<u64>)| {
+        let rows = size.and_then(|total| {
+            compiled.sample_rows(index).map_or(Ok(Rows::default()), |listing| listed(&session, listing, total))
+        });
+        let problems = compiled.bad_values(index).and_then(|report| session.report(&report).ok()?);
+        let warning = problems.and_then(|(_, examples)| examples.into_iter().next());
+        Sample {
+            datastore: flow.reads[index].reference.clone(),
+            rows: rows.map_err(|error| error.to_string()),
+            warning,
+        }
+    };
+    Ok(sizes.into_iter().enumerate().map(sample).collect())
+}
+
+pub fn check_expression(engine: &Engine, AskExpression { interface, node, column }: &AskExpression) -> Result<Checked> {
+    let flow = check::flow_of(engine, interface)?;
+    let place: Place = match (node, column) {
+        (Node::Join { .. }, _) => node.place(interface).at("condition"),
+        (_, Some(column)) => node.place(interface).at(column),
+        (_, None) => node.place(interface),
+    };
+    let (mut session, observed) = source::open_with_data(engine, &flow)?;
+    let compiled = session.compile(OnError::Null, &flow, &observed);
+    let errors = flow.diagnostics.iter().chain(&compiled.diagnostics).filter(|diagnostic| diagnostic.is_error());
+    let (own, others): (Vec<Diagnostic>, Vec<Diagnostic>) =
+        errors.cloned().partition(|error| error.place.is_within(&place));
+    let column = column
+        .as_ref()
+        .and_then(|name| flow.body.columns.iter().find(|c| starwright_core::project::same_name(c, name)));
+    let Some((data_type, count)) =
+        compiled.type_at(&place).cloned().zip(compiled.count(node)).filter(|_| own.is_empty())
+    else {
+        let errors = if own.is_empty() { others } else { own };
+        return Err(if errors.is_empty() {
+            Error::Usage("there is no expression to check".to_owned())
+        } else {
+            Error::Invalid(engine.project.locate(errors))
+        });
+    };
+    let careful = session.compile(OnError::Capture, &flow, &observed);
+    if let Some((failed, examples)) =
+        careful.failures(node, column.map(String::as_str)).map(|sql| session.report(&sql)).transpose()?.flatten()
+    {
+        return Err(Error::Failed(format!("it fails on {failed} of the rows:\n{}", examples.join("\n"))));
+    }
+    let count = careful.count(node).unwrap_or(count);
+    Ok(Checked { data_type, rows: session.count(&count)? })
+}
+
+fn listed(session: &Session, Listing { sql, columns }: Listing, total: u64) -> Result<Rows> {
+    Ok(Rows { columns, rows: session.rows(&sql)?, total })
+}

@@ -1,0 +1,21 @@
+//! All that the terminal and the designer ask for, apart from checks, runs and exports. Each is a function of an engine.
+
+mod browse;
+mod detect;
+mod inspect;
+mod query;
+mod rejects;
+mod reverse;
+mod reverse_database;
+mod sheet;
+mod verify;
+
+pub use browse::{branches, members, versions};
+pub use detect::detected;
+pub use inspect::{check_expression, preview, rows, samples, types};
+pub use query::{QueryLimits, first_rows, whole, whole_query};
+pub use rejects::{as_rows as rejects_as_rows, decide, rejects};
+pub use reverse::{resources, reverse};
+pub use reverse_database::connection;
+pub use sheet::{save_sheet, sheet};
+pub use verify::{datastores_named, table_state, verify};

@@ -1,0 +1,255 @@
+//! One connection to a source database. It is made in a DuckDB of its own, which runs no user's SQL: the DuckDB that
+//! has the warehouse gets only rows, and never an extension, an attachment or a secret.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use duckdb::arrow::array::RecordBatch;
+use duckdb::{Config, Connection};
+use starwright_core::compile::tidy_error;
+use starwright_core::project::{Database, System};
+use starwright_core::source::{self, Dialect, Link, SourceTable};
+use starwright_core::warehouse::duckdb::session;
+
+use super::secret::Secret;
+use crate::error::{Context, Error, Result};
+use crate::warehouse::{POLL, SessionContext, TextRows, Warehouse, text_rows};
+
+const EXTENSIONS: &str = "STARWRIGHT_EXTENSIONS";
+/// How long a server may take to accept a connection, and to be silent before it is asked for another.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(15);
+const BATCHES_AHEAD: usize = 16;
+
+pub struct SourceConnection {
+    pub link: Link,
+    system: System,
+    secret: Secret,
+    context: SessionContext,
+    has_begun: bool,
+    open: Arc<Mutex<Attached>>,
+}
+
+struct Attached {
+    connection: Connection,
+    closing: [String; 2],
+    /// Held where the file is a warehouse, and given up after it is closed.
+    _lock: Option<File>,
+}
+
+impl Drop for Attached {
+    fn drop(&mut self) {
+        // They fail where there was no transaction, or the connection is gone.
+        self.closing.iter().for_each(|sql| drop(self.connection.execute_batch(sql)));
+    }
+}
+
+/// Checking an extension's signature takes a fifth of a second, so each is loaded once.
+fn duckdb_for(system: System) -> Result<Connection> {
+    static LOADED: LazyLock<Mutex<HashMap<System, Connection>>> = LazyLock::new(Mutex::default);
+    let config = Config::default().enable_autoload_extension(false)?;
+    let Some(name) = source::extension(system) else { return Ok(Connection::open_in_memory_with_flags(config)?) };
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(connection) = loaded.get(&system) {
+        return Ok(connection.try_clone()?);
+    }
+    // Each query then runs on the thread that asks. With workers, that thread would spin while one of them reads.
+    let connection = Connection::open_in_memory_with_flags(config.threads(1)?)?;
+    let file = format!("{name}.duckdb_extension");
+    let place = match std::env::var_os(EXTENSIONS).filter(|folder| !folder.is_empty()) {
+        Some(folder) if !Path::new(&folder).join(&file).is_file() => {
+            return Err(Error::Failed(format!("{EXTENSIONS} names {}, which has no {file}", folder.display())));
+        }
+        Some(folder) => {
+            std::path::absolute(Path::new(&folder).join(&file)).at(EXTENSIONS)?.to_string_lossy().into_owned()
+        }
+        None => {
+            connection.execute_batch(&source::install(&name)).map_err(Error::from).at(format_args!(
+                "DuckDB's extension could not be fetched (without the internet, put {file} in a folder and set {EXTENSIONS} to it)"
+            ))?;
+            name
+        }
+    };
+    let needs = if system == System::Odbc { ", which needs unixODBC," } else { "" };
+    connection
+        .execute_batch(&source::load(system, &place))
+        .map_err(Error::from)
+        .at(format_args!("{file}{needs} could not be loaded"))?;
+    Ok(loaded.entry(system).or_insert(connection).try_clone()?)
+}
+
+/// Loads extensions while a run is checked and opens the warehouse. What fails here fails again where it is needed.
+#[derive(Default)]
+pub struct Preloading(Option<JoinHandle<()>>);
+
+impl Preloading {
+    pub fn start(systems: HashSet<System>) -> Self {
+        if systems.is_empty() {
+            return Self::default();
+        }
+        Self(Some(std::thread::spawn(move || systems.into_iter().for_each(|system| drop(duckdb_for(system))))))
+    }
+}
+
+/// The process must not end while a library is half loaded.
+impl Drop for Preloading {
+    fn drop(&mut self) {
+        drop(self.0.take().map(JoinHandle::join));
+    }
+}
+
+/// Fails if the variable or the file isn't there. It reaches no server.
+pub fn secret(context: &SessionContext, database: &Database) -> Result<Secret> {
+    if !database.system.is_file() {
+        return Secret::from_environment(database).map_err(Error::Failed);
+    }
+    let path = context.root.join(&database.address).canonicalize().ok().filter(|path| path.is_file());
+    let path = path.ok_or_else(|| Error::NotFound(format!("there is no file {}", database.address)))?;
+    // Closing a second handle to it would drop DuckDB's lock.
+    if context.warehouse.canonicalize().is_ok_and(|warehouse| warehouse == path) {
+        return Err(Error::Failed(format!("{} is the warehouse: read it through a `schema` model", database.address)));
+    }
+    Ok(Secret::of_file(path.to_string_lossy().into_owned()))
+}
+
+pub fn connect(context: &SessionContext, database: &Database, reads_several: bool) -> Result<SourceConnection> {
+    let mut source =
+        SourceConnection::new(database.system, secret(context, database)?, context.clone(), reads_several)?;
+    if !source.attach()? {
+        return Err(Error::Failed(format!("the server has not answered in {} seconds", SILENCE_TIMEOUT.as_secs())));
+    }
+    source.execute(source::set_time_zone(context.zone.name()))?;
+    if database.system == System::Duckdb {
+        // A view can name any file.
+        source.execute(session::confine(&Default::default(), &Default::default()))?;
+    }
+    if database.system == System::Odbc {
+        let marked = Dialect::MARKS.iter().find(|(_, sql)| source.execute(source.link.query(sql)).is_ok());
+        source.link.dialect = marked.map_or(Dialect::Standard, |(dialect, _)| *dialect);
+    }
+    Ok(source)
+}
+
+impl SourceConnection {
+    fn new(system: System, secret: Secret, context: SessionContext, reads_several: bool) -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let link = Link { dialect: Dialect::of(system), number: MADE.fetch_add(1, Ordering::Relaxed), reads_several };
+        let lock = (system == System::Duckdb)
+            .then(|| Warehouse::new(secret.address.clone().into()).share())
+            .transpose()?
+            .flatten();
+        let open = Attached { connection: duckdb_for(system)?, closing: [link.rollback(), link.detach()], _lock: lock };
+        Ok(Self { link, system, secret, context, has_begun: false, open: Arc::new(Mutex::new(open)) })
+    }
+
+    /// Gives whether the server answered in time.
+    fn attach(&self) -> Result<bool> {
+        let sql = self.link.attach(&self.secret.address);
+        self.watch(
+            move |connection, _: &dyn Fn(()) -> bool| connection.execute_batch(&sql),
+            Ok,
+            || self.system.is_file(),
+        )
+    }
+
+    /// Does the work on a thread, and passes on what it sends. A driver may wait for ever, so after each long silence
+    /// `goes_on` is asked, and false is given if it says no.
+    fn watch<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection, &dyn Fn(T) -> bool) -> duckdb::Result<()> + Send + 'static,
+        mut take: impl FnMut(T) -> Result<()>,
+        goes_on: impl Fn() -> bool,
+    ) -> Result<bool> {
+        let (open, (sender, receiver)) = (Arc::clone(&self.open), sync_channel(BATCHES_AHEAD));
+        let worker = std::thread::spawn(move || {
+            let open = open.lock().unwrap_or_else(PoisonError::into_inner);
+            work(&open.connection, &|item| sender.send(item).is_ok())
+        });
+        let mut heard = Instant::now();
+        loop {
+            // DuckDB can't interrupt the wait for a source.
+            self.context.check_stopped()?;
+            match receiver.recv_timeout(POLL) {
+                Ok(item) => take(item)?,
+                Err(RecvTimeoutError::Timeout) if heard.elapsed() < SILENCE_TIMEOUT => continue,
+                Err(RecvTimeoutError::Timeout) if goes_on() => {}
+                Err(RecvTimeoutError::Timeout) => return Ok(false),
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            heard = Instant::now();
+        }
+        let outcome = worker.join().map_err(|_| Error::Failed("the driver failed".to_owned()))?;
+        outcome
+            .map(|()| true)
+            .map_err(|error| Error::Failed(cause(&tidy_error(&self.secret.hide_in(&error.to_string())))))
+    }
+
+    /// A slow query is waited for as long as its server still takes or refuses connections.
+    fn while_reachable<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection, &dyn Fn(T) -> bool) -> duckdb::Result<()> + Send + 'static,
+        take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let another = || Self::new(self.system, self.secret.clone(), self.context.clone(), false)?.attach();
+        match self.watch(work, take, || self.system.is_file() || another().unwrap_or(true))? {
+            true => Ok(()),
+            false => Err(Error::Failed("the server has stopped answering".to_owned())),
+        }
+    }
+
+    fn execute(&self, sql: String) -> Result<()> {
+        self.while_reachable(move |connection, _: &dyn Fn(()) -> bool| connection.execute_batch(&sql), Ok)
+    }
+
+    /// From here on, every query sees one state of the database.
+    pub fn begin(&mut self, tables: &[SourceTable]) -> Result<()> {
+        self.has_begun = true;
+        self.link.begin(tables).into_iter().try_for_each(|sql| self.execute(sql))
+    }
+
+    /// For a query whose columns are all text.
+    pub fn rows(&self, sql: String) -> Result<TextRows> {
+        let mut all = Vec::new();
+        // Outside a transaction, an extension frees its connection between preparing a query and running it.
+        let (before, after) =
+            if self.has_begun { (None, None) } else { (Some(session::BEGIN), Some(session::ROLLBACK)) };
+        let work = move |connection: &Connection, send: &dyn Fn(TextRows) -> bool| {
+            before.map(|sql| connection.execute_batch(sql)).transpose()?;
+            let outcome = text_rows(connection, &sql).map(send).map(drop);
+            outcome.and(after.map_or(Ok(()), |sql| connection.execute_batch(sql)))
+        };
+        self.while_reachable(work, |rows| {
+            all = rows;
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    pub fn stream(&self, sql: String, take: impl FnMut(RecordBatch) -> Result<()>) -> Result<()> {
+        let work = move |connection: &Connection, send: &dyn Fn(RecordBatch) -> bool| {
+            let mut statement = connection.prepare(&sql)?;
+            // Its iterator would panic on an error.
+            drop(statement.stream_arrow([])?);
+            while statement.step()?.is_some_and(|rows| send(rows.into())) {}
+            Ok(())
+        };
+        self.while_reachable(work, take)
+    }
+}
+
+/// The extensions put the whole query before the cause, and MySQL's has no cause for a connection that is cut.
+fn cause(message: &str) -> String {
+    let is_about_query = message.starts_with("Failed to") && message.contains("uery \"");
+    let cause =
+        message.split_once("\": ERROR: ").or_else(|| message.split_once("\": ").filter(|_| message.contains("MySQL")));
+    match cause.or_else(|| message.rsplit_once("\": ")) {
+        _ if is_about_query && message.ends_with("\":") => "the connection was lost while rows were read".to_owned(),
+        Some((_, cause)) if is_about_query => cause.to_owned(),
+        _ => message.to_owned(),
+    }
+}

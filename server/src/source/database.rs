@@ -1,0 +1,227 @@
+//! Source databases: their rows are brought into temporary tables, once for a step, and read from there.
+
+use std::time::Instant;
+
+use chrono::NaiveDateTime;
+use starwright_core::api::{Executed, Heading};
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::flow::{Flow, Read};
+use starwright_core::load::{self as plan, Course, Statement};
+use starwright_core::project::{Database, Location, same_name};
+use starwright_core::source::{Pushdown, Selection, SourceColumn, SourceTable, Watermark, fetched_table};
+use starwright_core::types::DataType;
+use starwright_core::words::did_you_mean;
+
+use super::connection::{SourceConnection, connect, secret};
+use crate::error::{Context, Error, Result};
+use crate::files::match_columns;
+use crate::warehouse::Session;
+
+pub fn database(read: &Read) -> Option<&Database> {
+    if let Location::Database(database) = &read.location { Some(database) } else { None }
+}
+
+/// What a datastore's `resource` says for a table: with its schema, if that isn't the model's.
+pub fn resource(table: &SourceTable, schema: &str) -> String {
+    if same_name(&table.schema, schema) { table.name.clone() } else { format!("{}.{}", table.schema, table.name) }
+}
+
+/// The tables and views of a model.
+pub struct Catalogue {
+    pub schema: String,
+    pub tables: Vec<SourceTable>,
+}
+
+impl Catalogue {
+    pub fn find(&self, wanted: &str) -> Result<&SourceTable> {
+        let named = |is_it: &dyn Fn(&str) -> bool| {
+            self.tables.iter().filter(|table| is_it(&resource(table, &self.schema))).collect::<Vec<_>>()
+        };
+        match (&named(&|name| name == wanted)[..], &named(&|name| same_name(name, wanted))[..]) {
+            ([only], _) | (_, [only]) => Ok(only),
+            _ => {
+                let near = did_you_mean(wanted, self.tables.iter().map(|table| resource(table, &self.schema)));
+                Err(Error::NotFound(format!("there is no table or view `{wanted}` in `{}`{near}", self.schema)))
+            }
+        }
+    }
+}
+
+impl SourceConnection {
+    pub fn catalogue(&self, database: &Database) -> Result<Catalogue> {
+        let schema = match database.schema.as_str() {
+            "" => self.rows(self.link.about())?.concat().into_iter().next().flatten(),
+            named => Some(named.to_owned()),
+        };
+        let schema =
+            schema.ok_or_else(|| Error::Failed("the connection starts in no schema: give the model one".into()))?;
+        Ok(Catalogue {
+            tables: self.rows(self.link.tables(&schema))?.iter().map(SourceTable::from_row).collect(),
+            schema,
+        })
+    }
+
+    pub fn columns(&self, table: &SourceTable) -> Result<Vec<SourceColumn>> {
+        Ok(self.rows(self.link.columns(table))?.iter().map(SourceColumn::from_row).collect())
+    }
+
+    /// The read's table, and its column for each that is used. Every declared column must be present.
+    fn locate(&self, read: &Read, database: &Database) -> Result<(SourceTable, Vec<SourceColumn>)> {
+        let table = self.catalogue(database)?.find(read.datastore.resource(&read.reference))?.clone();
+        let found = self.columns(&table)?;
+        let names: Vec<String> = found.iter().map(|column| column.name.clone()).collect();
+        let positions = match_columns(&read.datastore, &names).at(&table.name)?;
+        let used = read.columns.iter().filter_map(|name| read.datastore.columns.get_index_of(name));
+        Ok((table, used.map(|index| found[positions[index]].clone()).collect()))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// Only looks.
+    Nothing,
+    First(usize),
+    All,
+}
+
+/// One read of a database: its position among the flow's, and what the database may leave out.
+pub struct FetchRequest<'a> {
+    pub index: usize,
+    pub read: &'a Read,
+    pub pushdown: Pushdown,
+    /// The bound of the pushdown's watermark.
+    pub since: Option<NaiveDateTime>,
+}
+
+impl<'a> FetchRequest<'a> {
+    pub(super) fn whole(index: usize, read: &'a Read) -> Self {
+        Self { index, read, pushdown: Pushdown::default(), since: None }
+    }
+
+    /// What a load of the flow needs.
+    pub fn by_load(flow: &'a Flow, course: &Course) -> Vec<Self> {
+        let wanted = |(index, read)| Self {
+            index,
+            read,
+            pushdown: Pushdown::of(flow, index),
+            since: Watermark::bound(flow, course),
+        };
+        flow.reads.iter().enumerate().filter(|(_, read)| database(read).is_some()).map(wanted).collect()
+    }
+}
+
+pub struct Fetched {
+    pub index: usize,
+    pub observed: ResolvedSource,
+    pub statement: Statement,
+    /// With [`Extent::First`], all that the table has.
+    pub rows: u64,
+    seconds: f64,
+}
+
+impl Fetched {
+    pub fn executed(&self) -> Executed {
+        Executed { rows: Some(self.rows), ..Executed::of(&self.statement, self.seconds) }
+    }
+}
+
+fn place(read: &Read) -> String {
+    let system = database(read).map(|database| database.system.title()).unwrap_or_default();
+    format!("model `{}` ({system}), reading {}", read.reference.model, read.reference)
+}
+
+/// All that is read of one database, through any of its models, is read in one transaction.
+pub fn fetch(session: &Session, wanted: &[FetchRequest], extent: Extent) -> Result<Vec<Fetched>> {
+    let mut groups: Vec<(&Database, String, Vec<&FetchRequest>)> = Vec::new();
+    for (one, own) in wanted.iter().filter_map(|one| Some((one, database(one.read)?))) {
+        let address = secret(&session.context, own).at(place(one.read))?.address;
+        match groups.iter_mut().find(|(other, known, _)| other.system == own.system && *known == address) {
+            Some((.., group)) => group.push(one),
+            None => groups.push((own, address, vec![one])),
+        }
+    }
+    let mut all = Vec::new();
+    for (database, _, group) in groups {
+        all.extend(match fetch_together(session, database, &group, extent, false) {
+            Err(error) if error.to_string().contains("NaN") => fetch_together(session, database, &group, extent, true),
+            outcome => outcome,
+        }?);
+    }
+    Ok(all)
+}
+
+/// Without any filter.
+pub fn fetch_one(session: &Session, index: usize, read: &Read, extent: Extent) -> Result<Option<Fetched>> {
+    Ok(fetch(session, &[FetchRequest::whole(index, read)], extent)?.pop())
+}
+
+fn fetch_together<'a>(
+    session: &Session,
+    first: &Database,
+    group: &[&'a FetchRequest],
+    extent: Extent,
+    expects_nan: bool,
+) -> Result<Vec<Fetched>> {
+    let (mut start, at) = (Instant::now(), place(group[0].read));
+    let mut source = connect(&session.context, first, group.len() > 1).at(&at)?;
+    let locate = |one: &&FetchRequest| source.locate(one.read, database(one.read).unwrap_or(first)).at(place(one.read));
+    let (tables, columns): (Vec<_>, Vec<_>) = group.iter().map(locate).collect::<Result<_>>()?;
+    source.begin(&tables).at(&at)?;
+    let (link, ask) = (&source.link, |sql: &str| session.list(sql).ok()?.pop());
+    let limit = if let Extent::First(rows) = extent { Some(rows) } else { None };
+    let select = |((one, table), columns): ((&&'a FetchRequest, _), _)| Selection {
+        link,
+        table,
+        read: one.read,
+        columns,
+        conditions: Vec::new(),
+        alternatives: Vec::new(),
+        limit,
+        expects_nan,
+    };
+    let mut selections: Vec<Selection> = group.iter().zip(&tables).zip(columns).map(select).collect();
+    let mut all = Vec::new();
+    for (position, FetchRequest { index, read, pushdown, since }) in group.iter().enumerate() {
+        let changed = pushdown.watermark.as_ref().zip(*since).and_then(|(watermark, since)| {
+            let partner = watermark.partner.as_ref().and_then(|it| group.iter().position(|one| one.index == it.read));
+            selections[position].changed_since(watermark, since, partner.map(|at| &selections[at]), &ask)
+        });
+        let selection = &mut selections[position];
+        selection.alternatives = changed.unwrap_or_default();
+        selection.push(pushdown, &ask);
+        let (arriving, rows) = bring(session, &source, *index, selection, extent).at(place(read))?;
+        all.push(Fetched {
+            index: *index,
+            statement: plan::read_database(*index, read, first.system, selection.shown()),
+            observed: ResolvedSource::Table(fetched_table(*index), arriving),
+            rows,
+            seconds: std::mem::replace(&mut start, Instant::now()).elapsed().as_secs_f64(),
+        });
+    }
+    Ok(all)
+}
+
+fn bring(
+    session: &Session,
+    source: &SourceConnection,
+    index: usize,
+    selection: &Selection,
+    extent: Extent,
+) -> Result<(Vec<Heading>, u64)> {
+    let types = source.rows(selection.describe())?.concat().into_iter().flatten();
+    let heading = |(name, own): (&String, String)| Heading { name: name.clone(), data_type: DataType::reported(&own) };
+    let arriving: Vec<Heading> = selection.read.columns.iter().zip(types).map(heading).collect();
+    if extent == Extent::Nothing {
+        return Ok((arriving, 0));
+    }
+    session.execute(&Selection::create(index, &arriving))?;
+    let (mut appender, mut rows) =
+        (session.connection.appender_to_catalog_and_db(&fetched_table(index).name, "temp", "main")?, 0);
+    source.stream(selection.fetch(&arriving), |batch| {
+        rows += batch.num_rows();
+        Ok(appender.append_record_batch(batch)?)
+    })?;
+    appender.flush()?;
+    let total = (extent == Extent::First(rows)).then(|| source.rows(source.link.count(selection.table))).transpose()?;
+    Ok((arriving, total.and_then(|total| total.concat().pop()??.parse().ok()).unwrap_or(rows as u64)))
+}

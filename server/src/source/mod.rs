@@ -1,0 +1,12 @@
+//! Brings the rows of a flow's sources into a session: from files, from the warehouse, or from a database.
+
+mod connection;
+mod database;
+mod observe;
+mod secret;
+
+pub use connection::{Preloading, SourceConnection, connect, secret};
+pub use database::{Catalogue, Extent, FetchRequest, database, fetch, resource};
+pub use observe::{
+    access_for, files_of, files_of_flow, is_text, load, load_all, load_first_rows, observe, open_with_data, read_files,
+};

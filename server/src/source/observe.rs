@@ -1,0 +1,221 @@
+//! Looks at a flow's sources, and brings the rows of text files into DuckDB.
+
+use std::sync::Arc;
+
+use duckdb::Appender;
+use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
+use starwright_core::api::Heading;
+use starwright_core::compile::calendar::Unit;
+use starwright_core::compile::clean::Clean;
+use starwright_core::compile::read::{ParquetFile, ResolvedSource, origin, text_table};
+use starwright_core::flow::{Flow, Read};
+use starwright_core::load::{self as plan, Statement};
+use starwright_core::project::{FileFormat, Location, Object};
+use starwright_core::types::DataType;
+use starwright_core::warehouse::duckdb::session;
+
+use super::database;
+use super::database::{Extent, FetchRequest};
+use crate::engine::Engine;
+use crate::error::{Context, Error, Result};
+use crate::files::clean::{clean, stamp};
+use crate::files::folder::{DataFile, Folder};
+use crate::files::{Mismatch, Row, match_columns, read_text};
+use crate::warehouse::{Access, Session};
+
+const BATCH_ROWS: usize = 8192;
+const BATCH_BYTES: usize = 32 << 20;
+
+/// None for a table. An error names the datastore's file and line.
+pub fn files_of(engine: &Engine, read: &Read) -> Result<Vec<DataFile>> {
+    let Location::Files(folder) = &read.location else { return Ok(Vec::new()) };
+    Folder::new(&engine.root, folder).files(read.datastore.resource(&read.reference)).map_err(|error| {
+        let place = starwright_core::diagnostic::Place::new(Object::Datastore(read.reference.clone()).file());
+        Error::Invalid(engine.project.locate(vec![place.at("resource").error(error.to_string())]))
+    })
+}
+
+/// For each of the flow's reads.
+pub fn files_of_flow(engine: &Engine, flow: &Flow) -> Result<Vec<Vec<DataFile>>> {
+    flow.reads.iter().map(|read| files_of(engine, read)).collect()
+}
+
+/// A flow of files alone leaves the warehouse free.
+pub fn access_for(flow: &Flow) -> Access {
+    if flow.reads.iter().any(|read| read.table().is_some()) { Access::Read } else { Access::None }
+}
+
+/// Whether their rows reach DuckDB as text.
+pub fn is_text(files: &[DataFile]) -> bool {
+    files.first().is_some_and(|file| file.format != FileFormat::Parquet)
+}
+
+type Runner<'a> =
+    &'a mut dyn FnMut(&Statement, &dyn Fn() -> Result<(ResolvedSource, Option<u64>)>) -> Result<ResolvedSource>;
+
+/// Observes a read, with the rows of text files brought in. A table that doesn't exist is taken as declared.
+pub fn load(session: &Session, index: usize, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
+    if let Some(fetched) = database::fetch_one(session, index, read, Extent::All)? {
+        return Ok(fetched.observed);
+    }
+    if !is_text(files) {
+        return observe(session, read, files);
+    }
+    read_files(session, index, read, files, &mut |_, work| work().map(|(observed, _)| observed))
+}
+
+/// DuckDB reads text files that are clean. `run` is handed each statement, with what executes it.
+pub fn read_files(
+    session: &Session,
+    index: usize,
+    read: &Read,
+    files: &[DataFile],
+    run: Runner,
+) -> Result<ResolvedSource> {
+    let stamps = || files.iter().map(stamp).collect::<Vec<_>>();
+    let before = stamps();
+    if let Some((rows, observed)) = clean(read, files).map(|clean| (clean.rows(), ResolvedSource::Clean(clean)))
+        && let Some(statement) = plan::read_files(index, read, &observed)
+        && let Ok(observed) = run(&statement, &|| {
+            session.execute(&statement.sql)?;
+            match session.count(&Clean::count(index))? == rows && stamps() == before {
+                true => Ok((observed.clone(), Some(rows))),
+                false => Err(Error::Failed("the files changed while they were read".to_owned())),
+            }
+        })
+    {
+        return Ok(observed);
+    }
+    let statement = plan::read_text(index, read);
+    run(&statement, &|| {
+        session.execute(&statement.sql)?;
+        fill(session, index, read, files).map(|(observed, rows)| (observed, Some(rows)))
+    })
+}
+
+/// As [`load`], but a database gives only its first rows. Then it also says how many it has.
+pub fn load_first_rows(
+    session: &Session,
+    index: usize,
+    read: &Read,
+    files: &[DataFile],
+    rows: usize,
+) -> Result<(ResolvedSource, Option<u64>)> {
+    match database::fetch_one(session, index, read, Extent::First(rows))? {
+        Some(fetched) => Ok((fetched.observed, Some(fetched.rows))),
+        None => Ok((load(session, index, read, files)?, None)),
+    }
+}
+
+/// Looks, and keeps no row.
+pub fn observe(session: &Session, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
+    if let Location::Calendar(calendar) = read.location {
+        let unit = Unit::ALL.iter().find(|unit| unit.word() == read.reference.name);
+        return Ok(unit.map_or(ResolvedSource::Declared, |unit| ResolvedSource::Calendar(calendar, *unit)));
+    }
+    if let Some(table) = read.table() {
+        let stored = session.columns(&table)?;
+        if stored.is_empty() {
+            return Ok(ResolvedSource::Declared);
+        }
+        let (columns, _) = used_columns(read, &stored).at(&table)?;
+        return Ok(ResolvedSource::Table(table, columns));
+    }
+    if let Some(clean) = clean(read, files) {
+        return Ok(ResolvedSource::Clean(clean));
+    }
+    if is_text(files) {
+        return files
+            .iter()
+            .map(|file| read_text(file, read, |_| session.check_stopped()))
+            .collect::<Result<_>>()
+            .map(ResolvedSource::Text);
+    }
+    let parquet = |file: &DataFile| {
+        let found = session.headings(&session::parquet_columns(&file.path)).at(&file.name)?;
+        let (columns, unpivoted) = used_columns(read, &found).at(&file.name)?;
+        let DataFile { name, short_name, path, .. } = file.clone();
+        Ok(ParquetFile { name, short_name, path, columns, unpivoted })
+    };
+    files.iter().map(parquet).collect::<Result<_>>().map(ResolvedSource::Parquet)
+}
+
+/// Appends the files' rows to the read's text table, and counts them.
+fn fill(session: &Session, index: usize, read: &Read, files: &[DataFile]) -> Result<(ResolvedSource, u64)> {
+    let appender = session.connection.appender_to_catalog_and_db(&text_table(index), "temp", "main")?;
+    let values = (0..=read.columns.len()).map(|_| StringBuilder::new()).collect();
+    let mut batch = Batch { appender, origins: Int64Builder::new(), values, bytes: 0, total: 0 };
+    let read_file = |(position, file)| {
+        read_text(file, read, |row| session.check_stopped().and_then(|()| batch.push(position, &row)))
+    };
+    let observed = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;
+    batch.send()?;
+    batch.appender.flush()?;
+    Ok((ResolvedSource::Text(observed), batch.total))
+}
+
+/// All rows of each of the flow's reads, whatever holds them.
+pub fn load_all(session: &Session, flow: &Flow, files: &[Vec<DataFile>]) -> Result<Vec<ResolvedSource>> {
+    let whole = |(index, read)| FetchRequest::whole(index, read);
+    let fetched = database::fetch(session, &flow.reads.iter().enumerate().map(whole).collect::<Vec<_>>(), Extent::All)?;
+    let load =
+        |(index, (read, files)): (usize, (&Read, &Vec<DataFile>))| match fetched.iter().find(|it| it.index == index) {
+            Some(fetched) => Ok(fetched.observed.clone()),
+            None => load(session, index, read, files),
+        };
+    flow.reads.iter().zip(files).enumerate().map(load).collect()
+}
+
+/// What a table or Parquet file calls each used column, and its type there. Every declared column must be present.
+/// Then the columns that become rows.
+fn used_columns(read: &Read, found: &[Heading]) -> Result<(Vec<Heading>, Vec<String>), Mismatch> {
+    let (own, names) = (read.datastore.as_in_source(), found.iter().map(|it| it.name.clone()).collect::<Vec<_>>());
+    let positions = match_columns(&own, &names)?;
+    let used = read.columns.iter().map(|name| match own.columns.get_index_of(name) {
+        Some(index) => found[positions[index]].clone(),
+        None => Heading { name: name.clone(), data_type: DataType::text() },
+    });
+    let others = names.into_iter().enumerate().filter(|(at, _)| own.unpivot.is_some() && !positions.contains(at));
+    let unpivoted: Vec<String> = others.map(|(_, name)| name).collect();
+    if own.unpivot.is_some() && unpivoted.is_empty() {
+        Err(Mismatch::NothingToUnpivot)
+    } else {
+        Ok((used.collect(), unpivoted))
+    }
+}
+
+struct Batch<'a> {
+    appender: Appender<'a>,
+    origins: Int64Builder,
+    values: Vec<StringBuilder>,
+    bytes: usize,
+    total: u64,
+}
+
+impl Batch<'_> {
+    fn push(&mut self, file: usize, row: &Row) -> Result<()> {
+        self.origins.append_value(origin(file, row.line));
+        for (column, value) in self.values.iter_mut().zip(row.values()) {
+            column.append_option(value);
+            self.bytes += value.map_or(0, str::len);
+        }
+        self.total += 1;
+        if self.origins.len() >= BATCH_ROWS || self.bytes >= BATCH_BYTES { self.send() } else { Ok(()) }
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let origins: ArrayRef = Arc::new(self.origins.finish());
+        let columns = std::iter::once(origins).chain(self.values.iter_mut().map(ArrayBuilder::finish));
+        let batch = RecordBatch::try_from_iter(columns.map(|column| ("", column))).at("a batch of rows")?;
+        self.bytes = 0;
+        Ok(self.appender.append_record_batch(batch)?)
+    }
+}
+
+/// A session in which all of the flow's real rows can be read.
+pub fn open_with_data(engine: &Engine, flow: &Flow) -> Result<(Session, Vec<ResolvedSource>)> {
+    let files = files_of_flow(engine, flow)?;
+    let session = engine.open(access_for(flow), files.iter().flatten())?;
+    let observed = load_all(&session, flow, &files)?;
+    Ok((session, observed))
+}

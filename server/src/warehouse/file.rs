@@ -1,0 +1,155 @@
+//! The warehouse's file, and the queue for it. DuckDB lets one process have the file, and loses its own lock when
+//! any other handle to the file is closed, so everyone first takes a separate lock file, also within this process.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::cancel::Cancel;
+use crate::error::{Context, Error, Result};
+
+const POLL: Duration = Duration::from_millis(10);
+const REPORT_WAIT_AFTER: Duration = Duration::from_millis(200);
+const NOTE: &str = "holder";
+
+/// How long to wait for the warehouse.
+#[derive(Clone, Copy)]
+pub enum LockTimeout {
+    /// Tells the function what it waits for, and again when that changes.
+    Never(fn(&str)),
+    After(Duration),
+}
+
+#[derive(Clone)]
+pub struct Warehouse {
+    path: PathBuf,
+}
+
+pub enum Acquired<T> {
+    Own(WarehouseLock),
+    Shared(T),
+}
+
+/// Closing a file frees its lock only once no child process that is just starting has a copy of it.
+pub struct FileLock(pub(crate) File);
+
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+/// The warehouse is its holder's until this is dropped.
+pub struct WarehouseLock {
+    note: PathBuf,
+    _file: FileLock,
+}
+
+impl WarehouseLock {
+    /// Tells those who wait what for. On a full disk they are told less.
+    pub fn announce(&self, holder: &str) {
+        let _ = fs::write(&self.note, format!("{holder} (process {})", std::process::id()));
+    }
+}
+
+impl Drop for WarehouseLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.note);
+    }
+}
+
+/// Who has the warehouse with this state folder, as in `run 12 (process 4242)`.
+pub fn holder(state_folder: &Path) -> Option<String> {
+    fs::read_to_string(state_folder.join(NOTE)).ok().filter(|note| !note.is_empty())
+}
+
+impl Warehouse {
+    pub fn new(path: PathBuf) -> Self {
+        // Two projects that reach one file by different links must meet at one lock, also before there is a file.
+        let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        Self { path: path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path) }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// DuckDB's log of what has committed since its last checkpoint.
+    pub fn log(&self) -> PathBuf {
+        self.path.with_added_extension("wal")
+    }
+
+    /// Holds the lock, the run history, and what DuckDB spills to disk.
+    pub fn state_folder(&self) -> PathBuf {
+        self.path.with_extension("starwright")
+    }
+
+    /// For reading it as a source, which many may do at once. `None` if it is just a DuckDB file.
+    pub fn share(&self) -> Result<Option<File>> {
+        let Ok(file) = File::open(self.state_folder().join("lock")) else { return Ok(None) };
+        file.try_lock_shared()
+            .map_err(|_| Error::Busy("it is a warehouse that another run or query is using".to_owned()))?;
+        Ok(Some(file))
+    }
+
+    /// Waits until the lock is free, or `share` gives a way in beside its holder. `share` is told whether the caller
+    /// is next in line, so that a stream of readers need not keep a run waiting for ever. A run is told what it
+    /// waits for through its `cancel`, which also ends the wait.
+    pub fn acquire<T>(
+        &self,
+        lock_timeout: LockTimeout,
+        cancel: Option<&Cancel>,
+        share: impl Fn(bool) -> Option<T>,
+    ) -> Result<Acquired<T>> {
+        let folder = self.state_folder();
+        fs::create_dir_all(&folder).at(folder.display())?;
+        let open = |name| File::options().append(true).create(true).open(folder.join(name)).at(folder.display());
+        let take = |file: &File| match file.try_lock() {
+            Err(TryLockError::Error(error)) => Err(error).at(folder.display()),
+            outcome => Ok(outcome.is_ok()),
+        };
+        let (next, file) = (open("next")?, open("lock")?);
+        let (start, mut is_next, mut said) = (Instant::now(), false, None);
+        loop {
+            cancel.map_or(Ok(()), Cancel::check)?;
+            is_next = is_next || take(&next)?;
+            if let Some(shared) = share(is_next) {
+                return Ok(Acquired::Shared(shared));
+            } else if is_next && take(&file)? {
+                return Ok(Acquired::Own(WarehouseLock { note: folder.join(NOTE), _file: FileLock(file) }));
+            }
+            let busy = |holder: Option<String>| {
+                format!("{} is using {}", holder.as_deref().unwrap_or("another run or query"), self.path.display())
+            };
+            match lock_timeout {
+                LockTimeout::After(limit) if start.elapsed() > limit => {
+                    return Err(Error::Busy(format!("{}: try again when that is done", busy(holder(&folder)))));
+                }
+                LockTimeout::Never(say) if start.elapsed() > REPORT_WAIT_AFTER => {
+                    let holder = holder(&folder);
+                    if said.as_ref().is_none_or(|said| holder.is_some() && holder != *said) {
+                        match cancel {
+                            Some(cancel) => cancel.note_wait(busy(holder.clone())),
+                            None => say(&format!("Waiting: {}.", busy(holder.clone()))),
+                        }
+                        said = Some(holder);
+                    }
+                }
+                _ => {}
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// DuckDB's refusal to open the file, in which it names the program that has it.
+    pub fn refusal(&self, error: Error) -> Error {
+        let (error, path) = (error.to_string(), self.path.display());
+        match error.split_once("Conflicting lock is held in ") {
+            Some((_, rest)) => {
+                let program = rest.split_once(')').map_or(rest.to_owned(), |(program, _)| format!("{program})"));
+                Error::Busy(format!("{path} is open in another program, {program}: close it there, and try again"))
+            }
+            None => Error::Failed(format!("the warehouse can't be opened: {error}")),
+        }
+    }
+}

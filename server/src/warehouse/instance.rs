@@ -1,0 +1,117 @@
+//! One DuckDB, and the sessions that share it. A process can open the warehouse only once, so readers join whoever
+//! has it open: they don't queue behind each other, and during a load they see what has committed.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+use duckdb::Connection;
+use tempfile::TempDir;
+
+use super::external_writes::ExternalWrites;
+use super::file::WarehouseLock;
+use crate::error::Result;
+
+const POLL: Duration = Duration::from_millis(5);
+
+/// Those that have a warehouse open, by its path.
+static OPEN: Mutex<Vec<(PathBuf, Weak<Instance>)>> = Mutex::new(Vec::new());
+
+/// All that is set before an instance is confined, and so can't be added for a session that joins it.
+#[derive(Default)]
+pub struct AccessScope {
+    pub time_zone: String,
+    pub files: BTreeSet<String>,
+    /// Each ends in a separator.
+    pub folders: BTreeSet<String>,
+}
+
+impl AccessScope {
+    fn covers(&self, needed: &Self) -> bool {
+        let has = |file: &String| self.files.contains(file) || self.folders.iter().any(|it| file.starts_with(it));
+        self.time_zone == needed.time_zone && needed.files.iter().all(has) && needed.folders.is_subset(&self.folders)
+    }
+}
+
+/// The fields drop in this order, so the warehouse is closed before its lock is given up.
+pub struct Instance {
+    /// Only for making others.
+    connection: Mutex<Connection>,
+    pub scope: AccessScope,
+    /// Each statement or transaction that is under way.
+    work: Mutex<Vec<Weak<()>>>,
+    /// Alive while a session may write.
+    writer: Weak<()>,
+    _spill: Option<TempDir>,
+    /// Only where it may write.
+    pub external_writes: Option<ExternalWrites>,
+    pub lock: Option<WarehouseLock>,
+}
+
+/// A session's share of an instance.
+#[derive(Clone)]
+pub struct Lease {
+    _writer: Option<Arc<()>>,
+    pub instance: Arc<Instance>,
+}
+
+/// None of these is left half changed by a panic.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Lease {
+    pub fn first(
+        connection: Connection,
+        scope: AccessScope,
+        spill: Option<TempDir>,
+        lock: Option<WarehouseLock>,
+        external_writes: Option<ExternalWrites>,
+    ) -> Self {
+        let writing = external_writes.is_some().then(Arc::default);
+        let (writer, work) = (writing.as_ref().map(Arc::downgrade).unwrap_or_default(), Mutex::default());
+        let instance =
+            Instance { connection: Mutex::new(connection), scope, work, writer, _spill: spill, external_writes, lock };
+        Self { _writer: writing, instance: Arc::new(instance) }
+    }
+
+    /// Lets readers of this warehouse join.
+    pub fn register(&self, warehouse: PathBuf) {
+        let mut open = locked(&OPEN);
+        open.retain(|(_, instance)| instance.strong_count() > 0);
+        open.push((warehouse, Arc::downgrade(&self.instance)));
+    }
+
+    /// A reader joins a load at any time, and other readers only if that keeps nobody waiting.
+    pub fn join(warehouse: &std::path::Path, needed: &AccessScope, is_next: bool) -> Option<Self> {
+        let found = locked(&OPEN).iter().filter(|(path, _)| path == warehouse).find_map(|(_, it)| it.upgrade());
+        let instance = found.filter(|it| (is_next || it.writer.strong_count() > 0) && it.scope.covers(needed))?;
+        Some(Self { _writer: None, instance })
+    }
+
+    pub fn connect(&self) -> Result<Connection> {
+        let connection = locked(&self.instance.connection).try_clone()?;
+        if self.instance.lock.is_some() {
+            connection.execute_batch(&starwright_core::warehouse::duckdb::session::use_warehouse())?;
+        }
+        Ok(connection)
+    }
+
+    /// To be held for as long as a statement or a transaction lasts.
+    pub fn working(&self) -> Arc<()> {
+        let (mark, mut work) = (Arc::default(), locked(&self.instance.work));
+        work.retain(|mark| mark.strong_count() > 0);
+        work.push(Arc::downgrade(&mark));
+        mark
+    }
+
+    /// Waits for the end of all that is under way, and holds up nothing that starts later. DuckDB keeps old rows for
+    /// an older transaction, and can't build an index until they are gone. The caller must be in no transaction.
+    pub fn wait_for_older_work(&self) {
+        let earlier = locked(&self.instance.work).clone();
+        while earlier.iter().any(|mark| mark.strong_count() > 0) {
+            std::thread::sleep(POLL);
+        }
+    }
+}

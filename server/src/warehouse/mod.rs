@@ -1,0 +1,18 @@
+//! The warehouse's file, the queue for it, and sessions on it. It knows nothing of sources, steps or runs.
+
+mod cancel;
+mod catalogue;
+mod external_writes;
+mod failpoint;
+mod file;
+mod instance;
+mod session;
+mod watchdog;
+
+pub use cancel::{Cancel, POLL};
+pub use catalogue::flags;
+pub use external_writes::ExternalWrites;
+pub use file::{Acquired, FileLock, LockTimeout, Warehouse, WarehouseLock};
+pub use instance::{AccessScope, Lease};
+pub use session::{Access, Session, SessionContext, TextRows, text_rows};
+pub use watchdog::Watchdog;

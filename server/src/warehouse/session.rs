@@ -1,0 +1,209 @@
+//! One connection to DuckDB, and what the engine asks of it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use duckdb::Connection;
+use starwright_core::api::Heading;
+use starwright_core::compile;
+use starwright_core::compile::read::ResolvedSource;
+use starwright_core::compile::{Compiled, OnError, TypeCache, TypeQuery};
+use starwright_core::flow::Flow;
+use starwright_core::load::Progress;
+use starwright_core::project::Table;
+use starwright_core::types::DataType;
+use starwright_core::warehouse::duckdb::session;
+
+use super::cancel::{Cancel, CommitLock};
+use super::instance::Lease;
+use super::watchdog::Watchdog;
+use crate::error::Result;
+
+/// Each deepens the plan that DuckDB makes of them.
+const QUESTIONS_AT_ONCE: usize = 50;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// The warehouse stays closed.
+    None,
+    /// A warehouse that doesn't exist yet looks empty.
+    Read,
+    Write,
+}
+
+pub type TextRows = Vec<Vec<Option<String>>>;
+
+pub fn text_rows(connection: &Connection, sql: &str) -> duckdb::Result<TextRows> {
+    let mut statement = connection.prepare(sql)?;
+    statement.query_map([], |row| (0..row.as_ref().column_count()).map(|index| row.get(index)).collect())?.collect()
+}
+
+/// What a session, or a connection to a source database, knows of the project, and what stops its work.
+#[derive(Clone)]
+pub struct SessionContext {
+    /// The project's folder.
+    pub root: PathBuf,
+    pub warehouse: PathBuf,
+    pub zone: chrono_tz::Tz,
+    pub cancel: Arc<Cancel>,
+    /// Only over work that doesn't write.
+    pub watchdog: Option<Watchdog>,
+}
+
+impl SessionContext {
+    /// Fails once the run is cancelled, or a read is stopped.
+    pub fn check_stopped(&self) -> Result<()> {
+        self.watchdog.iter().try_for_each(Watchdog::check)?;
+        self.cancel.check()
+    }
+}
+
+/// The fields drop in this order, so the warehouse is closed before its lock is given up.
+pub struct Session {
+    pub connection: Connection,
+    pub context: SessionContext,
+    /// Whether any run has touched the warehouse.
+    pub(crate) has_state: bool,
+    answers: TypeCache,
+    /// What was read since this session last changed anything.
+    pub(crate) progress: RefCell<BTreeMap<Table, Progress>>,
+    commit_lock: CommitLock,
+    /// Keeps the watchdog watching.
+    _watching: Option<Sender<()>>,
+    pub(crate) lease: Lease,
+}
+
+impl Session {
+    /// Tells those who wait for the warehouse what for.
+    pub fn announce(&self, holder: &str) {
+        self.lease.instance.lock.iter().for_each(|lock| lock.announce(holder));
+    }
+
+    pub fn on(lease: Lease, context: SessionContext) -> Result<Self> {
+        let (connection, commit_lock) = (lease.connect()?, CommitLock::default());
+        context.cancel.register(connection.interrupt_handle(), commit_lock.clone());
+        Ok(Self {
+            _watching: context.watchdog.as_ref().map(|watchdog| watchdog.over(&connection)).transpose()?,
+            connection,
+            context,
+            has_state: false,
+            answers: TypeCache::default(),
+            progress: RefCell::default(),
+            commit_lock,
+            lease,
+        })
+    }
+
+    /// Another connection to the same DuckDB, with its own transactions and temporary tables.
+    pub fn fork(&self) -> Result<Self> {
+        self.fork_under(self.context.cancel.clone())
+    }
+
+    /// A fork that goes on when the run is cancelled.
+    pub fn fork_uncancellable(&self) -> Result<Self> {
+        self.fork_under(Arc::default())
+    }
+
+    fn fork_under(&self, cancel: Arc<Cancel>) -> Result<Self> {
+        let context = SessionContext { cancel, ..self.context.clone() };
+        Ok(Self { has_state: self.has_state, ..Self::on(self.lease.clone(), context)? })
+    }
+
+    /// Fails once the run is cancelled, or a read is stopped. Long work that DuckDB can't interrupt asks this as it goes.
+    pub fn check_stopped(&self) -> Result<()> {
+        self.context.check_stopped()
+    }
+
+    /// Comes before each statement of a plan, and each commit.
+    pub(crate) fn failpoint(&self) -> Result<()> {
+        self.context.cancel.failpoint.hit()
+    }
+
+    /// Gives the number of rows that the statement changed.
+    pub fn execute(&self, sql: &str) -> Result<u64> {
+        self.check_stopped()?;
+        self.progress.borrow_mut().clear();
+        let _working = self.lease.working();
+        // DuckDB gives that number as the result's one value, also for `CREATE TABLE AS`.
+        let mut statement = self.connection.prepare(sql)?;
+        let mut rows = statement.query([])?;
+        Ok(rows.next()?.and_then(|row| row.get(0).ok()).unwrap_or_default())
+    }
+
+    /// For a query whose columns are all text.
+    pub fn rows(&self, sql: &str) -> Result<TextRows> {
+        self.check_stopped()?;
+        Ok(self.raw_rows(sql)?)
+    }
+
+    fn raw_rows(&self, sql: &str) -> duckdb::Result<TextRows> {
+        let _working = self.lease.working();
+        text_rows(&self.connection, sql)
+    }
+
+    /// The first column of a query, without its NULLs.
+    pub fn list(&self, sql: &str) -> Result<Vec<String>> {
+        Ok(self.rows(sql)?.into_iter().filter_map(|row| row.into_iter().next().flatten()).collect())
+    }
+
+    pub fn count(&self, sql: &str) -> Result<u64> {
+        Ok(self.list(sql)?.first().and_then(|count| count.parse().ok()).unwrap_or_default())
+    }
+
+    /// For a query that gives a name and a type in each row.
+    pub fn headings(&self, sql: &str) -> Result<Vec<Heading>> {
+        let heading = |row: Vec<Option<String>>| {
+            Some(Heading { name: row.first()?.clone()?, data_type: DataType::reported(row.get(1)?.as_ref()?) })
+        };
+        Ok(self.rows(sql)?.into_iter().filter_map(heading).collect())
+    }
+
+    /// For a query that reports bad rows: how many there are, and a message for the first few. `None` if there are none.
+    pub fn report(&self, sql: &str) -> Result<Option<(u64, Vec<String>)>> {
+        Ok(match &self.rows(sql)?.concat()[..] {
+            [Some(count), Some(lines)] => {
+                count.parse().ok().map(|count| (count, lines.lines().map(str::to_owned).collect()))
+            }
+            _ => None,
+        })
+    }
+
+    /// After an error DuckDB's `COMMIT` reports success, so every way out but the good one rolls back.
+    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _working = self.lease.working();
+        self.execute(session::BEGIN)?;
+        let outcome = work().and_then(|done| self.check_stopped().map(|()| done));
+        let _committing = self.commit_lock.lock();
+        let outcome = outcome.and_then(|done| Ok(self.connection.execute_batch(session::COMMIT).map(|()| done)?));
+        if outcome.is_err() {
+            // It fails only if a failed commit has rolled back already.
+            let _ = self.connection.execute_batch(session::ROLLBACK);
+        }
+        outcome
+    }
+
+    /// Compiles a flow, putting its questions to DuckDB until it has none.
+    pub fn compile(&mut self, mode: OnError, flow: &Flow, observed: &[ResolvedSource]) -> Compiled {
+        loop {
+            let compiled = compile::compile_in(mode, flow, observed, &self.answers);
+            if compiled.questions.is_empty() {
+                return compiled;
+            }
+            compiled.questions.chunks(QUESTIONS_AT_ONCE).for_each(|questions| self.answer(questions));
+        }
+    }
+
+    fn answer(&mut self, questions: &[TypeQuery]) {
+        let answers: Vec<_> = match TypeQuery::together(questions).map(|sql| self.raw_rows(&sql)) {
+            Some(Ok(rows)) => rows.into_iter().map(|row| Ok(vec![row])).collect(),
+            _ => questions.iter().map(|question| self.raw_rows(&question.sql())).collect(),
+        };
+        for (question, rows) in questions.iter().zip(answers) {
+            let answer = rows.map(|rows| rows.concat().into_iter().flatten().collect());
+            self.answers.insert(question.clone(), answer.map_err(|error| error.to_string()));
+        }
+    }
+}
