@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { bench } from "./bench.ts";
+import { playCases } from "./cases.ts";
 import { ensureDatabases, lendDatabase } from "./databases.ts";
 import { buildDesigner } from "./designer.ts";
 
@@ -16,6 +17,7 @@ const HELP = `Usage: ./x COMMAND
   build        build the release binary, with the designer inside, and print its path
   package      write the archive to install and the static site to dist/, and print their paths; --check tries them
   test         run lint, the Rust tests, the browser tests and \`package --check\`
+  cases WAREHOUSE [PATH…]  play the project's cases, or those files and folders, on that kind of warehouse: duckdb
   lint         check formatting, lints and types
   fmt          format the Rust, TypeScript and CSS
   web          build only the designer, quickly, into public/dist, where a debug server reads it; or with --release
@@ -123,6 +125,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["build", async () => console.log(await build("release"))],
   ["package", pack],
   ["test", test],
+  ["cases", playCases],
   ["lint", lint],
   ["fmt", format],
   ["web", web],

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { cache, designerFolder, target } from "./paths.ts";
-import { attempt, type Env, Failure, output, run, say, which } from "./shell.ts";
+import { attempt, type Env, Failure, output, result, run, say, which } from "./shell.ts";
 
 export const WASM = "wasm32-unknown-unknown";
 /** Apart from native builds, so that neither waits for the other's lock. */
@@ -22,6 +22,16 @@ export async function cargo(args: string[], env: Env = {}): Promise<void> {
   requireRust();
   await ensureComponent(args[0] ?? "", env);
   await run("cargo", args, { ...CARGO_ENV, ...env });
+}
+
+/** Builds one of the server's test targets, and gives its path. */
+export async function testBinary(name: string): Promise<string> {
+  const build = ["test", "--test", name, "--no-run"];
+  await cargo(build);
+  const messages = result("cargo", [...build, "--message-format=json"], CARGO_ENV).split("\n");
+  const built = messages.map((line) => JSON.parse(line)).find((it) => it.executable && it.target.name === name);
+  if (!built) throw new Failure(`Cargo did not say where the test \`${name}\` is`);
+  return built.executable;
 }
 
 /** Cargo for the browser. */

@@ -16,9 +16,9 @@ export function say(message: string): void {
   console.error(`x: ${message}`);
 }
 
-export function run(program: string, args: string[], env: Env = {}): Promise<void> {
+export function run(program: string, args: string[], env: Env = {}, cwd = root): Promise<void> {
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { cwd: root, env: { ...process.env, ...env }, stdio: "inherit" });
+    const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, stdio: "inherit" });
     let interrupted = false;
     // Without this, ending ./x by its process id would leave a server running.
     const forward = (signal: NodeJS.Signals) => {
@@ -37,9 +37,9 @@ export function run(program: string, args: string[], env: Env = {}): Promise<voi
 }
 
 /** Like `run`, for a step that has an alternative. */
-export async function attempt(program: string, args: string[]): Promise<boolean> {
+export async function attempt(program: string, args: string[], cwd = root): Promise<boolean> {
   try {
-    await run(program, args);
+    await run(program, args, {}, cwd);
     return true;
   } catch (error) {
     if (error instanceof Interrupted) throw error;

@@ -33,7 +33,12 @@ const MAX_LINE_BYTES: u64 = 64 << 10;
 pub fn candidates<'a>(files: &[&'a DataFile]) -> Vec<&'a DataFile> {
     let plain = files.iter().copied().filter(|file| file.format == FileFormat::Text && !file.is_packed);
     let bytes: u64 = plain.clone().filter_map(stamp).map(|(length, _)| length).sum();
-    plain.filter(|_| bytes >= MIN_BYTES).collect()
+    if bytes < min_bytes() { Vec::new() } else { plain.collect() }
+}
+
+/// Tests lower it, so that their small files reach DuckDB's reader too.
+fn min_bytes() -> u64 {
+    std::env::var("STARWRIGHT_CLEAN_BYTES").ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(MIN_BYTES)
 }
 
 /// Changes when the file does.

@@ -4,7 +4,6 @@
 mod access;
 mod arithmetic;
 mod browse;
-mod cases;
 mod catalogue;
 mod clean_files;
 mod commands;
@@ -20,6 +19,9 @@ mod killed;
 mod memory;
 mod operate;
 mod parquet;
+#[path = "../player/mod.rs"]
+mod player;
+mod playing;
 mod promises;
 mod scheduler;
 mod served;

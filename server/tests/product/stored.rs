@@ -14,7 +14,6 @@ use starwright_core::share::Shared;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use crate::cases::play;
 use crate::support::{Sandbox, said};
 
 fn stored() -> PathBuf {
@@ -38,7 +37,7 @@ fn unpacked(version: &Path) -> Sandbox {
 }
 
 fn play_file(sandbox: &Sandbox, case: &Path) {
-    if let Err(why) = play(sandbox, &fs::read_to_string(case).unwrap()) {
+    if let Err(why) = sandbox.player().play(&fs::read_to_string(case).unwrap()) {
         panic!("{}\n{why}", case.display());
     }
 }

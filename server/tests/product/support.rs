@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 use std::time::Duration;
 
 use starwright::engine::Engine;
@@ -11,6 +11,9 @@ use starwright::warehouse::LockTimeout;
 use starwright::{run, service};
 use starwright_core::api::{AskRun, Run, Status};
 use tempfile::TempDir;
+
+pub use crate::player::said;
+use crate::player::{self, NEW_PROJECT, Player};
 
 pub struct Sandbox {
     folder: TempDir,
@@ -24,9 +27,9 @@ impl Sandbox {
 
     pub fn taking_shortcuts(takes_shortcuts: bool) -> Self {
         let sandbox = Self { folder: TempDir::new().unwrap(), takes_shortcuts };
-        sandbox.write("starwright.yaml", "format: 1\nname: case\n");
-        sandbox.write("models/src.yaml", "files: data\n");
-        sandbox.write("models/dw.yaml", "schema: dw\n");
+        for (path, text) in NEW_PROJECT {
+            sandbox.write(path, text);
+        }
         sandbox
     }
 
@@ -34,11 +37,12 @@ impl Sandbox {
         self.folder.path()
     }
 
+    pub fn player(&self) -> Player<'_> {
+        Player { settings: if self.takes_shortcuts { "" } else { "shortcuts: false\n" }, ..Player::new(self.root()) }
+    }
+
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let setting = if path == "starwright.yaml" && !self.takes_shortcuts { "shortcuts: false\n" } else { "" };
-        let (path, content) = (self.root().join(path), [content.as_ref(), setting.as_bytes()].concat());
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
+        self.player().write(path, content.as_ref()).unwrap();
     }
 
     pub fn read(&self, path: &str) -> String {
@@ -46,10 +50,7 @@ impl Sandbox {
     }
 
     pub fn command(&self) -> Command {
-        let binary = std::env::var_os("STARWRIGHT_BINARY").unwrap_or(env!("CARGO_BIN_EXE_starwright").into());
-        let mut command = Command::new(binary);
-        command.current_dir(self.root()).stdin(Stdio::null());
-        command
+        player::starwright(self.root())
     }
 
     pub fn cli(&self, args: &[&str]) -> Output {
@@ -136,11 +137,6 @@ pub fn seeds(shortcuts: bool) -> std::ops::Range<u64> {
         None if shortcuts || is_thorough() => 0..3,
         None => 1..2,
     }
-}
-
-/// Standard output, then standard error.
-pub fn said(output: &Output) -> String {
-    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr[..]].concat()).into_owned()
 }
 
 /// Makes a test of each name with shortcuts and one without. The expression is a function of whether they are on.

@@ -1,0 +1,137 @@
+//! Makes a test of each `.case` file in this folder, for each variant. `player/script.rs` gives their syntax.
+//!
+//! It takes the arguments of any Rust test, or those of `./x cases`: `--play SETTINGS [PATH…]`.
+
+#[path = "../player/mod.rs"]
+mod player;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs, io};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use player::{NEW_PROJECT, Player};
+use tempfile::TempDir;
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
+/// Its cases are about the shortcuts themselves, so they are never played without.
+const ABOUT_SHORTCUTS: &str = "shortcuts";
+
+#[derive(Clone, Copy)]
+struct Variant {
+    takes_shortcuts: bool,
+    /// Leaves it every clean file, and not only large ones.
+    has_duckdb_reader: bool,
+}
+
+impl Variant {
+    const DEFAULT: Self = Self { takes_shortcuts: true, has_duckdb_reader: false };
+    const DUCKDB_READER: Self = Self { takes_shortcuts: true, has_duckdb_reader: true };
+    const OPPOSITE: Self = Self { takes_shortcuts: false, has_duckdb_reader: true };
+
+    fn suffix(self) -> String {
+        let shortcuts = if self.takes_shortcuts { "" } else { "+no-shortcuts" };
+        let reader = if self.has_duckdb_reader { "+duckdb-reader" } else { "" };
+        format!("{shortcuts}{reader}")
+    }
+
+    fn play(self, settings: &str, script: &str) -> Result<(), Failed> {
+        let folder = TempDir::new()?;
+        let settings = format!("{settings}{}", if self.takes_shortcuts { "" } else { "shortcuts: false\n" });
+        let env: &[_] = if self.has_duckdb_reader { &[("STARWRIGHT_CLEAN_BYTES", "0")] } else { &[] };
+        let player = Player { settings: &settings, env, ..Player::new(folder.path()) };
+        for (path, text) in NEW_PROJECT {
+            player.write(path, text.as_bytes())?;
+        }
+        Ok(player.play(script)?)
+    }
+
+    fn test(self, settings: &str, name: &Path, case: &Path) -> Trial {
+        let name = format!("{}{}", name.with_extension("").display(), self.suffix());
+        let settings = settings.to_owned();
+        let case = case.to_owned();
+        Trial::test(name, move || self.play(&settings, &fs::read_to_string(case)?))
+    }
+
+    /// Fails if the binary doesn't do what the variant's name says.
+    fn self_test(self) -> Trial {
+        let script = format!(
+            "--- data/s.csv\nid\n1\n2\n3\n4\n\
+             --- models/src/s.yaml\ncolumns: {{id: INTEGER}}\n\
+             --- models/dw/t.yaml\ncolumns: {{id: INTEGER}}\n\
+             --- interfaces/t.yaml\ntarget: dw.t\nsources: {{s: src.s}}\nmappings: {{id: s.id}}\nload: {{strategy: replace}}\n\
+             $ run --json\n= t inserted=4\n\
+             $ runs 1\n{} read_csv\n\
+             $ run --json\n= t status=succeeded is_passed_over={}\n",
+            if self.has_duckdb_reader { "?" } else { "~" },
+            if self.takes_shortcuts { "true" } else { "null" },
+        );
+        Trial::test(format!("the-variant-takes-effect{}", self.suffix()), move || self.play("", &script))
+    }
+}
+
+/// The file itself, or the cases anywhere under the folder.
+fn cases_at(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
+    if !fs::metadata(path).map_err(named)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut cases = Vec::new();
+    for entry in fs::read_dir(path).map_err(named)? {
+        let entry = entry?.path();
+        if entry.is_dir() || entry.extension().is_some_and(|it| it == "case") {
+            cases.extend(cases_at(&entry)?);
+        }
+    }
+    cases.sort();
+    Ok(cases)
+}
+
+fn own_tests(settings: &str) -> io::Result<Vec<Trial>> {
+    let mut tests = Vec::new();
+    for case in cases_at(Path::new(FOLDER))? {
+        let name = case.strip_prefix(FOLDER).unwrap_or(&case);
+        let second = if name.starts_with(ABOUT_SHORTCUTS) { Variant::DUCKDB_READER } else { Variant::OPPOSITE };
+        tests.extend([Variant::DEFAULT, second].map(|variant| variant.test(settings, name, &case)));
+    }
+    Ok(tests)
+}
+
+fn given_tests(settings: &str, paths: &[String]) -> io::Result<Vec<Trial>> {
+    let mut tests = Vec::new();
+    let mut seen = HashSet::new();
+    for path in paths {
+        for case in cases_at(Path::new(path))? {
+            if seen.insert(case.canonicalize()?) {
+                tests.push(Variant::DEFAULT.test(settings, &case, &case));
+            }
+        }
+    }
+    Ok(tests)
+}
+
+fn play(settings: &str, paths: &[String]) -> io::Result<ExitCode> {
+    let tests = if paths.is_empty() { own_tests(settings)? } else { given_tests(settings, paths)? };
+    let count = tests.len() as u64;
+    let passed = libtest_mimic::run(&Arguments::default(), tests).num_passed;
+    println!("{passed} of {count} pass");
+    Ok(if passed == count && count > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn test() -> io::Result<ExitCode> {
+    let mut tests = own_tests("")?;
+    tests.extend([Variant::DEFAULT, Variant::DUCKDB_READER, Variant::OPPOSITE].map(Variant::self_test));
+    Ok(libtest_mimic::run(&Arguments::from_args(), tests).exit_code())
+}
+
+fn main() -> ExitCode {
+    let outcome = match env::args().skip(1).collect::<Vec<_>>().as_slice() {
+        [flag, settings, paths @ ..] if flag == "--play" => play(settings, paths),
+        _ => test(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{error}");
+        ExitCode::FAILURE
+    })
+}
