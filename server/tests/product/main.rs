@@ -19,6 +19,7 @@ mod killed;
 mod memory;
 mod operate;
 mod parquet;
+mod plans;
 #[path = "../player/mod.rs"]
 mod player;
 mod playing;
