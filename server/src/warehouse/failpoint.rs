@@ -1,8 +1,17 @@
 //! Injects a failure into a run, to show that a load survives one anywhere.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use signal_hook::consts::SIGKILL;
+
 use crate::error::{Error, Result};
+
+/// With `STARWRIGHT_FAILPOINT=N`, the process gets `kill -9` at the Nth failpoint that any of its sessions reaches.
+static KILL: LazyLock<Failpoint> = LazyLock::new(|| {
+    let number = std::env::var("STARWRIGHT_FAILPOINT").ok().and_then(|number| number.parse().ok());
+    Failpoint(AtomicU64::new(number.unwrap_or_default()))
+});
 
 /// Counts down at each statement, and fails the one that brings it to zero.
 #[derive(Default)]
@@ -18,9 +27,14 @@ impl Failpoint {
     }
 
     pub fn hit(&self) -> Result<()> {
-        match self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)) {
-            Ok(1) => Err(Error::Failed("a failure was injected".to_owned())),
-            _ => Ok(()),
+        if KILL.count_down() {
+            signal_hook::low_level::raise(SIGKILL).map_err(|error| Error::Failed(error.to_string()))?;
         }
+        if self.count_down() { Err(Error::Failed("a failure was injected".to_owned())) } else { Ok(()) }
+    }
+
+    /// Whether this is the one.
+    fn count_down(&self) -> bool {
+        self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)) == Ok(1)
     }
 }

@@ -1,10 +1,12 @@
 //! A project in a temporary folder, with the models `src` (files in `data`) and `dw`.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
 
+use signal_hook::consts::SIGKILL;
 use starwright::engine::Engine;
 use starwright::store::Store;
 use starwright::warehouse::LockTimeout;
@@ -55,6 +57,14 @@ impl Sandbox {
 
     pub fn cli(&self, args: &[&str]) -> Output {
         self.command().args(args).output().unwrap()
+    }
+
+    /// Runs a command that gets `kill -9` at this failpoint, counted from 1. If it has fewer, it must succeed.
+    pub fn dies_at(&self, failpoint: u64, args: &[&str]) -> bool {
+        let output = self.command().env("STARWRIGHT_FAILPOINT", failpoint.to_string()).args(args).output().unwrap();
+        let has_died = output.status.signal() == Some(SIGKILL);
+        assert!(has_died || output.status.success(), "{}: {}", output.status, said(&output));
+        has_died
     }
 
     pub fn store(&self) -> Store {
