@@ -2,27 +2,17 @@
 //! browser run the same code: files → [`project::Project`] → [`flow::Flow`] → [`compile`] → [`load`].
 
 pub mod api;
-pub mod browse;
-pub mod canvas;
 pub mod check;
 pub mod compile;
+pub mod design;
 pub mod diagnostic;
-pub mod diagram;
-pub mod edit;
 pub mod expr;
 pub mod flow;
 pub mod format;
 pub mod inspect;
-pub mod lineage;
 pub mod load;
-pub mod make;
 pub mod order;
 pub mod project;
-pub mod propose;
-pub mod refactor;
-pub mod reverse;
-pub mod setup;
-pub mod share;
 pub mod source;
 pub mod sql;
 pub mod types;

@@ -7,8 +7,8 @@ use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
 use starwright_core::compile::OnError;
 use starwright_core::compile::read::ResolvedSource;
 use starwright_core::flow::{Flow, Node, ORDER, Read};
-use starwright_core::inspect::export::Export;
-use starwright_core::inspect::outline;
+use starwright_core::inspect::export::ExportQuery;
+use starwright_core::inspect::{export, outline, validate};
 use starwright_core::project::{DatastoreRef, FileFormat, Object};
 use starwright_core::types::DataType;
 use tempfile::NamedTempFile;
@@ -91,7 +91,7 @@ fn for_export(
         Some(ResolvedSource::Declared) => return Err(Error::Failed(format!("{datastore} is not loaded yet"))),
         Some(_) => {}
     }
-    let report = session.compile(OnError::Capture, &flow, &observed).bad_values(0);
+    let report = validate::bad_values(&session.compile(OnError::Capture, &flow, &observed), 0);
     match report.map(|report| session.report(&report)).transpose()?.flatten() {
         Some((_, examples)) => Err(Error::Failed(examples.join("\n"))),
         None => Ok((flow, session, observed)),
@@ -126,7 +126,7 @@ impl ExportFile<'_> {
         node: Option<&Node>,
     ) -> Result<u64> {
         let compiled = session.compile(OnError::Null, flow, observed);
-        let export = compiled.export(node).ok_or_else(no_rows)?;
+        let export = export::export(&compiled, node).ok_or_else(no_rows)?;
         match self.format {
             ExportFormat::Csv => session.execute(&export.csv(&self.path())),
             ExportFormat::Parquet => session.execute(&export.parquet(&self.path())),
@@ -134,7 +134,7 @@ impl ExportFile<'_> {
         }
     }
 
-    fn workbook(&mut self, name: &str, session: &Session, export: &Export) -> Result<u64> {
+    fn workbook(&mut self, name: &str, session: &Session, export: &ExportQuery) -> Result<u64> {
         let count = session.count(&export.count())?;
         let listing = export.listing(count as usize).ok_or_else(no_rows)?;
         let mut book = Xlsx::new(name, &listing.columns, count)?;

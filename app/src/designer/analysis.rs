@@ -6,11 +6,11 @@ use std::sync::Arc;
 use chrono::DateTime;
 use leptos::prelude::*;
 use starwright_core::check;
+use starwright_core::design::edit::Site;
 use starwright_core::diagnostic::Diagnostic;
-use starwright_core::edit::Site;
 use starwright_core::flow::{Flow, Node, Values};
 use starwright_core::inspect::browser;
-use starwright_core::inspect::row_counts::Tally;
+use starwright_core::inspect::row_counts::RowCounts;
 
 use super::outcomes::{self, Outcomes};
 use crate::preview::{self, Sampled, Typed, Work};
@@ -24,7 +24,7 @@ pub struct Analysis {
     pub needs_server: Derived<bool>,
     pub problems: Derived<Vec<Diagnostic>>,
     /// Of each join and filter of the open dataset.
-    pub tallies: Latest<HashMap<Node, Tally>>,
+    pub tallies: Latest<HashMap<Node, RowCounts>>,
     /// Of each lookup of the open dataset, by its alias.
     pub outcomes: Latest<HashMap<String, Outcomes>>,
     pub work: Work,
@@ -81,7 +81,7 @@ impl Analysis {
     }
 }
 
-async fn count(sampled: Sampled, dataset: usize) -> Result<HashMap<Node, Tally>, String> {
+async fn count(sampled: Sampled, dataset: usize) -> Result<HashMap<Node, RowCounts>, String> {
     let mut tallies = HashMap::new();
     let Some(branch) = sampled.typed.flow.body.branches.get(dataset) else { return Ok(tallies) };
     let joins = branch.joins.iter().map(|join| Node::Join { dataset, index: join.index });

@@ -1,7 +1,7 @@
 //! The Mapping tab: the scene under a viewport.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Point, Rect, Viewport};
+use starwright_core::design::canvas::{Point, Rect, Viewport};
 
 use super::gesture::{Gesture, position};
 use super::{Designer, cards, hints, proposals, rename, spot, wires};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Card, Fold, Landing, Part, Row, Spot};
+use starwright_core::design::canvas::{Card, Fold, Landing, Part, Row, Spot};
 
 use super::Designer;
 use super::spot::spot;

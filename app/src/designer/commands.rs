@@ -1,8 +1,8 @@
 //! What the palette offers on an interface's canvas.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Dragged, Landing, Part, Spot};
-use starwright_core::edit::{CombineEdit, Edit};
+use starwright_core::design::canvas::{Dragged, Landing, Part, Spot};
+use starwright_core::design::edit::{CombineEdit, Edit, Site};
 
 use super::{Designer, canvas};
 use crate::shell::Command;
@@ -109,5 +109,25 @@ impl Designer {
             }
         }
         commands
+    }
+
+    /// The canvas goes to a new dataset, and otherwise stays with the one that it shows.
+    pub(super) fn combine(self, edit: CombineEdit) {
+        let (Site { interface, dataset }, count) =
+            untrack(|| (self.site.get(), self.interface(|it| it.datasets.len())));
+        let shown = match edit {
+            CombineEdit::Add => count,
+            CombineEdit::Remove(index) if index <= dataset => dataset.saturating_sub(1),
+            CombineEdit::Raise(index) if index == dataset => dataset.saturating_sub(1),
+            CombineEdit::Raise(index) if index == dataset + 1 => index,
+            _ => dataset,
+        };
+        if self.app.store.apply(Edit::Combine(interface, edit)) {
+            self.show_dataset(shown);
+        }
+    }
+
+    pub(super) fn show_dataset(self, dataset: usize) {
+        self.app.nav.change(|route| (route.dataset, route.selection) = (dataset, None));
     }
 }

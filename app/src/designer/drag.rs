@@ -3,7 +3,7 @@
 use gloo_timers::callback::Interval;
 use leptos::ev;
 use leptos::prelude::*;
-use starwright_core::canvas::{Dragged, Landing, Point, Rect, Spot, Viewport};
+use starwright_core::design::canvas::{Dragged, Landing, Point, Rect, Spot, Viewport};
 use web_sys::{Element, PointerEvent};
 
 use super::gesture::{Aim, Click, Gesture, Hold, Pointer, position};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use starwright_core::canvas::Part;
-use starwright_core::diagram::{self, Block};
+use starwright_core::design::canvas::Part;
+use starwright_core::design::diagram::{self, Block};
 
 use super::Designer;
 use crate::state::{Derived, Route};

@@ -1,7 +1,7 @@
 //! Moves the focus onto the canvas, even to a spot that an edit is only about to draw.
 
 use leptos::prelude::*;
-use starwright_core::canvas::Spot;
+use starwright_core::design::canvas::Spot;
 use wasm_bindgen::JsCast;
 use web_sys::{FocusOptions, HtmlElement};
 

@@ -1,7 +1,7 @@
 //! What is being dragged or held, and where. What a drop means is `core::canvas::Board`'s to say.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Dragged, Part, Point, Rect, Scene, Spot, Viewport};
+use starwright_core::design::canvas::{Dragged, Part, Point, Rect, Scene, Spot, Viewport};
 use web_sys::MouseEvent;
 
 use crate::state::Derived;

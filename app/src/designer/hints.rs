@@ -1,7 +1,7 @@
 //! Says what is being carried, and what to do next.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Dragged, Part, Spot};
+use starwright_core::design::canvas::{Dragged, Part, Spot};
 
 use super::Designer;
 use super::gesture::{Gesture, Hold};

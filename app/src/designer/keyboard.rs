@@ -1,7 +1,7 @@
 //! The keyboard's way of making a gesture: Space picks up, the arrows carry, and Enter puts down.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Dragged, Landing, Part, Point, Spot, Way};
+use starwright_core::design::canvas::{Dragged, Landing, Part, Point, Spot, Way};
 use web_sys::KeyboardEvent;
 
 use super::gesture::Aim;

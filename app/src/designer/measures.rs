@@ -1,9 +1,9 @@
 //! What the sample says of a join, a filter or a column, on the canvas and in the inspector.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
+use starwright_core::design::canvas::{Part, Spot};
 use starwright_core::flow::{Branch, Input, Node};
-use starwright_core::inspect::row_counts::{Pairing, Tally};
+use starwright_core::inspect::row_counts::{Pairing, RowCounts};
 use starwright_core::words::{counted, grouped};
 
 use super::Designer;
@@ -18,7 +18,7 @@ pub fn field_of(spot: &Spot) -> Option<String> {
 
 #[derive(Clone, PartialEq)]
 struct Measured {
-    tally: Tally,
+    tally: RowCounts,
     /// The aliases on each side of a join.
     sides: [String; 2],
     pairing: Option<Pairing>,
@@ -46,7 +46,7 @@ fn measured(designer: Designer, part: Part) -> Derived<Option<Measured>> {
     })
 }
 
-fn share(tally: Tally) -> String {
+fn share(tally: RowCounts) -> String {
     percent(tally.rows_out, tally.rows_in)
 }
 

@@ -27,9 +27,9 @@ mod tabs;
 mod wires;
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Board, Outcome, Part, Scene, Spot, Viewport};
+use starwright_core::design::canvas::{Board, Outcome, Part, Scene, Spot, Viewport};
+use starwright_core::design::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
 use starwright_core::diagnostic::Place;
-use starwright_core::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
 use starwright_core::flow::Node;
 use starwright_core::project::{Dataset, Interface};
 

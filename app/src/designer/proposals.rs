@@ -1,8 +1,8 @@
 //! The dashed joins that are offered for sources that have none.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Proposal, Rect, Scene};
-use starwright_core::edit::Site;
+use starwright_core::design::canvas::{Proposal, Rect, Scene};
+use starwright_core::design::edit::Site;
 use starwright_core::project::Join;
 
 use super::Designer;

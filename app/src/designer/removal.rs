@@ -1,10 +1,10 @@
 //! Deletes the selection, having first shown whatever that would break.
 
 use leptos::prelude::*;
+use starwright_core::design::edit::{Edit, Site, edited, losses};
+use starwright_core::design::refactor::breakage;
 use starwright_core::diagnostic::Diagnostic;
-use starwright_core::edit::{Edit, Site, losses};
 use starwright_core::project::Project;
-use starwright_core::refactor::breakage;
 
 use super::Designer;
 use crate::ui::{self, button, modal};
@@ -48,7 +48,7 @@ impl Designer {
     pub fn remove_with_care(self, edit: Edit) {
         let site = self.site.get_untracked();
         let found = self.app.store.peek(|before| {
-            let after = before.edited(edit.clone()).ok()?;
+            let after = edited(before, edit.clone()).ok()?;
             let mut errors = breakage(before, &after);
             // That a dataset is empty once its last source has gone is no news.
             errors.retain(|error| error.place.path.last().is_none_or(|key| key != "sources"));

@@ -2,7 +2,7 @@
 
 use leptos::html::Input;
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Rect, Spot};
+use starwright_core::design::canvas::{Part, Rect, Spot};
 
 use super::Designer;
 use crate::ui::each;

@@ -7,7 +7,7 @@ use futures::future::pending;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use starwright_core::api::{AskPreview, Exported, Rows};
-use starwright_core::canvas::Part;
+use starwright_core::design::canvas::Part;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Node};
 use starwright_core::words::counted;

@@ -1,11 +1,12 @@
 //! What is selected and traced, and its way to the clipboard and back.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Clip, Pasted, Pin, Scene, Spot};
+use starwright_core::design::canvas::{Clip, Part, Pasted, Pin, Scene, Spot};
 use starwright_core::words::{counted, listed};
 
-use super::Designer;
 use super::gesture::{Hold, Pointer};
+use super::{Designer, site_of};
+use crate::pages::datastore::Form;
 use crate::state::{Derived, Kept};
 
 /// In the browser's storage, which other tabs can read without asking the user for leave.
@@ -97,5 +98,25 @@ impl Designer {
                 .notices
                 .tell(format!("Pasted without {count}: the target has no empty column {}.", listed(left_out)));
         }
+    }
+
+    pub(super) fn target_form(self) -> Form {
+        Form {
+            app: self.app,
+            reference: |app| {
+                let site = site_of(app);
+                app.store.with(|project| site.target(project).map(|(reference, _)| reference.clone()))
+            },
+        }
+    }
+
+    /// The position of a target column in its datastore. A reusable step's column has none.
+    pub(super) fn column_index(self, spot: &Spot) -> Option<usize> {
+        let (site, name) = (self.site.get(), spot.column.as_ref().filter(|_| spot.part == Part::Target)?);
+        self.app.store.with(|project| site.target(project)?.1.columns.get_index_of(name))
+    }
+
+    pub(super) fn follow_rename(self, name: &str) {
+        self.select(Some(Spot::column(Part::Target, name)));
     }
 }

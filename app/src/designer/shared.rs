@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
+use starwright_core::design::canvas::{Part, Spot};
+use starwright_core::design::share;
 use starwright_core::flow::Flow;
 use starwright_core::project::find;
-use starwright_core::share;
 
 use super::{Designer, canvas, inspector, measures, open_tab, panel, tabs};
 use crate::preview;

@@ -1,7 +1,7 @@
 //! A header, row or pill: something to select, carry, or drop on.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Dragged, Part, Spot};
+use starwright_core::design::canvas::{Dragged, Part, Spot};
 use starwright_core::diagnostic::Place;
 use web_sys::{Element, FocusEvent, KeyboardEvent};
 

@@ -3,7 +3,7 @@
 use futures::FutureExt;
 use leptos::prelude::*;
 use starwright_core::api::AskInterface;
-use starwright_core::edit::{DatasetEdit, Workspace};
+use starwright_core::design::edit::{DatasetEdit, Workspace};
 use starwright_core::load::{self as plan, Statement};
 
 use super::Designer;

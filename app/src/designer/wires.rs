@@ -1,7 +1,7 @@
 //! The wires of the canvas, and the one that follows what is carried.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Curve, Dragged, Part, Point, Rect, Spot, Wire};
+use starwright_core::design::canvas::{Curve, Dragged, Part, Point, Rect, Spot, Wire};
 
 use super::Designer;
 use crate::ui::each;

@@ -1,7 +1,8 @@
 //! A file with faults. A form would lose what could not be read, so it is mended as text.
 
 use leptos::prelude::*;
-use starwright_core::project::{Object, Project};
+use starwright_core::format;
+use starwright_core::project::Object;
 
 use crate::state::{App, Derived};
 use crate::ui::{hint, problem_list};
@@ -26,8 +27,8 @@ pub fn editor(app: App, object: Object) -> AnyView {
         workspace.mended(&own).or_else(on_disk).unwrap_or_default().to_owned()
     });
     let faults = Derived::new(move || {
-        let alone = Project::read([(object.file(), text.get().into())].into());
-        alone.locate(alone.faults.values().flatten().cloned().collect())
+        let alone = format::read([(object.file(), text.get().into())].into());
+        format::locate(&alone, alone.faults.values().flatten().cloned().collect())
     });
     let count = move || text.read().split('\n').count();
     let numbers = move || {

@@ -2,9 +2,9 @@
 
 use chrono::{Month, NaiveDate};
 use leptos::prelude::*;
-use starwright_core::edit::Edit;
+use starwright_core::design::edit::Edit;
+use starwright_core::design::setup;
 use starwright_core::project::{Calendar, Location, Model};
-use starwright_core::setup;
 
 use crate::state::{App, Page};
 use crate::ui::{choice, hint, labelled, text_field};

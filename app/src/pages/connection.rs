@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskResources, AskReverse, Connected, Listed, Reversed};
-use starwright_core::edit::Edit;
+use starwright_core::design::edit::Edit;
 use starwright_core::project::{Database, Location, Model, System, same_name};
 
 use crate::server;

@@ -1,7 +1,7 @@
 //! The project's contexts, on the settings page.
 
 use leptos::prelude::*;
-use starwright_core::edit::{ContextEdit, Edit, SettingsEdit};
+use starwright_core::design::edit::{ContextEdit, Edit, SettingsEdit};
 use starwright_core::project::{Context, Location, Model, find, unique_name};
 
 use crate::designer::Designer;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
-use starwright_core::diagram::{self, Block};
-use starwright_core::lineage::{Column, Lineage};
+use starwright_core::design::canvas::{Part, Spot};
+use starwright_core::design::diagram::{self, Block};
+use starwright_core::design::lineage::{ColumnRef, Lineage};
 use starwright_core::project::{DatastoreRef, Object};
 
 use crate::state::{App, Derived, Page};
@@ -23,7 +23,7 @@ fn object(source: &str) -> Object {
     source.parse().map_or_else(|_| Object::Interface(source.to_owned()), Object::Datastore)
 }
 
-fn path(lineage: &Lineage, Column { source, name }: &Column) -> Path {
+fn path(lineage: &Lineage, ColumnRef { source, name }: &ColumnRef) -> Path {
     let (before, after) = (lineage.upstream(source, name), lineage.downstream(source, name));
     let passed = before.iter().chain(&after).flat_map(|hop| [&hop.from.source, &hop.interface, &hop.to.source]);
     let ends = lineage.all_ends(source, name).map(|end| end.iter().map(ToString::to_string).collect());
@@ -53,7 +53,7 @@ pub fn view(app: App) -> AnyView {
     // Made only once a column is chosen, because it reads every expression of the project.
     let lineage = Derived::new(move || Arc::new(app.store.with(Lineage::new)));
     let traced = Derived::new(move || match chosen.get() {
-        (source, Some(name)) => path(&lineage.read(), &Column { source, name }),
+        (source, Some(name)) => path(&lineage.read(), &ColumnRef { source, name }),
         (source, None) => Path { objects: [object(&source)].into(), ..Path::default() },
     });
     let ends = move || {

@@ -6,10 +6,10 @@ use futures::FutureExt;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use starwright_core::check;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values};
 use starwright_core::project::{Period, Project};
+use starwright_core::{check, format};
 
 use super::{broken, graph, href_of_file, model};
 use crate::shell::{New, files, new_form};
@@ -56,7 +56,7 @@ pub fn view(app: App) -> AnyView {
     let problems = move || {
         let mut found = of_interfaces.fresh().and_then(Result::ok).unwrap_or_default();
         found.extend(app.store.with(check::structure));
-        let mut found = app.store.with(|project| project.locate(found));
+        let mut found = app.store.with(|project| format::locate(project, found));
         found.extend(app.store.unreadable.get());
         (!found.is_empty())
             .then(|| view! { {heading("Problems")}<div class="faults">{problem_list(&found, |d| href_of_file(&d.place.file))}</div> })

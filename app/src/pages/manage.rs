@@ -2,10 +2,10 @@
 
 use leptos::html::Input;
 use leptos::prelude::*;
+use starwright_core::design::edit::{Edit, Refactoring, Refusal, edited};
+use starwright_core::design::refactor::breakage;
 use starwright_core::diagnostic::Diagnostic;
-use starwright_core::edit::{Edit, Refusal};
 use starwright_core::project::{DatastoreRef, Object};
-use starwright_core::refactor::{Refactoring, breakage};
 use starwright_core::words::counted;
 
 use super::href_of_file;
@@ -96,7 +96,7 @@ pub fn rename_dialog(app: App, object: Object) -> AnyView {
 /// The errors that a delete would cause, and what else it would do.
 fn consequences(app: App, deletion: &Refactoring) -> Result<(Vec<Diagnostic>, Vec<String>), Refusal> {
     app.store.peek(|project| {
-        let after = project.edited(Edit::Refactor(deletion.clone()))?;
+        let after = edited(project, Edit::Refactor(deletion.clone()))?;
         Ok((breakage(project, &after), deletion.side_effects(project)))
     })
 }

@@ -16,7 +16,7 @@ pub mod settings;
 pub mod versions;
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
+use starwright_core::design::canvas::{Part, Spot};
 use starwright_core::diagnostic::Place;
 use starwright_core::project::Object;
 

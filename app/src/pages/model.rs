@@ -3,10 +3,11 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::AskResources;
-use starwright_core::edit::Edit;
+use starwright_core::check;
+use starwright_core::design::edit::Edit;
+use starwright_core::design::setup;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Object, same_name};
 use starwright_core::words::counted;
-use starwright_core::{check, setup};
 
 use super::connection::Connection;
 use super::{calendar, manage};

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use starwright_core::api::{AskQuery, Queried, Rows};
-use starwright_core::browse::query;
+use starwright_core::design::browse::query;
 use starwright_core::words::{counted, grouped};
 
 use crate::server;

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use starwright_core::check;
-use starwright_core::edit::{Edit, SettingsEdit, VariableEdit};
+use starwright_core::design::edit::{Edit, SettingsEdit, VariableEdit};
 use starwright_core::project::{Object, Settings, Variable};
 use wasm_bindgen::{JsCast, JsValue};
 

@@ -4,7 +4,7 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskPublish, Failure, Version};
-use starwright_core::edit::Edit;
+use starwright_core::design::edit::Edit;
 use starwright_core::project::Files;
 use starwright_core::words::counted;
 

@@ -10,7 +10,7 @@ use gloo::events::{EventListener, EventListenerOptions};
 use gloo::timers::callback::Timeout;
 use js_sys::{Array, Promise};
 use starwright_core::inspect::browser;
-use starwright_core::inspect::preview::Load;
+use starwright_core::inspect::preview::SampleImport;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{ErrorEvent, Worker};
@@ -79,7 +79,7 @@ impl Db {
         Ok(rows.iter().map(|row| row.unchecked_into::<Array>().iter().map(|cell| cell.as_string()).collect()).collect())
     }
 
-    pub async fn load(&self, Load { name, text, sql }: &Load) -> Result<(), String> {
+    pub async fn load(&self, SampleImport { name, text, sql }: &SampleImport) -> Result<(), String> {
         self.worker.wait(self.connection.bindings().register_file_text(name, text)).await?;
         self.worker.wait(self.connection.query(sql)).await.map(drop)
     }

@@ -7,7 +7,8 @@ use starwright_core::compile::OnError;
 use starwright_core::flow::{Flow, Node};
 use starwright_core::inspect::browser::is_beyond;
 use starwright_core::inspect::profile::Profile;
-use starwright_core::inspect::row_counts::Tally;
+use starwright_core::inspect::row_counts::RowCounts;
+use starwright_core::inspect::{preview, profile, row_counts, validate};
 use starwright_core::types::DataType;
 
 use super::samples::Table;
@@ -38,20 +39,20 @@ impl Sampled {
 
     /// `None` for a node that has errors, or nothing to show yet. Their total is only of those listed.
     pub async fn rows(&self, node: &Node) -> Result<Option<Arc<Rows>>, String> {
-        let Some(listing) = self.typed.compiled.rows(node, ROWS_SHOWN) else { return Ok(None) };
+        let Some(listing) = preview::rows(&self.typed.compiled, node, ROWS_SHOWN) else { return Ok(None) };
         let rows = query(&listing.sql, &self.samples.tables).await?;
         Ok(Some(Arc::new(Rows { columns: listing.columns, total: rows.len() as u64, rows })))
     }
 
     pub async fn count(&self, node: &Node) -> Result<u64, String> {
-        let Some(sql) = self.typed.compiled.count(node) else { return Ok(0) };
+        let Some(sql) = preview::count(&self.typed.compiled, node) else { return Ok(0) };
         Ok(self.counts(&sql).await?.first().copied().unwrap_or_default())
     }
 
     /// `None` without a target, and where no row would be rejected.
     pub async fn judged(&self, only_rejected: bool) -> Result<Option<Judged>, String> {
         let flow = &self.typed.flow;
-        let queries = compile(OnError::Capture, flow).await?.judged_rows(flow, only_rejected, ROWS_SHOWN);
+        let queries = validate::judged_rows(&compile(OnError::Capture, flow).await?, flow, only_rejected, ROWS_SHOWN);
         let Some((listing, counts)) = queries else { return Ok(None) };
         let [total, rejected @ 1..=u64::MAX] = self.counts(&counts).await?[..] else { return Ok(None) };
         let mut rows = query(&listing.sql, &self.samples.tables).await?;
@@ -61,18 +62,18 @@ impl Sampled {
     }
 
     /// `None` for a join or filter that has errors, or fails on a row, which its own preview shows.
-    pub async fn tally(&self, node: &Node) -> Option<Tally> {
-        Tally::read(self.samples.remembered(self.typed.compiled.effect(node)?).await.ok()?.first()?)
+    pub async fn tally(&self, node: &Node) -> Option<RowCounts> {
+        RowCounts::read(self.samples.remembered(row_counts::effect(&self.typed.compiled, node)?).await.ok()?.first()?)
     }
 
     /// The rows that a lookup matched, found not assigned, and found missing.
     pub async fn outcomes(&self, node: &Node) -> Option<[u64; 3]> {
-        let rows = self.samples.remembered(self.typed.compiled.outcomes(node)?).await.ok()?;
+        let rows = self.samples.remembered(preview::outcomes(&self.typed.compiled, node)?).await.ok()?;
         rows.first()?.iter().map(|cell| cell.as_ref()?.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
     }
 
     pub async fn profile(&self, node: &Node, column: &str) -> Result<Option<Profile>, String> {
-        let Some(sql) = self.typed.compiled.profile(node, column) else { return Ok(None) };
+        let Some(sql) = profile::profile(&self.typed.compiled, node, column) else { return Ok(None) };
         Ok(Some(Profile::read(&self.samples.remembered(sql).await?)))
     }
 }
@@ -87,7 +88,7 @@ pub async fn profiles(mut flow: Flow, mut rows: Rows) -> Result<Vec<(String, Pro
     let (columns, tables) = (read.columns.clone(), [Table::new(read.reference.clone(), rows, None)]);
     let (compiled, mut profiles) = (compile(OnError::Null, &flow).await?, Vec::new());
     for column in columns {
-        let Some(sql) = compiled.read_profile(0, &column) else { continue };
+        let Some(sql) = profile::read_profile(&compiled, 0, &column) else { continue };
         profiles.push((column, Profile::read(&query(&sql, &tables).await?)));
     }
     Ok(profiles)

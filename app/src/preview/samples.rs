@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use starwright_core::api::{Heading, Rows, Sample};
 use starwright_core::flow::{Flow, Read};
-use starwright_core::inspect::preview::{self, Load};
+use starwright_core::inspect::preview::{self, SampleImport};
 use starwright_core::project::DatastoreRef;
 
 use super::duckdb::TextRows;
@@ -17,7 +17,7 @@ const REMEMBERED_ANSWERS: usize = 500;
 /// One datastore's sample, ready to be loaded into any worker.
 pub struct Table {
     pub(super) datastore: DatastoreRef,
-    pub(super) load: Load,
+    pub(super) load: SampleImport,
     columns: Vec<Heading>,
     is_whole: bool,
     is_empty: bool,

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use starwright_core::edit::{Line, Pair, Workspace, side_by_side};
+use starwright_core::design::edit::{DiffLine, Pair, Workspace, side_by_side};
 use starwright_core::words::listed;
 
 use crate::state::{App, Derived};
@@ -88,7 +88,7 @@ pub fn compared(path: &str, [old, new]: [Option<&str>; 2], titles: [&str; 2]) ->
     .into_any()
 }
 
-fn cells(line: Option<Line>, differs: bool, is_old: bool) -> AnyView {
+fn cells(line: Option<DiffLine>, differs: bool, is_old: bool) -> AnyView {
     let text = line.map(|line| line.text.to_owned());
     let text = match (differs && line.is_some(), is_old) {
         (false, _) => text.into_any(),

@@ -6,7 +6,7 @@ use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskReverse, Reversed};
-use starwright_core::edit::Edit;
+use starwright_core::design::edit::Edit;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Project};
 use starwright_core::words::counted;
 use wasm_bindgen::JsCast;

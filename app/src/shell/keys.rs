@@ -2,7 +2,7 @@
 
 use leptos::ev;
 use leptos::prelude::*;
-use starwright_core::edit::Workspace;
+use starwright_core::design::edit::Workspace;
 
 use crate::designer::Designer;
 

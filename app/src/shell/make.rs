@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use leptos::task::{spawn_local, tick};
-use starwright_core::edit::Edit;
-use starwright_core::make::{self, Link, Recipe, Shape, Use};
+use starwright_core::design::edit::Edit;
+use starwright_core::design::make::{self, DimensionLink, Recipe, TableKind, Treatment};
 use starwright_core::project::{Calendar, DatastoreRef, OnChange};
 
 use crate::pages::datastore::change_label;
@@ -15,12 +15,15 @@ use crate::ui::{Shared, button, checkbox, choice, dialog, failure, heading, hint
 /// For a datastore's page.
 pub fn buttons(app: App, source: DatastoreRef) -> AnyView {
     let own = source.clone();
-    let opener = move |shape: Shape| {
+    let opener = move |shape: TableKind| {
         let (source, text) = (source.clone(), format!("Make a {}", shape.noun()));
         let (label, open) = (format!("{text} from this source"), Dialog::Make(source, shape));
         view! { <button type="button" data-edits aria-label=label on:click=move |_| app.dialog.set(Some(open.clone()))>{text}</button> }
     };
-    when(move || app.store.with(|project| make::is_source(project, &own)), move || Shape::ALL.map(&opener).into_any())
+    when(
+        move || app.store.with(|project| make::is_source(project, &own)),
+        move || TableKind::ALL.map(&opener).into_any(),
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +33,7 @@ struct Maker {
     refusal: RwSignal<Option<String>>,
 }
 
-pub fn view(app: App, source: DatastoreRef, shape: Shape) -> AnyView {
+pub fn view(app: App, source: DatastoreRef, shape: TableKind) -> AnyView {
     let Some(recipe) = app.store.peek(|project| Recipe::propose(project, &source, shape)) else { return ().into_any() };
     let maker = Maker { app, recipe: RwSignal::new(recipe), refusal: RwSignal::new(None) };
     let submit = move |event: web_sys::SubmitEvent| {
@@ -38,9 +41,9 @@ pub fn view(app: App, source: DatastoreRef, shape: Shape) -> AnyView {
         maker.create();
     };
     let settings = match shape {
-        Shape::Dimension => maker.dimension(),
-        Shape::Fact => maker.fact(),
-        Shape::Junk => maker.junk(),
+        TableKind::Dimension => maker.dimension(),
+        TableKind::Fact => maker.fact(),
+        TableKind::Junk => maker.junk(),
     };
     let body = view! {
         <form class="maker" on:submit=submit>
@@ -110,7 +113,7 @@ impl Maker {
         view! { <div class="fields">{labelled("Name", name)}{labelled("Model", model)}</div> }.into_any()
     }
 
-    fn use_of(self, name: String) -> (impl Fn() -> Use + Shared, impl Fn(Use) + Shared) {
+    fn use_of(self, name: String) -> (impl Fn() -> Treatment + Shared, impl Fn(Treatment) + Shared) {
         let own = name.clone();
         (
             move || self.with(|it| it.columns.get(&own).copied().unwrap_or_default()),
@@ -119,14 +122,14 @@ impl Maker {
     }
 
     fn columns(self, values: &[(OnChange, &str)]) -> AnyView {
-        let values = values.iter().map(|(on_change, text)| (Use::Value(*on_change), *text));
-        let uses = [(Use::Key, "Key")].into_iter().chain(values).chain([(Use::LeftOut, "Leave out")]);
+        let values = values.iter().map(|(on_change, text)| (Treatment::Value(*on_change), *text));
+        let uses = [(Treatment::Key, "Key")].into_iter().chain(values).chain([(Treatment::LeftOut, "Leave out")]);
         let uses: Vec<_> = uses.map(|(own, text)| (own, text.to_owned())).collect();
         let row = |name: String| {
             let (shown, set) = self.use_of(name.clone());
             let (own, field) =
                 (shown.clone(), choice("Use", uses.clone(), shown, set).attr("aria-label", name.clone()));
-            view! { <label class:soft=move || own() == Use::LeftOut><span class="name" title=name.clone()>{name.clone()}</span>{field}</label> }
+            view! { <label class:soft=move || own() == Treatment::LeftOut><span class="name" title=name.clone()>{name.clone()}</span>{field}</label> }
         };
         view! { {heading("Columns")}<div class="uses">{self.names().into_iter().map(row).collect_view()}</div> }
             .into_any()
@@ -159,8 +162,8 @@ impl Maker {
             let (shown, set) = self.use_of(name.clone());
             let field = checkbox(
                 name.clone(),
-                move || shown() == Use::Key,
-                move |is| set(if is { Use::Key } else { Use::LeftOut }),
+                move || shown() == Treatment::Key,
+                move |is| set(if is { Treatment::Key } else { Treatment::LeftOut }),
             );
             view! { <label class="check chip">{field}{name}</label> }
         };
@@ -208,9 +211,9 @@ impl Maker {
         .into_any()
     }
 
-    fn link(self, index: usize, link: Link) -> AnyView {
+    fn link(self, index: usize, link: DimensionLink) -> AnyView {
         let now = move || self.with(|it| it.links.get(index).cloned());
-        let change = move |change: &dyn Fn(&mut Link)| {
+        let change = move |change: &dyn Fn(&mut DimensionLink)| {
             self.change(|it| it.change_links(|links| links.get_mut(index).into_iter().for_each(change)));
         };
         let name = link.dimension.name;

@@ -2,7 +2,7 @@
 
 use leptos::html::Input;
 use leptos::prelude::*;
-use starwright_core::edit::{Edit, Site};
+use starwright_core::design::edit::{Edit, Site};
 use starwright_core::project::{Database, Datastore, DatastoreRef, Location, Model, System};
 
 use crate::state::{App, Page};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use starwright_core::make::{self, Shape};
+use starwright_core::design::make::{self, TableKind};
+use starwright_core::design::setup;
 use starwright_core::project::{DatastoreRef, Object, fold};
-use starwright_core::setup;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
@@ -60,7 +60,7 @@ fn makers(app: App) -> Vec<Command> {
     let open = app.nav.page.get_untracked();
     let for_source = |source: &DatastoreRef| {
         let name = if open == Page::Datastore(source.clone()) { "this source".to_owned() } else { source.to_string() };
-        Shape::ALL.map(|shape| {
+        TableKind::ALL.map(|shape| {
             let dialog = state::Dialog::Make(source.clone(), shape);
             Command::new(format!("Make a {} from {name}", shape.noun()), NEW, move || {
                 app.dialog.set(Some(dialog.clone()))

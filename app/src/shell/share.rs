@@ -5,7 +5,7 @@ use leptos::html::Input;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::Sample;
-use starwright_core::share::Shared;
+use starwright_core::design::share::SharedInterface;
 use starwright_core::words::counted;
 
 use crate::state::{App, Page, latest, link};
@@ -25,7 +25,7 @@ async fn make(app: App, interface: String, has_samples: bool) -> Result<Link, St
     }
     let count = |samples: &[Sample]| samples.iter().flat_map(|it| &it.rows).map(|it| it.rows.len() as u64).sum::<u64>();
     let drawn = count(&samples);
-    let fragment = app.store.peek(|project| Shared::fitted(project, &interface, &mut samples))?;
+    let fragment = app.store.peek(|project| SharedInterface::fitted(project, &interface, &mut samples))?;
     let rows = has_samples.then(|| {
         let cut = if count(&samples) < drawn { " They were cut to fit, so joins may find fewer partners." } else { "" };
         format!(

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use leptos::ev;
 use leptos::prelude::*;
-use starwright_core::edit::Edit;
-use starwright_core::refactor::Refactoring;
-use starwright_core::share::Shared;
+use starwright_core::design::edit::{Edit, Refactoring};
+use starwright_core::design::share::SharedInterface;
 
 use super::{notices, theme};
 use crate::designer::{self, Designer};
@@ -18,7 +17,7 @@ const TO_ADD: &str = "starwright.add";
 
 pub fn view(fragment: &str) -> AnyView {
     window_event_listener(ev::hashchange, |_| drop(location().reload()));
-    let (title, add, body) = match Shared::decode(fragment) {
+    let (title, add, body) = match SharedInterface::decode(fragment) {
         Ok(shared) => {
             let (title, has_samples) = (shared.interface().to_owned(), !shared.samples().is_empty());
             let app = App::of_link(shared);
@@ -67,9 +66,9 @@ pub fn add_if_asked(app: App) {
     Effect::new(move |_| {
         (app.store.loaded.get() == Some(Ok(()))).then_some(())?;
         let fragment = Kept::ByTab.take(TO_ADD)?;
-        let named = |shared: Shared| Ok((shared.add_to(&mut app.store.peek(Clone::clone))?, shared));
+        let named = |shared: SharedInterface| Ok((shared.add_to(&mut app.store.peek(Clone::clone))?, shared));
         let (name, shared) =
-            Shared::decode(&fragment).and_then(named).map_err(|why| app.notices.ask(why, Vec::new())).ok()?;
+            SharedInterface::decode(&fragment).and_then(named).map_err(|why| app.notices.ask(why, Vec::new())).ok()?;
         app.store
             .apply(Edit::Refactor(Refactoring::Add(Arc::new(shared))))
             .then(|| app.nav.moved_to(Page::Interface(name)))

@@ -7,7 +7,7 @@ use futures::channel::oneshot;
 use js_sys::{Object, Promise, Reflect};
 use leptos::prelude::*;
 use starwright_core::api::FileChange;
-use starwright_core::edit::Refusal;
+use starwright_core::design::edit::Refusal;
 use wasm_bindgen::prelude::*;
 
 use super::{Derived, Kept, Notices};

@@ -14,11 +14,11 @@ mod storage;
 mod store;
 
 use leptos::prelude::*;
+use starwright_core::design::edit::Refactoring;
+use starwright_core::design::make::TableKind;
+use starwright_core::design::share::SharedInterface;
 use starwright_core::diagnostic::Place;
-use starwright_core::make::Shape;
 use starwright_core::project::{DatastoreRef, Object};
-use starwright_core::refactor::Refactoring;
-use starwright_core::share::Shared;
 use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
@@ -51,7 +51,7 @@ pub enum Dialog {
     /// Shows what this would break, and asks whether to go on.
     Delete(Refactoring),
     /// Proposes one for this source.
-    Make(DatastoreRef, Shape),
+    Make(DatastoreRef, TableKind),
     /// The edits beside what is on disk.
     Changes,
 }
@@ -63,7 +63,7 @@ impl App {
     }
 
     /// For a link's interface. It asks no server, and can't be edited.
-    pub fn of_link(shared: Shared) -> Self {
+    pub fn of_link(shared: SharedInterface) -> Self {
         let (notices, dialog) = Default::default();
         let nav = Nav::within(Page::Interface(shared.interface().to_owned()));
         Self::with(Store::of_link(shared, notices, dialog), nav, notices, dialog)

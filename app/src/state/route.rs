@@ -2,7 +2,7 @@
 
 use leptos::ev;
 use leptos::prelude::*;
-use starwright_core::canvas::Spot;
+use starwright_core::design::canvas::Spot;
 use starwright_core::project::{DatastoreRef, Object};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Url};

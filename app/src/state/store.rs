@@ -6,11 +6,11 @@ use futures::lock::Mutex;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskInterface, Draft, Drafted, FileChange, Sample, Snapshot};
+use starwright_core::design::edit::{Edit, Refusal, Workspace};
+use starwright_core::design::share::SharedInterface;
 use starwright_core::diagnostic::{Diagnostic, Place};
-use starwright_core::edit::{Edit, Refusal, Workspace};
 use starwright_core::flow::Values;
 use starwright_core::project::{Files, Project, fold};
-use starwright_core::share::Shared;
 
 use super::drafts::Drafts;
 use super::{Derived, Dialog, Notices, access, connection};
@@ -36,13 +36,13 @@ pub struct Store {
     turn: StoredValue<Arc<Mutex<()>>>,
     drafts: Drafts,
     /// Where the project is a link's, and not the server's.
-    link: StoredValue<Option<Shared>>,
+    link: StoredValue<Option<SharedInterface>>,
     notices: Notices,
     dialog: RwSignal<Option<Dialog>>,
 }
 
 impl Store {
-    fn new(link: Option<Shared>, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
+    fn new(link: Option<SharedInterface>, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
         let workspace = RwSignal::new(Workspace::default());
         let changes = Derived::new(move || workspace.read().changes());
         Self {
@@ -76,7 +76,7 @@ impl Store {
         store
     }
 
-    pub(super) fn of_link(shared: Shared, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
+    pub(super) fn of_link(shared: SharedInterface, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
         let files = Files::clone(&shared.project().files);
         let store = Self::new(Some(shared), notices, dialog);
         store.workspace.write().receive(files);

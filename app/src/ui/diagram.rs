@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use leptos::html::Div;
 use leptos::prelude::*;
-use starwright_core::diagram::{Block, Diagram};
+use starwright_core::design::diagram::{Block, Diagram};
 use starwright_core::project::object_name;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, PointerEvent, WheelEvent};

@@ -1,18 +1,18 @@
 //! Where a column comes from and goes to.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
-use starwright_core::lineage::{Column, Lineage};
+use starwright_core::design::canvas::{Part, Spot};
+use starwright_core::design::lineage::{ColumnRef, Lineage};
 
 use super::{Shared, heading, hint};
 use crate::state::{App, Derived, Page, Route};
 
-fn href(page: Page, column: &Column) -> String {
+fn href(page: Page, column: &ColumnRef) -> String {
     let selection = Some(Spot::column(Part::Source(column.source.clone()), &column.name));
     Route { page, selection, ..Route::default() }.href()
 }
 
-pub fn lineage(app: App, column: impl Fn() -> Option<Column> + Shared) -> AnyView {
+pub fn lineage(app: App, column: impl Fn() -> Option<ColumnRef> + Shared) -> AnyView {
     let found = Derived::new(move || {
         let column = column()?;
         let lineage = app.store.with(|project| Lineage::around(project, &column.source));
@@ -21,8 +21,8 @@ pub fn lineage(app: App, column: impl Fn() -> Option<Column> + Shared) -> AnyVie
         Some((column, ends))
     });
     let has_pages = !app.store.is_link();
-    let list = move |title, columns: Vec<Column>, none: &str| {
-        let item = |column: Column| {
+    let list = move |title, columns: Vec<ColumnRef>, none: &str| {
+        let item = |column: ColumnRef| {
             let page = column.source.parse().ok().filter(|_| has_pages).map(Page::Datastore);
             view! { <li><a href=page.map(|page| href(page, &column))>{column.to_string()}</a></li> }
         };

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Rows;
 use crate::flow::Node;
-use crate::inspect::export::is_formula;
 use crate::project::{Datastore, DatastoreRef, words};
 
 /// `POST /api/detected` gives what a datastore's file is [`Detected`] to be, under the settings that it has.
@@ -89,4 +88,12 @@ impl Rows {
         let line = |row: &Vec<_>| row.iter().map(field).collect::<Vec<_>>().join(",") + "\n";
         std::iter::once("\u{feff}".to_owned()).chain(std::iter::once(&header).chain(&self.rows).map(line)).collect()
     }
+}
+
+/// Whether a spreadsheet that opens a CSV file would run this as a formula. A number is none, and neither is a lone sign.
+pub fn is_formula(text: &str) -> bool {
+    let mut characters = text.trim_start_matches(' ').chars();
+    characters.next().is_some_and(|first| "=+-@\t\r".contains(first))
+        && characters.next().is_some()
+        && !text.parse::<f64>().is_ok_and(f64::is_finite)
 }

@@ -1,11 +1,11 @@
 //! A datastore's columns, constraints and file settings.
 
-use super::{check_name, check_names};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
 use crate::flow::{Scope, is_bookkeeping};
 use crate::project::{
-    Column, Datastore, DatastoreRef, Location, Object, OnChange, Project, Role, Rule, find, same_name,
+    Column, Datastore, DatastoreRef, Location, Object, OnChange, Project, Role, Rule, check_identifier,
+    check_identifiers, find, same_name,
 };
 
 pub const MAX_COLUMNS: usize = 5_000;
@@ -27,13 +27,15 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
     {
         found.push(place.error("a calendar gives its datastores itself, so this file must go"));
     }
-    found.extend(datastore.resource.as_deref().and_then(check_name).map(|fault| place.at("resource").error(fault)));
+    found.extend(
+        datastore.resource.as_deref().and_then(check_identifier).map(|fault| place.at("resource").error(fault)),
+    );
     found.extend(super::reading::check(datastore, project.models.get(&reference.model).map(|it| &it.location), place));
     let scope = Scope::of_datastore(reference, datastore);
     for (index, filter) in datastore.filters.iter().enumerate() {
         found.extend(condition(&scope, filter, &place.at("filters").at(index)));
     }
-    found.extend(check_names(&place.at("constraints"), datastore.constraints.keys()));
+    found.extend(check_identifiers(&place.at("constraints"), datastore.constraints.keys()));
     let mut has_primary_key = false;
     for (name, constraint) in &datastore.constraints {
         let place = place.at("constraints").at(name);
@@ -62,16 +64,17 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
 }
 
 fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
-    let mut found = check_names(place, datastore.columns.keys());
+    let mut found = check_identifiers(place, datastore.columns.keys());
     if datastore.columns.is_empty() {
         found.push(place.error("there are no columns yet"));
     }
     for (name, column) in &datastore.columns {
         found.extend(role(datastore, name, column).map(|fault| place.at(name).error(fault)));
         for other in &column.also_named {
-            let mut rivals = datastore.columns.iter().filter(|(rival, _)| *rival != name);
-            let rival = rivals.find(|(rival, c)| c.also_named.iter().chain([*rival]).any(|n| same_name(n, other)));
-            let clash = rival.map(|(rival, _)| format!("`{other}` names both `{name}` and `{rival}`"));
+            let mut others = datastore.columns.iter().filter(|(namesake, _)| *namesake != name);
+            let namesake =
+                others.find(|(namesake, c)| c.also_named.iter().chain([*namesake]).any(|n| same_name(n, other)));
+            let clash = namesake.map(|(namesake, _)| format!("`{other}` names both `{name}` and `{namesake}`"));
             found.extend(clash.map(|clash| place.at(name).at("also_named").error(clash)));
         }
     }

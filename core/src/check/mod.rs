@@ -4,13 +4,10 @@ mod datastore;
 mod operation;
 mod reading;
 
-use std::collections::HashSet;
-
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
 use crate::order::Graph;
-use crate::project::{FORMAT, Location, Object, Project, fold};
-use crate::sql;
+use crate::project::{FORMAT, Location, Object, Project, check_identifier, check_identifiers};
 
 pub use datastore::MAX_COLUMNS;
 
@@ -51,7 +48,7 @@ pub fn object(project: &Project, object: &Object) -> Vec<Diagnostic> {
 
 fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
     let variables = &project.settings.variables;
-    let mut found = check_names(&place.at("variables"), variables.keys());
+    let mut found = check_identifiers(&place.at("variables"), variables.keys());
     if project.settings.format != FORMAT {
         found.push(place.at("format").error(format!("`format` must be {FORMAT}")));
     }
@@ -70,31 +67,8 @@ fn location(location: &Location, place: &Place) -> Option<Diagnostic> {
         Location::Schema(schema) if crate::project::is_reserved_schema(schema) => {
             Some(place.at("schema").error(format!("the schema `{schema}` belongs to DuckDB or Starwright")))
         }
-        Location::Schema(schema) => check_name(schema).map(|fault| place.at("schema").error(fault)),
+        Location::Schema(schema) => check_identifier(schema).map(|fault| place.at("schema").error(fault)),
         Location::Calendar(calendar) => calendar.check().err().map(|fault| place.at("calendar").error(fault)),
         Location::Files(_) | Location::Database(_) => None,
-    }
-}
-
-/// For the keys of a map of columns, aliases or variables.
-pub(crate) fn check_names<'a>(place: &Place, names: impl Iterator<Item = &'a String>) -> Vec<Diagnostic> {
-    let mut seen = HashSet::new();
-    let fault = |name: &String| {
-        let twice = || {
-            (!seen.insert(fold(name))).then(|| format!("`{name}` is given twice: letter case doesn't tell names apart"))
-        };
-        check_name(name).or_else(twice).map(|fault| place.at(name).error(fault))
-    };
-    names.filter_map(fault).collect()
-}
-
-/// Why this can't be the name of a column, alias, table or schema.
-pub fn check_name(name: &str) -> Option<String> {
-    if name.trim().is_empty() {
-        Some("a name can't be empty".to_owned())
-    } else if name.contains(char::is_control) {
-        Some("a name can't hold a line break or other control character".to_owned())
-    } else {
-        name.starts_with(sql::HIDDEN).then(|| format!("a name can't start with {}", sql::HIDDEN))
     }
 }

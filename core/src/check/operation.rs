@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::order::Graph;
-use crate::project::{Plan, Project, check_name, find};
+use crate::project::{Plan, Project, check_identifiers, check_name, find};
 
 const MAX_RETRIES: u32 = 100;
 const MAX_PARALLEL_STEPS: u32 = 64;
@@ -55,7 +55,7 @@ pub(super) fn plan(project: &Project, plan: &Plan, place: &Place) -> Vec<Diagnos
 
 pub(super) fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
     let settings = &project.settings;
-    let mut found = super::check_names(&place.at("contexts"), settings.contexts.keys());
+    let mut found = check_identifiers(&place.at("contexts"), settings.contexts.keys());
     if settings.keep_runs() == 0 {
         found.push(place.at("keep_runs").error("at least 1 run is kept"));
     }

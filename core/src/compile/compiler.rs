@@ -9,7 +9,7 @@ use crate::compile::ctes::{Ctes, Relation};
 use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::print::{Field, Printer};
 use crate::compile::expression::risk::{Hoisted, Risky};
-use crate::compile::read::{self, ResolvedSource};
+use crate::compile::read::{self, ResolvedSource, origin_text};
 use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
 use crate::compile::{FATAL_ERROR, ROW_ERROR, value_error};
 use crate::diagnostic::{Diagnostic, Place};
@@ -79,6 +79,24 @@ impl Compiled {
     /// It has no queries.
     pub fn from_types(Types { types, diagnostics }: Types) -> Self {
         Self { types: types.into_iter().collect(), diagnostics, ..Self::default() }
+    }
+
+    /// Where a row of a node came from: a file and line for each source that has them, or NULL.
+    pub(crate) fn origin_text(&self, node: &Node) -> String {
+        self.nodes.get(node).map_or("NULL".to_owned(), |relation| self.origins_of(relation))
+    }
+
+    pub(crate) fn origins_of(&self, relation: &Relation) -> String {
+        let texts: Vec<_> = relation
+            .origins
+            .iter()
+            .map(|(column, read)| origin_text(column, &self.reads[*read].origin_labels))
+            .collect();
+        match &texts[..] {
+            [] => "NULL::VARCHAR".to_owned(),
+            [only] => only.clone(),
+            _ => format!("nullif(concat_ws(' with ', {}), '')", texts.join(", ")),
+        }
     }
 }
 

@@ -1,17 +1,15 @@
 //! A datastore's rows in its declared types, from whatever holds them.
 
 use crate::api::Heading;
-use crate::compile::calendar::{self, Unit};
 use crate::compile::clean::Clean;
 use crate::compile::conversion::{Conversion, converted, with_raw};
 use crate::compile::convert::Manner;
 use crate::compile::ctes::Relation;
 use crate::compile::expression::print::{Field, stand_in};
 use crate::compile::value_error::{self, ValueError};
-use crate::compile::{Notation, ORIGIN, OnError, ROW_ERROR};
+use crate::compile::{Notation, ORIGIN, OnError, ROW_ERROR, calendar};
 use crate::flow::Read;
-use crate::inspect::preview;
-use crate::project::{Calendar, Filling, Table};
+use crate::project::{Calendar, CalendarUnit, DatastoreRef, Filling, Table};
 use crate::sql::{self, HIDDEN, Name, Text, aliased, joined, select, subquery};
 use crate::types::DataType;
 
@@ -28,7 +26,7 @@ pub enum ResolvedSource {
     Sample,
     Table(Table, Vec<Heading>),
     /// A calendar makes its rows.
-    Calendar(Calendar, Unit),
+    Calendar(Calendar, CalendarUnit),
     /// The engine has put the rows of these files in [`text_table`].
     Text(Vec<TextFile>),
     /// DuckDB has put them there.
@@ -161,10 +159,7 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a ResolvedSource, text: &
             )]
         }
         ResolvedSource::Sample => {
-            vec![part(
-                preview::sample_table(&read.reference),
-                read.columns.iter().map(|_| (text, Manner::Exact)).collect(),
-            )]
+            vec![part(sample_table(&read.reference), read.columns.iter().map(|_| (text, Manner::Exact)).collect())]
         }
         ResolvedSource::Table(table, columns) => vec![stored(columns, sql::table(table))],
         ResolvedSource::Text(files) => {
@@ -312,4 +307,8 @@ pub fn any_bad_row(index: usize, read: &Read, observed: &ResolvedSource) -> Opti
     };
     let queries: Vec<String> = parts(index, read, observed, &text).into_iter().filter_map(bad).collect();
     (!queries.is_empty()).then(|| format!("{}\nLIMIT 1", queries.join("\nUNION ALL\n")))
+}
+
+pub(crate) fn sample_table(datastore: &DatastoreRef) -> String {
+    format!("main.{}", Name(&format!("sample {datastore}")))
 }

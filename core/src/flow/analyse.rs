@@ -10,11 +10,11 @@ use super::scope::{Scope, at, fixed};
 use super::{
     Body, Bound, Branch, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Values, Variable, dataset_place,
 };
-use crate::check::check_names;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Expression, Word};
 use crate::project::{
-    self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, Role, Strategy, find, same_name,
+    self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, Role, Strategy, check_identifiers, find,
+    same_name,
 };
 use crate::words::nearest;
 
@@ -146,8 +146,8 @@ impl<'a> Analyser<'a> {
         }
         self.flow
             .diagnostics
-            .extend(check_names(&place.at("sources"), dataset.sources.keys().chain(dataset.lookups.keys())));
-        self.flow.diagnostics.extend(check_names(&place.at("mappings"), dataset.mappings.keys()));
+            .extend(check_identifiers(&place.at("sources"), dataset.sources.keys().chain(dataset.lookups.keys())));
+        self.flow.diagnostics.extend(check_identifiers(&place.at("mappings"), dataset.mappings.keys()));
         let mut sources = Vec::new();
         for (alias, name) in &dataset.sources {
             let place = place.at("sources").at(alias);

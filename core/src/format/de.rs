@@ -1,10 +1,10 @@
-//! Lets serde read a [`Node`], and records the path to the value at fault.
+//! Lets serde read a [`YamlNode`], and records the path to the value at fault.
 
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 
-use super::tree::{Entry, Node, Value};
+use super::tree::{Entry, YamlNode, YamlValue};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
@@ -56,15 +56,17 @@ impl de::Error for Error {
     }
 }
 
-impl Node {
+impl YamlNode {
     fn mismatch(&self, expected: &str) -> Error {
         let found = match &self.value {
-            Value::Scalar { text, .. } if text.is_empty() => "nothing".to_owned(),
+            YamlValue::Scalar { text, .. } if text.is_empty() => "nothing".to_owned(),
             // It may be a connection, with its password.
-            Value::Scalar { text, .. } if text.contains("://") || text.contains('=') => "other text".to_owned(),
-            Value::Scalar { text, .. } => format!("`{text}`"),
-            Value::List { .. } => "a list (text that starts with `[` needs quotes)".to_owned(),
-            Value::Map { .. } => "keys and values (text that holds `: ` or starts with `{` needs quotes)".to_owned(),
+            YamlValue::Scalar { text, .. } if text.contains("://") || text.contains('=') => "other text".to_owned(),
+            YamlValue::Scalar { text, .. } => format!("`{text}`"),
+            YamlValue::List { .. } => "a list (text that starts with `[` needs quotes)".to_owned(),
+            YamlValue::Map { .. } => {
+                "keys and values (text that holds `: ` or starts with `{` needs quotes)".to_owned()
+            }
         };
         de::Error::custom(format!("expected {expected}, found {found}"))
     }
@@ -82,14 +84,14 @@ macro_rules! scalars {
     )+};
 }
 
-impl<'de> de::Deserializer<'de> for &Node {
+impl<'de> de::Deserializer<'de> for &YamlNode {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match &self.value {
-            Value::Scalar { text, .. } => visitor.visit_str(text),
-            Value::List { .. } => self.deserialize_seq(visitor),
-            Value::Map { .. } => self.deserialize_map(visitor),
+            YamlValue::Scalar { text, .. } => visitor.visit_str(text),
+            YamlValue::List { .. } => self.deserialize_seq(visitor),
+            YamlValue::Map { .. } => self.deserialize_map(visitor),
         }
     }
 
@@ -111,7 +113,7 @@ impl<'de> de::Deserializer<'de> for &Node {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match &self.value {
-            Value::List { items, .. } => visitor.visit_seq(Items(items.iter().enumerate())),
+            YamlValue::List { items, .. } => visitor.visit_seq(Items(items.iter().enumerate())),
             _ if self.is_null() => visitor.visit_seq(Items([].iter().enumerate())),
             _ => Err(self.mismatch("a list such as [a, b]")),
         }
@@ -119,7 +121,7 @@ impl<'de> de::Deserializer<'de> for &Node {
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match &self.value {
-            Value::Map { entries, .. } => visitor.visit_map(Entries(entries)),
+            YamlValue::Map { entries, .. } => visitor.visit_map(Entries(entries)),
             _ if self.is_null() => visitor.visit_map(Entries(&[])),
             _ => Err(self.mismatch("keys and values")),
         }
@@ -139,7 +141,7 @@ impl<'de> de::Deserializer<'de> for &Node {
     }
 }
 
-struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Node>>);
+struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, YamlNode>>);
 
 impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Error;

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use super::emit;
-use super::tree::{self, Comment, Entry, Node, Value};
+use super::tree::{self, Comment, Entry, YamlNode, YamlValue};
 
 /// `text` read as `old`. Gives the text for `new`.
 pub fn patch(text: &str, old: &Json, new: &Json) -> String {
@@ -35,12 +35,12 @@ impl File<'_> {
     }
 
     /// The new lines of a block map or list, whose comments may start at the line `from`.
-    fn block(&mut self, node: &Node, key: &str, old: &Json, new: &Json, from: usize) -> Option<Vec<String>> {
+    fn block(&mut self, node: &YamlNode, key: &str, old: &Json, new: &Json, from: usize) -> Option<Vec<String>> {
         match (&node.value, old, new) {
-            (Value::Map { entries, inline: false }, Json::Object(old), Json::Object(new)) if !new.is_empty() => {
+            (YamlValue::Map { entries, inline: false }, Json::Object(old), Json::Object(new)) if !new.is_empty() => {
                 Some(self.map(entries, key, old, new, from))
             }
-            (Value::List { items, inline: false }, Json::Array(old), Json::Array(new)) if !new.is_empty() => {
+            (YamlValue::List { items, inline: false }, Json::Array(old), Json::Array(new)) if !new.is_empty() => {
                 self.list(items, old, new, from)
             }
             _ => None,
@@ -91,7 +91,7 @@ impl File<'_> {
         self.commented(lines, first, last, entry.column)
     }
 
-    fn list(&mut self, items: &[Node], old: &[Json], new: &[Json], from: usize) -> Option<Vec<String>> {
+    fn list(&mut self, items: &[YamlNode], old: &[Json], new: &[Json], from: usize) -> Option<Vec<String>> {
         let dashes = items.iter().map(|item| self.lines.get(item.line - 1)?.find(|c| c != ' '));
         let dash = dashes.collect::<Option<Vec<usize>>>()?.into_iter().min()?;
         let starts = starts(from, items.iter().map(|item| item.last_line));
@@ -111,7 +111,7 @@ impl File<'_> {
         Some(lines)
     }
 
-    fn changed_item(&mut self, item: &Node, dash: usize, old: &Json, new: &Json) -> Vec<String> {
+    fn changed_item(&mut self, item: &YamlNode, dash: usize, old: &Json, new: &Json) -> Vec<String> {
         if let Some(line) = self.lines.get_mut(item.line - 1).filter(|line| line.get(dash..=dash) == Some("-")) {
             line.replace_range(dash..=dash, " ");
         }

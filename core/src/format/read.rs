@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::de::{Cause, Error};
-use super::tree::{self, Node, Value};
+use super::tree::{self, YamlNode, YamlValue};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::words::{listed, nearest};
 
@@ -35,7 +35,7 @@ pub fn read<T: DeserializeOwned>(file: &str, text: &str) -> (Option<T>, Vec<Diag
     (None, faults)
 }
 
-fn describe(place: &Place, error: &Error, root: &mut Node) -> Diagnostic {
+fn describe(place: &Place, error: &Error, root: &mut YamlNode) -> Diagnostic {
     let diagnostic = place.error(error.to_string());
     match &error.cause {
         Cause::UnknownKey(wrong, valid) | Cause::UnknownWord(wrong, valid) => {
@@ -53,10 +53,10 @@ fn is_cut_short(text: &str) -> bool {
 }
 
 /// Mends a misspelt key, or else takes the value at fault out.
-fn pass_over(root: &mut Node, error: &Error) -> Option<()> {
+fn pass_over(root: &mut YamlNode, error: &Error) -> Option<()> {
     let (key, parents) = error.path.split_last()?;
     match &mut root.at_mut(parents)?.value {
-        Value::Map { entries, .. } => {
+        YamlValue::Map { entries, .. } => {
             let index = entries.iter().position(|entry| entry.key == *key)?;
             let meant = match &error.cause {
                 Cause::UnknownKey(wrong, valid) => nearest(wrong, *valid),
@@ -74,8 +74,8 @@ fn pass_over(root: &mut Node, error: &Error) -> Option<()> {
                 }
             }
         }
-        Value::List { items, .. } => drop(items.remove(key.parse().ok()?)),
-        Value::Scalar { .. } => return None,
+        YamlValue::List { items, .. } => drop(items.remove(key.parse().ok()?)),
+        YamlValue::Scalar { .. } => return None,
     }
     Some(())
 }

@@ -9,8 +9,8 @@ use crate::words::nearest;
 pub const MAX_FILE_BYTES: usize = 2 << 20;
 const MAX_DEPTH: usize = 16;
 
-pub struct Tree {
-    pub root: Node,
+pub struct YamlDocument {
+    pub root: YamlNode,
     pub comments: Vec<Comment>,
 }
 
@@ -21,20 +21,20 @@ pub struct Comment {
 }
 
 /// Lines count from 1, and columns from 0.
-pub struct Node {
+pub struct YamlNode {
     pub line: usize,
     pub last_line: usize,
-    pub value: Value,
+    pub value: YamlValue,
 }
 
-pub enum Value {
+pub enum YamlValue {
     /// Numbers and booleans stay text, so that `1.50` and `007` reach an expression as they were typed.
     Scalar {
         text: String,
         plain: bool,
     },
     List {
-        items: Vec<Node>,
+        items: Vec<YamlNode>,
         inline: bool,
     },
     Map {
@@ -47,7 +47,7 @@ pub struct Entry {
     pub key: String,
     pub line: usize,
     pub column: usize,
-    pub node: Node,
+    pub node: YamlNode,
 }
 
 pub struct Fault {
@@ -55,21 +55,21 @@ pub struct Fault {
     pub message: String,
 }
 
-impl Node {
+impl YamlNode {
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Scalar { text, .. } => Some(text),
+            YamlValue::Scalar { text, .. } => Some(text),
             _ => None,
         }
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(&self.value, Value::Scalar { text, plain: true } if ["", "~", "null", "Null", "NULL"].contains(&text.as_str()))
+        matches!(&self.value, YamlValue::Scalar { text, plain: true } if ["", "~", "null", "Null", "NULL"].contains(&text.as_str()))
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         match &self.value {
-            Value::Map { entries, .. } => entries.iter().find(|entry| entry.key == key),
+            YamlValue::Map { entries, .. } => entries.iter().find(|entry| entry.key == key),
             _ => None,
         }
     }
@@ -79,13 +79,15 @@ impl Node {
         let (mut node, mut line) = (self, self.line);
         for key in path {
             let next = match &node.value {
-                Value::List { items, .. } => key.parse().ok().and_then(|i: usize| items.get(i)).map(|n| (n, n.line)),
-                Value::Map { entries, .. } => {
+                YamlValue::List { items, .. } => {
+                    key.parse().ok().and_then(|i: usize| items.get(i)).map(|n| (n, n.line))
+                }
+                YamlValue::Map { entries, .. } => {
                     // A misspelt key has been read as the one that was meant.
                     let misspelt = || node.entry(nearest(key, entries.iter().map(|entry| &entry.key))?);
                     node.entry(key).or_else(misspelt).map(|entry| (&entry.node, entry.line))
                 }
-                Value::Scalar { .. } => None,
+                YamlValue::Scalar { .. } => None,
             };
             let Some(next) = next else { break };
             (node, line) = next;
@@ -93,11 +95,11 @@ impl Node {
         line
     }
 
-    pub fn at_mut(&mut self, path: &[String]) -> Option<&mut Node> {
+    pub fn at_mut(&mut self, path: &[String]) -> Option<&mut YamlNode> {
         path.iter().try_fold(self, |node, key| match &mut node.value {
-            Value::List { items, .. } => items.get_mut(key.parse::<usize>().ok()?),
-            Value::Map { entries, .. } => entries.iter_mut().find(|e| e.key == *key).map(|entry| &mut entry.node),
-            Value::Scalar { .. } => None,
+            YamlValue::List { items, .. } => items.get_mut(key.parse::<usize>().ok()?),
+            YamlValue::Map { entries, .. } => entries.iter_mut().find(|e| e.key == *key).map(|entry| &mut entry.node),
+            YamlValue::Scalar { .. } => None,
         })
     }
 }
@@ -106,12 +108,12 @@ pub fn without_mark(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
-pub fn parse(text: &str) -> Result<Tree, Fault> {
+pub fn parse(text: &str) -> Result<YamlDocument, Fault> {
     if text.len() > MAX_FILE_BYTES {
         return Err(Fault { line: 1, message: format!("a project file can't be over {} MB", MAX_FILE_BYTES >> 20) });
     }
     let text = without_mark(text);
-    let mut builder = Builder { text, events: Box::new(Parser::new_from_str(text)), comments: Vec::new() };
+    let mut builder = TreeBuilder { text, events: Box::new(Parser::new_from_str(text)), comments: Vec::new() };
     let mut root = None;
     while let Some((event, span)) = builder.next()? {
         let node = builder.node(event, span, 0)?;
@@ -120,19 +122,19 @@ pub fn parse(text: &str) -> Result<Tree, Fault> {
         }
         root = root.or(Some(node));
     }
-    let empty = Node { line: 1, last_line: 0, value: Value::Scalar { text: String::new(), plain: true } };
-    Ok(Tree { root: root.unwrap_or(empty), comments: builder.comments })
+    let empty = YamlNode { line: 1, last_line: 0, value: YamlValue::Scalar { text: String::new(), plain: true } };
+    Ok(YamlDocument { root: root.unwrap_or(empty), comments: builder.comments })
 }
 
 type Events<'a> = Box<dyn Iterator<Item = Result<(Event<'a>, Span), granit_parser::ScanError>> + 'a>;
 
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     text: &'a str,
     events: Events<'a>,
     comments: Vec<Comment>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> TreeBuilder<'a> {
     /// The next event that is part of a value.
     fn next(&mut self) -> Result<Option<(Event<'a>, Span)>, Fault> {
         for event in self.events.by_ref() {
@@ -154,7 +156,7 @@ impl<'a> Builder<'a> {
         Ok(None)
     }
 
-    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Fault> {
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<YamlNode, Fault> {
         if depth > MAX_DEPTH {
             return Err(fault(span, format!("a project file can't be nested more than {MAX_DEPTH} deep")));
         }
@@ -170,20 +172,20 @@ impl<'a> Builder<'a> {
                 let is_left_out = matches!(style, ScalarStyle::Plain { implicit: true, .. });
                 let text = if is_left_out { String::new() } else { value.into() };
                 let last_line = if is_left_out { 0 } else { line + lines };
-                Ok(Node { line, last_line, value: Value::Scalar { text, plain } })
+                Ok(YamlNode { line, last_line, value: YamlValue::Scalar { text, plain } })
             }
             Event::SequenceStart { style, .. } => {
                 let inline = style == StructureStyle::Flow;
                 let (children, last_line) = self.children(inline, depth)?;
                 let items = children.into_iter().map(|(node, _)| node).collect();
-                Ok(Node { line: span.start.line(), last_line, value: Value::List { items, inline } })
+                Ok(YamlNode { line: span.start.line(), last_line, value: YamlValue::List { items, inline } })
             }
             Event::MappingStart { style, .. } => {
                 let inline = style == StructureStyle::Flow;
                 let (children, last_line) = self.children(inline, depth)?;
                 let entries = entries(children)?;
                 let line = entries.first().filter(|_| !inline).map_or(span.start.line(), |first| first.line);
-                Ok(Node { line, last_line, value: Value::Map { entries, inline } })
+                Ok(YamlNode { line, last_line, value: YamlValue::Map { entries, inline } })
             }
             _ => {
                 Err(fault(span, "YAML aliases aren't supported: write the value out, or quote it if it starts with *"))
@@ -192,7 +194,7 @@ impl<'a> Builder<'a> {
     }
 
     /// What a collection holds, and its last line.
-    fn children(&mut self, inline: bool, depth: usize) -> Result<(Vec<(Node, Span)>, usize), Fault> {
+    fn children(&mut self, inline: bool, depth: usize) -> Result<(Vec<(YamlNode, Span)>, usize), Fault> {
         let (mut children, mut last_line) = (Vec::new(), 0);
         while let Some((event, span)) = self.next()? {
             if matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. }) {
@@ -206,7 +208,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn entries(children: Vec<(Node, Span)>) -> Result<Vec<Entry>, Fault> {
+fn entries(children: Vec<(YamlNode, Span)>) -> Result<Vec<Entry>, Fault> {
     let (mut entries, mut seen) = (Vec::new(), HashSet::new());
     let mut children = children.into_iter();
     while let (Some((key, span)), Some((mut node, _))) = (children.next(), children.next()) {

@@ -1,40 +1,31 @@
 //! All the rows of a datastore or a node, on their way to a file.
 
+use crate::api::is_formula;
 use crate::compile::Compiled;
 use crate::compile::ctes::Relation;
 use crate::compile::expression::print::Field;
 use crate::flow::{Node, PENDING};
-use crate::inspect::preview::Listing;
+use crate::inspect::preview::{self, Listing};
 use crate::sql::{Name, Text, aliased, select};
 
-/// Whether a spreadsheet that opens a CSV file would run this as a formula. A number is none, and neither is a lone sign.
-pub fn is_formula(text: &str) -> bool {
-    let mut characters = text.trim_start_matches(' ').chars();
-    characters.next().is_some_and(|first| "=+-@\t\r".contains(first))
-        && characters.next().is_some()
-        && !text.parse::<f64>().is_ok_and(f64::is_finite)
-}
-
-pub struct Export<'a> {
+pub struct ExportQuery<'a> {
     compiled: &'a Compiled,
     relation: &'a Relation,
 }
 
-impl Compiled {
-    /// Without a node, the first read.
-    pub fn export(&self, node: Option<&Node>) -> Option<Export<'_>> {
-        let relation = node.map_or_else(|| Some(&self.reads.first()?.relation), |node| self.nodes.get(node))?;
-        (!relation.fields.is_empty()).then_some(Export { compiled: self, relation })
-    }
+/// Without a node, the first read.
+pub fn export<'a>(compiled: &'a Compiled, node: Option<&Node>) -> Option<ExportQuery<'a>> {
+    let relation = node.map_or_else(|| Some(&compiled.reads.first()?.relation), |node| compiled.nodes.get(node))?;
+    (!relation.fields.is_empty()).then_some(ExportQuery { compiled, relation })
 }
 
-impl Export<'_> {
+impl ExportQuery<'_> {
     pub fn count(&self) -> String {
-        self.compiled.counted(self.relation)
+        preview::counted(self.compiled, self.relation)
     }
 
     pub fn listing(&self, rows: usize) -> Option<Listing> {
-        self.compiled.listing(self.relation, rows)
+        preview::listing(self.compiled, self.relation, rows)
     }
 
     pub fn parquet(&self, path: &str) -> String {

@@ -3,7 +3,8 @@
 use crate::api::{Heading, Rows};
 use crate::compile::Compiled;
 use crate::compile::conversion::raw_column;
-use crate::compile::read::ResolvedSource;
+use crate::compile::ctes::Relation;
+use crate::compile::read::{ResolvedSource, sample_table};
 use crate::flow::{Flow, Node};
 use crate::project::DatastoreRef;
 use crate::sql::{Name, Text, aliased, joined, select};
@@ -21,18 +22,14 @@ pub fn samples(flow: &Flow) -> Vec<ResolvedSource> {
     vec![ResolvedSource::Sample; flow.reads.len()]
 }
 
-pub(crate) fn sample_table(datastore: &DatastoreRef) -> String {
-    format!("main.{}", Name(&format!("sample {datastore}")))
-}
-
 /// How a sample gets into duckdb-wasm: register `text` as the file `name`, then run `sql`.
-pub struct Load {
+pub struct SampleImport {
     pub name: String,
     pub text: String,
     pub sql: String,
 }
 
-pub fn load(datastore: &DatastoreRef, sample: &Rows) -> Load {
+pub fn load(datastore: &DatastoreRef, sample: &Rows) -> SampleImport {
     let name = "samples/rows.csv".to_owned();
     // The first column keeps a row of one NULL from being an empty line. NULL is the only value without quotes.
     let mut text = format!("{}\n", ",".repeat(sample.columns.len()));
@@ -62,47 +59,45 @@ pub fn load(datastore: &DatastoreRef, sample: &Rows) -> Load {
         Text(&name),
         joined((0..=sample.columns.len()).map(|i| format!("c{i}: 'VARCHAR'")), ", "),
     );
-    Load { name, text, sql }
+    SampleImport { name, text, sql }
 }
 
-impl Compiled {
-    /// `None` for a node that has errors, or nothing to show yet.
-    pub fn rows(&self, node: &Node, limit: usize) -> Option<Listing> {
-        self.nodes.get(node).and_then(|relation| self.listing(relation, limit))
-    }
+/// `None` for a node that has errors, or nothing to show yet.
+pub fn rows(compiled: &Compiled, node: &Node, limit: usize) -> Option<Listing> {
+    compiled.nodes.get(node).and_then(|relation| listing(compiled, relation, limit))
+}
 
-    /// A datastore's rows, before its filters.
-    pub fn read_rows(&self, read: usize, limit: usize) -> Option<Listing> {
-        self.listing(&self.reads.get(read)?.relation, limit)
-    }
+/// A datastore's rows, before its filters.
+pub fn read_rows(compiled: &Compiled, read: usize, limit: usize) -> Option<Listing> {
+    listing(compiled, &compiled.reads.get(read)?.relation, limit)
+}
 
-    pub(crate) fn listing(&self, relation: &crate::compile::ctes::Relation, limit: usize) -> Option<Listing> {
-        let fields = || relation.fields.iter().filter(|field| !crate::flow::is_internal(&field.name));
-        let texts: Vec<_> = fields().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))).collect();
-        let columns = fields().map(|field| Heading { name: field.name.clone(), data_type: field.data_type.clone() });
-        let query = format!("{}\nFROM {}\nLIMIT {limit}", select(&texts), self.ctes.name(relation));
-        (!texts.is_empty()).then(|| Listing { sql: self.ctes.with(&[relation], &query), columns: columns.collect() })
-    }
+pub(crate) fn listing(compiled: &Compiled, relation: &Relation, limit: usize) -> Option<Listing> {
+    let fields = || relation.fields.iter().filter(|field| !crate::flow::is_internal(&field.name));
+    let texts: Vec<_> = fields().map(|field| format!("CAST({} AS VARCHAR)", Name(&field.name))).collect();
+    let columns = fields().map(|field| Heading { name: field.name.clone(), data_type: field.data_type.clone() });
+    let query = format!("{}\nFROM {}\nLIMIT {limit}", select(&texts), compiled.ctes.name(relation));
+    (!texts.is_empty()).then(|| Listing { sql: compiled.ctes.with(&[relation], &query), columns: columns.collect() })
+}
 
-    /// Gives the number of the node's rows, as text.
-    pub fn count(&self, node: &Node) -> Option<String> {
-        self.nodes.get(node).map(|relation| self.counted(relation))
-    }
+/// Gives the number of the node's rows, as text.
+pub fn count(compiled: &Compiled, node: &Node) -> Option<String> {
+    compiled.nodes.get(node).map(|relation| counted(compiled, relation))
+}
 
-    pub fn read_count(&self, read: usize) -> Option<String> {
-        self.reads.get(read).map(|read| self.counted(&read.relation))
-    }
+pub fn read_count(compiled: &Compiled, read: usize) -> Option<String> {
+    compiled.reads.get(read).map(|read| counted(compiled, &read.relation))
+}
 
-    pub(crate) fn counted(&self, relation: &crate::compile::ctes::Relation) -> String {
-        self.ctes.with(&[relation], &format!("SELECT CAST(count(*) AS VARCHAR) FROM {}", self.ctes.name(relation)))
-    }
+pub(crate) fn counted(compiled: &Compiled, relation: &Relation) -> String {
+    compiled.ctes.with(&[relation], &format!("SELECT CAST(count(*) AS VARCHAR) FROM {}", compiled.ctes.name(relation)))
+}
 
-    /// Gives one row of counts, as text: the rows that a lookup matched, found not assigned, and found missing.
-    pub fn outcomes(&self, node: &Node) -> Option<String> {
-        let (relation, Node::Lookup { alias, .. }) = (self.nodes.get(node)?, node) else { return None };
-        let outcome = Name(&crate::compile::dataset::lookup::outcome_column(alias)).to_string();
-        let counts = ["matched", "not assigned", "missing"]
-            .map(|word| format!("CAST(count(*) FILTER (WHERE {outcome} = '{word}') AS VARCHAR)"));
-        Some(self.ctes.with(&[relation], &format!("{}\nFROM {}", select(&counts), self.ctes.name(relation))))
-    }
+/// Gives one row of counts, as text: the rows that a lookup matched, found not assigned, and found missing.
+pub fn outcomes(compiled: &Compiled, node: &Node) -> Option<String> {
+    let (relation, Node::Lookup { alias, .. }) = (compiled.nodes.get(node)?, node) else { return None };
+    let outcome = Name(&crate::compile::dataset::lookup::outcome_column(alias)).to_string();
+    let counts = ["matched", "not assigned", "missing"]
+        .map(|word| format!("CAST(count(*) FILTER (WHERE {outcome} = '{word}') AS VARCHAR)"));
+    Some(compiled.ctes.with(&[relation], &format!("{}\nFROM {}", select(&counts), compiled.ctes.name(relation))))
 }

@@ -32,7 +32,7 @@ pub(crate) fn number(cell: &Option<String>) -> u64 {
 }
 
 impl Profile {
-    /// From the rows of [`Compiled::profile`].
+    /// From the rows of [`profile`].
     pub fn read(rows: &[Vec<Option<String>>]) -> Self {
         let (mut profile, mut bins) = (Self::default(), vec![Bar::default(); BINS]);
         for row in rows {
@@ -66,23 +66,22 @@ fn position(data_type: &DataType) -> &'static str {
     }
 }
 
-impl Compiled {
-    /// The query for [`Profile::read`]. `None` if the node has no such column.
-    pub fn profile(&self, node: &Node, column: &str) -> Option<String> {
-        self.profile_of(self.nodes.get(node)?, column)
-    }
+/// The query for [`Profile::read`]. `None` if the node has no such column.
+pub fn profile(compiled: &Compiled, node: &Node, column: &str) -> Option<String> {
+    profile_of(compiled, compiled.nodes.get(node)?, column)
+}
 
-    /// As [`Compiled::profile`], for a datastore before its filters.
-    pub fn read_profile(&self, read: usize, column: &str) -> Option<String> {
-        self.profile_of(&self.reads.get(read)?.relation, column)
-    }
+/// As [`profile`], for a datastore before its filters.
+pub fn read_profile(compiled: &Compiled, read: usize, column: &str) -> Option<String> {
+    profile_of(compiled, &compiled.reads.get(read)?.relation, column)
+}
 
-    fn profile_of(&self, relation: &Relation, column: &str) -> Option<String> {
-        let data_type = &relation.fields.iter().find(|field| field.name == column)?.data_type;
-        let (value, from, x) = (Name(column), self.ctes.name(relation), position(data_type));
-        let (counts, bins, last) = (Name("#sw counts"), Name("#sw bins"), BINS - 1);
-        let parts = format!(
-            "WITH {counts} AS MATERIALIZED (SELECT v, count(*) AS n FROM (SELECT {value} AS v FROM {from}) GROUP BY v),
+fn profile_of(compiled: &Compiled, relation: &Relation, column: &str) -> Option<String> {
+    let data_type = &relation.fields.iter().find(|field| field.name == column)?.data_type;
+    let (value, from, x) = (Name(column), compiled.ctes.name(relation), position(data_type));
+    let (counts, bins, last) = (Name("#sw counts"), Name("#sw bins"), BINS - 1);
+    let parts = format!(
+        "WITH {counts} AS MATERIALIZED (SELECT v, count(*) AS n FROM (SELECT {value} AS v FROM {from}) GROUP BY v),
 {bins} AS (
   SELECT v, n, (x - min(x) OVER ()) / nullif(max(x) OVER () - min(x) OVER (), 0) AS part
   FROM (SELECT *, {x} AS x FROM {counts}) WHERE isfinite(x)
@@ -93,8 +92,7 @@ SELECT 'bin', least(CAST(floor(part * {BINS}) AS INTEGER), {last}), sum(n), NULL
 FROM {bins} WHERE part IS NOT NULL GROUP BY 2
 UNION ALL
 (SELECT 'top', row_number() OVER (ORDER BY n DESC, v), n, NULL, v, v FROM {counts} WHERE v IS NOT NULL ORDER BY 2 LIMIT {COMMONEST})"
-        );
-        let query = format!("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (\n{}\n) ORDER BY kind, place", indented(&parts));
-        Some(self.ctes.with(&[relation], &query))
-    }
+    );
+    let query = format!("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (\n{}\n) ORDER BY kind, place", indented(&parts));
+    Some(compiled.ctes.with(&[relation], &query))
 }

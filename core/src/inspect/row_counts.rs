@@ -8,7 +8,7 @@ use crate::sql::select;
 
 /// What goes into a join or filter, and what comes out.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Tally {
+pub struct RowCounts {
     /// Of a join's left side.
     pub rows_in: u64,
     pub rows_out: u64,
@@ -37,8 +37,8 @@ impl Pairing {
     }
 }
 
-impl Tally {
-    /// From the row of [`Compiled::effect`].
+impl RowCounts {
+    /// From the row of [`effect`].
     pub fn read(row: &[Option<String>]) -> Option<Self> {
         let counts: Vec<u64> = row.iter().map(number).collect();
         let (&[rows_in, rows_out], rest) = counts.split_first_chunk()?;
@@ -68,20 +68,18 @@ impl Tally {
     }
 }
 
-impl Compiled {
-    /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,
-    /// right rows in, left rows with no partner, right rows with no partner.
-    pub fn effect(&self, node: &Node) -> Option<String> {
-        let (output, (inputs, condition)) = (self.nodes.get(node)?, self.inputs.get(node)?);
-        let count = |from: String| format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})");
-        let first = self.ctes.name(inputs.first()?);
-        let mut counts = vec![count(first.clone()), count(self.ctes.name(output))];
-        if let Some(second) = inputs.get(1).map(|second| self.ctes.name(second)) {
-            let unmatched = |from: &str, other: &str| count(format!("{from} ANTI JOIN {other} ON {condition}"));
-            counts.extend([count(second.clone()), unmatched(&first, &second), unmatched(&second, &first)]);
-        }
-        Some(self.ctes.with(&inputs.iter().chain([output]).collect::<Vec<_>>(), &select(&counts)))
+/// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,
+/// right rows in, left rows with no partner, right rows with no partner.
+pub fn effect(compiled: &Compiled, node: &Node) -> Option<String> {
+    let (output, (inputs, condition)) = (compiled.nodes.get(node)?, compiled.inputs.get(node)?);
+    let count = |from: String| format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})");
+    let first = compiled.ctes.name(inputs.first()?);
+    let mut counts = vec![count(first.clone()), count(compiled.ctes.name(output))];
+    if let Some(second) = inputs.get(1).map(|second| compiled.ctes.name(second)) {
+        let unmatched = |from: &str, other: &str| count(format!("{from} ANTI JOIN {other} ON {condition}"));
+        counts.extend([count(second.clone()), unmatched(&first, &second), unmatched(&second, &first)]);
     }
+    Some(compiled.ctes.with(&inputs.iter().chain([output]).collect::<Vec<_>>(), &select(&counts)))
 }
 
 #[cfg(test)]
@@ -90,7 +88,7 @@ mod tests {
 
     /// Left rows, rows out, right rows, and the unmatched of each side.
     fn multiplies(counts: [u64; 5], kind: JoinKind) -> bool {
-        Tally::read(&counts.map(|count| Some(count.to_string()))).unwrap().pairing(kind).unwrap().multiplies()
+        RowCounts::read(&counts.map(|count| Some(count.to_string()))).unwrap().pairing(kind).unwrap().multiplies()
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::compile::Compiled;
 use crate::compile::expression::print::{Field, field_name};
 use crate::flow::{Bound, Branch, Flow, Lookup, Origin};
-use crate::inspect::preview::Listing;
+use crate::inspect::preview::{self, Listing};
 use crate::sql::{Name, aliased, joined, names};
 
 /// A datastore of at most this many rows is its own sample.
@@ -14,12 +14,12 @@ pub const ROWS: u64 = 10_000;
 const MAX_PARTNERS: u64 = 3 * ROWS;
 
 /// A join between two reads.
-struct Link {
-    sides: [Side; 2],
+struct SampleJoin {
+    sides: [JoinSide; 2],
     condition: String,
 }
 
-struct Side {
+struct JoinSide {
     read: usize,
     /// The read's columns under the names that the condition has for them.
     columns: Vec<String>,
@@ -38,8 +38,8 @@ fn trace<'a>(flow: &'a Flow, branch: &'a Branch, alias: &str, column: &'a str) -
     }
 }
 
-fn link(flow: &Flow, compiled: &Compiled, branch: &Branch, bound: &Bound) -> Option<Link> {
-    let mut sides: Vec<(&str, Side)> = Vec::new();
+fn link(flow: &Flow, compiled: &Compiled, branch: &Branch, bound: &Bound) -> Option<SampleJoin> {
+    let mut sides: Vec<(&str, JoinSide)> = Vec::new();
     for used in &bound.columns {
         let alias = used.alias.as_deref()?;
         let (read, column) = trace(flow, branch, alias, &used.column)?;
@@ -47,11 +47,11 @@ fn link(flow: &Flow, compiled: &Compiled, branch: &Branch, bound: &Bound) -> Opt
         match sides.iter_mut().find(|(known, side)| *known == alias && side.read == read) {
             Some((_, side)) if side.columns.contains(&item) => {}
             Some((_, side)) => side.columns.push(item),
-            None => sides.push((alias, Side { read, columns: vec![item] })),
+            None => sides.push((alias, JoinSide { read, columns: vec![item] })),
         }
     }
     let sides = sides.into_iter().map(|(_, side)| side).collect::<Vec<_>>().try_into().ok()?;
-    Some(Link { sides, condition: compiled.conditions.get(&bound.place)?.clone() })
+    Some(SampleJoin { sides, condition: compiled.conditions.get(&bound.place)?.clone() })
 }
 
 /// A condition on the looked-up datastore that keeps each row which the samples drawn so far can match.
@@ -81,70 +81,68 @@ fn table(read: usize) -> String {
     Name(&format!("{} sample {}", crate::sql::HIDDEN, read + 1)).to_string()
 }
 
-impl Compiled {
-    /// The statements that make each read's sample, in order, given how many rows each read has.
-    /// A read that has no size, because it couldn't be read, is left out.
-    pub fn draw_samples(&self, flow: &Flow, sizes: &[Option<u64>]) -> Vec<(usize, String)> {
-        let branches = flow.branches();
-        let is_source = |read| branches.clone().flat_map(|b| &b.sources).any(|it| it.origin == Origin::Read(read));
-        let lookups = |read| {
-            let all = branches.clone().flat_map(|branch| branch.lookups.iter().map(move |lookup| (branch, lookup)));
-            all.filter(|(_, lookup)| lookup.read == read && !is_source(read)).collect::<Vec<_>>()
+/// The statements that make each read's sample, in order, given how many rows each read has.
+/// A read that has no size, because it couldn't be read, is left out.
+pub fn draw_samples(compiled: &Compiled, flow: &Flow, sizes: &[Option<u64>]) -> Vec<(usize, String)> {
+    let branches = flow.branches();
+    let is_source = |read| branches.clone().flat_map(|b| &b.sources).any(|it| it.origin == Origin::Read(read));
+    let lookups = |read| {
+        let all = branches.clone().flat_map(|branch| branch.lookups.iter().map(move |lookup| (branch, lookup)));
+        all.filter(|(_, lookup)| lookup.read == read && !is_source(read)).collect::<Vec<_>>()
+    };
+    let joins =
+        branches.clone().flat_map(|b| b.joins.iter().filter_map(move |join| Some((b, join.condition.as_ref()?))));
+    let links: Vec<SampleJoin> = joins.filter_map(|(branch, bound)| link(flow, compiled, branch, bound)).collect();
+    let mut waiting: Vec<(usize, u64)> =
+        sizes.iter().enumerate().filter_map(|(read, size)| Some((read, (*size)?))).collect();
+    // What is only looked up comes last, so that it has no say in which rows look for it.
+    waiting.sort_by_key(|(read, size)| std::cmp::Reverse(lookups(*read).is_empty().then_some(*size)));
+    let mut drawn: Vec<(usize, String)> = Vec::new();
+    while !waiting.is_empty() {
+        let ends = links
+            .iter()
+            .flat_map(|link| [(link, &link.sides[0], &link.sides[1]), (link, &link.sides[1], &link.sides[0])]);
+        let mut ends = ends.filter(|(_, _, known)| drawn.iter().any(|(read, _)| *read == known.read));
+        let linked = ends.find_map(|(link, own, known)| {
+            Some((waiting.iter().position(|(read, _)| *read == own.read)?, link, own, known))
+        });
+        let (read, size) = waiting.remove(linked.map_or(0, |(position, ..)| position));
+        let relation = &compiled.reads[read].relation;
+        let (columns, from) = (
+            names(relation.fields.iter().flat_map(|field| [&field.name].into_iter().chain(own_error(field)))),
+            compiled.ctes.name(relation),
+        );
+        let query = match linked {
+            _ if size <= ROWS => format!("SELECT {columns} FROM {from}"),
+            Some((_, link, own, known)) => format!(
+                "SELECT {columns} FROM (SELECT *, {} FROM {from})\nSEMI JOIN (SELECT {} FROM temp.{}) ON {}\nLIMIT {MAX_PARTNERS}",
+                own.columns.join(", "),
+                known.columns.join(", "),
+                table(known.read),
+                link.condition,
+            ),
+            None if !lookups(read).is_empty() => {
+                let known: Vec<usize> = drawn.iter().map(|(read, _)| *read).collect();
+                let wanted = lookups(read).into_iter().map(|(b, it)| looked_for(flow, compiled, b, it, &known));
+                format!("SELECT {columns} FROM {from}\nWHERE {}\nLIMIT {MAX_PARTNERS}", joined(wanted, "\n  OR "))
+            }
+            None => format!("SELECT {columns} FROM {from} USING SAMPLE reservoir({ROWS} ROWS) REPEATABLE (1)"),
         };
-        let joins =
-            branches.clone().flat_map(|b| b.joins.iter().filter_map(move |join| Some((b, join.condition.as_ref()?))));
-        let links: Vec<Link> = joins.filter_map(|(branch, bound)| link(flow, self, branch, bound)).collect();
-        let mut waiting: Vec<(usize, u64)> =
-            sizes.iter().enumerate().filter_map(|(read, size)| Some((read, (*size)?))).collect();
-        // What is only looked up comes last, so that it has no say in which rows look for it.
-        waiting.sort_by_key(|(read, size)| std::cmp::Reverse(lookups(*read).is_empty().then_some(*size)));
-        let mut drawn: Vec<(usize, String)> = Vec::new();
-        while !waiting.is_empty() {
-            let ends = links
-                .iter()
-                .flat_map(|link| [(link, &link.sides[0], &link.sides[1]), (link, &link.sides[1], &link.sides[0])]);
-            let mut ends = ends.filter(|(_, _, known)| drawn.iter().any(|(read, _)| *read == known.read));
-            let linked = ends.find_map(|(link, own, known)| {
-                Some((waiting.iter().position(|(read, _)| *read == own.read)?, link, own, known))
-            });
-            let (read, size) = waiting.remove(linked.map_or(0, |(position, ..)| position));
-            let relation = &self.reads[read].relation;
-            let (columns, from) = (
-                names(relation.fields.iter().flat_map(|field| [&field.name].into_iter().chain(own_error(field)))),
-                self.ctes.name(relation),
-            );
-            let query = match linked {
-                _ if size <= ROWS => format!("SELECT {columns} FROM {from}"),
-                Some((_, link, own, known)) => format!(
-                    "SELECT {columns} FROM (SELECT *, {} FROM {from})\nSEMI JOIN (SELECT {} FROM temp.{}) ON {}\nLIMIT {MAX_PARTNERS}",
-                    own.columns.join(", "),
-                    known.columns.join(", "),
-                    table(known.read),
-                    link.condition,
-                ),
-                None if !lookups(read).is_empty() => {
-                    let known: Vec<usize> = drawn.iter().map(|(read, _)| *read).collect();
-                    let wanted = lookups(read).into_iter().map(|(b, it)| looked_for(flow, self, b, it, &known));
-                    format!("SELECT {columns} FROM {from}\nWHERE {}\nLIMIT {MAX_PARTNERS}", joined(wanted, "\n  OR "))
-                }
-                None => format!("SELECT {columns} FROM {from} USING SAMPLE reservoir({ROWS} ROWS) REPEATABLE (1)"),
-            };
-            drawn.push((
-                read,
-                format!("CREATE OR REPLACE TEMP TABLE {} AS\n{}", table(read), self.ctes.with(&[relation], &query)),
-            ));
-        }
-        drawn
+        drawn.push((
+            read,
+            format!("CREATE OR REPLACE TEMP TABLE {} AS\n{}", table(read), compiled.ctes.with(&[relation], &query)),
+        ));
     }
+    drawn
+}
 
-    /// The rows of a sample that has been drawn. Compiled with care, it gives a value that didn't convert as it came.
-    pub fn sample_rows(&self, read: usize) -> Option<Listing> {
-        let Listing { columns, .. } = self.read_rows(read, 0)?;
-        let text = |field: &Field| match own_error(field) {
-            Some(error) => format!("coalesce(CAST({} AS VARCHAR), {}.value)", Name(&field.name), Name(error)),
-            None => format!("CAST({} AS VARCHAR)", Name(&field.name)),
-        };
-        let texts = joined(self.reads[read].relation.fields.iter().map(text), ", ");
-        Some(Listing { sql: format!("SELECT {texts} FROM temp.{}", table(read)), columns })
-    }
+/// The rows of a sample that has been drawn. Compiled with care, it gives a value that didn't convert as it came.
+pub fn sample_rows(compiled: &Compiled, read: usize) -> Option<Listing> {
+    let Listing { columns, .. } = preview::read_rows(compiled, read, 0)?;
+    let text = |field: &Field| match own_error(field) {
+        Some(error) => format!("coalesce(CAST({} AS VARCHAR), {}.value)", Name(&field.name), Name(error)),
+        None => format!("CAST({} AS VARCHAR)", Name(&field.name)),
+    };
+    let texts = joined(compiled.reads[read].relation.fields.iter().map(text), ", ");
+    Some(Listing { sql: format!("SELECT {texts} FROM temp.{}", table(read)), columns })
 }

@@ -2,11 +2,10 @@
 //! All of it needs a flow compiled in [`OnError::Capture`](crate::compile::OnError::Capture).
 
 use crate::compile::ctes::Relation;
-use crate::compile::read::origin_text;
 use crate::compile::value_error::{self, named};
 use crate::compile::{Compiled, ERRORS, default_rows};
 use crate::flow::{Flow, Node, ResolvedConstraint, Test, is_internal};
-use crate::inspect::preview::Listing;
+use crate::inspect::preview::{self, Listing};
 use crate::load::sql::collect::reasons;
 use crate::load::sql::work::Work;
 use crate::project::Role;
@@ -21,136 +20,110 @@ fn report(message: &str, order: &str, from: &str) -> String {
     )
 }
 
-impl Compiled {
-    /// Where a row of a node came from: a file and line for each source that has them, or NULL.
-    pub(crate) fn origin_text(&self, node: &Node) -> String {
-        self.nodes.get(node).map_or("NULL".to_owned(), |relation| self.origins_of(relation))
-    }
+fn report_on(compiled: &Compiled, relation: &Relation, place: &str, reason: &str, condition: &str) -> String {
+    let message = format!("concat_ws(': ', coalesce({place}, {}), {reason})", compiled.origins_of(relation));
+    let order = format!("row({})", joined(named(&relation.origin_names()).chain([message.clone()]), ", "));
+    report(&message, &order, &format!("{} AS new\nWHERE {condition}", compiled.ctes.name(relation)))
+}
 
-    pub(crate) fn origins_of(&self, relation: &Relation) -> String {
-        let texts: Vec<_> = relation
-            .origins
-            .iter()
-            .map(|(column, read)| origin_text(column, &self.reads[*read].origin_labels))
-            .collect();
-        match &texts[..] {
-            [] => "NULL::VARCHAR".to_owned(),
-            [only] => only.clone(),
-            _ => format!("nullif(concat_ws(' with ', {}), '')", texts.join(", ")),
-        }
-    }
+/// A report of the values of a read that don't convert, are too long or are absent. `None` if there can be none.
+pub fn bad_values(compiled: &Compiled, read: usize) -> Option<String> {
+    let relation = &compiled.reads.get(read)?.relation;
+    let error = value_error::first(named(relation.fields.iter().flat_map(|field| &field.errors)))?;
+    Some(compiled.ctes.with(
+        &[relation],
+        &report_on(compiled, relation, "NULL", &format!("({error}).reason"), &format!("{error} IS NOT NULL")),
+    ))
+}
 
-    fn report(&self, relation: &Relation, place: &str, reason: &str, condition: &str) -> String {
-        let message = format!("concat_ws(': ', coalesce({place}, {}), {reason})", self.origins_of(relation));
-        let order = format!("row({})", joined(named(&relation.origin_names()).chain([message.clone()]), ", "));
-        report(&message, &order, &format!("{} AS new\nWHERE {condition}", self.ctes.name(relation)))
-    }
+/// A report of the rows of the flow's first read that break a constraint.
+pub fn violations(compiled: &Compiled, flow: &Flow, constraint: &ResolvedConstraint) -> Option<String> {
+    let (relation, datastore) = (&compiled.reads.first()?.relation, &flow.reads.first()?.datastore);
+    // A default row is no member, and a member's versions share all but the columns that tell them apart.
+    let is_by_version = constraint
+        .columns
+        .iter()
+        .any(|name| datastore.columns.get(name).is_some_and(|c| c.role.is_some_and(Role::is_filled)));
+    let to = datastore.validity().filter(|_| constraint.test == Test::Unique && !is_by_version);
+    let counts = default_rows::is_member(datastore, "")
+        .into_iter()
+        .chain(to.map(|(_, to)| format!("{} >= {}", Name(to), default_rows::MAX_VALID_TO)));
+    let counts = joined(counts.chain(["true".to_owned()]), " AND ");
+    let is_unique = constraint.test == Test::Unique;
+    let violation = compiled.violation(constraint, &|_| {
+        format!("(FROM {} WHERE {})", compiled.ctes.name(relation), if is_unique { &counts } else { "true" })
+    });
+    // A value that didn't convert has been reported as that.
+    let unread =
+        relation.fields.iter().filter(|field| constraint.columns.contains(&field.name)).flat_map(|field| &field.errors);
+    let condition = joined(
+        named(unread).map(|error| format!("{error} IS NULL")).chain([counts.clone(), violation.condition]),
+        " AND ",
+    );
+    let reads: Vec<&Relation> = compiled.reads.iter().map(|read| &read.relation).collect();
+    Some(compiled.ctes.with(&reads, &report_on(compiled, relation, "NULL", &violation.reason, &condition)))
+}
 
-    /// A report of the values of a read that don't convert, are too long or are absent. `None` if there can be none.
-    pub fn bad_values(&self, read: usize) -> Option<String> {
-        let relation = &self.reads.get(read)?.relation;
-        let error = value_error::first(named(relation.fields.iter().flat_map(|field| &field.errors)))?;
-        Some(self.ctes.with(
-            &[relation],
-            &self.report(relation, "NULL", &format!("({error}).reason"), &format!("{error} IS NOT NULL")),
-        ))
-    }
+/// A report of the rows on which a join, a filter, or one column of a mapping fails.
+pub fn failures(compiled: &Compiled, node: &Node, column: Option<&str>) -> Option<String> {
+    let relation = compiled.nodes.get(node)?;
+    let error = match column {
+        Some(column) if relation.row_errors.is_empty() => value_error::of_column(column),
+        Some(column) => Name(&value_error::column_for(column)).to_string(),
+        None => value_error::first(named(&relation.row_errors))?,
+    };
+    let report = report_on(
+        compiled,
+        relation,
+        &format!("({error}).place"),
+        &format!("({error}).reason"),
+        &format!("{error} IS NOT NULL"),
+    );
+    Some(compiled.ctes.with(&[relation], &report))
+}
 
-    /// A report of the rows of the flow's first read that break a constraint.
-    pub fn violations(&self, flow: &Flow, constraint: &ResolvedConstraint) -> Option<String> {
-        let (relation, datastore) = (&self.reads.first()?.relation, &flow.reads.first()?.datastore);
-        // A default row is no member, and a member's versions share all but the columns that tell them apart.
-        let is_by_version = constraint
-            .columns
-            .iter()
-            .any(|name| datastore.columns.get(name).is_some_and(|c| c.role.is_some_and(Role::is_filled)));
-        let to = datastore.validity().filter(|_| constraint.test == Test::Unique && !is_by_version);
-        let counts = default_rows::is_member(datastore, "")
-            .into_iter()
-            .chain(to.map(|(_, to)| format!("{} >= {}", Name(to), default_rows::MAX_VALID_TO)));
-        let counts = joined(counts.chain(["true".to_owned()]), " AND ");
-        let is_unique = constraint.test == Test::Unique;
-        let violation = self.violation(constraint, &|_| {
-            format!("(FROM {} WHERE {})", self.ctes.name(relation), if is_unique { &counts } else { "true" })
+/// The rows of the result with one more column of text after the listed ones: why a load would reject the row, or
+/// NULL. What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
+/// Also gives a query for the number of rows and the number of those rejected, as text.
+pub fn judged_rows(compiled: &Compiled, flow: &Flow, only_rejected: bool, limit: usize) -> Option<(Listing, String)> {
+    let course = crate::load::Course::default();
+    let (work, result) = (Work::new(flow, compiled, &course)?, compiled.nodes.get(&Node::Result)?);
+    let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
+    let is_local = |r: &&ResolvedConstraint| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
+    let peers = |_: &[String]| if work.key.is_empty() { rows.to_string() } else { distinct.to_string() };
+    let whens = flow
+        .constraints
+        .iter()
+        .filter(is_local)
+        .chain(work.target.key.iter().filter(|_| work.ordering().is_empty()))
+        .map(|constraint| {
+            let violation = compiled.violation(constraint, &peers);
+            format!(
+                "\n  WHEN {} THEN {} || {}",
+                violation.condition,
+                violation.reason,
+                Text(&format!(" [{}]", constraint.name))
+            )
         });
-        // A value that didn't convert has been reported as that.
-        let unread = relation
-            .fields
-            .iter()
-            .filter(|field| constraint.columns.contains(&field.name))
-            .flat_map(|field| &field.errors);
-        let condition = joined(
-            named(unread).map(|error| format!("{error} IS NULL")).chain([counts.clone(), violation.condition]),
-            " AND ",
-        );
-        let reads: Vec<&Relation> = self.reads.iter().map(|read| &read.relation).collect();
-        Some(self.ctes.with(&reads, &self.report(relation, "NULL", &violation.reason, &condition)))
-    }
-
-    /// A report of the rows on which a join, a filter, or one column of a mapping fails.
-    pub fn failures(&self, node: &Node, column: Option<&str>) -> Option<String> {
-        let relation = self.nodes.get(node)?;
-        let error = match column {
-            Some(column) if relation.row_errors.is_empty() => value_error::of_column(column),
-            Some(column) => Name(&value_error::column_for(column)).to_string(),
-            None => value_error::first(named(&relation.row_errors))?,
-        };
-        let report = self.report(
-            relation,
-            &format!("({error}).place"),
-            &format!("({error}).reason"),
-            &format!("{error} IS NOT NULL"),
-        );
-        Some(self.ctes.with(&[relation], &report))
-    }
-
-    /// The rows of the result with one more column of text after the listed ones: why a load would reject the row, or
-    /// NULL. What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
-    /// Also gives a query for the number of rows and the number of those rejected, as text.
-    pub fn judged_rows(&self, flow: &Flow, only_rejected: bool, limit: usize) -> Option<(Listing, String)> {
-        let course = crate::load::Course::default();
-        let (work, result) = (Work::new(flow, self, &course)?, self.nodes.get(&Node::Result)?);
-        let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
-        let is_local =
-            |r: &&ResolvedConstraint| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
-        let peers = |_: &[String]| if work.key.is_empty() { rows.to_string() } else { distinct.to_string() };
-        let whens = flow
-            .constraints
-            .iter()
-            .filter(is_local)
-            .chain(work.target.key.iter().filter(|_| work.ordering().is_empty()))
-            .map(|constraint| {
-                let violation = self.violation(constraint, &peers);
-                format!(
-                    "\n  WHEN {} THEN {} || {}",
-                    violation.condition,
-                    violation.reason,
-                    Text(&format!(" [{}]", constraint.name))
-                )
-            });
-        let deletes = if work.target.load.deletes {
-            format!("\n  WHEN {} THEN NULL", crate::flow::DELETES)
-        } else {
-            String::new()
-        };
-        let why =
-            format!("CASE{deletes}\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(ERRORS), reasons(), joined(whens, ""));
-        let judged = format!(
-            "FROM (\n  WITH {rows} AS (\n{}\n  ),\n  {distinct} AS (SELECT DISTINCT {} FROM {rows})\n  SELECT *, {why} AS \"#sw why\" FROM {rows} AS new\n)",
-            indented(&format!("{}\nFROM {}", select(&work.items(true)), self.ctes.name(result))),
-            names(work.target.datastore.columns.keys()),
-        );
-        let shown = |column: &String| value_error::shown(column);
-        let items: Vec<String> = work
-            .mapped()
-            .iter()
-            .filter(|column| !is_internal(column))
-            .map(shown)
-            .chain(["\"#sw why\"".to_owned()])
-            .collect();
-        let filter = if only_rejected { "\nWHERE \"#sw why\" IS NOT NULL" } else { "" };
-        let sql = self.ctes.with(&[result], &format!("{}\n{judged}{filter}\nLIMIT {limit}", select(&items)));
-        let counts = format!("SELECT CAST(count(*) AS VARCHAR), CAST(count(\"#sw why\") AS VARCHAR)\n{judged}");
-        Some((Listing { sql, ..self.listing(result, 0)? }, self.ctes.with(&[result], &counts)))
-    }
+    let deletes =
+        if work.target.load.deletes { format!("\n  WHEN {} THEN NULL", crate::flow::DELETES) } else { String::new() };
+    let why =
+        format!("CASE{deletes}\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(ERRORS), reasons(), joined(whens, ""));
+    let judged = format!(
+        "FROM (\n  WITH {rows} AS (\n{}\n  ),\n  {distinct} AS (SELECT DISTINCT {} FROM {rows})\n  SELECT *, {why} AS \"#sw why\" FROM {rows} AS new\n)",
+        indented(&format!("{}\nFROM {}", select(&work.items(true)), compiled.ctes.name(result))),
+        names(work.target.datastore.columns.keys()),
+    );
+    let shown = |column: &String| value_error::shown(column);
+    let items: Vec<String> = work
+        .mapped()
+        .iter()
+        .filter(|column| !is_internal(column))
+        .map(shown)
+        .chain(["\"#sw why\"".to_owned()])
+        .collect();
+    let filter = if only_rejected { "\nWHERE \"#sw why\" IS NOT NULL" } else { "" };
+    let sql = compiled.ctes.with(&[result], &format!("{}\n{judged}{filter}\nLIMIT {limit}", select(&items)));
+    let counts = format!("SELECT CAST(count(*) AS VARCHAR), CAST(count(\"#sw why\") AS VARCHAR)\n{judged}");
+    Some((Listing { sql, ..preview::listing(compiled, result, 0)? }, compiled.ctes.with(&[result], &counts)))
 }

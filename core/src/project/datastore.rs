@@ -98,6 +98,19 @@ impl Datastore {
     pub fn declared(&self, names: &[String]) -> Vec<&str> {
         names.iter().filter_map(|name| find(&self.columns, name)).map(|(name, _)| name.as_str()).collect()
     }
+
+    /// Every name that stands for a column, earlier ones too.
+    pub fn column_names(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().flat_map(|(name, column)| column.also_named.iter().chain([name]))
+    }
+
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = &String> {
+        let checks = self.constraints.values().filter_map(|constraint| match &constraint.rule {
+            Rule::Check(text) => Some(text),
+            _ => None,
+        });
+        self.filters.iter().chain(checks)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{DatastoreRef, Load, Lookup, is_default, words};
+use super::{DatastoreRef, Load, Lookup, is_default, same_name, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -64,6 +64,12 @@ impl Dataset {
 
     pub fn aliases(&self) -> impl Iterator<Item = &String> {
         self.sources.keys().chain(self.lookups.keys())
+    }
+
+    /// The position of the join between two aliases, whichever is on the left.
+    pub fn join_between(&self, a: &str, b: &str) -> Option<usize> {
+        let is = |join: &Join, left, right| same_name(&join.left, left) && same_name(&join.right, right);
+        self.joins.iter().position(|join| is(join, a, b) || is(join, b, a))
     }
 }
 

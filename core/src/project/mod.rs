@@ -1,5 +1,6 @@
 //! The project as values: what the files under a project's folder say.
 
+mod calendar;
 mod constraint;
 mod context;
 mod database;
@@ -22,6 +23,7 @@ mod settings;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use calendar::CalendarUnit;
 pub use constraint::{Constraint, Rule};
 pub use context::Context;
 pub use database::{Database, System};
@@ -30,9 +32,10 @@ pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
 pub use load::{Load, MaxRejects, Missing, SiblingOrder, Span, Strategy};
 pub use lookup::{Lookup, Range};
 pub use model::{Calendar, Location, Model};
+pub(crate) use names::check_identifiers;
 pub use names::{
-    DatastoreRef, Object, STATE_SCHEMA, WAREHOUSE, check_name, find, fold, is_reserved_schema, object_name, same_name,
-    unique_name,
+    DatastoreRef, HIDDEN, Object, STATE_SCHEMA, WAREHOUSE, check_identifier, check_name, find, fold,
+    is_reserved_schema, object_name, same_name, unique_name,
 };
 pub use period::{Lookback, Moment, Period};
 pub use plan::{Export, Interval, Plan, Schedule, Webhook, When};
@@ -128,6 +131,33 @@ impl Project {
             .chain(self.interfaces.keys().cloned().map(Object::Interface))
             .chain(self.layouts.keys().cloned().map(Object::Layout))
             .chain(self.plans.keys().cloned().map(Object::Plan))
+    }
+
+    /// Whether an object other than `except` has this one's file. Many file systems ignore letter case.
+    pub fn is_taken(&self, object: &Object, except: Option<&Object>) -> bool {
+        let file = object.file();
+        let provided = self.provided.iter().cloned().map(Object::Datastore);
+        let mut all = self.objects().chain(self.faults.keys().cloned()).chain(provided);
+        all.any(|other| Some(&other) != except && same_name(&other.file(), &file))
+    }
+
+    /// Letter case doesn't tell files apart on every system.
+    pub(crate) fn check_new(&self, name: &str, object: &Object) -> Result<(), String> {
+        check_name(name)?;
+        let is_taken = self.is_taken(object, None);
+        if is_taken { Err(format!("the name `{name}` is taken")) } else { Ok(()) }
+    }
+
+    pub(crate) fn check_editable(&self, object: &Object) -> Result<(), String> {
+        if let Object::Datastore(reference) = object
+            && self.provided.contains(reference)
+        {
+            return Err(format!("`{reference}` comes with its calendar or hierarchy, so it can't be changed"));
+        }
+        if self.faults.contains_key(object) {
+            return Err(format!("{} has errors, so it can't be changed here until they are mended", object.file()));
+        }
+        Ok(())
     }
 }
 

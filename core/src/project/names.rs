@@ -1,11 +1,14 @@
 //! How things are named, and which file holds each.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
 use heck::ToSnakeCase;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Place};
 
 const MAX_NAME_BYTES: usize = 200;
 
@@ -146,4 +149,30 @@ pub fn is_reserved_schema(name: &str) -> bool {
     [STATE_SCHEMA, WAREHOUSE, "temp", "system", "memory", "information_schema", "pg_catalog"]
         .iter()
         .any(|reserved| reserved.eq_ignore_ascii_case(name))
+}
+
+/// Starts the name of each column that travels with the rows but is not the user's.
+pub const HIDDEN: &str = "#sw";
+
+/// Why this can't be the name of a column, alias, table or schema.
+pub fn check_identifier(name: &str) -> Option<String> {
+    if name.trim().is_empty() {
+        Some("a name can't be empty".to_owned())
+    } else if name.contains(char::is_control) {
+        Some("a name can't hold a line break or other control character".to_owned())
+    } else {
+        name.starts_with(HIDDEN).then(|| format!("a name can't start with {HIDDEN}"))
+    }
+}
+
+/// For the keys of a map of columns, aliases or variables.
+pub(crate) fn check_identifiers<'a>(place: &Place, names: impl Iterator<Item = &'a String>) -> Vec<Diagnostic> {
+    let mut seen = HashSet::new();
+    let fault = |name: &String| {
+        let twice = || {
+            (!seen.insert(fold(name))).then(|| format!("`{name}` is given twice: letter case doesn't tell names apart"))
+        };
+        check_identifier(name).or_else(twice).map(|fault| place.at(name).error(fault))
+    };
+    names.filter_map(fault).collect()
 }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Column, Datastore, DatastoreRef, Location, Object, Project, Role, Rule, Strategy, Table};
-use crate::compile::calendar::{self, Unit};
+use super::{CalendarUnit, Column, Datastore, DatastoreRef, Location, Object, Project, Role, Rule, Strategy, Table};
 use crate::types::DataType;
 
 const CLOSURE: &str = "_closure";
@@ -28,7 +27,7 @@ impl Project {
         }
         let calendars = self.models.iter().filter(|(_, model)| matches!(model.location, Location::Calendar(_)));
         let units = calendars.flat_map(|(model, _)| {
-            Unit::ALL.iter().map(move |unit| (DatastoreRef::new(model, unit.word()), calendar::datastore(*unit)))
+            CalendarUnit::ALL.iter().map(move |unit| (DatastoreRef::new(model, unit.word()), unit.datastore()))
         });
         let hierarchies =
             self.interfaces.values().filter(|interface| interface.load.strategy == Some(Strategy::Hierarchy));

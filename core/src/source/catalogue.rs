@@ -2,7 +2,7 @@
 
 use super::{Dialect, Link};
 
-type Row = Vec<Option<String>>;
+type TextRow = Vec<Option<String>>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SourceTable {
@@ -40,19 +40,19 @@ pub enum KeyKind {
     },
 }
 
-fn cells<const N: usize>(row: &Row) -> [String; N] {
+fn cells<const N: usize>(row: &TextRow) -> [String; N] {
     std::array::from_fn(|index| row.get(index).cloned().flatten().unwrap_or_default())
 }
 
 impl SourceTable {
-    pub fn from_row(row: &Row) -> Self {
+    pub fn from_row(row: &TextRow) -> Self {
         let [schema, name, kind, comment, lock] = cells(row);
         Self { schema, name, is_view: kind.to_lowercase().contains("view"), comment, can_be_locked: lock == "true" }
     }
 }
 
 impl SourceColumn {
-    pub fn from_row(row: &Row) -> Self {
+    pub fn from_row(row: &TextRow) -> Self {
         let [name, type_name, nullable, comment, size, scale] = cells(row);
         let size = [size, scale].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(",");
         let type_name = if size.is_empty() { type_name } else { format!("{type_name}({size})") };
@@ -62,7 +62,7 @@ impl SourceColumn {
 
 impl Key {
     /// There is a row for each column of each key.
-    pub fn from_rows(rows: &[Row]) -> Vec<Self> {
+    pub fn from_rows(rows: &[TextRow]) -> Vec<Self> {
         let rows: Vec<[String; 6]> = rows.iter().map(cells).collect();
         let key = |rows: &[[String; 6]]| {
             let all = |cell: usize| rows.iter().map(|row| row[cell].clone()).filter(|it| !it.is_empty()).collect();

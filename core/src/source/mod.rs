@@ -10,7 +10,7 @@ mod watermark;
 
 pub use catalogue::{Key, KeyKind, SourceColumn, SourceTable};
 pub use pushdown::{Pushdown, Pushed};
-pub use select::{Selection, fetched_table};
+pub use select::{SourceQuery, fetched_table};
 pub use watermark::{Partner, Watermark};
 
 use crate::project::System;

@@ -18,7 +18,7 @@ pub fn fetched_table(read: usize) -> Table {
     Table { schema: "temp".to_owned(), name: text_table(read) }
 }
 
-pub struct Selection<'a> {
+pub struct SourceQuery<'a> {
     pub link: &'a Link,
     pub table: &'a SourceTable,
     pub read: &'a Read,
@@ -93,7 +93,7 @@ fn numbered(query: &str, columns: usize) -> String {
     format!("({query}) AS fetched({})", joined((0..columns.max(1)).map(|index| format!("c{index}")), ", "))
 }
 
-impl Selection<'_> {
+impl SourceQuery<'_> {
     /// A used column by its declared name, and the source's.
     pub(super) fn found(&self, name: &str) -> Option<(&Column, &SourceColumn)> {
         let position = self.read.columns.iter().position(|own| own == name)?;

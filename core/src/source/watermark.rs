@@ -3,7 +3,7 @@
 use chrono::NaiveDateTime;
 use sqlparser::ast::{BinaryOperator as Op, Expr};
 
-use super::Selection;
+use super::SourceQuery;
 use super::pushdown::{Test, is_comparable, is_preserved, moment, only_use};
 use super::types::Holds;
 use crate::compile::expression::risk::conjuncts;
@@ -120,14 +120,14 @@ impl Watermark {
     }
 }
 
-impl Selection<'_> {
+impl SourceQuery<'_> {
     /// Conditions of which exactly one holds for each row that is needed. `since` is in the project's time zone, and
     /// `partner` is the selection of the watermark's.
     pub fn changed_since(
         &self,
         watermark: &Watermark,
         since: NaiveDateTime,
-        partner: Option<&Selection>,
+        partner: Option<&SourceQuery>,
         ask: &dyn Fn(&str) -> Option<String>,
     ) -> Option<Vec<String>> {
         let own = self.has_changed(&watermark.column, since, ask)?;

@@ -4,12 +4,10 @@ use std::fmt::{self, Display, Formatter};
 
 use chrono::{NaiveDate, NaiveDateTime};
 
+pub use crate::project::HIDDEN;
 use crate::project::{Table, WAREHOUSE, fold};
 
 pub(crate) use crate::types::Name;
-
-/// Starts the name of each column that travels with the rows but is not the user's.
-pub const HIDDEN: &str = "#sw";
 
 /// A string literal.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 use starwright_core::api::{Branch, Found, Heading, LastSteps, Rows, Sheet};
-use starwright_core::browse::{Grid, Line, Timeline, Tree};
-use starwright_core::diagram;
+use starwright_core::design::browse::{Grid, Timeline, Tree, TreeLine};
+use starwright_core::design::diagram;
 use starwright_core::project::DatastoreRef;
 
 use crate::shop::project;
@@ -59,8 +59,8 @@ fn a_tree_asks_only_for_what_it_lacks() {
     };
     let shown = |tree: &Tree| {
         let line = |line| match line {
-            Line::Member { level, branch } => format!("{level} {}", branch.member),
-            Line::More { level, offset, count, .. } => format!("{level} {count} more from {offset}"),
+            TreeLine::Member { level, branch } => format!("{level} {}", branch.member),
+            TreeLine::More { level, offset, count, .. } => format!("{level} {count} more from {offset}"),
         };
         tree.lines().into_iter().map(line).collect::<Vec<_>>()
     };

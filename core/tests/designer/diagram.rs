@@ -1,5 +1,5 @@
 use starwright_core::api::{Counts, LastSteps, Status, StepRun};
-use starwright_core::diagram::{self, Block, Diagram, Kind};
+use starwright_core::design::diagram::{self, Block, BlockKind, Diagram};
 use starwright_core::project::Project;
 
 use crate::shop::{Dice, flow, project, shop};
@@ -64,7 +64,7 @@ fn a_flow_runs_from_left_to_right_in_the_order_of_the_load() {
         assert!(a[0][0] < a[1][0]);
         assert!(!legs.iter().any(|b| a[0][0] == b[0][0] && a[0][1] < b[0][1] && a[1][1] > b[1][1]), "edges cross");
     }
-    let checks = diagram.boxes.iter().find(|block| block.kind == Kind::Checks).unwrap();
+    let checks = diagram.boxes.iter().find(|block| block.kind == BlockKind::Checks).unwrap();
     assert_eq!(checks.lines, ["values fit their columns", "pk: one row per order_id", "positive: amount >= 0"]);
     let svg = diagram.svg();
     assert!(svg.contains(r#"data-node="{&quot;join&quot;:{&quot;dataset&quot;:0,&quot;index&quot;:1}}""#));

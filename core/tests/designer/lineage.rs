@@ -1,8 +1,8 @@
-use starwright_core::lineage::{Column, Hop, Lineage};
+use starwright_core::design::lineage::{ColumnRef, Hop, Lineage};
 
 use crate::shop::shop;
 
-fn names(columns: Vec<&Column>) -> Vec<String> {
+fn names(columns: Vec<&ColumnRef>) -> Vec<String> {
     columns.iter().map(ToString::to_string).collect()
 }
 

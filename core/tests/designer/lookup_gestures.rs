@@ -1,7 +1,7 @@
 //! Lookups on the canvas.
 
-use starwright_core::canvas::{Board, Dragged, Fold, Landing, Outcome, Part, Point, Scene, Spot};
-use starwright_core::edit::{DatasetEdit, Edit, Site};
+use starwright_core::design::canvas::{Board, Dragged, Fold, Landing, Outcome, Part, Point, Scene, Spot};
+use starwright_core::design::edit::{DatasetEdit, Edit, Site, edited};
 use starwright_core::project::Project;
 
 use crate::lookups::{sales, site, star, terms};
@@ -30,7 +30,7 @@ fn outcome(project: &Project, dragged: &Dragged, on: &str) -> Outcome {
 }
 
 fn dropped(project: &Project, datastore: &str, on: &str) -> Project {
-    project.edited(outcome(project, &Dragged::Datastore(datastore.into()), on).edit).unwrap()
+    edited(project, outcome(project, &Dragged::Datastore(datastore.into()), on).edit).unwrap()
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn one_drop_makes_the_match_and_the_mapping() {
 fn a_value_that_cannot_be_guessed_is_an_error_with_its_editor_open() {
     let made = outcome(&bare(), &Dragged::Datastore("src.sizes".into()), "size");
     assert!(made.opens_editor);
-    let after = bare().edited(made.edit).unwrap();
+    let after = edited(&bare(), made.edit).unwrap();
     assert_eq!(sales(&after).mappings["size"], "sizes.size");
     assert_eq!(faults(&after).len(), 1);
 }
@@ -75,7 +75,7 @@ fn a_column_on_a_lookup_sets_what_its_row_stands_for() {
     ] {
         let (project, held) = (star(&[]), Dragged::of(&spot(from), &[]));
         assert!(!Scene::of(&project, &site()).invites(&held, &spot(on)), "a click only looks");
-        assert_eq!(terms(&project.edited(outcome(&project, &held, on).edit).unwrap(), alias), matched);
+        assert_eq!(terms(&edited(&project, outcome(&project, &held, on).edit).unwrap(), alias), matched);
     }
 }
 
@@ -109,7 +109,7 @@ fn a_placed_target_makes_room() {
     let moved = on_board(&bare(), &site(), |it| {
         it.drop(&Dragged::Part(Part::Target), &Landing::Canvas(Point::new(500.0, 0.0)))
     });
-    let after = dropped(&bare().edited(moved.unwrap().unwrap().edit).unwrap(), "dw.customer", "o.customer_id");
+    let after = dropped(&edited(&bare(), moved.unwrap().unwrap().edit).unwrap(), "dw.customer", "o.customer_id");
     let scene = Scene::of(&after, &site());
     let rect = |part| scene.card(&part).unwrap().rect;
     assert!(rect(Part::Source("customer".into())).end().x < rect(Part::Target).at.x);
@@ -120,7 +120,7 @@ fn a_source_turns_into_a_lookup_unless_its_join_says_more() {
     let turned = |condition: &str| {
         let joins = format!("joins: [{{left: o, right: c, condition: {condition}}}]");
         let project = with(&format!("sources: {{o: src.orders, c: dw.customer}}\n{joins}\nmappings: {{size: tier}}"));
-        project.edited(site().edit(DatasetEdit::MakeLookup("c".into())))
+        edited(&project, site().edit(DatasetEdit::MakeLookup("c".into())))
     };
     let after = turned("customer_id = c.id and c.tier = 'gold'").unwrap();
     assert_eq!(faults(&after), [""; 0]);
@@ -129,7 +129,7 @@ fn a_source_turns_into_a_lookup_unless_its_join_says_more() {
     for condition in ["c.id = o.id OR true", "c.id >= o.id", "c.id = c.sk", "c.id = o.id AND o.amount = 1"] {
         assert!(turned(condition).unwrap_err().contains("remove the join first"), "{condition}");
     }
-    assert!(bare().edited(site().edit(DatasetEdit::MakeLookup("o".into()))).unwrap_err().contains("only source"));
+    assert!(edited(&bare(), site().edit(DatasetEdit::MakeLookup("o".into()))).unwrap_err().contains("only source"));
 }
 
 #[test]
@@ -140,13 +140,13 @@ fn lookups_are_pasted_under_free_aliases() {
         on_board(&project, &site(), |board| board.copy(&spots)).unwrap()
     };
     let pasted = |project: &Project, site: &Site, aliases| {
-        project.edited(on_board(project, site, |board| board.paste(&copy(aliases))).unwrap().outcome.edit).unwrap()
+        edited(project, on_board(project, site, |board| board.paste(&copy(aliases))).unwrap().outcome.edit).unwrap()
     };
     assert_eq!(terms(&pasted(&project, &site(), &["o", "c"]), "c_2"), "ID = o_2.customer_id; as of o_2.placed");
     assert_eq!(terms(&pasted(&project, &site(), &["c"]), "c_2"), "ID = ; as of ");
 
     let other = Site { interface: "other".into(), dataset: 0 };
-    let after = pasted(&project.edited(Edit::AddInterface("other".into())).unwrap(), &other, &["o", "c"]);
+    let after = pasted(&edited(&project, Edit::AddInterface("other".into())).unwrap(), &other, &["o", "c"]);
     assert_eq!(faults(&after), [""; 0]);
     assert_eq!(other.find(&after).unwrap().mappings["customer_key"], "c.sk");
 }

@@ -1,12 +1,12 @@
 //! Lineage, renames, deletes, links and diagrams all see lookups and `changed_on`.
 
 use starwright_core::api::{Heading, Rows, Sample};
-use starwright_core::diagram::{self, Kind};
-use starwright_core::edit::{ColumnEdit, DatasetEdit, DatastoreEdit, Edit, Site, losses};
-use starwright_core::lineage::Lineage;
+use starwright_core::design::diagram::{self, BlockKind};
+use starwright_core::design::edit::{ColumnEdit, DatasetEdit, DatastoreEdit, Edit, Refactoring, Site, edited, losses};
+use starwright_core::design::lineage::Lineage;
+use starwright_core::design::refactor::{self, breakage};
+use starwright_core::design::share::SharedInterface;
 use starwright_core::project::{Dataset, DatastoreRef, Object, Project};
-use starwright_core::refactor::{self, Refactoring, breakage};
-use starwright_core::share::Shared;
 use starwright_core::types::DataType;
 
 use crate::shop::{faults, flow, project};
@@ -149,7 +149,7 @@ fn closures_and_calendars_follow_their_owners_and_get_no_file() {
     assert!(refactor::rename_datastore(&mut project, &reference("time.days"), "dates").is_err());
     assert!(refactor::rename_column(&mut project, "time.days", "year", "y").is_err());
     assert!(refactor::rename_datastore(&mut project, &reference("mart.buyer"), "staff_closure").is_err());
-    assert!(project.edited(Edit::AddDatastore(reference("mart.staff_closure"), Default::default())).is_err());
+    assert!(edited(&project, Edit::AddDatastore(reference("mart.staff_closure"), Default::default())).is_err());
 }
 
 #[test]
@@ -158,12 +158,12 @@ fn what_a_lookup_or_changed_on_uses_is_not_deleted_unawares() {
     let columns = [("src.sizes", "high"), ("src.sizes", "size"), ("src.orders", "placed"), ("src.people", "changed")];
     for (datastore, column) in columns {
         let edit = Edit::Datastore(reference(datastore), DatastoreEdit::Column(column.into(), ColumnEdit::Remove));
-        assert!(project.edited(edit).unwrap_err().contains("take it out there first"), "{column}");
+        assert!(edited(&project, edit).unwrap_err().contains("take it out there first"), "{column}");
     }
     for object in
         [Object::Datastore(reference("src.sizes")), Object::Interface("org".into()), Object::Model("cal".into())]
     {
-        let after = project.edited(Edit::Refactor(Refactoring::Delete(object))).unwrap();
+        let after = edited(&project, Edit::Refactor(Refactoring::Delete(object))).unwrap();
         assert!(breakage(&project, &after).iter().any(|it| it.message.contains("there is no datastore")));
     }
 }
@@ -171,7 +171,7 @@ fn what_a_lookup_or_changed_on_uses_is_not_deleted_unawares() {
 #[test]
 fn a_removed_lookup_takes_along_those_that_use_it() {
     let project = star(&[]);
-    let after = project.edited(site().edit(DatasetEdit::RemoveSource("c".into()))).unwrap();
+    let after = edited(&project, site().edit(DatasetEdit::RemoveSource("c".into()))).unwrap();
     sound(&after);
     assert_eq!(
         losses(&project, &after, &site()),
@@ -184,7 +184,9 @@ fn a_link_carries_what_is_looked_up() {
     let columns = vec![Heading { name: "size".into(), data_type: DataType::text() }];
     let rows = Ok(Rows { columns, rows: vec![vec![Some("small".into())]], total: 1 });
     let samples = [Sample { datastore: reference("src.sizes"), rows, warning: None }];
-    let shared = Shared::decode(&Shared::of(&star(&[]), "sales", &samples).unwrap().encode().unwrap()).unwrap();
+    let shared =
+        SharedInterface::decode(&SharedInterface::of(&star(&[]), "sales", &samples).unwrap().encode().unwrap())
+            .unwrap();
     assert_eq!(shared.samples(), samples);
     sound(&shared.project());
 
@@ -200,7 +202,7 @@ fn a_link_carries_what_is_looked_up() {
 fn the_flow_diagram_has_each_lookup_in_turn() {
     let project = star(&[]);
     let drawn = diagram::flow(&project, &flow(&project, "sales"), None);
-    let first = drawn.boxes.iter().position(|block| block.kind == Kind::Lookup).unwrap();
+    let first = drawn.boxes.iter().position(|block| block.kind == BlockKind::Lookup).unwrap();
     assert_eq!(drawn.boxes[first].lines, ["dw.customer", "ID = o.customer_id", "as of placed"]);
     let next = |from: &usize| drawn.edges.iter().find(|edge| edge.from == *from).map(|edge| edge.to);
     let titles: Vec<_> = std::iter::successors(Some(first), next).take(5).map(|at| &drawn.boxes[at].title).collect();

@@ -1,4 +1,4 @@
-use starwright_core::propose;
+use starwright_core::design::propose;
 
 use crate::shop::project;
 

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
+use starwright_core::design::refactor::*;
 use starwright_core::flow::{Bound, Origin};
+use starwright_core::format;
 use starwright_core::project::{DatastoreRef, Project};
-use starwright_core::refactor::*;
 
 use crate::shop::{Dice, faults, flow, shop};
 
@@ -22,7 +23,9 @@ fn refused(project: &Project, rename: impl Fn(&mut Project) -> Result<(), String
 }
 
 fn saved(project: &Project) -> Project {
-    Project::read(project.objects().map(|object| (object.file(), project.text_of(&object).unwrap().into())).collect())
+    format::read(
+        project.objects().map(|object| (object.file(), format::text_of(project, &object).unwrap().into())).collect(),
+    )
 }
 
 #[test]
@@ -30,7 +33,7 @@ fn only_the_name_changes_in_an_expression() {
     let mut project = shop(&[]);
     rename_column(&mut project, "crm.lines", "PRICE", "unit \"price\"").unwrap();
     assert_eq!(mapping(&project, "totals", "total"), r#"sum(L.Quantity  *  "unit ""price""")"#);
-    assert_eq!(project.changes_since(&shop(&[])).unwrap().len(), 2);
+    assert_eq!(format::changes(&project, &shop(&[])).unwrap().len(), 2);
 }
 
 #[test]

@@ -1,7 +1,7 @@
-use starwright_core::edit::{Edit, InterfaceEdit, Workspace, side_by_side};
-use starwright_core::lineage::Lineage;
+use starwright_core::design::edit::{Edit, InterfaceEdit, Refactoring, Workspace, edited, side_by_side};
+use starwright_core::design::lineage::Lineage;
+use starwright_core::design::refactor::breakage;
 use starwright_core::project::{Files, Object};
-use starwright_core::refactor::{Refactoring, breakage};
 
 use crate::shop::shop;
 
@@ -19,7 +19,7 @@ fn opened(text: &str) -> Workspace {
     workspace
 }
 
-fn edited() -> Workspace {
+fn edited_workspace() -> Workspace {
     let mut workspace = opened("description: base\n");
     workspace.apply(Edit::Interface("note".into(), InterfaceEdit::Describe("mine".into())), None).unwrap();
     workspace
@@ -31,7 +31,7 @@ fn description(workspace: &Workspace) -> &str {
 
 #[test]
 fn undoing_the_last_edit_of_a_file_that_changed_on_disk_shows_the_disk() {
-    let mut workspace = edited();
+    let mut workspace = edited_workspace();
     workspace.receive(disk("description: theirs\n"));
     assert_eq!((description(&workspace), workspace.conflicts().len()), ("mine", 1));
     workspace.undo();
@@ -41,7 +41,7 @@ fn undoing_the_last_edit_of_a_file_that_changed_on_disk_shows_the_disk() {
 
 #[test]
 fn a_restored_draft_keeps_its_base() {
-    let changes = edited().changes().unwrap();
+    let changes = edited_workspace().changes().unwrap();
     for (on_disk, is_unsaved, is_conflict) in [("base", true, false), ("theirs", true, true), ("mine", false, false)] {
         let mut workspace = opened(&format!("description: {on_disk}\n"));
         workspace.restore(changes.clone());
@@ -53,7 +53,7 @@ fn a_restored_draft_keeps_its_base() {
 
 #[test]
 fn the_files_stay_current_across_a_save_and_an_undo() {
-    let mut workspace = edited();
+    let mut workspace = edited_workspace();
     workspace.mark_saved(&workspace.draft());
     workspace.receive(disk("description: mine\n"));
     workspace.undo();
@@ -86,7 +86,7 @@ fn a_delete_says_what_it_breaks_and_takes_along() {
     let column = Refactoring::DeleteColumn("crm.orders".parse().unwrap(), "id".into());
     assert!(column.side_effects(&project).contains(&"The constraint `pk` goes too.".to_owned()));
     for deletion in [column, Refactoring::Delete(Object::Model("crm".into()))] {
-        assert!(!breakage(&project, &project.edited(Edit::Refactor(deletion)).unwrap()).is_empty());
+        assert!(!breakage(&project, &edited(&project, Edit::Refactor(deletion)).unwrap()).is_empty());
     }
 }
 
@@ -94,7 +94,7 @@ fn a_delete_says_what_it_breaks_and_takes_along() {
 fn a_column_that_is_read_by_position_does_not_move() {
     let project = shop(&[("models/crm/plain.yaml", "csv: {header: false}\ncolumns: {a: INTEGER, b: INTEGER}")]);
     let edit = Edit::Refactor(Refactoring::MoveColumn("crm.plain".parse().unwrap(), "b".into(), 0));
-    assert!(project.edited(edit).unwrap_err().contains("no header"));
+    assert!(edited(&project, edit).unwrap_err().contains("no header"));
 }
 
 #[test]

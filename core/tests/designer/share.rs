@@ -2,8 +2,9 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 use starwright_core::api::{Heading, Rows, Sample};
+use starwright_core::design::share::{MAX_UNPACKED_BYTES, SharedInterface};
+use starwright_core::format;
 use starwright_core::project::Project;
-use starwright_core::share::{MAX_UNPACKED_BYTES, Shared};
 use starwright_core::types::DataType;
 
 use crate::shop::{faults, flow, project, shop};
@@ -14,8 +15,8 @@ fn sample(datastore: &str, column: &str, value: &str) -> Sample {
     Sample { datastore: datastore.parse().unwrap(), rows: Ok(rows), warning: Some("in secret.csv".to_owned()) }
 }
 
-fn sales() -> Shared {
-    Shared::of(&shop(&[]), "sales", &[]).unwrap()
+fn sales() -> SharedInterface {
+    SharedInterface::of(&shop(&[]), "sales", &[]).unwrap()
 }
 
 fn packed(bytes: &[u8]) -> String {
@@ -23,23 +24,23 @@ fn packed(bytes: &[u8]) -> String {
 }
 
 /// Opens the link of `sales` after a change to its contents.
-fn altered(change: impl Fn(&mut Value)) -> Result<Shared, String> {
+fn altered(change: impl Fn(&mut Value)) -> Result<SharedInterface, String> {
     let mut contents = json!({"interface": "sales", "files": *sales().project().files, "samples": {}});
     change(&mut contents);
-    Shared::decode(&packed(contents.to_string().as_bytes()))
+    SharedInterface::decode(&packed(contents.to_string().as_bytes()))
 }
 
 fn refusal(fragment: &str) -> String {
-    Shared::decode(fragment).unwrap_err()
+    SharedInterface::decode(fragment).unwrap_err()
 }
 
 #[test]
 fn a_link_carries_the_interface_and_nothing_private() {
     let samples = [sample("crm.customers", "name", "Zoë"), sample("dw.revenue", "customer", "secret")];
-    let shared = Shared::of(&shop(&[]), "sales", &samples).unwrap();
+    let shared = SharedInterface::of(&shop(&[]), "sales", &samples).unwrap();
     let link = shared.encode().unwrap();
     assert!(link.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)));
-    assert_eq!(Shared::decode(&format!("#{link}")).as_ref(), Ok(&shared));
+    assert_eq!(SharedInterface::decode(&format!("#{link}")).as_ref(), Ok(&shared));
     let (all, project) = (format!("{shared:?}"), shared.project());
     assert!(all.contains("Zoë") && !all.contains("secret") && !all.contains("revenue"), "{all}");
     assert_eq!(faults(&project), [""; 0]);
@@ -68,7 +69,9 @@ fn damaged_newer_and_oversized_links_say_so() {
     assert!(newer.unwrap_err().contains("made by a newer"));
     assert!(refusal(&packed(&vec![b' '; MAX_UNPACKED_BYTES + 1])).contains("8 MB unpacked"));
     let large = [sample("crm.customers", "name", &"x".repeat(MAX_UNPACKED_BYTES))];
-    assert!(Shared::of(&shop(&[]), "sales", &large).unwrap().encode().unwrap_err().contains("sample rows out"));
+    assert!(
+        SharedInterface::of(&shop(&[]), "sales", &large).unwrap().encode().unwrap_err().contains("sample rows out")
+    );
 }
 
 #[test]
@@ -90,7 +93,7 @@ fn added(before: &Project) -> (String, Project) {
     let mut after = before.clone();
     let name = sales().add_to(&mut after).unwrap();
     assert_eq!(faults(&after), [""; 0]);
-    let changes = after.changes_since(before).unwrap();
+    let changes = format::changes(&after, before).unwrap();
     assert!(changes.iter().all(|change| change.base.is_none() || change.path == "starwright.yaml"));
     (name, after)
 }

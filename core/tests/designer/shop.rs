@@ -1,4 +1,5 @@
 use starwright_core::flow::{Flow, Values};
+use starwright_core::format;
 use starwright_core::project::Project;
 
 const FILES: &[(&str, &str)] = &[
@@ -53,7 +54,7 @@ load: {strategy: replace}",
 ];
 
 pub fn project(files: &[(&str, &str)]) -> Project {
-    Project::read(files.iter().map(|(path, text)| ((*path).to_owned(), (*text).into())).collect())
+    format::read(files.iter().map(|(path, text)| ((*path).to_owned(), (*text).into())).collect())
 }
 
 /// The shop, with these files added or replaced.

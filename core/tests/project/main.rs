@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use starwright_core::format;
 use starwright_core::project::{Dataset, Interface, Join, JoinKind, Object, Project};
 
 const PATH: &str = "interfaces/t.yaml";
@@ -32,7 +33,7 @@ load: {strategy: merge}
 ";
 
 fn read(text: &str) -> Project {
-    let project = Project::read([(PATH.to_owned(), text.into())].into());
+    let project = format::read([(PATH.to_owned(), text.into())].into());
     assert_eq!(*project.faults, Default::default(), "{text}");
     project
 }
@@ -40,7 +41,7 @@ fn read(text: &str) -> Project {
 fn saved(text: &str, edit: impl FnOnce(&mut Interface)) -> String {
     let (before, mut after) = (read(text), read(text));
     edit(Arc::make_mut(after.interfaces.get_mut("t").unwrap()));
-    let text = after.changes_since(&before).unwrap().pop().map_or(text.to_owned(), |change| change.text.unwrap());
+    let text = format::changes(&after, &before).unwrap().pop().map_or(text.to_owned(), |change| change.text.unwrap());
     assert_eq!(read(&text).interfaces, after.interfaces, "{text}");
     text
 }
@@ -71,27 +72,27 @@ fn a_renamed_file_keeps_its_text() {
     let (before, mut after) = (read(TYPED), read(TYPED));
     let interface = after.interfaces.remove("t").unwrap();
     after.interfaces.insert("u".into(), interface);
-    let texts: Vec<_> = after.changes_since(&before).unwrap().into_iter().map(|change| change.text).collect();
+    let texts: Vec<_> = format::changes(&after, &before).unwrap().into_iter().map(|change| change.text).collect();
     assert_eq!(texts, [None, Some(TYPED.to_owned())]);
 }
 
 #[test]
 fn an_unchanged_project_has_nothing_to_save() {
-    assert_eq!(read(TYPED).changes_since(&read(TYPED)), Ok(Vec::new()));
+    assert_eq!(format::changes(&read(TYPED), &read(TYPED)), Ok(Vec::new()));
 }
 
 #[test]
 fn a_file_with_faults_is_not_written_over() {
-    let before = Project::read([(PATH.to_owned(), "distinct: true\nfuture_key: 1\n".into())].into());
+    let before = format::read([(PATH.to_owned(), "distinct: true\nfuture_key: 1\n".into())].into());
     let mut after = before.clone();
     Arc::make_mut(after.interfaces.get_mut("t").unwrap()).distinct = false;
-    assert!(after.changes_since(&before).unwrap_err().contains(PATH));
+    assert!(format::changes(&after, &before).unwrap_err().contains(PATH));
 }
 
 #[test]
 fn deep_and_large_files_are_refused() {
     for text in ["[".repeat(100_000), format!("description: {}", "x".repeat(3 << 20)), "- ".repeat(100)] {
-        let project = Project::read([(PATH.to_owned(), text.into())].into());
+        let project = format::read([(PATH.to_owned(), text.into())].into());
         assert!(project.faults.contains_key(&Object::Interface("t".into())) && project.interfaces.is_empty());
     }
 }

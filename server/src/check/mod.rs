@@ -8,11 +8,11 @@ pub use select::{analysed, analysed_alone, checked, checked_alone, flow_of, inte
 
 use std::collections::BTreeSet;
 
-use starwright_core::check;
 use starwright_core::compile::OnError;
 use starwright_core::diagnostic::{Diagnostic, Place, Severity};
 use starwright_core::flow::Flow;
 use starwright_core::project::Object;
+use starwright_core::{check, format};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -42,7 +42,7 @@ pub fn all(engine: &Engine) -> Result<Vec<Diagnostic>> {
     let filtered = project.datastores.iter().filter(|(_, datastore)| !datastore.filters.is_empty());
     flows.extend(filtered.map(|(reference, _)| Flow::of_datastore(project, reference, &values)));
     found.extend(bind(engine, &flows)?);
-    Ok(project.locate(found))
+    Ok(format::locate(project, found))
 }
 
 fn structure(engine: &Engine) -> Vec<Diagnostic> {
@@ -89,5 +89,5 @@ pub fn refuse_errors(engine: &Engine, flows: &[Flow], is_open_ended: bool) -> Re
         );
     }
     found.retain(Diagnostic::is_error);
-    if found.is_empty() { Ok(()) } else { Err(Error::Invalid(project.locate(found))) }
+    if found.is_empty() { Ok(()) } else { Err(Error::Invalid(format::locate(project, found))) }
 }

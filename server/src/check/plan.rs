@@ -3,10 +3,10 @@
 use std::path::{Component, PathBuf};
 
 use starwright_core::api::{AskRun, ExportFormat, Outlook};
-use starwright_core::check;
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::project::{Object, Plan};
 use starwright_core::words::did_you_mean;
+use starwright_core::{check, format};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -28,9 +28,10 @@ pub fn plan_of(engine: &Engine, ask: &AskRun) -> Result<Plan> {
 }
 
 fn plan_errors(engine: &Engine, name: &str) -> Vec<Diagnostic> {
-    engine
-        .project
-        .locate([check::object(&engine.project, &Object::Plan(name.to_owned())), plan_faults(engine, name)].concat())
+    format::locate(
+        &engine.project,
+        [check::object(&engine.project, &Object::Plan(name.to_owned())), plan_faults(engine, name)].concat(),
+    )
 }
 
 /// Those that `core` can't find alone.

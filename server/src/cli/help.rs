@@ -6,16 +6,16 @@ use clap_complete::Shell;
 use super::args::Cli;
 
 /// What each is for, and its arguments.
-type Example = (&'static str, &'static str);
+type Usage = (&'static str, &'static str);
 
-const FIRST_STEPS: &[Example] = &[
+const FIRST_STEPS: &[Usage] = &[
     ("Make a project to try", "init shop --example"),
     ("Load its warehouse", "run --project shop"),
     ("Open it in the designer", "serve --project shop"),
 ];
 
 /// Each is shown with the command that it starts with.
-const EXAMPLES: &[Example] = &[
+const EXAMPLES: &[Usage] = &[
     ("An empty project, here", "init"),
     ("A small retailer's, with data", "init shop --example"),
     ("Give the next run something new to load", "advance"),
@@ -58,7 +58,7 @@ const EXAMPLES: &[Example] = &[
 
 const EXIT_STATUS: &str = "Exit status: 0 done, 1 a load or check failed, 2 wrong usage.";
 
-fn listed<'a>(examples: impl IntoIterator<Item = &'a Example>) -> String {
+fn listed<'a>(examples: impl IntoIterator<Item = &'a Usage>) -> String {
     let shown = examples.into_iter().map(|(purpose, args)| format!("  # {purpose}\n  starwright {args}\n"));
     format!("Examples:\n{}", shown.collect::<String>())
 }

@@ -1,6 +1,6 @@
 //! `lineage`.
 
-use starwright_core::lineage::Lineage;
+use starwright_core::design::lineage::Lineage;
 use starwright_core::project::{Object, Project};
 use starwright_core::words::nearest;
 

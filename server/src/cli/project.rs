@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use comfy_table::CellAlignment;
 use starwright_core::api::Reversed;
+use starwright_core::format;
 use starwright_core::project::Object;
 
 use super::Outcome;
@@ -48,7 +49,7 @@ pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) 
         report += &format!("{reference}: {columns} from {resource}, {change} {file}\n");
         report.extend(changes.iter().map(|change| format!("  {change}\n")));
     }
-    store.save(&project.changes_since(&engine.project).map_err(Error::Failed)?)?;
+    store.save(&format::changes(&project, &engine.project).map_err(Error::Failed)?)?;
     print(&harmless(&report))?;
     Ok(is_complete)
 }

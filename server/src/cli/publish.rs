@@ -3,7 +3,7 @@
 use chrono::Utc;
 use comfy_table::CellAlignment::{Left, Right};
 use starwright_core::api::{AskPause, AskPublish, FileChange, Scheduled, Version};
-use starwright_core::edit::side_by_side;
+use starwright_core::design::edit::side_by_side;
 
 use super::Outcome;
 use super::output::{harmless, plural, print, say, table};

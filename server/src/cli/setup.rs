@@ -1,8 +1,9 @@
 //! `setup`.
 
 use chrono::NaiveDate;
+use starwright_core::design::setup;
+use starwright_core::format;
 use starwright_core::project::Calendar;
-use starwright_core::setup;
 
 use super::args::RunArgs;
 use super::output::say;
@@ -25,7 +26,7 @@ pub fn setup(store: &Store, from: NaiveDate, to: Option<NaiveDate>, fiscal_year_
     calendar.check().map_err(Error::Usage)?;
     let mut project = saved.clone();
     let selectors = setup::add_calendar(&mut project, calendar).map_err(Error::Failed)?;
-    store.save(&project.changes_since(&saved).map_err(Error::Failed)?)?;
+    store.save(&format::changes(&project, &saved).map_err(Error::Failed)?)?;
     let engine = Engine::new(store, store.project()?, LockTimeout::Never(say));
     for refusal in run::prepare_dimensions(&engine)? {
         say(&format!("warning: {refusal}"));

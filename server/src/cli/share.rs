@@ -1,7 +1,7 @@
 //! `share`.
 
 use starwright_core::api::Sample;
-use starwright_core::share::Shared;
+use starwright_core::design::share::SharedInterface;
 
 use super::Outcome;
 use super::output::{plural, print, say};
@@ -25,7 +25,7 @@ pub fn share(engine: &Engine, ShareArgs { name, rows, site }: &ShareArgs) -> Out
     if let Some(Sample { datastore, rows: Err(error), .. }) = samples.iter().find(|sample| sample.rows.is_err()) {
         return Err(Error::Failed(format!("{datastore} can't be read: {error}")));
     }
-    let fragment = Shared::fitted(&engine.project, name, &mut samples).map_err(Error::Failed)?;
+    let fragment = SharedInterface::fitted(&engine.project, name, &mut samples).map_err(Error::Failed)?;
     if *rows {
         let count: usize = samples.iter().flat_map(|sample| &sample.rows).map(|it| it.rows.len()).sum();
         say(&format!("Anyone with the link can read {}, with all of their columns.", plural(count, "row")));

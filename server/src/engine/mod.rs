@@ -10,6 +10,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeZone, Utc};
 use starwright_core::api::{AskRun, Version};
 use starwright_core::diagnostic::Place;
 use starwright_core::flow::Values;
+use starwright_core::format;
 use starwright_core::project::{Location, Object, Project, find};
 use starwright_core::words::{did_you_mean, listed};
 
@@ -54,7 +55,7 @@ impl Engine {
     }
 
     pub fn of_version(store: &Store, version: &Version, lock_timeout: LockTimeout) -> Result<Self> {
-        let project = store.with_its_context(Project::read(version.files.clone()))?;
+        let project = store.with_its_context(format::read(version.files.clone()))?;
         Ok(Self { version: Some(version.number), ..Self::new(store, project, lock_timeout) })
     }
 
@@ -74,7 +75,7 @@ impl Engine {
             let unknown = unknown
                 .hint("write it like Europe/London")
                 .suggest(name, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name()));
-            Error::Invalid(self.project.locate(vec![unknown]))
+            Error::Invalid(format::locate(&self.project, vec![unknown]))
         })
     }
 

@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, NaiveDate, NaiveTime};
 
-use super::numbers::Doubt;
+use super::numbers::Ambiguity;
 
 /// What DuckDB reads with no format.
 const ISO: [&str; 2] = ["%Y-%m-%d", "%Y/%m/%d"];
@@ -49,7 +49,7 @@ pub struct Dates {
     /// The pairs of [`DAY_OR_MONTH_FIRST`] that were met, and whether a value proved either order.
     pairs: Vec<[&'static str; 2]>,
     proved: [bool; 2],
-    doubt: Option<Doubt>,
+    doubt: Option<Ambiguity>,
 }
 
 impl Dates {
@@ -84,7 +84,7 @@ impl Dates {
     }
 
     /// The formats that the column needs besides ISO's.
-    pub fn formats(&self) -> Result<Vec<&'static str>, &Doubt> {
+    pub fn formats(&self) -> Result<Vec<&'static str>, &Ambiguity> {
         let orders: &[usize] = match (self.proved, &self.doubt) {
             ([true, false], _) | ([false, false], None) => &[0],
             ([false, true], _) => &[1],

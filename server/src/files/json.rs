@@ -17,7 +17,7 @@ use super::folder::DataFile;
 use super::header::bare;
 use super::numbers::without_exponent;
 use super::records::{MAX_RECORD_BYTES, decoded, not_utf8};
-use super::table::{Body, Cell, Record, Table};
+use super::table::{Cell, Record, Table, TableBody};
 use crate::error::{Context, Error, Result};
 
 const MAX_DOCUMENT_BYTES: u64 = 1 << 30;
@@ -68,7 +68,7 @@ pub fn lists<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<Vec<Tab
     let table = |part, label: &str, document| {
         let mut objects = Objects { file, datastore, document, positions: HashMap::new(), width: 0 };
         let head = vec![objects.header()?];
-        Ok(Table { file, part, label: format!("{}{label}", file.name), head, body: Body::Json(objects) })
+        Ok(Table { file, part, label: format!("{}{label}", file.name), head, body: TableBody::Json(objects) })
     };
     if file.format == FileFormat::JsonLines {
         return Ok(vec![table(None, ":", None)?]);

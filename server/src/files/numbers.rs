@@ -73,7 +73,7 @@ pub fn as_shown(number: &str) -> Cow<'_, str> {
 }
 
 /// A value with two meanings, and its line.
-pub type Doubt = (String, u64);
+pub type Ambiguity = (String, u64);
 
 #[derive(Default)]
 pub struct Numbers {
@@ -82,8 +82,8 @@ pub struct Numbers {
     pub by_comma: u64,
     is_grouped: bool,
     /// The first like `1,234`, and the first like `1.234`.
-    comma_doubt: Option<Doubt>,
-    point_doubt: Option<Doubt>,
+    comma_doubt: Option<Ambiguity>,
+    point_doubt: Option<Ambiguity>,
 }
 
 impl Numbers {
@@ -106,7 +106,7 @@ impl Numbers {
 
     /// The mark to name in the column's [`Notation`]. Programs write `1.234` for a fraction, so that is in doubt only
     /// where a decimal comma is `plausible`: between semicolons, say.
-    pub fn decimal(&self, plausible: bool) -> Result<Option<char>, &Doubt> {
+    pub fn decimal(&self, plausible: bool) -> Result<Option<char>, &Ambiguity> {
         let is_settled = (self.by_point > 0) != (self.by_comma > 0);
         let point_doubt =
             self.point_doubt.as_ref().filter(|_| plausible || (self.by_comma > 0 && self.by_comma >= self.by_point));

@@ -56,7 +56,7 @@ impl Record {
     }
 }
 
-pub enum Body<'a> {
+pub enum TableBody<'a> {
     Text { csv: &'a Csv, delimiter: &'a str },
     Sheet(Vec<Record>),
     Json(json::Objects<'a>),
@@ -70,13 +70,13 @@ pub struct Table<'a> {
     pub label: String,
     /// The first records. JSON has only its keys here, as a header on line 0.
     pub head: Vec<Record>,
-    pub body: Body<'a>,
+    pub body: TableBody<'a>,
 }
 
 impl<'a> Table<'a> {
     pub fn text(file: &'a DataFile, csv: &'a Csv, delimiter: &'a str) -> Result<Self> {
         let head = Records::open(file, csv, delimiter)?.head(HEAD_ROWS)?;
-        Ok(Self { file, part: None, label: format!("{}:", file.name), head, body: Body::Text { csv, delimiter } })
+        Ok(Self { file, part: None, label: format!("{}:", file.name), head, body: TableBody::Text { csv, delimiter } })
     }
 
     /// Those sheets of a workbook, or lists of a JSON file, that the datastore's settings leave to choose from.
@@ -85,11 +85,11 @@ impl<'a> Table<'a> {
     }
 
     pub fn delimiter(&self) -> Option<&'a str> {
-        if let Body::Text { delimiter, .. } = self.body { Some(delimiter) } else { None }
+        if let TableBody::Text { delimiter, .. } = self.body { Some(delimiter) } else { None }
     }
 
     pub fn is_json(&self) -> bool {
-        matches!(self.body, Body::Json(_))
+        matches!(self.body, TableBody::Json(_))
     }
 
     pub fn place(&self, line: u64) -> String {
@@ -99,15 +99,15 @@ impl<'a> Table<'a> {
     /// Every record that holds anything, from the top.
     pub fn each(&self, mut take: impl FnMut(&Record) -> Result<()>) -> Result<()> {
         match &self.body {
-            Body::Text { csv, delimiter } => {
+            TableBody::Text { csv, delimiter } => {
                 let (mut records, mut record) = (Records::open(self.file, csv, delimiter)?, Record::default());
                 while records.next(&mut record)? {
                     take(&record)?;
                 }
                 Ok(())
             }
-            Body::Sheet(records) => records.iter().try_for_each(take),
-            Body::Json(objects) => objects.each(&mut take),
+            TableBody::Sheet(records) => records.iter().try_for_each(take),
+            TableBody::Json(objects) => objects.each(&mut take),
         }
     }
 }

@@ -30,7 +30,7 @@ impl Row<'_> {
     }
 }
 
-struct Column<'a> {
+struct TextColumn<'a> {
     name: &'a str,
     data_type: &'a DataType,
     filling: Filling,
@@ -41,7 +41,7 @@ struct Column<'a> {
     has_own_fraction: bool,
 }
 
-impl Column<'_> {
+impl TextColumn<'_> {
     /// An empty field is NULL.
     fn value<'r>(&self, (field, cell): (&'r str, Cell), csv: &Csv) -> Option<Cow<'r, str>> {
         let text = if self.data_type.is_text() { field } else { field.trim() };
@@ -80,7 +80,7 @@ impl Column<'_> {
 pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Result<()>) -> Result<TextFile> {
     let (csv, own) = (&read.datastore.csv, read.datastore.as_in_source());
     let (table, layout) = locate(file, &own)?;
-    let column = |(name, data_type)| Column {
+    let column = |(name, data_type)| TextColumn {
         name,
         data_type,
         filling: read.datastore.filling(name),
@@ -89,7 +89,7 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
         dates: Dates::default(),
         has_own_fraction: false,
     };
-    let mut columns: Vec<Column> = read.typed_columns().map(column).collect();
+    let mut columns: Vec<TextColumn> = read.typed_columns().map(column).collect();
     let once = [(0, String::new())];
     let unpivoted = if own.unpivot.is_some() { &layout.others[..] } else { &once };
     let mut has_malformed_rows = false;
@@ -140,7 +140,7 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
     Ok(TextFile { label: table.label, notations, has_malformed_rows })
 }
 
-fn notation(table: &Table, read: &Read, layout: &Layout, column: &Column) -> Result<Notation> {
+fn notation(table: &Table, read: &Read, layout: &Layout, column: &TextColumn) -> Result<Notation> {
     let (csv, name, datastore) = (&read.datastore.csv, column.name, &read.reference);
     let doubt = |(value, line): &(String, u64), meanings: &str, setting: &str| {
         let place = table.place(*line);

@@ -11,7 +11,7 @@ use starwright_core::words::listed;
 
 use super::folder::DataFile;
 use super::header::HEAD_ROWS;
-use super::table::{Body, Cell, Record, Table};
+use super::table::{Cell, Record, Table, TableBody};
 use crate::error::{Context, Error, Result};
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
@@ -76,13 +76,14 @@ pub fn sheets<'a>(file: &'a DataFile, datastore: &Datastore) -> Result<Vec<Table
         let mut head: Vec<Record> = records.iter().take(HEAD_ROWS).cloned().collect();
         let width = records.iter().map(|record| record.cells.len()).max().unwrap_or_default();
         head.iter_mut().for_each(|record| (record.cells.len()..width).for_each(|_| record.push("", Cell::Text)));
-        let table = Table { file, part: Some(name), label: format!("{place} row "), head, body: Body::Sheet(records) };
+        let table =
+            Table { file, part: Some(name), label: format!("{place} row "), head, body: TableBody::Sheet(records) };
         tables.extend((width > 0).then_some(table));
     }
     Ok(tables)
 }
 
-struct Value {
+struct CellValue {
     at: (u32, u32),
     text: Box<str>,
     cell: Cell,
@@ -118,7 +119,7 @@ fn records(book: &mut Book, sheet: &str, range: Option<Area>) -> Result<Vec<Reco
 }
 
 /// In order. A cell that is merged down several rows has its value in each.
-fn values(book: &mut Book, sheet: &str) -> Result<Vec<Value>, Box<dyn std::error::Error>> {
+fn values(book: &mut Book, sheet: &str) -> Result<Vec<CellValue>, Box<dyn std::error::Error>> {
     let (widths, is_1904, mut values) = (padded_widths(book, sheet)?, book.has_1904_epoch(), Vec::new());
     let mut reader = book.worksheet_cells_reader(sheet)?;
     while let Some(found) = reader.next_cell_with_formula_metadata()? {
@@ -136,7 +137,7 @@ fn values(book: &mut Book, sheet: &str) -> Result<Vec<Value>, Box<dyn std::error
             (DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text), _) => (text, Cell::Text),
             (DataRef::Error(error), _) => (error.to_string(), Cell::Error),
         };
-        values.extend((!text.is_empty()).then(|| Value { at, text: text.into(), cell, is_formula }));
+        values.extend((!text.is_empty()).then(|| CellValue { at, text: text.into(), cell, is_formula }));
     }
     drop(reader);
     values.sort_by_key(|value| value.at);
@@ -146,7 +147,7 @@ fn values(book: &mut Book, sheet: &str) -> Result<Vec<Value>, Box<dyn std::error
         for row in (merged.start.0..=merged.end.0.min(last_row)).skip(1) {
             // A row that has nothing of its own stays empty.
             if values[..own].binary_search_by_key(&row, |value| value.at.0).is_ok() {
-                values.push(Value { at: (row, merged.start.1), text: values[top].text.clone(), ..values[top] });
+                values.push(CellValue { at: (row, merged.start.1), text: values[top].text.clone(), ..values[top] });
             }
         }
         if values.len() > MAX_CELLS {
@@ -194,7 +195,7 @@ fn moment_text(moment: ExcelDateTime, is_1904: bool) -> (String, Cell) {
 }
 
 /// The header and rows of the Excel table that holds most of the sheet. It leaves out notes around it, and its totals.
-fn main_table(book: &mut Book, sheet: &str, values: &[Value]) -> Result<Option<Area>, Box<dyn std::error::Error>> {
+fn main_table(book: &mut Book, sheet: &str, values: &[CellValue]) -> Result<Option<Area>, Box<dyn std::error::Error>> {
     for name in book.table_names_in_sheet(sheet).into_iter().cloned().collect::<Vec<_>>() {
         let table = book.table_by_name_ref(&name)?;
         let Some((start, end)) = table.data().start().zip(table.data().end()) else { continue };
@@ -203,9 +204,10 @@ fn main_table(book: &mut Book, sheet: &str, values: &[Value]) -> Result<Option<A
             continue;
         }
         let below = Area { start: (end.0 + 1, start.1), end: (u32::MAX, end.1) };
-        let below: Vec<&Value> = values.iter().filter(|value| below.contains(value.at)).collect();
-        let is_row =
-            |row: &&[&Value]| row.iter().filter(|value| !value.is_formula).count() * 2 > (end.1 - start.1 + 1) as usize;
+        let below: Vec<&CellValue> = values.iter().filter(|value| below.contains(value.at)).collect();
+        let is_row = |row: &&[&CellValue]| {
+            row.iter().filter(|value| !value.is_formula).count() * 2 > (end.1 - start.1 + 1) as usize
+        };
         if let Some(row) = below.chunk_by(|a, b| a.at.0 == b.at.0).find(is_row) {
             let row = row[0].at.0 + 1;
             return Err(format!("row {row} looks like data, but is below the table {name}: set excel.range").into());

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use starwright_core::api::{Scheduled, Version};
-use starwright_core::project::Project;
+use starwright_core::format;
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -25,7 +25,7 @@ pub struct Entry {
 impl Entry {
     /// One for each plan that has a schedule.
     pub fn all(store: &Store, version: &Version) -> Vec<(String, Result<Self>)> {
-        let plans = Project::read(version.files.clone()).plans;
+        let plans = format::read(version.files.clone()).plans;
         let entries = plans.into_iter().filter_map(|(plan, it)| Some((plan, it.schedule?))).map(|(plan, schedule)| {
             let context = schedule.context.clone().or(store.context().map(str::to_owned));
             let engine = Engine::of_version(&store.in_context(context.clone()), version, LockTimeout::Never(|_| ()));

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use starwright_core::api::{AskPublish, Version};
 use starwright_core::diagnostic::Diagnostic;
-use starwright_core::project::{Files, Project};
+use starwright_core::format;
+use starwright_core::project::Files;
 
 use crate::check;
 use crate::engine::Engine;
@@ -17,9 +18,9 @@ use crate::warehouse::LockTimeout;
 pub fn publish(store: &Store, ask: &AskPublish, now: DateTime<Utc>) -> Result<Option<Version>> {
     let (project, note) = match ask.from {
         Some(number) if ask.note.is_empty() => {
-            (Project::read(store.version(number)?.files), format!("Back to version {number}"))
+            (format::read(store.version(number)?.files), format!("Back to version {number}"))
         }
-        Some(number) => (Project::read(store.version(number)?.files), ask.note.clone()),
+        Some(number) => (format::read(store.version(number)?.files), ask.note.clone()),
         None => (store.project()?, ask.note.clone()),
     };
     let files = Files::clone(&project.files);
@@ -31,7 +32,7 @@ pub fn publish(store: &Store, ask: &AskPublish, now: DateTime<Utc>) -> Result<Op
         .collect();
     let check =
         |context| check::all(&Engine::new(&store.in_context(context), project.clone(), LockTimeout::Never(|_| ())));
-    let mut errors = project.locate(contexts.into_iter().map(check).collect::<Result<Vec<_>>>()?.concat());
+    let mut errors = format::locate(&project, contexts.into_iter().map(check).collect::<Result<Vec<_>>>()?.concat());
     errors.retain(Diagnostic::is_error);
     if !errors.is_empty() {
         return Err(Error::Invalid(errors));

@@ -5,7 +5,9 @@ use starwright_core::compile::read::ResolvedSource;
 use starwright_core::compile::{Compiled, OnError};
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::flow::{Flow, Node};
+use starwright_core::format;
 use starwright_core::inspect::preview::Listing;
+use starwright_core::inspect::{preview, sample, validate};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -31,7 +33,7 @@ pub fn rows(engine: &Engine, AskRows { datastore, limit }: &AskRows) -> Result<R
         flow.reads.first().map(|read| source::load_first_rows(&session, 0, read, &files, MAX_ROWS.min(*limit)));
     let (observed, total) = first_rows.transpose()?.unwrap_or((ResolvedSource::Declared, None));
     let compiled = session.compile(OnError::Null, &flow, &[observed]);
-    let queries = compiled.read_rows(0, MAX_ROWS.min(*limit)).zip(compiled.read_count(0));
+    let queries = preview::read_rows(&compiled, 0, MAX_ROWS.min(*limit)).zip(preview::read_count(&compiled, 0));
     let (listing, count) =
         queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
     listed(&session, listing, total.map_or_else(|| session.count(&count), Ok)?)
@@ -44,7 +46,7 @@ pub fn types(engine: &Engine, interface: &str) -> Result<Types> {
 
 pub fn preview(engine: &Engine, AskPreview { interface, node, limit }: &AskPreview) -> Result<Rows> {
     let (session, compiled) = for_looking(engine, &check::flow_of(engine, interface)?.with_all_columns())?;
-    let queries = compiled.rows(node, MAX_ROWS.min(*limit)).zip(compiled.count(node));
+    let queries = preview::rows(&compiled, node, MAX_ROWS.min(*limit)).zip(preview::count(&compiled, node));
     let (listing, count) =
         queries.ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
     listed(&session, listing, session.count(&count)?)
@@ -63,20 +65,21 @@ pub fn samples(engine: &Engine, interface: &str) -> Result<Vec<Sample>> {
         loaded.iter().map(|read| read.as_ref().map_or(ResolvedSource::Declared, |(it, _)| it.clone())).collect();
     let compiled = session.compile(OnError::Capture, &flow, &observed);
     let size = |(index, loaded): (usize, Result<(ResolvedSource, Option<u64>)>)| {
-        loaded?.1.map_or_else(|| session.count(&compiled.read_count(index).unwrap_or_default()), Ok)
+        loaded?.1.map_or_else(|| session.count(&preview::read_count(&compiled, index).unwrap_or_default()), Ok)
     };
     let mut sizes: Vec<Result<u64>> = loaded.into_iter().enumerate().map(size).collect();
     let known: Vec<Option<u64>> = sizes.iter().map(|size| size.as_ref().ok().copied()).collect();
-    for (index, sql) in compiled.draw_samples(&flow, &known) {
+    for (index, sql) in sample::draw_samples(&compiled, &flow, &known) {
         if let Err(error) = session.execute(&sql) {
             sizes[index] = Err(error);
         }
     }
     let sample = |(index, size): (usize, Result<u64>)| {
         let rows = size.and_then(|total| {
-            compiled.sample_rows(index).map_or(Ok(Rows::default()), |listing| listed(&session, listing, total))
+            sample::sample_rows(&compiled, index)
+                .map_or(Ok(Rows::default()), |listing| listed(&session, listing, total))
         });
-        let problems = compiled.bad_values(index).and_then(|report| session.report(&report).ok()?);
+        let problems = validate::bad_values(&compiled, index).and_then(|report| session.report(&report).ok()?);
         let warning = problems.and_then(|(_, examples)| examples.into_iter().next());
         Sample {
             datastore: flow.reads[index].reference.clone(),
@@ -103,22 +106,24 @@ pub fn check_expression(engine: &Engine, AskExpression { interface, node, column
         .as_ref()
         .and_then(|name| flow.body.columns.iter().find(|c| starwright_core::project::same_name(c, name)));
     let Some((data_type, count)) =
-        compiled.type_at(&place).cloned().zip(compiled.count(node)).filter(|_| own.is_empty())
+        compiled.type_at(&place).cloned().zip(preview::count(&compiled, node)).filter(|_| own.is_empty())
     else {
         let errors = if own.is_empty() { others } else { own };
         return Err(if errors.is_empty() {
             Error::Usage("there is no expression to check".to_owned())
         } else {
-            Error::Invalid(engine.project.locate(errors))
+            Error::Invalid(format::locate(&engine.project, errors))
         });
     };
     let careful = session.compile(OnError::Capture, &flow, &observed);
-    if let Some((failed, examples)) =
-        careful.failures(node, column.map(String::as_str)).map(|sql| session.report(&sql)).transpose()?.flatten()
+    if let Some((failed, examples)) = validate::failures(&careful, node, column.map(String::as_str))
+        .map(|sql| session.report(&sql))
+        .transpose()?
+        .flatten()
     {
         return Err(Error::Failed(format!("it fails on {failed} of the rows:\n{}", examples.join("\n"))));
     }
-    let count = careful.count(node).unwrap_or(count);
+    let count = preview::count(&careful, node).unwrap_or(count);
     Ok(Checked { data_type, rows: session.count(&count)? })
 }
 

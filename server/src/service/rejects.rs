@@ -6,6 +6,7 @@ use starwright_core::api::{
     AskDecision, AskRejects, Decision, Heading, Reject, RejectGroup, RejectStatus, Rejects, Rows, Selection,
 };
 use starwright_core::flow::{Flow, Target, is_internal};
+use starwright_core::format;
 use starwright_core::load::sql::rejects;
 use starwright_core::project::same_name;
 use starwright_core::types::DataType;
@@ -21,7 +22,7 @@ fn loaded_by(engine: &Engine, interface: &str) -> Result<(Target, Vec<String>)> 
     check::interfaces_selected_by(engine, &[interface.to_owned()])?;
     let Flow { target, body, diagnostics, .. } = Flow::analyse(&engine.project, interface, &engine.current_values()?);
     Ok((
-        target.ok_or_else(|| Error::Invalid(engine.project.locate(diagnostics)))?,
+        target.ok_or_else(|| Error::Invalid(format::locate(&engine.project, diagnostics)))?,
         body.columns.into_iter().filter(|column| !is_internal(column)).collect(),
     ))
 }

@@ -1,11 +1,10 @@
 //! Datastores from a database's tables and views.
 
 use starwright_core::api::{Connected, Listed, Reversed};
+use starwright_core::design::reverse::{ReversedTable, refreshed};
 use starwright_core::project::{
     Column, Database, Datastore, DatastoreRef, Location, Object, Rule, object_name, same_name, unique_name,
 };
-use starwright_core::refactor;
-use starwright_core::reverse::{Found, refreshed};
 use starwright_core::source::{Key, KeyKind, SourceTable};
 use starwright_core::types::DataType;
 
@@ -15,7 +14,7 @@ use crate::source::{self, Catalogue, SourceConnection, resource};
 use crate::warehouse::Access;
 
 /// A resource, its datastore's name, and what the database says of it.
-type Candidate<'a> = (String, DatastoreRef, Result<(&'a SourceTable, Found, Vec<Key>)>);
+type Candidate<'a> = (String, DatastoreRef, Result<(&'a SourceTable, ReversedTable, Vec<Key>)>);
 
 fn place(model: &str, database: &Database) -> String {
     format!("model `{model}` ({})", database.system.title())
@@ -121,7 +120,7 @@ pub(super) fn reverse_database(
 }
 
 pub(super) fn is_taken(engine: &Engine, reference: DatastoreRef) -> bool {
-    refactor::is_taken(&engine.project, &Object::Datastore(reference), None)
+    engine.project.is_taken(&Object::Datastore(reference), None)
 }
 
 type FindParent<'a> = &'a dyn Fn(&str, &str) -> Option<(DatastoreRef, Vec<String>)>;
@@ -148,7 +147,7 @@ fn constrain(datastore: &mut Datastore, name: &str, key: &Key, parent: FindParen
     }
 }
 
-fn shape(source: &SourceConnection, table: &SourceTable) -> Result<Found> {
+fn shape(source: &SourceConnection, table: &SourceTable) -> Result<ReversedTable> {
     let columns = source.columns(table)?;
     if let Some((_, twin)) =
         columns.iter().enumerate().find(|(at, one)| columns[..*at].iter().any(|it| same_name(&it.name, &one.name)))
@@ -160,7 +159,7 @@ fn shape(source: &SourceConnection, table: &SourceTable) -> Result<Found> {
     }
     let unsure: Vec<_> = columns.iter().filter(|column| source.link.types(column).len() > 1).collect();
     let seen = if unsure.is_empty() { Vec::new() } else { source.rows(source.link.survey(table, &unsure))?.concat() };
-    let mut found = Found::default();
+    let mut found = ReversedTable::default();
     for column in &columns {
         let mut types = source.link.types(column);
         let seen = unsure.iter().position(|it| *it == column).and_then(|at| seen.get(at)?.as_deref());

@@ -4,6 +4,8 @@ use starwright_core::api::{Finding, IndexState, TableState, Verified};
 use starwright_core::compile::OnError;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values, is_bookkeeping};
+use starwright_core::format;
+use starwright_core::inspect::{preview, validate};
 use starwright_core::load::sql::index::Index;
 use starwright_core::load::{self as plan, Effect, Phase, Shape, Stored};
 use starwright_core::project::{DatastoreRef, Object};
@@ -52,14 +54,17 @@ pub fn verify(engine: &Engine, datastore: &DatastoreRef, values: &Values) -> Res
     check::refuse_errors(engine, std::slice::from_ref(&flow), false)?;
     let (mut session, observed) = source::open_with_data(engine, &flow)?;
     let compiled = session.compile(OnError::Capture, &flow, &observed);
-    let count =
-        compiled.read_count(0).ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
+    let count = preview::read_count(&compiled, 0)
+        .ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
     if observed.first() == Some(&starwright_core::compile::read::ResolvedSource::Declared) {
         return Ok(Verified { datastore: datastore.clone(), rows: None, findings: Vec::new(), differences: None });
     }
-    let columns = ("columns".to_owned(), "types, lengths and required values".to_owned(), compiled.bad_values(0));
-    let constraints =
-        flow.constraints.iter().map(|one| (one.name.clone(), one.describe(), compiled.violations(&flow, one)));
+    let columns =
+        ("columns".to_owned(), "types, lengths and required values".to_owned(), validate::bad_values(&compiled, 0));
+    let constraints = flow
+        .constraints
+        .iter()
+        .map(|one| (one.name.clone(), one.describe(), validate::violations(&compiled, &flow, one)));
     let finding = |(constraint, requires, report): (String, String, Option<String>)| {
         let (broken, examples) = report.map(|sql| session.report(&sql)).transpose()?.flatten().unwrap_or_default();
         Ok(Finding { constraint, requires, broken, examples })
@@ -78,7 +83,7 @@ pub fn table_state(engine: &Engine, reference: &DatastoreRef) -> Result<TableSta
         declared.ok_or_else(|| Error::NotFound(format!("`{reference}` is not a table of the warehouse")))?;
     let errors: Vec<_> = starwright_core::check::object(&engine.project, &Object::Datastore(reference.clone()));
     if errors.iter().any(Diagnostic::is_error) {
-        return Err(Error::Invalid(engine.project.locate(errors)));
+        return Err(Error::Invalid(format::locate(&engine.project, errors)));
     }
     let session = engine.open(Access::Read, [])?;
     let mut stored = Stored { has_state: true, ..step::stored(&session, &table)? };

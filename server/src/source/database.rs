@@ -8,7 +8,7 @@ use starwright_core::compile::read::ResolvedSource;
 use starwright_core::flow::{Flow, Read};
 use starwright_core::load::{self as plan, Course, Statement};
 use starwright_core::project::{Database, Location, same_name};
-use starwright_core::source::{Pushdown, Selection, SourceColumn, SourceTable, Watermark, fetched_table};
+use starwright_core::source::{Pushdown, SourceColumn, SourceQuery, SourceTable, Watermark, fetched_table};
 use starwright_core::types::DataType;
 use starwright_core::words::did_you_mean;
 
@@ -169,7 +169,7 @@ fn fetch_together<'a>(
     source.begin(&tables).at(&at)?;
     let (link, ask) = (&source.link, |sql: &str| session.list(sql).ok()?.pop());
     let limit = if let Extent::First(rows) = extent { Some(rows) } else { None };
-    let select = |((one, table), columns): ((&&'a FetchRequest, _), _)| Selection {
+    let select = |((one, table), columns): ((&&'a FetchRequest, _), _)| SourceQuery {
         link,
         table,
         read: one.read,
@@ -179,7 +179,7 @@ fn fetch_together<'a>(
         limit,
         expects_nan,
     };
-    let mut selections: Vec<Selection> = group.iter().zip(&tables).zip(columns).map(select).collect();
+    let mut selections: Vec<SourceQuery> = group.iter().zip(&tables).zip(columns).map(select).collect();
     let mut all = Vec::new();
     for (position, FetchRequest { index, read, pushdown, since }) in group.iter().enumerate() {
         let changed = pushdown.watermark.as_ref().zip(*since).and_then(|(watermark, since)| {
@@ -205,7 +205,7 @@ fn bring(
     session: &Session,
     source: &SourceConnection,
     index: usize,
-    selection: &Selection,
+    selection: &SourceQuery,
     extent: Extent,
 ) -> Result<(Vec<Heading>, u64)> {
     let types = source.rows(selection.describe())?.concat().into_iter().flatten();
@@ -214,7 +214,7 @@ fn bring(
     if extent == Extent::Nothing {
         return Ok((arriving, 0));
     }
-    session.execute(&Selection::create(index, &arriving))?;
+    session.execute(&SourceQuery::create(index, &arriving))?;
     let (mut appender, mut rows) =
         (session.connection.appender_to_catalog_and_db(&fetched_table(index).name, "temp", "main")?, 0);
     source.stream(selection.fetch(&arriving), |batch| {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use duckdb::Appender;
 use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
 use starwright_core::api::Heading;
-use starwright_core::compile::calendar::Unit;
 use starwright_core::compile::clean::Clean;
 use starwright_core::compile::read::{ParquetFile, ResolvedSource, origin, text_table};
 use starwright_core::flow::{Flow, Read};
+use starwright_core::format;
 use starwright_core::load::{self as plan, Statement};
-use starwright_core::project::{FileFormat, Location, Object};
+use starwright_core::project::{CalendarUnit, FileFormat, Location, Object};
 use starwright_core::types::DataType;
 use starwright_core::warehouse::duckdb::session;
 
@@ -31,7 +31,7 @@ pub fn files_of(engine: &Engine, read: &Read) -> Result<Vec<DataFile>> {
     let Location::Files(folder) = &read.location else { return Ok(Vec::new()) };
     Folder::new(&engine.root, folder).files(read.datastore.resource(&read.reference)).map_err(|error| {
         let place = starwright_core::diagnostic::Place::new(Object::Datastore(read.reference.clone()).file());
-        Error::Invalid(engine.project.locate(vec![place.at("resource").error(error.to_string())]))
+        Error::Invalid(format::locate(&engine.project, vec![place.at("resource").error(error.to_string())]))
     })
 }
 
@@ -110,7 +110,7 @@ pub fn load_first_rows(
 /// Looks, and keeps no row.
 pub fn observe(session: &Session, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
     if let Location::Calendar(calendar) = read.location {
-        let unit = Unit::ALL.iter().find(|unit| unit.word() == read.reference.name);
+        let unit = CalendarUnit::ALL.iter().find(|unit| unit.word() == read.reference.name);
         return Ok(unit.map_or(ResolvedSource::Declared, |unit| ResolvedSource::Calendar(calendar, *unit)));
     }
     if let Some(table) = read.table() {

@@ -5,7 +5,8 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use starwright_core::api::FileChange;
-use starwright_core::project::{Files, Location, Model, Object, Project};
+use starwright_core::format;
+use starwright_core::project::{Files, Location, Model, Object};
 
 use super::Store;
 
@@ -50,7 +51,7 @@ fn add_ignored(path: &Path) -> std::io::Result<()> {
 }
 
 fn empty(root: &Path) -> Vec<FileChange> {
-    let mut project = Project::read(Files::new());
+    let mut project = format::read(Files::new());
     project.settings.name = root.file_name().map_or(project.settings.name, |name| name.to_string_lossy().into_owned());
     let zone = std::env::var("TZ")
         .into_iter()
@@ -61,6 +62,6 @@ fn empty(root: &Path) -> Vec<FileChange> {
     project.models.insert("dw".to_owned(), Model::new(Location::Schema("dw".to_owned())));
     project
         .objects()
-        .map(|object| FileChange { path: object.file(), base: None, text: project.text_of(&object) })
+        .map(|object| FileChange { path: object.file(), base: None, text: format::text_of(&project, &object) })
         .collect()
 }

@@ -14,6 +14,7 @@ use std::{fs, io};
 
 use starwright_core::api::{Draft, Snapshot};
 use starwright_core::diagnostic::{Diagnostic, Place};
+use starwright_core::format;
 use starwright_core::format::{MAX_FILE_BYTES, newer_format};
 use starwright_core::project::{Object, Project};
 
@@ -147,7 +148,7 @@ impl Store {
     /// The project as it would be with `draft` saved.
     pub fn drafted(&self, draft: &Draft) -> Result<Project> {
         let Snapshot { files, unreadable, .. } = self.snapshot()?;
-        let mut project = Project::read_drafted(files, draft);
+        let mut project = format::read_drafted(files, draft);
         let unreadable =
             unreadable.into_iter().filter_map(|fault| Some((Object::of_file(&fault.place.file).ok()?, vec![fault])));
         Arc::make_mut(&mut project.faults).extend(unreadable.collect::<BTreeMap<_, _>>());

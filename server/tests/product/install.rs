@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use starwright_core::share::Shared;
+use starwright_core::design::share::SharedInterface;
 
 use crate::support::{Sandbox, said};
 
@@ -68,7 +68,7 @@ fn a_link_has_rows_only_when_they_are_asked_for() {
     sandbox.map("n: INTEGER", &[("INTEGER", "n")]);
     let shared = |args: &[&str], start: &str| {
         let link = String::from_utf8(sandbox.cli(args).stdout).unwrap();
-        Shared::decode(link.strip_prefix(start).unwrap()).unwrap()
+        SharedInterface::decode(link.strip_prefix(start).unwrap()).unwrap()
     };
     assert!(shared(&["share", "t"], "http://127.0.0.1:4280/shared#").samples().is_empty());
     let with_rows = shared(&["share", "t", "--rows", "--site", "/site/"], "/site/shared#");

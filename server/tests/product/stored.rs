@@ -10,7 +10,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use starwright_core::api::Rows;
-use starwright_core::share::Shared;
+use starwright_core::design::share::SharedInterface;
+use starwright_core::format;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -82,7 +83,7 @@ fn a_stored_project_is_edited_and_saved() {
         assert_eq!(saved.faults.values().flatten().next(), None);
         let mut edited = saved.clone();
         std::sync::Arc::make_mut(edited.interfaces.get_mut("sales").unwrap()).distinct = true;
-        sandbox.store().save(&edited.changes_since(&saved).unwrap()).unwrap();
+        sandbox.store().save(&format::changes(&edited, &saved).unwrap()).unwrap();
         assert_eq!(sandbox.read("interfaces/sales.yaml"), before.replace("load:", "distinct: true\nload:"));
     }
 }
@@ -91,7 +92,7 @@ fn a_stored_project_is_edited_and_saved() {
 fn a_stored_link_is_opened_added_to_a_project_and_loaded() {
     for version in versions() {
         let link = fs::read_to_string(version.join("link.txt")).unwrap();
-        let shared = Shared::decode(link.strip_prefix("/shared").unwrap()).unwrap();
+        let shared = SharedInterface::decode(link.strip_prefix("/shared").unwrap()).unwrap();
         let sample = shared.samples().iter().find(|sample| sample.datastore.to_string() == "src.sales").unwrap();
         let Rows { columns, rows, .. } = sample.rows.as_ref().unwrap();
         let price = columns.iter().position(|column| column.name == "price").unwrap();
@@ -101,7 +102,7 @@ fn a_stored_link_is_opened_added_to_a_project_and_loaded() {
         let saved = sandbox.store().project().unwrap();
         let mut project = saved.clone();
         assert_eq!(shared.add_to(&mut project).unwrap(), "sales_2");
-        sandbox.store().save(&project.changes_since(&saved).unwrap()).unwrap();
+        sandbox.store().save(&format::changes(&project, &saved).unwrap()).unwrap();
         let output = sandbox.cli(&["run", "sales_2", "--as-of", "2024-03-01"]);
         assert!(output.status.success(), "{}", said(&output));
         assert_eq!(sandbox.query("SELECT id, customer_key, amount FROM dw.sales_2 WHERE id = 1"), ["1|1|2.30"]);

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use starwright_core::api::{AskExpression, Checked};
-use starwright_core::canvas::Spot;
-use starwright_core::edit::DatasetEdit;
+use starwright_core::design::canvas::Spot;
+use starwright_core::design::edit::DatasetEdit;
 use starwright_core::words::counted;
 
 use crate::designer::Designer;

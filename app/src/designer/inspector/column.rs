@@ -1,38 +1,15 @@
 //! A target column: its mapping, and its place in the table.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
-use starwright_core::edit::{ColumnEdit, DatasetEdit, Edit, InterfaceEdit};
+use starwright_core::design::canvas::{Part, Spot};
+use starwright_core::design::edit::{ColumnEdit, DatasetEdit, Edit, InterfaceEdit, Refactoring};
 use starwright_core::project::find;
-use starwright_core::refactor::Refactoring;
 use starwright_core::types::DataType;
 
 use super::checked;
-use crate::designer::{Designer, site_of};
-use crate::pages::datastore::{ColumnForm, Form};
+use crate::designer::Designer;
+use crate::pages::datastore::ColumnForm;
 use crate::ui::{button, heading, hint, labelled, text_field};
-
-impl Designer {
-    pub(in crate::designer) fn target_form(self) -> Form {
-        Form {
-            app: self.app,
-            reference: |app| {
-                let site = site_of(app);
-                app.store.with(|project| site.target(project).map(|(reference, _)| reference.clone()))
-            },
-        }
-    }
-
-    /// The position of a target column in its datastore. A reusable step's column has none.
-    pub(super) fn column_index(self, spot: &Spot) -> Option<usize> {
-        let (site, name) = (self.site.get(), spot.column.as_ref().filter(|_| spot.part == Part::Target)?);
-        self.app.store.with(|project| site.target(project)?.1.columns.get_index_of(name))
-    }
-
-    fn follow_rename(self, name: &str) {
-        self.select(Some(Spot::column(Part::Target, name)));
-    }
-}
 
 pub fn view(designer: Designer, name: String, index: Option<usize>) -> AnyView {
     let spot = Spot::column(Part::Target, &name);

@@ -1,7 +1,7 @@
 //! The datasets that an interface combines, in their order.
 
 use leptos::prelude::*;
-use starwright_core::edit::{CombineEdit, DatasetEdit, Edit, Site};
+use starwright_core::design::edit::{CombineEdit, DatasetEdit, Site};
 use starwright_core::project::SetOperator;
 
 use crate::designer::Designer;
@@ -13,28 +13,6 @@ fn meaning(operator: SetOperator) -> &'static str {
         SetOperator::Union => "union: add, without repeats",
         SetOperator::Intersect => "intersect: keep rows in both",
         SetOperator::Except => "except: take its rows away",
-    }
-}
-
-impl Designer {
-    /// The canvas goes to a new dataset, and otherwise stays with the one that it shows.
-    pub(in crate::designer) fn combine(self, edit: CombineEdit) {
-        let (Site { interface, dataset }, count) =
-            untrack(|| (self.site.get(), self.interface(|it| it.datasets.len())));
-        let shown = match edit {
-            CombineEdit::Add => count,
-            CombineEdit::Remove(index) if index <= dataset => dataset.saturating_sub(1),
-            CombineEdit::Raise(index) if index == dataset => dataset.saturating_sub(1),
-            CombineEdit::Raise(index) if index == dataset + 1 => index,
-            _ => dataset,
-        };
-        if self.app.store.apply(Edit::Combine(interface, edit)) {
-            self.show_dataset(shown);
-        }
-    }
-
-    fn show_dataset(self, dataset: usize) {
-        self.app.nav.change(|route| (route.dataset, route.selection) = (dataset, None));
     }
 }
 

@@ -1,8 +1,8 @@
 //! A join's kind and condition.
 
 use leptos::prelude::*;
-use starwright_core::canvas::Part;
-use starwright_core::edit::DatasetEdit;
+use starwright_core::design::canvas::Part;
+use starwright_core::design::edit::DatasetEdit;
 use starwright_core::project::{Join, JoinKind};
 
 use super::{checked, remove};

@@ -1,8 +1,8 @@
 //! The lineage of the selected column, of a source or of the target.
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
-use starwright_core::lineage::Column;
+use starwright_core::design::canvas::{Part, Spot};
+use starwright_core::design::lineage::ColumnRef;
 
 use crate::designer::Designer;
 use crate::ui::lineage;
@@ -16,6 +16,6 @@ pub fn view(designer: Designer) -> AnyView {
                 .interface(|it| it.target.as_ref().map(ToString::to_string))
                 .unwrap_or_else(|| designer.site.get().interface),
         };
-        Some(Column { source, name: column? })
+        Some(ColumnRef { source, name: column? })
     })
 }

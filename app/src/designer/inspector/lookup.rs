@@ -1,11 +1,11 @@
 //! What a lookup matches: columns, a time, and a band.
 
 use leptos::prelude::*;
-use starwright_core::canvas::Part;
+use starwright_core::design::canvas::Part;
+use starwright_core::design::edit::{DatasetEdit, Edit};
+use starwright_core::design::propose::band_ends;
 use starwright_core::diagnostic::Place;
-use starwright_core::edit::{DatasetEdit, Edit};
 use starwright_core::project::{Datastore, Lookup, Range, find};
-use starwright_core::propose::band_ends;
 
 use super::{alias_field, remove};
 use crate::designer::{Designer, measures, outcomes};

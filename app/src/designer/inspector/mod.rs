@@ -9,8 +9,8 @@ mod lookup;
 mod order;
 
 use leptos::prelude::*;
-use starwright_core::canvas::{Part, Spot};
-use starwright_core::edit::{DatasetEdit, InterfaceEdit, Site};
+use starwright_core::design::canvas::{Part, Spot};
+use starwright_core::design::edit::{DatasetEdit, InterfaceEdit, Site};
 use starwright_core::project::Object;
 
 use super::{Designer, measures};

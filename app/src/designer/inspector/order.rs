@@ -1,8 +1,8 @@
 //! The place of a join, or of a reusable step's column, among the others.
 
 use leptos::prelude::*;
-use starwright_core::canvas::Part;
-use starwright_core::edit::DatasetEdit;
+use starwright_core::design::canvas::Part;
+use starwright_core::design::edit::DatasetEdit;
 
 use crate::designer::Designer;
 use crate::ui::{Shared, labelled, move_buttons, text_field, when};

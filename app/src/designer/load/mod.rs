@@ -5,7 +5,7 @@ mod repair;
 mod time;
 
 use leptos::prelude::*;
-use starwright_core::edit::{InterfaceEdit, LoadEdit};
+use starwright_core::design::edit::{InterfaceEdit, LoadEdit};
 use starwright_core::project::{Missing, SiblingOrder, Strategy};
 
 use super::Designer;

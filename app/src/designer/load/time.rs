@@ -1,8 +1,8 @@
 //! The settings that concern time: when a row changed, what a run reads, and periods.
 
 use leptos::prelude::*;
+use starwright_core::design::edit::{Edit, InterfaceEdit, LoadEdit};
 use starwright_core::diagnostic::Place;
-use starwright_core::edit::{Edit, InterfaceEdit, LoadEdit};
 use starwright_core::project::{Load, Object, Period, Setting, Spelt, Strategy};
 
 use super::{Designer, change, takes};

@@ -1,9 +1,8 @@
 //! The fields of a column, which the inspector of a target column uses too.
 
 use leptos::prelude::*;
-use starwright_core::edit::{ColumnEdit, DatastoreEdit, Edit, NEW_COLUMN};
+use starwright_core::design::edit::{ColumnEdit, DatastoreEdit, Edit, NEW_COLUMN, Refactoring};
 use starwright_core::project::{Column, same_name, unique_name};
-use starwright_core::refactor::Refactoring;
 use starwright_core::types::DataType;
 use wasm_bindgen::JsCast;
 

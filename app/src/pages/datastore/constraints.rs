@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use starwright_core::api::{IndexState, TableState};
+use starwright_core::design::edit::DatastoreEdit;
 use starwright_core::diagnostic::{Diagnostic, Place};
-use starwright_core::edit::DatastoreEdit;
 use starwright_core::project::{Constraint, Rule, unique_name};
 
 use super::Form;

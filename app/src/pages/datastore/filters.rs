@@ -1,8 +1,8 @@
 //! A datastore's filters.
 
 use leptos::prelude::*;
+use starwright_core::design::edit::DatastoreEdit;
 use starwright_core::diagnostic::{Diagnostic, Place};
-use starwright_core::edit::DatastoreEdit;
 
 use super::Form;
 use crate::state::Derived;

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{Among, AskBranches, Branch, Found};
-use starwright_core::browse::{Line, Tree};
+use starwright_core::design::browse::{Tree, TreeLine};
 use starwright_core::project::DatastoreRef;
 use starwright_core::words::{counted, grouped};
 use web_sys::KeyboardEvent;
@@ -18,7 +18,7 @@ struct Outline {
     app: App,
     reference: StoredValue<DatastoreRef>,
     tree: RwSignal<Tree>,
-    lines: Derived<Vec<Line>>,
+    lines: Derived<Vec<TreeLine>>,
     /// The line that the keys act on.
     active: RwSignal<usize>,
     /// Counts the fresh starts, so that a page that comes late isn't put into another tree.
@@ -42,7 +42,7 @@ impl Outline {
         *self.starts.write_value() += 1;
         if let Among::Matches(_) = among {
             self.tree.set(Tree::of_matches(found.items));
-            let is_match = |line: &Line| matches!(line, Line::Member { branch, .. } if branch.is_match);
+            let is_match = |line: &TreeLine| matches!(line, TreeLine::Member { branch, .. } if branch.is_match);
             let first = self.lines.read_untracked().iter().position(is_match);
             return self.go(first.unwrap_or(0));
         }
@@ -64,8 +64,8 @@ impl Outline {
     fn toggle(self, index: usize) {
         let line = self.lines.read_untracked().get(index).cloned();
         match line {
-            Some(Line::More { parent, offset, .. }) => self.fetch(parent, offset),
-            Some(Line::Member { branch: Branch { member, children: 1.., .. }, .. }) => {
+            Some(TreeLine::More { parent, offset, .. }) => self.fetch(parent, offset),
+            Some(TreeLine::Member { branch: Branch { member, children: 1.., .. }, .. }) => {
                 let is_open = self.tree.read_untracked().is_open(&member);
                 let must_fetch = self.tree.write().set_open(&member, !is_open);
                 if must_fetch {
@@ -79,7 +79,8 @@ impl Outline {
     fn key(self, event: KeyboardEvent) {
         let (lines, at) = (self.lines.get_untracked(), self.active.get_untracked());
         let Some(line) = lines.get(at) else { return };
-        let is_open = matches!(line, Line::Member { branch, .. } if self.tree.read_untracked().is_open(&branch.member));
+        let is_open =
+            matches!(line, TreeLine::Member { branch, .. } if self.tree.read_untracked().is_open(&branch.member));
         match event.key().as_str() {
             "ArrowDown" => self.go(at + 1),
             "ArrowUp" => self.go(at.saturating_sub(1)),
@@ -96,13 +97,13 @@ impl Outline {
         event.stop_propagation();
     }
 
-    fn line(self, index: usize, line: Line) -> impl IntoView {
+    fn line(self, index: usize, line: TreeLine) -> impl IntoView {
         let level = line.level();
         let (is_open, is_match, content) = match line {
-            Line::More { count, .. } => {
+            TreeLine::More { count, .. } => {
                 (None, false, view! { <span class="more">{format!("{} more…", grouped(count))}</span> }.into_any())
             }
-            Line::Member { branch: Branch { member, label, operator, children, is_match, .. }, .. } => {
+            TreeLine::Member { branch: Branch { member, label, operator, children, is_match, .. }, .. } => {
                 let is_open = (children > 0).then(|| self.tree.read_untracked().is_open(&member).to_string());
                 let content = view! {
                     <b>{member}</b>

@@ -1,7 +1,7 @@
 //! The lineage of the column that the address names, or that last had the focus.
 
 use leptos::prelude::*;
-use starwright_core::lineage::Column;
+use starwright_core::design::lineage::ColumnRef;
 
 use super::{ColumnForm, Form};
 use crate::ui::lineage;
@@ -14,7 +14,7 @@ pub fn view(form: Form, chosen: RwSignal<usize>) -> AnyView {
         section.get().map(|section| section.scroll_into_view_with_bool(false))
     });
     let name = move || Some(ColumnForm { form, index: chosen.try_get()? }.name()).filter(|name| !name.is_empty());
-    let column = move || Some(Column { source: (form.reference)(form.app)?.to_string(), name: name()? });
+    let column = move || Some(ColumnRef { source: (form.reference)(form.app)?.to_string(), name: name()? });
     view! {
         <div node_ref=section>
             {move || name().map(|name| view! { <h2 class="divided">"Lineage of "{name}</h2> })}

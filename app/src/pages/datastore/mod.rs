@@ -18,7 +18,7 @@ mod timeline;
 
 use leptos::prelude::*;
 use starwright_core::check;
-use starwright_core::edit::{DatastoreEdit, Edit};
+use starwright_core::design::edit::{DatastoreEdit, Edit};
 use starwright_core::project::{Datastore, DatastoreRef, Object};
 
 pub use columns::ColumnForm;

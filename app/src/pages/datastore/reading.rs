@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskDetected, Detected};
-use starwright_core::edit::{DatastoreEdit, Edit, Unpivoting};
+use starwright_core::design::edit::{DatastoreEdit, Edit, Unpivoting};
 use starwright_core::project::{Csv, Datastore, DatastoreRef, Excel, Json, Location};
 
 use super::Form;

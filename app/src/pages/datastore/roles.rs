@@ -1,7 +1,7 @@
 //! What a column of a warehouse table is for, and what a change of its value does.
 
 use leptos::prelude::*;
-use starwright_core::edit::ColumnEdit;
+use starwright_core::design::edit::ColumnEdit;
 use starwright_core::project::{OnChange, Role};
 
 use super::{ColumnForm, Form};

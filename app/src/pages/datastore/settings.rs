@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use starwright_core::api::Detected;
-use starwright_core::edit::DatastoreEdit;
+use starwright_core::design::edit::DatastoreEdit;
 use starwright_core::project::{DatastoreRef, Object};
 
 use super::{Form, reading};

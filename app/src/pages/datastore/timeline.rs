@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use starwright_core::api::{AskMembers, AskVersions, Found, Member, Rows};
-use starwright_core::browse::{Period, Timeline, Value};
+use starwright_core::design::browse::{Period, Timeline, VersionValue};
 use starwright_core::project::DatastoreRef;
 use starwright_core::words::{counted, grouped};
 use web_sys::KeyboardEvent;
@@ -95,8 +95,10 @@ fn table(key: &[String], rows: &Rows, Timeline { attributes, periods }: Timeline
             </th>
         }
     };
-    let cell = |value: Option<&Value>| {
-        let Some(Value { text, has_changed }) = value else { return view! { <td class="absent"></td> }.into_any() };
+    let cell = |value: Option<&VersionValue>| {
+        let Some(VersionValue { text, has_changed }) = value else {
+            return view! { <td class="absent"></td> }.into_any();
+        };
         let (is_null, text) = (text.is_none(), text.clone().unwrap_or_else(|| "null".to_owned()));
         let text = if *has_changed { view! { <ins title="Changed">{text}</ins> }.into_any() } else { text.into_any() };
         view! { <td class:null=is_null>{text}</td> }.into_any()

@@ -5,7 +5,7 @@ mod schedule;
 
 use leptos::prelude::*;
 use starwright_core::api::{AskPlan, Outlook};
-use starwright_core::edit::Edit;
+use starwright_core::design::edit::Edit;
 use starwright_core::order::Graph;
 use starwright_core::project::{Object, Plan};
 

@@ -9,8 +9,8 @@ use std::rc::Rc;
 use leptos::html::Textarea;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use starwright_core::design::edit::Edit;
 use starwright_core::diagnostic::{Diagnostic, Place};
-use starwright_core::edit::Edit;
 use starwright_core::expr;
 use starwright_core::inspect::functions;
 

@@ -1,7 +1,7 @@
 //! What completion offers.
 
 use serde::Serialize;
-use starwright_core::browse::query;
+use starwright_core::design::browse::query;
 use starwright_core::diagnostic::Place;
 use starwright_core::expr::{column_text, name_text};
 use starwright_core::inspect::functions::{self, Function};

@@ -1,6 +1,6 @@
 //! What runs in the source, and that it changes no result.
 
-use starwright_core::diagram::{self, Kind};
+use starwright_core::design::diagram::{self, BlockKind};
 use starwright_core::flow::{Flow, Values};
 use starwright_core::project::System;
 
@@ -136,7 +136,7 @@ filters: [o.total > 5, r.refund IS NULL]\nmappings: {id: o.id}";
 
     let project = source.project.store().project().unwrap();
     let boxes = diagram::flow(&project, &Flow::analyse(&project, "t", &Values::default()), None).boxes;
-    let pushed: Vec<_> = boxes.iter().filter(|it| it.kind == Kind::Pushed).map(|it| it.lines.join("; ")).collect();
+    let pushed: Vec<_> = boxes.iter().filter(|it| it.kind == BlockKind::Pushed).map(|it| it.lines.join("; ")).collect();
     assert_eq!(pushed, ["3 of 4 columns; ▽ status <> 'void'; ▽ o.total > 5", "2 of 2 columns"]);
 }
 

@@ -1,7 +1,7 @@
 //! The grid's cells, and its keys. Each cell is a text area, because a field would drop a value's line breaks.
 
 use leptos::prelude::*;
-use starwright_core::browse::{Cell, Grid};
+use starwright_core::design::browse::{Cell, Grid};
 use starwright_core::project::find;
 use wasm_bindgen::JsCast;
 use web_sys::{ClipboardEvent, HtmlElement, HtmlTextAreaElement, KeyboardEvent};

@@ -10,7 +10,7 @@ use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskDatastore, SaveSheet, Sheet};
-use starwright_core::browse::Grid;
+use starwright_core::design::browse::Grid;
 use starwright_core::project::DatastoreRef;
 use starwright_core::words::counted;
 use wasm_bindgen::JsCast;
