@@ -65,6 +65,6 @@ fn written(designer: Designer, Spot { part, column }: Spot) -> Option<(&'static 
 
 /// What the SQL tab shows.
 pub(super) async fn script(flow: Arc<Flow>) -> Result<String, String> {
-    let compiled = preview::answered(|answers| share::compile(&flow, answers)).await?;
+    let compiled = preview::with_types(|cache| share::compile(&flow, cache)).await?;
     share::script(&flow, &compiled)
 }

@@ -20,7 +20,7 @@ pub use work::{PAUSE_MS, Work};
 pub const ROWS_SHOWN: usize = 100;
 
 thread_local! {
-    static ANSWERS: RefCell<TypeCache> = RefCell::default();
+    static TYPES: RefCell<TypeCache> = RefCell::default();
 }
 
 /// A flow with all of its types known.
@@ -31,21 +31,21 @@ pub struct Typed {
 
 pub async fn compile(mode: OnError, flow: &Flow) -> Result<Compiled, String> {
     let later = crate::later::load_after_paint().await?;
-    answered(|answers| (later.compile)(mode, flow, answers)).await
+    with_types(|cache| (later.compile)(mode, flow, cache)).await
 }
 
-/// Compiles again and again, until DuckDB has answered every question.
-pub async fn answered(compile: impl Fn(&TypeCache) -> Compiled) -> Result<Compiled, String> {
+/// Compiles again and again, until DuckDB has run every type query.
+pub async fn with_types(compile: impl Fn(&TypeCache) -> Compiled) -> Result<Compiled, String> {
     loop {
-        let compiled = ANSWERS.with_borrow(&compile);
-        if compiled.questions.is_empty() {
+        let compiled = TYPES.with_borrow(&compile);
+        if compiled.queries.is_empty() {
             return Ok(compiled);
         }
-        for question in compiled.questions {
-            // TypeCache are kept for good, so a worker that has stopped must not pass for one.
-            let answer = queue::attempt(&question.sql(), &[]).await?;
-            let value = answer.map(|rows| rows.into_iter().flatten().next().flatten().unwrap_or_default());
-            ANSWERS.with_borrow_mut(|answers| answers.insert(question, value));
+        for query in compiled.queries {
+            // Results are cached for good, so a worker that has stopped must not pass for one.
+            let result = queue::attempt(&query.sql(), &[]).await?;
+            let value = result.map(|rows| rows.into_iter().flatten().next().flatten().unwrap_or_default());
+            TYPES.with_borrow_mut(|cache| cache.insert(query, value));
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::compile::compiler::Compiler;
 use crate::compile::ctes::Relation;
-use crate::compile::expression::arithmetic::{Precision, common_decimal};
-use crate::compile::expression::print::Field;
+use crate::compile::expression::arithmetic::common_decimal;
+use crate::compile::expression::term::Precision;
+use crate::compile::field::Field;
 use crate::compile::type_cache::TypeQuery;
 use crate::compile::value_error::{self, named};
 use crate::compile::{ERRORS, FATAL_ERROR, OnError, ROW_ERROR};
@@ -76,10 +77,10 @@ impl Compiler<'_> {
             for (error, (_, relation)) in any_error.iter().flat_map(|error| parts.iter().map(move |part| (error, part)))
             {
                 // Whether it belongs in the result is unknown, even to a reader that doesn't use its bad value.
-                let doubt =
+                let with_row_error =
                     if has_target { String::new() } else { format!(" REPLACE ({})", aliased(error, ROW_ERROR)) };
                 sql += &format!(
-                    "\nUNION ALL BY NAME\nSELECT *{doubt} FROM ({}){}",
+                    "\nUNION ALL BY NAME\nSELECT *{with_row_error} FROM ({}){}",
                     part(relation, true),
                     only("IS NOT NULL")
                 );
@@ -102,7 +103,7 @@ impl Compiler<'_> {
             (_, None) => {
                 let union = joined(types.iter().map(|data_type| format!("SELECT NULL::{data_type}")), " UNION ALL ");
                 let place = Node::Mapping { dataset: 0 }.place(&body.name).at(column);
-                DataType::reported(&self.ask(TypeQuery::Type(union), &place)?)
+                DataType::reported(&self.query(TypeQuery::Type(union), &place)?)
             }
         };
         let precision = own().map(|field| field.precision).max().unwrap_or(Precision::Whole);

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use crate::api::Types;
-use crate::compile::conversion::{Conversion, converted, judged};
+use crate::compile::conversion::{Conversion, converted, with_errors};
 use crate::compile::convert::{self, Manner};
 use crate::compile::ctes::{Ctes, Relation};
 use crate::compile::expression::arithmetic::Want;
-use crate::compile::expression::print::{Field, Printer};
 use crate::compile::expression::risk::{Hoisted, Risky};
+use crate::compile::expression::translate::Translator;
+use crate::compile::field::Field;
 use crate::compile::read::{self, ResolvedSource, origin_text};
 use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
 use crate::compile::{FATAL_ERROR, ROW_ERROR, value_error};
@@ -26,16 +27,16 @@ pub enum OnError {
     Null,
     /// It fails the statement, which is therefore short and quick.
     Fail,
-    /// As strict, for all of a source's rows at once. It may also fail, or not compile, where nothing is wrong.
+    /// As `Fail`, for all of a source's rows at once. It may also fail, or not compile, where nothing is wrong.
     Direct,
     /// It is traced to the rows that it spoils, and so is an expression that fails.
     Capture,
 }
 
-/// Complete once `questions` is empty. An expression that DuckDB refuses is left out, with a diagnostic.
+/// Complete once `queries` is empty. An expression that DuckDB refuses is left out, with a diagnostic.
 #[derive(Debug, Default)]
 pub struct Compiled {
-    pub questions: Vec<TypeQuery>,
+    pub queries: Vec<TypeQuery>,
     pub diagnostics: Vec<Diagnostic>,
     pub(crate) mode: OnError,
     pub(crate) types: HashMap<Place, DataType>,
@@ -46,7 +47,7 @@ pub struct Compiled {
     pub(crate) inputs: HashMap<Node, (Vec<Relation>, String)>,
     /// The SQL of each condition. For a check constraint, it is true where the check is broken.
     pub(crate) conditions: HashMap<Place, String>,
-    /// Named queries. A row from a probe means that only a careful query will do, and one from a guard is an error.
+    /// Named queries. A row from a probe means that errors must be captured, and one from a guard is an error.
     pub probes: Vec<(String, String)>,
     pub guards: Vec<(String, String)>,
     pub(crate) repairs: Vec<crate::load::sql::repair::Repair>,
@@ -100,17 +101,17 @@ impl Compiled {
     }
 }
 
-/// For looking at rows. `observed` follows the flow's reads, and any that it lacks are taken as declared.
-pub fn compile(flow: &Flow, observed: &[ResolvedSource], answers: &TypeCache) -> Compiled {
-    compile_in(OnError::Null, flow, observed, answers)
+/// For looking at rows. `sources` follows the flow's reads, and any that it lacks are taken as declared.
+pub fn compile(flow: &Flow, sources: &[ResolvedSource], cache: &TypeCache) -> Compiled {
+    compile_in(OnError::Null, flow, sources, cache)
 }
 
-pub fn compile_in(mode: OnError, flow: &Flow, observed: &[ResolvedSource], answers: &TypeCache) -> Compiled {
+pub fn compile_in(mode: OnError, flow: &Flow, sources: &[ResolvedSource], cache: &TypeCache) -> Compiled {
     let out = Compiled { mode, ..Compiled::default() };
-    let mut compiler = Compiler { flow, mode, answers, steps: Vec::new(), hidden_names: 0, out };
+    let mut compiler = Compiler { flow, mode, cache, steps: Vec::new(), hidden_names: 0, out };
     compiler.variables();
     for index in 0..flow.reads.len() {
-        compiler.read(index, observed.get(index).unwrap_or(&ResolvedSource::Declared));
+        compiler.read(index, sources.get(index).unwrap_or(&ResolvedSource::Declared));
     }
     for step in &flow.steps {
         let relation = compiler.body(step, Role::Step);
@@ -144,17 +145,17 @@ impl<'a> Role<'a> {
 pub(crate) struct Compiler<'a> {
     pub flow: &'a Flow,
     pub mode: OnError,
-    answers: &'a TypeCache,
+    cache: &'a TypeCache,
     pub steps: Vec<Option<Relation>>,
     hidden_names: usize,
     pub out: Compiled,
 }
 
 impl Compiler<'_> {
-    /// The answer, if there is a good one. A refusal is reported at `place`.
-    pub fn ask(&mut self, question: TypeQuery, place: &Place) -> Option<String> {
-        let answer = self.answers.ask(question, &mut self.out.questions).map(str::to_owned);
-        self.settle(answer, place)
+    /// The result of a type query, if it has one. A refusal is reported at `place`.
+    pub fn query(&mut self, query: TypeQuery, place: &Place) -> Option<String> {
+        let result = self.cache.get(query, &mut self.out.queries).map(str::to_owned);
+        self.settle(result, place)
     }
 
     fn settle<T>(&mut self, outcome: Result<T, Stop>, place: &Place) -> Option<T> {
@@ -170,16 +171,16 @@ impl Compiler<'_> {
         format!("{stem} {}", self.hidden_names)
     }
 
-    /// Prints parts of an expression over these fields.
-    pub fn print<T>(
+    /// Translates parts of an expression over these fields.
+    pub fn translate<T>(
         &mut self,
         bound: &Bound,
         fields: &[Field],
         hoisted: Option<&mut Vec<Hoisted>>,
-        print: impl FnOnce(&mut Printer) -> Result<T, Stop>,
+        translate: impl FnOnce(&mut Translator) -> Result<T, Stop>,
     ) -> Option<T> {
-        let printer = Printer::new(self.flow, bound, fields, hoisted, self.answers, &mut self.out.questions);
-        let outcome = printer.and_then(|mut printer| print(&mut printer));
+        let translator = Translator::new(self.flow, bound, fields, hoisted, self.cache, &mut self.out.queries);
+        let outcome = translator.and_then(|mut translator| translate(&mut translator));
         self.settle(outcome, &bound.place)
     }
 
@@ -191,16 +192,16 @@ impl Compiler<'_> {
         hoisted: Option<&mut Vec<Hoisted>>,
         want: Want,
     ) -> Option<(Risky, DataType)> {
-        let (data_type, value) = self.print(bound, fields, hoisted, |printer| {
-            let value = printer.risky(&bound.expression.tree, want)?;
-            Ok((printer.type_of(&value.term)?, value))
+        let (data_type, value) = self.translate(bound, fields, hoisted, |translator| {
+            let value = translator.risky(&bound.expression.tree, want)?;
+            Ok((translator.type_of(&value.term)?, value))
         })?;
         self.out.types.insert(bound.place.clone(), data_type.clone());
         Some((value, data_type))
     }
 
     pub fn condition(&mut self, bound: &Bound, fields: &[Field]) -> Option<String> {
-        let sql = self.truth(bound, fields)?.term.sql;
+        let sql = self.truth(bound, fields)?.term.to_string();
         self.out.conditions.insert(bound.place.clone(), sql.clone());
         Some(sql)
     }
@@ -220,7 +221,7 @@ impl Compiler<'_> {
             let Some(value) = &variable.value else { continue };
             let place = Place::new(Object::Settings.file()).at("variables").at(&variable.name);
             if self
-                .ask(TypeQuery::Value(convert::is_valid(value, &variable.data_type)), &place)
+                .query(TypeQuery::Value(convert::validity_query(value, &variable.data_type)), &place)
                 .is_some_and(|valid| valid != "true")
             {
                 let message = format!("`{value}` is not a value of type {} for ${}", variable.data_type, variable.name);
@@ -229,14 +230,14 @@ impl Compiler<'_> {
         }
     }
 
-    fn read(&mut self, index: usize, observed: &ResolvedSource) {
+    fn read(&mut self, index: usize, source: &ResolvedSource) {
         let read = &self.flow.reads[index];
-        let (sql, relation) = read::query(index, read, observed, self.mode);
+        let (sql, relation) = read::query(index, read, source, self.mode);
         for filter in &read.filters {
             self.condition(filter, &relation.fields);
         }
         let relation = Relation { cte: self.out.ctes.add(&read.reference.to_string(), sql, &[]), ..relation };
-        self.out.reads.push(CompiledRead { relation, origin_labels: observed.origin_labels() });
+        self.out.reads.push(CompiledRead { relation, origin_labels: source.origin_labels() });
     }
 
     /// As in SQL, a check that is NULL passes. One that fails on a row rejects it.
@@ -244,7 +245,7 @@ impl Compiler<'_> {
         let fields = Field::all_of(datastore);
         for constraint in &self.flow.constraints {
             let Test::Check(bound) = &constraint.test else { continue };
-            let broken = self.truth(bound, &fields).map(|check| check.is_false_or_fails());
+            let broken = self.truth(bound, &fields).map(|check| check.violation());
             self.out.conditions.extend(broken.map(|broken| (bound.place.clone(), broken)));
         }
     }
@@ -278,19 +279,19 @@ impl Compiler<'_> {
         let conversions: Vec<Conversion> = conversions.collect();
         let (input, origins) = (self.out.ctes.name(mapped), mapped.origin_names());
         let sql = match self.mode {
-            OnError::Null => converted(&conversions, |conversion| conversion.lenient(), &origins, &input),
+            OnError::Null => converted(&conversions, |conversion| conversion.or_null(), &origins, &input),
             OnError::Fail | OnError::Direct => {
-                converted(&conversions, |conversion| conversion.strict(), &origins, &input)
+                converted(&conversions, |conversion| conversion.or_fail(), &origins, &input)
             }
             OnError::Capture => {
                 let unnamed = |column: &str, more: &str| {
                     value_error::changed(&Name(column).to_string(), &format!("name := NULL::VARCHAR{more}"))
                 };
-                let fatal_errors = unnamed(FATAL_ERROR, &format!(", kind := {}", Text(value_error::FATAL_ERROR)));
-                judged(
+                let fatal_error = unnamed(FATAL_ERROR, &format!(", kind := {}", Text(value_error::UNKNOWN_GROUP)));
+                with_errors(
                     &conversions,
                     true,
-                    &[(FATAL_ERROR, fatal_errors), (ROW_ERROR, unnamed(ROW_ERROR, ""))],
+                    &[(FATAL_ERROR, fatal_error), (ROW_ERROR, unnamed(ROW_ERROR, ""))],
                     &origins,
                     &input,
                 )

@@ -12,7 +12,7 @@ pub(crate) struct Violation {
     pub condition: String,
     /// Says how, from the row's own values.
     pub reason: String,
-    /// The list of the columns to blame.
+    /// The list of the columns that break it.
     pub columns: String,
 }
 
@@ -47,14 +47,14 @@ impl Compiled {
         let whole = |condition: String, reason: String| Violation { condition, reason, columns: text_list(columns) };
         let each = |is_bad: &dyn Fn(Name) -> String, complaint: &dyn Fn(&str) -> String| {
             let if_bad = |column: &String, then: String| format!("CASE WHEN {} THEN {then} END", is_bad(Name(column)));
-            let blamed = joined(columns.iter().map(|column| if_bad(column, Text(column).to_string())), ", ");
+            let broken = joined(columns.iter().map(|column| if_bad(column, Text(column).to_string())), ", ");
             Violation {
                 condition: format!("({})", joined(columns.iter().map(|column| is_bad(Name(column))), " OR ")),
                 reason: format!(
                     "concat_ws('; ', {})",
                     joined(columns.iter().map(|column| if_bad(column, complaint(column))), ", ")
                 ),
-                columns: format!("list_filter([{blamed}], lambda c: c IS NOT NULL)"),
+                columns: format!("list_filter([{broken}], lambda c: c IS NOT NULL)"),
             }
         };
         match test {

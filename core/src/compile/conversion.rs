@@ -1,7 +1,8 @@
-//! Whole rows into their declared types, in each [`Mode`](crate::compile::Mode).
+//! Whole rows into their declared types, for each [`OnError`](crate::compile::OnError).
 
 use crate::compile::ERRORS;
 use crate::compile::convert::{Manner, convert};
+use crate::compile::expression::term::{Node, Term};
 use crate::compile::value_error::{self, ValueError};
 use crate::sql::{HIDDEN, Name, Text, aliased, indented, joined, select, subquery};
 use crate::types::{DataType, Kind};
@@ -18,8 +19,8 @@ impl Conversion<'_> {
         Name(self.column).to_string()
     }
 
-    fn attempt(&self) -> (String, bool) {
-        convert(&self.name(), self.from, self.to, self.manner)
+    fn attempt(&self) -> (Term, bool) {
+        convert(&Term::column(self.column), self.from, self.to, self.manner)
     }
 
     pub fn can_fail(&self) -> bool {
@@ -27,8 +28,8 @@ impl Conversion<'_> {
     }
 
     /// The value, which is NULL if it doesn't convert.
-    pub fn lenient(&self) -> String {
-        self.attempt().0
+    pub fn or_null(&self) -> String {
+        self.attempt().0.to_string()
     }
 
     /// The value as it came. Blank text is NULL to any other type.
@@ -38,12 +39,14 @@ impl Conversion<'_> {
     }
 
     pub fn fails(&self) -> Option<String> {
-        self.can_fail().then(|| format!("{} IS NOT NULL AND ({}) IS NULL", self.given(), self.lenient()))
+        self.can_fail().then(|| format!("{} IS NOT NULL AND ({}) IS NULL", self.given(), self.or_null()))
     }
 
     /// The value, which fails the statement if it doesn't convert. A file's values have been checked by then.
-    pub fn strict(&self) -> String {
-        let (name, lenient, to) = (self.name(), self.lenient(), self.to);
+    pub fn or_fail(&self) -> String {
+        let (value, can_fail) = self.attempt();
+        let to = self.to;
+        let is_one_cast = matches!((value.node(), value.children()), (Node::TryCast(_), [only]) if only.is_column());
         let is_plain = |manner: Manner| match (manner, to.kind()) {
             (Manner::File(notation), Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float | Kind::Date) => {
                 *notation == Default::default()
@@ -51,14 +54,12 @@ impl Conversion<'_> {
             _ => false,
         };
         match self.manner {
-            _ if !self.can_fail() => lenient,
-            manner if is_plain(manner) || lenient == format!("TRY_CAST({name} AS {to})") => {
-                format!("CAST({name} AS {to})")
-            }
-            Manner::File(_) => lenient,
+            _ if !can_fail => value.to_string(),
+            manner if is_plain(manner) || is_one_cast => Term::column(self.column).cast(to).to_string(),
+            Manner::File(_) => value.to_string(),
             _ => {
                 let failure = Text(&format!("{} does not fit {to}", self.column)).to_string();
-                format!("CASE WHEN {} IS NOT NULL THEN coalesce({lenient}, error({failure})) END", self.given())
+                format!("CASE WHEN {} IS NOT NULL THEN coalesce({value}, error({failure})) END", self.given())
             }
         }
     }
@@ -111,7 +112,7 @@ pub(crate) fn converted(
 
 /// As a subquery: the converted values, those that can fail also as they came, and the columns that are `carried`.
 pub(crate) fn with_raw(conversions: &[Conversion], carried: &[String], input: &str) -> String {
-    let values = conversions.iter().map(|conversion| aliased(&conversion.lenient(), conversion.column));
+    let values = conversions.iter().map(|conversion| aliased(&conversion.or_null(), conversion.column));
     let raws = conversions.iter().filter(|conversion| conversion.can_fail()).map(|c| aliased(&c.given(), &c.raw()));
     let items: Vec<String> = values
         .chain(raws)
@@ -123,7 +124,7 @@ pub(crate) fn with_raw(conversions: &[Conversion], carried: &[String], input: &s
 
 /// Rows in the target's types, each with the list of its errors or NULL. `input` has an error column for each value
 /// that `is_inherited`, and the columns that `row_errors` name, the gravest first.
-pub(crate) fn judged(
+pub(crate) fn with_errors(
     conversions: &[Conversion],
     is_inherited: bool,
     row_errors: &[(&str, String)],

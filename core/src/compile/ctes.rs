@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::compile::expression::print::Field;
+use crate::compile::field::Field;
 use crate::project::{JoinKind, fold, unique_name};
 use crate::sql::{Name, indented, joined};
 

@@ -11,6 +11,7 @@ pub(crate) mod ctes;
 pub(crate) mod dataset;
 pub mod default_rows;
 pub(crate) mod expression;
+pub(crate) mod field;
 pub mod read;
 mod type_cache;
 pub(crate) mod value_error;

@@ -5,7 +5,7 @@ use crate::compile::clean::Clean;
 use crate::compile::conversion::{Conversion, converted, with_raw};
 use crate::compile::convert::Manner;
 use crate::compile::ctes::Relation;
-use crate::compile::expression::print::{Field, stand_in};
+use crate::compile::field::{Field, stand_in};
 use crate::compile::value_error::{self, ValueError};
 use crate::compile::{Notation, ORIGIN, OnError, ROW_ERROR, calendar};
 use crate::flow::Read;
@@ -126,7 +126,7 @@ struct Part<'a> {
     conversions: Vec<Conversion<'a>>,
 }
 
-fn parts<'a>(index: usize, read: &'a Read, observed: &'a ResolvedSource, text: &'a DataType) -> Vec<Part<'a>> {
+fn parts<'a>(index: usize, read: &'a Read, source: &'a ResolvedSource, text: &'a DataType) -> Vec<Part<'a>> {
     let part = |input: String, found: Vec<(&'a DataType, Manner<'a>)>| {
         let conversions = read.typed_columns().zip(found).map(|((column, to), (from, manner))| Conversion {
             column,
@@ -150,7 +150,7 @@ fn parts<'a>(index: usize, read: &'a Read, observed: &'a ResolvedSource, text: &
         first += count;
         (origin(first - count, 0), origin(first, 0))
     };
-    match observed {
+    match source {
         ResolvedSource::Declared => Vec::new(),
         ResolvedSource::Calendar(calendar, unit) => {
             vec![part(
@@ -216,9 +216,9 @@ fn is_required(read: &Read, column: &str) -> bool {
 }
 
 /// The read's query, and what it gives.
-pub(crate) fn query(index: usize, read: &Read, observed: &ResolvedSource, mode: OnError) -> (String, Relation) {
-    let (text, labels) = (DataType::text(), observed.origin_labels());
-    let parts = parts(index, read, observed, &text);
+pub(crate) fn query(index: usize, read: &Read, source: &ResolvedSource, mode: OnError) -> (String, Relation) {
+    let (text, labels) = (DataType::text(), source.origin_labels());
+    let parts = parts(index, read, source, &text);
     let fields = read.typed_columns().map(|(name, data_type)| Field::new(name, data_type)).collect();
     let origins = labels.first().map(|_| (ORIGIN.to_owned(), index)).into_iter().collect();
     let mut relation = Relation { cte: 0, fields, origins, row_errors: Vec::new(), fatal_errors: Vec::new() };
@@ -226,17 +226,17 @@ pub(crate) fn query(index: usize, read: &Read, observed: &ResolvedSource, mode: 
     let plain = |value: fn(&Conversion) -> String| {
         joined(parts.iter().map(|part| converted(&part.conversions, value, &carried, &part.input)), "\nUNION ALL\n")
     };
-    match (observed, mode) {
+    match (source, mode) {
         (ResolvedSource::Declared, _) => return (format!("{} WHERE false", stand_in(&relation.fields)), relation),
         (ResolvedSource::Sample, OnError::Null | OnError::Fail | OnError::Direct) => {
             return (plain(|sampled| Name(sampled.column).to_string()), relation);
         }
-        (_, OnError::Null) => return (plain(|conversion| conversion.lenient()), relation),
-        (_, OnError::Fail | OnError::Direct) => return (plain(|conversion| conversion.strict()), relation),
+        (_, OnError::Null) => return (plain(|conversion| conversion.or_null()), relation),
+        (_, OnError::Fail | OnError::Direct) => return (plain(|conversion| conversion.or_fail()), relation),
         (_, OnError::Capture) => {}
     }
     let place = origin_text(ORIGIN, &labels);
-    let malformed = observed.has_malformed_rows().then(|| Name(MALFORMED).to_string());
+    let malformed = source.has_malformed_rows().then(|| Name(MALFORMED).to_string());
     let passed = [&carried[..], &malformed.iter().map(|_| MALFORMED.to_owned()).collect::<Vec<_>>()].concat();
     let can_fail = |position: usize| {
         is_required(read, &read.columns[position]) || parts.iter().any(|part| part.conversions[position].can_fail())
@@ -269,7 +269,7 @@ pub(crate) fn query(index: usize, read: &Read, observed: &ResolvedSource, mode: 
             };
             items.push(aliased(&error.when(&format!("{reason} IS NOT NULL")), ROW_ERROR));
         }
-        let input = if *observed == ResolvedSource::Sample {
+        let input = if *source == ResolvedSource::Sample {
             part.input.clone()
         } else {
             with_raw(&part.conversions, &passed, &part.input)
@@ -289,7 +289,7 @@ pub(crate) fn query(index: usize, read: &Read, observed: &ResolvedSource, mode: 
 }
 
 /// Gives a row if any row of the read is bad. `None` if none can be.
-pub fn any_bad_row(index: usize, read: &Read, observed: &ResolvedSource) -> Option<String> {
+pub fn any_bad_row(index: usize, read: &Read, source: &ResolvedSource) -> Option<String> {
     let text = DataType::text();
     let bad = |part: Part| {
         let required =
@@ -297,7 +297,7 @@ pub fn any_bad_row(index: usize, read: &Read, observed: &ResolvedSource) -> Opti
                 true => format!("nullif(trim({}), '') IS NULL", Name(it.column)),
                 false => format!("{} IS NULL", Name(it.column)),
             });
-        let malformed = observed.has_malformed_rows().then(|| format!("{} IS NOT NULL", Name(MALFORMED)));
+        let malformed = source.has_malformed_rows().then(|| format!("{} IS NOT NULL", Name(MALFORMED)));
         let tests: Vec<String> = malformed
             .into_iter()
             .chain(required)
@@ -305,7 +305,7 @@ pub fn any_bad_row(index: usize, read: &Read, observed: &ResolvedSource) -> Opti
             .collect();
         (!tests.is_empty()).then(|| format!("SELECT 1 FROM {}\nWHERE {}", part.input, tests.join("\n  OR ")))
     };
-    let queries: Vec<String> = parts(index, read, observed, &text).into_iter().filter_map(bad).collect();
+    let queries: Vec<String> = parts(index, read, source, &text).into_iter().filter_map(bad).collect();
     (!queries.is_empty()).then(|| format!("{}\nLIMIT 1", queries.join("\nUNION ALL\n")))
 }
 

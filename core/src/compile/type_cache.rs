@@ -1,5 +1,5 @@
-//! Types come from DuckDB, and `core` does no I/O. So compiling asks questions, the caller puts them to DuckDB,
-//! and compiles again with the answers until no question is left. TypeCache hold for good, so they can be kept.
+//! Types come from DuckDB, and `core` does no I/O. So compiling gives type queries, and the caller runs them and
+//! compiles again until none is left. A result never changes, so it can be cached for good.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ pub enum TypeQuery {
 }
 
 impl TypeQuery {
-    /// Gives the answer.
+    /// Gives one row with the result.
     pub fn sql(&self) -> String {
         match self {
             Self::Value(query) => query.clone(),
@@ -22,14 +22,14 @@ impl TypeQuery {
         }
     }
 
-    /// Gives a row with the answer to each, several times as quickly as asking one by one. It fails if any would.
+    /// Gives a row with the result of each, several times as quickly as one by one. It fails if any would.
     /// `None` unless all are about types.
-    pub fn together(questions: &[Self]) -> Option<String> {
-        let item = |question: &Self| match question {
+    pub fn together(queries: &[Self]) -> Option<String> {
+        let item = |query: &Self| match query {
             Self::Type(query) => Some(format!("({query})")),
             Self::Value(_) => None,
         };
-        let items: Vec<String> = questions.iter().map(item).collect::<Option<_>>()?;
+        let items: Vec<String> = queries.iter().map(item).collect::<Option<_>>()?;
         Some(format!("SELECT column_type FROM (DESCRIBE SELECT {})", joined(items, ", ")))
     }
 }
@@ -38,19 +38,19 @@ impl TypeQuery {
 pub struct TypeCache(HashMap<TypeQuery, Result<String, String>>);
 
 impl TypeCache {
-    /// Takes the value that the question gave, or DuckDB's error.
-    pub fn insert(&mut self, question: TypeQuery, answer: Result<String, String>) {
-        self.0.insert(question, answer.map_err(|error| tidy_error(&error)));
+    /// Takes the value that the query gave, or DuckDB's error.
+    pub fn insert(&mut self, query: TypeQuery, result: Result<String, String>) {
+        self.0.insert(query, result.map_err(|error| tidy_error(&error)));
     }
 
-    /// Notes the question if it has no answer yet.
-    pub(crate) fn ask(&self, question: TypeQuery, open: &mut Vec<TypeQuery>) -> Result<&str, Stop> {
-        match self.0.get(&question) {
-            Some(Ok(answer)) => Ok(answer),
+    /// Notes the query if it has no result yet.
+    pub(crate) fn get(&self, query: TypeQuery, open: &mut Vec<TypeQuery>) -> Result<&str, Stop> {
+        match self.0.get(&query) {
+            Some(Ok(result)) => Ok(result),
             Some(Err(error)) => Err(Stop::Refused(error.clone())),
             None => {
-                if !open.contains(&question) {
-                    open.push(question);
+                if !open.contains(&query) {
+                    open.push(query);
                 }
                 Err(Stop::Waiting)
             }
@@ -60,7 +60,7 @@ impl TypeCache {
 
 /// Why an expression has no SQL.
 pub(crate) enum Stop {
-    /// For an answer, or for an error elsewhere to be mended.
+    /// For a type query, or for an error elsewhere to be mended.
     Waiting,
     Refused(String),
 }

@@ -9,7 +9,7 @@ pub(crate) const TYPE: &str =
     "STRUCT(kind VARCHAR, name VARCHAR, reason VARCHAR, place VARCHAR, value VARCHAR, seen UBIGINT)";
 
 /// The kind of a bad row that may belong to any group, so that no row can be trusted and the step must fail.
-pub const FATAL_ERROR: &str = "unknown group";
+pub const UNKNOWN_GROUP: &str = "unknown group";
 
 pub(crate) fn none() -> String {
     format!("NULL::{TYPE}")

@@ -88,7 +88,7 @@ impl Expression {
                     Value::Number(digits, _) => digits.len() <= 18 && !digits.contains(['e', 'E']),
                     _ => matches!(Slot::of(expr), Some(Slot::Column(_))),
                 },
-                Expr::Function(function) => function.name.to_string().eq_ignore_ascii_case("sum"),
+                Expr::Function(_) => called(expr).is_some_and(|name| name == "sum"),
                 Expr::BinaryOp { op, .. } => matches!(op, Op::Plus | Op::Minus | Op::Multiply),
                 other => matches!(other, Expr::Nested(_)),
             };
@@ -171,6 +171,12 @@ impl Slot {
             _ => None,
         }
     }
+}
+
+/// The name of the function that it calls, in lower case.
+pub(crate) fn called(expr: &Expr) -> Option<String> {
+    let Expr::Function(function) = expr else { return None };
+    Some(function.name.0.last()?.as_ident()?.value.to_lowercase())
 }
 
 /// Calls `visit` on each expression directly inside `parent`, in the order of the text.

@@ -1,5 +1,8 @@
 //! DuckDB as it is in the browser: how it is confined, and what it lacks.
 
+use sqlparser::ast::{BinaryOperator as Op, Expr, TypedString};
+
+use crate::expr::{Clock, Slot, called, each_child};
 use crate::flow::{Flow, Lookup, Test};
 use crate::types::{DataType, Kind};
 use crate::warehouse::duckdb::session::KEEP_TRY;
@@ -19,22 +22,26 @@ pub fn confine() -> String {
 }
 
 pub fn is_beyond(data_type: &DataType) -> bool {
-    data_type.kind() == Kind::TimestampWithZone || data_type.label() == "json"
+    data_type.kinds().any(|kind| matches!(kind, Kind::TimestampWithZone | Kind::TimeWithZone | Kind::Json))
+}
+
+/// Whether any part of the expression is about a time zone or JSON.
+fn reaches_beyond(expr: &mut Expr) -> bool {
+    /// DuckDB names each such function with one of these.
+    const FAMILIES: [&str; 5] = ["json", "timezone", "timestamptz", "timetz", "to_timestamp"];
+    let is_itself = match &*expr {
+        Expr::AtTimeZone { .. } | Expr::BinaryOp { op: Op::Arrow | Op::LongArrow, .. } => true,
+        Expr::Cast { data_type, .. } | Expr::TypedString(TypedString { data_type, .. }) => {
+            data_type.to_string().parse().is_ok_and(|data_type| is_beyond(&data_type))
+        }
+        Expr::Function(_) => called(expr).is_some_and(|name| FAMILIES.iter().any(|family| name.contains(family))),
+        _ => Slot::of(expr) == Some(Slot::Clock(Clock::Zoned)),
+    };
+    is_itself || each_child(expr, |child| if reaches_beyond(child) { Err(()) } else { Ok(()) }).is_err()
 }
 
 /// DuckDB in the browser has no time zones and no JSON. It would refuse some of this, and take the rest as UTC.
 pub fn needs_server(flow: &Flow) -> bool {
-    const SIGNS: [&str; 9] = [
-        "timezone",
-        "timestamptz",
-        "timetz",
-        "to_timestamp",
-        "now(",
-        "current_timestamp",
-        "transaction_timestamp",
-        "json",
-        "->",
-    ];
     let datastores = flow.reads.iter().map(|read| &read.datastore).chain(flow.target.iter().map(|t| &t.datastore));
     let types = datastores.flat_map(|datastore| datastore.columns.values().map(|column| &column.data_type));
     let expressions = flow.branches().flat_map(|branch| {
@@ -44,8 +51,31 @@ pub fn needs_server(flow: &Flow) -> bool {
     });
     let checks =
         flow.constraints.iter().filter_map(|it| if let Test::Check(check) = &it.test { Some(&**check) } else { None });
-    let expressions = expressions.chain(checks).chain(flow.reads.iter().flat_map(|read| &read.filters));
-    let mut texts = expressions.map(|it| it.text.to_lowercase().replace(char::is_whitespace, ""));
+    let mut expressions = expressions.chain(checks).chain(flow.reads.iter().flat_map(|read| &read.filters));
     types.chain(flow.variables.iter().map(|variable| &variable.data_type)).any(is_beyond)
-        || texts.any(|text| SIGNS.iter().any(|sign| text.contains(sign)))
+        || expressions.any(|bound| reaches_beyond(&mut Expr::clone(&bound.expression.tree)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expr::Expression;
+
+    #[test]
+    fn zones_and_json_are_told_by_what_is_computed_and_not_by_names() {
+        let is_beyond = |text| reaches_beyond(&mut Expr::clone(&Expression::parse(text).unwrap().tree));
+        for text in [
+            "year(now())",
+            "a AT TIME ZONE 'UTC'",
+            "s.a ->> 'k'",
+            "a::JSON[]",
+            "TIMESTAMPTZ '2024-01-01'",
+            "to_json(a)",
+        ] {
+            assert!(is_beyond(text), "{text}");
+        }
+        for text in ["s.timezone", "'json -> now()'", "list_transform(a, x -> x + 1)", "current_date"] {
+            assert!(!is_beyond(text), "{text}");
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use crate::api::is_formula;
 use crate::compile::Compiled;
 use crate::compile::ctes::Relation;
-use crate::compile::expression::print::Field;
+use crate::compile::field::Field;
 use crate::flow::{Node, PENDING};
 use crate::inspect::preview::{self, Listing};
 use crate::sql::{Name, Text, aliased, select};

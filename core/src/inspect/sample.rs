@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::compile::Compiled;
-use crate::compile::expression::print::{Field, field_name};
+use crate::compile::field::{Field, field_name};
 use crate::flow::{Bound, Branch, Flow, Lookup, Origin};
 use crate::inspect::preview::{self, Listing};
 use crate::sql::{Name, aliased, joined, names};

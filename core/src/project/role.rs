@@ -49,14 +49,14 @@ impl Role {
         let is_whole = data_type.exact().is_some_and(|(_, scale)| scale == 0);
         let (suits, wanted) = match self {
             Self::NaturalKey | Self::Parent | Self::Ancestor => return None,
-            Self::SurrogateKey => (is_whole && !data_type.to_string().starts_with('U'), "a signed integer"),
+            Self::SurrogateKey => (is_whole && !data_type.is_unsigned(), "a signed integer"),
             Self::Level | Self::Position => (is_whole, "an integer"),
             Self::Operator | Self::Path => (data_type.is_text(), "a VARCHAR"),
             Self::Current | Self::Leaf => (kind == Kind::Boolean, "a BOOLEAN"),
             Self::Deleted => (kind == Kind::Boolean || is_time, "a BOOLEAN, DATE or TIMESTAMP"),
             // `TIMESTAMP_NS` ends before the year 9999, and the others of its family would round a change's time.
             Self::ValidFrom | Self::ValidTo | Self::Period => {
-                (is_time && !data_type.to_string().contains('_'), "a TIMESTAMP or DATE")
+                (is_time && data_type.unusual_second_places().is_none(), "a TIMESTAMP or DATE")
             }
         };
         (!suits).then_some(wanted)

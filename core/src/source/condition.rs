@@ -3,7 +3,7 @@
 
 use chrono::{Datelike, NaiveDateTime, Timelike};
 
-use super::pushdown::{Constant, Test};
+use super::pushdown::{Comparison, Constant, Test};
 use super::types::{Holds, Reading};
 use super::{Dialect, SourceColumn};
 use crate::project::Column;
@@ -27,8 +27,11 @@ impl Writer<'_> {
 
     fn test(&self, test: &Test, bad: &mut Vec<String>) -> Option<String> {
         let (declared, operator, constants) = match test {
-            Test::Both(sides, word) => {
-                return Some(format!("({} {word} {})", self.test(&sides[0], bad)?, self.test(&sides[1], bad)?));
+            Test::And(sides) => {
+                return Some(format!("({} AND {})", self.test(&sides[0], bad)?, self.test(&sides[1], bad)?));
+            }
+            Test::Or(sides) => {
+                return Some(format!("({} OR {})", self.test(&sides[0], bad)?, self.test(&sides[1], bad)?));
             }
             Test::Not(inner) => return Some(format!("(NOT ({}))", self.test(inner, bad)?)),
             Test::Column(declared, operator, constants) => (declared, *operator, constants),
@@ -46,12 +49,19 @@ impl Writer<'_> {
         };
         let values: Vec<String> = constants.iter().map(value).collect::<Option<_>>()?;
         let literals: Vec<String> = values.iter().map(|value| self.literal(value, to)).collect::<Option<_>>()?;
+        let (all_text, operands) = (values.concat(), literals.join(", "));
         let against = match operator {
-            "IS NULL" => return Some(format!("{name} IS NULL")),
-            "IN" => format!("IN ({})", literals.join(", ")),
+            Comparison::IsNull => return Some(format!("{name} IS NULL")),
+            Comparison::Eq => format!("= {operands}"),
+            Comparison::Lt => format!("< {operands}"),
+            Comparison::LtEq => format!("<= {operands}"),
+            Comparison::Gt => format!("> {operands}"),
+            Comparison::GtEq => format!(">= {operands}"),
+            Comparison::Between => format!("BETWEEN {}", literals.join(" AND ")),
+            Comparison::In => format!("IN ({operands})"),
             // Each has its own idea of an escape, and MySQL's bytes are no characters.
-            "LIKE" if values.concat().contains(['\\', '_']) => return None,
-            _ => format!("{operator} {}", literals.join(" AND ")),
+            Comparison::Like if all_text.contains(['\\', '_']) => return None,
+            Comparison::Like => format!("LIKE {operands}"),
         };
         if !to.is_text() {
             return Some(format!("{name} {against}"));
@@ -62,9 +72,9 @@ impl Writer<'_> {
             && ["text", "character varying", "varchar"]
                 .iter()
                 .any(|own| found.type_name.split('(').next() == Some(own))
-            && operator != "LIKE"
-            && against.is_ascii()
-            && !values.concat().contains('\\');
+            && operator != Comparison::Like
+            && all_text.is_ascii()
+            && !all_text.contains('\\');
         Some(if has_index { format!("({name} {against} AND {exact})") } else { exact })
     }
 
@@ -101,7 +111,7 @@ impl Writer<'_> {
                 }
             }
             (Kind::Boolean, Holds::AnyNumber) if own == to => [Some(format!("{name} NOT IN (0, 1)")), None],
-            (_, Holds::Values) if own == to && !to.to_string().contains('_') => [None, None],
+            (_, Holds::Values) if own == to && to.unusual_second_places().is_none() => [None, None],
             (_, Holds::ValuesOrZeroDates) if own == to => {
                 [Some(format!("year({name}) * month({name}) * day({name}) = 0")), None]
             }
@@ -148,7 +158,7 @@ fn span(data_type: &DataType) -> Option<(i128, i128, u8)> {
         _ => 0,
     };
     let nines = 10_i128.pow((digits - scale).into()) - 1;
-    Some(match (bits, data_type.to_string().starts_with('U')) {
+    Some(match (bits, data_type.is_unsigned()) {
         (0, true) => (0, nines, scale),
         (0, false) => (-nines, nines, scale),
         (_, true) => (0, (1 << bits) - 1, 0),

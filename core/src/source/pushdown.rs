@@ -3,13 +3,12 @@
 
 use sqlparser::ast::{BinaryOperator as Op, Expr, InTarget, UnaryOperator, Value};
 
-use crate::compile::expression::print;
-use crate::compile::expression::print::{Term, assemble};
 use crate::compile::expression::risk::conjuncts;
+use crate::compile::expression::term::{Node, Term};
+use crate::compile::expression::translate;
 use crate::expr::{Slot, each_child};
 use crate::flow::{Bound, Branch, Flow, Input, Level, Origin, Parent};
 use crate::project::{JoinKind, Location, System};
-use crate::sql::Text;
 use crate::types::{DataType, Kind};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,10 +27,24 @@ pub struct Pushed {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Test {
-    Both(Box<[Test; 2]>, &'static str),
+    And(Box<[Test; 2]>),
+    Or(Box<[Test; 2]>),
     Not(Box<Test>),
     /// A declared column, an operator, and its operands: none for `IS NULL`.
-    Column(String, &'static str, Vec<Constant>),
+    Column(String, Comparison, Vec<Constant>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Comparison {
+    Eq,
+    Lt,
+    LtEq,
+    Gt,
+    GtEq,
+    Between,
+    In,
+    Like,
+    IsNull,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,15 +114,14 @@ pub(super) fn is_preserved(branch: &Branch, input: Input, part: Input) -> bool {
 pub(super) fn is_comparable(system: System, kind: Kind) -> bool {
     match (system, kind) {
         (_, Kind::Integer { .. }) => true,
-        (_, Kind::Float | Kind::Time | Kind::Other) => false,
         (System::Sqlite, kind) => matches!(kind, Kind::Text { .. }),
         (System::Odbc, kind) => matches!(kind, Kind::Decimal { .. } | Kind::Date | Kind::Timestamp),
-        _ => true,
+        (_, kind) => kind.is_time() || matches!(kind, Kind::Boolean | Kind::Decimal { .. } | Kind::Text { .. }),
     }
 }
 
 /// A query for a moment as text, in UTC if the column has a zone.
-pub(super) fn moment(sql: &str, column: Kind) -> Constant {
+pub(super) fn moment(sql: impl std::fmt::Display, column: Kind) -> Constant {
     let value = match column {
         Kind::TimestampWithZone => format!("timezone('UTC', CAST({sql} AS TIMESTAMPTZ))"),
         _ => format!("CAST({sql} AS TIMESTAMP)"),
@@ -127,48 +139,47 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn test(&self, expr: &Expr) -> Option<Test> {
-        let both = |a, b, word| Test::Both(Box::new([a, b]), word);
         let negated = |test, is_negated: bool| if is_negated { Test::Not(Box::new(test)) } else { test };
         Some(match expr {
             Expr::Nested(inner) => self.test(inner)?,
             Expr::UnaryOp { op: UnaryOperator::Not, expr } => negated(self.test(expr)?, true),
-            Expr::BinaryOp { left, op: Op::And, right } => both(self.test(left)?, self.test(right)?, "AND"),
-            Expr::BinaryOp { left, op: Op::Or, right } => both(self.test(left)?, self.test(right)?, "OR"),
+            Expr::BinaryOp { left, op: Op::And, right } => Test::And([self.test(left)?, self.test(right)?].into()),
+            Expr::BinaryOp { left, op: Op::Or, right } => Test::Or([self.test(left)?, self.test(right)?].into()),
             Expr::BinaryOp { left, op, right } => {
                 let (forwards, backwards) = match op {
-                    Op::Eq | Op::NotEq => ("=", "="),
-                    Op::Lt => ("<", ">"),
-                    Op::LtEq => ("<=", ">="),
-                    Op::Gt => (">", "<"),
-                    Op::GtEq => (">=", "<="),
+                    Op::Eq | Op::NotEq => (Comparison::Eq, Comparison::Eq),
+                    Op::Lt => (Comparison::Lt, Comparison::Gt),
+                    Op::LtEq => (Comparison::LtEq, Comparison::GtEq),
+                    Op::Gt => (Comparison::Gt, Comparison::Lt),
+                    Op::GtEq => (Comparison::GtEq, Comparison::LtEq),
                     _ => return None,
                 };
                 let test = self.compare(left, forwards, &[right]).or_else(|| self.compare(right, backwards, &[left]));
                 negated(test?, *op == Op::NotEq)
             }
-            Expr::IsNull(column) => self.compare(column, "IS NULL", &[])?,
-            Expr::IsNotNull(column) => negated(self.compare(column, "IS NULL", &[])?, true),
+            Expr::IsNull(column) => self.compare(column, Comparison::IsNull, &[])?,
+            Expr::IsNotNull(column) => negated(self.compare(column, Comparison::IsNull, &[])?, true),
             Expr::In { expr, target: InTarget::List(list), negated: not, .. } => {
-                negated(self.compare(expr, "IN", &list.iter().collect::<Vec<_>>())?, *not)
+                negated(self.compare(expr, Comparison::In, &list.iter().collect::<Vec<_>>())?, *not)
             }
             Expr::Between { expr, negated: not, low, high } => {
-                negated(self.compare(expr, "BETWEEN", &[low, high])?, *not)
+                negated(self.compare(expr, Comparison::Between, &[low, high])?, *not)
             }
             Expr::Like { negated: not, any: false, expr, pattern, escape_char: None } => {
-                negated(self.compare(expr, "LIKE", &[pattern])?, *not)
+                negated(self.compare(expr, Comparison::Like, &[pattern])?, *not)
             }
-            _ => self.compare(expr, "=", &[&Expr::value(Value::Boolean(true))])?,
+            _ => self.compare(expr, Comparison::Eq, &[&Expr::value(Value::Boolean(true))])?,
         })
     }
 
-    fn compare(&self, column: &Expr, operator: &'static str, operands: &[&Expr]) -> Option<Test> {
+    fn compare(&self, column: &Expr, operator: Comparison, operands: &[&Expr]) -> Option<Test> {
         let Slot::Column(used) = Slot::of(column)? else { return None };
         let used =
             self.bound.columns.get(used).filter(|it| it.alias.as_deref() == self.alias && it.fields.is_empty())?;
         let declared = &self.flow.reads[self.index].datastore.columns.get(&used.column)?.data_type;
         let suits = match operator {
-            "=" | "IN" | "IS NULL" => true,
-            "LIKE" => declared.is_text() && self.system != System::Sqlite,
+            Comparison::Eq | Comparison::In | Comparison::IsNull => true,
+            Comparison::Like => declared.is_text() && self.system != System::Sqlite,
             // The order of text depends on the server's encoding.
             _ => !declared.is_text(),
         };
@@ -176,45 +187,45 @@ impl Reader<'_> {
         // Among operands of several types, DuckDB may read text as another type than the column's.
         let is_mixed =
             operands.iter().any(|(_, kind)| is_text(*kind)) && operands.iter().any(|(_, kind)| !is_text(*kind));
-        let constants = operands.iter().map(|(sql, kind)| self.operand(sql, *kind, declared)).collect::<Option<_>>()?;
+        let constants =
+            operands.iter().map(|(term, kind)| self.operand(term, *kind, declared)).collect::<Option<_>>()?;
         (suits && !is_mixed && is_comparable(self.system, declared.kind()))
             .then(|| Test::Column(used.column.clone(), operator, constants))
     }
 
-    fn operand(&self, sql: &str, kind: Kind, column: &DataType) -> Option<Constant> {
+    fn operand(&self, term: &Term, kind: Kind, column: &DataType) -> Option<Constant> {
         match (column.kind(), kind) {
             (Kind::Integer { .. } | Kind::Decimal { .. }, Kind::Integer { .. } | Kind::Decimal { .. })
             | (Kind::Text { .. }, Kind::Text { .. })
-            | (Kind::Boolean, Kind::Boolean) => {
-                Some(match sql.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')) {
-                    Some(text) => Constant::Known(text.replace("''", "'")),
-                    None if sql.bytes().all(|byte| byte.is_ascii_digit()) => Constant::Known(sql.to_owned()),
-                    None => Constant::Asked(format!("SELECT CAST({sql} AS VARCHAR)")),
-                })
-            }
+            | (Kind::Boolean, Kind::Boolean) => Some(match term.node() {
+                Node::Text(text) => Constant::Known(text.clone()),
+                Node::Number(digits) if digits.parse::<u128>().is_ok() => Constant::Known(digits.clone()),
+                _ => Constant::Asked(format!("SELECT {}", term.cast(&DataType::text()))),
+            }),
             // DuckDB would give the column a zone, which doesn't keep its order when the clocks change.
             (Kind::Date | Kind::Timestamp, Kind::TimestampWithZone) => None,
-            (own, Kind::Text { .. }) if Kind::is_time(own) => Some(moment(&format!("CAST({sql} AS {column})"), own)),
-            (own, kind) => (Kind::is_time(own) && Kind::is_time(kind)).then(|| moment(sql, own)),
+            (own, Kind::Text { .. }) if Kind::is_time(own) => Some(moment(term.cast(column), own)),
+            (own, kind) => (Kind::is_time(own) && Kind::is_time(kind)).then(|| moment(term, own)),
         }
     }
 
-    /// The SQL and kind of what is the same for every row.
-    fn constant(&self, expr: &Expr) -> Option<(String, Kind)> {
+    /// What is the same for every row, and its kind.
+    fn constant(&self, expr: &Expr) -> Option<(Term, Kind)> {
         if let Some(slot) = Slot::of(expr) {
             let term = match slot {
                 Slot::Column(_) => return None,
-                Slot::Clock(clock) => print::clock(self.flow, clock),
-                Slot::Variable(index) => print::variable(&self.flow.variables[self.bound.variables[index]]),
+                Slot::Clock(clock) => translate::clock(self.flow, clock),
+                Slot::Variable(index) => translate::variable(&self.flow.variables[self.bound.variables[index]]),
             };
-            return Some((term.sql, term.data_type?.kind()));
+            let kind = term.data_type.as_ref()?.kind();
+            return Some((term, kind));
         }
         let mut inner = Vec::new();
         each_child(&mut expr.clone(), |child| self.constant(child).map(|one| inner.push(one)).ok_or(())).ok()?;
         let named = |name: String| name.parse::<DataType>().ok().map(|own| own.kind());
         let kind = match (expr, &inner.iter().map(|(_, kind)| *kind).collect::<Vec<_>>()[..]) {
             (Expr::Value(value), _) => match &value.value {
-                Value::SingleQuotedString(text) => return Some((Text(text).to_string(), DataType::text().kind())),
+                Value::SingleQuotedString(_) => DataType::text().kind(),
                 // With an exponent or too many digits, it would be a float.
                 Value::Number(digits, _) if digits.len() <= 28 && !digits.contains(['e', 'E']) => {
                     Kind::Integer { digits: 0 }
@@ -227,16 +238,16 @@ impl Reader<'_> {
             (Expr::Cast { data_type, .. }, [Kind::Text { .. }]) => {
                 named(data_type.to_string()).filter(|kind| !is_text(*kind))?
             }
-            (Expr::Interval(_), _) => Kind::Other,
+            (Expr::Interval(_), _) => Kind::Interval,
             (Expr::BinaryOp { op: Op::Plus | Op::Minus, .. }, kinds) => match kinds {
                 [Kind::Date, Kind::Integer { .. }] => Kind::Date,
-                [Kind::Date | Kind::Timestamp, Kind::Other] => Kind::Timestamp,
-                [Kind::TimestampWithZone, Kind::Other] => Kind::TimestampWithZone,
+                [Kind::Date | Kind::Timestamp, Kind::Interval] => Kind::Timestamp,
+                [Kind::TimestampWithZone, Kind::Interval] => Kind::TimestampWithZone,
                 _ => return None,
             },
             _ => return None,
         };
-        Some((assemble(expr, &inner.into_iter().map(|(sql, _)| Term::new(sql)).collect::<Vec<_>>()), kind))
+        Some((Term::around(expr, &inner.into_iter().map(|(term, _)| term).collect::<Vec<_>>()), kind))
     }
 }
 

@@ -5,6 +5,7 @@ use super::pushdown::Test;
 use super::{Dialect, Link, Pushdown, SourceColumn, SourceTable};
 use crate::api::Heading;
 use crate::compile::convert::{Manner, convert};
+use crate::compile::expression::term::Term;
 use crate::compile::read::text_table;
 use crate::flow::Read;
 use crate::project::{Column, Table};
@@ -70,7 +71,8 @@ impl Link {
     pub fn survey(&self, table: &SourceTable, columns: &[&SourceColumn]) -> String {
         let readings: Vec<_> = columns.iter().map(|column| self.dialect.reading(column, None, true)).collect();
         let choice = |(index, column): (usize, &&SourceColumn)| {
-            let value = format!("nullif(CAST(c{index} AS VARCHAR), '')");
+            let value =
+                Term::call("nullif", [&Term::column(&format!("c{index}")).cast(&DataType::text()), &Term::text("")]);
             let fits = |own: &DataType| {
                 let converted = convert(&value, &DataType::text(), own, Manner::Exact).0;
                 let seen = if column.type_name.is_empty() { format!("count({value}) > 0 AND ") } else { String::new() };
@@ -133,7 +135,7 @@ impl SourceQuery<'_> {
 
     fn rows(&self, lines: &[String], value: impl Fn(usize, String) -> String) -> String {
         let is_hexadecimal =
-            |declared: &DataType| self.link.dialect == Dialect::Sqlite && declared.to_string() == "BLOB";
+            |declared: &DataType| self.link.dialect == Dialect::Sqlite && declared.kind() == Kind::Blob;
         let values = self.read.typed_columns().enumerate().map(|(index, (_, declared))| {
             value(index, if is_hexadecimal(declared) { format!("unhex(c{index})") } else { format!("c{index}") })
         });
@@ -156,9 +158,8 @@ impl SourceQuery<'_> {
             let own = &arriving[index].data_type;
             let is_safe = match own.kind() {
                 Kind::Integer { digits } => digits < 38,
-                Kind::Text { .. } => false,
-                Kind::Other => own.to_string() == "BLOB",
-                _ => true,
+                Kind::Boolean | Kind::Decimal { .. } | Kind::Float | Kind::Time | Kind::Blob => true,
+                kind => kind.is_time(),
             };
             if is_safe { value } else { format!("CAST({value} AS VARCHAR)") }
         })

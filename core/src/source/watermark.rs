@@ -4,10 +4,10 @@ use chrono::NaiveDateTime;
 use sqlparser::ast::{BinaryOperator as Op, Expr};
 
 use super::SourceQuery;
-use super::pushdown::{Test, is_comparable, is_preserved, moment, only_use};
+use super::pushdown::{Comparison, Test, is_comparable, is_preserved, moment, only_use};
 use super::types::Holds;
 use crate::compile::expression::risk::conjuncts;
-use crate::expr::{Slot, each_child};
+use crate::expr::{Slot, called, each_child};
 use crate::flow::{Bound, Branch, CHANGED_ON, Flow, Input, Join, Level, Origin};
 use crate::load::{Course, Errand};
 use crate::project::{JoinKind, Location, Missing, SetOperator, Strategy};
@@ -43,7 +43,7 @@ fn column<'a>(branch: &Branch, bound: &'a Bound, expr: &Expr) -> Option<Use<'a>>
 fn times<'a>(branch: &Branch, bound: &'a Bound) -> Option<Vec<Use<'a>>> {
     let mut all = Vec::new();
     match &*bound.expression.tree {
-        Expr::Function(function) if function.name.to_string().eq_ignore_ascii_case("greatest") => {
+        tree if called(tree).is_some_and(|name| name == "greatest") => {
             let each = |child: &mut Expr| column(branch, bound, child).map(|one| all.push(one)).ok_or(());
             each_child(&mut Expr::clone(&bound.expression.tree), each).ok()?;
         }
@@ -154,10 +154,8 @@ impl SourceQuery<'_> {
             _ => format!("date_trunc('second', {since})"),
         };
         let test = |operator, operands| Test::Column(column.to_owned(), operator, operands);
-        self.condition(
-            &Test::Both(Box::new([test(">=", vec![moment(&bound, kind)]), test("IS NULL", Vec::new())]), "OR"),
-            ask,
-        )
+        let either = [test(Comparison::GtEq, vec![moment(&bound, kind)]), test(Comparison::IsNull, Vec::new())];
+        self.condition(&Test::Or(either.into()), ask)
     }
 
     /// A join column as the source must compare it, and a word that is the same for those that can be compared.
@@ -167,7 +165,7 @@ impl SourceQuery<'_> {
         let (reading, name) = (dialect.reading(found, Some(to), false), dialect.name(&found.name));
         match (reading.holds, reading.types.first()?) {
             (Holds::Values, own) if own.exact().is_some() && to.exact().is_some() => Some(("number", name)),
-            (Holds::Values, own) if own == to && to.to_string() == "UUID" => Some(("uuid", name)),
+            (Holds::Values, own) if own == to && to.kind() == Kind::Uuid => Some(("uuid", name)),
             (Holds::Text, _) if to.is_text() => Some(("text", dialect.bytewise(&name))),
             _ => None,
         }

@@ -13,14 +13,21 @@ pub(crate) use crate::types::Name;
 #[derive(Clone, Copy)]
 pub(crate) struct Text<'a>(pub &'a str);
 
+impl Text<'_> {
+    /// A NUL would end the statement, and a line break would be indented along with the SQL around it. Text with
+    /// either is computed, so DuckDB doesn't give it the type of what it is compared with.
+    pub fn is_literal(self) -> bool {
+        !self.0.contains(['\0', '\n'])
+    }
+}
+
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let literal = self.0.replace('\'', "''");
-        // A NUL would end the statement, and a line break would be indented along with the SQL around it.
-        if literal.contains(['\0', '\n']) {
-            write!(f, "concat('{}')", literal.replace('\0', "', chr(0), '").replace('\n', "', chr(10), '"))
-        } else {
+        if self.is_literal() {
             write!(f, "'{literal}'")
+        } else {
+            write!(f, "concat('{}')", literal.replace('\0', "', chr(0), '").replace('\n', "', chr(10), '"))
         }
     }
 }

@@ -21,19 +21,35 @@ const MAX_NESTING: usize = 16;
 pub struct DataType {
     kind: Kind,
     name: String,
+    /// Of all that a nested type holds, at any depth.
+    inner: Vec<Kind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Boolean,
-    Integer { digits: u8 },
-    Decimal { digits: u8, scale: u8 },
+    Integer {
+        digits: u8,
+    },
+    Decimal {
+        digits: u8,
+        scale: u8,
+    },
     Float,
-    Text { length: Option<u32> },
+    Text {
+        length: Option<u32>,
+    },
     Date,
     Time,
     Timestamp,
     TimestampWithZone,
+    TimeWithZone,
+    Interval,
+    Uuid,
+    Json,
+    Blob,
+    /// A list, array, map or struct.
+    Nested,
     Other,
 }
 
@@ -61,12 +77,12 @@ const SIMPLE: &[(Kind, &[&str])] = &[
     (Kind::Timestamp, &["TIMESTAMP_MS"]),
     (Kind::Timestamp, &["TIMESTAMP_NS"]),
     (Kind::TimestampWithZone, &["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"]),
-    (Kind::Other, &["TIME WITH TIME ZONE", "TIMETZ"]),
+    (Kind::TimeWithZone, &["TIME WITH TIME ZONE", "TIMETZ"]),
     (Kind::Other, &["TIME_NS"]),
-    (Kind::Other, &["INTERVAL"]),
-    (Kind::Other, &["UUID", "GUID"]),
-    (Kind::Other, &["JSON"]),
-    (Kind::Other, &["BLOB", "BYTEA", "BINARY", "VARBINARY"]),
+    (Kind::Interval, &["INTERVAL"]),
+    (Kind::Uuid, &["UUID", "GUID"]),
+    (Kind::Json, &["JSON"]),
+    (Kind::Blob, &["BLOB", "BYTEA", "BINARY", "VARBINARY"]),
     (Kind::Other, &["BIT", "BITSTRING"]),
     (Kind::Other, &["BIGNUM", "VARINT"]),
 ];
@@ -83,12 +99,20 @@ impl DataType {
     pub const COMMON: &[&str] =
         &["VARCHAR", "INTEGER", "BIGINT", "DECIMAL(18,2)", "DOUBLE", "BOOLEAN", "DATE", "TIMESTAMP", "TIME", "UUID"];
 
+    fn scalar(kind: Kind, name: String) -> Self {
+        Self { kind, name, inner: Vec::new() }
+    }
+
+    fn nested(name: String, parts: &[&Self]) -> Self {
+        Self { kind: Kind::Nested, name, inner: parts.iter().flat_map(|part| part.kinds()).collect() }
+    }
+
     pub fn text() -> Self {
-        Self { kind: Kind::Text { length: None }, name: "VARCHAR".to_owned() }
+        Self::scalar(Kind::Text { length: None }, "VARCHAR".to_owned())
     }
 
     pub fn decimal(digits: u8, scale: u8) -> Self {
-        Self { kind: Kind::Decimal { digits, scale }, name: format!("DECIMAL({digits},{scale})") }
+        Self::scalar(Kind::Decimal { digits, scale }, format!("DECIMAL({digits},{scale})"))
     }
 
     /// A type as DuckDB reported it. One that can't be declared, such as an enum, is taken as its text.
@@ -98,6 +122,11 @@ impl DataType {
 
     pub fn kind(&self) -> Kind {
         self.kind
+    }
+
+    /// Its own, and those of all that is nested in it.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        [self.kind].into_iter().chain(self.inner.iter().copied())
     }
 
     /// The type as DuckDB keeps it, which is without a length.
@@ -110,11 +139,25 @@ impl DataType {
     }
 
     pub fn is_nested(&self) -> bool {
-        self.kind() == Kind::Other && self.name.contains(['(', '[']) && !self.name.starts_with("ENUM")
+        self.kind == Kind::Nested
     }
 
     pub fn can_be_indexed(&self) -> bool {
-        !self.is_nested() && self.name != "INTERVAL"
+        !matches!(self.kind, Kind::Nested | Kind::Interval)
+    }
+
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self.name.as_str(), "UTINYINT" | "USMALLINT" | "UINTEGER" | "UBIGINT" | "UHUGEINT")
+    }
+
+    /// The places of a second that a timestamp keeps, where those aren't the usual six.
+    pub fn unusual_second_places(&self) -> Option<u8> {
+        match self.name.as_str() {
+            "TIMESTAMP_S" => Some(0),
+            "TIMESTAMP_MS" => Some(3),
+            "TIMESTAMP_NS" => Some(9),
+            _ => None,
+        }
     }
 
     pub fn is_number(&self) -> bool {
@@ -166,23 +209,30 @@ fn parse(tokens: &[Token], depth: usize) -> Option<DataType> {
     let inner = |tokens: &[Token]| (depth < MAX_NESTING).then(|| parse(tokens, depth + 1)).flatten();
     // A length inside a list or struct would not be enforced.
     let part = |tokens: &[Token]| inner(tokens).filter(|part| *part == part.stored());
-    let other = |name: String| Some(DataType { kind: Kind::Other, name });
+    let list =
+        |element: &[Token], size: &str| part(element).map(|it| DataType::nested(format!("{it}[{size}]"), &[&it]));
     match tokens {
-        [element @ .., Token::LBracket, Token::RBracket] => other(format!("{}[]", part(element)?)),
+        [element @ .., Token::LBracket, Token::RBracket] => list(element, ""),
         [element @ .., Token::LBracket, size, Token::RBracket] => {
-            other(format!("{}[{}]", part(element)?, number::<u16>(std::slice::from_ref(size))?))
+            list(element, &number::<u16>(std::slice::from_ref(size))?.to_string())
         }
         [rest @ .., Token::RParen] => {
             let open = rest.iter().position(|token| *token == Token::LParen)?;
             let (head, arguments) = (&rest[..open], arguments(&rest[open + 1..]));
             match (words(head)?.as_str(), &arguments[..]) {
-                ("MAP", [key, value]) => other(format!("MAP({}, {})", part(key)?, part(value)?)),
+                ("MAP", [key, value]) => {
+                    let (key, value) = (part(key)?, part(value)?);
+                    Some(DataType::nested(format!("MAP({key}, {value})"), &[&key, &value]))
+                }
                 ("STRUCT", fields) => {
                     let fields = fields.iter().map(|field| match field {
-                        [Token::Word(name), rest @ ..] => Some(format!("{} {}", Name(&name.value), part(rest)?)),
+                        [Token::Word(name), rest @ ..] => Some((Name(&name.value), part(rest)?)),
                         _ => None,
                     });
-                    other(format!("STRUCT({})", fields.collect::<Option<Vec<_>>>()?.join(", ")))
+                    let fields: Vec<_> = fields.collect::<Option<_>>()?;
+                    let (texts, parts): (Vec<_>, Vec<_>) =
+                        fields.iter().map(|(name, part)| (format!("{name} {part}"), part)).unzip();
+                    Some(DataType::nested(format!("STRUCT({})", texts.join(", ")), &parts))
                 }
                 _ => sized(inner(head)?.kind, &arguments),
             }
@@ -190,7 +240,7 @@ fn parse(tokens: &[Token], depth: usize) -> Option<DataType> {
         _ => {
             let name = words(tokens)?;
             let (kind, names) = SIMPLE.iter().find(|(_, names)| names.contains(&name.as_str()))?;
-            Some(DataType { kind: *kind, name: names[0].to_owned() })
+            Some(DataType::scalar(*kind, names[0].to_owned()))
         }
     }
 }
@@ -199,7 +249,7 @@ fn sized(kind: Kind, arguments: &[&[Token]]) -> Option<DataType> {
     let (digits, scale) = match (kind, arguments) {
         (Kind::Text { .. }, [length]) => {
             let length = number::<u32>(length).filter(|length| *length > 0)?;
-            return Some(DataType { kind: Kind::Text { length: Some(length) }, name: format!("VARCHAR({length})") });
+            return Some(DataType::scalar(Kind::Text { length: Some(length) }, format!("VARCHAR({length})")));
         }
         (Kind::Decimal { .. }, [digits]) => (number(digits)?, 0),
         (Kind::Decimal { .. }, [digits, scale]) => (number(digits)?, number(scale)?),

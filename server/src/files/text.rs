@@ -47,7 +47,7 @@ impl TextColumn<'_> {
         let text = if self.data_type.is_text() { field } else { field.trim() };
         let value = match cell {
             Cell::JsonString if self.data_type.is_text() => return Some(text.into()),
-            Cell::JsonString if self.data_type.kind() == Kind::Other && self.data_type.to_string() == "JSON" => {
+            Cell::JsonString if self.data_type.kind() == Kind::Json => {
                 serde_json::Value::from(field).to_string().into()
             }
             Cell::Float if self.data_type.kind() != Kind::Float => as_shown(text),

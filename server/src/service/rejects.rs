@@ -112,7 +112,7 @@ fn corrected<'a>(
     reject: &'a Reject,
     values: &'a BTreeMap<String, Option<String>>,
 ) -> Result<Vec<(&'a str, Option<&'a str>)>> {
-    if reject.constraint == rejects::FATAL_ERROR {
+    if reject.constraint == rejects::UNKNOWN_GROUP {
         return Err(Error::Failed("this row may belong to others, so only its source can be corrected".to_owned()));
     }
     if let Some(unknown) = values.keys().find(|name| !columns.iter().any(|column| same_name(column, name))) {

@@ -189,10 +189,10 @@ impl Session {
     pub fn compile(&mut self, mode: OnError, flow: &Flow, observed: &[ResolvedSource]) -> Compiled {
         loop {
             let compiled = compile::compile_in(mode, flow, observed, &self.answers);
-            if compiled.questions.is_empty() {
+            if compiled.queries.is_empty() {
                 return compiled;
             }
-            compiled.questions.chunks(QUESTIONS_AT_ONCE).for_each(|questions| self.answer(questions));
+            compiled.queries.chunks(QUESTIONS_AT_ONCE).for_each(|questions| self.answer(questions));
         }
     }
 

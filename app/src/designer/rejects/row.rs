@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use leptos::prelude::*;
 use starwright_core::api::{Decision, Heading, Reject, RejectStatus, Selection};
-use starwright_core::load::sql::rejects::FATAL_ERROR;
+use starwright_core::load::sql::rejects::UNKNOWN_GROUP;
 use wasm_bindgen::JsCast;
 
 use super::View;
@@ -15,7 +15,7 @@ type Typed = RwSignal<Option<BTreeMap<String, Option<String>>>>;
 
 pub fn view(tab: View, columns: Vec<Heading>, reject: Reject) -> AnyView {
     let (typed, refusal): (Typed, _) = (RwSignal::new(None), RwSignal::new(None::<String>));
-    let (id, status, can_be_corrected) = (reject.id, reject.status, reject.constraint != FATAL_ERROR);
+    let (id, status, can_be_corrected) = (reject.id, reject.status, reject.constraint != UNKNOWN_GROUP);
     let only = move || Selection { ids: Some(vec![id]), ..Selection::default() };
     let apply = move || {
         let correction = Decision::Correct(typed.get_untracked().unwrap_or_default());

@@ -4,8 +4,9 @@ use crate::compile::OnError;
 use crate::compile::compiler::{Compiler, Role};
 use crate::compile::ctes::Relation;
 use crate::compile::expression::arithmetic::{Want, steadied};
-use crate::compile::expression::print::{Field, Term, stand_in};
 use crate::compile::expression::risk::{Hoisted, Risky};
+use crate::compile::expression::term::{self, Term};
+use crate::compile::field::{Field, stand_in};
 use crate::compile::type_cache::TypeQuery;
 use crate::flow::{
     Body, Bound, Branch, CHANGED_ON, Input, Join, Level, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
@@ -211,12 +212,12 @@ impl Builder<'_, '_> {
         let mut values: Vec<_> =
             mappings.filter_map(|mapping| Some((mapping, self.mapping(mapping, rows, None)?))).collect();
         let keys = values.iter().filter(|(mapping, _)| is_key(branch, mapping));
-        let keys: Vec<String> = keys.map(|(_, (key, _))| key.term.sql.clone()).collect();
+        let keys: Vec<String> = keys.map(|(_, (key, _))| key.term.to_string()).collect();
         values.retain(|(mapping, (value, _))| {
-            is_key(branch, mapping) || self.suits_groups(&mapping.value, &value.term.sql, &keys, rows)
+            is_key(branch, mapping) || self.suits_groups(&mapping.value, &value.term.to_string(), &keys, rows)
         });
         let typed = values.into_iter().map(|(mapping, (Risky { term, .. }, data_type))| {
-            (term.sql, Field { precision: term.precision, ..Field::new(&mapping.column, &data_type) })
+            (term.to_string(), Field { precision: term.precision, ..Field::new(&mapping.column, &data_type) })
         });
         let (mut items, fields) = self.result(body, rows, typed.collect());
         let origins = if branch.is_grouped { Vec::new() } else { rows.origins.clone() };
@@ -276,12 +277,12 @@ impl Builder<'_, '_> {
     fn as_stored(term: Term, from: DataType, to: &DataType, is_key: bool) -> (Term, DataType) {
         // Rows are grouped by what is stored: a timestamp mapped onto a date makes one group a day.
         match (from.kind(), to.kind(), to.exact()) {
-            (Kind::Timestamp | Kind::TimestampWithZone, Kind::Date, _) if is_key && !is_whole_days(&term.sql) => {
-                (Term::new(format!("CAST({} AS DATE)", term.sql)), to.clone())
+            (Kind::Timestamp | Kind::TimestampWithZone, Kind::Date, _) if is_key && !is_whole_days(&term) => {
+                (term.cast(to), to.clone())
             }
             // On a wide decimal, `round` is also three times as quick as a cast.
             (Kind::Decimal { scale, digits }, _, Some((_, places))) if places < scale && (is_key || digits > 18) => (
-                Term::new(format!("round({}, {places})", steadied(term, places).sql)),
+                Term::call("round", [&steadied(term, places), &Term::number(places)]),
                 DataType::decimal(digits, places),
             ),
             _ => (term, from),
@@ -295,7 +296,7 @@ impl Builder<'_, '_> {
         }
         let keys = if keys.is_empty() { "()".to_owned() } else { keys.join(", ") };
         let query = format!("SELECT {sql} FROM ({}) GROUP BY {keys}", stand_in(&rows.fields));
-        self.compiler.ask(TypeQuery::Type(query), &bound.place).is_some()
+        self.compiler.query(TypeQuery::Type(query), &bound.place).is_some()
     }
 }
 
@@ -306,11 +307,9 @@ pub(crate) fn is_key(branch: &Branch, Mapping { column, value }: &Mapping) -> bo
 }
 
 /// Such a key needs no cast, and without one a window or filter can name it as the user wrote it.
-fn is_whole_days(sql: &str) -> bool {
-    let unit =
-        sql.to_lowercase().strip_prefix("date_trunc('").and_then(|rest| Some(rest.split_once('\'')?.0.to_owned()));
-    let is_one_call = !sql.contains(") ");
-    is_one_call && unit.is_some_and(|unit| ["day", "week", "month", "quarter", "year"].contains(&unit.as_str()))
+fn is_whole_days(key: &Term) -> bool {
+    let Some(term::Node::Text(unit)) = key.children().first().map(Term::node) else { return false };
+    key.is_call_of("date_trunc") && ["day", "week", "month", "quarter", "year"].contains(&unit.to_lowercase().as_str())
 }
 
 pub(crate) fn clause(keyword: &str, conditions: &[String]) -> String {

@@ -1,15 +1,15 @@
 //! A dataset's joins, filters and mappings for rows of which some are bad.
 //!
 //! A bad value is NULL with an error beside it, and whatever is computed from it inherits the error. No row is dropped
-//! on the strength of such a value: it goes on, in doubt, and ends as a reject.
+//! on the strength of such a value: it goes on with a row error, and ends as a reject.
 
 use sqlparser::ast::{BinaryOperator as Op, Expr};
 
 use crate::compile::ctes::Relation;
 use crate::compile::dataset::builder::{Builder, clause, is_key};
 use crate::compile::expression::arithmetic::Want;
-use crate::compile::expression::print::Field;
 use crate::compile::expression::risk::{Hoisted, Risky, conjuncts};
+use crate::compile::field::Field;
 use crate::compile::value_error::{self, first, named};
 use crate::compile::{FATAL_ERROR, ROW_ERROR};
 use crate::flow::{Body, Bound, Join, Level};
@@ -18,8 +18,8 @@ use crate::sql::{Name, aliased, joined, select};
 
 impl Builder<'_, '_> {
     fn conjuncts(&mut self, bound: &Bound, fields: &[Field], hoisted: Option<&mut Vec<Hoisted>>) -> Vec<Risky> {
-        let parts = self.compiler.print(bound, fields, hoisted, |printer| {
-            conjuncts(&bound.expression.tree).into_iter().map(|part| printer.risky(part, Want::AsWritten)).collect()
+        let parts = self.compiler.translate(bound, fields, hoisted, |translator| {
+            conjuncts(&bound.expression.tree).into_iter().map(|part| translator.risky(part, Want::AsWritten)).collect()
         });
         parts.unwrap_or_default()
     }
@@ -34,36 +34,36 @@ impl Builder<'_, '_> {
         let passes = |part: &Risky| {
             part.error().map_or_else(|| part.value(), |error| format!("{} OR {error} IS NOT NULL", part.value()))
         };
-        let fatal_errors =
+        let or_fatal =
             first(named(&rows.fatal_errors)).map(|error| format!(" OR {error} IS NOT NULL")).unwrap_or_default();
-        let conditions: Vec<String> = parts.iter().map(|part| passes(part) + &fatal_errors).collect();
-        let doubt =
+        let conditions: Vec<String> = parts.iter().map(|part| passes(part) + &or_fatal).collect();
+        let row_error =
             first(parts.iter().filter_map(Risky::error)).map(|error| (error, self.compiler.hidden_name(ROW_ERROR)));
         let items: Vec<_> =
-            ["*".to_owned()].into_iter().chain(doubt.iter().map(|(error, name)| aliased(error, name))).collect();
+            ["*".to_owned()].into_iter().chain(row_error.iter().map(|(error, name)| aliased(error, name))).collect();
         let sql = format!("{}\nFROM {}{}", select(&items), self.name(&rows), clause("WHERE", &conditions));
         rows.cte = self.add(name, sql, &[&rows]);
-        rows.row_errors.extend(doubt.map(|(_, name)| name));
+        rows.row_errors.extend(row_error.map(|(_, name)| name));
         rows
     }
 
     /// The condition, and for each side the error that keeps a row from being compared.
     fn comparable(&mut self, bound: &Bound, sides: [&Relation; 2]) -> (String, [Option<String>; 2]) {
         let fields = [&sides[0].fields[..], &sides[1].fields[..]].concat();
-        let printed = self.compiler.print(bound, &fields, None, |printer| {
+        let translated = self.compiler.translate(bound, &fields, None, |translator| {
             let (mut conditions, mut parts) = (Vec::new(), Vec::new());
             for conjunct in conjuncts(&bound.expression.tree) {
-                let whole = printer.risky(conjunct, Want::AsWritten)?;
+                let whole = translator.risky(conjunct, Want::AsWritten)?;
                 match conjunct {
                     // Each operand is tried alone, so that DuckDB still sees a comparison that it can hash or sort by.
                     Expr::BinaryOp { left, op: op @ (Op::Eq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq), right }
-                        if side_of(&whole, sides).is_none() && !whole.term.sql.contains(" // ") =>
+                        if side_of(&whole, sides).is_none() && !whole.term.has_exact_quotient() =>
                     {
                         let mut operands =
-                            [printer.risky(left, Want::AsWritten)?, printer.risky(right, Want::AsWritten)?];
-                        printer.make_alike(&mut operands.each_mut().map(|operand| &mut operand.term))?;
+                            [translator.risky(left, Want::AsWritten)?, translator.risky(right, Want::AsWritten)?];
+                        translator.make_alike(&mut operands.each_mut().map(|operand| &mut operand.term))?;
                         let sql = |part: &Risky| {
-                            if side_of(part, sides).is_some() { part.value() } else { part.term.sql.clone() }
+                            if side_of(part, sides).is_some() { part.value() } else { part.term.to_string() }
                         };
                         conditions.push(format!("({}) {op} ({})", sql(&operands[0]), sql(&operands[1])));
                         parts.extend(operands);
@@ -71,7 +71,7 @@ impl Builder<'_, '_> {
                     _ => {
                         conditions.push(format!(
                             "({})",
-                            if side_of(&whole, sides).is_some() { whole.value() } else { whole.term.sql.clone() }
+                            if side_of(&whole, sides).is_some() { whole.value() } else { whole.term.to_string() }
                         ));
                         parts.push(whole);
                     }
@@ -79,7 +79,7 @@ impl Builder<'_, '_> {
             }
             Ok((conditions.join(" AND "), parts))
         });
-        let (condition, parts) = printed.unwrap_or_else(|| ("false".to_owned(), Vec::new()));
+        let (condition, parts) = translated.unwrap_or_else(|| ("false".to_owned(), Vec::new()));
         let errors = [0, 1].map(|side| {
             let own = parts.iter().filter(|part| side_of(part, sides) == Some(side)).filter_map(Risky::error);
             let inputs =
@@ -125,7 +125,7 @@ impl Builder<'_, '_> {
             relation.row_errors.push(column);
         }
         if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {
-            // These joins drop the right side's hidden columns, and its rows in doubt may be anyone's partner.
+            // These joins drop the right side's hidden columns, and its rows with a row error may be anyone's partner.
             if let Some(error) = first(named(&sides[1].row_errors)) {
                 let column = self.compiler.hidden_name(FATAL_ERROR);
                 items.push(aliased(&format!("(SELECT min({error}) FROM {})", sound[1]), &column));
@@ -255,7 +255,7 @@ impl Builder<'_, '_> {
 fn computed(call: &Hoisted, rows: &Relation, over: &str) -> [String; 2] {
     let error = first(call.call.error.clone().into_iter().chain(named(&rows.row_errors)));
     let error = error.map_or_else(value_error::none, |error| value_error::among(&error, &call.call.inputs, over));
-    [aliased(&call.sql, &call.field.name), aliased(&error, &value_error::column_for(&call.field.name))]
+    [aliased(&call.term.to_string(), &call.field.name), aliased(&error, &value_error::column_for(&call.field.name))]
 }
 
 /// The side of a join that has all of a part's columns.

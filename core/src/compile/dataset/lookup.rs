@@ -5,6 +5,7 @@ use crate::compile::ctes::Relation;
 use crate::compile::dataset::builder::{Builder, clause};
 use crate::compile::default_rows::{self, MAX_VALID_TO, MISSING, NOT_ASSIGNED};
 use crate::compile::expression::arithmetic::Want;
+use crate::compile::expression::term::Term;
 use crate::compile::value_error::{self, ValueError, first, named};
 use crate::compile::{OnError, ROW_ERROR, TypeQuery};
 use crate::flow::{Bound, Lookup, Node, Origin, Source};
@@ -19,7 +20,7 @@ pub(crate) fn outcome_column(alias: &str) -> String {
 
 /// How a row is matched.
 #[derive(Default)]
-struct Terms {
+struct Matching {
     conditions: Vec<String>,
     /// The values that are looked up, and their errors.
     values: Vec<String>,
@@ -36,13 +37,13 @@ enum OpenEnd {
 }
 
 impl Builder<'_, '_> {
-    /// An input's SQL and type.
-    fn looked_for(&mut self, bound: &Bound, rows: &Relation, terms: &mut Terms) -> Option<(String, DataType)> {
+    /// An input, and its type.
+    fn looked_for(&mut self, bound: &Bound, rows: &Relation, matching: &mut Matching) -> Option<(Term, DataType)> {
         let (value, data_type) = self.compiler.value(bound, &rows.fields, None, Want::Stored { places: 6 })?;
-        let sql = format!("({})", if self.captures_errors() { value.value() } else { value.term.sql.clone() });
-        terms.errors.extend(value.error().filter(|_| self.captures_errors()));
-        terms.values.push(sql.clone());
-        Some((sql, data_type))
+        let term = if self.captures_errors() { value.or_null().bracketed() } else { value.term.bracketed() };
+        matching.errors.extend(value.error().filter(|_| self.captures_errors()));
+        matching.values.push(term.to_string());
+        Some((term, data_type))
     }
 
     /// `value` lies in `[from, to)`, where NULL is an open end.
@@ -50,18 +51,18 @@ impl Builder<'_, '_> {
         &mut self,
         bound: &Bound,
         rows: &Relation,
-        terms: &mut Terms,
+        matching: &mut Matching,
         (ends, open): ([(String, &DataType); 2], OpenEnd),
     ) -> Option<()> {
-        let (value, data_type) = self.looked_for(bound, rows, terms)?;
+        let (value, data_type) = self.looked_for(bound, rows, matching)?;
         let [(from, own), (to, _)] = ends;
-        self.compiler.ask(
+        self.compiler.query(
             TypeQuery::Type(format!("SELECT a < b FROM (SELECT NULL::{data_type} AS a, NULL::{own} AS b)")),
             &bound.place,
         )?;
         let ranked = |end: &str, rank: i8| format!("row(if({end} IS NULL, {rank}, 0), {end})");
         let own = format!("CASE WHEN {value} IS NOT NULL THEN row(0, {value}) END");
-        terms.conditions.extend(match open {
+        matching.conditions.extend(match open {
             OpenEnd::Tested => {
                 [format!("({from} IS NULL OR {value} >= {from})"), format!("({to} IS NULL OR {value} < {to})")]
             }
@@ -73,26 +74,26 @@ impl Builder<'_, '_> {
         Some(())
     }
 
-    fn terms(&mut self, lookup: &Lookup, datastore: &Datastore, rows: &Relation) -> Option<Terms> {
+    fn matching(&mut self, lookup: &Lookup, datastore: &Datastore, rows: &Relation) -> Option<Matching> {
         let column = |name: &String| {
             Some((Name(&format!("{}.{name}", lookup.alias)).to_string(), &datastore.columns.get(name)?.data_type))
         };
-        let mut terms = Terms::default();
+        let mut matching = Matching::default();
         for (name, bound) in &lookup.matches {
-            let ((value, from), (theirs, to)) = (self.looked_for(bound, rows, &mut terms)?, column(name)?);
+            let ((value, from), (theirs, to)) = (self.looked_for(bound, rows, &mut matching)?, column(name)?);
             // A value that the column couldn't hold matches nothing, where a cast would round it onto some member.
             let wanted = convert(&value, &from, &to.stored(), Manner::Exact).0;
-            terms.conditions.push(format!("{theirs} = {wanted}"));
-            self.compiler.out.conditions.insert(bound.place.clone(), wanted);
+            matching.conditions.push(format!("{theirs} = {wanted}"));
+            self.compiler.out.conditions.insert(bound.place.clone(), wanted.to_string());
         }
         if let Some((at, (from, to))) = lookup.at.as_ref().zip(datastore.validity()) {
-            self.within(at, rows, &mut terms, ([column(from)?, column(to)?], OpenEnd::Infinite))?;
+            self.within(at, rows, &mut matching, ([column(from)?, column(to)?], OpenEnd::Infinite))?;
         }
         if let Some((value, [from, to])) = &lookup.range {
             let open = if lookup.matches.is_empty() { OpenEnd::Tested } else { OpenEnd::Ranked };
-            self.within(value, rows, &mut terms, ([column(from)?, column(to)?], open))?;
+            self.within(value, rows, &mut matching, ([column(from)?, column(to)?], open))?;
         }
-        Some(terms).filter(|terms| !terms.values.is_empty())
+        Some(matching).filter(|matching| !matching.values.is_empty())
     }
 
     /// The rows that can be found: no default row, and without `at` only current versions.
@@ -118,7 +119,7 @@ impl Builder<'_, '_> {
         Some(candidates)
     }
 
-    /// Bands that overlap are an error. Any other second match is a reject, which takes a careful query to find.
+    /// Bands that overlap are an error. Any other second match is a reject, which only a query that captures errors can find.
     fn watch_overlaps(&mut self, lookup: &Lookup, candidates: &Relation) {
         let read = &self.compiler.flow.reads[lookup.read];
         let column = |name: &String| Name(&format!("{}.{name}", lookup.alias)).to_string();
@@ -169,8 +170,9 @@ impl Builder<'_, '_> {
     pub(crate) fn look_up(&mut self, rows: Relation, lookup: &Lookup, candidates: &Relation) -> Relation {
         let (alias, read) = (&lookup.alias, &self.compiler.flow.reads[lookup.read]);
         let unmatched =
-            || Terms { conditions: vec!["false".to_owned()], values: vec!["true".to_owned()], errors: Vec::new() };
-        let Terms { conditions, values, errors } = self.terms(lookup, &read.datastore, &rows).unwrap_or_else(unmatched);
+            || Matching { conditions: vec!["false".to_owned()], values: vec!["true".to_owned()], errors: Vec::new() };
+        let Matching { conditions, values, errors } =
+            self.matching(lookup, &read.datastore, &rows).unwrap_or_else(unmatched);
         let (found, row) = (Name(&found_column(alias)).to_string(), Name(&format!("{HIDDEN} row {alias}")).to_string());
         let is_unassigned = joined(values.iter().map(|value| format!("{value} IS NULL")), " OR ");
         let defaulted = read

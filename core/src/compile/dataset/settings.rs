@@ -1,14 +1,19 @@
 //! The values of `changed_on`, `sequence`, `delete_when` and `date`, in the form in which a load keeps them.
 
+use sqlparser::ast::BinaryOperator as Op;
+
 use crate::compile::OnError;
 use crate::compile::compiler::Compiler;
 use crate::compile::dataset::builder::Builder;
 use crate::compile::expression::arithmetic::Want;
-use crate::compile::expression::print::{Field, Term};
+use crate::compile::expression::term::Term;
+use crate::compile::field::Field;
 use crate::flow::{Bound, CHANGED_ON, DELETES, Mapping, Target, is_sequence};
 use crate::project::{Period, Strategy};
 use crate::sql::Text;
-use crate::types::{DataType, Kind};
+use crate::types::{DataType, Kind, MAX_DIGITS};
+
+const MICROSECONDS_AN_HOUR: u64 = 3_600_000_000;
 
 /// The first day of the period that holds a date or time.
 pub(crate) fn period_of(value: &str, period: Period) -> String {
@@ -16,26 +21,29 @@ pub(crate) fn period_of(value: &str, period: Period) -> String {
 }
 
 /// A time by the project's clock. The hour that the clock repeats is kept in order by giving each pass half of it.
-fn local_in_order(time: &str) -> String {
-    let (local, offset) = (format!("CAST({time} AS TIMESTAMP)"), |of: &str| format!("date_part('timezone', {of})"));
-    let [now, earlier, later] =
-        ["", " - INTERVAL 1 HOUR", " + INTERVAL 1 HOUR"].map(|by| offset(&format!("({time}){by}")));
-    let halved = format!("{local} - to_microseconds(epoch_us({local}) % 3600000000 // 2)");
-    format!(
-        "CASE WHEN {later} < {now} THEN {halved} WHEN {earlier} > {now} THEN {halved} + INTERVAL 30 MINUTE ELSE {local} END"
-    )
+fn local_in_order(time: &Term) -> Term {
+    let local = time.cast(&DataType::reported("TIMESTAMP"));
+    let offset = |time: &Term| Term::call("date_part", [&Term::text("timezone"), time]);
+    let minutes = |count: u8| Term::call("to_minutes", [&Term::number(count)]);
+    let [earlier, later] = [Op::Minus, Op::Plus].map(|op| offset(&time.bracketed().op(op, &minutes(60))));
+    let into_hour = Term::call("epoch_us", [&local]).op(Op::Modulo, &Term::number(MICROSECONDS_AN_HOUR));
+    let half = Term::call("to_microseconds", [&into_hour.op(Op::DuckIntegerDivide, &Term::number(2))]);
+    let first_pass = local.op(Op::Minus, &half);
+    let second_pass = first_pass.op(Op::Plus, &minutes(30));
+    let now = offset(time);
+    Term::case([[&later.op(Op::Lt, &now), &first_pass], [&earlier.op(Op::Gt, &now), &second_pass]], Some(&local))
 }
 
 /// Widening a column must not change how its values sort among those that are stored.
-fn sort_key(value: &str, from: &DataType) -> String {
+fn sort_key(value: &Term, from: &DataType) -> Term {
     let widest = match from.kind() {
-        Kind::Integer { .. } | Kind::Decimal { scale: 0, .. } => "HUGEINT".to_owned(),
-        Kind::Decimal { scale, .. } => DataType::decimal(38, scale).to_string(),
-        Kind::Float => "DOUBLE".to_owned(),
-        Kind::Date => "TIMESTAMP".to_owned(),
-        _ => from.stored().to_string(),
+        Kind::Integer { .. } | Kind::Decimal { scale: 0, .. } => DataType::reported("HUGEINT"),
+        Kind::Decimal { scale, .. } => DataType::decimal(MAX_DIGITS, scale),
+        Kind::Float => DataType::reported("DOUBLE"),
+        Kind::Date => DataType::reported("TIMESTAMP"),
+        _ => from.stored(),
     };
-    format!("create_sort_key(CAST({value} AS {widest}), 'ASC NULLS FIRST')")
+    Term::call("create_sort_key", [&value.cast(&widest), &Term::text("ASC NULLS FIRST")])
 }
 
 impl Builder<'_, '_> {
@@ -48,22 +56,24 @@ impl Builder<'_, '_> {
         from: DataType,
     ) -> Option<(Term, DataType)> {
         let is_date = target.load.strategy == Strategy::Aggregate && target.period_column() == Some(&mapping.column);
-        let typed = |sql: String, name: &str| Some((Term::new(sql), DataType::reported(name)));
+        let typed = |term: Term, name: &str| Some((term, DataType::reported(name)));
+        let period = || Term::call("date_trunc", [&Term::text(target.load.grain.unwrap_or_default().word()), &term]);
         let wanted = match mapping.column.as_str() {
             CHANGED_ON if from.kind() == Kind::TimestampWithZone => {
-                return typed(local_in_order(&term.sql), "TIMESTAMP");
+                return typed(local_in_order(&term), "TIMESTAMP");
             }
             CHANGED_ON if !from.kind().is_time() && !from.is_text() => "a date or a time",
             DELETES if from.kind() != Kind::Boolean => "true or false",
-            column if is_sequence(column) => return typed(sort_key(&term.sql, &from), "BLOB"),
+            column if is_sequence(column) => return typed(sort_key(&term, &from), "BLOB"),
             _ if is_date && from.kind().is_time() && self.compiler.mode == OnError::Direct => {
-                return typed(period_of(&term.sql, target.load.grain.unwrap_or_default()), "DATE");
+                return typed(period().cast(&DataType::reported("DATE")), "DATE");
             }
             _ if is_date && from.kind().is_time() => {
                 // Without a cast, so that a window function can name the period as users write it.
-                let period =
-                    format!("date_trunc({}, {})", Text(target.load.grain.unwrap_or_default().word()), term.sql);
-                return typed(period, if from.kind() == Kind::TimestampWithZone { "TIMESTAMPTZ" } else { "TIMESTAMP" });
+                return typed(
+                    period(),
+                    if from.kind() == Kind::TimestampWithZone { "TIMESTAMPTZ" } else { "TIMESTAMP" },
+                );
             }
             _ if is_date => "a date or a time",
             _ => return Some((term, from)),
@@ -80,7 +90,7 @@ impl Compiler<'_> {
         let reported = self.out.diagnostics.len();
         let value = self.value(date, fields, None, Want::AsWritten);
         self.out.diagnostics.truncate(reported);
-        value.filter(|(_, data_type)| data_type.kind().is_time()).map(|(value, _)| format!("({})", value.term.sql))
+        value.filter(|(_, data_type)| data_type.kind().is_time()).map(|(value, _)| format!("({})", value.term))
     }
 
     pub(crate) fn dates(&mut self, target: &Target) {

@@ -3,11 +3,12 @@
 //! DuckDB divides and averages them as floating point, overflows a product at 18 digits, and rounds the branches of
 //! a `CASE` to the coarsest when their types don't fit together. Each of those is rewritten here.
 
-use sqlparser::ast::{BinaryOperator as Op, Expr, Function, FunctionArguments, UnaryOperator};
+use sqlparser::ast::{BinaryOperator as Op, Expr, Function, UnaryOperator, Value};
 
-use crate::compile::expression::print::{Printer, Term, assemble};
+use crate::compile::expression::term::{Node, Precision, Term};
+use crate::compile::expression::translate::Translator;
 use crate::compile::type_cache::Stop;
-use crate::sql::Text;
+use crate::expr::called;
 use crate::types::{DataType, Kind, MAX_DIGITS};
 
 pub(crate) const DIVISION_BY_ZERO: &str = "division by zero";
@@ -32,19 +33,9 @@ pub(crate) enum Want {
     Narrow,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Precision {
-    Whole,
-    /// A quotient, cut off far enough down that rounding it gives what rounding the true value would.
-    Cut,
-    /// Computed from cut quotients, so that `1/3 + 1/6` is a hair under a half.
-    Drifted,
-}
-
-impl Precision {
-    fn computed(terms: &[Term]) -> Self {
-        if terms.iter().all(|term| term.precision == Self::Whole) { Self::Whole } else { Self::Drifted }
-    }
+/// Of what is computed from these.
+fn computed(terms: &[Term]) -> Precision {
+    if terms.iter().all(|term| term.precision == Precision::Whole) { Precision::Whole } else { Precision::Drifted }
 }
 
 /// Products and quotients are kept as one fraction for as long as can be, so that `a / 3 * 3` is `a`.
@@ -56,7 +47,7 @@ struct Fraction {
 /// Takes the drift out of a value that is about to be rounded to `places`, or compared.
 pub(crate) fn steadied(term: Term, places: u8) -> Term {
     if term.precision == Precision::Drifted && places + 4 <= TRUSTED_PLACES {
-        Term::new(format!("round({}, {TRUSTED_PLACES})", term.sql))
+        Term::call("round", [&term, &Term::number(TRUSTED_PLACES)])
     } else {
         term
     }
@@ -71,17 +62,14 @@ pub(crate) fn common_decimal(types: &[DataType]) -> Option<DataType> {
 }
 
 pub(crate) fn cast(term: &Term, to: DataType) -> Term {
-    if term.data_type.as_ref() == Some(&to) {
-        return term.clone();
-    }
-    Term { precision: term.precision, ..Term::typed(format!("CAST({} AS {to})", term.sql), to) }
+    if term.data_type.as_ref() == Some(&to) { term.clone() } else { term.cast(&to) }
 }
 
-fn power_of_ten(exponent: u8) -> String {
-    format!("1{}", "0".repeat(exponent.into()))
+fn power_of_ten(exponent: u8) -> Term {
+    Term::number(format!("1{}", "0".repeat(exponent.into())))
 }
 
-impl Printer<'_> {
+impl Translator<'_> {
     pub(crate) fn exactly(&mut self, expr: &Expr, want: Want) -> Result<Term, Stop> {
         match expr {
             _ if want == Want::Narrow => {
@@ -117,18 +105,19 @@ impl Printer<'_> {
     }
 
     fn function(&mut self, expr: &Expr, function: &Function, want: Want) -> Result<Term, Stop> {
-        match function.name.to_string().to_lowercase().as_str() {
+        match called(expr).unwrap_or_default().as_str() {
             "coalesce" | "ifnull" | "greatest" | "least" => self.passing(expr, want, |_| true),
             "if" => self.passing(expr, want, |index| index > 0),
             "abs" | "nullif" | "try" | "min" | "max" | "first" | "last" | "any_value" | "arg_min" | "arg_max"
             | "lag" | "lead" | "first_value" | "last_value" => self.passing(expr, want, |index| index == 0),
             "sum" => {
                 let sum = self.passing(expr, want, |index| index == 0)?;
-                Ok(Term { precision: Precision::computed(std::slice::from_ref(&sum)), ..sum })
+                let precision = computed(std::slice::from_ref(&sum));
+                Ok(sum.with_precision(precision))
             }
             "round" | "trunc" | "ceiling" | "round_even" => {
-                let FunctionArguments::List(list) = &function.args else { return self.as_written(expr) };
-                let places = list.args.get(1).map_or(Some(0), |places| places.to_string().parse::<u8>().ok());
+                let numbers = self.each(expr, |_, argument, _| Ok(small_number(argument)))?;
+                let places = numbers.get(1).copied().unwrap_or(Some(0));
                 match (places.filter(|places| *places <= NARROW_DIGITS), want) {
                     (Some(places), Want::Compared) => self.rounding(expr, want, places),
                     (Some(places), Want::Stored { .. } | Want::Narrow) => {
@@ -157,7 +146,8 @@ impl Printer<'_> {
     fn passing(&mut self, expr: &Expr, want: Want, is_result: impl Fn(usize) -> bool) -> Result<Term, Stop> {
         let mut children = self.children(expr, |index| if is_result(index) { want } else { Want::AsWritten })?;
         let results = children.iter_mut().enumerate().filter(|(index, _)| is_result(*index));
-        let mut results: Vec<&mut Term> = results.map(|(_, term)| term).filter(|term| term.sql != "NULL").collect();
+        let mut results: Vec<&mut Term> =
+            results.map(|(_, term)| term).filter(|term| !matches!(term.node(), Node::Null)).collect();
         let precision = results.iter().map(|term| term.precision).max().unwrap_or(Precision::Whole);
         if results.len() > 1 {
             let types = results.iter().map(|term| self.type_of(term)).collect::<Result<Vec<_>, _>>()?;
@@ -165,7 +155,7 @@ impl Printer<'_> {
                 results.iter_mut().for_each(|term| **term = cast(term, common.clone()));
             }
         }
-        Ok(Term { precision, ..self.assembled(expr, &children)? })
+        Ok(self.assembled(expr, &children)?.with_precision(precision))
     }
 
     /// For an expression that rounds its first child.
@@ -180,10 +170,10 @@ impl Printer<'_> {
     /// `round(price / 2, 2)` has the digits that it would have on paper also on its way into text.
     fn rounded_float(&mut self, expr: &Expr, places: u8) -> Result<Term, Stop> {
         let (exact, written) = (self.rounding(expr, Want::Compared, places)?, self.as_written(expr)?);
-        if exact.sql == written.sql {
+        if exact == written {
             return Ok(written);
         }
-        Ok(Term::new(format!("coalesce(CAST({} AS DOUBLE), {})", exact.sql, written.sql)))
+        Ok(Term::call("coalesce", [&exact.cast(&DataType::reported("DOUBLE")), &written]))
     }
 
     fn sum(&mut self, expr: &Expr, want: Want) -> Result<Term, Stop> {
@@ -196,7 +186,7 @@ impl Printer<'_> {
                 *left = cast(left, DataType::decimal(MAX_DIGITS, a_scale));
             }
         }
-        Ok(Term { precision: Precision::computed(&sides), ..Term::new(assemble(expr, &sides)) })
+        Ok(Term::around(expr, &sides).with_precision(computed(&sides)))
     }
 
     fn average(&mut self, expr: &Expr, function: &Function, want: Want) -> Result<Term, Stop> {
@@ -205,11 +195,12 @@ impl Printer<'_> {
         if self.type_of(values)?.exact().is_none() {
             return self.assembled(expr, &children);
         }
-        let mut called = |name: &str| {
+        let mut aggregate = |name: &str| {
             let name = vec![sqlparser::ast::Ident::new(name)].into();
             self.assembled(&Expr::Function(Function { name, ..function.clone() }), &children)
         };
-        let (top, bottom) = (Term { precision: Precision::computed(&children), ..called("sum")? }, called("count")?);
+        let top = aggregate("sum")?.with_precision(computed(&children));
+        let bottom = aggregate("count")?;
         // With no values the sum is NULL, so the count of zero is never divided by.
         self.settled(Fraction { top, bottom: Some(bottom) }, Want::Compared)
     }
@@ -226,7 +217,7 @@ impl Printer<'_> {
             Expr::BinaryOp { left, op: op @ (Op::Multiply | Op::Divide), right } => (left, op, right),
             Expr::Nested(inner) if matches!(**inner, Expr::BinaryOp { op: Op::Multiply | Op::Divide, .. }) => {
                 let Fraction { top, bottom } = self.fraction(inner, want)?;
-                return Ok(Fraction { top: Term { sql: format!("({})", top.sql), ..top }, bottom });
+                return Ok(Fraction { top: top.bracketed(), bottom });
             }
             _ => return self.term(expr, want).map(whole),
         };
@@ -235,16 +226,17 @@ impl Printer<'_> {
         let is_division = *op == Op::Divide;
         if (is_division && want == Want::AsWritten) || self.sizes(&left.top, &right.top)?.is_none() {
             let sides = [self.settled(left, want)?, self.settled(right, want)?];
-            return Ok(whole(Term::new(assemble(expr, &sides))));
+            return Ok(whole(Term::around(expr, &sides)));
         }
         let (top, bottom) = match (is_division, right) {
             (false, right) => (Some(right.top), right.bottom),
-            (true, Fraction { top, bottom: None }) if reciprocal(&top.sql).is_some() => (reciprocal(&top.sql), None),
+            (true, Fraction { top, bottom: None }) if reciprocal(&top).is_some() => (reciprocal(&top), None),
             (true, Fraction { top, bottom: None }) => (None, Some(top)),
             // In `a / (b / c)` a `c` of zero must still be divided by, so it stays in the divisor as well.
             (true, Fraction { top, bottom: Some(under) }) => {
-                let sql = format!("CASE WHEN {} = 0 THEN 0 ELSE {} END", under.sql, top.sql);
-                (Some(under), Some(Term { precision: top.precision, ..Term::new(sql) }))
+                let zero = Term::number(0);
+                let divisor = Term::case([[&under.op(Op::Eq, &zero), &zero]], Some(&top));
+                (Some(under), Some(divisor.with_precision(top.precision)))
             }
         };
         let is_rearranged = is_division || left.bottom.is_some() || bottom.is_some();
@@ -261,7 +253,7 @@ impl Printer<'_> {
 
     /// A product of integers that the user wrote keeps its type, which `date + days * 7` needs.
     fn product(&mut self, mut left: Term, right: Term, is_rearranged: bool) -> Result<Term, Stop> {
-        let precision = Precision::computed(&[left.clone(), right.clone()]);
+        let precision = computed(&[left.clone(), right.clone()]);
         if let Some([(a, a_scale), (b, b_scale)]) = self.sizes(&left, &right)? {
             let scale = a_scale + b_scale;
             let is_decimal =
@@ -274,7 +266,7 @@ impl Printer<'_> {
                 left = cast(&left, DataType::decimal(MAX_DIGITS, a_scale));
             }
         }
-        Ok(Term { precision, ..Term::new(format!("{} * {}", left.sql, right.sql)) })
+        Ok(left.op(Op::Multiply, &right).with_precision(precision))
     }
 
     /// Divides at last, as whole numbers of the smallest unit.
@@ -282,7 +274,7 @@ impl Printer<'_> {
         let Some(bottom) = bottom else { return Ok(top) };
         let sizes = self.sizes(&top, &bottom)?.filter(|[_, (_, scale)]| *scale <= MAX_DIVISOR_SCALE);
         let Some([(_, top_scale), (_, bottom_scale)]) = sizes else {
-            return Ok(Term::new(format!("(({}) / ({}))", top.sql, bottom.sql)));
+            return Ok(top.bracketed().op(Op::Divide, &bottom.bracketed()).bracketed());
         };
         let wanted = if let Want::Stored { places } = want { places + 1 } else { 0 };
         // This leaves 18 digits before the point in the dividend, unless the divisor has over 8 places.
@@ -292,38 +284,50 @@ impl Printer<'_> {
             .max(top_scale.saturating_sub(bottom_scale))
             .min(37 - bottom_scale);
         let shift = power_of_ten((scale + bottom_scale).saturating_sub(top_scale));
-        let mut whole = format!("{} * {shift} // {}", units(&top, top_scale), units(&bottom, bottom_scale));
+        let mut whole =
+            units(&top, top_scale).op(Op::Multiply, &shift).op(Op::DuckIntegerDivide, &units(&bottom, bottom_scale));
         // A dividend with 38 places has one more than the quotient can.
-        whole.extend((top_scale > scale + bottom_scale).then_some(" // 10"));
-        let quotient = format!("CAST({whole} AS DECIMAL(38,0)) * .{}1", "0".repeat(usize::from(scale - 1)));
+        if top_scale > scale + bottom_scale {
+            whole = whole.op(Op::DuckIntegerDivide, &power_of_ten(1));
+        }
+        let unit = Term::number(format!(".{}1", "0".repeat(usize::from(scale - 1))));
+        let quotient = whole.exact_quotient().cast(&DataType::decimal(MAX_DIGITS, 0)).op(Op::Multiply, &unit);
         let data_type = DataType::decimal(MAX_DIGITS, scale);
-        let is_constant = bottom.sql.parse::<f64>().is_ok_and(|number| number != 0.0 && number.is_finite());
-        let sql = if want == Want::Compared || is_constant {
-            format!("({quotient})")
+        let term = if want == Want::Compared || bottom.magnitude().is_some_and(|number| number != 0.0) {
+            quotient.bracketed()
         } else {
             // A failing cast raises the error, because `try` refuses an expression that holds `error()`.
-            let failure = format!("CAST({} AS {data_type})", Text(DIVISION_BY_ZERO));
-            let is_by_zero = format!("({} = 0 AND {} IS NOT NULL)", bottom.sql, top.sql);
-            self.hazards.zero_divisors.extend((self.hazards.branches == 0).then(|| is_by_zero.clone()));
-            format!("CASE WHEN {is_by_zero} THEN {failure} ELSE {quotient} END")
+            let failure = Term::text(DIVISION_BY_ZERO).cast(&data_type);
+            let by_zero = bottom.op(Op::Eq, &Term::number(0)).op(Op::And, &top.under(Node::IsNotNull)).bracketed();
+            if self.hazards.branches == 0 {
+                self.hazards.zero_divisors.push(by_zero.clone());
+            }
+            Term::case([[&by_zero, &failure]], Some(&quotient))
         };
-        let precision = Precision::computed(&[top, bottom]).max(Precision::Cut);
-        Ok(Term { precision, ..Term::typed(sql, data_type) })
+        Ok(term.typed(data_type).with_precision(computed(&[top, bottom]).max(Precision::Cut)))
     }
+}
+
+fn small_number(expr: &Expr) -> Option<u8> {
+    let Expr::Value(value) = expr else { return None };
+    let Value::Number(digits, _) = &value.value else { return None };
+    digits.parse().ok()
 }
 
 /// A number without its point: 1.15 is 115.
-fn units(term: &Term, scale: u8) -> String {
-    match scale {
-        0 => format!("CAST({} AS HUGEINT)", term.sql),
-        // Multiplying would be slower, and leave fewer digits before the point.
-        _ => format!("CAST(replace(CAST({} AS VARCHAR), '.', '') AS HUGEINT)", term.sql),
+fn units(term: &Term, scale: u8) -> Term {
+    let integer = DataType::reported("HUGEINT");
+    if scale == 0 {
+        return term.cast(&integer);
     }
+    // Multiplying would be slower, and leave fewer digits before the point.
+    Term::call("replace", [&term.cast(&DataType::text()), &Term::text("."), &Term::text("")]).cast(&integer)
 }
 
 /// Dividing by 2, 100 and their like is multiplying by a short decimal, which is quicker and easier to read.
-fn reciprocal(divisor: &str) -> Option<Term> {
-    let divisor: u32 = divisor.strip_suffix(".0").unwrap_or(divisor).parse().ok().filter(|divisor| *divisor > 1)?;
+fn reciprocal(divisor: &Term) -> Option<Term> {
+    let Node::Number(digits) = divisor.node() else { return None };
+    let divisor: u32 = digits.strip_suffix(".0").unwrap_or(digits).parse().ok().filter(|divisor| *divisor > 1)?;
     let places = (1..=4).find(|places| 10_u32.pow(*places).is_multiple_of(divisor))?;
-    Some(Term::new(format!("0.{:0width$}", 10_u32.pow(places) / divisor, width = places as usize)))
+    Some(Term::number(format!("0.{:0width$}", 10_u32.pow(places) / divisor, width = places as usize)))
 }

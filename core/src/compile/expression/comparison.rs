@@ -3,33 +3,29 @@
 use sqlparser::ast::Expr;
 
 use crate::compile::expression::arithmetic::{NARROW_DIGITS, Want, cast, steadied};
-use crate::compile::expression::print::{Printer, Term, assemble};
+use crate::compile::expression::term::{Node, Term};
+use crate::compile::expression::translate::Translator;
 use crate::compile::type_cache::Stop;
+use crate::sql::Text;
 use crate::types::{DataType, Kind, MAX_DIGITS};
 
-/// `'a' || b` starts as a literal does.
-fn is_literal(sql: &str) -> bool {
-    sql.starts_with('\'') && !sql.split('\'').step_by(2).any(|unquoted| unquoted.contains("||"))
-}
-
-impl Printer<'_> {
+impl Translator<'_> {
     pub(crate) fn comparison(&mut self, expr: &Expr) -> Result<Term, Stop> {
         let mut sides = self.children(expr, |_| Want::Compared)?;
         self.make_alike(&mut sides.iter_mut().collect::<Vec<_>>())?;
-        let has_quotient = sides.iter().any(|side| side.sql.contains(" // "));
-        let exact = assemble(expr, &sides.into_iter().map(|side| steadied(side, 0)).collect::<Vec<_>>());
-        if !has_quotient {
-            return Ok(Term::new(exact));
+        let exact = Term::around(expr, &sides.into_iter().map(|side| steadied(side, 0)).collect::<Vec<_>>());
+        if !exact.has_exact_quotient() {
+            return Ok(exact);
         }
-        // A divisor of zero leaves the exact form NULL. DuckDB's own answer, from infinity, then stands.
-        Ok(Term::new(format!("coalesce({exact}, {})", self.as_written(expr)?.sql)))
+        // A divisor of zero leaves the exact form NULL. DuckDB's own result, from infinity, then stands.
+        Ok(Term::call("coalesce", [&exact, &self.as_written(expr)?]))
     }
 
     /// DuckDB compares text with a number or date by casting it to that type, so that `'2.6'` would equal 3.
     pub(crate) fn make_alike(&mut self, sides: &mut [&mut Term]) -> Result<(), Stop> {
-        let type_of = |side: &&mut Term| match &side.data_type {
-            Some(known) if known.is_text() && is_literal(&side.sql) => Ok(None),
-            _ if side.sql.parse::<f64>().is_ok_and(f64::is_finite) => Ok(Some(DataType::reported("BIGINT"))),
+        let type_of = |side: &&mut Term| match side.node() {
+            Node::Text(text) if Text(text).is_literal() => Ok(None),
+            _ if side.magnitude().is_some() => Ok(Some(DataType::reported("BIGINT"))),
             _ => self.type_of(side).map(Some),
         };
         let types: Vec<_> = sides.iter().map(type_of).collect();

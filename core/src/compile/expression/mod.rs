@@ -1,6 +1,7 @@
-//! A user's expression as SQL.
+//! A user's expression as a tree of what DuckDB is to compute.
 
 pub(crate) mod arithmetic;
 pub(crate) mod comparison;
-pub(crate) mod print;
 pub(crate) mod risk;
+pub(crate) mod term;
+pub(crate) mod translate;

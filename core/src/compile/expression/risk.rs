@@ -6,20 +6,22 @@
 use sqlparser::ast::{BinaryOperator, CastKind, Expr, Function, Ident, WindowType};
 
 use crate::compile::expression::arithmetic::Want;
-use crate::compile::expression::print::{Field, Printer, Term, assemble};
+use crate::compile::expression::term::{Node, Term};
+use crate::compile::expression::translate::Translator;
+use crate::compile::field::Field;
 use crate::compile::type_cache::Stop;
 use crate::compile::value_error::{self, ValueError};
-use crate::expr::functions;
+use crate::expr::{called, functions};
 use crate::flow::Level;
 use crate::sql::{HIDDEN, Name, Text, joined};
 
-/// What printing a part of an expression came across.
+/// What translating a part of an expression came across.
 #[derive(Clone, Default)]
 pub(crate) struct Hazards {
     pub inputs: Vec<Field>,
     /// Conditions under which it is sure to fail. Testing these is far quicker than letting `try` catch each error.
-    pub zero_divisors: Vec<String>,
-    pub bad_casts: Vec<String>,
+    pub zero_divisors: Vec<Term>,
+    pub bad_casts: Vec<Term>,
     /// `try` refuses a function such as `random` or `error`, so the statement takes its chance.
     pub is_volatile: bool,
     /// Inside a `CASE` or its like, a part may never be computed, so its failure is not sure.
@@ -35,27 +37,43 @@ pub(crate) struct Risky {
 
 impl Risky {
     fn cannot_be_tried(&self) -> bool {
-        let is_column = matches!(&self.hazards.inputs[..], [only] if Name(&only.name).to_string() == self.term.sql);
-        is_column || self.hazards.is_volatile
+        self.term.is_column() || self.hazards.is_volatile
     }
 
-    fn tried(&self, sql: &str) -> String {
-        match joined(self.hazards.zero_divisors.iter().chain(&self.hazards.bad_casts), " OR ") {
-            sure if sure.is_empty() => format!("try({sql})"),
-            sure => format!("try(CASE WHEN {sure} THEN NULL ELSE {sql} END)"),
+    fn tried(&self, term: &Term) -> Term {
+        let failures = [&self.hazards.zero_divisors[..], &self.hazards.bad_casts[..]].concat();
+        if failures.is_empty() {
+            return Term::call("try", [term]);
         }
+        let sure_to_fail = Term::new(Node::Operator(BinaryOperator::Or), failures);
+        Term::call("try", [&Term::case([[&sure_to_fail, &Term::null()]], Some(term))])
+    }
+
+    /// A list of one is NULL only if computing it failed.
+    fn tried_in_list(&self) -> Term {
+        self.tried(&self.term.under(Node::List))
+    }
+
+    /// NULL where it fails.
+    pub fn or_null(&self) -> Term {
+        if self.cannot_be_tried() {
+            return self.term.clone();
+        }
+        let mut tried = self.tried(&self.term).with_precision(self.term.precision);
+        tried.data_type.clone_from(&self.term.data_type);
+        tried
     }
 
     pub fn value(&self) -> String {
-        if self.cannot_be_tried() { self.term.sql.clone() } else { self.tried(&self.term.sql) }
+        self.or_null().to_string()
     }
 
-    pub fn is_false_or_fails(&self) -> String {
-        let list = format!("[{}]", self.term.sql);
+    /// True where it is false, or fails.
+    pub fn violation(&self) -> String {
         if self.cannot_be_tried() {
-            format!("NOT ({})", self.term.sql)
+            format!("NOT ({})", self.term)
         } else {
-            format!("coalesce({}, [false])[1] IS FALSE", self.tried(&list))
+            format!("coalesce({}, [false])[1] IS FALSE", self.tried_in_list())
         }
     }
 
@@ -75,9 +93,7 @@ impl Risky {
         let inputs_text =
             if shown.is_empty() { String::new() } else { format!(" || ' for ' || {}", value_error::values(shown)) };
         let reason = format!("{} || {cause}{inputs_text}", Text(&self.text));
-        // A list of one is NULL only if computing it failed.
-        let has_failed =
-            format!("{} IS NULL AND {} IS NULL", self.value(), self.tried(&format!("[{}]", self.term.sql)));
+        let has_failed = format!("{} IS NULL AND {} IS NULL", self.or_null(), self.tried_in_list());
         let own = ValueError { kind: "'expression'", reason: &reason, ..ValueError::default() }.when(&has_failed);
         let seen = inputs
             .iter()
@@ -92,7 +108,7 @@ impl Risky {
 pub(crate) struct Hoisted {
     pub field: Field,
     pub level: Level,
-    pub sql: String,
+    pub term: Term,
     pub call: Call,
 }
 
@@ -117,7 +133,7 @@ fn call(expr: &Expr) -> Option<(&Function, Level)> {
 }
 
 fn is_named(expr: &Expr, test: impl Fn(&str) -> bool) -> bool {
-    matches!(expr, Expr::Function(function) if test(&function.name.to_string().to_lowercase()))
+    called(expr).is_some_and(|name| test(&name))
 }
 
 /// The parts of a condition that must all be true.
@@ -129,7 +145,7 @@ pub(crate) fn conjuncts(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
-impl Printer<'_> {
+impl Translator<'_> {
     pub(crate) fn risky(&mut self, expr: &Expr, want: Want) -> Result<Risky, Stop> {
         let outer = std::mem::take(&mut self.hazards);
         let term = self.term(expr, want);
@@ -154,13 +170,13 @@ impl Printer<'_> {
         ) || is_named(expr, |name| ["coalesce", "ifnull", "if", "try"].contains(&name));
         self.hazards.is_volatile |= is_named(expr, functions::is_volatile);
         self.hazards.branches += usize::from(has_branches);
-        let terms = self.each(expr, |printer, child, index| printer.term(child, want(index)));
+        let terms = self.each(expr, |translator, child, index| translator.term(child, want(index)));
         self.hazards.branches -= usize::from(has_branches);
         terms
     }
 
     fn arguments(&mut self, expr: &Expr, function: &Function, want: impl Fn(usize) -> Want) -> Result<Vec<Term>, Stop> {
-        let arguments = self.each(expr, |printer, child, index| printer.risky(child, want(index)))?;
+        let arguments = self.each(expr, |translator, child, index| translator.risky(child, want(index)))?;
         let is_computed = |argument: &&Risky| !argument.hazards.inputs.is_empty();
         let mut error = value_error::first(arguments.iter().filter(is_computed).filter_map(Risky::error));
         if let (Some(filter), Some(any)) = (&function.filter, &error) {
@@ -182,42 +198,40 @@ impl Printer<'_> {
         };
         // A constant, such as a separator or the size of a frame, must stay one.
         let safe = |argument: &Risky| {
-            if is_computed(&argument) {
-                Term { sql: argument.value(), ..argument.term.clone() }
-            } else {
-                argument.term.clone()
-            }
+            if is_computed(&argument) { argument.or_null() } else { argument.term.clone() }
         };
         Ok(arguments.iter().map(safe).collect())
     }
 
-    /// The expression around its [`Printer::children`].
+    /// The expression around its [`Translator::children`].
     pub(crate) fn assembled(&mut self, expr: &Expr, children: &[Term]) -> Result<Term, Stop> {
-        let term = Term::new(assemble(expr, children));
+        let term = Term::around(expr, children);
         let Some((_, level)) = call(expr).filter(|_| self.hoisted.is_some()) else {
-            let cast = lenient(expr).zip(children.first()).filter(|_| self.hazards.branches == 0);
-            let cast = cast.map(|(lenient, value)| {
-                format!("(({}) IS NOT NULL AND {} IS NULL)", value.sql, assemble(&lenient, children))
-            });
-            self.hazards.bad_casts.extend(cast);
+            if self.hazards.branches == 0
+                && let Some((twin, value)) = try_twin(expr).zip(children.first())
+            {
+                let given = value.bracketed().under(Node::IsNotNull);
+                let lost = Term::around(&twin, children).under(Node::IsNull);
+                self.hazards.bad_casts.push(given.op(BinaryOperator::And, &lost).bracketed());
+            }
             return Ok(term);
         };
         let data_type = self.type_of(&term)?;
         let hoisted = self.hoisted.as_mut().ok_or(Stop::Waiting)?;
-        let position = hoisted.iter().position(|known| known.sql == term.sql).unwrap_or(hoisted.len());
+        let position = hoisted.iter().position(|known| known.term == term).unwrap_or(hoisted.len());
         let name = format!("{HIDDEN} part {}", position + 1);
         let field = Field { errors: vec![value_error::column_for(&name)], ..Field::new(&name, &data_type) };
         if position == hoisted.len() {
-            hoisted.push(Hoisted { field: field.clone(), level, sql: term.sql, call: self.call.clone() });
+            hoisted.push(Hoisted { field: field.clone(), level, term, call: self.call.clone() });
         }
         self.note_input(&field);
         self.fields.push(field);
-        Ok(Term::typed(Name(&name).to_string(), data_type))
+        Ok(Term::column(&name).typed(data_type))
     }
 }
 
 /// The twin of a conversion that gives NULL in place of an error.
-fn lenient(expr: &Expr) -> Option<Expr> {
+fn try_twin(expr: &Expr) -> Option<Expr> {
     let mut twin = expr.clone();
     match &mut twin {
         Expr::Cast { kind: kind @ (CastKind::Cast | CastKind::DoubleColon), .. } => *kind = CastKind::TryCast,

@@ -163,7 +163,7 @@ LEFT JOIN earlier AS old ON old.id = new.earlier_id",
     pub fn untold_groups(&self) -> String {
         let headline =
             Text("a bad row could belong to any group or match any row, so nothing can be loaded:").to_string();
-        self.listing(&headline, &format!(" AND rule = {}", Text(value_error::FATAL_ERROR)), "count(*) > 0")
+        self.listing(&headline, &format!(" AND rule = {}", Text(value_error::UNKNOWN_GROUP)), "count(*) > 0")
     }
 
     fn save(&self, forgotten: &str, saved: &str, is_kept: &str, run: &str, has_earlier: bool) -> String {

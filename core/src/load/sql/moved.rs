@@ -5,7 +5,7 @@ use crate::compile::constraint::same_key;
 use crate::compile::ctes::Relation;
 use crate::compile::dataset::builder::Builder;
 use crate::compile::default_rows::MISSING;
-use crate::compile::expression::print::field_name;
+use crate::compile::field::field_name;
 use crate::flow::{Branch, Mapping, SOUGHT};
 use crate::load::sql::work::{MARK, WORK, Work};
 use crate::project::Role;

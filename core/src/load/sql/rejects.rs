@@ -10,7 +10,7 @@ use crate::project::{Table, fold};
 use crate::sql::{Text, joined};
 use crate::types::DataType;
 
-pub use crate::compile::value_error::FATAL_ERROR;
+pub use crate::compile::value_error::UNKNOWN_GROUP;
 
 fn chosen(table: &Table, Selection { status, constraint, ids }: &Selection) -> String {
     let tests = [
@@ -73,5 +73,5 @@ pub fn correct(table: &Table, selection: &Selection, row: &[(&str, Option<&str>)
 
 /// Gives `true` if the text is exactly a value of the type.
 pub fn is_valid(text: &str, data_type: &DataType) -> TypeQuery {
-    TypeQuery::Value(convert::is_valid(text, data_type))
+    TypeQuery::Value(convert::validity_query(text, data_type))
 }

@@ -9,7 +9,7 @@ use crate::compile::convert::{Manner, convert};
 use crate::compile::ctes::Relation;
 use crate::compile::dataset::builder::Builder;
 use crate::compile::dataset::lookup::outcome_column;
-use crate::compile::expression::print::{Field, field_name};
+use crate::compile::field::{Field, field_name};
 use crate::compile::value_error::named;
 use crate::flow::{Lookup, PENDING, ResolvedConstraint, Target};
 use crate::load::sql::work::{Outcome, Work};
@@ -141,10 +141,10 @@ impl Builder<'_, '_> {
         for mapping in branch.looked_up() {
             let ((value, from), to) =
                 (self.mapping(mapping, &rows, None)?, &target.datastore.columns.get(&mapping.column)?.data_type);
-            let (converted, _) = convert(&value.value(), &from, to, Manner::Rounded);
+            let (converted, _) = convert(&value.or_null(), &from, to, Manner::Rounded);
             is_sound.extend(value.error().map(|error| format!("{error} IS NULL")));
             is_sound.push(format!("(({converted}) IS NULL) = ({} IS NULL)", value.value()));
-            items.push(aliased(&converted, &mapping.column));
+            items.push(aliased(&converted.to_string(), &mapping.column));
             items.push(aliased(&needs_repair(&branch.lookups_behind([&mapping.value])), &is_due(&mapping.column)));
             columns.push(mapping.column.clone());
         }

@@ -2,7 +2,7 @@
 
 use crate::compile::ROW_ERROR;
 use crate::compile::constraint::{all_given, text_list};
-use crate::compile::conversion::{Conversion, judged};
+use crate::compile::conversion::{Conversion, with_errors};
 use crate::compile::convert::Manner;
 use crate::compile::value_error::{self, ValueError};
 use crate::flow::{CHANGED_ON, is_bookkeeping, is_lookup_time};
@@ -67,7 +67,7 @@ impl Work<'_> {
             .map(|(column, c)| Conversion { column, from: &text, to: &c.data_type, manner: Manner::Exact })
             .collect();
         let carried: Vec<String> = extra.iter().map(|(_, name)| name.clone()).collect();
-        let rows = judged(&conversions, false, &[(ROW_ERROR, Name(ROW_ERROR).to_string())], &carried, &texts);
+        let rows = with_errors(&conversions, false, &[(ROW_ERROR, Name(ROW_ERROR).to_string())], &carried, &texts);
         let items = [self.items(true), value_error::named(&carried).collect()].concat();
         format!("{}\nFROM (\n{}\n)", select(&items), indented(&rows))
     }

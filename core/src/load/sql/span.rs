@@ -18,7 +18,7 @@ const PRESENT: &str = "temp.present";
 
 /// On a row of the work table: it may belong to any group, so it must fail the step wherever it is.
 pub(crate) fn is_untold() -> String {
-    format!("coalesce({}[1].kind = {}, false)", Name(ERRORS), Text(value_error::FATAL_ERROR))
+    format!("coalesce({}[1].kind = {}, false)", Name(ERRORS), Text(value_error::UNKNOWN_GROUP))
 }
 
 impl Work<'_> {

@@ -6,7 +6,7 @@ use crate::compile::ctes::Relation;
 use crate::compile::dataset::builder::{Builder, is_key};
 use crate::compile::dataset::settings::period_of;
 use crate::compile::expression::arithmetic::NARROW_DIGITS;
-use crate::compile::expression::print::field_name;
+use crate::compile::field::field_name;
 use crate::flow::{Bound, CHANGED_ON, ColumnUse, Lookup, Mapping, Node, ResolvedConstraint, is_lookup_time};
 use crate::load::Counter;
 use crate::load::sql::progress::within_reason;

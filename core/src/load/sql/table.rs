@@ -1,6 +1,7 @@
 //! Makes and changes the warehouse's tables.
 
 use crate::compile::convert::reversibly;
+use crate::compile::expression::term::Term;
 use crate::project::{Datastore, Table};
 use crate::sql::{self, Name, Text, indented, joined};
 use crate::types::DataType;
@@ -32,13 +33,18 @@ pub fn drop_column(table: &Table, column: &str) -> String {
 /// A value that wouldn't survive becomes NULL, so [`lost_values`] comes first.
 pub fn change_type(table: &Table, column: &str, from: &DataType, to: &DataType) -> String {
     let (name, to) = (Name(column).to_string(), to.stored());
-    format!("ALTER TABLE {} ALTER COLUMN {name} TYPE {to} USING {}", sql::table(table), reversibly(&name, from, &to))
+    format!(
+        "ALTER TABLE {} ALTER COLUMN {name} TYPE {to} USING {}",
+        sql::table(table),
+        reversibly(&Term::column(column), from, &to)
+    )
 }
 
 /// A guard against dropping a column, or giving it the type `to`. `change` starts its message.
 pub fn lost_values(table: &Table, column: &str, from: &DataType, to: Option<&DataType>, change: &str) -> String {
     let name = Name(column).to_string();
-    let survives = to.map_or(String::new(), |to| format!(" AND {} IS NULL", reversibly(&name, from, &to.stored())));
+    let survives = to
+        .map_or(String::new(), |to| format!(" AND {} IS NULL", reversibly(&Term::column(column), from, &to.stored())));
     format!(
         "SELECT {} || count(*) || ' of its stored values, such as \"' || left(min(CAST({name} AS VARCHAR)), 80) || '\"'\n\
          FROM {}\nWHERE {name} IS NOT NULL{survives}\nHAVING count(*) > 0",

@@ -193,7 +193,11 @@ impl Work<'_> {
     /// What follows a value of this column where it is compared. To DuckDB, 30 days equal a month.
     pub(crate) fn exact_cast(&self, column: &str) -> &'static str {
         let declared = self.target.datastore.columns.get(column);
-        if declared.is_some_and(|it| it.data_type.to_string().contains("INTERVAL")) { "::VARCHAR" } else { "" }
+        if declared.is_some_and(|it| it.data_type.kinds().any(|kind| kind == crate::types::Kind::Interval)) {
+            "::VARCHAR"
+        } else {
+            ""
+        }
     }
 
     /// A column as it is compared, to follow a table's alias.

@@ -1,0 +1,44 @@
+//! The columns of a relation.
+
+use crate::compile::expression::term::Precision;
+use crate::flow::ColumnUse;
+use crate::project::Datastore;
+use crate::sql::{Name, joined};
+use crate::types::DataType;
+
+/// A column of a relation.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Field {
+    pub name: String,
+    pub data_type: DataType,
+    pub precision: Precision,
+    /// The hidden columns that say why its value is unknown, if it is.
+    pub errors: Vec<String>,
+}
+
+impl Field {
+    pub fn new(name: &str, data_type: &DataType) -> Self {
+        Self { name: name.to_owned(), data_type: data_type.stored(), precision: Precision::Whole, errors: Vec::new() }
+    }
+
+    pub fn all_of(datastore: &Datastore) -> Vec<Self> {
+        datastore.columns.iter().map(|(name, column)| Self::new(name, &column.data_type)).collect()
+    }
+}
+
+/// A source's column is called `alias.column` from its source on, so every name is unique without a table's.
+pub(crate) fn field_name(used: &ColumnUse) -> String {
+    match &used.alias {
+        Some(alias) => format!("{alias}.{}", used.column),
+        None => used.column.clone(),
+    }
+}
+
+/// One row of NULLs in these types.
+pub(crate) fn stand_in<'a>(fields: impl IntoIterator<Item = &'a Field>) -> String {
+    let nulls = fields.into_iter().map(|field| format!("NULL::{} AS {}", field.data_type, Name(&field.name)));
+    match joined(nulls, ", ") {
+        nulls if nulls.is_empty() => "SELECT NULL".to_owned(),
+        nulls => format!("SELECT {nulls}"),
+    }
+}
