@@ -64,7 +64,7 @@ impl Place {
 pub struct Diagnostic {
     pub severity: Severity,
     pub place: Place,
-    /// Filled in from the file's text by [`Project::locate`](crate::project::Project::locate).
+    /// Filled in from the file's text by [`locate`](crate::format::locate).
     pub line: Option<usize>,
     pub message: String,
     pub hint: Option<String>,

@@ -61,7 +61,7 @@ pub struct Project {
     pub plans: BTreeMap<String, Plan>,
     /// Those of the datastores that have no file, and can't be edited: see [`Project::provide`].
     pub provided: BTreeSet<DatastoreRef>,
-    /// The text that the objects were read from. Edits leave it alone: see [`Project::changes_since`].
+    /// The text that the objects were read from. Edits leave it alone: see [`changes`](crate::format::changes).
     pub files: Arc<Files>,
     /// What is wrong with each file that could not be read whole. As much of its object as could be read is in
     /// the maps above, so that checks find its other errors too, but it is never run or written back.

@@ -49,7 +49,7 @@ pub struct Dates {
     /// The pairs of [`DAY_OR_MONTH_FIRST`] that were met, and whether a value proved either order.
     pairs: Vec<[&'static str; 2]>,
     proved: [bool; 2],
-    doubt: Option<Ambiguity>,
+    ambiguity: Option<Ambiguity>,
 }
 
 impl Dates {
@@ -68,7 +68,7 @@ impl Dates {
             let Some((_, time)) = readings[0].or(readings[1]) else { continue };
             match readings {
                 [Some(a), Some(b)] if a != b => {
-                    self.doubt = self.doubt.take().or_else(|| Some((text.to_owned(), line)))
+                    self.ambiguity = self.ambiguity.take().or_else(|| Some((text.to_owned(), line)))
                 }
                 [Some(_), Some(_)] => {}
                 [_, month_first] => self.proved[usize::from(month_first.is_some())] = true,
@@ -85,11 +85,11 @@ impl Dates {
 
     /// The formats that the column needs besides ISO's.
     pub fn formats(&self) -> Result<Vec<&'static str>, &Ambiguity> {
-        let orders: &[usize] = match (self.proved, &self.doubt) {
+        let orders: &[usize] = match (self.proved, &self.ambiguity) {
             ([true, false], _) | ([false, false], None) => &[0],
             ([false, true], _) => &[1],
             ([true, true], None) => &[0, 1],
-            (_, Some(doubt)) => return Err(doubt),
+            (_, Some(ambiguity)) => return Err(ambiguity),
         };
         let ordered = self.pairs.iter().flat_map(|pair| orders.iter().map(|order| pair[*order]));
         Ok(ordered.chain(self.plain.iter().copied()).collect())

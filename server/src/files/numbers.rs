@@ -82,8 +82,8 @@ pub struct Numbers {
     pub by_comma: u64,
     is_grouped: bool,
     /// The first like `1,234`, and the first like `1.234`.
-    comma_doubt: Option<Ambiguity>,
-    point_doubt: Option<Ambiguity>,
+    comma_ambiguity: Option<Ambiguity>,
+    point_ambiguity: Option<Ambiguity>,
 }
 
 impl Numbers {
@@ -97,8 +97,8 @@ impl Numbers {
             (Some(_), None) => self.by_point += 1,
             (None, Some(_)) => self.by_comma += 1,
             (Some(_), Some(_)) if text.contains([',', '.']) => {
-                let doubt = if text.contains(',') { &mut self.comma_doubt } else { &mut self.point_doubt };
-                doubt.get_or_insert_with(|| (text.to_owned(), line));
+                let ambiguity = if text.contains(',') { &mut self.comma_ambiguity } else { &mut self.point_ambiguity };
+                ambiguity.get_or_insert_with(|| (text.to_owned(), line));
             }
             _ => {}
         }
@@ -108,10 +108,12 @@ impl Numbers {
     /// where a decimal comma is `plausible`: between semicolons, say.
     pub fn decimal(&self, plausible: bool) -> Result<Option<char>, &Ambiguity> {
         let is_settled = (self.by_point > 0) != (self.by_comma > 0);
-        let point_doubt =
-            self.point_doubt.as_ref().filter(|_| plausible || (self.by_comma > 0 && self.by_comma >= self.by_point));
-        match self.comma_doubt.as_ref().or(point_doubt) {
-            Some(doubt) if !is_settled => Err(doubt),
+        let point_ambiguity = self
+            .point_ambiguity
+            .as_ref()
+            .filter(|_| plausible || (self.by_comma > 0 && self.by_comma >= self.by_point));
+        match self.comma_ambiguity.as_ref().or(point_ambiguity) {
+            Some(ambiguity) if !is_settled => Err(ambiguity),
             _ if self.by_comma > self.by_point => Ok(Some(',')),
             _ => Ok(self.is_grouped.then_some('.')),
         }

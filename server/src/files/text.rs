@@ -142,7 +142,7 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
 
 fn notation(table: &Table, read: &Read, layout: &Layout, column: &TextColumn) -> Result<Notation> {
     let (csv, name, datastore) = (&read.datastore.csv, column.name, &read.reference);
-    let doubt = |(value, line): &(String, u64), meanings: &str, setting: &str| {
+    let ambiguity = |(value, line): &(String, u64), meanings: &str, setting: &str| {
         let place = table.place(*line);
         Error::Failed(format!("{place}: {name}: \"{value}\" could {meanings}: on {datastore}, set {setting}"))
     };
@@ -152,7 +152,7 @@ fn notation(table: &Table, read: &Read, layout: &Layout, column: &TextColumn) ->
             (matches!(column.data_type.kind(), Kind::Integer { .. }), "csv.decimal to \".\" or \",\"");
         let delimiter = layout.delimiter.trim_end_matches(' ');
         let seen = column.numbers.decimal(delimiter == ";" || (is_integer && delimiter != ","));
-        let seen = seen.map_err(|value| doubt(value, "be thousands or a fraction", set))?;
+        let seen = seen.map_err(|value| ambiguity(value, "be thousands or a fraction", set))?;
         if seen == Some(',') && column.has_own_fraction {
             let fault = "has numbers, and text with a decimal comma";
             return Err(Error::Failed(format!("{}: {name} {fault}: on {datastore}, set {set}", table.file.name)));
@@ -161,7 +161,7 @@ fn notation(table: &Table, read: &Read, layout: &Layout, column: &TextColumn) ->
     } else if column.is_date() {
         let seen = column.dates.formats();
         let seen = seen.map_err(|value| {
-            doubt(value, "have the day or the month first", "csv.date_format, such as \"%d/%m/%Y\"")
+            ambiguity(value, "have the day or the month first", "csv.date_format, such as \"%d/%m/%Y\"")
         })?;
         notation.dates = csv.date_format.iter().cloned().chain(seen.into_iter().map(str::to_owned)).collect();
     }
