@@ -2,8 +2,8 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:
 import { join, relative } from "node:path";
 import { build } from "esbuild";
 import { type Files, publish } from "./dist.ts";
-import { designerFolder, type Mode, root, target } from "./paths.ts";
-import { cargo, WASM, wasmCargo, wasmTarget } from "./rust.ts";
+import { designerFolder, type Mode, root } from "./paths.ts";
+import { TOOLS, toolCargo, toolTarget, WASM, wasmCargo, wasmTarget } from "./rust.ts";
 import { Failure, run } from "./shell.ts";
 
 /** Bundles in `assets/`, by name. Only `boot` and `styles` load with the page; the app imports the rest on demand. */
@@ -61,16 +61,15 @@ async function bind(built: string, mode: Mode): Promise<string> {
   const version = String(statSync(module).mtimeMs);
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === version) return folder;
 
-  const tools = join(target, "tools");
-  await cargo(["build", "--package", "starwright-bindgen", "--profile", "tool"], { CARGO_TARGET_DIR: tools });
   rmSync(stamp, { force: true });
-  const binder = join(tools, "tool/starwright-bindgen");
   if (mode === "release") {
-    await cargo(["build", "--package", "starwright-split"], { CARGO_TARGET_DIR: tools });
-    await run(join(tools, "debug/starwright-split"), [module, folder]);
-    await run(binder, [join(folder, "main.wasm"), folder, "--strip"]);
+    // This module is small and seldom made, so optimising the tools would not pay.
+    await toolCargo(["build", ...TOOLS]);
+    await run(join(toolTarget, "debug/starwright-split"), [module, folder]);
+    await run(join(toolTarget, "debug/starwright-bindgen"), [join(folder, "main.wasm"), folder, "--strip"]);
   } else {
-    await run(binder, [module, folder]);
+    await toolCargo(["build", "--package", "starwright-bindgen", "--profile", "tool"]);
+    await run(join(toolTarget, "tool/starwright-bindgen"), [module, folder]);
   }
 
   writeFileSync(stamp, version);

@@ -5,18 +5,19 @@ import { bench } from "./bench.ts";
 import { playCases } from "./cases.ts";
 import { ensureDatabases, lendDatabase } from "./databases.ts";
 import { buildDesigner } from "./designer.ts";
-
+import { lintDesigner, lintServer, lintText } from "./lint.ts";
 import { checkPackage, makePackage } from "./package.ts";
-import { designerFolder, type Mode, serverBinary, target } from "./paths.ts";
+import { designerFolder, type Mode, root, serverBinary, target } from "./paths.ts";
 import { cargo, wasmCargo } from "./rust.ts";
 import { Failure, npmTool, run, say } from "./shell.ts";
+import { Stages } from "./stages.ts";
 
 const HELP = `Usage: ./x COMMAND
 
   run [ARGS]   build everything, make the example project and serve it; ARGS go to \`starwright serve\`
   build        build the release binary, with the designer inside, and print its path
   package      write the archive to install and the static site to dist/, and print their paths; --check tries them
-  test         run lint, the Rust tests, the browser tests and \`package --check\`
+  test         run lint, the Rust tests, the browser tests and \`package --check\` on the release build, and time them
   cases WAREHOUSE [PATH…]  play the project's cases, or those files and folders, on that kind of warehouse: duckdb
   lint         check formatting, lints and types
   fmt          format the Rust, TypeScript and CSS
@@ -28,7 +29,8 @@ const HELP = `Usage: ./x COMMAND
   screenshots  make the pictures in docs/images, from the example project and the tutorial
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
 
-Each command gets what it lacks. CARGO_TARGET_DIR moves the build folder; STARWRIGHT_BROWSER chooses the tests' browser.`;
+Each command gets what it lacks. CARGO_TARGET_DIR moves the build folder; STARWRIGHT_BROWSER chooses the tests' browser.
+STARWRIGHT_BINARY names another binary for \`cases\` to play on.`;
 
 async function build(mode: Mode): Promise<string> {
   await buildDesigner(mode);
@@ -60,12 +62,9 @@ async function pack(args: string[]): Promise<void> {
 
 async function lint(): Promise<void> {
   say("checking formatting, lints and types");
-  const strict = ["--all-targets", "--", "--deny", "warnings"];
-  await cargo(["fmt", "--all", "--check"]);
-  await run(npmTool("biome"), ["check", "--error-on-warnings"]);
-  await run(npmTool("tsc"), []);
-  await cargo(["clippy", "--workspace", "--exclude", "starwright-app", ...strict]);
-  await wasm(["clippy", ...strict]);
+  await lintText();
+  await lintServer("debug");
+  await lintDesigner();
 }
 
 async function format(): Promise<void> {
@@ -95,21 +94,40 @@ async function screenshots(): Promise<void> {
   await takeScreenshots();
 }
 
+/** Everything is tested on the release build: it is what users get, and the package needs it anyway. */
 async function test(): Promise<void> {
-  await lint();
-  ensureDatabases();
-  // It is what users get, the package needs it anyway, and its designer starts in a fraction of the time.
-  const release = { STARWRIGHT_BINARY: await build("release") };
-  say("running the Rust tests");
-  // The server's tests may ask for the designer's files.
-  await buildDesigner("debug");
-  // Some tests only wait, as for a server that never answers. The debug binary is slower, but checks for overflows.
-  await cargo(["test", "--", `--test-threads=${availableParallelism() + 1}`], process.env.THOROUGH ? {} : release);
-  say("running the browser tests");
-  await findBrowser();
-  await run(npmTool("playwright"), ["test", "--config", "e2e"], release);
-  say("checking the package");
-  await pack(["--check"]);
+  const stages = new Stages();
+  // Each build ends in a few large crates, which leave cores idle. Lints fill those, and must not hold the build up.
+  const aside = { CARGO_BUILD_JOBS: String(Math.ceil(availableParallelism() / 2)) };
+  try {
+    await stages.run("checking formatting, and TypeScript's lints and types", lintText);
+    // This adds clippy if it is missing, which rustup must not do while it adds the wasm target.
+    await cargo(["clippy", "--version"]);
+    await stages.together({
+      "building the designer": () => buildDesigner("release"),
+      "linting core and the server": () => lintServer("release", aside),
+    });
+    await stages.together({
+      "building the server": () => cargo(["build", "--release"]),
+      "linting the designer, and finding databases and a browser": async () => {
+        await lintDesigner(aside);
+        ensureDatabases();
+        await findBrowser();
+      },
+    });
+    const quickly = { RUSTC_WRAPPER: join(root, "scripts/unoptimised-tests") };
+    await stages.run("building the Rust tests", () => cargo(["test", "--release", "--no-run"], quickly));
+    // Some tests only wait, as for a server that never answers.
+    const threads = `--test-threads=${availableParallelism() + 1}`;
+    const release = { STARWRIGHT_BINARY: serverBinary("release") };
+    await stages.run("running the Rust tests", () => cargo(["test", "--release", "--", threads], release));
+    await stages.run("running the browser tests", () =>
+      run(npmTool("playwright"), ["test", "--config", "e2e"], release),
+    );
+    await stages.run("checking the package", () => pack(["--check"]));
+  } finally {
+    stages.report();
+  }
 }
 
 /** The workspace's default members don't build for the browser, so the designer is the default here. */

@@ -6,6 +6,8 @@ import { attempt, type Env, Failure, output, result, run, say, which } from "./s
 export const WASM = "wasm32-unknown-unknown";
 /** Apart from native builds, so that neither waits for the other's lock. */
 export const wasmTarget = join(target, "wasm");
+export const toolTarget = join(target, "tools");
+export const TOOLS = ["--package", "starwright-bindgen", "--package", "starwright-split"];
 
 const CONDA_RUST = "1.96.0";
 const condaPrefix = join(cache, `rust-${CONDA_RUST}`);
@@ -35,8 +37,13 @@ export async function testBinary(name: string): Promise<string> {
 }
 
 /** Cargo for the browser. */
-export async function wasmCargo(args: string[]): Promise<void> {
-  await cargo(args, { ...(await wasmToolchain()), CARGO_TARGET_DIR: wasmTarget, CARGO_BUILD_TARGET: WASM });
+export async function wasmCargo(args: string[], env: Env = {}): Promise<void> {
+  await cargo(args, { ...env, ...(await wasmToolchain()), CARGO_TARGET_DIR: wasmTarget, CARGO_BUILD_TARGET: WASM });
+}
+
+/** Cargo for the tools that finish the designer's module. */
+export async function toolCargo(args: string[], env: Env = {}): Promise<void> {
+  await cargo(args, { ...env, CARGO_TARGET_DIR: toolTarget });
 }
 
 /** The variables that select a toolchain with the wasm target, which is installed if there is none. */
