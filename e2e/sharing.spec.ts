@@ -1,5 +1,4 @@
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { deflateSync, gzipSync, inflateSync } from "node:zlib";
+import { deflateSync, inflateSync } from "node:zlib";
 import type { Browser, Page } from "@playwright/test";
 import { copyPlain } from "../scripts/dist.ts";
 import { designerFolder } from "../scripts/paths.ts";
@@ -67,12 +66,8 @@ test("a link opens elsewhere without the API, and is added as an unsaved copy", 
 });
 
 test("a link with rows previews on a static copy", async ({ page, browser, project }) => {
-  const [built, plain] = [project.path("../built"), project.path("../plain")];
-  cpSync(designerFolder("debug"), built, { recursive: true });
-  // As a release build stores it.
-  writeFileSync(`${built}/assets/boot.js.gz`, gzipSync(readFileSync(`${built}/assets/boot.js`)));
-  rmSync(`${built}/assets/boot.js`);
-  copyPlain(built, plain);
+  const plain = project.path("../plain");
+  copyPlain(designerFolder(process.env.STARWRIGHT_BINARY ? "release" : "debug"), plain);
   const host = await serveFiles(plain);
   try {
     const link = `${host.url}/shared${new URL(await share(page, true)).hash}`;
