@@ -51,7 +51,16 @@ impl Place {
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         let (place, message) = (self.clone(), message.into());
-        Diagnostic { severity: Severity::Error, place, line: None, message, hint: None, range: None, fix: None }
+        Diagnostic {
+            severity: Severity::Error,
+            place,
+            line: None,
+            message,
+            hint: None,
+            range: None,
+            fix: None,
+            unknown_function: None,
+        }
     }
 
     pub fn warning(&self, message: impl Into<String>) -> Diagnostic {
@@ -72,6 +81,9 @@ pub struct Diagnostic {
     pub range: Option<Range<usize>>,
     /// Text that would mend the fault in place of `range`.
     pub fix: Option<String>,
+    /// A function that the expression calls, and that DuckDB doesn't have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown_function: Option<String>,
 }
 
 impl Diagnostic {

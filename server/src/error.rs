@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use starwright_core::api::Draft;
-use starwright_core::compile::tidy_error;
 use starwright_core::diagnostic::Diagnostic;
+use starwright_core::sql::{Cause, SqlError};
 use starwright_core::words::listed;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,13 +28,35 @@ pub enum Error {
     TooLarge(String),
     #[error("{0}")]
     Busy(String),
+    /// A value made a statement fail: it didn't convert, was out of range, or was refused by a function.
+    #[error("{0}")]
+    BadData(String),
+    /// A file can't be read until its datastore has this setting. The message says so too.
+    #[error("{message}")]
+    NeedsSetting { setting: &'static str, message: String },
     #[error("{0}")]
     Failed(String),
 }
 
+impl Error {
+    pub fn needs(setting: &'static str, problem: impl Display) -> Self {
+        Self::NeedsSetting { setting, message: format!("{problem}: set {setting}") }
+    }
+
+    pub fn needed_setting(&self) -> Option<String> {
+        if let Self::NeedsSetting { setting, .. } = self { Some((*setting).to_owned()) } else { None }
+    }
+}
+
+impl From<SqlError> for Error {
+    fn from(error: SqlError) -> Self {
+        if error.cause == Cause::BadData { Self::BadData(error.to_string()) } else { Self::Failed(error.to_string()) }
+    }
+}
+
 impl From<duckdb::Error> for Error {
     fn from(error: duckdb::Error) -> Self {
-        Self::Failed(tidy_error(&error.to_string()))
+        SqlError::parse(&error.to_string()).into()
     }
 }
 
@@ -46,12 +68,24 @@ impl From<rusqlite::Error> for Error {
 }
 
 pub trait Context<T> {
-    /// Puts the file or thing that the error concerns in front of it.
+    /// Puts the file or thing that the error concerns in front of it. Bad data and a needed setting keep
+    /// their kind, and any other error becomes [`Error::Failed`].
     fn at(self, place: impl Display) -> Result<T>;
 }
 
-impl<T, E: Display> Context<T> for Result<T, E> {
+impl<T, E: Into<Box<dyn std::error::Error>>> Context<T> for Result<T, E> {
     fn at(self, place: impl Display) -> Result<T> {
-        self.map_err(|error| Error::Failed(format!("{place}: {error}")))
+        self.map_err(|error| {
+            let error = match error.into().downcast::<duckdb::Error>() {
+                Ok(error) => Error::from(*error).into(),
+                Err(error) => error,
+            };
+            let message = format!("{place}: {error}");
+            match error.downcast_ref() {
+                Some(Error::BadData(_)) => Error::BadData(message),
+                Some(&Error::NeedsSetting { setting, .. }) => Error::NeedsSetting { setting, message },
+                _ => Error::Failed(message),
+            }
+        })
     }
 }

@@ -167,7 +167,7 @@ async fn reverse(app: App, model: String, resources: Vec<String>, report: Report
     report.set(vec![("Reading…".to_owned(), Vec::new())]);
     let found = server::post::<Vec<Reversed>>("reverse", app.store.drafted(AskReverse { model, resources })).await;
     let (mut edits, mut lines, mut may_save) = (Vec::new(), Vec::new(), !app.store.is_unsaved.get_untracked());
-    for Reversed { resource, reference, datastore, changes } in
+    for Reversed { resource, reference, datastore, changes, .. } in
         found.map_err(|error| app.notices.refuse(error)).unwrap_or_default()
     {
         let old = app.store.peek(|project| project.datastores.get(&reference).cloned());

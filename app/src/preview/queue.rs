@@ -9,8 +9,8 @@ use futures::channel::oneshot;
 use futures::future::{Either, select};
 use futures::lock::Mutex;
 use leptos::task::spawn_local;
-use starwright_core::compile::tidy_error;
 use starwright_core::project::DatastoreRef;
+use starwright_core::sql::SqlError;
 
 use super::duckdb::{self, Db, TextRows};
 use super::samples::Table;
@@ -42,7 +42,7 @@ async fn ready<'a>(slot: &'a mut Option<Engine>, tables: &[Arc<Table>]) -> Resul
     let Engine { db, loaded } = slot.insert(engine);
     for table in tables {
         if !loaded.get(&table.datastore).is_some_and(|known| known.ptr_eq(&Arc::downgrade(table))) {
-            db.load(&table.load).await?;
+            db.load(&table.load).await.map_err(|error| SqlError::parse(&error).to_string())?;
             loaded.insert(table.datastore.clone(), Arc::downgrade(table));
         }
     }
@@ -74,5 +74,5 @@ pub(super) async fn attempt(sql: &str, tables: &[Arc<Table>]) -> Result<Result<T
 }
 
 pub async fn query(sql: &str, tables: &[Arc<Table>]) -> Result<TextRows, String> {
-    attempt(sql, tables).await?.map_err(|error| tidy_error(&error))
+    attempt(sql, tables).await?.map_err(|error| SqlError::parse(&error).to_string())
 }

@@ -63,13 +63,9 @@ async fn upload(app: App, model: String, files: Vec<File>, replace: bool) {
             let again = move || spawn_local(upload(app, model.clone(), vec![file.get_value()], true));
             app.notices.ask(text, vec![("Replace it", Arc::new(again))]);
         } else {
-            app.notices.refuse(naming(&file.name(), error.failure.message));
+            app.notices.refuse(format!("{} was not uploaded: {}", file.name(), error.failure.message));
         }
     }
-}
-
-fn naming(file: &str, error: String) -> String {
-    if error.contains(file) { error } else { format!("{file}: {error}") }
 }
 
 /// Makes datastores of files or tables, as one undo step. They are saved at once unless other edits are waiting.
@@ -80,7 +76,7 @@ pub async fn reverse(app: App, model: String, resources: Vec<String>) {
         Err(error) => return app.notices.refuse(error),
     };
     let (mut edits, mut made, mut failures) = (Vec::new(), Vec::new(), Vec::new());
-    for Reversed { resource, reference, datastore, .. } in found {
+    for Reversed { resource, reference, datastore, needed_setting, .. } in found {
         match datastore {
             Ok(datastore) => {
                 edits.push(Edit::SetDatastore(reference.clone(), datastore));
@@ -88,12 +84,12 @@ pub async fn reverse(app: App, model: String, resources: Vec<String>) {
             }
             Err(error) => {
                 // A file that only lacks a setting needs a datastore to make it on.
-                if error.contains(": set ") && !app.store.peek(|project| project.datastores.contains_key(&reference)) {
+                if needed_setting.is_some() && !app.store.peek(|project| project.datastores.contains_key(&reference)) {
                     let empty = Datastore { resource: Some(resource.clone()), ..Datastore::default() };
                     edits.push(Edit::SetDatastore(reference.clone(), empty));
                     made.push(reference);
                 }
-                failures.push(naming(&resource, error));
+                failures.push(format!("{resource} can't be read: {error}"));
             }
         }
     }

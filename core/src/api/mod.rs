@@ -121,6 +121,9 @@ pub struct Reversed {
     /// With what the user has set on the existing datastore kept.
     #[cfg_attr(feature = "schema", schemars(with = "Result<serde_json::Value, String>"))]
     pub datastore: Result<Datastore, String>,
+    /// Where the file can't be read without a setting of its datastore: that one, such as `csv.encoding`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needed_setting: Option<String>,
     /// How a database's table differs from the datastore that it had.
     #[serde(default)]
     pub changes: Vec<String>,

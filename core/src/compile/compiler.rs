@@ -160,7 +160,7 @@ impl Compiler<'_> {
 
     fn settle<T>(&mut self, outcome: Result<T, Stop>, place: &Place) -> Option<T> {
         if let Err(Stop::Refused(error)) = &outcome {
-            self.out.diagnostics.push(place.error(error));
+            self.out.diagnostics.push(error.at(place));
         }
         outcome.ok()
     }

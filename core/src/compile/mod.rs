@@ -18,7 +18,7 @@ pub(crate) mod value_error;
 
 pub use compiler::{Compiled, OnError, compile, compile_in};
 pub use convert::Notation;
-pub use type_cache::{TypeCache, TypeQuery, tidy_error};
+pub use type_cache::{TypeCache, TypeQuery};
 
 /// The list of a finished row's errors, or NULL.
 pub(crate) const ERRORS: &str = "#sw errors";

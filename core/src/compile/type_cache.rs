@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use crate::sql::joined;
+use crate::sql::{SqlError, joined};
 
 /// Its query reads no table or file, and has one column.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,12 +35,12 @@ impl TypeQuery {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct TypeCache(HashMap<TypeQuery, Result<String, String>>);
+pub struct TypeCache(HashMap<TypeQuery, Result<String, SqlError>>);
 
 impl TypeCache {
-    /// Takes the value that the query gave, or DuckDB's error.
+    /// Takes the value that the query gave, or the error as DuckDB sent it.
     pub fn insert(&mut self, query: TypeQuery, result: Result<String, String>) {
-        self.0.insert(query, result.map_err(|error| tidy_error(&error)));
+        self.0.insert(query, result.map_err(|error| SqlError::parse(&error)));
     }
 
     /// Notes the query if it has no result yet.
@@ -62,21 +62,5 @@ impl TypeCache {
 pub(crate) enum Stop {
     /// For a type query, or for an error elsewhere to be mended.
     Waiting,
-    Refused(String),
-}
-
-/// DuckDB's error without what concerns generated SQL, which the user didn't write.
-pub fn tidy_error(error: &str) -> String {
-    if error.contains(crate::compile::expression::arithmetic::DIVISION_BY_ZERO) {
-        return crate::compile::expression::arithmetic::DIVISION_BY_ZERO.to_owned();
-    }
-    let error = error.trim_start_matches("Error: ");
-    let error = error.split_once(" Error: ").filter(|(kind, _)| kind.len() < 24).map_or(error, |(_, rest)| rest);
-    let ends = ["\nLINE ", "Candidate functions", "Either add it to the GROUP BY", " You might need to add explicit"];
-    let end = ends.iter().filter_map(|end| error.find(end)).min().unwrap_or(error.len());
-    let tidy = error[..end].split_whitespace().collect::<Vec<_>>().join(" ");
-    match tidy.split_once(" must appear in the GROUP BY") {
-        Some((column, _)) => format!("{column} must be inside an aggregate, or have a mapping of its own to group by"),
-        None => tidy,
-    }
+    Refused(SqlError),
 }

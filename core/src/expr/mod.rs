@@ -22,6 +22,8 @@ pub struct Expression {
     /// The columns that it names.
     pub references: Vec<Reference>,
     pub variables: Vec<Word>,
+    /// The functions that it calls.
+    pub functions: Vec<Word>,
     pub has_aggregate: bool,
     pub has_window: bool,
     /// Whether it can give another value for the same row, as by asking for the time.

@@ -24,7 +24,7 @@ pub fn parse(text: &str) -> Result<Expression, SyntaxError> {
     let tokens = tokens(&source)?;
     let quoted = tokens.iter().filter(|token| holds_quote(&token.token)).map(|token| token.span).collect();
     let mut parser = Parser::new(&Expressions).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens);
-    let tree = parser.parse_expr().map_err(|error| source.describe(error))?;
+    let tree = parser.parse_expr().map_err(|error| source.reworded_for_display(error))?;
     let rest = parser.peek_token();
     if rest.token != Token::EOF {
         return Err(source.error(rest.span, format!("the expression should end before `{}`", rest.token)));
@@ -41,14 +41,14 @@ fn holds_quote(token: &Token) -> bool {
 }
 
 fn tokens(source: &Source) -> Result<Vec<TokenWithSpan>, SyntaxError> {
-    let mut tokens = Tokenizer::new(&Expressions, source.text).tokenize_with_location().map_err(|error| {
-        let message = if error.message.contains("Unterminated") || error.message.contains("close delimiter") {
-            "this quote or comment is never closed".to_owned()
-        } else {
-            error.message
-        };
-        SyntaxError { message, range: source.offset(error.location)..source.text.len() }
-    })?;
+    let mut tokens = Vec::new();
+    if let Err(error) = Tokenizer::new(&Expressions, source.text).tokenize_with_location_into_buf(&mut tokens) {
+        let start = tokens.last().map_or(0, |last| source.offset(last.span.end));
+        let unread = source.text[start..].trim_start_matches(|prefix: char| prefix.is_ascii_alphabetic());
+        let is_open = ["'", "\"", "$", "/*"].iter().any(|opening| unread.starts_with(opening));
+        let message = if is_open { "this quote or comment is never closed".to_owned() } else { error.message };
+        return Err(SyntaxError { message, range: start..source.text.len() });
+    }
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     let (mut words, mut brackets) = (0, 0_usize);
     for index in 0..tokens.len() {
@@ -113,7 +113,8 @@ impl<'a> Source<'a> {
         self.error(span, "an expression can't hold a subquery: add the table as a source and join it")
     }
 
-    fn describe(&self, error: ParserError) -> SyntaxError {
+    /// The parser gives only a sentence, with the place at its end.
+    fn reworded_for_display(&self, error: ParserError) -> SyntaxError {
         let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
             return self.too_deep();
         };
@@ -129,5 +130,23 @@ impl<'a> Source<'a> {
             None => message.to_owned(),
         };
         SyntaxError { message, range: start..start + length }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_never_closed_is_marked_from_its_opening() {
+        for open in ["'x", "E'x", "\"x", "$$x", "/* x"] {
+            let error = parse(&format!("'é' ||\n{open}")).unwrap_err();
+            assert_eq!(
+                (error.message.as_str(), error.range.start),
+                ("this quote or comment is never closed", 8),
+                "{open}"
+            );
+        }
+        assert_eq!(parse("1__0").unwrap_err().message, "Unexpected character '_'");
     }
 }

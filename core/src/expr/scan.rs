@@ -16,6 +16,7 @@ pub fn scan(mut tree: Expr, source: &Source, quoted: Vec<Span>) -> Result<Expres
         tree: Expr::value(Value::Null).into(),
         references: Vec::new(),
         variables: Vec::new(),
+        functions: Vec::new(),
         has_aggregate: false,
         has_window: false,
         varies: false,
@@ -140,6 +141,7 @@ impl Scanner<'_> {
                 name.value
             ));
         }
+        self.found.functions.push(Word { name: name.value.clone(), range: self.source.range(name.span) });
         self.found.varies |= functions::varies(&name.value);
         match (&function.args, &function.over) {
             (FunctionArguments::Subquery(_), _) => return Err(self.source.subquery(name.span)),

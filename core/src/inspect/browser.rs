@@ -4,6 +4,7 @@ use sqlparser::ast::{BinaryOperator as Op, Expr, TypedString};
 
 use crate::expr::{Clock, Slot, called, each_child};
 use crate::flow::{Flow, Lookup, Test};
+use crate::sql::ERRORS_AS_JSON;
 use crate::types::{DataType, Kind};
 use crate::warehouse::duckdb::session::KEEP_TRY;
 
@@ -18,7 +19,7 @@ const LOCK: &str = "
 
 /// From here on it reaches no URL, no extension and no file outside `samples/`.
 pub fn confine() -> String {
-    format!("{KEEP_TRY};{LOCK}")
+    format!("{KEEP_TRY}; {ERRORS_AS_JSON};{LOCK}")
 }
 
 pub fn is_beyond(data_type: &DataType) -> bool {

@@ -1,7 +1,9 @@
 //! DuckDB's functions as an editor needs them: which there are, and where a misspelt one stands.
 
 use crate::diagnostic::Diagnostic;
+use crate::expr::Expression;
 use crate::expr::functions::is_refused;
+use crate::project::same_name;
 
 /// Gives the name, parameters and description of each function's shortest form.
 pub const FUNCTIONS: &str = "SELECT function_name,
@@ -40,31 +42,24 @@ pub fn functions(rows: Vec<Vec<Option<String>>>) -> Vec<Function> {
     syntax.collect::<Vec<_>>().into_iter().chain(rows).filter_map(function).collect()
 }
 
-/// Gives DuckDB's complaint of an unknown function its range in `text`, and DuckDB's guess as its fix.
+/// Gives an unknown function its range in `text`, which may have been edited since DuckDB saw it.
 pub fn pinpointed(found: Diagnostic, text: &str) -> Diagnostic {
-    let named = found.message.split_once("Function with name ").and_then(|(_, it)| it.split_once(" does not exist!"));
-    let Some((name, rest)) = named.filter(|_| found.range.is_none()) else { return found };
-    let lower = text.to_ascii_lowercase();
-    let is_call = |at: &usize| {
-        let is_inside = lower[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
-        !is_inside && lower[at + name.len()..].trim_start().starts_with('(')
-    };
-    let Some(at) = lower.match_indices(&name.to_ascii_lowercase()).map(|(at, _)| at).find(is_call) else {
-        return found;
-    };
-    let fix = rest.split('"').nth(1).filter(|near| !is_refused(near) && !near.contains('.')).map(str::to_owned);
-    let (range, message) = (Some(at..at + name.len()), format!("there is no function `{name}`"));
-    Diagnostic { range, message, fix, ..found }
+    let Some(name) = &found.unknown_function else { return found };
+    let calls = Expression::parse(text).map(|expression| expression.functions).unwrap_or_default();
+    let Some(call) = calls.into_iter().find(|call| same_name(&call.name, name)) else { return found };
+    Diagnostic { range: Some(call.range), message: format!("there is no function `{name}`"), ..found }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::diagnostic::Place;
+    use crate::sql::{Cause, SqlError};
 
     #[test]
     fn an_unknown_function_is_found_where_it_is_called() {
-        let found = Place::default().error("Scalar Function with name lowr does not exist! Did you mean \"lower\"?");
+        let cause = Cause::UnknownFunction { name: "lowr".to_owned(), nearest: Some("lower".to_owned()) };
+        let found = SqlError { cause, message: String::new() }.at(&Place::default());
         let found = pinpointed(found, "'é' || lowr || LOWR (x)");
         assert_eq!((found.range, found.fix.as_deref()), (Some(16..20), Some("lower")));
     }

@@ -20,10 +20,11 @@ fn tree(query: &str) -> String {
     format!("json_serialize_sql(CAST({} AS VARCHAR))", Text(query))
 }
 
-/// Gives the parser's error, which it has for anything but `SELECT`, and the number of statements.
+/// Gives the type and message of the parser's error, which it has for anything but `SELECT`, and the number of statements.
 pub fn parse(query: &str) -> String {
     format!(
-        "SELECT tree ->> 'error_message', CAST(json_array_length(tree -> 'statements') AS VARCHAR) FROM (SELECT {} AS tree)",
+        "SELECT tree ->> 'error_type', tree ->> 'error_message', CAST(json_array_length(tree -> 'statements') AS VARCHAR)\n\
+         FROM (SELECT {} AS tree)",
         tree(query)
     )
 }
@@ -55,11 +56,9 @@ pub fn tables() -> String {
 /// Why a query isn't one `SELECT`, from the row of [`parse`].
 pub fn malformed(parsed: &[Option<String>]) -> Option<String> {
     match parsed {
-        [Some(error), ..] if error.contains("Only SELECT") => {
-            Some("a query can only read: write one SELECT".to_owned())
-        }
-        [Some(error), ..] => Some(error.clone()),
-        [None, Some(statements)] if statements == "1" => None,
+        [Some(kind), ..] if kind == "not implemented" => Some("a query can only read: write one SELECT".to_owned()),
+        [_, Some(error), _] => Some(error.clone()),
+        [None, None, Some(statements)] if statements == "1" => None,
         _ => Some("a query is exactly one SELECT".to_owned()),
     }
 }

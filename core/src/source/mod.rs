@@ -65,6 +65,12 @@ impl Dialect {
         }
     }
 
+    /// As the source itself names it.
+    fn table(self, table: &SourceTable) -> String {
+        let name = self.name(&table.name);
+        if self == Self::Sqlite { name } else { format!("{}.{name}", self.name(&table.schema)) }
+    }
+
     /// Whether a backslash escapes depends on the server's settings, so no plain literal has one.
     fn text(self, text: &str) -> String {
         let plain = format!("'{}'", text.replace('\'', "''"));
@@ -187,12 +193,8 @@ impl Link {
     }
 
     fn table(&self, table: &SourceTable) -> String {
-        let (schema, name) = (self.dialect.name(&table.schema), self.dialect.name(&table.name));
-        match self.dialect {
-            Dialect::Duckdb => format!("{}.{schema}.{name}", self.alias()),
-            Dialect::Sqlite => name,
-            _ => format!("{schema}.{name}"),
-        }
+        let own = self.dialect.table(table);
+        if self.dialect == Dialect::Duckdb { format!("{}.{own}", self.alias()) } else { own }
     }
 
     pub fn count(&self, table: &SourceTable) -> String {

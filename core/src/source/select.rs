@@ -2,6 +2,8 @@
 
 use super::condition::Writer;
 use super::pushdown::Test;
+use super::types::{Holds, Reading};
+use super::watermark::Changed;
 use super::{Dialect, Link, Pushdown, SourceColumn, SourceTable};
 use crate::api::Heading;
 use crate::compile::convert::{Manner, convert};
@@ -26,16 +28,17 @@ pub struct SourceQuery<'a> {
     /// One for each of the read's columns.
     pub columns: Vec<SourceColumn>,
     pub conditions: Vec<String>,
-    /// If there are any, a row must also meet one of these, and can't meet two.
-    pub alternatives: Vec<String>,
+    /// For an incremental read.
+    pub changed: Option<Changed>,
     pub limit: Option<usize>,
+    /// Without this, decimals come the quick way, and a `NaN` among them fails the query as bad data.
     pub expects_nan: bool,
 }
 
 impl Link {
     fn select(
         &self,
-        table: &SourceTable,
+        table: &str,
         items: &[(String, &str)],
         conditions: &[String],
         limit: Option<usize>,
@@ -55,11 +58,7 @@ impl Link {
         };
         let words = std::iter::once("WHERE").chain(std::iter::repeat("AND"));
         let conditions = words.zip(conditions).map(|(word, condition)| format!("{word} {condition}"));
-        [format!("SELECT {top}{items}"), format!("FROM {}", self.table(table))]
-            .into_iter()
-            .chain(conditions)
-            .chain(last)
-            .collect()
+        [format!("SELECT {top}{items}"), format!("FROM {table}")].into_iter().chain(conditions).chain(last).collect()
     }
 
     /// The types that each column may be declared as, the best first.
@@ -82,7 +81,7 @@ impl Link {
         };
         let items: Vec<_> =
             readings.iter().zip(columns).map(|(it, column)| (it.sql.clone(), column.name.as_str())).collect();
-        let rows = self.query(&self.select(table, &items, &[], Some(SURVEYED_ROWS)).join(" "));
+        let rows = self.query(&self.select(&self.table(table), &items, &[], Some(SURVEYED_ROWS)).join(" "));
         format!(
             "SELECT {} FROM {}",
             joined(columns.iter().enumerate().map(choice), ", "),
@@ -111,26 +110,38 @@ impl SourceQuery<'_> {
         self.conditions = pushdown.tests().filter_map(|test| self.condition(test, ask)).collect();
     }
 
-    fn all_lines(&self) -> Vec<String> {
-        let parts =
-            self.alternatives.iter().map(|one| self.lines(&[&self.conditions[..], std::slice::from_ref(one)].concat()));
-        if self.alternatives.is_empty() {
-            self.lines(&self.conditions)
-        } else {
-            parts.collect::<Vec<_>>().join(&"UNION ALL".to_owned())
-        }
+    /// With each table named by `name`.
+    fn all_lines(&self, name: &dyn Fn(&SourceTable) -> String) -> Vec<String> {
+        let table = name(self.table);
+        let Some(changed) = &self.changed else { return self.lines(&table, &self.conditions) };
+        let part = |one: String| self.lines(&table, &[&self.conditions[..], &[one]].concat());
+        changed.alternatives(name).into_iter().map(part).collect::<Vec<_>>().join(&"UNION ALL".to_owned())
     }
 
-    fn lines(&self, conditions: &[String]) -> Vec<String> {
-        let items = self.read.typed_columns().zip(&self.columns).map(|((_, declared), column)| {
-            (self.link.dialect.reading(column, Some(declared), self.expects_nan).sql, column.name.as_str())
-        });
-        self.link.select(self.table, &items.collect::<Vec<_>>(), conditions, self.limit)
+    fn lines(&self, table: &str, conditions: &[String]) -> Vec<String> {
+        let items = self.readings().map(|(column, reading)| (reading.sql, column.name.as_str()));
+        let items = items.chain(self.nan_test().map(|test| (test, "has_nan")));
+        self.link.select(table, &items.collect::<Vec<_>>(), conditions, self.limit)
+    }
+
+    fn readings(&self) -> impl Iterator<Item = (&SourceColumn, Reading)> {
+        let columns = self.columns.iter().zip(self.read.typed_columns());
+        columns.map(|(column, (_, declared))| {
+            (column, self.link.dialect.reading(column, Some(declared), self.expects_nan))
+        })
+    }
+
+    /// One more column, which tells that a `NaN` was lost on the quick way.
+    fn nan_test(&self) -> Option<String> {
+        let decimals = self.readings().filter(|(_, reading)| reading.holds == Holds::ValuesOrNan);
+        let tests: Vec<_> =
+            decimals.map(|(column, _)| format!("{} = 'NaN'", self.link.dialect.name(&column.name))).collect();
+        (!self.expects_nan && !tests.is_empty()).then(|| format!("({})", tests.join(" OR ")))
     }
 
     /// What the source is sent.
     pub fn shown(&self) -> String {
-        self.all_lines().join("\n").replace(&format!("FROM {}.", self.link.alias()), "FROM ")
+        self.all_lines(&|table| self.link.dialect.table(table)).join("\n")
     }
 
     fn rows(&self, lines: &[String], value: impl Fn(usize, String) -> String) -> String {
@@ -141,20 +152,25 @@ impl SourceQuery<'_> {
         });
         let values: Vec<String> = if self.columns.is_empty() { vec!["true".to_owned()] } else { values.collect() };
         let query = self.link.query(&lines.join(" "));
-        format!("{} FROM {}", select(&values), numbered(&query, self.columns.len()))
+        let (values, width) = (select(&values), self.columns.len());
+        if self.nan_test().is_none() {
+            return format!("{values} FROM {}", numbered(&query, width));
+        }
+        let rows = numbered(&query, width + 1);
+        format!("{values} FROM {rows} WHERE CASE WHEN c{width} THEN error('a decimal is NaN') ELSE true END")
     }
 
     /// Gives the type in which each column arrives, and reads no row.
     pub fn describe(&self) -> String {
         format!(
             "SELECT column_type FROM (DESCRIBE {})",
-            self.rows(&self.lines(&["1 = 0".to_owned()]), |_, value| value)
+            self.rows(&self.lines(&self.link.table(self.table), &["1 = 0".to_owned()]), |_, value| value)
         )
     }
 
     /// The rows travel as Arrow, and what that would change goes as text.
     pub fn fetch(&self, arriving: &[Heading]) -> String {
-        self.rows(&self.all_lines(), |index, value| {
+        self.rows(&self.all_lines(&|table| self.link.table(table)), |index, value| {
             let own = &arriving[index].data_type;
             let is_safe = match own.kind() {
                 Kind::Integer { digits } => digits < 38,

@@ -90,7 +90,7 @@ fn plain(words: &str) -> Option<&'static str> {
 }
 
 impl Dialect {
-    /// Without `expects_nan`, a decimal comes the quick way, and `NaN` fails the query.
+    /// Without `expects_nan`, a decimal comes the quick way, and `NaN` as NULL.
     pub(super) fn reading(self, column: &SourceColumn, declared: Option<&DataType>, expects_nan: bool) -> Reading {
         let (name, spelling) = (self.name(&column.name), Spelling::new(&column.type_name));
         let declared = declared.map(ToString::to_string).unwrap_or_default();
@@ -118,8 +118,7 @@ fn postgres(name: &str, spelling: &Spelling, expects_nan: bool) -> Reading {
     match (spelling.words.as_str(), spelling.decimal()) {
         ("numeric", Some(decimal)) if expects_nan => reading(text, &decimal, Holds::ValuesOrNan),
         ("numeric", Some(decimal)) => {
-            let checked = format!("(CASE WHEN {name} = 'NaN' THEN {name}::integer ELSE {name} END)::{decimal}");
-            reading(checked, &decimal, Holds::ValuesOrNan)
+            reading(format!("nullif({name}, 'NaN')::{decimal}"), &decimal, Holds::ValuesOrNan)
         }
         ("numeric", None) => spelling.number(text),
         ("money", _) => reading(format!("{name}::numeric::text"), "DECIMAL(19,2) DECIMAL(38,10)", Holds::Unknown),

@@ -3,9 +3,9 @@
 use chrono::NaiveDateTime;
 use sqlparser::ast::{BinaryOperator as Op, Expr};
 
-use super::SourceQuery;
 use super::pushdown::{Comparison, Test, is_comparable, is_preserved, moment, only_use};
 use super::types::Holds;
+use super::{SourceQuery, SourceTable};
 use crate::compile::expression::risk::conjuncts;
 use crate::expr::{Slot, called, each_child};
 use crate::flow::{Bound, Branch, CHANGED_ON, Flow, Input, Join, Level, Origin};
@@ -28,6 +28,30 @@ pub struct Partner {
     column: String,
     /// The read's own column and the partner's, which the join makes equal.
     keys: [String; 2],
+}
+
+/// The rows that an incremental read needs, in the source's dialect.
+pub struct Changed {
+    /// That the row itself has changed.
+    own: String,
+    partner: Option<ChangedPartner>,
+}
+
+struct ChangedPartner {
+    table: SourceTable,
+    keys: [String; 2],
+    condition: String,
+}
+
+impl Changed {
+    /// Conditions of which exactly one holds for each row that is needed. Under an `OR`, a server would compare each
+    /// row with the whole list of the partner's keys.
+    pub(super) fn alternatives(&self, name: &dyn Fn(&SourceTable) -> String) -> Vec<String> {
+        let by_partner = self.partner.iter().map(|ChangedPartner { table, keys: [key, other], condition }| {
+            format!("NOT {} AND {key} IN (SELECT {other} FROM {} WHERE {condition})", self.own, name(table))
+        });
+        [self.own.clone()].into_iter().chain(by_partner).collect()
+    }
 }
 
 /// A source of the branch, and a column of it.
@@ -121,26 +145,23 @@ impl Watermark {
 }
 
 impl SourceQuery<'_> {
-    /// Conditions of which exactly one holds for each row that is needed. `since` is in the project's time zone, and
-    /// `partner` is the selection of the watermark's.
+    /// `since` is in the project's time zone, and `partner` is the query of the watermark's.
     pub fn changed_since(
         &self,
         watermark: &Watermark,
         since: NaiveDateTime,
         partner: Option<&SourceQuery>,
         ask: &dyn Fn(&str) -> Option<String>,
-    ) -> Option<Vec<String>> {
+    ) -> Option<Changed> {
         let own = self.has_changed(&watermark.column, since, ask)?;
-        let Some(Partner { column, keys, .. }) = &watermark.partner else { return Some(vec![own]) };
+        let Some(Partner { column, keys, .. }) = &watermark.partner else {
+            return Some(Changed { own, partner: None });
+        };
         let partner = partner?;
         let ((kind, key), (other_kind, other_key)) = (self.key(&keys[0])?, partner.key(&keys[1])?);
-        let changed = partner.has_changed(column, since, ask).filter(|_| kind == other_kind)?;
-        // Under an OR, a server would compare each row with the whole list.
-        let joined = format!(
-            "NOT {own} AND {key} IN (SELECT {other_key} FROM {} WHERE {changed})",
-            self.link.table(partner.table)
-        );
-        Some(vec![own, joined])
+        let condition = partner.has_changed(column, since, ask).filter(|_| kind == other_kind)?;
+        let partner = ChangedPartner { table: partner.table.clone(), keys: [key, other_key], condition };
+        Some(Changed { own, partner: Some(partner) })
     }
 
     fn has_changed(&self, column: &str, since: NaiveDateTime, ask: &dyn Fn(&str) -> Option<String>) -> Option<String> {

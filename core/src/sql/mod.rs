@@ -1,5 +1,7 @@
 //! The only ways in which a name or a value enters SQL.
 
+mod error;
+
 use std::fmt::{self, Display, Formatter};
 
 use chrono::{NaiveDate, NaiveDateTime};
@@ -8,6 +10,7 @@ pub use crate::project::HIDDEN;
 use crate::project::{Table, WAREHOUSE, fold};
 
 pub(crate) use crate::types::Name;
+pub use error::{Cause, ERRORS_AS_JSON, SqlError};
 
 /// A string literal.
 #[derive(Clone, Copy)]

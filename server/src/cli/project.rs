@@ -35,7 +35,7 @@ pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) 
         return Err(Error::NotFound(format!("the model `{model}` has no data files or tables")));
     }
     let (mut project, mut report, mut is_complete) = (engine.project.clone(), String::new(), true);
-    for Reversed { resource, reference, datastore, changes } in service::reverse(engine, model, &names)? {
+    for Reversed { resource, reference, datastore, changes, .. } in service::reverse(engine, model, &names)? {
         let Ok(datastore) = datastore.inspect_err(|error| say(&format!("error: {error}"))) else {
             is_complete = false;
             continue;

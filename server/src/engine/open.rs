@@ -12,11 +12,9 @@ use super::Engine;
 use crate::error::{Context, Error, Result};
 use crate::files::clean;
 use crate::files::folder::DataFile;
-use crate::warehouse::{Access, AccessScope, Acquired, ExternalWrites, Lease, Session, SessionContext, WarehouseLock};
-
-fn new_duckdb() -> Result<Connection> {
-    Ok(Connection::open_in_memory_with_flags(Config::default().enable_autoload_extension(false)?)?)
-}
+use crate::warehouse::{
+    Access, AccessScope, Acquired, ExternalWrites, Lease, Session, SessionContext, WarehouseLock, new_duckdb,
+};
 
 impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
@@ -66,7 +64,8 @@ impl Engine {
         let lease = match kept.take().filter(|lease| lease.instance.scope.time_zone == time_zone && is_alive(lease)) {
             Some(lease) => lease,
             None => {
-                let (connection, scope) = (new_duckdb()?, AccessScope { time_zone, ..AccessScope::default() });
+                let (connection, scope) =
+                    (new_duckdb(Config::default())?, AccessScope { time_zone, ..AccessScope::default() });
                 self.confine(&connection, &scope, Path::new(""))?;
                 Lease::first(connection, scope, None, None, None)
             }
@@ -88,7 +87,7 @@ impl Engine {
     fn start(&self, access: Access, scope: AccessScope, lock: Option<WarehouseLock>) -> Result<Lease> {
         let (path, is_attached) = (self.warehouse.path(), lock.is_some());
         let external_writes = (access == Access::Write).then(|| ExternalWrites::detect(&self.warehouse));
-        let connection = new_duckdb()?;
+        let connection = new_duckdb(Config::default())?;
         let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
         let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
         if let Some(lock) = &lock {
@@ -96,7 +95,7 @@ impl Engine {
             // There is something only if a process was killed.
             let _ = std::fs::remove_dir_all(&spill);
             let attach = session::attach(&path.to_string_lossy(), access == Access::Read);
-            connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(error.into()))?;
+            connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(&error))?;
         }
         self.confine(&connection, &scope, &spill)?;
         let lease = Lease::first(connection, scope, own, lock, external_writes);

@@ -102,9 +102,8 @@ impl<'a> Folder<'a> {
             let is_it = |path: &Path| path.with_file_name(stem(&path.to_string_lossy())) == self.path.join(resource);
             paths.retain(|path| kind(path).is_some() && is_it(path));
             if paths.len() > 1 {
-                return Err(Error::Failed(format!(
-                    "{shown} could be several files: set `resource` to one, with its ending"
-                )));
+                let message = format!("{shown} could be several files: set `resource` to one, with its ending");
+                return Err(Error::NeedsSetting { setting: "resource", message });
             }
         }
         if paths.is_empty() {

@@ -154,7 +154,7 @@ pub fn spaced(table: &Table, row: &Record) -> Option<&'static str> {
 }
 
 /// How far a table is from having the columns, and the message.
-type Miss = (usize, String);
+type Miss = (usize, Error);
 
 /// The header is the first row that has every declared column.
 fn find(table: &Table, datastore: &Datastore) -> Result<Layout, Option<Miss>> {
@@ -165,17 +165,18 @@ fn find(table: &Table, datastore: &Datastore) -> Result<Layout, Option<Miss>> {
         if is_given || head.is_empty() || head.iter().any(|row| row.fields.len() == declared) {
             return Ok(Layout::new(table, None, (0..declared).collect()));
         }
+        let name = &table.file.name;
         let why = match table.delimiter() {
-            Some(_) => format!("no usual delimiter gives {declared} fields: set csv.delimiter"),
-            None => format!("the sheet does not have {declared} columns: set excel.range"),
+            Some(_) => Error::needs("csv.delimiter", format!("{name}: no usual delimiter gives {declared} fields")),
+            None => Error::needs("excel.range", format!("{name}: the sheet does not have {declared} columns")),
         };
-        return Err(Some((0, format!("{}: {why}", table.file.name))));
+        return Err(Some((0, why)));
     }
     let mut nearest: Option<Miss> = None;
     for record in head {
         if record.fields.iter().skip(MAX_COLUMNS).any(|field| !field.is_empty()) {
             let why = format!("{}: a file can't have over {MAX_COLUMNS} columns", table.place(record.line));
-            return Err(nearest.filter(|(missing, _)| *missing < declared).or(Some((0, why))));
+            return Err(nearest.filter(|(missing, _)| *missing < declared).or(Some((0, Error::Failed(why)))));
         }
         let names = column_names(record);
         let positions = match_columns(datastore, &names).and_then(|positions| unrepeated(record, &names, positions));
@@ -191,7 +192,7 @@ fn find(table: &Table, datastore: &Datastore) -> Result<Layout, Option<Miss>> {
         };
         let missing = if let Mismatch::Absent { missing, .. } = &mismatch { missing.len() } else { 0 };
         if nearest.as_ref().is_none_or(|(fewest, _)| missing < *fewest) {
-            nearest = Some((missing, format!("{}: {mismatch}", table.place(record.line))));
+            nearest = Some((missing, Error::Failed(format!("{}: {mismatch}", table.place(record.line)))));
         }
     }
     Err(nearest)
@@ -226,11 +227,12 @@ pub fn locate<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<(Table
     if found.len() > 1 && !datastore.columns.is_empty() {
         let setting = if file.format == FileFormat::Excel { "excel.sheet" } else { "json.path" };
         let parts = listed(found.iter().filter_map(|(table, _)| table.part.as_ref()));
-        return Err(Error::Failed(format!("{}: the columns are in each of {parts}: set {setting}", file.name)));
+        return Err(Error::needs(setting, format!("{}: the columns are in each of {parts}", file.name)));
     }
     let nearest = misses.into_iter().min_by_key(|(missing, _)| *missing).map(|(_, why)| why);
-    let why = || nearest.unwrap_or_else(|| format!("{}: the file is empty, and has no header", file.name));
-    found.into_iter().next().ok_or_else(|| Error::Failed(why()))
+    let why =
+        || nearest.unwrap_or_else(|| Error::Failed(format!("{}: the file is empty, and has no header", file.name)));
+    found.into_iter().next().ok_or_else(why)
 }
 
 /// A header that has a declared name twice is ambiguous, unless the second is declared too.

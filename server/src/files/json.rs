@@ -268,5 +268,7 @@ impl Objects<'_> {
 
 fn fault(error: &serde_json::Error, text: &str) -> String {
     let (cause, shown) = (error.to_string(), text.chars().take(2000).collect::<String>());
-    format!("a row must be a JSON object ({}): {shown}", cause.split(" at line ").next().unwrap_or_default())
+    // The position is within the row's text, and not within the file.
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    format!("a row must be a JSON object ({}): {shown}", cause.trim_end_matches(&position))
 }

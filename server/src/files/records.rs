@@ -41,7 +41,7 @@ pub fn decoded(file: &DataFile, csv: &Csv) -> Result<Box<dyn Read>> {
 
 pub fn not_utf8(file: &DataFile, line: u64) -> Error {
     let cause = "this is not UTF-8 text: set the datastore's csv.encoding, such as windows-1252";
-    Error::Failed(format!("{}:{line}: {cause}", file.name))
+    Error::NeedsSetting { setting: "csv.encoding", message: format!("{}:{line}: {cause}", file.name) }
 }
 
 pub struct Records<'a> {
@@ -97,7 +97,8 @@ impl<'a> Records<'a> {
             }
             if bytes.as_slice().contains(&0) {
                 let cause = "there is a NUL byte here: if this is UTF-16, set the datastore's csv.encoding to utf-16le";
-                return Err(Error::Failed(format!("{}:{}: {cause}", self.file.name, record.line)));
+                let message = format!("{}:{}: {cause}", self.file.name, record.line);
+                return Err(Error::NeedsSetting { setting: "csv.encoding", message });
             }
             record.fields = StringRecord::from_byte_record(bytes).map_err(|_| not_utf8(self.file, record.line))?;
             if !record.is_empty() {

@@ -104,14 +104,16 @@ fn records(book: &mut Book, sheet: &str, range: Option<Area>) -> Result<Vec<Reco
         for value in row {
             let position = (value.at.1 - first) as usize;
             if position >= MAX_COLUMNS {
-                return Err(format!("a sheet can't have over {MAX_COLUMNS} columns: set excel.range").into());
+                return Err(
+                    Error::needs("excel.range", format!("a sheet can't have over {MAX_COLUMNS} columns")).into()
+                );
             }
             (record.cells.len()..position).for_each(|_| record.push("", Cell::Text));
             record.push(&value.text, value.cell);
         }
         cells += record.cells.len();
         if cells > MAX_CELLS {
-            return Err(format!("a sheet can't span over {MAX_CELLS} cells: set excel.range").into());
+            return Err(Error::needs("excel.range", format!("a sheet can't span over {MAX_CELLS} cells")).into());
         }
         records.extend((!record.is_empty()).then_some(record));
     }
@@ -210,7 +212,11 @@ fn main_table(book: &mut Book, sheet: &str, values: &[CellValue]) -> Result<Opti
         };
         if let Some(row) = below.chunk_by(|a, b| a.at.0 == b.at.0).find(is_row) {
             let row = row[0].at.0 + 1;
-            return Err(format!("row {row} looks like data, but is below the table {name}: set excel.range").into());
+            return Err(Error::needs(
+                "excel.range",
+                format!("row {row} looks like data, but is below the table {name}"),
+            )
+            .into());
         }
         return Ok(Some(area));
     }

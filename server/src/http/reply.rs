@@ -44,7 +44,7 @@ impl IntoResponse for Error {
             Self::Exists(_) => StatusCode::CONFLICT,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Busy(_) => StatusCode::LOCKED,
-            Self::Failed(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::BadData(_) | Self::NeedsSetting { .. } | Self::Failed(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Invalid(diagnostics) => {
                 (failure.message, failure.diagnostics) = ("The project has errors:".to_owned(), diagnostics);
                 StatusCode::UNPROCESSABLE_ENTITY

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use duckdb::Connection;
+use crate::warehouse::new_duckdb;
+use duckdb::Config;
 use starwright_core::api::{Heading, Rehearsed, Rows};
 use starwright_core::flow::Target;
 use starwright_core::load::sql::operate;
@@ -37,9 +38,9 @@ fn copy_warehouse(engine: &Engine, copy: &Path) -> Result<()> {
         return Ok(());
     }
     // It keeps other programs from writing meanwhile.
-    let reader = Connection::open_in_memory()?;
+    let reader = new_duckdb(Config::default())?;
     let attached = reader.execute_batch(&session::attach(&path.to_string_lossy(), true));
-    attached.map_err(|error| engine.warehouse.refusal(error.into()))?;
+    attached.map_err(|error| engine.warehouse.refusal(&error))?;
     if engine.warehouse.log().exists() {
         fs::copy(engine.warehouse.log(), Warehouse::new(copy.to_owned()).log()).at("a copy of the warehouse")?;
     }

@@ -70,6 +70,7 @@ pub fn reverse(engine: &Engine, model: &str, names: &[String]) -> Result<Vec<Rev
                 }
                 _ => Err(Error::Usage("a calendar gives its datastores itself".to_owned())),
             };
+            let needed_setting = found.as_ref().err().and_then(Error::needed_setting);
             let found: Vec<_> =
                 found.map_or_else(|error| vec![Err(error.to_string())], |all| all.into_iter().map(Ok).collect());
             let has_several = found.len() > 1;
@@ -90,7 +91,13 @@ pub fn reverse(engine: &Engine, model: &str, names: &[String]) -> Result<Vec<Rev
                         Datastore { resource: Some(resource.clone()).filter(|name| *name != reference.name), ..found }
                     }
                 });
-                all.push(Reversed { resource: resource.clone(), reference, datastore, changes: Vec::new() });
+                all.push(Reversed {
+                    resource: resource.clone(),
+                    reference,
+                    datastore,
+                    needed_setting: needed_setting.clone(),
+                    changes: Vec::new(),
+                });
             }
         }
     }

@@ -113,6 +113,7 @@ pub(super) fn reverse_database(
             resource: resource.clone(),
             reference: reference.clone(),
             datastore: outcome.map(|(it, _)| it),
+            needed_setting: None,
             changes,
         }
     };

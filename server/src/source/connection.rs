@@ -12,14 +12,14 @@ use std::time::{Duration, Instant};
 
 use duckdb::arrow::array::RecordBatch;
 use duckdb::{Config, Connection};
-use starwright_core::compile::tidy_error;
 use starwright_core::project::{Database, System};
 use starwright_core::source::{self, Dialect, Link, SourceTable};
+use starwright_core::sql::{Cause, SqlError};
 use starwright_core::warehouse::duckdb::session;
 
 use super::secret::Secret;
 use crate::error::{Context, Error, Result};
-use crate::warehouse::{POLL, SessionContext, TextRows, Warehouse, text_rows};
+use crate::warehouse::{POLL, SessionContext, TextRows, Warehouse, new_duckdb, text_rows};
 
 const EXTENSIONS: &str = "STARWRIGHT_EXTENSIONS";
 /// How long a server may take to accept a connection, and to be silent before it is asked for another.
@@ -52,14 +52,13 @@ impl Drop for Attached {
 /// Checking an extension's signature takes a fifth of a second, so each is loaded once.
 fn duckdb_for(system: System) -> Result<Connection> {
     static LOADED: LazyLock<Mutex<HashMap<System, Connection>>> = LazyLock::new(Mutex::default);
-    let config = Config::default().enable_autoload_extension(false)?;
-    let Some(name) = source::extension(system) else { return Ok(Connection::open_in_memory_with_flags(config)?) };
+    let Some(name) = source::extension(system) else { return new_duckdb(Config::default()) };
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(connection) = loaded.get(&system) {
         return Ok(connection.try_clone()?);
     }
     // Each query then runs on the thread that asks. With workers, that thread would spin while one of them reads.
-    let connection = Connection::open_in_memory_with_flags(config.threads(1)?)?;
+    let connection = new_duckdb(Config::default().threads(1)?)?;
     let file = format!("{name}.duckdb_extension");
     let place = match std::env::var_os(EXTENSIONS).filter(|folder| !folder.is_empty()) {
         Some(folder) if !Path::new(&folder).join(&file).is_file() => {
@@ -69,17 +68,14 @@ fn duckdb_for(system: System) -> Result<Connection> {
             std::path::absolute(Path::new(&folder).join(&file)).at(EXTENSIONS)?.to_string_lossy().into_owned()
         }
         None => {
-            connection.execute_batch(&source::install(&name)).map_err(Error::from).at(format_args!(
+            connection.execute_batch(&source::install(&name)).at(format_args!(
                 "DuckDB's extension could not be fetched (without the internet, put {file} in a folder and set {EXTENSIONS} to it)"
             ))?;
             name
         }
     };
     let needs = if system == System::Odbc { ", which needs unixODBC," } else { "" };
-    connection
-        .execute_batch(&source::load(system, &place))
-        .map_err(Error::from)
-        .at(format_args!("{file}{needs} could not be loaded"))?;
+    connection.execute_batch(&source::load(system, &place)).at(format_args!("{file}{needs} could not be loaded"))?;
     Ok(loaded.entry(system).or_insert(connection).try_clone()?)
 }
 
@@ -184,9 +180,12 @@ impl SourceConnection {
             heard = Instant::now();
         }
         let outcome = worker.join().map_err(|_| Error::Failed("the driver failed".to_owned()))?;
-        outcome
-            .map(|()| true)
-            .map_err(|error| Error::Failed(cause(&tidy_error(&self.secret.hide_in(&error.to_string())))))
+        outcome.map(|()| true).map_err(|error| {
+            let mut error = SqlError::parse(&error.to_string());
+            error.message = self.secret.hide_in(&error.message);
+            let message = shortened_for_display(&error.to_string());
+            if error.cause == Cause::BadData { Error::BadData(message) } else { Error::Failed(message) }
+        })
     }
 
     /// A slow query is waited for as long as its server still takes or refuses connections.
@@ -242,8 +241,8 @@ impl SourceConnection {
     }
 }
 
-/// The extensions put the whole query before the cause, and MySQL's has no cause for a connection that is cut.
-fn cause(message: &str) -> String {
+/// The extensions give only a sentence, with the whole query before the cause. MySQL's has no cause for a connection that is cut.
+fn shortened_for_display(message: &str) -> String {
     let is_about_query = message.starts_with("Failed to") && message.contains("uery \"");
     let cause =
         message.split_once("\": ERROR: ").or_else(|| message.split_once("\": ").filter(|_| message.contains("MySQL")));

@@ -7,7 +7,7 @@ use starwright_core::api::{Executed, Heading};
 use starwright_core::compile::read::ResolvedSource;
 use starwright_core::flow::{Flow, Read};
 use starwright_core::load::{self as plan, Course, Statement};
-use starwright_core::project::{Database, Location, same_name};
+use starwright_core::project::{Database, Location, System, same_name};
 use starwright_core::source::{Pushdown, SourceColumn, SourceQuery, SourceTable, Watermark, fetched_table};
 use starwright_core::types::DataType;
 use starwright_core::words::did_you_mean;
@@ -142,10 +142,12 @@ pub fn fetch(session: &Session, wanted: &[FetchRequest], extent: Extent) -> Resu
     }
     let mut all = Vec::new();
     for (database, _, group) in groups {
-        all.extend(match fetch_together(session, database, &group, extent, false) {
-            Err(error) if error.to_string().contains("NaN") => fetch_together(session, database, &group, extent, true),
-            outcome => outcome,
-        }?);
+        let mut outcome = fetch_together(session, database, &group, extent, false);
+        if database.system == System::Postgres && matches!(outcome, Err(Error::BadData(_))) {
+            outcome = fetch_together(session, database, &group, extent, true);
+        }
+        // No later step can make a reject of a row that didn't arrive.
+        all.extend(outcome.map_err(|error| Error::Failed(error.to_string()))?);
     }
     Ok(all)
 }
@@ -175,7 +177,7 @@ fn fetch_together<'a>(
         read: one.read,
         columns,
         conditions: Vec::new(),
-        alternatives: Vec::new(),
+        changed: None,
         limit,
         expects_nan,
     };
@@ -187,7 +189,7 @@ fn fetch_together<'a>(
             selections[position].changed_since(watermark, since, partner.map(|at| &selections[at]), &ask)
         });
         let selection = &mut selections[position];
-        selection.alternatives = changed.unwrap_or_default();
+        selection.changed = changed;
         selection.push(pushdown, &ask);
         let (arriving, rows) = bring(session, &source, *index, selection, extent).at(place(read))?;
         all.push(Fetched {

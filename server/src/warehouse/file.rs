@@ -2,8 +2,11 @@
 //! any other handle to the file is closed, so everyone first takes a separate lock file, also within this process.
 
 use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use starwright_core::sql::{Cause, SqlError};
 
 use super::cancel::Cancel;
 use crate::error::{Context, Error, Result};
@@ -141,15 +144,21 @@ impl Warehouse {
         }
     }
 
-    /// DuckDB's refusal to open the file, in which it names the program that has it.
-    pub fn refusal(&self, error: Error) -> Error {
-        let (error, path) = (error.to_string(), self.path.display());
-        match error.split_once("Conflicting lock is held in ") {
-            Some((_, rest)) => {
-                let program = rest.split_once(')').map_or(rest.to_owned(), |(program, _)| format!("{program})"));
-                Error::Busy(format!("{path} is open in another program, {program}: close it there, and try again"))
+    /// Why DuckDB didn't open the file.
+    pub fn refusal(&self, error: &duckdb::Error) -> Error {
+        let error = SqlError::parse(&error.to_string());
+        match error.cause {
+            Cause::System { errno } if io::Error::from_raw_os_error(errno).kind() == ErrorKind::WouldBlock => {
+                let (path, program) = (self.path.display(), program_for_display(&error.message).unwrap_or_default());
+                Error::Busy(format!("{path} is open in another program{program}: close it there, and try again"))
             }
-            None => Error::Failed(format!("the warehouse can't be opened: {error}")),
+            _ => Error::Failed(format!("the warehouse can't be opened: {error}")),
         }
     }
+}
+
+/// DuckDB names the program that has the file only in its sentence.
+fn program_for_display(message: &str) -> Option<String> {
+    let (_, rest) = message.split_once("Conflicting lock is held in ")?;
+    Some(format!(", {}", rest.split_inclusive(')').next()?))
 }

@@ -14,5 +14,5 @@ pub use catalogue::flags;
 pub use external_writes::ExternalWrites;
 pub use file::{Acquired, FileLock, LockTimeout, Warehouse, WarehouseLock};
 pub use instance::{AccessScope, Lease};
-pub use session::{Access, Session, SessionContext, TextRows, text_rows};
+pub use session::{Access, Session, SessionContext, TextRows, new_duckdb, text_rows};
 pub use watchdog::Watchdog;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use duckdb::Connection;
+use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
 use starwright_core::compile;
 use starwright_core::compile::read::ResolvedSource;
@@ -14,6 +14,7 @@ use starwright_core::compile::{Compiled, OnError, TypeCache, TypeQuery};
 use starwright_core::flow::Flow;
 use starwright_core::load::Progress;
 use starwright_core::project::Table;
+use starwright_core::sql::ERRORS_AS_JSON;
 use starwright_core::types::DataType;
 use starwright_core::warehouse::duckdb::session;
 
@@ -35,6 +36,13 @@ pub enum Access {
 }
 
 pub type TextRows = Vec<Vec<Option<String>>>;
+
+/// In memory. It loads no extension by itself, and gives its errors as data.
+pub fn new_duckdb(config: Config) -> Result<Connection> {
+    let connection = Connection::open_in_memory_with_flags(config.enable_autoload_extension(false)?)?;
+    connection.execute_batch(ERRORS_AS_JSON)?;
+    Ok(connection)
+}
 
 pub fn text_rows(connection: &Connection, sql: &str) -> duckdb::Result<TextRows> {
     let mut statement = connection.prepare(sql)?;

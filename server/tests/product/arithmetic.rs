@@ -41,6 +41,7 @@ fn a_row_s_quotients_and_products_are_exact() {
             (MONEY, "case when zero = 0 then p / two else p / zero end", "0.58"),
             (MONEY, "p / nullif(zero, 0)", "NULL"),
             (MONEY, "gone / zero", "NULL"),
+            (MONEY, "coalesce(try(1 + p / zero), 7)", "7.00"),
             (MONEY, "f", "1.01"),
             (MONEY, "f * 3 - 2.01", "1.01"),
             ("DECIMAL(38,2)", "big + big", "19999999999999999.98"),

@@ -8,6 +8,7 @@ use crate::support::Sandbox;
 
 const SAME: &[&str] = &[
     "- -a",
+    "+ ~a - -(-1)",
     "-a ^ 2",
     "2 * a ^ 2",
     "a - (b - 1)",

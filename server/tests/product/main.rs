@@ -10,6 +10,7 @@ mod commands;
 mod confinement;
 mod databases;
 mod dimensions;
+mod errors;
 mod expressions;
 mod feeds;
 mod file_formats;

@@ -11,7 +11,6 @@ use crate::compile::type_cache::Stop;
 use crate::expr::called;
 use crate::types::{DataType, Kind, MAX_DIGITS};
 
-pub(crate) const DIVISION_BY_ZERO: &str = "division by zero";
 /// DuckDB keeps a result in 64 bits, with this many digits, if both operands are kept so.
 pub(crate) const NARROW_DIGITS: u8 = 18;
 /// The places at which the error of several cut quotients is rounded away.
@@ -296,8 +295,7 @@ impl Translator<'_> {
         let term = if want == Want::Compared || bottom.magnitude().is_some_and(|number| number != 0.0) {
             quotient.bracketed()
         } else {
-            // A failing cast raises the error, because `try` refuses an expression that holds `error()`.
-            let failure = Term::text(DIVISION_BY_ZERO).cast(&data_type);
+            let failure = Term::new(Node::DivisionByZero, []).typed(data_type.clone());
             let by_zero = bottom.op(Op::Eq, &Term::number(0)).op(Op::And, &top.under(Node::IsNotNull)).bracketed();
             if self.hazards.branches == 0 {
                 self.hazards.zero_divisors.push(by_zero.clone());

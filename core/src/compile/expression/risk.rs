@@ -43,10 +43,9 @@ impl Risky {
     fn tried(&self, term: &Term) -> Term {
         let failures = [&self.hazards.zero_divisors[..], &self.hazards.bad_casts[..]].concat();
         if failures.is_empty() {
-            return Term::call("try", [term]);
+            return try_of(term);
         }
-        let sure_to_fail = Term::new(Node::Operator(BinaryOperator::Or), failures);
-        Term::call("try", [&Term::case([[&sure_to_fail, &Term::null()]], Some(term))])
+        try_of(&Term::case([[&any(failures), &Term::null()]], Some(term)))
     }
 
     /// A list of one is NULL only if computing it failed.
@@ -84,9 +83,11 @@ impl Risky {
         if self.cannot_be_tried() {
             return value_error::first(inherited());
         }
-        let cause = match joined(&self.hazards.zero_divisors, " OR ") {
-            zero if zero.is_empty() => "' fails'".to_owned(),
-            zero => format!("CASE WHEN try({zero}) THEN ' has a division by zero' ELSE ' fails' END"),
+        let cause = if self.hazards.zero_divisors.is_empty() {
+            "' fails'".to_owned()
+        } else {
+            let by_zero = try_of(&any(self.hazards.zero_divisors.clone()));
+            format!("CASE WHEN {by_zero} THEN ' has a division by zero' ELSE ' fails' END")
         };
         let shown: Vec<&str> =
             inputs.iter().map(|input| input.name.as_str()).filter(|name| !name.starts_with(HIDDEN)).collect();
@@ -102,6 +103,14 @@ impl Risky {
         let changes = format!("value := NULL::VARCHAR, seen := hash({})", joined(seen.chain(["0".to_owned()]), ", "));
         value_error::first(inherited().chain([own])).map(|any| value_error::changed(&any, &changes))
     }
+}
+
+fn try_of(term: &Term) -> Term {
+    Term::call("try", [&term.catchable()])
+}
+
+fn any(conditions: Vec<Term>) -> Term {
+    Term::new(Node::Operator(BinaryOperator::Or), conditions)
 }
 
 /// An aggregate or window function, computed ahead.
@@ -206,6 +215,9 @@ impl Translator<'_> {
     /// The expression around its [`Translator::children`].
     pub(crate) fn assembled(&mut self, expr: &Expr, children: &[Term]) -> Result<Term, Stop> {
         let term = Term::around(expr, children);
+        if term.is_call_of("try") {
+            return Ok(term.catchable());
+        }
         let Some((_, level)) = call(expr).filter(|_| self.hoisted.is_some()) else {
             if self.hazards.branches == 0
                 && let Some((twin, value)) = try_twin(expr).zip(children.first())

@@ -9,6 +9,8 @@ use crate::expr::each_child;
 use crate::sql::{Name, Text};
 use crate::types::DataType;
 
+const DIVISION_BY_ZERO: &str = "division by zero";
+
 /// Printing adds no brackets, so DuckDB reads the operators in the order in which the user wrote them.
 #[derive(Clone)]
 pub(crate) struct Term {
@@ -45,6 +47,8 @@ pub(crate) enum Node {
     IsNotNull,
     /// Each condition and its value, and then any value for `ELSE`.
     Case,
+    /// Fails the statement. It stands beside an exact quotient.
+    DivisionByZero,
     /// Any other node of the user's, with NULL in place of each child.
     Written(Box<Expr>),
 }
@@ -158,6 +162,17 @@ impl Term {
         self.has_exact_quotient
     }
 
+    /// As it must be inside `try`, which refuses `error`: a division by zero is a cast that fails.
+    pub fn catchable(&self) -> Self {
+        match (self.node(), &self.data_type) {
+            (Node::DivisionByZero, Some(data_type)) => Self::text(DIVISION_BY_ZERO).cast(data_type),
+            _ if self.has_exact_quotient => {
+                Self { children: self.children.iter().map(Self::catchable).collect(), ..self.clone() }
+            }
+            _ => self.clone(),
+        }
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }
@@ -231,6 +246,7 @@ impl Node {
             Self::Operator(op) => separated(children, format_args!(" {op} ")).fmt(f),
             Self::IsNull => write!(f, "{all} IS NULL"),
             Self::IsNotNull => write!(f, "{all} IS NOT NULL"),
+            Self::DivisionByZero => write!(f, "error({})", Text(DIVISION_BY_ZERO)),
             Self::Case => {
                 let (branches, otherwise) = children.as_chunks();
                 let branches =

@@ -10,7 +10,7 @@ use crate::compile::field::{Field, field_name, stand_in};
 use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
 use crate::expr::{Clock, Slot, each_child};
 use crate::flow::{Bound, ColumnUse, Flow, Variable};
-use crate::sql::names;
+use crate::sql::{Cause, SqlError, names};
 use crate::types::DataType;
 
 /// Exact arithmetic repeats its operands, so an expression of a fair size could otherwise print without end.
@@ -140,7 +140,8 @@ impl<'a> Translator<'a> {
 
 fn check_size(bytes: usize) -> Result<(), Stop> {
     if bytes > MAX_PRINTED_BYTES {
-        return Err(Stop::Refused("this expression is too complex: split it over a reusable step".to_owned()));
+        let message = "this expression is too complex: split it over a reusable step".to_owned();
+        return Err(Stop::Refused(SqlError { cause: Cause::Other, message }));
     }
     Ok(())
 }
