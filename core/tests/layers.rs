@@ -26,11 +26,6 @@ const SERVER: Layers = Layers {
     order: "error files store example times warehouse history engine source check step export run service schedule http cli",
 };
 
-/// EXCEPTIONS, which go with the old load compiler: imports of a higher layer, and types with scattered methods.
-const UPWARD_IMPORTS: &[[&str; 2]] =
-    &[["api", "load"], ["compile", "load"], ["source", "load"], ["source", "warehouse"], ["load", "warehouse"]];
-const SCATTERED_TYPES: &[&str] = &["Builder", "Compiled", "Compiler", "Work"];
-
 const MAX_IMPL_FILES: usize = 8;
 
 /// What one file names, defines and implements.
@@ -180,7 +175,7 @@ fn layer_violations(files: &[SourceFile], layers: &Layers) -> BTreeSet<String> {
         for import in file.imports.iter().filter(|import| is_inside(import)) {
             // Through the root itself, any layer could be reached.
             let other = import.get(layers.root.len()).map_or("*", String::as_str);
-            if position(other).is_none_or(|it| it > level) && !UPWARD_IMPORTS.contains(&[own, other]) {
+            if position(other).is_none_or(|it| it > level) {
                 found.insert(format!("{} imports `{other}`, which is not below it", file.path));
             }
         }
@@ -192,7 +187,7 @@ fn layer_violations(files: &[SourceFile], layers: &Layers) -> BTreeSet<String> {
 fn scattered_types(files: &[SourceFile]) -> BTreeSet<String> {
     let mut impl_files: BTreeMap<(&str, &str), usize> = BTreeMap::new();
     for file in files {
-        for name in file.inherent_impls.iter().filter(|name| !SCATTERED_TYPES.contains(&name.as_str())) {
+        for name in &file.inherent_impls {
             *impl_files.entry((file.folder(), name)).or_default() += 1;
         }
     }

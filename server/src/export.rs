@@ -6,7 +6,7 @@ use std::path::Path;
 use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
 use starwright_core::compile::OnError;
 use starwright_core::compile::read::ResolvedSource;
-use starwright_core::flow::{Flow, Node, ORDER, Read};
+use starwright_core::flow::{Flow, Node, Read};
 use starwright_core::inspect::export::ExportQuery;
 use starwright_core::inspect::{export, outline, validate};
 use starwright_core::project::{DatastoreRef, FileFormat, Object};
@@ -155,7 +155,7 @@ fn outline(session: &Session, read: &Read) -> Result<Rows> {
     let no_hierarchy =
         || Error::Usage(format!("{} is no hierarchy: it needs a natural key and a parent", read.reference));
     let table = read.table().ok_or_else(no_hierarchy)?;
-    let is_ordered = session.columns(&table)?.iter().any(|column| column.name == ORDER);
+    let is_ordered = session.is_ordered(&table)?;
     let (headings, query) =
         outline::outline(&table, &read.datastore, &read.reference.name, is_ordered).ok_or_else(no_hierarchy)?;
     let rows = session.rows(&query)?;

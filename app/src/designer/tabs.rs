@@ -2,9 +2,8 @@
 
 use futures::FutureExt;
 use leptos::prelude::*;
-use starwright_core::api::AskInterface;
+use starwright_core::api::{self, AskInterface, Statement};
 use starwright_core::design::edit::{DatasetEdit, Workspace};
-use starwright_core::load::{self as plan, Statement};
 
 use super::Designer;
 use crate::server;
@@ -65,7 +64,7 @@ pub fn sql(designer: Designer) -> AnyView {
             return Some(super::shared::script(flow).boxed_local());
         }
         let ask = store.drafted(AskInterface { interface: flow.body.name.clone() });
-        Some(async move { Ok(plan::script(&server::post::<Vec<Statement>>("sql", ask).await?)) }.boxed_local())
+        Some(async move { Ok(api::script(&server::post::<Vec<Statement>>("sql", ask).await?)) }.boxed_local())
     });
     let line = |line: &str| view! { <span class:soft=line.starts_with("--")>{format!("{line}\n")}</span> };
     let shown = move || match script.answer.get() {

@@ -4,6 +4,7 @@ mod access;
 mod browse;
 mod files;
 mod operate;
+mod plan;
 mod quality;
 mod query;
 mod runs;
@@ -19,6 +20,7 @@ pub use access::*;
 pub use browse::*;
 pub use files::*;
 pub use operate::*;
+pub use plan::*;
 pub use quality::*;
 pub use query::*;
 pub use runs::*;
@@ -149,7 +151,7 @@ pub struct AskRows {
 }
 
 /// `POST /api/samples` gives a [`Sample`] of each datastore that the interface reads, keeping join partners.
-/// `POST /api/sql` gives the [`Statement`](crate::load::Statement)s that a run would execute.
+/// `POST /api/sql` gives the [`Statement`]s that a run would execute.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskInterface {

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::StepRun;
-use crate::load::{Phase, Statement};
+use super::{Phase, Statement, StepRun};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Executed {
+    /// Empty in runs of version 0.1.0.
+    #[serde(default)]
+    pub id: String,
     pub name: String,
     pub phase: Phase,
     pub sql: String,
@@ -20,8 +22,16 @@ pub struct Executed {
 }
 
 impl Executed {
-    pub fn of(Statement { name, phase, sql, .. }: &Statement, seconds: f64) -> Self {
-        Self { name: name.clone(), phase: *phase, sql: sql.clone(), left_out: None, rows: None, seconds }
+    pub fn of(Statement { id, name, phase, sql, .. }: &Statement, seconds: f64) -> Self {
+        Self {
+            id: id.clone(),
+            name: name.clone(),
+            phase: *phase,
+            sql: sql.clone(),
+            left_out: None,
+            rows: None,
+            seconds,
+        }
     }
 }
 
@@ -30,9 +40,9 @@ impl StepRun {
     pub fn time_spent(&self) -> Vec<(&'static str, f64)> {
         let kinds = [
             ("reading", Phase::Read..=Phase::Stage),
-            ("checking", Phase::Check..=Phase::Judge),
-            ("writing", Phase::Write..=Phase::Write),
-            ("finishing", Phase::Index..=Phase::Salvage),
+            ("checking", Phase::Check..=Phase::Settle),
+            ("writing", Phase::Diff..=Phase::Write),
+            ("finishing", Phase::Finish..=Phase::OnFailure),
         ];
         let spent = kinds.map(|(kind, phases)| {
             (kind, self.statements.iter().filter(|it| phases.contains(&it.phase)).map(|it| it.seconds).sum::<f64>())

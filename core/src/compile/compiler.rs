@@ -6,11 +6,14 @@ use crate::api::Types;
 use crate::compile::conversion::{Conversion, converted, with_errors};
 use crate::compile::convert::{self, Manner};
 use crate::compile::ctes::{Ctes, Relation};
+use crate::compile::dataset::builder;
 use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::risk::{Hoisted, Risky};
 use crate::compile::expression::translate::Translator;
 use crate::compile::field::Field;
 use crate::compile::read::{self, ResolvedSource, origin_text};
+use crate::compile::replay::{Purpose, Replay, Unpacked};
+use crate::compile::trace::Trace;
 use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
 use crate::compile::{FATAL_ERROR, ROW_ERROR, value_error};
 use crate::diagnostic::{Diagnostic, Place};
@@ -27,10 +30,26 @@ pub enum OnError {
     Null,
     /// It fails the statement, which is therefore short and quick.
     Fail,
-    /// As `Fail`, for all of a source's rows at once. It may also fail, or not compile, where nothing is wrong.
-    Direct,
     /// It is traced to the rows that it spoils, and so is an expression that fails.
     Capture,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub on_error: OnError,
+    /// With [`OnError::Fail`], for all of a source's rows at once. It may also fail, or not compile, where nothing is wrong.
+    pub is_direct: bool,
+    /// Each row brings its [source values](crate::compile::trace). Otherwise a missing member counts as a bad value.
+    pub is_traced: bool,
+    /// Which [replays](Replay) are compiled too.
+    pub retries: bool,
+    pub repairs: bool,
+}
+
+impl From<OnError> for Options {
+    fn from(on_error: OnError) -> Self {
+        Self { on_error, ..Self::default() }
+    }
 }
 
 /// Complete once `queries` is empty. An expression that DuckDB refuses is left out, with a diagnostic.
@@ -38,7 +57,6 @@ pub enum OnError {
 pub struct Compiled {
     pub queries: Vec<TypeQuery>,
     pub diagnostics: Vec<Diagnostic>,
-    pub(crate) mode: OnError,
     pub(crate) types: HashMap<Place, DataType>,
     pub(crate) ctes: Ctes,
     pub(crate) reads: Vec<CompiledRead>,
@@ -47,10 +65,13 @@ pub struct Compiled {
     pub(crate) inputs: HashMap<Node, (Vec<Relation>, String)>,
     /// The SQL of each condition. For a check constraint, it is true where the check is broken.
     pub(crate) conditions: HashMap<Place, String>,
-    /// Named queries. A row from a probe means that errors must be captured, and one from a guard is an error.
-    pub probes: Vec<(String, String)>,
+    /// A row from one of these queries means that errors must be captured.
+    pub(crate) probes: Vec<String>,
+    /// Named queries, each of whose rows is an error.
     pub guards: Vec<(String, String)>,
-    pub(crate) repairs: Vec<crate::load::sql::repair::Repair>,
+    pub(crate) trace: Option<Trace>,
+    pub(crate) retry: Option<Replay>,
+    pub(crate) repair: Option<Replay>,
     /// An aggregate's `date` over the columns of its detail, where that is the target, and where the target is the aggregate.
     pub(crate) own_date: Option<String>,
     pub(crate) detail_date: Option<String>,
@@ -63,10 +84,6 @@ pub(crate) struct CompiledRead {
 }
 
 impl Compiled {
-    pub fn mode(&self) -> OnError {
-        self.mode
-    }
-
     /// The type of the expression at a place, as it is computed.
     pub fn type_at(&self, place: &Place) -> Option<&DataType> {
         self.types.get(place)
@@ -106,23 +123,22 @@ pub fn compile(flow: &Flow, sources: &[ResolvedSource], cache: &TypeCache) -> Co
     compile_in(OnError::Null, flow, sources, cache)
 }
 
-pub fn compile_in(mode: OnError, flow: &Flow, sources: &[ResolvedSource], cache: &TypeCache) -> Compiled {
-    let out = Compiled { mode, ..Compiled::default() };
-    let mut compiler = Compiler { flow, mode, cache, steps: Vec::new(), hidden_names: 0, out };
+pub fn compile_in(options: impl Into<Options>, flow: &Flow, sources: &[ResolvedSource], cache: &TypeCache) -> Compiled {
+    let options = options.into();
+    let mut compiler = Compiler::new(flow, options, cache);
     compiler.variables();
-    for index in 0..flow.reads.len() {
-        compiler.read(index, sources.get(index).unwrap_or(&ResolvedSource::Declared));
+    if let Some(result) = compiler.result(sources) {
+        if options.is_traced {
+            compiler.out.trace.get_or_insert_with(|| Trace::of_columns(&result.trace));
+        }
+        compiler.out.nodes.insert(Node::Result, result);
     }
-    for step in &flow.steps {
-        let relation = compiler.body(step, Role::Step);
-        compiler.steps.push(relation);
-    }
-    let result = compiler.body(&flow.body, Role::Interface(flow.target.as_ref()));
-    compiler.out.nodes.extend(result.map(|result| (Node::Result, result)));
     let constrained =
         flow.target.as_ref().map(|target| &target.datastore).or(flow.reads.first().map(|read| &read.datastore));
     constrained.into_iter().for_each(|datastore| compiler.checks(datastore));
     flow.target.iter().filter(|_| !flow.body.branches.is_empty()).for_each(|target| compiler.dates(target));
+    compiler.out.retry = options.retries.then(|| compiler.replay(Purpose::Retry, sources)).flatten();
+    compiler.out.repair = options.repairs.then(|| compiler.replay(Purpose::Repair, sources)).flatten();
     compiler.out
 }
 
@@ -144,14 +160,42 @@ impl<'a> Role<'a> {
 
 pub(crate) struct Compiler<'a> {
     pub flow: &'a Flow,
-    pub mode: OnError,
+    pub options: Options,
+    pub(super) replay: Option<Unpacked>,
     cache: &'a TypeCache,
     pub steps: Vec<Option<Relation>>,
     hidden_names: usize,
     pub out: Compiled,
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    fn new(flow: &'a Flow, options: Options, cache: &'a TypeCache) -> Self {
+        Self { flow, options, replay: None, cache, steps: Vec::new(), hidden_names: 0, out: Compiled::default() }
+    }
+
+    fn result(&mut self, sources: &[ResolvedSource]) -> Option<Relation> {
+        for index in 0..self.flow.reads.len() {
+            self.read(index, sources.get(index).unwrap_or(&ResolvedSource::Declared));
+        }
+        for step in &self.flow.steps {
+            let relation = self.body(step, Role::Step);
+            self.steps.push(relation);
+        }
+        self.body(&self.flow.body, Role::Interface(self.flow.target.as_ref()))
+    }
+
+    fn replay(&mut self, purpose: Purpose, sources: &[ResolvedSource]) -> Option<Replay> {
+        let options = Options { on_error: OnError::Capture, is_traced: true, ..Options::default() };
+        let mut again = Self::new(self.flow, options, self.cache);
+        again.replay = Some(Unpacked::new(self.flow, purpose, &mut again.out.ctes));
+        let result = again.result(sources);
+        self.out.queries.append(&mut again.out.queries);
+        if self.out.diagnostics.is_empty() {
+            self.out.diagnostics = again.out.diagnostics;
+        }
+        Some(Replay { ctes: again.out.ctes, input: again.replay?.input, result: result? })
+    }
+
     /// The result of a type query, if it has one. A refusal is reported at `place`.
     pub fn query(&mut self, query: TypeQuery, place: &Place) -> Option<String> {
         let result = self.cache.get(query, &mut self.out.queries).map(str::to_owned);
@@ -232,7 +276,7 @@ impl Compiler<'_> {
 
     fn read(&mut self, index: usize, source: &ResolvedSource) {
         let read = &self.flow.reads[index];
-        let (sql, relation) = read::query(index, read, source, self.mode);
+        let (sql, relation) = read::query(index, read, source, self.options.on_error);
         for filter in &read.filters {
             self.condition(filter, &relation.fields);
         }
@@ -250,10 +294,27 @@ impl Compiler<'_> {
         }
     }
 
+    /// An aggregate's `date` over the columns of its detail. What is wrong with it is reported with the aggregate.
+    fn own_date(&mut self, date: &Bound, fields: &[Field]) -> Option<String> {
+        let reported = self.out.diagnostics.len();
+        let value = self.value(date, fields, None, Want::AsWritten);
+        self.out.diagnostics.truncate(reported);
+        value.filter(|(_, data_type)| data_type.kind().is_time()).map(|(value, _)| format!("({})", value.term))
+    }
+
+    fn dates(&mut self, target: &Target) {
+        let own = target.expiry.as_ref().and_then(|expiry| expiry.date.as_ref());
+        self.out.own_date = own.and_then(|date| self.own_date(date, &Field::all_of(&target.datastore)));
+        self.out.detail_date = target
+            .detail
+            .as_ref()
+            .and_then(|detail| self.own_date(detail.date.as_ref()?, &Field::all_of(&detail.datastore)));
+    }
+
     fn body(&mut self, body: &Body, role: Role) -> Option<Relation> {
         let mut parts = Vec::new();
         for (dataset, branch) in body.branches.iter().enumerate() {
-            let Some(mut relation) = self.branch(body, dataset, role) else { continue };
+            let Some(mut relation) = builder::branch(self, body, dataset, role) else { continue };
             if let Some(target) = role.target() {
                 relation = self.convert(body, &relation, target);
             }
@@ -277,12 +338,10 @@ impl Compiler<'_> {
             Conversion { column, from: own.map_or(to, |field| &field.data_type), to, manner: Manner::Rounded }
         });
         let conversions: Vec<Conversion> = conversions.collect();
-        let (input, origins) = (self.out.ctes.name(mapped), mapped.origin_names());
-        let sql = match self.mode {
+        let (input, origins) = (self.out.ctes.name(mapped), mapped.provenance());
+        let sql = match self.options.on_error {
             OnError::Null => converted(&conversions, |conversion| conversion.or_null(), &origins, &input),
-            OnError::Fail | OnError::Direct => {
-                converted(&conversions, |conversion| conversion.or_fail(), &origins, &input)
-            }
+            OnError::Fail => converted(&conversions, |conversion| conversion.or_fail(), &origins, &input),
             OnError::Capture => {
                 let unnamed = |column: &str, more: &str| {
                     value_error::changed(&Name(column).to_string(), &format!("name := NULL::VARCHAR{more}"))
@@ -299,6 +358,6 @@ impl Compiler<'_> {
         };
         let fields = conversions.iter().map(|conversion| Field::new(conversion.column, conversion.to)).collect();
         let cte = self.out.ctes.add("converted", sql, &[mapped]);
-        Relation { cte, fields, origins: mapped.origins.clone(), row_errors: Vec::new(), fatal_errors: Vec::new() }
+        Relation { cte, fields, origins: mapped.origins.clone(), trace: mapped.trace.clone(), ..Relation::default() }
     }
 }

@@ -4,8 +4,10 @@ use crate::compile::Compiled;
 use crate::compile::default_rows::{MISSING, NOT_ASSIGNED};
 use crate::compile::value_error::values;
 use crate::flow::{Parent, ResolvedConstraint, Test};
-use crate::load::sql::hierarchy::REACHED;
 use crate::sql::{self, Name, Text, indented, joined, names};
+
+/// What a hierarchy's load makes before it checks: each member that hangs from a root, or from a parent that it `lacks`.
+pub(crate) const REACHED: &str = "temp.reached";
 
 pub(crate) struct Violation {
     /// True for a row that breaks the constraint.

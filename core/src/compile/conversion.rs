@@ -87,9 +87,8 @@ impl Conversion<'_> {
             Text(&format!("{}: \"", self.column)),
             Text(&format!("\" {complaint}"))
         );
-        let (name, seen) = (Text(self.column).to_string(), place.map(|_| format!("hash({raw})")));
-        let error =
-            ValueError { kind, name: Some(&name), reason: &reason, place, value: Some(&raw), seen: seen.as_deref() };
+        let name = Text(self.column).to_string();
+        let error = ValueError { kind, name: Some(&name), reason: &reason, place, value: Some(&raw), is_absent: false };
         error.when(&format!("{} IS NULL AND {} IS NOT NULL", self.name(), Name(&self.raw())))
     }
 }

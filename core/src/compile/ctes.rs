@@ -7,7 +7,7 @@ use crate::project::{JoinKind, fold, unique_name};
 use crate::sql::{Name, indented, joined};
 
 /// What a CTE gives.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Relation {
     pub cte: usize,
     pub fields: Vec<Field>,
@@ -16,6 +16,8 @@ pub(crate) struct Relation {
     /// The hidden columns with errors of the whole row: see [`ROW_ERROR`](crate::compile::ROW_ERROR) and [`FATAL_ERROR`](crate::compile::FATAL_ERROR).
     pub row_errors: Vec<String>,
     pub fatal_errors: Vec<String>,
+    /// For mapped rows: the hidden columns of their [trace](crate::compile::trace).
+    pub trace: Vec<String>,
 }
 
 impl Relation {
@@ -44,6 +46,11 @@ impl Relation {
     pub fn origin_names(&self) -> Vec<String> {
         self.origins.iter().map(|(name, _)| name.clone()).collect()
     }
+
+    /// The hidden columns that stay with a mapped row to the end.
+    pub fn provenance(&self) -> Vec<String> {
+        [self.origin_names(), self.trace.clone()].concat()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -71,12 +78,16 @@ impl Ctes {
         Name(&self.list[relation.cte].name).to_string()
     }
 
+    /// The same, with another query for one relation.
+    pub fn replaced(&self, relation: &Relation, sql: String) -> Self {
+        let mut all = self.clone();
+        all.list[relation.cte].sql = sql;
+        all
+    }
+
     /// The same, where one relation has only the rows that meet a condition.
     pub fn restricted(&self, relation: &Relation, condition: &str) -> Self {
-        let mut all = self.clone();
-        let sql = &mut all.list[relation.cte].sql;
-        *sql = format!("FROM (\n{}\n)\nWHERE {condition}", indented(sql));
-        all
+        self.replaced(relation, format!("FROM (\n{}\n)\nWHERE {condition}", indented(&self.list[relation.cte].sql)))
     }
 
     /// `query`, after all that the relations which it reads are made from.

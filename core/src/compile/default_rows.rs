@@ -1,9 +1,8 @@
 //! A dimension's two default rows, which stand for a fact with no value and for one whose member is missing.
 
-use crate::load::sql::work::live;
-use crate::project::{Column, Datastore, Role, Table};
-use crate::sql::{self, Name, Text, joined, names};
-use crate::types::Kind;
+use crate::project::{Column, Datastore, Role};
+use crate::sql::{Name, Text};
+use crate::types::{DataType, Kind};
 
 pub const NOT_ASSIGNED: (i64, &str) = (0, "Not assigned");
 pub const MISSING: (i64, &str) = (-99, "Missing");
@@ -11,6 +10,11 @@ pub const MISSING: (i64, &str) = (-99, "Missing");
 /// The first version starts at one, and the open one ends at the other.
 pub(crate) const MIN_VALID_FROM: &str = "TIMESTAMP '1900-01-01'";
 pub(crate) const MAX_VALID_TO: &str = "TIMESTAMP '9999-12-31'";
+
+/// What the column with the role `deleted` holds for a row that is there.
+pub(crate) fn live(data_type: &DataType) -> String {
+    if data_type.kind() == Kind::Boolean { "false".to_owned() } else { format!("CAST(NULL AS {data_type})") }
+}
 
 /// What a column holds in a default row.
 pub(crate) fn value(datastore: &Datastore, name: &str, column: &Column, (key, label): (i64, &str)) -> String {
@@ -33,23 +37,4 @@ pub(crate) fn value(datastore: &Datastore, name: &str, column: &Column, (key, la
 pub(crate) fn is_member(datastore: &Datastore, qualifier: &str) -> Option<String> {
     let (key, _) = datastore.with_role(Role::SurrogateKey)?;
     Some(format!("coalesce({qualifier}{} NOT IN ({}, {}), true)", Name(key), NOT_ASSIGNED.0, MISSING.0))
-}
-
-/// Adds the default rows, or mends them after a change of columns. `None` if the datastore is no dimension.
-pub fn provide(table: &Table, datastore: &Datastore) -> Option<String> {
-    let (key, _) = datastore.with_role(Role::SurrogateKey)?;
-    let row = |which| {
-        format!(
-            "({})",
-            joined(datastore.columns.iter().map(|(name, column)| value(datastore, name, column, which)), ", ")
-        )
-    };
-    let (rows, table, columns) =
-        (format!("{},\n  {}", row(NOT_ASSIGNED), row(MISSING)), sql::table(table), names(datastore.columns.keys()));
-    let (key, wanted) = (Name(key), format!("FROM (VALUES\n  {rows}\n) AS wanted({columns})"));
-    Some(format!(
-        "CREATE OR REPLACE TEMP TABLE defaults AS {wanted}\nEXCEPT SELECT {columns} FROM {table} WHERE {key} <= 0;\n\
-         DELETE FROM {table} WHERE {key} <= 0 AND {key} IN (SELECT {key} FROM temp.defaults);\n\
-         INSERT INTO {table} ({columns}) FROM temp.defaults"
-    ))
 }

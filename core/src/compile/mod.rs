@@ -13,11 +13,14 @@ pub mod default_rows;
 pub(crate) mod expression;
 pub(crate) mod field;
 pub mod read;
+mod replay;
+pub(crate) mod trace;
 mod type_cache;
 pub(crate) mod value_error;
 
-pub use compiler::{Compiled, OnError, compile, compile_in};
+pub use compiler::{Compiled, OnError, Options, compile, compile_in};
 pub use convert::Notation;
+pub(crate) use replay::Replay;
 pub use type_cache::{TypeCache, TypeQuery};
 
 /// The list of a finished row's errors, or NULL.

@@ -215,24 +215,31 @@ fn is_required(read: &Read, column: &str) -> bool {
     !read.datastore.is_dimension() && read.datastore.columns.get(column).is_some_and(|column| column.required)
 }
 
+/// The error of a required column that has no value. `None` for any other column.
+pub(crate) fn lack_of_required(read: &Read, column: &str, place: Option<&str>) -> Option<String> {
+    let reason = Text(&format!("{column} needs a value, and has none")).to_string();
+    let error = ValueError { kind: "'required'", reason: &reason, place, ..ValueError::default() };
+    is_required(read, column).then(|| error.when(&format!("{} IS NULL", Name(column))))
+}
+
 /// The read's query, and what it gives.
 pub(crate) fn query(index: usize, read: &Read, source: &ResolvedSource, mode: OnError) -> (String, Relation) {
     let (text, labels) = (DataType::text(), source.origin_labels());
     let parts = parts(index, read, source, &text);
     let fields = read.typed_columns().map(|(name, data_type)| Field::new(name, data_type)).collect();
     let origins = labels.first().map(|_| (ORIGIN.to_owned(), index)).into_iter().collect();
-    let mut relation = Relation { cte: 0, fields, origins, row_errors: Vec::new(), fatal_errors: Vec::new() };
+    let mut relation = Relation { fields, origins, ..Relation::default() };
     let carried = relation.origin_names();
     let plain = |value: fn(&Conversion) -> String| {
         joined(parts.iter().map(|part| converted(&part.conversions, value, &carried, &part.input)), "\nUNION ALL\n")
     };
     match (source, mode) {
         (ResolvedSource::Declared, _) => return (format!("{} WHERE false", stand_in(&relation.fields)), relation),
-        (ResolvedSource::Sample, OnError::Null | OnError::Fail | OnError::Direct) => {
+        (ResolvedSource::Sample, OnError::Null | OnError::Fail) => {
             return (plain(|sampled| Name(sampled.column).to_string()), relation);
         }
         (_, OnError::Null) => return (plain(|conversion| conversion.or_null()), relation),
-        (_, OnError::Fail | OnError::Direct) => return (plain(|conversion| conversion.or_fail()), relation),
+        (_, OnError::Fail) => return (plain(|conversion| conversion.or_fail()), relation),
         (_, OnError::Capture) => {}
     }
     let place = origin_text(ORIGIN, &labels);
@@ -244,29 +251,14 @@ pub(crate) fn query(index: usize, read: &Read, source: &ResolvedSource, mode: On
     let select_part = |part: &Part| {
         let mut items: Vec<String> = value_error::named(read.columns.iter().chain(&carried)).collect();
         for (_, conversion) in part.conversions.iter().enumerate().filter(|(position, _)| can_fail(*position)) {
-            let reason = Text(&format!("{} needs a value, and has none", conversion.column)).to_string();
-            let absent = ValueError {
-                kind: "'required'",
-                reason: &reason,
-                place: Some(&place),
-                seen: Some("0"),
-                ..ValueError::default()
-            };
-            let absent = is_required(read, conversion.column)
-                .then(|| absent.when(&format!("{} IS NULL", Name(conversion.column))));
+            let absent = lack_of_required(read, conversion.column, Some(&place));
             let error = value_error::first(
                 conversion.can_fail().then(|| conversion.error(Some(&place))).into_iter().chain(absent),
             );
             items.push(aliased(&error.unwrap_or_else(value_error::none), &value_error::column_for(conversion.column)));
         }
         if let Some(reason) = &malformed {
-            let error = ValueError {
-                kind: "'fields'",
-                reason,
-                place: Some(&place),
-                seen: Some(&format!("hash({reason})")),
-                ..ValueError::default()
-            };
+            let error = ValueError { kind: "'fields'", reason, place: Some(&place), ..ValueError::default() };
             items.push(aliased(&error.when(&format!("{reason} IS NOT NULL")), ROW_ERROR));
         }
         let input = if *source == ResolvedSource::Sample {

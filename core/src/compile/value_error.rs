@@ -3,10 +3,9 @@
 use crate::sql::{HIDDEN, Name, Text, joined};
 
 /// `kind` is the constraint that a reject is filed under, `name` the target's column, `place` a file and line, and
-/// `value` the text to show in the cell. `seen` is a hash of all that went into a value which couldn't be computed. It
-/// tells one such row from another, and is NULL where the cell's own text is all there is to know.
+/// `value` the text to show in the cell. In a replay, a value `is_absent` if it needs a source value that wasn't kept.
 pub(crate) const TYPE: &str =
-    "STRUCT(kind VARCHAR, name VARCHAR, reason VARCHAR, place VARCHAR, value VARCHAR, seen UBIGINT)";
+    "STRUCT(kind VARCHAR, name VARCHAR, reason VARCHAR, place VARCHAR, value VARCHAR, is_absent BOOLEAN)";
 
 /// The kind of a bad row that may belong to any group, so that no row can be trusted and the step must fail.
 pub const UNKNOWN_GROUP: &str = "unknown group";
@@ -15,7 +14,7 @@ pub(crate) fn none() -> String {
     format!("NULL::{TYPE}")
 }
 
-/// Each part is SQL.
+/// Each text is SQL.
 #[derive(Default)]
 pub(crate) struct ValueError<'a> {
     pub kind: &'a str,
@@ -23,12 +22,13 @@ pub(crate) struct ValueError<'a> {
     pub reason: &'a str,
     pub place: Option<&'a str>,
     pub value: Option<&'a str>,
-    pub seen: Option<&'a str>,
+    pub is_absent: bool,
 }
 
 impl ValueError<'_> {
     pub fn when(&self, condition: &str) -> String {
-        let parts = [Some(self.kind), self.name, Some(self.reason), self.place, self.value, self.seen];
+        let parts =
+            [Some(self.kind), self.name, Some(self.reason), self.place, self.value, self.is_absent.then_some("true")];
         format!(
             "CASE WHEN {condition} THEN row({})::{TYPE} END",
             joined(parts.map(|part| part.unwrap_or("NULL")), ", ")
@@ -57,13 +57,9 @@ pub(crate) fn changed(error: &str, changes: &str) -> String {
     format!("CASE WHEN {error} IS NOT NULL THEN struct_update({error}, {changes}) END")
 }
 
-/// One error for all those of a group or, with `over`, a window. It differs when the good rows' `inputs` do.
-pub(crate) fn among(error: &str, inputs: &[String], over: &str) -> String {
-    let each = joined(named(inputs).chain([format!("({error}).seen")]), ", ");
-    let seen = format!("hash(sum(hash({each})){over})");
-    format!(
-        "CASE WHEN count({error}){over} > 0 THEN struct_update(min({error}){over}, value := NULL::VARCHAR, seen := {seen}) END"
-    )
+/// One error for all those of a group or, with `over`, a window.
+pub(crate) fn among(error: &str, over: &str) -> String {
+    format!("CASE WHEN count({error}){over} > 0 THEN struct_update(min({error}){over}, value := NULL::VARCHAR) END")
 }
 
 /// `a = 1, b = x`, from these columns.

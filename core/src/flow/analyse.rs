@@ -215,7 +215,7 @@ impl<'a> Analyser<'a> {
             filters,
             mappings,
             is_grouped,
-            is_repairable: false,
+            is_row_by_row: false,
         }
     }
 
@@ -272,7 +272,7 @@ impl<'a> Analyser<'a> {
             texts.filter_map(|(i, text)| self.bind_row(&scope, place.at(i), text, &|_| true)).collect();
         self.used.extend(filters.iter().flat_map(|filter| &filter.columns).map(|used| (index, used.column.clone())));
         let (reference, datastore) = (reference.clone(), Arc::clone(datastore));
-        self.flow.reads.push(Read { reference, datastore, location, columns: Vec::new(), filters });
+        self.flow.reads.push(Read { reference, datastore, location, columns: Vec::new(), spare: Vec::new(), filters });
         Some(index)
     }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Flow, Lookup, Origin};
+use super::{Flow, Lookup, Origin, is_bookkeeping};
+use crate::project::Strategy;
 
 #[derive(Default)]
 pub struct Ancestry<'a> {
@@ -55,6 +56,30 @@ impl Flow {
             }
         }
         all
+    }
+
+    /// The mapped columns whose values a lookup has a part in.
+    pub fn looked_up_columns(&self) -> impl Iterator<Item = &String> {
+        self.body.columns.iter().filter(|column| !is_bookkeeping(column) && !self.ancestry(column).lookups.is_empty())
+    }
+
+    /// The lookups that can key a stored row to the member "Missing", so that it has to be repaired later. A load that
+    /// rebuilds its rows needs no repair.
+    fn repairable_lookups(&self) -> impl Iterator<Item = &Lookup> {
+        let keeps_rows =
+            self.target.as_ref().is_some_and(|it| !matches!(it.load.strategy, Strategy::Replace | Strategy::Aggregate));
+        let columns = self.body.columns.iter().filter(move |column| keeps_rows && !is_bookkeeping(column));
+        columns
+            .flat_map(|column| self.ancestry(column).lookups)
+            .filter(|it| self.reads[it.read].datastore.is_dimension())
+    }
+
+    pub fn can_miss(&self, lookup: &Lookup) -> bool {
+        self.repairable_lookups().any(|own| std::ptr::eq(own, lookup))
+    }
+
+    pub fn can_miss_members(&self) -> bool {
+        self.repairable_lookups().next().is_some()
     }
 
     /// Then one lookup stands for several, and an [`Ancestry`] doesn't tell them apart.

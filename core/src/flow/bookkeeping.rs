@@ -17,8 +17,6 @@ pub const DELETES: &str = "_deletes";
 pub const SEEN: &str = "_seen";
 /// A member's place among its siblings, in the order of the input.
 pub const ORDER: &str = "_order";
-/// For a fact that a lookup keyed to -99: what it takes to look it up again.
-pub const PENDING: &str = "_pending";
 /// For a fact with a looked-up column in its key: what those lookups looked for.
 pub const SOUGHT: &str = "_sought";
 /// With a number: one value of `sequence`, as bytes that sort as the values do.
@@ -49,16 +47,14 @@ pub fn is_bookkeeping(column: &str) -> bool {
 
 /// Whether its values would mean nothing to a user.
 pub fn is_internal(column: &str) -> bool {
-    [PENDING, SOUGHT].iter().any(|own| own.eq_ignore_ascii_case(column))
-        || is_sequence(column)
-        || is_lookup_time(column)
+    SOUGHT.eq_ignore_ascii_case(column) || is_sequence(column) || is_lookup_time(column)
 }
 
 impl Target {
-    /// The target's table: the declared columns, and the load's own.
+    /// The target's table: the declared columns, and those of the load's own that travel with each row.
     pub fn stored(&self) -> Datastore {
         let mut stored = Datastore::clone(&self.datastore);
-        stored.columns.retain(|name, _| !self.unstored.contains(name));
+        stored.columns.retain(|name, _| !self.unstored.contains(name) && !self.kept_beside.contains(name));
         stored
     }
 
@@ -70,6 +66,32 @@ impl Target {
     pub(super) fn add_column(&mut self, name: &str, data_type: &str, is_stored: bool) {
         Arc::make_mut(&mut self.datastore).columns.insert(name.to_owned(), Column::new(DataType::reported(data_type)));
         self.unstored.extend((!is_stored).then(|| name.to_owned()));
+    }
+
+    pub(super) fn keep_beside(&mut self, name: &str, data_type: &str) {
+        self.add_column(name, data_type, true);
+        self.kept_beside.push(name.to_owned());
+    }
+
+    pub fn key_columns(&self) -> &[String] {
+        self.key.as_ref().map_or(&[], |key| &key.columns)
+    }
+
+    /// The load key and, where a key has a row in each, the period.
+    pub fn row_key(&self) -> Vec<String> {
+        let period = self.period_column().filter(|period| !self.key_columns().contains(period));
+        self.key_columns().iter().chain(period).cloned().collect()
+    }
+
+    pub fn keeps_input_order(&self) -> bool {
+        self.datastore.columns.contains_key(ORDER)
+    }
+
+    /// What says when a key changed, and whether it was deleted then.
+    pub fn change_columns(&self) -> impl Iterator<Item = (String, Column)> {
+        let sequence = (0..self.load.sequence).map(|position| (sequence_column(position), "BLOB"));
+        let all = [(CHANGED_ON.to_owned(), "TIMESTAMP"), (DELETES.to_owned(), "BOOLEAN")].into_iter().chain(sequence);
+        all.map(|(name, data_type)| (name, Column::new(DataType::reported(data_type))))
     }
 
     /// Whether each stored row says when it changed, so that an older version can't overwrite it.
@@ -153,7 +175,7 @@ impl Analyser<'_> {
         twin.map(|(_, text)| (shared.place.clone(), text.as_str()))
     }
 
-    /// What a row's lookups used can be kept with it only if it is one row of a dataset.
+    /// Adds the columns that note what a row's lookups looked for, which takes that it is one row of a dataset.
     pub(super) fn track_lookups(&mut self, body: &mut Body) {
         let Some(target) = self.flow.target.as_mut() else { return };
         let keeps_rows =
@@ -167,7 +189,7 @@ impl Analyser<'_> {
             let finds_key = branch.looked_up().any(|it| target.key.iter().any(|key| key.columns.contains(&it.column)));
             // A snapshot's rows can move to another key only with all their periods, which takes the source's row.
             let can_update = is_fact && !(finds_key && target.load.strategy == Strategy::Snapshot);
-            branch.is_repairable = can_update && has_dimension && is_by_row && branch.looked_up().next().is_some();
+            branch.is_row_by_row = can_update && has_dimension && is_by_row && branch.looked_up().next().is_some();
             has_found_key |= finds_key;
             if target.load.lookback.is_some() {
                 times = times.max(branch.map_lookup_times());
@@ -178,12 +200,8 @@ impl Analyser<'_> {
             body.columns.push(column);
         }
         if has_found_key && is_fact {
-            target.add_column(SOUGHT, "VARCHAR", true);
+            target.keep_beside(SOUGHT, "VARCHAR");
             body.columns.push(SOUGHT.to_owned());
-        }
-        if body.branches.iter().any(|branch| branch.is_repairable) {
-            target.add_column(PENDING, "VARCHAR", true);
-            body.columns.push(PENDING.to_owned());
         }
     }
 }

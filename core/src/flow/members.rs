@@ -79,10 +79,10 @@ impl Analyser<'_> {
     pub(super) fn equip(&mut self, target: &mut Target, interface: &Interface) {
         let (datastore, load) = (std::sync::Arc::clone(&target.datastore), target.load.clone());
         if load.is_timed || load.deletes || datastore.validity().is_some() {
-            target.add_column(SEEN, "TIMESTAMP[]", true);
+            target.keep_beside(SEEN, "TIMESTAMP[]");
         }
         if load.order == SiblingOrder::Input {
-            target.add_column(ORDER, "BIGINT", true);
+            target.keep_beside(ORDER, "BIGINT");
         }
         let own = |name: &str, role: Role, test: Test| {
             let (column, _) =

@@ -25,13 +25,13 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
 use crate::project::{Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, Table};
-use crate::types::DataType;
+use crate::types::{DataType, Kind};
 
 pub use aggregate::{Detail, Expiry, Sibling};
 pub use ancestry::Ancestry;
 pub use bookkeeping::{
-    CHANGED_ON, DELETES, ORDER, PENDING, SEEN, SOUGHT, computes, is_bookkeeping, is_internal, is_lookup_time,
-    is_sequence, sequence_column,
+    CHANGED_ON, DELETES, ORDER, SEEN, SOUGHT, computes, is_bookkeeping, is_internal, is_lookup_time, is_sequence,
+    sequence_column,
 };
 pub use logic::MappingLogic;
 pub use lookups::Lookup;
@@ -92,6 +92,38 @@ impl Flow {
 
     pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
         self.branches().flat_map(|branch| &branch.lookups)
+    }
+
+    pub fn has_windows(&self) -> bool {
+        let mappings = self.branches().flat_map(|branch| &branch.mappings).map(|it| &it.value);
+        let filters = self.branches().flat_map(|branch| &branch.filters).map(|it| &it.condition);
+        mappings.chain(filters).any(|bound| bound.level() == Level::Window)
+    }
+
+    /// The flow that also reads the declared columns which it doesn't use, so that a carried row has them if it comes to
+    /// use them later. None of them can make a row bad, and a file's are taken as text. `None` if there are none.
+    pub fn with_spare_columns(&self) -> Option<Flow> {
+        let mut flow = self.clone();
+        for (index, read) in flow.reads.iter_mut().enumerate() {
+            let is_source = self.branches().flat_map(|it| &it.sources).any(|it| it.origin == Origin::Read(index));
+            if !is_source || self.lookups().any(|it| it.read == index) || matches!(read.location, Location::Calendar(_))
+            {
+                continue;
+            }
+            let (used, is_file) = (std::mem::take(&mut read.columns), matches!(read.location, Location::Files(_)));
+            for (name, column) in &mut Arc::make_mut(&mut read.datastore).columns {
+                if !used.contains(name) {
+                    if column.data_type.kind() == Kind::Blob {
+                        continue;
+                    }
+                    column.required = false;
+                    column.data_type = if is_file { DataType::text() } else { column.data_type.clone() };
+                    read.spare.push(name.clone());
+                }
+                read.columns.push(name.clone());
+            }
+        }
+        flow.reads.iter().any(|read| !read.spare.is_empty()).then_some(flow)
     }
 
     /// A load reads only the columns that it uses. A preview shows them all.
@@ -163,6 +195,8 @@ pub struct Read {
     pub location: Location,
     /// The columns that are used, in the datastore's order. No other is converted.
     pub columns: Vec<String>,
+    /// Those among them that are read only for [carried rows to keep](Flow::with_spare_columns).
+    pub spare: Vec<String>,
     pub filters: Vec<Bound>,
 }
 
@@ -202,13 +236,33 @@ pub struct Branch {
     pub mappings: Vec<Mapping>,
     /// Whether an aggregate makes the other mappings a `GROUP BY`.
     pub is_grouped: bool,
-    /// Whether a row that a lookup keys to -99 keeps what it takes to be looked up again.
-    pub is_repairable: bool,
+    /// Whether each row of a fact is one of this dataset's, and takes its keys from lookups of its own.
+    pub is_row_by_row: bool,
 }
 
 impl Branch {
     pub fn is_lookup(&self, used: &ColumnUse) -> bool {
         self.lookups.iter().any(|lookup| used.alias.as_ref() == Some(&lookup.alias))
+    }
+
+    /// The sources whose columns the joined rows have, by position, each with whether an outer join may leave it out.
+    pub fn joined_sources(&self) -> Vec<(usize, bool)> {
+        let (mut open, mut sources) = (Vec::from_iter(self.root.map(|root| (root, false))), Vec::new());
+        while let Some((input, is_optional)) = open.pop() {
+            match input {
+                Input::Source(position) => sources.push((position, is_optional)),
+                Input::Join(position) => {
+                    let Join { kind, left, right, .. } = self.joins[position];
+                    open.push((left, is_optional || matches!(kind, JoinKind::Right | JoinKind::Full)));
+                    let right = right.filter(|_| !matches!(kind, JoinKind::Semi | JoinKind::Anti));
+                    open.extend(
+                        right.map(|right| (right, is_optional || matches!(kind, JoinKind::Left | JoinKind::Full))),
+                    );
+                }
+            }
+        }
+        sources.sort_unstable();
+        sources
     }
 
     /// The mappings that use what a lookup found.
@@ -318,6 +372,8 @@ pub struct Target {
     pub datastore: Arc<Datastore>,
     /// Those of the load's own columns that only the work table has.
     pub unstored: Vec<String>,
+    /// Those that are stored in a table beside the target.
+    pub kept_beside: Vec<String>,
     pub table: Table,
     pub load: Loading,
     pub detail: Option<Detail>,

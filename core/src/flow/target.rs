@@ -45,6 +45,7 @@ impl Analyser<'_> {
             reference: reference.clone(),
             datastore: Arc::clone(datastore),
             unstored: Vec::new(),
+            kept_beside: Vec::new(),
             expiry: self.expiry(&table),
             detail: None,
             table,

@@ -2,6 +2,7 @@
 
 use crate::api::Among;
 use crate::flow::ORDER;
+use crate::load::tables;
 use crate::project::{Datastore, Role, Table};
 use crate::sql::{self, Name, Text, joined};
 
@@ -67,7 +68,7 @@ pub fn branches(table: &Table, datastore: &Datastore, is_ordered: bool, among: &
         optional(datastore.with_role(Role::Operator).map(|(name, _)| name.as_str())),
         if is_ordered { format!("t.{ORDER}") } else { "0".to_owned() },
         Name(member),
-        sql::table(table),
+        tables::members(table, datastore, is_ordered),
     );
     let (test, order, offset, shown) = match among {
         Among::Children { parent, offset } => (

@@ -4,7 +4,7 @@ use crate::api::is_formula;
 use crate::compile::Compiled;
 use crate::compile::ctes::Relation;
 use crate::compile::field::Field;
-use crate::flow::{Node, PENDING};
+use crate::flow::Node;
 use crate::inspect::preview::{self, Listing};
 use crate::sql::{Name, Text, aliased, select};
 
@@ -49,7 +49,7 @@ impl ExportQuery<'_> {
 
     fn copy(&self, path: &str, format: &str, item: fn(&Field) -> String) -> String {
         let (ctes, fields) = (&self.compiled.ctes, self.relation.fields.iter());
-        let items: Vec<String> = fields.filter(|field| field.name != PENDING).map(item).collect();
+        let items: Vec<String> = fields.map(item).collect();
         let query = ctes.with(&[self.relation], &format!("{}\nFROM {}", select(&items), ctes.name(self.relation)));
         format!("COPY (\n{query}\n) TO {} (FORMAT {format}, USE_TMP_FILE false)", Text(path))
     }

@@ -8,6 +8,8 @@ pub mod outline;
 pub mod preview;
 pub mod profile;
 pub mod query;
+pub mod rehearsal;
 pub mod row_counts;
 pub mod sample;
 pub mod validate;
+pub mod verify;

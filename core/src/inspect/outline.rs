@@ -1,7 +1,8 @@
 //! A hierarchy as the metadata file that Oracle Planning imports.
 
 use crate::compile::default_rows;
-use crate::load::sql::hierarchy::{Shape, tree};
+use crate::load::strategy::hierarchy::{tree, tree_columns};
+use crate::load::tables;
 use crate::project::{Column, Datastore, Role, Table};
 use crate::sql::{self, Name, indented, select};
 
@@ -13,7 +14,7 @@ pub fn outline(
     dimension: &str,
     is_ordered: bool,
 ) -> Option<(Vec<String>, String)> {
-    let Shape { member, parent } = Shape::of(datastore)?;
+    let [member, parent] = tree_columns(datastore)?;
     let is_property = |column: &Column| column.role.is_none_or(|role| role == Role::Operator);
     let properties = datastore
         .columns
@@ -34,7 +35,7 @@ pub fn outline(
         .collect();
     let is_member =
         default_rows::is_member(datastore, "old.").map(|test| format!("\nWHERE {test}")).unwrap_or_default();
-    let tree = indented(&tree(table, datastore, is_ordered)?);
+    let tree = indented(&tree(&tables::members(table, datastore, is_ordered), datastore, is_ordered)?);
     Some((
         headings,
         format!(

@@ -6,8 +6,8 @@ use crate::compile::value_error::{self, named};
 use crate::compile::{Compiled, ERRORS, default_rows};
 use crate::flow::{Flow, Node, ResolvedConstraint, Test, is_internal};
 use crate::inspect::preview::{self, Listing};
-use crate::load::sql::collect::reasons;
-use crate::load::sql::work::Work;
+use crate::load::carried::reasons;
+use crate::load::stage::target_columns;
 use crate::project::Role;
 use crate::sql::{Name, Text, indented, joined, names, select};
 
@@ -86,16 +86,15 @@ pub fn failures(compiled: &Compiled, node: &Node, column: Option<&str>) -> Optio
 /// NULL. What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
 /// Also gives a query for the number of rows and the number of those rejected, as text.
 pub fn judged_rows(compiled: &Compiled, flow: &Flow, only_rejected: bool, limit: usize) -> Option<(Listing, String)> {
-    let course = crate::load::Course::default();
-    let (work, result) = (Work::new(flow, compiled, &course)?, compiled.nodes.get(&Node::Result)?);
+    let (target, result) = (flow.target.as_ref()?, compiled.nodes.get(&Node::Result)?);
     let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
     let is_local = |r: &&ResolvedConstraint| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
-    let peers = |_: &[String]| if work.key.is_empty() { rows.to_string() } else { distinct.to_string() };
+    let peers = |_: &[String]| if target.key.is_none() { rows.to_string() } else { distinct.to_string() };
     let whens = flow
         .constraints
         .iter()
         .filter(is_local)
-        .chain(work.target.key.iter().filter(|_| work.ordering().is_empty()))
+        .chain(target.key.iter().filter(|_| !target.load.is_timed && target.load.sequence == 0))
         .map(|constraint| {
             let violation = compiled.violation(constraint, &peers);
             format!(
@@ -106,17 +105,22 @@ pub fn judged_rows(compiled: &Compiled, flow: &Flow, only_rejected: bool, limit:
             )
         });
     let deletes =
-        if work.target.load.deletes { format!("\n  WHEN {} THEN NULL", crate::flow::DELETES) } else { String::new() };
+        if target.load.deletes { format!("\n  WHEN {} THEN NULL", crate::flow::DELETES) } else { String::new() };
     let why =
         format!("CASE{deletes}\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(ERRORS), reasons(), joined(whens, ""));
     let judged = format!(
         "FROM (\n  WITH {rows} AS (\n{}\n  ),\n  {distinct} AS (SELECT DISTINCT {} FROM {rows})\n  SELECT *, {why} AS \"#sw why\" FROM {rows} AS new\n)",
-        indented(&format!("{}\nFROM {}", select(&work.items(true)), compiled.ctes.name(result))),
-        names(work.target.datastore.columns.keys()),
+        indented(&format!(
+            "{}\nFROM {}",
+            select(&[target_columns(flow), vec![Name(ERRORS).to_string()]].concat()),
+            compiled.ctes.name(result)
+        )),
+        names(target.datastore.columns.keys()),
     );
     let shown = |column: &String| value_error::shown(column);
-    let items: Vec<String> = work
-        .mapped()
+    let items: Vec<String> = flow
+        .body
+        .columns
         .iter()
         .filter(|column| !is_internal(column))
         .map(shown)

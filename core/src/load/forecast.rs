@@ -1,11 +1,10 @@
-//! A step's course in plain words, and the state of each of its periods.
+//! What a step will do in plain words, and the state of each of its periods.
 
 use chrono::{NaiveDate, NaiveDateTime};
 
-use super::course::{Reread, Survey};
-use super::rebuild::Rebuild;
+use super::strategy::aggregate;
+use super::{Catalog, LoadContext, Rebuild, Reread};
 use crate::api::{Forecast, PeriodState, Standing};
-use crate::load::sql::work::Work;
 use crate::project::{Missing, Moment, Period, Strategy};
 use crate::words::counted;
 
@@ -13,26 +12,26 @@ const MAX_PERIODS: usize = 400;
 const MAX_NAMED: usize = 4;
 
 /// `failed` is the first day of the slice in which the last step failed.
-pub fn forecast(work: &Work, failed: Option<NaiveDate>, survey: &dyn Survey) -> Result<Forecast, String> {
-    let (course, load) = (work.course, &work.target.load);
-    let mut sentences = Vec::from_iter(course.reread.as_ref().and_then(why));
-    match &course.rebuild {
+pub fn forecast(step: &LoadContext, failed: Option<NaiveDate>, catalog: &dyn Catalog) -> Result<Forecast, String> {
+    let (scope, load) = (step.scope, &step.target.load);
+    let mut sentences = Vec::from_iter(scope.reread.as_ref().and_then(why));
+    match &scope.rebuild {
         Some(rebuild) => sentences.extend(rebuilding(rebuild, load.grain.unwrap_or_default())),
-        None => sentences.extend(reading(work)),
+        None => sentences.extend(reading(step)),
     }
-    if let Some(trim) = work.trim() {
-        let rows = survey.value(&trim.count).ok().flatten().and_then(|count| count.parse().ok());
-        let others = work.target.detail.as_ref().is_some_and(|detail| detail.aggregates.len() > 1);
+    if let Some((cut, count)) = aggregate::trimmed_count(step) {
+        let rows = catalog.value(&count).ok().flatten().and_then(|count| count.parse().ok());
+        let others = step.target.detail.as_ref().is_some_and(|detail| detail.aggregates.len() > 1);
         sentences.push(format!(
             "Removes detail before {}{}{}.",
-            start_label(trim.cut),
+            start_label(cut),
             if others { ", once every aggregate holds it" } else { "" },
             rows.map(|rows| format!(": {}", counted(rows, "row"))).unwrap_or_default()
         ));
     }
-    let expiring = course.before.cut.filter(|_| work.target.expiry.is_some());
+    let expiring = scope.before.cut.filter(|_| step.target.expiry.is_some());
     sentences.extend(expiring.map(|cut| format!("Leaves out rows before {}, which were trimmed.", start_label(cut))));
-    let mut periods = periods(work, failed);
+    let mut periods = periods(step, failed);
     let earlier = periods.len().saturating_sub(MAX_PERIODS);
     periods.drain(..earlier);
     Ok(Forecast { sentences, periods, earlier: earlier as u64 })
@@ -53,15 +52,15 @@ fn why(reread: &Reread) -> Option<String> {
     })
 }
 
-fn reading(work: &Work) -> Vec<String> {
-    let (course, load, label) = (work.course, &work.target.load, |time: NaiveDateTime| Moment(time).label());
+fn reading(step: &LoadContext) -> Vec<String> {
+    let (scope, load, label) = (step.scope, &step.target.load, |time: NaiveDateTime| Moment(time).label());
     let is_snapshot = load.strategy == Strategy::Snapshot;
-    let mut sentences = vec![match course.since.max(load.earliest()) {
+    let mut sentences = vec![match scope.since.max(load.earliest()) {
         Some(since) => format!("Reads rows changed since {}.", label(since)),
         None => "Reads every row.".to_owned(),
     }];
     if let Some(slice) = load.slice {
-        let (next, last) = (course.before.watermark.or(load.from), slice.start(course.bound.date()));
+        let (next, last) = (scope.before.watermark.or(load.from), slice.start(scope.bound.date()));
         sentences.extend(match next.map(|next| slice.start(next.date())) {
             Some(next) if next >= last => None,
             Some(next) => Some(format!("Commits each {} alone, from {} on.", slice.word(), slice.label(next))),
@@ -69,16 +68,18 @@ fn reading(work: &Work) -> Vec<String> {
         });
     }
     if let Some(grain) = load.grain.filter(|_| is_snapshot) {
-        let (last, open) = (course.before.through.or(load.from), course.bound.date());
+        let (last, open) = (scope.before.through.or(load.from), scope.bound.date());
         sentences.push(match last.map(|last| grain.start(last.date())).filter(|first| *first < grain.start(open)) {
             Some(first) => format!("Fills {} through {}.", grain.label(first), grain.label(open)),
             None if last.is_some() => format!("Refreshes {}.", grain.label(open)),
             None => format!("Fills every {} through {}.", grain.word(), grain.label(open)),
         });
     }
-    sentences.extend(course.waits_for.as_ref().map(|dimension| {
-        format!("Rows changed after {} wait until {dimension} is loaded again.", label(course.bound))
-    }));
+    sentences.extend(
+        scope.waits_for.as_ref().map(|dimension| {
+            format!("Rows changed after {} wait until {dimension} is loaded again.", label(scope.bound))
+        }),
+    );
     sentences.extend(match (load.strategy, load.missing) {
         (Strategy::Replace, _) => Some("Replaces what is stored.".to_owned()),
         (_, Missing::Delete) => Some("Deletes the rows that the source no longer has.".to_owned()),
@@ -109,20 +110,23 @@ fn rebuilding(rebuild: &Rebuild, grain: Period) -> Vec<String> {
     }]
 }
 
-fn periods(work: &Work, failed: Option<NaiveDate>) -> Vec<PeriodState> {
-    let (course, load, today) = (work.course, &work.target.load, work.flow.instant.date_naive());
+fn periods(step: &LoadContext, failed: Option<NaiveDate>) -> Vec<PeriodState> {
+    let (scope, load, today) = (step.scope, &step.target.load, step.flow.instant.date_naive());
     let Some(period) = load.slice.or(load.grain) else { return Vec::new() };
-    let (before, rebuild) = (&course.before, course.rebuild.as_ref());
+    let (before, rebuild) = (&scope.before, scope.rebuild.as_ref());
     let frozen = rebuild.and_then(|rebuild| rebuild.frozen);
-    let summed = course.memory.periods.iter().filter_map(|it| it.day);
+    let summed = scope.fingerprint.periods.iter().filter_map(|it| it.day);
     let known = load.from.or(before.first_change).map(|time| time.date()).into_iter().chain(summed).chain(failed);
     let first = known.chain(before.first_change.map(|time| time.date()).filter(|_| rebuild.is_some())).min();
     let state = |start: NaiveDate| {
         let is_due = match rebuild {
             Some(rebuild) => rebuild.periods.as_ref().is_none_or(|periods| periods.contains(&Some(start))),
             None => {
-                let starts_later =
-                    before.memory.as_ref().and_then(|it| it.from).is_some_and(|from| from >= period.end(start).into());
+                let starts_later = before
+                    .fingerprint
+                    .as_ref()
+                    .and_then(|it| it.from)
+                    .is_some_and(|from| from >= period.end(start).into());
                 starts_later || before.through.is_none_or(|through| through < start.into())
             }
         };

@@ -137,7 +137,7 @@ impl Link {
 
     /// From here on, every query sees one state of the database.
     pub fn begin(&self, tables: &[SourceTable]) -> Vec<String> {
-        let (alias, begin) = (self.alias(), crate::warehouse::duckdb::session::BEGIN.to_owned());
+        let (alias, begin) = (self.alias(), "BEGIN".to_owned());
         let execute = |function: &str, sql: &str| format!("CALL {function}_execute('{alias}', {})", Text(sql));
         let (odbc, odbc_begin) =
             (|sql| self.query(sql), format!("SELECT odbc_begin_transaction(getvariable('{alias}'))"));
@@ -170,7 +170,7 @@ impl Link {
     pub fn rollback(&self) -> String {
         match self.dialect.is_odbc() {
             true => format!("SELECT odbc_rollback(getvariable('{}'))", self.alias()),
-            false => crate::warehouse::duckdb::session::ROLLBACK.to_owned(),
+            false => "ROLLBACK".to_owned(),
         }
     }
 

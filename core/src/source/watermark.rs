@@ -9,7 +9,6 @@ use super::{SourceQuery, SourceTable};
 use crate::compile::expression::risk::conjuncts;
 use crate::expr::{Slot, called, each_child};
 use crate::flow::{Bound, Branch, CHANGED_ON, Flow, Input, Join, Level, Origin};
-use crate::load::{Course, Errand};
 use crate::project::{JoinKind, Location, Missing, SetOperator, Strategy};
 use crate::sql::Text;
 use crate::types::Kind;
@@ -97,11 +96,6 @@ fn keys<'a>(branch: &'a Branch, join: &'a Join, [own, other]: [usize; 2]) -> Opt
 }
 
 impl Watermark {
-    /// Rows that changed before this are passed over. A reload and `verify` must see every key.
-    pub fn bound(flow: &Flow, course: &Course) -> Option<NaiveDateTime> {
-        course.since.max(flow.target.as_ref()?.load.earliest()).filter(|_| course.errand == Errand::Run)
-    }
-
     /// `None` unless leaving out a read's earlier rows can only take away rows that the step would pass over.
     pub(super) fn of(flow: &Flow, index: usize) -> Option<Self> {
         let (load, (branch, source)) = (&flow.target.as_ref()?.load, only_use(flow, index)?);

@@ -43,9 +43,22 @@ pub(crate) fn time(time: NaiveDateTime) -> String {
     format!("TIMESTAMP '{time}'")
 }
 
-const WORK_TABLES: [&str; 11] = [
-    "work", "rewrites", "staged", "present", "changes", "repeated", "rejected", "versions", "reached", "tree",
+const WORK_TABLES: [&str; 15] = [
+    "work",
+    "staged",
+    "repeated",
+    "due",
+    "collected",
+    "repairs",
+    "moves",
+    "changes",
+    "tombstones",
+    "news",
+    "members",
+    "tree",
+    "reached",
     "defaults",
+    "twins",
 ];
 
 /// Whether a step may make a temporary table of this name.

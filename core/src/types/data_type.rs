@@ -134,6 +134,11 @@ impl DataType {
         if self.is_text() { Self::text() } else { self.clone() }
     }
 
+    /// Itself, or inside a list or struct.
+    pub fn holds_intervals(&self) -> bool {
+        self.to_string().contains("INTERVAL")
+    }
+
     pub fn is_text(&self) -> bool {
         matches!(self.kind, Kind::Text { .. })
     }

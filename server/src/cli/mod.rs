@@ -64,7 +64,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
             let (sentences, statements) = step::explain(&engine, &name, &values.resolve(&engine)?)?;
             let words: String =
                 sentences.iter().map(|line| format!("-- {}\n\n", line.replace(char::is_control, " "))).collect();
-            print(&(words + &starwright_core::load::script(&statements))).map(|()| true)
+            print(&(words + &starwright_core::api::script(&statements))).map(|()| true)
         }
         Command::Run(args) => runs::run(store(), &args),
         Command::Reload(args) => runs::run(store(), &args.into()),

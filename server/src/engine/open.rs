@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use duckdb::{Config, Connection};
-use starwright_core::load::sql::{progress, state};
+use starwright_core::load::state;
 use starwright_core::project::{FileFormat, Location};
-use starwright_core::warehouse::duckdb::session;
+use starwright_core::warehouse::duckdb::upgrade::Upgrade;
+use starwright_core::warehouse::duckdb::{schema, session};
 
 use super::Engine;
 use crate::error::{Context, Error, Result};
@@ -15,6 +16,19 @@ use crate::files::folder::DataFile;
 use crate::warehouse::{
     Access, AccessScope, Acquired, ExternalWrites, Lease, Session, SessionContext, WarehouseLock, new_duckdb,
 };
+
+/// A reader leaves the file as it is, and sees it as it would be.
+fn upgrade(session: &Session, access: Access) -> Result<()> {
+    /// Readers that share a DuckDB would conflict in making the same views.
+    static ONE_READER: Mutex<()> = Mutex::new(());
+    let execute = |sql: &String| session.execute(sql).map(drop);
+    if access == Access::Read {
+        let _alone = ONE_READER.lock().unwrap_or_else(PoisonError::into_inner);
+        return Upgrade::plan(session).map_err(Error::Failed)?.views().iter().try_for_each(execute);
+    }
+    let statements = Upgrade::plan(session).map_err(Error::Failed)?.statements();
+    session.atomically(|| statements.iter().try_for_each(|sql| execute(sql).and_then(|()| session.failpoint())))
+}
 
 impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
@@ -48,6 +62,9 @@ impl Engine {
             }
             format => {
                 session.has_state = format.is_some();
+                if format.is_some_and(|format| format < state::FORMAT) {
+                    upgrade(&session, access).at(format_args!("upgrading {}", path.display()))?;
+                }
                 Ok(session)
             }
         }
@@ -125,11 +142,11 @@ impl Engine {
     pub(crate) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let mut session = self.open(Access::Write, files)?;
         if !std::mem::replace(&mut session.has_state, true) {
-            session.atomically(|| state::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
+            session.atomically(|| schema::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
         }
         if let Some(external_writes) = &session.lease.instance.external_writes {
             if external_writes.were_found {
-                session.execute(&progress::distrust())?;
+                session.execute(&state::forget_all_inputs())?;
             }
             external_writes.acknowledge();
         }

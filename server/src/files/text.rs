@@ -34,6 +34,7 @@ struct TextColumn<'a> {
     name: &'a str,
     data_type: &'a DataType,
     filling: Filling,
+    is_spare: bool,
     position: usize,
     numbers: Numbers,
     dates: Dates,
@@ -84,6 +85,7 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
         name,
         data_type,
         filling: read.datastore.filling(name),
+        is_spare: read.spare.iter().any(|spare| spare == name),
         position: own.columns.get_index_of(name).map_or(0, |index| layout.positions[index]),
         numbers: Numbers::default(),
         dates: Dates::default(),
@@ -118,12 +120,12 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
                     Filling::UnpivotedName => (heading.as_str(), Cell::Text),
                     Filling::UnpivotedValue => record.get(*position),
                 };
-                if cell == Cell::Uncomputed {
+                if cell == Cell::Uncomputed && !column.is_spare {
                     let fault = "this formula has no saved result: open the workbook in a spreadsheet, and save it";
                     return Err(fail(&format!("{}: {fault}", column.name)));
                 }
                 // Any other type refuses such a value itself.
-                if cell == Cell::Error && column.data_type.is_text() {
+                if cell == Cell::Error && column.data_type.is_text() && !column.is_spare {
                     let row = record.fields.iter().collect::<Vec<_>>().join(", ");
                     malformed = Some(format!("{}: the cell holds the error {text}: {row}", column.name));
                 }

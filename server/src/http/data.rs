@@ -8,9 +8,8 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
     AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked,
-    Connected, Detected, Drafted, Reversed, Rows, Sample, Types,
+    Connected, Detected, Drafted, Reversed, Rows, Sample, Statement, Types,
 };
-use starwright_core::load::Statement;
 use tokio_util::io::ReaderStream;
 
 use super::reply::Body;

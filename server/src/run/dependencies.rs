@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use starwright_core::flow::Flow;
-use starwright_core::load as plan;
+use starwright_core::load::tables;
 use starwright_core::order::Graph;
 use starwright_core::project::Table;
 
@@ -33,7 +33,7 @@ struct TableUse {
 
 /// An aggregate trims the detail that it reads.
 fn tables(flow: &Flow) -> TableUse {
-    let written = flow.target.iter().flat_map(plan::shapes).map(|shape| shape.table.identity());
+    let written = flow.target.iter().flat_map(tables::shapes).map(|shape| shape.table.identity());
     let (written, read): (Vec<_>, Vec<_>) =
         (written.collect(), flow.reads.iter().filter_map(|read| Some(read.table()?.identity())).collect());
     let used = [written.clone(), read].concat();

@@ -20,7 +20,7 @@ use crate::check::{self, is_open_ended};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::source::{Preloading, database};
-use crate::step::Step;
+use crate::step::{self, Executor};
 use crate::warehouse::{FileLock, POLL};
 
 pub fn prepare(engine: &Engine, ask: &AskRun, as_of: Option<&str>) -> Result<PreparedRun> {
@@ -150,8 +150,7 @@ pub fn prepare_dimensions(engine: &Engine) -> Result<Vec<String>> {
         flows.iter().map(|flow| check::refuse_errors(engine, std::slice::from_ref(flow), false)).collect();
     let session = engine.open_for_loading([])?;
     let prepare = |(flow, checked): (&Flow, Result<()>)| {
-        let outcome = checked
-            .and_then(|()| Step::new(flow, &mut StepRun::waiting(flow.body.name.clone())).migrate(&session, &[]));
+        let outcome = checked.and_then(|()| step::migrate(&session, Executor::new(&mut StepRun::default()), flow, &[]));
         outcome.err().map(|error| format!("`{}` has no default rows yet:\n{error}", flow.body.name))
     };
     Ok(flows.iter().zip(checks).filter_map(prepare).collect())

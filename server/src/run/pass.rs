@@ -6,9 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Sender};
 use std::time::Instant;
 
-use starwright_core::api::{AskRun, Status, StepRun};
+use starwright_core::api::{AskRun, Statement, Status, StepRun};
 use starwright_core::flow::Flow;
-use starwright_core::load::{Errand, Statement};
+use starwright_core::load::RunMode;
 use starwright_core::order::Graph;
 
 use super::dependencies::Dependencies;
@@ -19,7 +19,7 @@ use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::history::{Baseline, Recorder, without_statements};
 use crate::source;
-use crate::step::{Step, error_location};
+use crate::step::{self, Executor, error_location};
 use crate::warehouse::{Cancel, POLL, Session};
 
 /// From a step's thread.
@@ -44,15 +44,18 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
     let PreparedRun { flows, recorder, cancel, .. } = prepared;
     let (run, is_rehearsal, discard) = (recorder.run.id, recorder.run.ask.rehearse, recorder.run.ask.discard.clone());
     let AskRun { reload, drop_rows: may_drop, .. } = recorder.run.ask;
-    let errand = if reload { Errand::Reload { may_drop } } else { Errand::Run };
+    let mode = if reload { RunMode::Reload { may_drop } } else { RunMode::Run };
     let mut waiting: BTreeMap<usize, Ready> = BTreeMap::new();
     for (position, (flow, files)) in flows.iter().zip(files).enumerate() {
         if recorder.run.steps[position].status == Status::Waiting {
             let mut watch = |_: &mut StepRun, starting: Option<&Statement>| {
                 starting.into_iter().for_each(|statement| on_event(Event::Statement(&flow.body.name, statement)));
             };
-            let step = Step::new(flow, recorder.step(position)).watched(&mut watch);
-            waiting.insert(position, files.and_then(|files| step.migrate(&session, &discard).map(|()| files)));
+            let executor = Executor::new(recorder.step(position)).observed(&mut watch);
+            waiting.insert(
+                position,
+                files.and_then(|files| step::migrate(&session, executor, flow, &discard).map(|()| files)),
+            );
         }
     }
 
@@ -74,7 +77,7 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
                     position,
                     run,
                     baseline,
-                    errand,
+                    mode,
                     is_rehearsal,
                     cancel,
                     sender: sender.clone(),
@@ -137,7 +140,7 @@ struct Worker<'a> {
     position: usize,
     run: i64,
     baseline: &'a Baseline,
-    errand: Errand,
+    mode: RunMode,
     is_rehearsal: bool,
     cancel: &'a Cancel,
     sender: Sender<(usize, StepMessage)>,
@@ -184,7 +187,7 @@ impl Worker<'_> {
             sent = record.statements.len();
             self.send(StepMessage::Going(StepRun { statements, ..without_statements(record) }, starting.cloned()));
         };
-        Step::new(self.flow, record).watched(&mut watch).load(session, files, self.run, self.errand)?;
+        step::load(session, Executor::new(record).observed(&mut watch), self.flow, files, (self.run, self.mode))?;
         record.rehearsed =
             target.zip(before).map(|(target, rows)| rehearse::after(session, target, rows)).transpose()?;
         Ok(())

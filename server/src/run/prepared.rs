@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
-use starwright_core::api::{Run, StepRun};
+use starwright_core::api::{Run, Statement, StepRun};
 use starwright_core::flow::Flow;
-use starwright_core::load::Statement;
 use starwright_core::project::Plan;
 
 use crate::engine::Engine;

@@ -7,7 +7,8 @@ use crate::warehouse::new_duckdb;
 use duckdb::Config;
 use starwright_core::api::{Heading, Rehearsed, Rows};
 use starwright_core::flow::Target;
-use starwright_core::load::sql::operate;
+use starwright_core::inspect::rehearsal;
+use starwright_core::load::carried::rejects;
 use starwright_core::warehouse::duckdb::session;
 
 use super::pass::pass;
@@ -49,7 +50,7 @@ fn copy_warehouse(engine: &Engine, copy: &Path) -> Result<()> {
 
 /// Gives the number of rows.
 pub(super) fn before(session: &Session, target: &Target) -> Result<u64> {
-    session.execute(&operate::keep_before(target))
+    session.execute(&rehearsal::keep_before(target))
 }
 
 pub(super) fn after(session: &Session, target: &Target, rows_before: u64) -> Result<Rehearsed> {
@@ -57,14 +58,14 @@ pub(super) fn after(session: &Session, target: &Target, rows_before: u64) -> Res
         name: name.clone(),
         data_type: column.data_type.clone(),
     };
-    let [before, after] = operate::differences(target).map(|query| -> Result<Rows> {
+    let [before, after] = rehearsal::differences(target).map(|query| -> Result<Rows> {
         let rows = session.rows(&query)?;
         let total = rows.first().and_then(|row| row.first()?.as_ref()?.parse().ok()).unwrap_or_default();
         let rows = rows.into_iter().map(|row| row.into_iter().skip(1).collect()).collect();
         Ok(Rows { columns: target.declared().map(heading).collect(), rows, total })
     });
-    let rows_after = session.count(&operate::count_after(target))?;
-    let rejects = session.list(&operate::first_rejects(&target.table))?;
+    let rows_after = session.count(&rehearsal::count_after(target))?;
+    let rejects = session.list(&rejects::first_reasons(&target.table))?;
     Ok(Rehearsed {
         rejects,
         target: target.reference.to_string(),

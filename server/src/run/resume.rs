@@ -3,7 +3,7 @@
 
 use starwright_core::api::{AskRun, Run, Status, StepRun};
 use starwright_core::flow::Flow;
-use starwright_core::load::sql::operate;
+use starwright_core::load::state;
 
 use super::dependencies::Dependencies;
 use super::prepared::{Event, OnEvent, PreparedRun};
@@ -19,7 +19,7 @@ struct Commit {
 
 fn last_commit(session: &Session, flow: &Flow) -> Result<Option<Commit>> {
     let Some(target) = &flow.target else { return Ok(None) };
-    Ok(match &session.rows(&operate::last_commit(&target.table))?.concat()[..] {
+    Ok(match &session.rows(&state::last_commit(&target.table))?.concat()[..] {
         [Some(run), Some(mark)] => run.parse().ok().map(|run| Commit { run, mark: mark.clone() }),
         _ => None,
     })

@@ -1,7 +1,6 @@
 //! A stored dimension's members and versions, and a hierarchy's branches.
 
 use starwright_core::api::{AskBranches, AskMembers, AskVersions, Branch, Found, Heading, Member, Rows};
-use starwright_core::flow::ORDER;
 use starwright_core::inspect::browse;
 use starwright_core::project::{Datastore, DatastoreRef, Table, same_name};
 
@@ -28,7 +27,8 @@ fn browse(
     if stored.is_empty() {
         return Ok((datastore, Vec::new(), 0));
     }
-    let query = query(&table, &datastore, is_stored(ORDER)).filter(|_| datastore.load_key() == declared.load_key());
+    let query =
+        query(&table, &datastore, session.is_ordered(&table)?).filter(|_| datastore.load_key() == declared.load_key());
     let query = query.ok_or_else(|| Error::Failed(format!("{reference} has new key columns: load it first")))?;
     let mut rows = session.rows(&query)?;
     let total = rows.iter_mut().fold(0, |_, row| number(row.pop().flatten()));

@@ -7,7 +7,7 @@ use starwright_core::api::{
 };
 use starwright_core::flow::{Flow, Target, is_internal};
 use starwright_core::format;
-use starwright_core::load::sql::rejects;
+use starwright_core::load::carried::rejects;
 use starwright_core::project::same_name;
 use starwright_core::types::DataType;
 use starwright_core::words::listed;

@@ -1,14 +1,15 @@
 //! Looks at what is stored: whether it meets its constraints, and how its table differs from its datastore.
 
-use starwright_core::api::{Finding, IndexState, TableState, Verified};
+use starwright_core::api::{Effect, Finding, IndexState, TableState, Verified};
 use starwright_core::compile::OnError;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values, is_bookkeeping};
 use starwright_core::format;
 use starwright_core::inspect::{preview, validate};
-use starwright_core::load::sql::index::Index;
-use starwright_core::load::{self as plan, Effect, Phase, Shape, Stored};
+use starwright_core::load::tables::Shape;
 use starwright_core::project::{DatastoreRef, Object};
+use starwright_core::warehouse::duckdb::index::Index;
+use starwright_core::warehouse::duckdb::migrate::{Alterations, alterations};
 use starwright_core::words::did_you_mean;
 
 use crate::engine::Engine;
@@ -86,27 +87,22 @@ pub fn table_state(engine: &Engine, reference: &DatastoreRef) -> Result<TableSta
         return Err(Error::Invalid(format::locate(&engine.project, errors)));
     }
     let session = engine.open(Access::Read, [])?;
-    let mut stored = Stored { has_state: true, ..step::stored(&session, &table)? };
+    let mut stored = session.table_info(&table)?;
     stored.columns.retain(|column| !is_bookkeeping(&column.name));
     let shape = Shape {
         reference: reference.clone(),
         datastore: (**datastore).clone(),
         table,
         has_default_rows: false,
-        is_own: false,
+        is_internal: false,
     };
     let mut state = TableState { exists: !stored.columns.is_empty(), ..TableState::default() };
-    for statement in plan::migrate(&shape, &stored, &[]) {
-        match statement.effect {
-            Effect::Protect(column) => {
-                state.losses.extend(session.list(&statement.sql)?.pop().map(|loss| (column, loss)))
-            }
-            _ if statement.phase == Phase::Migrate => state.changes.push(statement.name),
-            _ => {}
-        }
+    let Alterations { guards, changes } = alterations(&shape, &stored, &[]);
+    state.changes = changes.into_iter().map(|change| change.name).collect();
+    for guard in guards {
+        let Effect::Protect(column) = guard.effect else { continue };
+        state.losses.extend(session.list(&guard.sql)?.pop().map(|loss| (column, loss)));
     }
-    // Creating a table also sees to its load state, which is no change of the table.
-    state.changes.truncate(if state.exists { usize::MAX } else { 1 });
     let wanted = Index::of(datastore);
     let built = |index: &Index| if stored.indexes.contains(index) { IndexState::Built } else { IndexState::Pending };
     let obsolete = stored.indexes.iter().filter(|old| wanted.iter().all(|index| index.constraint != old.constraint));

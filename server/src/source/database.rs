@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use chrono::NaiveDateTime;
-use starwright_core::api::{Executed, Heading};
+use starwright_core::api::{Executed, Heading, Phase, Statement};
 use starwright_core::compile::read::ResolvedSource;
 use starwright_core::flow::{Flow, Read};
-use starwright_core::load::{self as plan, Course, Statement};
+use starwright_core::load::IncrementalScope;
 use starwright_core::project::{Database, Location, System, same_name};
-use starwright_core::source::{Pushdown, SourceColumn, SourceQuery, SourceTable, Watermark, fetched_table};
+use starwright_core::source::{Pushdown, SourceColumn, SourceQuery, SourceTable, fetched_table};
 use starwright_core::types::DataType;
 use starwright_core::words::did_you_mean;
 
@@ -98,14 +98,17 @@ impl<'a> FetchRequest<'a> {
         Self { index, read, pushdown: Pushdown::default(), since: None }
     }
 
+    fn located<T>(&self, outcome: Result<T>) -> Result<T, ReadError> {
+        let (reference, system) =
+            (&self.read.reference, database(self.read).map(|it| it.system.title()).unwrap_or_default());
+        let place = format!("model `{}` ({system}), reading {reference}", reference.model);
+        outcome.at(place).map_err(|error| ReadError { read: self.index, error })
+    }
+
     /// What a load of the flow needs.
-    pub fn by_load(flow: &'a Flow, course: &Course) -> Vec<Self> {
-        let wanted = |(index, read)| Self {
-            index,
-            read,
-            pushdown: Pushdown::of(flow, index),
-            since: Watermark::bound(flow, course),
-        };
+    pub fn by_load(flow: &'a Flow, scope: &IncrementalScope) -> Vec<Self> {
+        let wanted =
+            |(index, read)| Self { index, read, pushdown: Pushdown::of(flow, index), since: scope.pushed_bound(flow) };
         flow.reads.iter().enumerate().filter(|(_, read)| database(read).is_some()).map(wanted).collect()
     }
 }
@@ -125,16 +128,23 @@ impl Fetched {
     }
 }
 
-fn place(read: &Read) -> String {
-    let system = database(read).map(|database| database.system.title()).unwrap_or_default();
-    format!("model `{}` ({system}), reading {}", read.reference.model, read.reference)
+/// An error, and the position of the read that it is about.
+pub struct ReadError {
+    pub read: usize,
+    pub error: Error,
+}
+
+impl From<ReadError> for Error {
+    fn from(ReadError { error, .. }: ReadError) -> Self {
+        error
+    }
 }
 
 /// All that is read of one database, through any of its models, is read in one transaction.
-pub fn fetch(session: &Session, wanted: &[FetchRequest], extent: Extent) -> Result<Vec<Fetched>> {
+pub fn fetch(session: &Session, wanted: &[FetchRequest], extent: Extent) -> Result<Vec<Fetched>, ReadError> {
     let mut groups: Vec<(&Database, String, Vec<&FetchRequest>)> = Vec::new();
     for (one, own) in wanted.iter().filter_map(|one| Some((one, database(one.read)?))) {
-        let address = secret(&session.context, own).at(place(one.read))?.address;
+        let address = one.located(secret(&session.context, own))?.address;
         match groups.iter_mut().find(|(other, known, _)| other.system == own.system && *known == address) {
             Some((.., group)) => group.push(one),
             None => groups.push((own, address, vec![one])),
@@ -143,11 +153,10 @@ pub fn fetch(session: &Session, wanted: &[FetchRequest], extent: Extent) -> Resu
     let mut all = Vec::new();
     for (database, _, group) in groups {
         let mut outcome = fetch_together(session, database, &group, extent, false);
-        if database.system == System::Postgres && matches!(outcome, Err(Error::BadData(_))) {
+        if database.system == System::Postgres && matches!(outcome, Err(ReadError { error: Error::BadData(_), .. })) {
             outcome = fetch_together(session, database, &group, extent, true);
         }
-        // No later step can make a reject of a row that didn't arrive.
-        all.extend(outcome.map_err(|error| Error::Failed(error.to_string()))?);
+        all.extend(outcome?);
     }
     Ok(all)
 }
@@ -163,12 +172,12 @@ fn fetch_together<'a>(
     group: &[&'a FetchRequest],
     extent: Extent,
     expects_nan: bool,
-) -> Result<Vec<Fetched>> {
-    let (mut start, at) = (Instant::now(), place(group[0].read));
-    let mut source = connect(&session.context, first, group.len() > 1).at(&at)?;
-    let locate = |one: &&FetchRequest| source.locate(one.read, database(one.read).unwrap_or(first)).at(place(one.read));
-    let (tables, columns): (Vec<_>, Vec<_>) = group.iter().map(locate).collect::<Result<_>>()?;
-    source.begin(&tables).at(&at)?;
+) -> Result<Vec<Fetched>, ReadError> {
+    let mut start = Instant::now();
+    let mut source = group[0].located(connect(&session.context, first, group.len() > 1))?;
+    let locate = |one: &&FetchRequest| one.located(source.locate(one.read, database(one.read).unwrap_or(first)));
+    let (tables, columns): (Vec<_>, Vec<_>) = group.iter().map(locate).collect::<Result<_, _>>()?;
+    group[0].located(source.begin(&tables))?;
     let (link, ask) = (&source.link, |sql: &str| session.list(sql).ok()?.pop());
     let limit = if let Extent::First(rows) = extent { Some(rows) } else { None };
     let select = |((one, table), columns): ((&&'a FetchRequest, _), _)| SourceQuery {
@@ -191,10 +200,11 @@ fn fetch_together<'a>(
         let selection = &mut selections[position];
         selection.changed = changed;
         selection.push(pushdown, &ask);
-        let (arriving, rows) = bring(session, &source, *index, selection, extent).at(place(read))?;
+        let (arriving, rows) = group[position].located(bring(session, &source, *index, selection, extent))?;
+        let name = format!("Read {} from {} into {}", read.reference, first.system.title(), fetched_table(*index));
         all.push(Fetched {
             index: *index,
-            statement: plan::read_database(*index, read, first.system, selection.shown()),
+            statement: Phase::Read.statement("read.database", name, selection.shown()),
             observed: ResolvedSource::Table(fetched_table(*index), arriving),
             rows,
             seconds: std::mem::replace(&mut start, Instant::now()).elapsed().as_secs_f64(),

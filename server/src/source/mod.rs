@@ -6,7 +6,7 @@ mod observe;
 mod secret;
 
 pub use connection::{Preloading, SourceConnection, connect, secret};
-pub use database::{Catalogue, Extent, FetchRequest, database, fetch, resource};
+pub use database::{Catalogue, Extent, FetchRequest, ReadError, database, fetch, resource};
 pub use observe::{
     access_for, files_of, files_of_flow, is_text, load, load_all, load_first_rows, observe, open_with_data, read_files,
 };

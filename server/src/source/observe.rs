@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use duckdb::Appender;
 use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
-use starwright_core::api::Heading;
+use starwright_core::api::{Heading, Statement};
 use starwright_core::compile::clean::Clean;
 use starwright_core::compile::read::{ParquetFile, ResolvedSource, origin, text_table};
 use starwright_core::flow::{Flow, Read};
 use starwright_core::format;
-use starwright_core::load::{self as plan, Statement};
+use starwright_core::load::stage;
 use starwright_core::project::{CalendarUnit, FileFormat, Location, Object};
 use starwright_core::types::DataType;
 use starwright_core::warehouse::duckdb::session;
@@ -75,7 +75,7 @@ pub fn read_files(
     let stamps = || files.iter().map(stamp).collect::<Vec<_>>();
     let before = stamps();
     if let Some((rows, observed)) = clean(read, files).map(|clean| (clean.rows(), ResolvedSource::Clean(clean)))
-        && let Some(statement) = plan::read_files(index, read, &observed)
+        && let Some(statement) = stage::read_files(index, read, &observed)
         && let Ok(observed) = run(&statement, &|| {
             session.execute(&statement.sql)?;
             match session.count(&Clean::count(index))? == rows && stamps() == before {
@@ -86,7 +86,7 @@ pub fn read_files(
     {
         return Ok(observed);
     }
-    let statement = plan::read_text(index, read);
+    let statement = stage::read_text(index, read);
     run(&statement, &|| {
         session.execute(&statement.sql)?;
         fill(session, index, read, files).map(|(observed, rows)| (observed, Some(rows)))

@@ -3,7 +3,7 @@
 use starwright_core::api::StepRun;
 use starwright_core::diagnostic::Place;
 use starwright_core::flow::{Flow, Node, Origin};
-use starwright_core::load::sql::operate;
+use starwright_core::load::carried::rejects;
 use starwright_core::project::{Object, same_name};
 
 use crate::error::Error;
@@ -18,33 +18,20 @@ pub fn place(session: Option<&Session>, flow: &Flow, record: &StepRun, error: &E
         return Some(Place::new(Object::Datastore(target.reference.clone()).file()).at("columns"));
     }
     let rejected = || {
-        let column = session?.list(&operate::most_blamed(&target.table, run)).ok()?.pop()?;
+        let column = session?.list(&rejects::worst_column(&target.table, run)).ok()?.pop()?;
         let mut mappings = flow.body.branches.iter().flat_map(|branch| &branch.mappings);
         mappings.find(|mapping| same_name(&mapping.column, &column)).map(|mapping| mapping.value.place.clone())
     };
-    let last = record.statements.last().map_or("", |statement| &statement.name);
-    rejected()
-        .or_else(|| input_named(flow, last))
-        .or_else(|| input_named(flow, &error.to_string()))
-        .or_else(|| Some(Node::Result.place(&flow.body.name)))
+    record.at_fault.clone().or_else(rejected).or_else(|| Some(Node::Result.place(&flow.body.name)))
 }
 
-/// The source or lookup whose datastore or table the text names.
-fn input_named(flow: &Flow, text: &str) -> Option<Place> {
-    let names = |name: String| {
-        let ends_there = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-        text.split(&name).skip(1).any(ends_there)
-    };
-    let is_named = |read: usize| {
-        names(flow.reads[read].reference.to_string())
-            || flow.reads[read].table().is_some_and(|table| names(table.to_string()))
-    };
+/// The first source or lookup that uses a read.
+pub(super) fn of_read(flow: &Flow, read: usize) -> Option<Place> {
     [&flow.body].into_iter().chain(&flow.steps).find_map(|body| {
         body.branches.iter().enumerate().find_map(|(dataset, branch)| {
-            let source =
-                branch.sources.iter().find(|source| matches!(source.origin, Origin::Read(read) if is_named(read)));
+            let source = branch.sources.iter().find(|source| source.origin == Origin::Read(read));
             let source = source.map(|source| Node::Source { dataset, alias: source.alias.clone() });
-            let lookup = branch.lookups.iter().find(|lookup| is_named(lookup.read));
+            let lookup = branch.lookups.iter().find(|lookup| lookup.read == read);
             let lookup = lookup.map(|lookup| Node::Lookup { dataset, alias: lookup.alias.clone() });
             source.or(lookup).map(|node| node.place(&body.name))
         })

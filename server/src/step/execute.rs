@@ -1,99 +1,179 @@
 //! Executes a plan's statements, and keeps their log and counts.
 
+use std::collections::HashMap;
 use std::time::Instant;
 
-use starwright_core::api::Executed;
-use starwright_core::load::sql::state;
-use starwright_core::load::{self as plan, Counter, Effect, Phase, Skip, Statement};
+use starwright_core::api::{Attempt, Effect, Executed, Phase, Skip, Statement, StepRun};
+use starwright_core::load::Tally;
 
-use super::Step;
 use crate::error::{Error, Result};
 use crate::warehouse::Session;
 
-impl Step<'_> {
-    pub(super) fn execute_all(&mut self, session: &Session, statements: &[Statement]) -> Result<()> {
-        for statements in statements.chunk_by(|a, b| a.phase == b.phase) {
-            let phase = statements[0].phase;
-            self.phase = phase;
-            if matches!(phase, Phase::Reindex | Phase::Index) {
-                session.lease.wait_for_older_work();
-            }
-            let mut work = || loop {
-                let marked = self.tally.get(Counter::Marked);
-                statements.iter().try_for_each(|statement| self.execute(session, statement))?;
-                if phase != Phase::Settle || self.tally.get(Counter::Marked) == marked {
-                    return Ok(());
+/// Is shown the step's record whenever that has news, with the statement that starts if there is one.
+type Observer<'a> = &'a mut dyn FnMut(&mut StepRun, Option<&Statement>);
+
+pub struct Executor<'a> {
+    pub(super) record: &'a mut StepRun,
+    observer: Option<Observer<'a>>,
+    /// What the slice under way has counted, and whether it has committed.
+    pub(super) tally: Tally,
+    pub(super) has_committed: bool,
+    /// Whether carried rows were found that must be run through the flow.
+    pub(super) are_due: bool,
+    /// How many rows the slice's latest statement with each id found.
+    found: HashMap<String, u64>,
+    /// The attempt that is to follow bad data, and the one that a failure has called for.
+    fallback: Option<Attempt>,
+    restart: Option<Attempt>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(record: &'a mut StepRun) -> Self {
+        let (tally, found) = Default::default();
+        Self {
+            record,
+            observer: None,
+            tally,
+            has_committed: false,
+            are_due: false,
+            found,
+            fallback: None,
+            restart: None,
+        }
+    }
+
+    pub fn observed(self, observer: Observer<'a>) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
+    pub(super) fn start_attempt(&mut self, fallback: Option<Attempt>) {
+        (self.fallback, self.restart, self.found, self.tally) = (fallback, None, HashMap::new(), Tally::default());
+        (self.record.counts, self.record.slicing, self.record.rejected_by) = Default::default();
+    }
+
+    pub(super) fn next_slice(&mut self) {
+        (self.tally, self.has_committed) = Default::default();
+    }
+
+    /// There is no starting again once a slice has committed.
+    pub(super) fn restart(&self) -> Option<Attempt> {
+        self.restart.filter(|_| self.record.counts.slices == 0)
+    }
+
+    pub(super) fn execute(&mut self, session: &Session, plan: &[Statement]) -> Result<()> {
+        let mut rest = plan;
+        while let Some(first) = rest.first() {
+            let length = match (&first.effect, first.phase) {
+                (Effect::Begin | Effect::BeginAfterOthers, _) => {
+                    rest.iter().take_while(|it| it.effect != Effect::Commit).count() + 1
                 }
+                (_, Phase::Settle) => rest.iter().take_while(|it| it.phase == Phase::Settle).count(),
+                _ => 1,
             };
-            if phase.is_atomic() {
-                let written =
-                    session.atomically(|| work().and_then(|()| session.failpoint()).map(|()| Instant::now()))?;
-                let commit =
-                    (phase == Phase::Write).then(|| Executed::of(&plan::committing(), written.elapsed().as_secs_f64()));
-                self.record.statements.extend(commit);
-            } else {
-                work()?;
+            let (unit, later) = rest.split_at(length.min(rest.len()));
+            match unit {
+                [_, statements @ .., commit] if commit.effect == Effect::Commit && !self.is_needless(first) => {
+                    if first.effect == Effect::BeginAfterOthers {
+                        session.lease.wait_for_older_work();
+                    }
+                    let work = || {
+                        self.execute(session, statements).and_then(|()| session.failpoint()).map(|()| Instant::now())
+                    };
+                    let seconds = session.atomically(work)?.elapsed().as_secs_f64();
+                    self.has_committed |= commit.phase == Phase::Write;
+                    self.record
+                        .statements
+                        .extend((commit.phase == Phase::Write).then(|| Executed::of(commit, seconds)));
+                }
+                _ if first.phase == Phase::Settle => while self.settle(session, unit)? {},
+                _ => unit.iter().try_for_each(|statement| self.one(session, statement))?,
             }
+            rest = later;
         }
         Ok(())
     }
 
-    fn execute(&mut self, session: &Session, statement: &Statement) -> Result<()> {
-        let has_any = |counters: &[Counter]| counters.iter().any(|it| self.tally.get(*it) > 0);
-        let left_out = match &statement.skip {
-            Some(Skip::WithoutAny(counters)) if !has_any(counters) => return Ok(()),
-            Some(Skip::UnlessAny(counters)) if has_any(counters) => return Ok(()),
-            Some(Skip::With(counter, reason)) => (self.tally.get(*counter) > 0).then(|| reason.clone()),
-            Some(Skip::Because(query)) => session.list(query)?.pop(),
-            Some(Skip::Always(reason)) => Some(reason.clone()),
-            Some(Skip::WithoutAny(_) | Skip::UnlessAny(_)) | None => None,
-        };
-        if left_out.is_some() {
-            self.record.statements.push(Executed { sql: String::new(), left_out, ..Executed::of(statement, 0.0) });
-            return Ok(());
-        }
-        session.failpoint()?;
-        let sql = &statement.sql;
-        match &statement.effect {
-            Effect::None | Effect::Fill => self.logged(statement, || session.execute(sql).map(|_| ((), None))),
-            Effect::Probe => match self.logged(statement, || session.execute(sql).map(|found| (found, Some(found))))? {
-                0 => Ok(()),
-                _ => Err(Error::Failed("a source has bad values".to_owned())),
-            },
-            Effect::Count(counter) => {
-                let rows = self.logged(statement, || session.execute(sql).map(|rows| (rows, Some(rows))))?;
-                let total = self.tally.add(*counter, rows);
-                if state::SHARED_COUNTS.contains(counter) && rows > 0 {
-                    session.execute(&state::set_count(*counter, total))?;
-                }
-                Ok(())
-            }
-            Effect::Breakdown => {
-                let rows = self.logged(statement, || session.rows(sql).map(|rows| (rows, None)))?;
-                let entry =
-                    |row: Vec<Option<String>>| Some((row.first()?.clone()?, row.get(1)?.as_ref()?.parse().ok()?));
-                self.tally.rejected_by = rows.into_iter().filter_map(entry).collect();
-                Ok(())
-            }
-            Effect::Guard | Effect::Protect(_) => {
-                let Some(problem) =
-                    self.logged(statement, || session.list(sql).map(|mut found| (found.pop(), None)))?
-                else {
-                    return Ok(());
-                };
-                let Effect::Protect(column) = &statement.effect else { return Err(Error::Failed(problem)) };
-                self.record.would_discard.push(column.clone());
-                Err(Error::Failed(format!("{problem}: undo the change, or run once with --discard {column}")))
-            }
+    /// One round. Gives whether it rejected any row, which is what its conditional statements do.
+    fn settle(&mut self, session: &Session, statements: &[Statement]) -> Result<bool> {
+        statements.iter().try_fold(false, |has_rejected, statement| {
+            self.one(session, statement)?;
+            Ok(has_rejected || (statement.skip.is_some() && self.has_found(&statement.id)))
+        })
+    }
+
+    fn has_found(&self, id: &str) -> bool {
+        self.found.get(id).is_some_and(|rows| *rows > 0)
+    }
+
+    fn is_needless(&self, statement: &Statement) -> bool {
+        match &statement.skip {
+            Some(Skip::IfNone(id)) => !self.has_found(id),
+            Some(Skip::IfAny(id)) => self.has_found(id),
+            _ => false,
         }
     }
 
+    fn one(&mut self, session: &Session, statement: &Statement) -> Result<()> {
+        let is_needless = self.is_needless(statement);
+        self.found.remove(&statement.id);
+        let left_out = match &statement.skip {
+            _ if is_needless => return Ok(()),
+            Some(Skip::Because(query)) => session.list(query)?.pop(),
+            Some(Skip::Always(reason)) => Some(reason.clone()),
+            _ => None,
+        };
+        if left_out.is_some() || statement.sql.is_empty() {
+            let logged = Executed { sql: String::new(), left_out, ..Executed::of(statement, 0.0) };
+            self.record.statements.extend(logged.left_out.is_some().then_some(logged));
+            return Ok(());
+        }
+        session.failpoint()?;
+        let outcome = self.effect(session, statement);
+        // Only the statements that run the flow can meet a value that another attempt would cope with.
+        if matches!(outcome, Err(Error::BadData(_))) && statement.runs_flow() {
+            self.restart = self.fallback;
+        }
+        outcome
+    }
+
+    fn effect(&mut self, session: &Session, statement: &Statement) -> Result<()> {
+        let sql = &statement.sql;
+        if let Effect::Counts | Effect::Guard | Effect::Protect(_) = statement.effect {
+            let rows = self.logged(statement, || session.rows(sql).map(|rows| (rows, None)))?;
+            return match (&statement.effect, rows.first().and_then(|row| row.first()?.clone())) {
+                (Effect::Guard, Some(problem)) => Err(Error::Failed(problem)),
+                (Effect::Protect(column), Some(problem)) => {
+                    self.record.would_discard.push(column.clone());
+                    Err(Error::Failed(format!("{problem}: undo the change, or run once with --discard {column}")))
+                }
+                _ => {
+                    rows.iter().for_each(|row| self.tally.add_row(row));
+                    Ok(())
+                }
+            };
+        }
+        let shows_rows = !matches!(statement.phase, Phase::Migrate | Phase::Finish);
+        let rows = self.logged(statement, || session.execute(sql).map(|rows| (rows, shows_rows.then_some(rows))))?;
+        self.found.insert(statement.id.clone(), rows);
+        match statement.effect {
+            Effect::Count(outcome) => self.tally.add(outcome, rows),
+            Effect::Due => self.are_due = rows > 0,
+            Effect::Probe(attempt) if rows > 0 => {
+                self.restart = Some(attempt);
+                return Err(Error::Failed("the rows changed while they were loaded".to_owned()));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `work` also gives the number of rows for the log.
     pub(super) fn logged<T>(
         &mut self,
         statement: &Statement,
         work: impl FnOnce() -> Result<(T, Option<u64>)>,
     ) -> Result<T> {
-        self.report(Some(statement));
+        self.observer.iter_mut().for_each(|observer| observer(self.record, Some(statement)));
         let start = Instant::now();
         let outcome = work();
         let (rows, seconds) = (outcome.as_ref().ok().and_then(|(_, rows)| *rows), start.elapsed().as_secs_f64());

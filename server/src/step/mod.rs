@@ -1,238 +1,113 @@
-//! The load of one interface: read, stage, and then check and write each slice.
+//! The load of one interface: it reads the sources, and has the load compiler plan the rest.
 
 mod compare;
-mod course;
 pub mod error_location;
 mod execute;
-mod stored;
+mod explain;
+mod load;
+mod read;
 
 pub use compare::compare;
-pub use course::{explain, forecast};
-pub use stored::stored;
+pub use execute::Executor;
+pub use explain::{explain, forecast};
+pub use load::{load, migrate};
+use std::borrow::Cow;
 
-use std::time::Instant;
-
-use starwright_core::api::{Counts, Slicing, StepRun};
+use starwright_core::api::Attempt;
 use starwright_core::compile::read::ResolvedSource;
 use starwright_core::compile::{Compiled, OnError};
-use starwright_core::flow::Flow;
-use starwright_core::load::sql::work::Work;
-use starwright_core::load::sql::{state, straight};
-use starwright_core::load::{self as plan, Counter, Course, Errand, Phase, Statement, Stored, Tally};
+use starwright_core::flow::{Flow, Target};
+use starwright_core::load::{IncrementalScope, LoadContext, RunMode, step};
+use starwright_core::warehouse::duckdb::DuckDbFile;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::folder::DataFile;
-use crate::source::{self, Extent, FetchRequest, database, is_text};
 use crate::warehouse::Session;
 
-const LOGGED_SLICES: usize = 2;
-
-pub struct Step<'a> {
-    flow: &'a Flow,
-    pub(super) record: &'a mut StepRun,
-    pub(super) tally: Tally,
-    /// The phase that is running, or that failed.
-    pub(super) phase: Phase,
-    watch: Option<Observer<'a>>,
+/// What a step is planned from, besides its sources.
+struct Step<'a> {
+    /// A traced attempt has one of its own, which reads more columns.
+    flow: Cow<'a, Flow>,
+    file: DuckDbFile<'a>,
+    scope: IncrementalScope,
+    run: i64,
 }
 
-/// Is shown the step's record whenever that has news, with the statement that starts if there is one.
-pub type Observer<'a> = &'a mut dyn FnMut(&mut StepRun, Option<&Statement>);
-
-/// What brings a flow's target to its declared shape.
-pub fn migration(session: &Session, flow: &Flow, discard: &[String]) -> Result<Vec<Statement>> {
-    let migrate = |shape: plan::Shape| Ok(plan::migrate(&shape, &stored::stored(session, &shape.table)?, discard));
-    flow.target.iter().flat_map(plan::shapes).map(migrate).collect::<Result<Vec<_>>>().map(|all| all.concat())
+fn nothing_to_load(flow: &Flow) -> Error {
+    Error::Usage(format!("`{}` has nothing to load", flow.body.name))
 }
 
-pub fn work<'a>(flow: &'a Flow, compiled: &'a Compiled, course: &'a Course) -> Result<Work<'a>> {
-    if !compiled.diagnostics.is_empty() {
-        return Err(Error::Invalid(compiled.diagnostics.clone()));
-    }
-    Work::new(flow, compiled, course).ok_or_else(|| Error::Usage(format!("`{}` has nothing to load", flow.body.name)))
-}
-
-fn zero(session: &Session, counters: impl Iterator<Item = Counter>) -> Result<()> {
-    session.execute(&counters.map(|counter| state::set_count(counter, 0)).collect::<Vec<_>>().join(";")).map(drop)
+fn target_of(flow: &Flow) -> Result<&Target> {
+    flow.target.as_ref().ok_or_else(|| nothing_to_load(flow))
 }
 
 impl<'a> Step<'a> {
-    pub fn new(flow: &'a Flow, record: &'a mut StepRun) -> Self {
-        Self { flow, record, tally: Tally::default(), phase: Phase::Unindex, watch: None }
+    fn begin(session: &Session, flow: &'a Flow, mode: RunMode, run: i64) -> Result<Self> {
+        let target = target_of(flow)?;
+        let file = DuckDbFile { target, info: session.table_info(&target.table)? };
+        let scope = IncrementalScope::begin(flow, mode, session).map_err(Error::Failed)?;
+        Ok(Self { flow: Cow::Borrowed(flow), file, scope, run })
     }
 
-    pub fn watched(self, watch: Observer<'a>) -> Self {
-        Self { watch: Some(watch), ..self }
+    /// Takes the flow that this attempt needs. Gives whether that reads more than the last one did.
+    fn widen(&mut self, attempt: Attempt) -> bool {
+        let Cow::Borrowed(flow) = self.flow else { return false };
+        let wider = (attempt >= Attempt::Traced).then(|| step::traced_flow(flow)).flatten();
+        wider.map(|wider| self.flow = Cow::Owned(wider)).is_some()
     }
 
-    pub(super) fn report(&mut self, starting: Option<&Statement>) {
-        self.watch.iter_mut().for_each(|watch| watch(self.record, starting));
+    /// Completes the scope, from those sources that it depends on.
+    fn set_scope(&mut self, session: &mut Session, sources: &[ResolvedSource]) -> Result<()> {
+        let compiled = session.compile(OnError::Null, &self.flow, sources);
+        let stored = &self.file.info.columns;
+        self.scope.complete(&self.flow, &compiled, stored, &session.context.zone, session).map_err(Error::Failed)
     }
 
-    pub fn migrate(mut self, session: &Session, discard: &[String]) -> Result<()> {
-        self.execute_all(session, &migration(session, self.flow, discard)?)
-    }
-
-    /// `files` has those of each of the flow's reads. The step's temporary tables last as long as the session.
-    pub fn load(mut self, session: &mut Session, files: &[Vec<DataFile>], run: i64, errand: Errand) -> Result<()> {
-        let (stored, mut begun) =
-            (stored::stored_for(session, self.flow)?, course::begin_course(session, self.flow, errand)?);
-        begun.inputs = course::inputs(session, &begun, self.flow, files)?;
-        if let Some(plan) = begun.pass_over(self.flow, &stored, run) {
-            self.execute_all(session, &plan)?;
-            let rows = begun.before.rows_again;
-            self.record.counts = Counts { read: rows, unchanged: rows, slices: 1, ..Counts::default() };
-            self.record.is_passed_over = true;
-            return Ok(());
+    /// The flow for this attempt or, where that is the direct one and can't express it, for a staged one.
+    fn compile(&self, session: &mut Session, attempt: Attempt, sources: &[ResolvedSource]) -> (Attempt, Compiled) {
+        let compiled = session.compile(step::options(&self.flow, &self.scope, attempt), &self.flow, sources);
+        if attempt == Attempt::Direct && !compiled.diagnostics.is_empty() {
+            return self.compile(session, step::possible_from(&self.flow, &self.scope, Attempt::Staged), sources);
         }
-        let (observed, course) = self.read(session, files, begun)?;
-        if self.write_straight(session, &observed, &course, &stored, run)? {
-            return Ok(());
-        }
-        let compiled = self.stage(session, &observed, &course, &stored)?;
-        self.write_slices(session, work(self.flow, &compiled, &course)?, stored, run)
+        (attempt, compiled)
     }
 
-    /// The course comes before the databases are read, so that they can leave out what was loaded, unless it depends
-    /// on their rows.
-    pub(super) fn read(
+    fn context<'s>(&'s self, (attempt, compiled): &'s (Attempt, Compiled)) -> Result<LoadContext<'s>> {
+        if !compiled.diagnostics.is_empty() {
+            return Err(Error::Invalid(compiled.diagnostics.clone()));
+        }
+        LoadContext::new(&self.flow, &self.scope, (*attempt, compiled), &self.file, self.run)
+            .ok_or_else(|| nothing_to_load(&self.flow))
+    }
+
+    /// Reads and stages the rows and goes on with `rest`, in the quickest way that copes with the data. Any other
+    /// failure is final.
+    fn attempt<T>(
         &mut self,
         session: &mut Session,
+        executor: &mut Executor,
         files: &[Vec<DataFile>],
-        begun: Course,
-    ) -> Result<(Vec<ResolvedSource>, Course)> {
-        let (flow, mut all) = (self.flow, Vec::new());
-        for (index, (read, files)) in flow.reads.iter().zip(files).enumerate() {
-            let observed = if database(read).is_some() {
-                ResolvedSource::Declared
-            } else if is_text(files) {
-                source::read_files(session, index, read, files, &mut |statement, work| self.logged(statement, work))?
-            } else {
-                source::observe(session, read, files)?
-            };
-            if let (ResolvedSource::Declared, Some(table)) = (&observed, read.table()) {
-                return Err(Error::Failed(format!("the warehouse has no table {table}: load that first")));
-            }
-            all.push(observed);
+        rest: impl Fn(&Session, &mut Executor, LoadContext) -> Result<T>,
+    ) -> Result<T> {
+        if self.scope.before.carried.any() {
+            self.widen(Attempt::Traced);
         }
-        let mut reads = flow.reads.iter().enumerate();
-        let must_wait = reads.any(|(index, read)| database(read).is_some() && plan::is_surveyed(flow, index));
-        let early = (!must_wait).then(|| self.set_course(session, begun.clone(), &all)).transpose()?;
-        let unset = Course { errand: begun.errand, ..Course::default() };
-        for fetched in
-            source::fetch(session, &FetchRequest::by_load(flow, early.as_ref().unwrap_or(&unset)), Extent::All)?
-        {
-            self.record.statements.push(fetched.executed());
-            all[fetched.index] = fetched.observed;
-        }
-        let course = early.map_or_else(|| self.set_course(session, begun, &all), Ok)?;
-        Ok((all, course))
-    }
-
-    fn set_course(&mut self, session: &mut Session, begun: Course, observed: &[ResolvedSource]) -> Result<Course> {
-        let flow = self.flow;
-        self.logged(&plan::setting_course(), || Ok((course::set_course(session, begun, flow, observed)?, None)))
-    }
-
-    /// Gives whether the rows are loaded. What went wrong otherwise, the usual way will find again and explain.
-    fn write_straight(
-        &mut self,
-        session: &mut Session,
-        observed: &[ResolvedSource],
-        course: &Course,
-        stored: &Stored,
-        run: i64,
-    ) -> Result<bool> {
-        let Some(compiled) = course::compile_straight(session, self.flow, observed, course, stored)? else {
-            return Ok(false);
-        };
-        let work = work(self.flow, &compiled, course)?;
-        zero(session, state::SHARED_COUNTS.into_iter())?;
-        let staged = self.execute_all(session, &plan::stage(&work, observed, stored));
-        match staged.and_then(|()| self.write_slices(session, work, stored.clone(), run)) {
-            Err(_) if self.record.counts.slices == 0 => {
-                (self.record.counts, self.record.slicing) = Default::default();
-                session.execute(&straight::drop_stand_in()).map(|_| false)
+        let mut sources = self.read(session, executor, files)?;
+        let mut attempt = step::first_attempt(&self.flow, &self.scope);
+        loop {
+            if self.widen(attempt) {
+                self.read_spare_columns(session, executor, files, &mut sources)?;
             }
-            outcome => outcome.map(|()| true),
-        }
-    }
-
-    /// Fills the work table the quick way or, if that fails, so that bad values are traced.
-    pub(super) fn stage(
-        &mut self,
-        session: &mut Session,
-        observed: &[ResolvedSource],
-        course: &Course,
-        stored: &Stored,
-    ) -> Result<Compiled> {
-        let mut attempt = |step: &mut Self, mode: OnError| {
-            let compiled = session.compile(mode, step.flow, observed);
-            step.tally = Tally::default();
-            zero(session, state::SHARED_COUNTS.into_iter())?;
-            step.execute_all(session, &plan::stage(&work(step.flow, &compiled, course)?, observed, stored))?;
-            Ok(compiled)
-        };
-        match attempt(self, OnError::Fail) {
-            Err(_) if self.phase == Phase::Stage => attempt(self, OnError::Capture),
-            outcome => outcome,
-        }
-    }
-
-    fn write_slices(&mut self, session: &Session, mut work: Work, mut stored: Stored, run: i64) -> Result<()> {
-        let list = |it: Statement| self.logged(&it, || session.list(&it.sql).map(|days| (days, None)));
-        let days = plan::list_slices(&work).map(list).transpose()?.unwrap_or_default();
-        let days: Vec<_> = days.iter().filter_map(|day| day.parse().ok()).collect();
-        let (slices, start) = (work.course.slices(work.target, &days), Instant::now());
-        let slicing = |done: usize| {
-            let current = days.get(done).zip(work.target.load.slice).map(|(day, period)| (*day, period.label(*day)));
-            let pace = (done > 0).then(|| start.elapsed().as_secs_f64() / done as f64);
-            let seconds_left = pace.map(|pace| pace * (slices.len() - done) as f64).filter(|_| done < slices.len());
-            Slicing { done: done as u64, total: slices.len() as u64, current, seconds_left }
-        };
-        for (done, slice) in slices.iter().enumerate() {
-            (work.slice, self.record.slicing) = (*slice, (!days.is_empty()).then(|| slicing(done)));
-            let logged = self.record.statements.len();
-            let outcome = self.write(session, &work, &stored, run);
-            let has_committed = outcome.is_ok() || self.phase > Phase::Write;
-            self.record.counts += self.tally.counts(has_committed);
-            for (constraint, count) in &self.tally.rejected_by {
-                *self.record.rejected_by.entry(constraint.clone()).or_default() += count;
-            }
-            match (outcome, self.record.slicing.as_ref().and_then(|it| it.current.as_ref())) {
-                (Ok(()), _) => {}
-                (failure, _) if has_committed => return failure.at("the rows are loaded, but then"),
-                (failure, Some((_, label))) if slices.len() > 1 => return failure.at(format_args!("in {label}")),
-                (failure, _) => return failure,
-            }
-            if slice.end.is_some() {
-                self.abridge(logged, done);
-                stored.has_rejects |= self.tally.get(Counter::Collected) > 0;
-                self.tally.next_slice();
-                zero(session, state::SHARED_COUNTS.into_iter().filter(|counter| counter.is_of_slice()))?;
+            let compiled = self.compile(session, attempt, &sources);
+            let context = self.context(&compiled)?;
+            executor.start_attempt(step::after_bad_data(&self.flow, compiled.0));
+            let outcome = (executor.execute(session, &step::stage(&context, &sources)))
+                .and_then(|()| executor.execute(session, &step::complete(&context, executor.are_due)))
+                .and_then(|()| rest(session, executor, context));
+            match executor.restart() {
+                Some(next) if outcome.is_err() => attempt = step::possible_from(&self.flow, &self.scope, next),
+                _ => return outcome,
             }
         }
-        self.record.slicing = (slices.len() > 1).then(|| slicing(slices.len()));
-        Ok(())
-    }
-
-    /// Slices repeat the same statements, so of a long backfill the log keeps the text of the first few and the last.
-    fn abridge(&mut self, logged: usize, slice: usize) {
-        self.record.statements[logged..]
-            .iter_mut()
-            .filter(|_| slice >= LOGGED_SLICES)
-            .for_each(|it| it.sql = String::new());
-    }
-
-    fn write(&mut self, session: &Session, work: &Work, stored: &Stored, run: i64) -> Result<()> {
-        let (salvage, plan): (Vec<_>, Vec<_>) =
-            plan::write(work, stored, run).into_iter().partition(|statement| statement.phase == Phase::Salvage);
-        let (outcome, reached) = (self.execute_all(session, &plan), self.phase);
-        if let (Err(failure), Phase::Judge | Phase::Write) = (&outcome, reached) {
-            let saved = self.execute_all(session, &salvage);
-            self.phase = reached;
-            saved.at(format_args!("{failure}\nand its rejects could not be saved"))?;
-        }
-        outcome
     }
 }

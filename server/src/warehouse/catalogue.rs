@@ -1,35 +1,54 @@
-//! The warehouse's tables and their columns.
+//! The warehouse's tables, and its load state.
 
 use starwright_core::api::Heading;
-use starwright_core::load::sql::state;
+use starwright_core::flow::ORDER;
+use starwright_core::load::state::{self, LoadState};
+use starwright_core::load::{Catalog, tables};
 use starwright_core::project::Table;
-use starwright_core::warehouse::duckdb::session;
+use starwright_core::warehouse::duckdb::{TableInfo, schema, session};
 
-use super::session::Session;
-use crate::error::Result;
+use super::session::{Session, TextRows};
+use crate::error::{Error, Result};
 
-pub fn flags<const N: usize>(row: &[Option<String>]) -> [bool; N] {
-    std::array::from_fn(|index| row.get(index).is_some_and(|flag| flag.as_deref() == Some("true")))
+impl Catalog for Session {
+    fn load_state(&self, table: &Table) -> Result<LoadState, String> {
+        if let Some(known) = self.load_states.borrow().get(table) {
+            return Ok(known.clone());
+        }
+        let json = if self.has_state { self.value(&state::read(table))? } else { None };
+        let parsed = json.map(|json| serde_json::from_str(&json)).transpose();
+        let found: LoadState =
+            parsed.map_err(|error| format!("the load state of {table}: {error}"))?.unwrap_or_default();
+        self.load_states.borrow_mut().insert(table.clone(), found.clone());
+        Ok(found)
+    }
+
+    fn rows(&self, query: &str) -> Result<TextRows, String> {
+        Session::rows(self, query).map_err(|error| error.to_string())
+    }
 }
 
 impl Session {
-    /// Whether the table has indexes, and many blocks. `None` if it is a view, or isn't there.
-    pub fn entry(&self, table: &Table) -> Result<Option<[bool; 2]>> {
-        Ok(self.rows(&session::entry(table))?.pop().map(|row| flags(&row)))
+    pub fn table_info(&self, table: &Table) -> Result<TableInfo> {
+        TableInfo::read(self, table).map_err(Error::Failed)
     }
 
-    pub fn described(&self, table: &Table, is_table: bool) -> Result<Vec<Heading>> {
-        self.headings(&if is_table { session::describe(table) } else { session::columns(table) })
+    fn has_table(&self, table: &Table) -> Result<bool> {
+        Ok(!self.rows(&session::entry(table))?.is_empty())
     }
 
     /// None if there is no such table or view.
     pub fn columns(&self, table: &Table) -> Result<Vec<Heading>> {
-        self.described(table, self.entry(table)?.is_some())
+        self.headings(&if self.has_table(table)? { session::describe(table) } else { session::columns(table) })
+    }
+
+    /// Whether a hierarchy keeps its members in the order of its input.
+    pub fn is_ordered(&self, table: &Table) -> Result<bool> {
+        Ok(self.columns(&tables::beside(table, tables::BOOKKEEPING))?.iter().any(|column| column.name == ORDER))
     }
 
     /// `None` for a warehouse that no run has touched.
     pub(crate) fn state_format(&self) -> Result<Option<u64>> {
-        let (table, query) = state::format();
-        self.entry(&table)?.map(|_| self.count(&query)).transpose()
+        self.has_table(&state::state_table("format"))?.then(|| self.count(schema::READ_FORMAT)).transpose()
     }
 }

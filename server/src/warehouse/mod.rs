@@ -10,7 +10,6 @@ mod session;
 mod watchdog;
 
 pub use cancel::{Cancel, POLL};
-pub use catalogue::flags;
 pub use external_writes::ExternalWrites;
 pub use file::{Acquired, FileLock, LockTimeout, Warehouse, WarehouseLock};
 pub use instance::{AccessScope, Lease};

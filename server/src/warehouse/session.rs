@@ -10,9 +10,9 @@ use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
 use starwright_core::compile;
 use starwright_core::compile::read::ResolvedSource;
-use starwright_core::compile::{Compiled, OnError, TypeCache, TypeQuery};
+use starwright_core::compile::{Compiled, Options, TypeCache, TypeQuery};
 use starwright_core::flow::Flow;
-use starwright_core::load::Progress;
+use starwright_core::load::state::LoadState;
 use starwright_core::project::Table;
 use starwright_core::sql::ERRORS_AS_JSON;
 use starwright_core::types::DataType;
@@ -77,7 +77,7 @@ pub struct Session {
     pub(crate) has_state: bool,
     answers: TypeCache,
     /// What was read since this session last changed anything.
-    pub(crate) progress: RefCell<BTreeMap<Table, Progress>>,
+    pub(crate) load_states: RefCell<BTreeMap<Table, LoadState>>,
     commit_lock: CommitLock,
     /// Keeps the watchdog watching.
     _watching: Option<Sender<()>>,
@@ -99,7 +99,7 @@ impl Session {
             context,
             has_state: false,
             answers: TypeCache::default(),
-            progress: RefCell::default(),
+            load_states: RefCell::default(),
             commit_lock,
             lease,
         })
@@ -133,7 +133,7 @@ impl Session {
     /// Gives the number of rows that the statement changed.
     pub fn execute(&self, sql: &str) -> Result<u64> {
         self.check_stopped()?;
-        self.progress.borrow_mut().clear();
+        self.load_states.borrow_mut().clear();
         let _working = self.lease.working();
         // DuckDB gives that number as the result's one value, also for `CREATE TABLE AS`.
         let mut statement = self.connection.prepare(sql)?;
@@ -194,9 +194,14 @@ impl Session {
     }
 
     /// Compiles a flow, putting its questions to DuckDB until it has none.
-    pub fn compile(&mut self, mode: OnError, flow: &Flow, observed: &[ResolvedSource]) -> Compiled {
+    pub fn compile(
+        &mut self,
+        options: impl Into<Options> + Copy,
+        flow: &Flow,
+        observed: &[ResolvedSource],
+    ) -> Compiled {
         loop {
-            let compiled = compile::compile_in(mode, flow, observed, &self.answers);
+            let compiled = compile::compile_in(options, flow, observed, &self.answers);
             if compiled.queries.is_empty() {
                 return compiled;
             }

@@ -79,9 +79,9 @@ fn outcome(files: &[String], csv: &str, is_general: bool) -> (Result<Vec<String>
     sandbox.write("interfaces/t.yaml", interface);
     let run = sandbox.run();
     let statements = run.iter().flat_map(|run| &run.steps[0].statements);
-    let reads: Vec<_> = statements.filter(|it| it.name.starts_with("Read ")).collect();
+    let reads: Vec<_> = statements.filter(|it| matches!(it.id.as_str(), "read.csv" | "read.text")).collect();
     assert!(reads.len() < 2, "DuckDB did not read what was found to be clean");
-    let is_direct = reads.iter().any(|it| it.sql.contains("read_csv"));
+    let is_direct = reads.iter().any(|it| it.id == "read.csv");
     let all = |_| {
         let rejects =
             service::rejects(&sandbox.engine(), &AskRejects { interface: "t".into(), ..AskRejects::default() })
@@ -129,7 +129,7 @@ fn lines_are_right_across_the_pieces_of_a_long_file() {
     sandbox.map("line: INTEGER, n: INTEGER", &[("INTEGER", "line"), ("INTEGER", "n")]);
     sandbox.write("interfaces/t.yaml", sandbox.read("interfaces/t.yaml").replace("replace", "replace, max_rejects: 3"));
     let step = sandbox.run().unwrap().steps.remove(0);
-    assert!(step.statements.iter().any(|it| it.sql.contains("read_csv") && it.rows == Some(299_998)));
+    assert!(step.statements.iter().any(|it| it.id == "read.csv" && it.rows == Some(299_998)));
     let rejects =
         service::rejects(&sandbox.engine(), &AskRejects { interface: "t".into(), ..AskRejects::default() }).unwrap();
     let mut origins: Vec<_> = rejects.rows.into_iter().filter_map(|it| it.origin).collect();

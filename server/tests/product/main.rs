@@ -3,6 +3,7 @@
 
 mod access;
 mod arithmetic;
+mod attempts;
 mod browse;
 mod catalogue;
 mod clean_files;

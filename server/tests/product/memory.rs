@@ -20,7 +20,7 @@ fn scattered_changes_copy_the_table_and_a_few_do_not() {
         let rows = format!("SELECT range::INTEGER AS id, {n} AS n FROM range(0, {ROWS}, {step})");
         other.execute_batch(&format!("COPY ({rows}) TO '{}'", file.display())).unwrap();
         let step = sandbox.run().unwrap().steps.remove(0);
-        (step.counts.updated, step.statements.iter().any(|it| it.name.starts_with("Copy the table")))
+        (step.counts.updated, step.statements.iter().any(|it| it.id == "write.compact"))
     };
     assert_eq!([load(0, 1), load(1, 1000), load(2, 500_000)], [(0, false), (2000, true), (4, false)]);
     assert_eq!(

@@ -132,19 +132,19 @@ fn a_step_that_is_cancelled_as_it_writes_is_whole_or_absent_and_says_which() {
     let sandbox = appending();
     let engine = sandbox.engine();
     // The statement that starts is reported from another thread, so any outcome must merely be whole.
-    for name in ["Insert", "Record the step"] {
+    for id in ["write.direct.insert", "write.state"] {
         let prepared = run::prepare(&engine, &AskRun::default(), None).unwrap();
         let (flag, before) =
             (prepared.cancel_flag(), sandbox.engine().history().unwrap().trends(9).unwrap().values().flatten().count());
         let mut cancel = |event: Event| {
-            if matches!(event, Event::Statement(_, statement) if statement.name.starts_with(name)) {
+            if matches!(event, Event::Statement(_, statement) if statement.id == id) {
                 flag.store(true, std::sync::atomic::Ordering::Relaxed);
             }
         };
         let run = run::execute(&engine, prepared, &mut cancel).unwrap();
         let has_committed =
-            sandbox.query(&format!("SELECT count(*) FROM _starwright.targets WHERE run = {}", run.id)) == ["1"];
-        assert!(flag.load(std::sync::atomic::Ordering::Relaxed), "{name} never started");
+            sandbox.query(&format!("SELECT count(*) FROM _starwright.load_state WHERE run = {}", run.id)) == ["1"];
+        assert!(flag.load(std::sync::atomic::Ordering::Relaxed), "{id} never started");
         assert_eq!(run.steps[0].status.has_loaded(), has_committed);
         assert_eq!(
             sandbox.query("SELECT count(*) FROM dw.quick"),
@@ -188,7 +188,7 @@ fn many_steps_at_once_all_commit_with_their_rejects_and_indexes() {
         let run = sandbox.run().unwrap();
         assert!(run.steps[1..].iter().all(|step| step.counts.inserted + step.counts.updated == 990));
     }
-    assert_eq!(sandbox.query("SELECT count(*), count(DISTINCT target) FROM _starwright.rejects"), ["120|12"]);
+    assert_eq!(sandbox.query("SELECT count(*), count(DISTINCT target) FROM _starwright.carried"), ["120|12"]);
 }
 
 #[test]

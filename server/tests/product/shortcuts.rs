@@ -12,14 +12,13 @@ const MEMBER: &str = "sk: {type: BIGINT, role: surrogate_key}, id: {type: INTEGE
     first: {type: VARCHAR, on_change: keep}, unmapped: INTEGER";
 const FACT: &str = "id: {type: INTEGER, role: natural_key}, sk: BIGINT, day: INTEGER, amount: 'DECIMAL(9,2)'";
 const TABLES: [&str; 8] = ["dated", "daily", "plain", "latest", "merged", "sliced", "appended", "sums"];
-const SHORTCUTS: [&str; 7] = [
-    "Insert each member's first version",
-    "Work out their members' next rows",
-    "Insert the rows, with no work table",
-    "Set the rows aside, with no work table",
-    "Note the latest time at which a lookup can have looked",
-    "Find the rows that are new or differ",
-    "Read the sources",
+const SHORTCUTS: [&str; 6] = [
+    "diff.first_versions",
+    "diff.next_versions",
+    "write.direct.insert",
+    "stage.direct",
+    "write.lookup_bound",
+    "read.passed_over",
 ];
 
 fn project(takes_shortcuts: bool) -> Sandbox {
@@ -74,7 +73,7 @@ fn extract(random: &mut Rng, day: u32) -> [String; 2] {
     for id in (1..6 + day).rev() {
         let sold = format!("2024-0{}-01", random.u32(1..=3));
         let changed = if day == 1 { sold.clone() } else { format!("2024-03-0{day}") };
-        facts += &format!("{id},{},{}.10,{sold},{changed}\n", random.u32(1..5), random.u32(1..3));
+        facts += &format!("{id},{},{}.10,{sold},{changed}\n", random.u32(1..day.min(3) + 2), random.u32(1..3));
     }
     [members, facts]
 }
@@ -87,7 +86,7 @@ fn load(sandbox: &Sandbox, [members, facts]: &[String; 2], day: u32) -> (Run, Ve
     let run = run::execute(&engine, prepared, &mut |_| ()).unwrap();
     assert!(run.status.has_loaded(), "{:?}", run.steps.iter().map(|step| &step.error).collect::<Vec<_>>());
     let state =
-        "SELECT target, first_change, watermark, through, latest_at, lookups, last_key FROM _starwright.targets";
+        "SELECT target, first_change, watermark, through, latest_at, lookups, last_key FROM _starwright.load_state";
     let tables = TABLES
         .map(|name| format!("dw.{name}"))
         .into_iter()
@@ -109,8 +108,8 @@ fn no_shortcut_changes_an_outcome() {
             assert_eq!(tables, expected, "seed {seed}, day {day}: {files:?}");
             for (quick, slow) in quick.steps.iter().zip(&slow.steps) {
                 assert_eq!(quick.counts, slow.counts, "{}, seed {seed}, day {day}: {files:?}", quick.interface);
-                assert!(slow.statements.iter().all(|it| !SHORTCUTS.contains(&it.name.as_str())));
-                taken.extend(quick.statements.iter().map(|it| it.name.clone()));
+                assert!(slow.statements.iter().all(|it| !SHORTCUTS.contains(&it.id.as_str())));
+                taken.extend(quick.statements.iter().map(|it| it.id.clone()));
             }
         }
     }
@@ -118,7 +117,7 @@ fn no_shortcut_changes_an_outcome() {
 }
 
 #[test]
-fn a_failure_in_a_straight_load_costs_only_time() {
+fn a_direct_load_that_fails_anywhere_is_made_up_for_by_the_next() {
     let (sandbox, [members, facts]) = (project(true), extract(&mut Rng::with_seed(0), 1));
     sandbox.write("data/m.csv", members);
     sandbox.write("data/f.csv", facts);
@@ -143,7 +142,7 @@ fn a_failure_in_a_straight_load_costs_only_time() {
             assert!(has_loaded || run(name, never).0);
             assert_eq!(table(), clean, "{name}, after a failure at statement {statement}");
             if !has_failed {
-                assert!(statement > 12, "only {statement} statements ran");
+                assert!(statement > 6, "only {statement} statements ran");
                 break;
             }
         }

@@ -26,7 +26,6 @@ fn this_version() -> PathBuf {
 }
 
 fn versions() -> Vec<PathBuf> {
-    assert!(this_version().is_dir(), "this version has no fixtures yet: `./x fixtures` makes them");
     fs::read_dir(stored()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
 }
 
@@ -73,6 +72,69 @@ fn a_stored_warehouse_and_its_history_are_continued() {
     for version in versions() {
         play_file(&unpacked(&version), &version.join("continue.case"));
     }
+}
+
+/// Every table with its columns and its number of rows, and every index.
+fn contents(sandbox: &Sandbox) -> Vec<String> {
+    let tables =
+        sandbox.query("SELECT format('\"{}\".\"{}\"', schema_name, table_name) FROM duckdb_tables() ORDER BY 1");
+    let digest = |table: &String| format!("SELECT '{table}', sum(hash(it::VARCHAR))::VARCHAR FROM {table} AS it");
+    let indexes = "SELECT index_name, concat(sql, comment) FROM duckdb_indexes()".to_owned();
+    sandbox
+        .query(&(tables.iter().map(digest).chain([indexes]).collect::<Vec<_>>().join(" UNION ALL ") + " ORDER BY ALL"))
+}
+
+/// It opens the warehouse for writing, and repeats a decision.
+const UPGRADE: [&str; 4] = ["rejects", "sales", "--dismiss", "3"];
+
+#[test]
+fn format_1_is_wholly_old_or_wholly_new_after_kill_9() {
+    let (old, new) = (unpacked(&stored().join("0.1.0")), unpacked(&stored().join("0.1.0")));
+    assert!(!new.dies_at(u64::MAX, &UPGRADE));
+    let (before, after) = (contents(&old), contents(&new));
+    assert_ne!(before, after);
+    let mut kills = 0;
+    while old.dies_at(kills + 1, &UPGRADE) {
+        kills += 1;
+        assert_eq!(contents(&old), before, "at failpoint {kills}");
+    }
+    assert!(kills > 10, "only {kills} failpoints");
+    assert_eq!(contents(&old), after);
+}
+
+#[test]
+fn the_upgrade_leaves_only_designed_columns_and_keeps_the_indexes() {
+    let sandbox = unpacked(&stored().join("0.1.0"));
+    let own = "SELECT DISTINCT column_name FROM duckdb_columns() WHERE schema_name = 'dw' AND column_name[1] = '_' ORDER BY 1";
+    let indexes = || sandbox.query("SELECT index_name, sql, comment FROM duckdb_indexes() ORDER BY 1");
+    let before = indexes();
+    assert!(sandbox.query(own).contains(&"_seen".to_owned()) && !before.is_empty());
+    assert!(!sandbox.dies_at(u64::MAX, &UPGRADE));
+    assert_eq!(sandbox.query(own), ["_changed_on", "_sequence_1"]);
+    assert_eq!(indexes(), before);
+}
+
+#[test]
+fn reading_format_1_changes_nothing() {
+    let sandbox = unpacked(&stored().join("0.1.0"));
+    let file = || fs::read(sandbox.root().join("warehouse.duckdb")).unwrap();
+    let before = file();
+    for (args, expected) in [
+        (["rejects", "sales"], "3.OO"),
+        (["sql", "sales"], "Find the carried rows"),
+        (["verify", "dw.customer"], "dw.customer"),
+    ] {
+        let output = said(&sandbox.cli(&[&args[..], if args[0] == "rejects" { &["--all"] } else { &[] }].concat()));
+        assert!(output.contains(expected) && !output.contains("\nerror: "), "{output}");
+    }
+    assert!(file() == before);
+}
+
+#[test]
+fn what_this_version_stores_is_continued_as_the_last_one_was() {
+    let sandbox = Sandbox::new();
+    play_file(&sandbox, &stored().join("make.case"));
+    play_file(&sandbox, &versions().into_iter().max().unwrap().join("continue.case"));
 }
 
 #[test]

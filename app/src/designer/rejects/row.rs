@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use leptos::prelude::*;
 use starwright_core::api::{Decision, Heading, Reject, RejectStatus, Selection};
-use starwright_core::load::sql::rejects::UNKNOWN_GROUP;
+use starwright_core::load::carried::rejects::UNKNOWN_GROUP;
 use wasm_bindgen::JsCast;
 
 use super::View;

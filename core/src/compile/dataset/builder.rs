@@ -3,76 +3,110 @@
 use crate::compile::OnError;
 use crate::compile::compiler::{Compiler, Role};
 use crate::compile::ctes::Relation;
+use crate::compile::dataset::trace::PRESENT;
 use crate::compile::expression::arithmetic::{Want, steadied};
 use crate::compile::expression::risk::{Hoisted, Risky};
 use crate::compile::expression::term::{self, Term};
-use crate::compile::field::{Field, stand_in};
+use crate::compile::field::{Field, field_name, stand_in};
+use crate::compile::trace::{KEY, of_source};
 use crate::compile::type_cache::TypeQuery;
 use crate::flow::{
-    Body, Bound, Branch, CHANGED_ON, Input, Join, Level, Mapping, Node, Origin, PENDING, SOUGHT, Source, is_bookkeeping,
+    Body, Bound, Branch, ColumnUse, Input, Join, Level, Lookup, Mapping, Node, Origin, SOUGHT, Source, is_bookkeeping,
 };
 use crate::project::JoinKind;
-use crate::sql::{HIDDEN, Name, aliased, joined, select};
+use crate::sql::{HIDDEN, Name, aliased, joined, names, select};
 use crate::types::{DataType, Kind};
 
 /// The places to which a reusable step's quotients must be right, since what will become of them isn't known.
 const STEP_PLACES: u8 = 6;
 
-impl Compiler<'_> {
-    /// The mapped rows. They have every column of the body, but no field for one that is plainly NULL.
-    pub(crate) fn branch(&mut self, body: &Body, dataset: usize, role: Role) -> Option<Relation> {
-        let prefix = if matches!(role, Role::Step) { format!("{}_", body.name) } else { String::new() };
-        let branch = &body.branches[dataset];
-        let mut builder =
-            Builder { compiler: self, branch, dataset, role, prefix, sources: Vec::new(), joins: Vec::new() };
-        for source in &branch.sources {
-            let mut relation = builder.source(source);
-            let early: Vec<_> = branch.lookups.iter().filter(|it| builder.is_early(it, &source.alias)).collect();
-            for lookup in early {
-                let candidates = builder.candidates(lookup);
-                relation = relation.zip(candidates).map(|(rows, found)| builder.look_up(rows, lookup, &found));
-            }
-            builder.sources.push(relation);
+/// The digits of a decimal that DuckDB keeps in 64 bits.
+const NARROW_DIGITS: u8 = 18;
+
+/// The mapped rows. They have every column of the body, but no field for one that is plainly NULL.
+pub(crate) fn branch(compiler: &mut Compiler, body: &Body, dataset: usize, role: Role) -> Option<Relation> {
+    let prefix = if matches!(role, Role::Step) { format!("{}_", body.name) } else { String::new() };
+    let (branch, sources, joins, join_errors) = (&body.branches[dataset], Vec::new(), Vec::new(), Vec::new());
+    let mut builder = Builder { compiler, branch, dataset, role, prefix, sources, joins, join_errors };
+    let mut rows =
+        if builder.compiler.replay.is_some() { builder.replayed_rows(&body.name) } else { builder.joined_rows() }?;
+    for lookup in &branch.lookups {
+        if branch.sources.iter().any(|source| builder.is_early(lookup, &source.alias)) {
+            continue;
         }
-        for join in &branch.joins {
-            let relation = builder.join(join);
-            builder.joins.push(relation);
-        }
-        let (mut rows, mut all_candidates) = (builder.input(branch.root?)?, Vec::new());
-        for lookup in &branch.lookups {
-            if branch.sources.iter().any(|source| builder.is_early(lookup, &source.alias)) {
-                continue;
-            }
-            let Some(candidates) = builder.candidates(lookup) else { continue };
-            rows = builder.look_up(rows, lookup, &candidates);
-            builder.show_lookup(lookup, &rows);
-            all_candidates.push(candidates);
-        }
-        let meets_stored_rows = matches!(builder.compiler.mode, OnError::Fail | OnError::Capture);
-        if let Some(target) = role.target().filter(|_| branch.is_repairable && meets_stored_rows) {
-            let repair = builder.repair(target, &rows, &all_candidates);
-            builder.compiler.out.repairs.extend(repair);
-        }
-        for filter in branch.filters.iter().filter(|filter| filter.condition.level() == Level::Row) {
+        let Some(candidates) = builder.candidates(lookup) else { continue };
+        rows = builder.look_up(rows, lookup, &candidates);
+        rows = builder.keep_match(rows, lookup);
+        builder.show_lookup(lookup, &rows);
+    }
+    for filter in branch.filters.iter().filter(|filter| filter.condition.level() == Level::Row) {
+        if builder.applies(&filter.condition) {
             rows = builder.filter(rows, filter.index, &filter.condition);
         }
-        if builder.captures_errors() { builder.map_capturing(rows, body) } else { builder.map(&rows, body) }
     }
+    if builder.captures_errors() { builder.map_capturing(rows, body) } else { builder.map(&rows, body) }
 }
 
 pub(crate) struct Builder<'a, 'c> {
     pub compiler: &'a mut Compiler<'c>,
     pub branch: &'a Branch,
     pub dataset: usize,
-    role: Role<'a>,
+    pub role: Role<'a>,
     prefix: String,
-    sources: Vec<Option<Relation>>,
+    pub sources: Vec<Option<Relation>>,
     joins: Vec<Option<Relation>>,
+    /// The row errors that say that a row couldn't be joined.
+    pub join_errors: Vec<String>,
 }
 
 impl Builder<'_, '_> {
+    fn joined_rows(&mut self) -> Option<Relation> {
+        let branch = self.branch;
+        for source in &branch.sources {
+            let mut relation = self.source(source);
+            let early: Vec<_> = branch.lookups.iter().filter(|it| self.is_early(it, &source.alias)).collect();
+            for lookup in early {
+                let candidates = self.candidates(lookup);
+                relation = relation.zip(candidates).map(|(rows, found)| self.look_up(rows, lookup, &found));
+            }
+            self.sources.push(relation);
+        }
+        for join in &branch.joins {
+            let relation = self.join(join);
+            self.joins.push(relation);
+        }
+        let rows = self.input(branch.root?)?;
+        let is_new = |error: &&String| self.sources.iter().flatten().all(|source| !source.row_errors.contains(error));
+        self.join_errors = rows.row_errors.iter().filter(is_new).cloned().collect();
+        Some(rows)
+    }
+
+    /// A lookup by time or band is slow, so it comes before the joins if it can: an order then needs it once, and not
+    /// for each of its lines.
+    fn is_early(&self, lookup: &Lookup, alias: &str) -> bool {
+        let is_own = |input: &Bound| input.columns.iter().all(|used| used.alias.as_deref() == Some(alias));
+        self.compiler.options.is_direct
+            && (lookup.is_ranged() && self.branch.joins.iter().all(|join| join.kind == JoinKind::Inner))
+            && (lookup.inputs().all(is_own) && lookup.inputs().any(|input| !input.columns.is_empty()))
+    }
+
+    /// In 64 bits, DuckDB's own arithmetic is exact or fails, and is several times as quick as in 128.
+    fn can_stay_narrow(&self, mapping: &Mapping, rows: &Relation) -> bool {
+        let is_narrow = |used: &ColumnUse| {
+            let field = rows.fields.iter().find(|field| field.name == field_name(used));
+            field.and_then(|field| field.data_type.exact()).is_some_and(|(digits, _)| digits <= NARROW_DIGITS)
+        };
+        self.compiler.options.is_direct
+            && (mapping.value.columns.iter().all(is_narrow) && !is_key(self.branch, mapping))
+            && mapping.value.expression.is_plain_arithmetic()
+    }
+
+    pub fn applies(&self, filter: &Bound) -> bool {
+        self.compiler.replay.as_ref().is_none_or(|replay| replay.applies(filter))
+    }
+
     pub fn captures_errors(&self) -> bool {
-        self.compiler.mode == OnError::Capture
+        self.compiler.options.on_error == OnError::Capture
     }
 
     pub fn add(&mut self, name: &str, sql: String, needs: &[&Relation]) -> usize {
@@ -98,13 +132,22 @@ impl Builder<'_, '_> {
         }
     }
 
-    pub fn source(&mut self, Source { alias, origin }: &Source) -> Option<Relation> {
-        let (mut from, filters) = match *origin {
-            Origin::Read(index) => {
-                (self.compiler.out.reads.get(index)?.relation.clone(), &self.compiler.flow.reads[index].filters[..])
-            }
-            Origin::Step(index) => (self.compiler.steps.get(index)?.clone()?, &[][..]),
+    pub fn source(&mut self, source: &Source) -> Option<Relation> {
+        let from = match source.origin {
+            Origin::Read(index) => self.compiler.out.reads.get(index)?.relation.clone(),
+            Origin::Step(index) => self.compiler.steps.get(index)?.clone()?,
         };
+        Some(self.named(source, from))
+    }
+
+    /// A source's rows under its alias, without those that its datastore filters out.
+    pub fn named(&mut self, Source { alias, origin }: &Source, mut from: Relation) -> Relation {
+        let is_replayed = from.trace.iter().any(|column| column == KEY.0);
+        let mut filters = match *origin {
+            Origin::Read(index) => Vec::from_iter(&self.compiler.flow.reads[index].filters),
+            Origin::Step(_) => Vec::new(),
+        };
+        filters.retain(|filter| !is_replayed || self.applies(filter));
         let mut conditions = Vec::new();
         for filter in filters {
             match self.compiler.out.conditions.get(&filter.place) {
@@ -129,13 +172,20 @@ impl Builder<'_, '_> {
             });
             name.clone_from(new);
         }
+        if self.compiler.options.is_traced && self.branch.sources.iter().any(|source| source.alias == *alias) {
+            let trace = relation
+                .trace
+                .drain(..)
+                .map(|column| aliased(&Name(&column).to_string(), &of_source(Name(&column), alias)));
+            items.extend(trace.chain([aliased("true", &of_source(PRESENT, alias))]));
+        }
         if items.is_empty() {
             items.push(aliased("NULL", &format!("{HIDDEN} {alias}")));
         }
         let sql = format!("{}\nFROM {}{}", select(&items), self.name(&from), clause("WHERE", &conditions));
         relation.cte = self.add(alias, sql, &[&from]);
         self.show(Node::Source { dataset: self.dataset, alias: alias.clone() }, &relation, &[], "");
-        Some(relation)
+        relation
     }
 
     fn join(&mut self, join: &Join) -> Option<Relation> {
@@ -185,11 +235,19 @@ impl Builder<'_, '_> {
         relation
     }
 
+    /// The value of [`SOUGHT`]. `None` unless a lookup gives this dataset part of its key.
+    fn sought(&self, key: &[String], rows: &Relation) -> Option<String> {
+        let values = self.branch.looked_up().filter(|it| key.contains(&it.column)).map(|it| &it.value);
+        let lookups = self.branch.lookups_behind(values);
+        let used = lookups.iter().flat_map(|(_, lookup)| lookup.inputs()).flat_map(|input| &input.columns);
+        let used: Vec<String> = used.filter(|used| !self.branch.is_lookup(used)).map(field_name).collect();
+        let is_there = used.iter().all(|name| rows.fields.iter().any(|field| field.name == *name));
+        (is_there && !used.is_empty() && !self.branch.is_grouped)
+            .then(|| format!("CAST(row({}) AS VARCHAR)", names(used)))
+    }
+
     /// The items and fields of the body's columns, from the SQL and field of those that have a value.
     pub fn result(&self, body: &Body, rows: &Relation, mut values: Vec<(String, Field)>) -> (Vec<String>, Vec<Field>) {
-        let changed_on = values.iter().find(|(_, field)| field.name == CHANGED_ON).map(|(sql, _)| sql.as_str());
-        let pending = self.branch.is_repairable.then(|| self.pending(rows, changed_on));
-        values.extend(pending.map(|sql| (sql, Field::new(PENDING, &DataType::text()))));
         let sought = self.role.target().and_then(|target| self.sought(&target.key.as_ref()?.columns, rows));
         values.extend(sought.map(|sql| (sql, Field::new(SOUGHT, &DataType::text()))));
         let (mut items, mut fields) = (Vec::new(), Vec::new());
@@ -222,6 +280,8 @@ impl Builder<'_, '_> {
         let (mut items, fields) = self.result(body, rows, typed.collect());
         let origins = if branch.is_grouped { Vec::new() } else { rows.origins.clone() };
         items.extend(origins.iter().map(|(name, _)| Name(name).to_string()));
+        let trace = self.trace(body, rows, None);
+        items.extend(trace.iter().map(|(column, sql)| aliased(sql, column)));
         let grouping = match &keys[..] {
             _ if !branch.is_grouped => String::new(),
             [] => "\nGROUP BY ()".to_owned(),
@@ -234,6 +294,7 @@ impl Builder<'_, '_> {
             cte: (!body.columns.is_empty()).then(|| self.add("mapped", start.clone(), &[rows]))?,
             fields,
             origins,
+            trace: trace.into_iter().map(|(column, _)| column).collect(),
             ..rows.clone()
         };
         let (mut having, mut qualify) = (Vec::new(), Vec::new());

@@ -10,11 +10,12 @@ use crate::compile::dataset::builder::{Builder, clause, is_key};
 use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::risk::{Hoisted, Risky, conjuncts};
 use crate::compile::field::Field;
+use crate::compile::replay::UNIT_KEY;
 use crate::compile::value_error::{self, first, named};
 use crate::compile::{FATAL_ERROR, ROW_ERROR};
 use crate::flow::{Body, Bound, Join, Level};
 use crate::project::{JoinKind, SetOperator};
-use crate::sql::{Name, aliased, joined, select};
+use crate::sql::{Name, aliased, select};
 
 impl Builder<'_, '_> {
     fn conjuncts(&mut self, bound: &Bound, fields: &[Field], hoisted: Option<&mut Vec<Hoisted>>) -> Vec<Risky> {
@@ -151,8 +152,10 @@ impl Builder<'_, '_> {
         let mappings = branch.mappings.iter().filter(|mapping| !mapping.value.expression.is_null());
         let values: Vec<_> =
             mappings.filter_map(|mapping| Some((mapping, self.mapping(mapping, &rows, Some(&mut hoisted))?))).collect();
-        let filters = branch.filters.iter().filter(|filter| filter.condition.level() != Level::Row);
-        let filters: Vec<_> = filters
+        let filters =
+            branch.filters.iter().filter(|it| it.condition.level() != Level::Row && self.applies(&it.condition));
+        let filters: Vec<_> = Vec::from_iter(filters)
+            .into_iter()
             .map(|filter| (filter, self.conjuncts(&filter.condition, &rows.fields, Some(&mut hoisted))))
             .collect();
 
@@ -161,6 +164,8 @@ impl Builder<'_, '_> {
             if level == Level::Group && branch.is_grouped {
                 let keys = values.iter().filter(|(mapping, _)| is_key(branch, mapping));
                 rows = self.groups(rows, &keys.map(|(_, (key, _))| key).collect::<Vec<_>>(), &calls);
+            } else if !calls.is_empty() && self.compiler.replay.is_some() {
+                rows = self.kept_windows(rows, &calls);
             } else if !calls.is_empty() {
                 rows = self.windows(rows, &calls);
             }
@@ -190,6 +195,8 @@ impl Builder<'_, '_> {
         ));
         items.push(aliased(&first(named(&rows.row_errors)).unwrap_or_else(value_error::none), ROW_ERROR));
         items.extend(named(&rows.origin_names()));
+        let trace = self.trace(body, &rows, Some(&hoisted));
+        items.extend(trace.iter().map(|(column, sql)| aliased(sql, column)));
         let sql = format!("{}\nFROM {}", select(&items), self.name(&rows));
         let cte = (!body.columns.is_empty()).then(|| self.add("mapped", sql, &[&rows]))?;
         Some(Relation {
@@ -198,6 +205,7 @@ impl Builder<'_, '_> {
             origins: rows.origins,
             row_errors: vec![ROW_ERROR.to_owned()],
             fatal_errors: vec![FATAL_ERROR.to_owned()],
+            trace: trace.into_iter().map(|(column, _)| column).collect(),
         })
     }
 
@@ -209,25 +217,32 @@ impl Builder<'_, '_> {
         kept.dedup();
         let mut items: Vec<_> = kept.into_iter().map(|name| aliased(&format!("first({})", Name(name)), name)).collect();
         items.extend(calls.iter().flat_map(|call| computed(call, &rows, "")));
+        items.extend(self.trace_groups(&rows));
         let key_error = first(keys.iter().filter_map(|key| key.error()));
         let mut summed = |stem: &str, error: Option<String>| {
             let (error, name) = (error?, self.compiler.hidden_name(stem));
-            items.push(aliased(&value_error::among(&error, &[], ""), &name));
+            items.push(aliased(&value_error::among(&error, ""), &name));
             Some(name)
         };
         let row_errors = summed(ROW_ERROR, first(named(&rows.row_errors))).into_iter().collect();
         let fatal_errors =
             summed(FATAL_ERROR, first(named(&rows.fatal_errors).chain(key_error.clone()))).into_iter().collect();
-        let keys = keys.iter().map(|key| key.value()).chain(key_error.map(|error| format!("{error} IS NULL")));
-        let keys = Some(joined(keys, ", ")).filter(|keys| !keys.is_empty()).unwrap_or_else(|| "()".to_owned());
-        let sql = format!("{}\nFROM {}\nGROUP BY {keys}", select(&items), self.name(&rows));
-        Relation {
-            cte: self.add("groups", sql, &[&rows]),
-            fields: rows.fields,
-            origins: Vec::new(),
-            row_errors,
-            fatal_errors,
+        let (mut keys, mut from) = (Vec::from_iter(keys.iter().map(|key| key.value())), self.name(&rows));
+        if self.compiler.replay.is_none() {
+            keys.extend(key_error.map(|error| format!("{error} IS NULL")));
+        } else {
+            // A carried group stays in one piece unless each of its rows can be placed.
+            if let Some(error) = key_error {
+                let is_whole = Name("#sw is whole");
+                from =
+                    format!("(SELECT *, count({error}) OVER (PARTITION BY {UNIT_KEY}) > 0 AS {is_whole} FROM {from})");
+                keys = keys.iter().map(|key| format!("CASE WHEN NOT {is_whole} THEN {key} END")).collect();
+            }
+            keys.push(UNIT_KEY.to_string());
         }
+        let keys = if keys.is_empty() { "()".to_owned() } else { keys.join(", ") };
+        let cte = self.add("groups", format!("{}\nFROM {from}\nGROUP BY {keys}", select(&items)), &[&rows]);
+        Relation { cte, fields: rows.fields, row_errors, fatal_errors, ..Relation::default() }
     }
 
     /// A bad row spoils its whole partition, and one whose partition can't be told spoils all.
@@ -254,7 +269,7 @@ impl Builder<'_, '_> {
 /// A hoisted function, and its error.
 fn computed(call: &Hoisted, rows: &Relation, over: &str) -> [String; 2] {
     let error = first(call.call.error.clone().into_iter().chain(named(&rows.row_errors)));
-    let error = error.map_or_else(value_error::none, |error| value_error::among(&error, &call.call.inputs, over));
+    let error = error.map_or_else(value_error::none, |error| value_error::among(&error, over));
     [aliased(&call.term.to_string(), &call.field.name), aliased(&error, &value_error::column_for(&call.field.name))]
 }
 

@@ -18,6 +18,11 @@ pub(crate) fn outcome_column(alias: &str) -> String {
     format!("{HIDDEN} outcome {alias}")
 }
 
+/// In a traced flow: the hidden column with the values that it looked for.
+pub(super) fn sought_column(alias: &str) -> String {
+    format!("{HIDDEN} sought {alias}")
+}
+
 /// How a row is matched.
 #[derive(Default)]
 struct Matching {
@@ -162,7 +167,7 @@ impl Builder<'_, '_> {
                 None => format!("row_number() OVER (PARTITION BY {}) > 1", keys.join(", ")),
             };
             let query = format!("SELECT 1 FROM {name}{}\nQUALIFY {repeats}\nLIMIT 1", clause("WHERE", &given));
-            let probe = (format!("Look for a second match in {reference}"), ctes.with(&[candidates], &query));
+            let probe = ctes.with(&[candidates], &query);
             self.compiler.out.probes.push(probe);
         }
     }
@@ -175,6 +180,8 @@ impl Builder<'_, '_> {
             self.matching(lookup, &read.datastore, &rows).unwrap_or_else(unmatched);
         let (found, row) = (Name(&found_column(alias)).to_string(), Name(&format!("{HIDDEN} row {alias}")).to_string());
         let is_unassigned = joined(values.iter().map(|value| format!("{value} IS NULL")), " OR ");
+        let options = self.compiler.options;
+        let must_find = options.on_error == OnError::Fail && !options.is_traced && self.compiler.flow.can_miss(lookup);
         let defaulted = read
             .datastore
             .columns
@@ -183,7 +190,10 @@ impl Builder<'_, '_> {
         let defaulted = defaulted.map(|(name, column)| {
             let (field, default) =
                 (format!("{alias}.{name}"), |which| default_rows::value(&read.datastore, name, column, which));
-            let (unassigned, missing) = (default(NOT_ASSIGNED), default(MISSING));
+            let (unassigned, missing) = (
+                default(NOT_ASSIGNED),
+                if must_find { "error('a member is missing')".to_owned() } else { default(MISSING) },
+            );
             aliased(
                 &format!(
                     "CASE WHEN {found} THEN {} WHEN {is_unassigned} THEN {unassigned} ELSE {missing} END",
@@ -198,6 +208,10 @@ impl Builder<'_, '_> {
         let outcome =
             format!("CASE WHEN {found} THEN 'matched' WHEN {is_unassigned} THEN 'not assigned' ELSE 'missing' END");
         let mut items = vec![all, aliased(&outcome, &outcome_column(alias))];
+        if options.is_traced && !lookup.is_ranged() {
+            let fields = values.iter().enumerate().map(|(position, value)| format!("'v{position}': {value}"));
+            items.push(aliased(&format!("{{{}}}", joined(fields, ", ")), &sought_column(alias)));
+        }
         let mut relation =
             Relation { origins: rows.origins.clone(), ..Relation::joined(0, JoinKind::Left, [&rows, candidates]) };
         if self.captures_errors() {
@@ -206,12 +220,7 @@ impl Builder<'_, '_> {
                 Text(&format!("more than one row of {} matches ", read.reference)),
                 values.join(", ")
             );
-            let second = ValueError {
-                kind: "'lookup'",
-                reason: &reason,
-                seen: Some(&format!("hash({reason})")),
-                ..ValueError::default()
-            };
+            let second = ValueError { kind: "'lookup'", reason: &reason, ..ValueError::default() };
             // A row of the datastore whose key is bad may be the match of any row that has none.
             let is_compared = |name: &str| lookup.compared().any(|column| column == name);
             let keys = candidates.fields.iter().filter(|field| is_compared(&field.name[alias.len() + 1..]));
@@ -232,8 +241,8 @@ impl Builder<'_, '_> {
             relation.fields[rows.fields.len()..].iter_mut().for_each(|field| field.errors.insert(0, column.clone()));
             relation.row_errors.push(column);
         }
-        let (left, only_one) = match self.compiler.mode {
-            OnError::Fail | OnError::Direct => (self.name(&rows), String::new()),
+        let (left, only_one) = match options.on_error {
+            OnError::Fail => (self.name(&rows), String::new()),
             _ => (
                 format!("(SELECT *, row_number() OVER () AS {row} FROM {})", self.name(&rows)),
                 format!("\nQUALIFY row_number() OVER (PARTITION BY {row}) = 1"),

@@ -3,4 +3,6 @@
 pub(crate) mod builder;
 pub(crate) mod capture;
 pub(crate) mod lookup;
+mod replay;
 pub(crate) mod settings;
+mod trace;

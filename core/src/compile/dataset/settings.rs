@@ -2,13 +2,9 @@
 
 use sqlparser::ast::BinaryOperator as Op;
 
-use crate::compile::OnError;
-use crate::compile::compiler::Compiler;
 use crate::compile::dataset::builder::Builder;
-use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::term::Term;
-use crate::compile::field::Field;
-use crate::flow::{Bound, CHANGED_ON, DELETES, Mapping, Target, is_sequence};
+use crate::flow::{CHANGED_ON, DELETES, Mapping, Target, is_sequence};
 use crate::project::{Period, Strategy};
 use crate::sql::Text;
 use crate::types::{DataType, Kind, MAX_DIGITS};
@@ -65,7 +61,7 @@ impl Builder<'_, '_> {
             CHANGED_ON if !from.kind().is_time() && !from.is_text() => "a date or a time",
             DELETES if from.kind() != Kind::Boolean => "true or false",
             column if is_sequence(column) => return typed(sort_key(&term, &from), "BLOB"),
-            _ if is_date && from.kind().is_time() && self.compiler.mode == OnError::Direct => {
+            _ if is_date && from.kind().is_time() && self.compiler.options.is_direct => {
                 return typed(period().cast(&DataType::reported("DATE")), "DATE");
             }
             _ if is_date && from.kind().is_time() => {
@@ -81,24 +77,5 @@ impl Builder<'_, '_> {
         let error = mapping.value.place.error(format!("this must give {wanted}, and gives {from}"));
         self.compiler.out.diagnostics.push(error);
         None
-    }
-}
-
-impl Compiler<'_> {
-    /// An aggregate's `date` over the columns of its detail. What is wrong with it is reported with the aggregate.
-    fn own_date(&mut self, date: &Bound, fields: &[Field]) -> Option<String> {
-        let reported = self.out.diagnostics.len();
-        let value = self.value(date, fields, None, Want::AsWritten);
-        self.out.diagnostics.truncate(reported);
-        value.filter(|(_, data_type)| data_type.kind().is_time()).map(|(value, _)| format!("({})", value.term))
-    }
-
-    pub(crate) fn dates(&mut self, target: &Target) {
-        let own = target.expiry.as_ref().and_then(|expiry| expiry.date.as_ref());
-        self.out.own_date = own.and_then(|date| self.own_date(date, &Field::all_of(&target.datastore)));
-        self.out.detail_date = target
-            .detail
-            .as_ref()
-            .and_then(|detail| self.own_date(detail.date.as_ref()?, &Field::all_of(&detail.datastore)));
     }
 }

@@ -13,7 +13,7 @@ use crate::compile::type_cache::Stop;
 use crate::compile::value_error::{self, ValueError};
 use crate::expr::{called, functions};
 use crate::flow::Level;
-use crate::sql::{HIDDEN, Name, Text, joined};
+use crate::sql::{HIDDEN, Text};
 
 /// What translating a part of an expression came across.
 #[derive(Clone, Default)]
@@ -96,12 +96,7 @@ impl Risky {
         let reason = format!("{} || {cause}{inputs_text}", Text(&self.text));
         let has_failed = format!("{} IS NULL AND {} IS NULL", self.or_null(), self.tried_in_list());
         let own = ValueError { kind: "'expression'", reason: &reason, ..ValueError::default() }.when(&has_failed);
-        let seen = inputs
-            .iter()
-            .map(|input| Name(&input.name).to_string())
-            .chain(inherited().map(|error| format!("{error}.seen")));
-        let changes = format!("value := NULL::VARCHAR, seen := hash({})", joined(seen.chain(["0".to_owned()]), ", "));
-        value_error::first(inherited().chain([own])).map(|any| value_error::changed(&any, &changes))
+        value_error::first(inherited().chain([own])).map(|any| value_error::changed(&any, "value := NULL::VARCHAR"))
     }
 }
 
@@ -125,8 +120,6 @@ pub(crate) struct Hoisted {
 #[derive(Clone, Default)]
 pub(crate) struct Call {
     pub error: Option<String>,
-    /// The columns that its arguments read.
-    pub inputs: Vec<String>,
     pub partition: Vec<String>,
     pub partition_error: Option<String>,
 }
@@ -198,13 +191,7 @@ impl Translator<'_> {
             if let Some(WindowType::WindowSpec(window)) = &function.over { &window.partition_by[..] } else { &[] };
         let keys = keys.iter().map(|key| self.risky(key, Want::AsWritten)).collect::<Result<Vec<_>, _>>()?;
         let partition_error = value_error::first(keys.iter().filter_map(Risky::error));
-        let inputs = arguments.iter().flat_map(|argument| &argument.hazards.inputs).map(|input| input.name.clone());
-        self.call = Call {
-            error,
-            inputs: inputs.collect(),
-            partition: keys.iter().map(Risky::value).collect(),
-            partition_error,
-        };
+        self.call = Call { error, partition: keys.iter().map(Risky::value).collect(), partition_error };
         // A constant, such as a separator or the size of a frame, must stay one.
         let safe = |argument: &Risky| {
             if is_computed(&argument) { argument.or_null() } else { argument.term.clone() }

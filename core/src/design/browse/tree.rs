@@ -97,7 +97,7 @@ impl Tree {
         for branch in children {
             lines.push(TreeLine::Member { level, branch: branch.clone() });
             // Pages from before and after a load could make a loop between them.
-            if self.is_open(&branch.member) && level <= crate::load::sql::hierarchy::MAX_LEVELS as usize {
+            if self.is_open(&branch.member) && level <= crate::load::strategy::hierarchy::MAX_LEVELS as usize {
                 self.list(Some(branch.member.clone()), branch.children, level + 1, lines);
             }
         }

@@ -1,13 +1,15 @@
 //! The SQL of a link's interface. There are no files or warehouse to look at, so all is taken to be as declared.
 
+use crate::api::{self, Attempt};
 use crate::compile;
 use crate::compile::read::{ResolvedSource, TextFile};
 use crate::compile::{Compiled, Notation, OnError, TypeCache};
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Flow, Node, Read};
 use crate::inspect::preview;
-use crate::load::sql::work::Work;
-use crate::load::{self, Course, Rebuild, Stored};
+use crate::load::{IncrementalScope, LoadContext, Rebuild, stage, step, tables};
+use crate::warehouse::duckdb::migrate::migrate;
+use crate::warehouse::duckdb::{DuckDbFile, TableInfo};
 
 const STEP_ROWS: usize = 100;
 
@@ -39,15 +41,21 @@ pub fn script(flow: &Flow, compiled: &Compiled) -> Result<String, String> {
         let query = preview::rows(compiled, &Node::Result, STEP_ROWS).ok_or_else(nothing)?.sql;
         return Ok(format!("-- A reusable step loads nothing. This gives its first rows.\n{query};\n"));
     };
-    let create = |shape: load::Shape| load::migrate(&shape, &Stored::default(), &[]);
-    let mut statements: Vec<_> = load::shapes(target).into_iter().flat_map(create).collect();
+    let create = |shape| migrate(&shape, &TableInfo::default(), false, &[]);
+    let mut statements: Vec<_> = tables::shapes(target).into_iter().flat_map(create).collect();
     let files = flow.reads.iter().enumerate().filter(|(_, read)| read.table().is_none());
-    statements.extend(files.map(|(index, read)| load::read_text(index, read)));
+    statements.extend(files.map(|(index, read)| stage::read_text(index, read)));
     let rebuild = target.detail.as_ref().map(|_| Rebuild::default());
-    let course = Course { bound: flow.instant.naive_local(), rebuild, ..Course::default() };
-    let work = Work::new(flow, compiled, &course).ok_or_else(nothing)?;
-    statements.extend(load::step(&work, &assumed(flow), &Stored::default(), 1));
+    let scope = IncrementalScope {
+        bound: flow.instant.naive_local(),
+        rebuild,
+        is_target_empty: true,
+        ..IncrementalScope::default()
+    };
+    let file = DuckDbFile { target, info: TableInfo::default() };
+    let context = LoadContext::new(flow, &scope, (Attempt::Staged, compiled), &file, 1).ok_or_else(nothing)?;
+    statements.extend(step::plan(&context, &assumed(flow)));
     let note =
         "-- A first load, planned without the data: files are taken as text, with numbers and dates in ISO form.";
-    Ok(format!("{note}\n\n{}", load::script(&statements)))
+    Ok(format!("{note}\n\n{}", api::script(&statements)))
 }

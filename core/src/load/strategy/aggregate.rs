@@ -1,25 +1,77 @@
-//! Rebuilds some periods of a summary, and then trims its detail.
+//! An aggregate rebuilds some of its periods, which is a [multiset](super::multiset) diff, and may trim its detail.
 
-use super::{Writing, rows};
-use crate::load::sql::work::{Outcome, Work};
-use crate::load::{Counter, Phase, Skip, Statement, Stored};
+use chrono::NaiveDate;
 
-pub fn writing(work: &Work, stored: &Stored) -> Writing {
-    let (preparations, mut statements) = rows::make_equal(work, stored);
-    if !work.target.load.allow_empty {
-        statements
-            .push(Statement::guard("Check that there are rows", work.would_empty_periods()).unless([Counter::Staged]));
-    }
-    Writing { outcome: Outcome { written: None, kept: Some(work.is_out_of_scope()) }, preparations, statements }
+use crate::api::Outcome;
+use crate::flow::Detail;
+use crate::load::change_set::{ChangeSet, Rows, TableChange};
+use crate::load::state::{self, CARRIED, LOAD_STATE};
+use crate::load::work::{IS_REJECTED, WORK};
+use crate::load::{LoadContext, tables};
+use crate::sql::{self, Text, day, joined, names, time};
+
+/// The detail, the day before which it is due to be trimmed, and the condition on such a row.
+fn trimming<'a>(step: &LoadContext<'a>) -> Option<(&'a Detail, NaiveDate, String)> {
+    let cut = step.scope.rebuild.as_ref()?.cut?;
+    Some((step.target.detail.as_ref()?, cut, format!("{} < {}", step.compiled.detail_date.as_ref()?, day(cut))))
 }
 
-/// It follows the step's own record, by which this aggregate too holds the rows.
-pub fn trimming(work: &Work) -> Vec<Statement> {
-    let Some(trim) = work.trim() else { return Vec::new() };
-    let keys = trim.keep_keys.map(|sql| Statement::new(Phase::Write, "Keep the keys of the rows to be trimmed", sql));
-    let statements = keys.into_iter().chain([
-        Statement::write(&format!("Trim the detail before {}", trim.cut), trim.delete, Counter::Trimmed),
-        Statement::new(Phase::Write, "Freeze those periods", trim.freeze),
-    ]);
-    statements.map(|statement| statement.skipping(Skip::Because(trim.must_wait.clone()))).collect()
+/// The cut, and a query that gives the number of rows before it as text. `None` unless the cut is due to move.
+pub fn trimmed_count(step: &LoadContext) -> Option<(NaiveDate, String)> {
+    let (detail, cut, condition) = trimming(step)?;
+    Some((cut, format!("SELECT CAST(count(*) AS VARCHAR) FROM {} WHERE {condition}", sql::table(&detail.table))))
+}
+
+/// Deletes the detail's rows before the cut, keeps their keys, and freezes those periods.
+pub fn add_trimming(step: &LoadContext, changes: &mut ChangeSet) {
+    let Some((detail, cut, condition)) = trimming(step) else { return };
+    let must_wait = reasons_to_wait(step, detail, &condition);
+    let unless = Some(must_wait.clone());
+    if let Some((table, keys)) = tables::trimmed_keys(&detail.table, &detail.datastore) {
+        let query =
+            format!("SELECT {} FROM {} WHERE {condition}", names(keys.columns.keys()), sql::table(&detail.table));
+        let rows = Rows::Inserted { query, counted: None };
+        let keys =
+            TableChange::new(("trimmed_keys", "the keys of the rows to be trimmed"), &table, keys.columns.keys(), rows);
+        changes.tables.push(TableChange { unless: unless.clone(), ..keys });
+    }
+    let subject = ("detail", format!("the detail before {cut}"));
+    let rows = Rows::Deleted { condition, counted: Outcome::Trimmed };
+    let trim = TableChange::new((subject.0, &subject.1), &detail.table, detail.datastore.columns.keys(), rows);
+    changes.tables.push(TableChange { unless, ..trim });
+    let (own, cut) = (state::of(&detail.table), day(cut));
+    let freeze = format!(
+        "UPDATE {LOAD_STATE}\nSET cut = CASE WHEN {own} THEN {cut} ELSE cut END, frozen = CASE WHEN {own} THEN frozen ELSE {cut} END\n\
+         WHERE {own} OR target IN ({})",
+        joined(detail.aggregates.iter().map(|it| state::name(&it.table)), ", ")
+    );
+    changes.state.others = Some((freeze, must_wait));
+}
+
+/// Gives why the detail can't be trimmed yet: every aggregate must hold its rows, under its present logic.
+fn reasons_to_wait(step: &LoadContext, detail: &Detail, is_trimmed: &str) -> String {
+    let writes = format!("(SELECT writes FROM {LOAD_STATE} WHERE {})", state::of(&detail.table));
+    let mut reasons = Vec::new();
+    for aggregate in &detail.aggregates {
+        let own = state::of(&aggregate.table);
+        let lacks_rows = match aggregate.table.identity() == step.target.table.identity() {
+            true if step.is_traced() => format!("EXISTS (SELECT 1 FROM {WORK} WHERE {IS_REJECTED})"),
+            true => "false".to_owned(),
+            false => format!(
+                "NOT EXISTS (SELECT 1 FROM {LOAD_STATE} WHERE {own} AND json_extract_string(fingerprint, 'logic') = {} AND seen_writes = {writes})\n  \
+                 OR EXISTS (SELECT 1 FROM {CARRIED} WHERE {own} AND status IN ('open', 'corrected'))",
+                Text(&aggregate.logic)
+            ),
+        };
+        let reason = format!("{} doesn't hold all of its rows yet", aggregate.interface);
+        reasons.push(format!("SELECT {} WHERE {lacks_rows}", Text(&reason)));
+    }
+    if let Some((first, date)) =
+        detail.aggregates.iter().map(|it| it.from).min().flatten().zip(step.compiled.detail_date.as_ref())
+    {
+        let rows =
+            format!("SELECT 1 FROM {} WHERE {is_trimmed} AND {date} < {}", sql::table(&detail.table), time(first));
+        reasons.push(format!("SELECT 'no aggregate holds the rows before its `from`' WHERE EXISTS ({rows})"));
+    }
+    reasons.join("\nUNION ALL ")
 }

@@ -1,72 +1,102 @@
-//! Keeps the latest version of each key, and writes only rows that differ.
+//! Keeps the latest change of each key, and changes only rows that differ.
 
-use super::changes::{self, superseding};
-use super::{Writing, missing, removal, repairs};
-use crate::load::sql::index::Index;
-use crate::load::sql::rewrite::Rewrite;
-use crate::load::sql::work::{Outcome, Work};
-use crate::load::{Counter, Phase, Statement, Stored};
+use super::{Diff, missing, tombstones};
+use crate::api::Outcome;
+use crate::flow::{CHANGED_ON, is_bookkeeping};
+use crate::load::change_set::{INSERT, OP, ROW, UPDATE, change, counted_as, deletion};
+use crate::load::stage::status;
+use crate::load::work::{DELETING, IS_GOOD, STATUS, WORK};
+use crate::load::{LoadContext, compare};
+use crate::project::Role;
+use crate::sql::{Name, aliased, joined, subquery};
 
-pub fn writing(work: &Work, stored: &Stored) -> Writing {
-    let missing::Removal { kept, checks: mut preparations, write } = missing::removal(work, None);
-    // Most slices of a backfill have new keys only, and then need no other join with the target.
-    let moves = super::moves(work);
-    let can_count = !work.repairs_a_key() && moves.is_empty();
-    let if_stored = |it: Statement| if can_count { it.given([Counter::Matched]) } else { it };
-    let count = Statement::new(Phase::Check, "Look for stored keys", work.any_stored()).counting(Counter::Matched);
-    preparations.extend(can_count.then_some(count));
-    let older = |name: &str, sql: Option<String>| sql.map(|sql| superseding(Phase::Check, name, sql));
-    preparations.extend(older("Set aside rows older than the stored ones", work.supersede_by_stored()).map(if_stored));
-    preparations.extend(older("Set aside rows older than their key's deletion", work.supersede_by_deletion()));
+/// Whether a later change deleted the row's key, where a deletion only marks a row.
+const IS_CLOSED: Name = Name("#sw is closed");
 
-    // DuckDB checks a unique index in the middle of an update, so two rows couldn't swap their values.
-    let is_rewritten =
-        Index::of(&work.target.datastore).iter().any(|index| index.is_unique && work.updates_any(&index.columns));
-    let is_checked =
-        |column: &&String| work.flow.constraints.iter().any(|requirement| requirement.columns.contains(column));
-    if work.unmapped().iter().any(|column| is_rewritten || is_checked(column)) {
-        let name = "Take unmapped columns from the stored rows";
-        preparations.push(if_stored(Statement::new(Phase::Check, name, work.take_unmapped_from_target())));
+pub fn diff(step: &LoadContext, stored: &str) -> Diff {
+    let parts = [Some(upserts(step, stored)), deletions(step, stored), missing::changes(step, stored, None)];
+    Diff::of_query(step, &joined(parts.into_iter().flatten(), "\nUNION ALL\n"))
+}
+
+fn upserts(step: &LoadContext, stored: &str) -> String {
+    let is_new = format!("old.{ROW} IS NULL");
+    let order_columns = if step.target.stores_order() { compare::order_columns(step) } else { Vec::new() };
+    let deleted = step.role(Role::Deleted).map(|(name, _)| name.0);
+    let (mut items, mut differences, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    for column in step.stored_columns() {
+        let name = Name(column);
+        let differs = format!("old.{0} IS DISTINCT FROM new.{0}", compare::exactly(step, column));
+        if step.key.contains(column) {
+            items.push(format!("new.{name}"));
+        } else if order_columns.contains(column) {
+            // A row without a time leaves the stored one.
+            let value =
+                format!("CASE WHEN {is_new} OR new.{CHANGED_ON} IS NOT NULL THEN new.{name} ELSE old.{name} END");
+            items.push(aliased(&value, column));
+            notes.push(format!("(new.{CHANGED_ON} IS NOT NULL AND {differs})"));
+        } else if deleted == Some(column) && step.target.load.deletes {
+            // The deletion itself is what counts.
+            items.push(format!("new.{name}"));
+            differences.push(format!("(NOT new.{IS_CLOSED} AND {differs})"));
+            notes.push(differs);
+        } else if step.mapped().contains(column) || deleted == Some(column) {
+            items.push(format!("new.{name}"));
+            (if is_bookkeeping(column) { &mut notes } else { &mut differences }).push(differs);
+        } else {
+            items.push(format!("old.{name}"));
+        }
     }
-    preparations.extend(changes::keep_the_latest(work).chain(changes::gather(work)));
-    let closing = work.close_deleted_rows();
-    preparations.extend(closing.map(|sql| Statement::new(Phase::Collect, "Mark the rows of deleted keys", sql)));
-
-    let mut statements: Vec<_> = repairs(work).chain(moves).chain(write).chain(changes::remember(work)).collect();
-    let deleting = work.apply_deletions().map(|sql| Statement::write("Apply the deletions", sql, Counter::Removed));
-    let writes = if work.can_rewrite() { rewrite(work, stored) } else { update(work, is_rewritten) };
-    statements.extend(deleting.into_iter().map(if_stored));
-    statements.extend(writes.into_iter().map(|it| if it.skip.is_some() { it } else { if_stored(it) }));
-    statements.extend(can_count.then(|| insert(work, None).unless([Counter::Matched])));
-    statements.extend(super::repairs_of_carried(work));
-
-    Writing { outcome: Outcome { written: work.is_latest(), kept: Some(kept) }, preparations, statements }
+    let is_older =
+        (status::keeps_the_newer(step) && step.target.stores_order()).then(|| compare::older_than_stored(step));
+    let if_older = |then: &str| is_older.as_ref().map(|test| format!(" WHEN {test} THEN {then}")).unwrap_or_default();
+    // A later change to the same values is no update, but an older one must not pass it afterwards.
+    let is_written = compare::any(differences.iter().cloned().chain(notes.iter().cloned()));
+    let op = format!("CASE WHEN {is_new} THEN {INSERT}{}\n  WHEN {is_written} THEN {UPDATE} END", if_older("NULL"));
+    let if_updated =
+        if notes.is_empty() { "ELSE".to_owned() } else { format!("WHEN {} THEN", compare::any(differences)) };
+    let outcome = format!(
+        "CASE WHEN {is_new} THEN {}{}\n  {if_updated} {} END",
+        counted_as(Outcome::Inserted),
+        if_older(&counted_as(Outcome::Superseded)),
+        counted_as(Outcome::Updated)
+    );
+    let is_wanted = joined([format!("{OP} IS NOT NULL")].into_iter().chain(is_older), " OR ");
+    format!(
+        "{}\nFROM {} AS new\nLEFT JOIN {stored} AS old ON {}\nWHERE {IS_GOOD} AND ({is_wanted})",
+        change(items, &op, &format!("old.{ROW}"), &outcome),
+        incoming(step),
+        step.on_key()
+    )
 }
 
-fn insert(work: &Work, condition: Option<String>) -> Statement {
-    Statement::write("Insert the new rows", work.insert(condition), Counter::Inserted)
-}
-
-fn update(work: &Work, is_rewritten: bool) -> Vec<Statement> {
-    let updating = match is_rewritten {
-        true => work
-            .delete_changed()
-            .map(|sql| Statement::write("Delete the changed rows, to insert them anew", sql, Counter::Rewritten)),
-        false => work.update_changed().map(|sql| Statement::write("Update the changed rows", sql, Counter::Updated)),
+/// Where a deletion only marks a row, a change before it still gives the row its values.
+fn incoming(step: &LoadContext) -> String {
+    let stored = |name: Name| format!("(SELECT max(old.{name}) FROM {} AS old WHERE {})", step.table(), step.on_key());
+    let Some((name, closed)) = tombstones::closed(step, &format!("gone.{CHANGED_ON}"), &stored) else {
+        return WORK.to_owned();
     };
-    let noting = work.update_order().map(|sql| Statement::new(Phase::Write, "Note the later time of the others", sql));
-    updating.into_iter().chain(noting).chain([insert(work, work.is_not_stored())]).collect()
+    let on_key = joined(step.key.iter().map(|column| format!("gone.{0} = new.{0}", Name(column))), " AND ");
+    subquery(&format!(
+        "SELECT new.* REPLACE (CASE WHEN gone.{CHANGED_ON} IS NULL THEN new.{name} ELSE {closed} END AS {name}),\n  \
+         gone.{CHANGED_ON} IS NOT NULL AS {IS_CLOSED}\nFROM {WORK} AS new LEFT JOIN {} AS gone ON {on_key}",
+        tombstones::TOMBSTONES
+    ))
 }
 
-/// An update makes DuckDB store again every block that it touches, where a delete only marks rows.
-fn rewrite(work: &Work, stored: &Stored) -> Vec<Statement> {
-    let given = |name: &str, sql, counter| Statement::write(name, sql, counter).given([Counter::Differing]);
-    let counts = [
-        Statement::write("Find the rows that are new or differ", work.find_rewrites(), Counter::Differing),
-        given("Count the new ones", work.count_rewrites(Rewrite::New), Counter::Inserted),
-        given("Count the changed ones", work.count_rewrites(Rewrite::Changed), Counter::Updated),
-    ];
-    let insert = Statement::new(Phase::Write, "Insert the rows that are new or differ", work.insert_rewrites());
-    let removal = removal::replaced_rows(work, stored, &work.is_rewritten(), Counter::Differing);
-    counts.into_iter().chain(removal).chain([insert.given([Counter::Differing])]).collect()
+/// `None` without `delete_when`.
+fn deletions(step: &LoadContext, stored: &str) -> Option<String> {
+    if !step.target.load.deletes {
+        return None;
+    }
+    let deleted = counted_as(Outcome::Deleted);
+    let rows = format!("FROM {WORK} AS new JOIN {stored} AS old ON {}\nWHERE {STATUS} = {DELETING}", step.on_key());
+    let Some((name, closed)) = tombstones::closed(step, &compare::change_time(step), &|name| format!("old.{name}"))
+    else {
+        return Some(format!("{}\n{rows}", deletion(step, &deleted)));
+    };
+    let value = |column: &String| if column == name.0 { closed.clone() } else { format!("old.{}", Name(column)) };
+    let has_values = format!("EXISTS (SELECT 1 FROM {WORK} AS new WHERE {IS_GOOD} AND {})", step.on_key());
+    let op = format!("CASE WHEN NOT {has_values} THEN {UPDATE} END");
+    let items = change(step.stored_columns().into_iter().map(value).collect(), &op, &format!("old.{ROW}"), &deleted);
+    Some(format!("{items}\n{rows} AND old.{name} IS DISTINCT FROM {closed}"))
 }

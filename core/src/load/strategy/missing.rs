@@ -1,48 +1,134 @@
 //! What strategies share in dealing with stored keys that the source no longer has.
 
-use crate::load::sql::state;
-use crate::load::sql::work::Work;
-use crate::load::{Counter, Phase, Skip, Statement};
-use crate::project::Missing;
+use super::hierarchy;
+use crate::api::{Outcome, Phase, Skip, Statement};
+use crate::compile::constraint::all_given;
+use crate::flow::{Parent, Test};
+use crate::load::LoadContext;
+use crate::load::change_set::{ROW, UPDATE, change, counted_as, deletion};
+use crate::load::stage::deciding_condition;
+use crate::load::work::{CORRECTED, DISMISSED, WORK, none_of};
+use crate::project::{Missing, Role, Strategy};
+use crate::sql::{Name, Text, joined};
+use crate::types::Kind;
 
-pub struct Removal {
-    /// The condition on a stored row that stays as it is.
-    pub kept: String,
-    pub checks: Vec<Statement>,
-    pub write: Option<Statement>,
+/// The rows whose key is blank or couldn't be read. Any stored row could be one of them.
+fn unread_keys(step: &LoadContext) -> String {
+    format!("FROM {} WHERE {} AND NOT ({})", step.all_rows(), none_of(&[DISMISSED, CORRECTED]), all_given(step.key))
 }
 
-pub fn emptiness(work: &Work) -> Option<Statement> {
-    (!work.target.load.allow_empty).then(|| Statement::guard("Check that there are rows", work.would_empty(true)))
+/// Has the log say why no row is taken as missing, when that is so.
+pub fn explain_unread_keys(step: &LoadContext) -> Option<Statement> {
+    let name = match step.missing() {
+        _ if !step.is_traced() || step.key.is_empty() => return None,
+        Missing::Keep => return None,
+        Missing::Close => "Close the missing rows",
+        Missing::Delete => "Delete the missing rows",
+    };
+    let reason = format!(
+        "SELECT 'the key of a reject could not be read, so it may be any of them' {} LIMIT 1",
+        unread_keys(step)
+    );
+    Some(Phase::Check.statement("check.unread_keys", name, String::new()).skipping(Skip::Because(reason)))
 }
 
-/// `is_spared` is a condition on a missing row that must stay all the same.
-pub fn removal(work: &Work, is_spared: Option<String>) -> Removal {
-    let (missing, mut checks) = (work.missing(), Vec::new());
-    let is_spared = is_spared.or_else(|| work.is_still_referred_to());
-    let unless_unread = || {
-        Skip::With(
-            Counter::UnreadKeys,
-            "a reject's key can't be read, so no stored row is known to be missing".to_owned(),
-        )
-    };
-    if missing != Missing::Keep {
-        let count = Statement::new(Phase::Check, "Count the rejects whose key can't be read", work.count_unread_keys());
-        checks.push(count.counting(Counter::UnreadKeys));
-        checks.extend(emptiness(work));
+/// On a stored row: the source has no row with its key, not even a rejected one.
+pub fn absent_condition(step: &LoadContext) -> String {
+    // A snapshot of another grain is replaced whole.
+    if step.scope.regrains() && step.scope.is_reload() {
+        return "true".to_owned();
     }
-    if missing == Missing::Delete && work.needs_consent() {
-        let consent = Statement::guard("Check what would be dropped", work.would_drop_keys(is_spared.as_deref()));
-        checks.push(consent.skipping(unless_unread()));
+    let rows =
+        format!("SELECT 1 FROM {} AS new WHERE {} AND {}", step.all_rows(), none_of(&[CORRECTED]), step.on_key());
+    format!("NOT EXISTS ({rows}) AND {}", step.member_condition())
+}
+
+/// On a stored row: it is known to be missing.
+pub fn missing_condition(step: &LoadContext) -> String {
+    match step.is_traced() {
+        true => format!("{} AND NOT EXISTS (SELECT 1 {})", absent_condition(step), unread_keys(step)),
+        false => absent_condition(step),
     }
-    let (write, kept) = match missing {
-        Missing::Keep => (None, work.is_not_rewritten()),
-        Missing::Close => (work.close_missing().map(|sql| ("Close the missing rows", sql)), work.is_not_rewritten()),
-        Missing::Delete => (
-            Some(("Delete the missing rows", work.delete_missing(is_spared.as_deref()))),
-            work.survives_deletion(&state::has_counted(Counter::UnreadKeys)),
-        ),
+}
+
+/// On a stored row: no good row has its key, and none deletes it.
+pub fn unwritten_condition(step: &LoadContext) -> String {
+    format!("NOT EXISTS (SELECT 1 FROM {WORK} AS new WHERE {} AND {})", deciding_condition(step), step.on_key())
+}
+
+/// On a stored row: it stays as it is.
+pub fn kept_condition(step: &LoadContext) -> String {
+    match step.missing() {
+        Missing::Delete => format!("{} AND NOT ({})", unwritten_condition(step), missing_condition(step)),
+        Missing::Keep | Missing::Close => unwritten_condition(step),
+    }
+}
+
+/// On a stored row: this slice deletes it. `None` if it deletes none.
+pub fn deleted_condition(step: &LoadContext) -> Option<String> {
+    if step.missing() != Missing::Delete {
+        return None;
+    }
+    let is_needed = if step.strategy() == Strategy::Hierarchy {
+        hierarchy::holds_a_rejected_member(step)
+    } else {
+        is_referred_to(step)
     };
-    let write = write.map(|(name, sql)| Statement::write(name, sql, Counter::Deleted).skipping(unless_unread()));
-    Removal { kept, checks, write }
+    Some(joined([missing_condition(step)].into_iter().chain(is_needed), "\n  AND NOT "))
+}
+
+/// On a stored row: one that stays as it is refers to it, directly or through rows that are missing.
+/// `None` if the target doesn't refer to itself.
+fn is_referred_to(step: &LoadContext) -> Option<String> {
+    let packed = |columns: &[String]| {
+        let fields = columns.iter().enumerate().map(|(index, column)| format!("k{index} := old.{}", Name(column)));
+        format!("struct_pack({})", joined(fields, ", "))
+    };
+    let own = step.flow.constraints.iter().filter_map(|constraint| match &constraint.test {
+        Test::Reference { parent: Parent::Itself, key, .. } => Some((packed(key), packed(&constraint.columns))),
+        _ => None,
+    });
+    let (keys, parents): (Vec<_>, Vec<_>) = own.unzip();
+    Some(format!(
+        "{key} IN (
+  WITH RECURSIVE links AS (
+    SELECT {key} AS child, unnest([{}]) AS parent, {} AS is_missing
+    FROM {} AS old WHERE {}
+  ),
+  needed AS (
+    SELECT parent FROM links WHERE NOT is_missing
+    UNION SELECT links.parent FROM links JOIN needed ON links.child = needed.parent
+  )
+  SELECT parent FROM needed
+)",
+        parents.join(", "),
+        absent_condition(step),
+        step.table(),
+        unwritten_condition(step),
+        key = keys.first()?,
+    ))
+}
+
+/// The column with the role `deleted`, what it is set to, and on a stored row the condition that this slice does so.
+pub fn closing<'a>(step: &LoadContext<'a>) -> Option<(Name<'a>, String, String)> {
+    let (name, data_type) = step.role(Role::Deleted)?;
+    let closed = match data_type.kind() {
+        Kind::Boolean => "true".to_owned(),
+        _ => format!("CAST(TIMESTAMPTZ {} AS {data_type})", Text(&step.flow.instant.to_rfc3339())),
+    };
+    let condition = format!("{} AND {}", step.undeleted_condition(), missing_condition(step));
+    (step.missing() == Missing::Close).then_some((name, closed, condition))
+}
+
+/// The changes that delete or close the missing rows. One that meets `is_written` is closed by another change.
+pub fn changes(step: &LoadContext, stored: &str, is_written: Option<&str>) -> Option<String> {
+    let outcome = counted_as(Outcome::Missing);
+    if let Some(condition) = deleted_condition(step) {
+        return Some(format!("{}\nFROM {stored} AS old\nWHERE {condition}", deletion(step, &outcome)));
+    }
+    let (name, closed, condition) = closing(step)?;
+    let value = |column: &String| if column == name.0 { closed.clone() } else { format!("old.{}", Name(column)) };
+    let op = is_written.map_or(UPDATE.to_owned(), |test| format!("CASE WHEN NOT {test} THEN {UPDATE} END"));
+    let items = change(step.stored_columns().into_iter().map(value).collect(), &op, &format!("old.{ROW}"), &outcome);
+    Some(format!("{items}\nFROM {stored} AS old\nWHERE {condition}"))
 }

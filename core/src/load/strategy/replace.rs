@@ -1,16 +1,18 @@
 //! Swaps the whole content.
 
-use super::{Writing, changes};
-use crate::load::sql::work::{Outcome, Work};
-use crate::load::{Counter, Statement};
+use super::{Diff, insert_all};
+use crate::api::Outcome;
+use crate::load::change_set::{Rows, TableChange};
+use crate::load::work::{IS_GOOD, STATUS, WAITING, WORK};
+use crate::load::{LoadContext, compare};
 
-pub fn writing(work: &Work) -> Writing {
-    let mut statements = Vec::new();
-    if !work.target.load.allow_empty {
-        statements.push(Statement::guard("Check that there are rows", work.would_empty(false)));
-    }
-    statements.push(Statement::write("Delete the stored rows", work.delete_all(), Counter::Deleted));
-    statements.push(Statement::write("Insert the rows", work.insert(None), Counter::Inserted));
-    let outcome = Outcome { written: work.is_latest(), kept: None };
-    Writing { outcome, preparations: changes::keep_the_latest(work).collect(), statements }
+pub fn diff(step: &LoadContext) -> Diff {
+    let has_row = |test: &str| format!("EXISTS (SELECT 1 FROM {WORK} AS new WHERE {test} AND {})", step.on_key());
+    // A row stays while all the changes of its key wait.
+    let condition = match compare::is_ordered(step) {
+        true => format!("NOT {} OR {}", has_row(&format!("{STATUS} = {WAITING}")), has_row(IS_GOOD)),
+        false => "true".to_owned(),
+    };
+    let stored = TableChange::of_target(step, Rows::Deleted { condition, counted: Outcome::Missing });
+    Diff { statements: Vec::new(), tables: vec![stored, insert_all(step)] }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::compile::read::{literal_pattern, read_parquet};
-use crate::project::{Table, WAREHOUSE};
+use crate::project::{STATE_SCHEMA, Table, WAREHOUSE};
 use crate::sql::{Name, Text, joined};
 
 pub const BEGIN: &str = "BEGIN";
@@ -57,13 +57,16 @@ fn in_schema(schema: &str) -> String {
 }
 
 pub(crate) fn of_table(table: &Table) -> String {
-    format!("{} AND lower(table_name) = lower({})", in_schema(&table.schema), Text(&table.name))
+    format!("database_name = {} AND {}", Text(WAREHOUSE), named(table))
 }
 
-/// Gives whether the table has indexes, whoever made them, and whether it has [many blocks](crate::load::sql::holes). Gives no
-/// row if there is no such table.
+fn named(Table { schema, name }: &Table) -> String {
+    format!("lower(schema_name) = lower({}) AND lower(table_name) = lower({})", Text(schema), Text(name))
+}
+
+/// Gives whether the table has indexes, whoever made them, and whether it is large. Gives no row if there is no such table.
 pub fn entry(table: &Table) -> String {
-    let (is_large, own) = (crate::load::sql::holes::has_many_blocks(), of_table(table));
+    let (is_large, own) = (super::compaction::has_many_blocks(), of_table(table));
     format!("SELECT CAST(index_count > 0 AS VARCHAR), CAST({is_large} AS VARCHAR) FROM duckdb_tables() WHERE {own}")
 }
 
@@ -74,7 +77,9 @@ pub fn describe(table: &Table) -> String {
 
 /// Gives the name and type of each column of a table or view, and nothing if there is none.
 pub fn columns(table: &Table) -> String {
-    format!("SELECT column_name, data_type FROM duckdb_columns() WHERE {} ORDER BY column_index", of_table(table))
+    // A reader of an older format sees the state schema through views in memory.
+    let own = if table.schema == STATE_SCHEMA { named(table) } else { of_table(table) };
+    format!("SELECT column_name, data_type FROM duckdb_columns() WHERE {own} ORDER BY column_index")
 }
 
 pub fn required_columns(table: &Table) -> String {

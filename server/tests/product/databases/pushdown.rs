@@ -59,7 +59,7 @@ fn changes_no_result(system: System, script: &str, bad_rows: &str) {
     for (index, (filter, systems)) in FILTERS.iter().enumerate() {
         let [pushed, kept] = ["a", "b"].map(|side| {
             let step = run.steps.iter().find(|step| step.interface == format!("{side}{index}")).unwrap();
-            let read = step.statements.iter().find(|statement| statement.name.starts_with("Read db.t")).unwrap();
+            let read = step.statements.iter().find(|statement| statement.id == "read.database").unwrap();
             (
                 source.project.query(&format!("SELECT id FROM dw.{side}{index} ORDER BY id")),
                 step.counts,

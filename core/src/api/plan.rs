@@ -1,0 +1,209 @@
+//! What a step does, as data: a list of statements, and what the engine makes of each.
+
+use serde::{Deserialize, Serialize};
+
+use crate::project::words;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Statement {
+    /// Such as `write.insert`. It stays the same when the name is reworded.
+    pub id: String,
+    pub name: String,
+    pub phase: Phase,
+    /// Empty for one that is there only to tell the log why something is left out.
+    pub sql: String,
+    pub effect: Effect,
+    pub skip: Option<Skip>,
+}
+
+/// The aliases are in the run history of format 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[serde(alias = "unindex", alias = "reindex", alias = "seed")]
+    Migrate,
+    Read,
+    Stage,
+    #[serde(alias = "collect", alias = "judge")]
+    Check,
+    /// Rejecting one row can make another break a key, so this is repeated until it rejects none.
+    Settle,
+    Diff,
+    Write,
+    #[serde(alias = "index")]
+    Finish,
+    /// Runs only if the step fails after its rejects have been collected.
+    #[serde(alias = "salvage")]
+    OnFailure,
+}
+
+/// A way to stage a step's rows. Each is slower than the one before it, and copes with more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Attempt {
+    /// The rows go from the flow into the target, with no work table. Each must be good, and have a key of its own.
+    Direct,
+    /// They go into the work table. None may need to be carried.
+    Staged,
+    /// Each brings its source values along, so that it can be carried. No value may be bad.
+    Traced,
+    /// A bad value is captured beside its row.
+    Capturing,
+}
+
+words!(
+    /// What a row is counted as.
+    Outcome {
+        #[default]
+        Read = "read",
+        /// A carried row that the source didn't give again.
+        Retried = "retried",
+        /// Left out, because it changed before what the step reads.
+        Skipped = "skipped",
+        Superseded = "superseded",
+        Waiting = "waiting",
+        Expired = "expired",
+        Dismissed = "dismissed",
+        Rejected = "rejected",
+        /// A reject that counts against `max_rejects`.
+        NewReject = "new reject",
+        Inserted = "inserted",
+        Updated = "updated",
+        /// A stored row that a row of a change feed deletes.
+        Deleted = "deleted",
+        /// A stored row that is deleted or closed because the flow no longer gives it.
+        Missing = "missing",
+        /// A stored row whose member has arrived, and which the source didn't give again.
+        Repaired = "repaired",
+        /// A row that changes a snapshot, where one can change several of the table's rows.
+        Effective = "effective",
+        Trimmed = "trimmed",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Gives a number, or changes that many rows.
+    None,
+    /// Makes a table, which the engine then fills from text files.
+    Fill,
+    /// The rows that it changes are counted as this.
+    Count(Outcome),
+    /// Gives an [`Outcome`], a reject's constraint and a number of rows in each of its own.
+    Counts,
+    /// A row means that the step must start again, in this way.
+    Probe(Attempt),
+    /// Finds carried rows. If there are any, one more statement is planned, which runs the flow over them.
+    Due,
+    /// Gives a message if the step must fail.
+    Guard,
+    /// A guard that the user can lift by naming this column as one whose values may be discarded.
+    Protect(String),
+    Begin,
+    /// Begins once the transactions of other steps that are under way have ended.
+    BeginAfterOthers,
+    Commit,
+}
+
+/// When a statement is left out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Skip {
+    /// The latest statement with this id found no rows.
+    IfNone(String),
+    /// It found some.
+    IfAny(String),
+    /// The query gives the reason, which the log shows, or nothing.
+    Because(String),
+    Always(String),
+}
+
+impl Phase {
+    /// A statement of this phase.
+    pub fn statement(self, id: &str, name: impl Into<String>, sql: String) -> Statement {
+        Statement { id: id.to_owned(), name: name.into(), phase: self, sql, effect: Effect::None, skip: None }
+    }
+
+    /// The statements in one transaction. None for none.
+    pub fn transaction(self, begin: Effect, statements: Vec<Statement>) -> Vec<Statement> {
+        if statements.is_empty() {
+            return statements;
+        }
+        let begin = self.statement("begin", "Begin", "BEGIN".to_owned()).with(begin);
+        let commit = self.statement("commit", "Commit", "COMMIT".to_owned()).with(Effect::Commit);
+        [vec![begin], statements, vec![commit]].concat()
+    }
+}
+
+impl Statement {
+    #[must_use]
+    pub fn with(self, effect: Effect) -> Self {
+        Self { effect, ..self }
+    }
+
+    #[must_use]
+    pub fn skipping(self, skip: Skip) -> Self {
+        Self { skip: Some(skip), ..self }
+    }
+
+    /// It runs only if the statement with this id found any rows.
+    #[must_use]
+    pub fn only_if(self, id: &str) -> Self {
+        self.skipping(Skip::IfNone(id.to_owned()))
+    }
+
+    #[must_use]
+    pub fn unless(self, id: &str) -> Self {
+        self.skipping(Skip::IfAny(id.to_owned()))
+    }
+
+    /// Whether it computes the flow's values, so that one of them can make it fail.
+    pub fn runs_flow(&self) -> bool {
+        matches!(
+            self.id.as_str(),
+            "stage.probe" | "stage.bands" | "stage.fill" | "stage.direct" | "write.direct.insert"
+        )
+    }
+
+    fn notes(&self) -> Vec<&str> {
+        let effect = match (&self.effect, self.phase) {
+            (Effect::Fill, _) => Some("Starwright appends the rows of its files as text"),
+            (Effect::Probe(_), _) => Some("if there is one, the step starts again in a slower way that handles it"),
+            (Effect::Due, _) => {
+                Some("if there are any, the flow is run over their source values, and they join the work table")
+            }
+            (Effect::Guard | Effect::Protect(_), _) => Some("any row fails the step"),
+            (_, Phase::Settle) => Some("repeated until no row is rejected"),
+            (_, Phase::OnFailure) => return vec!["only if the step fails with rejects"],
+            _ => None,
+        };
+        effect.into_iter().chain(self.skip.as_ref().map(|_| "only if needed")).collect()
+    }
+}
+
+/// The statements as a script for a person to read.
+pub fn script(statements: &[Statement]) -> String {
+    let part = |statement: &Statement| {
+        let name = statement.name.replace(char::is_control, " ");
+        let notes = statement.notes().join("; ");
+        match (&statement.effect, &statement.skip) {
+            (Effect::Begin | Effect::BeginAfterOthers | Effect::Commit, _) => format!("{};", statement.sql),
+            (_, Some(Skip::Always(reason))) => format!("-- {name} is left out: {reason}"),
+            _ if notes.is_empty() => format!("-- {name}\n{};", statement.sql),
+            _ => format!("-- {name}: {notes}\n{};", statement.sql),
+        }
+    };
+    statements
+        .iter()
+        .filter(|it| !it.sql.is_empty() || matches!(it.skip, Some(Skip::Always(_))))
+        .map(part)
+        .collect::<Vec<_>>()
+        .join("\n\n")
+        + "\n"
+}

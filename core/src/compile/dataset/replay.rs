@@ -1,0 +1,174 @@
+//! In a [replay](crate::compile::replay): what stands in for a dataset's sources, its joins and its windows.
+
+use super::builder::{Builder, clause};
+use super::lookup::{outcome_column, sought_column};
+use crate::compile::conversion::{Conversion, raw_column};
+use crate::compile::convert::{Manner, Notation, convert};
+use crate::compile::ctes::Relation;
+use crate::compile::expression::risk::Hoisted;
+use crate::compile::expression::term::Term;
+use crate::compile::field::Field;
+use crate::compile::read::lack_of_required;
+use crate::compile::replay::{ENTRY, Purpose, ROW, UNIT, source_key};
+use crate::compile::trace::{KEY, UNREAD, of_source};
+use crate::compile::value_error::{self, ValueError, column_for, first};
+use crate::flow::{Lookup, Origin, Read, Source};
+use crate::project::{JoinKind, Location};
+use crate::sql::{HIDDEN, Name, Text, aliased, select, subquery};
+use crate::types::DataType;
+
+const TEXTS: Name = Name("#sw texts");
+const RAW_TEXTS: Name = Name("#sw raw texts");
+
+fn texts(json: &str) -> String {
+    format!("CAST(CAST({json} AS JSON) AS MAP(VARCHAR, VARCHAR))")
+}
+
+fn absent_unless(is_there: &str) -> String {
+    let error = ValueError {
+        kind: "'absent'",
+        reason: "'a source value was not kept'",
+        is_absent: true,
+        ..ValueError::default()
+    };
+    error.when(&format!("({is_there}) IS NOT TRUE"))
+}
+
+/// A value that was kept as it was written, in a column of this name. The file that showed its notation is gone, so
+/// only a declared one counts, and without that there is no telling whether `1.200` is more than a thousand.
+fn as_written(column: &str, read: Option<&Read>, to: &DataType) -> String {
+    let csv = read.filter(|read| matches!(read.location, Location::Files(_))).map(|read| &read.datastore.csv);
+    let notation = csv.map(|csv| Notation { decimal: csv.decimal, dates: Vec::from_iter(csv.date_format.clone()) });
+    let text = if to.is_text() { Term::column(column) } else { Term::call("trim", [&Term::column(column)]) };
+    let (value, _) = convert(&text, &DataType::text(), to, Manner::File(&notation.unwrap_or_default()));
+    match csv.is_some_and(|csv| csv.decimal != Some('.')) && !to.is_text() {
+        true => format!(r"CASE WHEN NOT regexp_full_match({text}, '[+-]?[1-9]\d{{0,2}}\.\d{{3}}') THEN {value} END"),
+        false => value.to_string(),
+    }
+}
+
+/// The columns of a source from the object that each joined row has for it, each with its error.
+fn kept_values(fields: &[Field], read: Option<&Read>, objects: &str) -> String {
+    let (text, mut found, mut typed, mut items) =
+        (DataType::text(), vec![KEY.to_string()], vec!["*".to_owned()], Vec::new());
+    for (position, Field { name, data_type, .. }) in fields.iter().enumerate() {
+        let declared = read.and_then(|read| read.datastore.columns.get(name));
+        let names = || [name].into_iter().chain(declared.iter().flat_map(|column| &column.also_named));
+        let from = |map: Name| first(names().map(|name| format!("{map}[{}]", Text(name)))).unwrap_or_default();
+        let [good, unread, is_there] = ["text", "unread", "is there"].map(|stem| format!("{HIDDEN} {stem} {position}"));
+        let has = names().map(|name| format!("map_contains({TEXTS}, {})", Text(name))).collect::<Vec<_>>().join(" OR ");
+        found.extend([aliased(&from(TEXTS), &good), aliased(&from(RAW_TEXTS), &unread), aliased(&has, &is_there)]);
+
+        let to = declared.map_or(data_type, |column| &column.data_type);
+        let exact = convert(&Term::column(&good), &text, to, Manner::Exact).0;
+        let value =
+            format!("CASE WHEN {} IS NULL THEN {exact} ELSE {} END", Name(&unread), as_written(&unread, read, to));
+        typed.extend([
+            aliased(&value, name),
+            aliased(&format!("coalesce({}, {})", Name(&unread), Name(&good)), &raw_column(name)),
+        ]);
+
+        let bad = Conversion { column: name, from: &text, to, manner: Manner::Exact }.error(None);
+        let lack = read.and_then(|read| lack_of_required(read, name, None));
+        let error = first([absent_unless(&Name(&is_there).to_string()), bad].into_iter().chain(lack));
+        items.extend([Name(name).to_string(), aliased(&error.unwrap_or_default(), &column_for(name))]);
+    }
+    items.push(KEY.to_string());
+    let objects =
+        format!("SELECT *, {} AS {RAW_TEXTS} FROM {}", texts(&format!("{TEXTS}[{UNREAD}]")), subquery(objects));
+    [found, typed, items].iter().fold(objects, |inner, items| format!("{}\nFROM {}", select(items), subquery(&inner)))
+}
+
+impl Builder<'_, '_> {
+    /// A step's rows are replayed too, unless they were kept as its own columns, as format 1 did.
+    fn replayed_source(&mut self, position: usize, rows: &Relation) -> Option<Relation> {
+        let (Source { alias, origin }, flow) = (&self.branch.sources[position], self.compiler.flow);
+        let entry = Name(&of_source(ENTRY, alias)).to_string();
+        let (key, from) = (source_key(position), self.name(rows));
+        let objects = format!(
+            "SELECT {key} AS {KEY}, {} AS {TEXTS}\nFROM {from} WHERE json_type({entry}) = 'OBJECT'",
+            texts(&entry)
+        );
+        let relation = match *origin {
+            Origin::Read(index) => {
+                let read = &flow.reads[index];
+                let field = |(name, data_type)| Field { errors: vec![column_for(name)], ..Field::new(name, data_type) };
+                let fields: Vec<_> = read
+                    .typed_columns()
+                    .filter(|(name, _)| !read.spare.iter().any(|it| it == name))
+                    .map(field)
+                    .collect();
+                let cte = self.add(&format!("{alias}_kept"), kept_values(&fields, Some(read), &objects), &[rows]);
+                Relation { cte, fields, trace: vec![KEY.0.to_owned()], ..Relation::default() }
+            }
+            Origin::Step(index) => {
+                let step = self.compiler.steps.get(index)?.clone()?;
+                let sql = format!(
+                    "SELECT * FROM {}\nUNION ALL BY NAME\n{}",
+                    self.name(&step),
+                    kept_values(&step.fields, None, &objects)
+                );
+                Relation { cte: self.add(&format!("{alias}_kept"), sql, &[&step, rows]), ..step }
+            }
+        };
+        Some(self.named(&self.branch.sources[position], relation))
+    }
+
+    /// The joined rows. One goes if a source that it can't do without now filters its part out.
+    pub(super) fn replayed_rows(&mut self, body: &str) -> Option<Relation> {
+        let rows = self.compiler.replay.as_ref()?.rows.get(&(body.to_owned(), self.dataset))?.clone();
+        let (mut sql, mut conditions) = (format!("FROM {}", self.name(&rows)), Vec::new());
+        let (mut all, mut needs) = (rows.clone(), vec![rows.clone()]);
+        for (position, is_optional) in self.branch.joined_sources() {
+            let (source, alias) = (self.replayed_source(position, &rows)?, &self.branch.sources[position].alias);
+            let [key, entry] = [KEY, ENTRY].map(|column| Name(&of_source(column, alias)).to_string());
+            sql += &format!("\nLEFT JOIN {} ON {key} = {}", self.name(&source), source_key(position));
+            conditions.extend((!is_optional).then(|| format!("{key} IS NOT NULL OR {entry} IS NULL")));
+            all = Relation::joined(0, JoinKind::Left, [&all, &source]);
+            needs.push(source);
+        }
+        Some(Relation { cte: self.add("joined", sql + &clause("WHERE", &conditions), &Vec::from_iter(&needs)), ..all })
+    }
+
+    /// A repair keeps what a lookup has found, as long as it still looks for the same.
+    pub(super) fn keep_match(&mut self, rows: Relation, lookup: &Lookup) -> Relation {
+        if lookup.is_ranged() || self.compiler.replay.as_ref().is_none_or(|it| it.purpose != Purpose::Repair) {
+            return rows;
+        }
+        let (alias, kept) = (&lookup.alias, texts(&format!("{ROW}[{}]", Text(&lookup.alias))));
+        let is_same = format!("{kept}['sought'] = CAST({} AS VARCHAR)", Name(&sought_column(alias)));
+        let found = format!("CASE WHEN {is_same} THEN {} END AS {TEXTS}", texts(&format!("{kept}['found']")));
+        let value = |(column, data_type): (&str, &DataType)| {
+            let (field, column) = (format!("{alias}.{column}"), Text(column));
+            let kept = format!("TRY_CAST({TEXTS}[{column}] AS {})", data_type.stored());
+            aliased(&format!("CASE WHEN map_contains({TEXTS}, {column}) THEN {kept} ELSE {} END", Name(&field)), &field)
+        };
+        let outcome = outcome_column(alias);
+        let outcome =
+            aliased(&format!("CASE WHEN {TEXTS} IS NULL THEN {} ELSE 'matched' END", Name(&outcome)), &outcome);
+        let values: Vec<_> =
+            self.compiler.flow.reads[lookup.read].typed_columns().map(value).chain([outcome]).collect();
+        let sql = format!(
+            "SELECT * EXCLUDE ({TEXTS}) REPLACE (\n  {}\n)\nFROM (SELECT *, {found} FROM {})",
+            values.join(",\n  "),
+            self.name(&rows)
+        );
+        Relation { cte: self.add(&format!("kept_{alias}"), sql, &[&rows]), ..rows }
+    }
+
+    pub(super) fn kept_windows(&mut self, rows: Relation, calls: &[&Hoisted]) -> Relation {
+        let (windows, mut items) = (texts(&format!("{UNIT}['windows']")), vec!["*".to_owned()]);
+        for Hoisted { field, term, .. } in calls {
+            let key = Text(&term.to_string()).to_string();
+            items.push(aliased(&format!("TRY_CAST({windows}[{key}] AS {})", field.data_type), &field.name));
+            items.push(aliased(
+                &absent_unless(&format!("map_contains({windows}, {key})")),
+                &value_error::column_for(&field.name),
+            ));
+        }
+        Relation {
+            cte: self.add("windows", format!("{}\nFROM {}", select(&items), self.name(&rows)), &[&rows]),
+            ..rows
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Listing a target's rejects, and the user's decisions on them.
+
+use super::cell;
+use crate::api::{RejectStatus, Selection};
+use crate::compile::constraint::text_list;
+use crate::compile::{TypeQuery, convert};
+use crate::flow::Target;
+use crate::load::state::{self, CARRIED};
+use crate::project::{Table, fold};
+use crate::sql::{Text, joined};
+use crate::types::DataType;
+
+pub use crate::compile::value_error::UNKNOWN_GROUP;
+
+const SHOWN: usize = 20;
+
+fn chosen(table: &Table, Selection { status, constraint, ids }: &Selection) -> String {
+    let tests = [
+        Some(format!("{} AND status NOT IN ('waiting', 'missing')", state::of(table))),
+        status.map(|status| format!("status = {}", Text(status.word()))),
+        constraint.as_ref().map(|constraint| format!("rule = {}", Text(constraint))),
+        ids.as_ref().map(|ids| format!("list_contains([{}]::BIGINT[], id)", joined(ids, ", "))),
+    ];
+    joined(tests.into_iter().flatten(), " AND ")
+}
+
+/// Gives a status, a constraint, and how many rejects have both.
+pub fn groups(table: &Table) -> String {
+    format!(
+        "SELECT status, rule, CAST(count(*) AS VARCHAR) FROM {CARRIED} WHERE {} GROUP BY status, rule ORDER BY count(*) DESC, rule",
+        chosen(table, &Selection::default())
+    )
+}
+
+/// Gives id, status, constraint, reason, origin, run, the columns to blame as JSON, and then the text of each of these
+/// columns: as it was read, and after those as it was corrected.
+pub fn list(target: &Target, columns: &[String], selection: &Selection, offset: u64, limit: Option<u64>) -> String {
+    let declared = || columns.iter().filter_map(|name| target.datastore.columns.get_key_value(name));
+    let cells = ["cells", "coalesce(correction, cells)"]
+        .into_iter()
+        .flat_map(|cells| declared().map(move |(name, column)| cell(cells, name, column)));
+    format!(
+        "SELECT CAST(id AS VARCHAR), status, rule, reason, origin, CAST(run AS VARCHAR), CAST(to_json(bad_columns) AS VARCHAR){}\n\
+         FROM {CARRIED} WHERE {} ORDER BY id{} OFFSET {offset}",
+        joined(cells.map(|cell| format!(", {cell}")), ""),
+        chosen(&target.table, selection),
+        limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default(),
+    )
+}
+
+/// Identical rows can't be told apart when the source gives them again, so a decision holds for all of them.
+fn decide(table: &Table, selection: &Selection, change: &str) -> String {
+    let row = "coalesce(identity, concat(cells, reason))";
+    let twins = format!("{row} IN (SELECT {row} FROM {CARRIED} WHERE {})", chosen(table, selection));
+    format!("UPDATE {CARRIED} SET {change} WHERE {} AND {twins}", chosen(table, &Selection::default()))
+}
+
+pub fn dismiss(table: &Table, selection: &Selection) -> String {
+    decide(table, selection, &format!("status = {}", Text(RejectStatus::Dismissed.word())))
+}
+
+/// Takes back a dismissal or a correction.
+pub fn reopen(table: &Table, selection: &Selection) -> String {
+    decide(table, selection, &format!("status = {}, correction = NULL", Text(RejectStatus::Open.word())))
+}
+
+pub fn correct(table: &Table, selection: &Selection, row: &[(&str, Option<&str>)]) -> String {
+    let values =
+        joined(row.iter().map(|(_, value)| value.map_or("NULL".to_owned(), |value| Text(value).to_string())), ", ");
+    let correction = format!(
+        "map_concat(cells, MAP({}, [{values}]::VARCHAR[]))",
+        text_list(row.iter().map(|(column, _)| fold(column)))
+    );
+    decide(table, selection, &format!("status = {}, correction = {correction}", Text(RejectStatus::Corrected.word())))
+}
+
+/// Gives `true` if the text is exactly a value of the type.
+pub fn is_valid(text: &str, data_type: &DataType) -> TypeQuery {
+    TypeQuery::Value(convert::validity_query(text, data_type))
+}
+
+/// Gives the column that is at fault in most of a run's rejects.
+pub fn worst_column(table: &Table, run: i64) -> String {
+    format!(
+        "SELECT bad FROM (SELECT unnest(bad_columns) AS bad FROM {CARRIED} WHERE {} AND run = {run})\n\
+         GROUP BY bad ORDER BY count(*) DESC, bad LIMIT 1",
+        state::of(table)
+    )
+}
+
+/// Gives the reasons of the latest open rejects.
+pub fn first_reasons(table: &Table) -> String {
+    format!(
+        "SELECT concat_ws(': ', origin, reason) FROM {CARRIED} WHERE {} AND status = 'open' ORDER BY run DESC, id LIMIT {SHOWN}",
+        state::of(table)
+    )
+}

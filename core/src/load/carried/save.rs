@@ -1,0 +1,82 @@
+//! What a step changes among the target's carried rows.
+
+use super::collect::{COLLECT, COLLECTED};
+use super::{COLUMNS, keeps_rejects, own_rows, repair};
+use crate::api::{Effect, Phase, Statement};
+use crate::load::LoadContext;
+use crate::load::change_set::{ChangeSet, DELETE, OP, Rows, StateChange, TableChange, UPDATE};
+use crate::load::state::{self, state_table};
+use crate::sql::joined;
+
+/// `parts` give some of the columns of a carried row, with its id, and an operation.
+fn change(step: &LoadContext, parts: &[String]) -> TableChange {
+    let all_columns =
+        joined(COLUMNS.iter().skip(1).map(|(name, data_type)| format!("CAST(NULL AS {data_type}) AS {name}")), ", ");
+    let query = format!(
+        "SELECT {} AS target, * FROM (\nSELECT {all_columns} WHERE false\nUNION ALL BY NAME\n{}\n)",
+        state::name(&step.target.table),
+        parts.join("\nUNION ALL BY NAME\n")
+    );
+    let rows = Rows::Keyed { key: vec!["target".to_owned(), "id".to_owned()], query };
+    TableChange::new(("carried", "the carried rows"), &state_table("carried"), COLUMNS.map(|(name, _)| name), rows)
+}
+
+/// Saves the collected rows that meet `is_saved`, and forgets the earlier ones that meet `is_forgotten`.
+fn rejects(step: &LoadContext, is_saved: &str, [is_kept, saved_in]: [&str; 2], is_forgotten: &str) -> Vec<String> {
+    let may_repeat = step.scope.before.carried.decided;
+    let once = if may_repeat { "\nQUALIFY row_number() OVER (PARTITION BY id ORDER BY position) = 1" } else { "" };
+    vec![
+        format!(
+            "SELECT * EXCLUDE (is_kept, is_retried, is_rejected, position), {is_kept} AS is_kept, {saved_in} AS saved_in, {UPDATE} AS {OP}\n\
+             FROM {COLLECTED} WHERE {is_saved}{once}"
+        ),
+        format!(
+            "SELECT id, {DELETE} AS {OP} FROM {}\nWHERE ({is_forgotten}) AND id NOT IN (SELECT id FROM {COLLECTED} WHERE {is_saved})",
+            own_rows(step, "status <> 'missing'")
+        ),
+    ]
+}
+
+/// The last slice forgets the rejects that no slice met. A decision is remembered while the source still gives the bad
+/// row, which an incremental read can't tell.
+pub fn changes(step: &LoadContext) -> Option<TableChange> {
+    if !step.is_traced() {
+        return None;
+    }
+    let is_partial = step.scope.since.is_some() || step.scope.rebuild.as_ref().is_some_and(|it| it.periods.is_some());
+    let mut is_gone = match step.slice {
+        slice if !slice.is_last() => "false".to_owned(),
+        slice if !slice.is_first() => format!("saved_in IS DISTINCT FROM {}", step.run),
+        _ => "true".to_owned(),
+    };
+    let mut is_saved = "(status <> 'loaded' OR NOT is_retried)";
+    if is_partial {
+        is_gone += " AND status NOT IN ('dismissed', 'loaded')";
+        is_saved = "(status <> 'loaded' OR NOT is_retried OR correction IS NOT NULL)";
+    }
+    let is_kept = if keeps_rejects(step.target) { "status <> 'loaded'" } else { "false" };
+    let is_forgotten =
+        if is_gone == "true" { is_gone } else { format!("id IN (SELECT id FROM {COLLECTED}) OR ({is_gone})") };
+    let rejects = rejects(step, is_saved, [is_kept, &step.run.to_string()], &is_forgotten);
+    Some(change(step, &[rejects, repair::changes(step)].concat()))
+}
+
+/// No id of a reject is given twice.
+pub fn last_id_assignment(step: &LoadContext) -> Option<String> {
+    step.is_traced().then(|| format!("last_reject = greatest(last_reject, (SELECT max(id) FROM {COLLECTED}))"))
+}
+
+/// The source will be read again, so these rejects are listed but not kept, and those that earlier steps kept stay.
+pub fn save_after_failure(step: &LoadContext) -> Vec<Statement> {
+    let Some(last_id) = last_id_assignment(step) else { return Vec::new() };
+    let is_stale =
+        format!("status = 'open' AND NOT is_kept AND correction IS NULL AND saved_in IS DISTINCT FROM {}", step.run);
+    let changes = ChangeSet {
+        tables: vec![change(step, &rejects(step, "status = 'open'", ["is_kept", "NULL"], &is_stale))],
+        state: StateChange { assignments: vec![last_id], ..StateChange::default() },
+    };
+    let on_failure = |statement: Statement| Statement { phase: Phase::OnFailure, ..statement }.only_if(COLLECT);
+    // They need no transaction, since ids that are taken and never used do no harm.
+    let statements = step.warehouse.apply_state(&changes).into_iter().rev();
+    statements.filter(|it| !matches!(it.effect, Effect::Begin | Effect::Commit)).map(on_failure).collect()
+}

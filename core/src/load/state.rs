@@ -1,0 +1,169 @@
+//! Load state: what the warehouse remembers of a target's loads. It lives in the warehouse, so that it commits with the
+//! rows, and it is kept by table, so that renaming an interface or a datastore loses none of it. Times are in the
+//! project's time zone.
+
+use std::collections::BTreeMap;
+
+use chrono::{NaiveDate, NaiveDateTime};
+use serde::{Deserialize, Serialize};
+
+use crate::flow::MappingLogic;
+use crate::project::{Period, STATE_SCHEMA, Table};
+use crate::sql::{Text, joined};
+
+/// The version of what the state schema holds.
+pub const FORMAT: u64 = 2;
+
+pub const LOAD_STATE: &str = "_starwright.load_state";
+pub const CARRIED: &str = "_starwright.carried";
+pub const INSTANTS: &str = "_starwright.instants";
+
+pub fn state_table(name: &str) -> Table {
+    Table { schema: STATE_SCHEMA.to_owned(), name: name.to_owned() }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct LoadState {
+    /// `None` until a step has committed.
+    pub fingerprint: Option<Fingerprint>,
+    /// The least and the largest `changed_on` loaded.
+    pub first_change: Option<NaiveDateTime>,
+    pub watermark: Option<NaiveDateTime>,
+    /// The least `changed_on` of the rows that had to wait.
+    pub waiting_from: Option<NaiveDateTime>,
+    /// The bound of the last step or slice. A calendar has none.
+    pub through: Option<NaiveDateTime>,
+    /// Where the next slice starts, if a step ended before its last.
+    pub resumes_at: Option<NaiveDateTime>,
+    /// The latest time at which a loaded row's lookup looked, and a signature of all that could be found up to then.
+    pub latest_at: Option<NaiveDateTime>,
+    pub lookups: Option<String>,
+    /// How many steps changed the rows, and how many did so in a way that `changed_on` doesn't show.
+    pub writes: i64,
+    pub corrections: i64,
+    /// For an aggregate: its detail's `writes` when it last ran.
+    pub seen_writes: Option<i64>,
+    /// The day before which the table was trimmed, and that before which an aggregate's detail was.
+    pub cut: Option<NaiveDate>,
+    pub frozen: Option<NaiveDate>,
+    /// The [`inputs`](super::IncrementalScope::inputs) of the last step, and how many rows it would read if it ran again.
+    pub inputs: Option<String>,
+    pub rows_again: u64,
+    /// Whether the table has its row of load state.
+    pub exists: bool,
+    pub carried: CarriedKinds,
+}
+
+/// Which kinds of carried rows a target has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub struct CarriedKinds {
+    /// Rejects in any status, and rows that wait.
+    pub unloaded: bool,
+    pub open: bool,
+    /// Rejects that the user has corrected or dismissed.
+    pub decided: bool,
+    /// Rejects from format 1, which have no identity.
+    pub unidentified: bool,
+    /// Stored rows that miss a member.
+    pub missing: bool,
+}
+
+impl CarriedKinds {
+    pub fn any(self) -> bool {
+        self.unloaded || self.missing
+    }
+}
+
+/// What a step was planned from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fingerprint {
+    pub logic: String,
+    pub mappings: BTreeMap<String, MappingLogic>,
+    pub from: Option<NaiveDateTime>,
+    pub grain: Option<Period>,
+    /// The `corrections` of each table that is a source.
+    pub sources: BTreeMap<String, i64>,
+    /// For an aggregate: its detail's periods, and a signature of all else that it reads.
+    pub periods: Vec<PeriodSignature>,
+    pub others: String,
+}
+
+/// The rows of an aggregate's detail in one period.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PeriodSignature {
+    /// The period's first day. `None` for the rows that have no date.
+    pub day: Option<NaiveDate>,
+    pub signature: String,
+    /// What their [dating column](crate::flow::Detail::dating_column) lies between.
+    pub range: Option<(String, String)>,
+}
+
+const TIMES: [&str; 6] = ["first_change", "watermark", "waiting_from", "through", "resumes_at", "latest_at"];
+
+/// A table's name in the state schema, as a literal. It doesn't follow what SQL needs quoted, which changes with
+/// DuckDB's keywords.
+pub fn name(table: &Table) -> String {
+    let Table { schema, name } = table.identity();
+    let part = |it: String| if it.contains(['.', '"']) { format!("\"{}\"", it.replace('"', "\"\"")) } else { it };
+    Text(&format!("{}.{}", part(schema), part(name))).to_string()
+}
+
+/// On a row of a table of the state schema.
+pub fn of(table: &Table) -> String {
+    format!("target = {}", name(table))
+}
+
+/// Gives a [`LoadState`] as JSON, or nothing if the table has none.
+pub fn read(table: &Table) -> String {
+    let times = TIMES.map(|column| format!("'{column}': strftime({column}, '%Y-%m-%dT%H:%M:%S.%f')"));
+    let plain = ["lookups", "writes", "corrections", "seen_writes", "cut", "frozen", "inputs", "rows_again"];
+    let kinds = [
+        ("unloaded", "status <> 'missing'"),
+        ("open", "status IN ('open', 'corrected')"),
+        ("decided", "status = 'dismissed' OR correction IS NOT NULL"),
+        ("unidentified", "status <> 'missing' AND identity IS NULL"),
+        ("missing", "status = 'missing'"),
+    ];
+    format!(
+        "SELECT CAST(to_json({{'exists': true, 'fingerprint': CAST(fingerprint AS JSON), {}, {}, \
+         'carried': (SELECT {{{}}} FROM {CARRIED} WHERE {own})}}) AS VARCHAR) FROM {LOAD_STATE} WHERE {own}",
+        times.join(", "),
+        joined(plain.map(|column| format!("'{column}': {column}")), ", "),
+        joined(kinds.map(|(kind, test)| format!("'{kind}': coalesce(bool_or({test}), false)")), ", "),
+        own = of(table)
+    )
+}
+
+pub fn start(table: &Table) -> String {
+    let counters = "last_reject, holed, writes, corrections, rows_again";
+    format!("INSERT INTO {LOAD_STATE} (target, {counters}) VALUES ({}, 0, 0, 0, 0, 0)", name(table))
+}
+
+/// For a table that was dropped by hand: nothing that its state says was loaded is there.
+pub fn reset(table: &Table) -> String {
+    let columns = ["fingerprint", "seen_writes"].into_iter().chain(TIMES).map(|column| format!("{column} = NULL"));
+    format!(
+        "UPDATE {LOAD_STATE} SET {}, writes = writes + 1, corrections = corrections + 1 WHERE {}",
+        joined(columns, ", "),
+        of(table)
+    )
+}
+
+/// For a table whose columns have changed: its next step loads, even if that change is undone first.
+pub fn forget_inputs(table: &Table) -> String {
+    format!("UPDATE {LOAD_STATE} SET inputs = NULL WHERE {}", of(table))
+}
+
+/// For a warehouse that another program has written to: any table may differ from what its last step left.
+pub fn forget_all_inputs() -> String {
+    format!("UPDATE {LOAD_STATE} SET inputs = NULL, seen_writes = NULL")
+}
+
+/// Gives the run of the target's last complete step, and a text that differs after each such step.
+pub fn last_commit(table: &Table) -> String {
+    let own = of(table);
+    format!(
+        "SELECT CAST(run AS VARCHAR), concat(run, ' ', epoch_us(instant)) FROM {LOAD_STATE} WHERE {own} AND run IS NOT NULL"
+    )
+}

@@ -1,0 +1,179 @@
+//! The plan of a step, which is the same for every strategy: stage the rows, and then for each slice check them, work
+//! out the change set and have the warehouse apply it.
+
+use super::change_set::{self, CHANGES, ChangeSet, OP, OUTCOME, Revision, StateChange, counted_as};
+use super::stage::{self, constraints, slices};
+use super::strategy::{self, Diff, aggregate, moved};
+use super::{IncrementalScope, LoadContext, RunMode, Warehouse, carried, counts, direct, progress, work};
+use crate::api::{Attempt, Effect, Outcome, Phase, Skip, Statement};
+use crate::compile::read::ResolvedSource;
+use crate::compile::{OnError, Options};
+use crate::flow::{Flow, ResolvedConstraint};
+use crate::sql::Text;
+
+/// The quickest way that can work. A step that meets bad data starts again in a [later](Attempt) one.
+pub fn first_attempt(flow: &Flow, scope: &IncrementalScope) -> Attempt {
+    if scope.before.carried.any() {
+        possible_from(flow, scope, Attempt::Traced)
+    } else if direct::is_possible(flow, scope) {
+        Attempt::Direct
+    } else {
+        possible_from(flow, scope, Attempt::Staged)
+    }
+}
+
+/// The first way from `wanted` on that suits the step.
+pub fn possible_from(flow: &Flow, scope: &IncrementalScope, wanted: Attempt) -> Attempt {
+    let checks_each_slice =
+        slices::period(flow, scope).is_some() && flow.constraints.iter().any(ResolvedConstraint::depends_on_other_rows);
+    match wanted {
+        // Once a slice has committed there is no starting again, and a later one may yet have a reject.
+        Attempt::Staged if checks_each_slice => possible_from(flow, scope, Attempt::Traced),
+        // A row keeps the values of its window functions, which only this way computes apart.
+        Attempt::Traced if flow.has_windows() => Attempt::Capturing,
+        _ => wanted,
+    }
+}
+
+/// The way that is tried when a value makes a statement fail. A missing member is such a value until rows are traced.
+pub fn after_bad_data(flow: &Flow, attempt: Attempt) -> Option<Attempt> {
+    match attempt {
+        Attempt::Direct => Some(Attempt::Traced),
+        Attempt::Staged if flow.can_miss_members() => Some(Attempt::Traced),
+        Attempt::Staged | Attempt::Traced => Some(Attempt::Capturing),
+        Attempt::Capturing => None,
+    }
+}
+
+/// The flow that a traced attempt reads its sources for, where that is another.
+pub fn traced_flow(flow: &Flow) -> Option<Flow> {
+    let is_replayed = flow.target.as_ref().is_some_and(carried::keeps_rejects) || flow.can_miss_members();
+    is_replayed.then(|| flow.with_spare_columns()).flatten()
+}
+
+/// How the flow is compiled for an attempt.
+pub fn options(flow: &Flow, scope: &IncrementalScope, attempt: Attempt) -> Options {
+    let is_traced = attempt >= Attempt::Traced;
+    Options {
+        on_error: if attempt == Attempt::Capturing { OnError::Capture } else { OnError::Fail },
+        is_direct: attempt == Attempt::Direct,
+        is_traced,
+        retries: is_traced && scope.before.carried.unloaded,
+        repairs: is_traced && scope.before.carried.missing && flow.can_miss_members(),
+    }
+}
+
+/// What a step does in place of loading, if all that goes into it is as it was when it last loaded.
+pub fn pass_over(flow: &Flow, scope: &IncrementalScope, warehouse: &dyn Warehouse, run: i64) -> Option<Vec<Statement>> {
+    if !scope.is_unchanged() || !warehouse.is_up_to_date() {
+        return None;
+    }
+    let reason = "its sources and its logic are as they were when it last loaded".to_owned();
+    let read =
+        Phase::Read.statement("read.passed_over", "Read the sources", String::new()).skipping(Skip::Always(reason));
+    let assignments = vec![progress::completion(flow, run), progress::through(flow, scope.bound)];
+    let changes = ChangeSet {
+        tables: progress::instant_change(flow).into_iter().collect(),
+        state: StateChange { assignments, ..StateChange::default() },
+    };
+    Some([vec![read], warehouse.apply_state(&changes)].concat())
+}
+
+/// Stages the rows of all slices.
+pub fn stage(step: &LoadContext, sources: &[ResolvedSource]) -> Vec<Statement> {
+    let rows = if step.attempt == Attempt::Direct { direct::stage(step) } else { stage::fill(step) };
+    [stage::check_sources(step, sources), rows].concat()
+}
+
+/// What follows [`stage`]. `are_due` says whether that has [found](Effect::Due) carried rows to run through the flow.
+pub fn complete(step: &LoadContext, are_due: bool) -> Vec<Statement> {
+    let retry = are_due.then(|| carried::retry(step)).flatten();
+    let checks = (step.attempt != Attempt::Direct).then(|| stage::check_keys(step));
+    retry.into_iter().chain(checks.into_iter().flatten()).collect()
+}
+
+/// A whole step in one slice, where no carried row is due.
+pub fn plan(step: &LoadContext, sources: &[ResolvedSource]) -> Vec<Statement> {
+    [stage(step, sources), complete(step, false), write(step)].concat()
+}
+
+/// Checks and writes the rows of one slice, or all.
+pub fn write(step: &LoadContext) -> Vec<Statement> {
+    if step.attempt == Attempt::Direct {
+        return direct::write(step);
+    }
+    let mut plan = [slices::take(step), check(step)].concat();
+    plan.extend(carried::check_rejects(step));
+    plan.extend(strategy::check_for_rows(step));
+    plan.extend(constraints::check_new_keys(step, &strategy::afterwards(step)));
+    plan.extend(step.warehouse.prepare(step));
+
+    let Diff { mut statements, mut tables } = diff(step);
+    let has_changes = !statements.is_empty();
+    if has_changes {
+        statements.extend(check_consent(step));
+        statements.push(counts::count_changes());
+        tables.extend(change_set::bookkeeping_change(step));
+    }
+    tables.extend(carried::changes(step));
+    if step.slice.is_last() {
+        tables.extend(progress::instant_change(step.flow));
+    }
+    let mut changes = ChangeSet { tables, state: progress::new_state(step, has_changes) };
+    aggregate::add_trimming(step, &mut changes);
+    plan.extend(step.warehouse.apply(step, statements, &changes, Vec::new()));
+    plan.extend(carried::save_after_failure(step));
+    plan
+}
+
+/// What `verify` does after [`complete`]: all that a load does before it writes.
+pub fn compare(step: &LoadContext) -> Vec<Statement> {
+    [check(step), diff(step).statements].concat()
+}
+
+/// The checks between rows, after which each has its last status.
+fn check(step: &LoadContext) -> Vec<Statement> {
+    let afterwards = strategy::afterwards(step);
+    let mut plan = strategy::hierarchy::walk(step, &afterwards);
+    plan.extend(constraints::check(step, &afterwards));
+    plan.extend(stage::supersede_earlier(step));
+    plan.extend(strategy::prepare(step));
+    plan.extend(carried::collect(step));
+    plan.push(counts::count_staged(step, carried::count_rejects(step)));
+    plan
+}
+
+/// Repairs and moves come first, so that the strategy finds those rows under their new keys.
+fn diff(step: &LoadContext) -> Diff {
+    let mut stored = change_set::stored_rows(step);
+    let (mut statements, mut revisions) = (Vec::new(), Vec::new());
+    if step.scope.mode != RunMode::Verify && !step.starts_empty() {
+        for revise in [carried::repair, moved::follow_lookups] {
+            let Some((statement, revision)): Option<(Statement, Revision)> = revise(step, &stored) else { continue };
+            stored = revision.applied_to(step, &stored);
+            statements.push(statement);
+            revisions.push(revision);
+        }
+    }
+    let diff = strategy::diff(step, &stored);
+    statements.extend(diff.statements);
+    statements.extend(revisions.iter().rev().map(|revision| {
+        let sql = work::create(CHANGES, &revision.followed_by_changes(step));
+        Phase::Diff.statement("diff.combine", "Add the rows whose lookups find something else", sql)
+    }));
+    Diff { statements, tables: diff.tables }
+}
+
+fn check_consent(step: &LoadContext) -> Option<Statement> {
+    let rest =
+        format!(" of {} that its flow no longer gives: reload with --yes if that is meant", step.target.reference);
+    let sql = format!(
+        "SELECT 'a reload would drop ' || format('{{:,}}', count(*)) || if(count(*) = 1, ' row', ' rows') || {}\n\
+         FROM {CHANGES} WHERE {OP} = {} AND {OUTCOME} = {} HAVING count(*) > 0",
+        Text(&rest),
+        change_set::DELETE,
+        counted_as(Outcome::Missing)
+    );
+    let guard = Phase::Diff.statement("diff.consent", "Check what would be dropped", sql).with(Effect::Guard);
+    step.scope.needs_consent(step.target).then_some(guard)
+}

@@ -1,0 +1,163 @@
+//! The usual change of a dimension: one row for a member, later than all that is stored of it. It is the first version,
+//! ends the open one or overwrites, so no history need be put in order. The result is that of [`versions`](super::versions).
+
+use super::Member;
+use crate::api::{Outcome, Phase, Statement};
+use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM};
+use crate::flow::SEEN;
+use crate::load::change_set::{CHANGES, INSERT, NOTE, ROW, UPDATE, change, counted_as};
+use crate::load::compare;
+use crate::load::stage::{FIND_REPEATS, REPEATED};
+use crate::load::strategy::missing;
+use crate::load::work::{self, IS_GOOD, WORK, qualified};
+use crate::project::{Missing, Role};
+use crate::sql::{Name, aliased, select};
+
+const COUNT_UNUSUAL: &str = "diff.count_unusual";
+/// Each row that says something new, with what a next version takes from the open one.
+const NEWS: &str = "temp.news";
+const TIME: Name = Name("#sw time");
+/// The surrogate key of the member's open version.
+const OWNER: Name = Name("#sw owner");
+const STARTS: Name = Name("#sw starts");
+const OVERWRITES: Name = Name("#sw overwrites");
+const IS_NEXT: Name = Name("#sw is next");
+
+/// The statements, and the id of the one that finds rows for which they won't do. `None` unless nothing but its own rows
+/// changes a member.
+pub fn shortcut(member: &Member, stored: &str) -> Option<(Vec<Statement>, &'static str)> {
+    let step = member.step;
+    if !step.flow.takes_shortcuts || step.target.load.deletes {
+        return None;
+    }
+    if step.starts_empty() {
+        let time = compare::change_time(step);
+        let query = format!("{}\nFROM {WORK} AS new WHERE {IS_GOOD}", new_versions(member, MIN_VALID_FROM, &time));
+        let first = Phase::Diff.statement(
+            "diff.first_versions",
+            "Make each row a member's first version",
+            work::create(CHANGES, &query),
+        );
+        return Some((vec![first.unless(FIND_REPEATS)], FIND_REPEATS));
+    }
+    let scope = step.scope;
+    let is_remapped =
+        scope.before.fingerprint.is_none() || !scope.new_columns.is_empty() || !scope.changed_columns.is_empty();
+    if is_remapped || step.target.load.missing == Missing::Close || step.role(Role::Deleted).is_some() {
+        return None;
+    }
+    let key = member.given_key?;
+    let changes = work::create(CHANGES, &changes(member, stored, key));
+    let statements = vec![
+        Phase::Diff.statement(
+            "diff.news",
+            "Find the rows that say something new",
+            work::create(NEWS, &news(member, stored, key)),
+        ),
+        Phase::Diff.statement(COUNT_UNUSUAL, "Count those that are late or repeated", count_unusual(member)),
+        Phase::Diff
+            .statement("diff.next_versions", "Work out their members' next versions", changes)
+            .unless(COUNT_UNUSUAL),
+    ];
+    Some((statements, COUNT_UNUSUAL))
+}
+
+/// The select list of a version that starts at `since`, for the row `new` that was seen at `time`.
+fn new_versions(member: &Member, since: &str, time: &str) -> String {
+    let step = member.step;
+    let value = |column: &String| {
+        let name = Name(column);
+        let value = match step.target.datastore.columns[column].role {
+            _ if column == SEEN => format!("[{time}]"),
+            _ if step.mapped().contains(column) => return format!("new.{name}"),
+            Some(Role::SurrogateKey) => {
+                format!(
+                    "{} + row_number() OVER (ORDER BY {})",
+                    member.last_key(name),
+                    qualified("new", step.key).join(", ")
+                )
+            }
+            Some(Role::ValidFrom) => since.to_owned(),
+            Some(Role::ValidTo) => MAX_VALID_TO.to_owned(),
+            Some(Role::Current) => "true".to_owned(),
+            _ => return format!("new.{name}"),
+        };
+        aliased(&format!("CAST({value} AS {})", step.data_type(column)), column)
+    };
+    change(step.stored_columns().into_iter().map(value).collect(), INSERT, "NULL", &counted_as(Outcome::Inserted))
+}
+
+fn news(member: &Member, stored: &str, key: Name) -> String {
+    let step = member.step;
+    let value = |column: &String| match Name(column) {
+        name if member.history.contains(&column) || member.overwritten.contains(&column) => format!("new.{name}"),
+        name => aliased(&format!("CASE WHEN old.{key} IS NULL THEN new.{name} ELSE old.{name} END"), column),
+    };
+    let time = compare::change_time(step);
+    let last = format!("greatest(list_max({}), {})", member.seen(), member.validity()[0]);
+    let items = step.stored_columns().into_iter().map(value).chain([
+        format!("{time} AS {TIME}, old.{key} AS {OWNER}"),
+        format!("old.{key} IS NULL OR {} AS {STARTS}", compare::any_differs(step, &member.history)),
+        format!("{} AS {OVERWRITES}", compare::any_differs(step, &member.overwritten)),
+        format!("{} > {} AS {IS_NEXT}", member.slot(&time), member.slot(&last)),
+    ]);
+    format!("{}\n{}", select(&items.collect::<Vec<_>>()), member.news(stored))
+}
+
+/// Gives a number above 0 if any member needs more than a next version.
+fn count_unusual(member: &Member) -> String {
+    let (table, on_key) = (member.step.table(), member.step.on_key());
+    format!(
+        "SELECT (SELECT count(*) FROM {NEWS} WHERE {IS_NEXT} IS NOT TRUE)
+  + (SELECT count(*) FROM {REPEATED})
+  + (SELECT count(*) FROM {table} AS old WHERE EXISTS (SELECT 1 FROM {NEWS} AS new WHERE {OWNER} IS NULL AND {on_key}))
+  + (SELECT count(*) FROM {table} AS old WHERE {})
+  + count({})",
+        member.unfilled_condition(),
+        member.next_instant()
+    )
+}
+
+fn changes(member: &Member, stored: &str, key: Name) -> String {
+    let step = member.step;
+    let time = format!("new.{TIME}");
+    let (slot, is_open) = (member.slot(&time), format!("old.{key} = new.{OWNER}"));
+    let seen = match member.is_versioned {
+        true => format!("list_append({}, {time})", member.seen()),
+        false => format!("[list_min({}), {time}]", member.seen()),
+    };
+    let value = |column: &String| {
+        let name = Name(column);
+        let ended = |value: &str| {
+            format!(
+                "CASE WHEN {is_open} AND {STARTS} THEN CAST({value} AS {}) ELSE old.{name} END",
+                step.data_type(column)
+            )
+        };
+        let value = match step.target.datastore.columns[column].role {
+            _ if column == SEEN => format!("CASE WHEN {is_open} AND NOT {STARTS} THEN {seen} ELSE old.{name} END"),
+            Some(Role::ValidTo) => ended(&slot),
+            Some(Role::Current) => ended("false"),
+            _ if member.overwritten.contains(&column) => return format!("new.{name}"),
+            _ => return format!("old.{name}"),
+        };
+        aliased(&value, column)
+    };
+    let differs = compare::any_differs(step, &member.overwritten);
+    let op = format!("CASE WHEN ({is_open} AND {STARTS}) OR {differs} THEN {UPDATE} ELSE {NOTE} END");
+    let outcome =
+        format!("CASE WHEN {is_open} AND {OVERWRITES} AND NOT {STARTS} THEN {} END", counted_as(Outcome::Updated));
+    let mut parts = vec![
+        format!(
+            "{}\nFROM {stored} AS old JOIN {NEWS} AS new ON {}\nWHERE {is_open} OR {differs}",
+            change(step.stored_columns().into_iter().map(value).collect(), &op, &format!("old.{ROW}"), &outcome),
+            step.on_key()
+        ),
+        format!(
+            "{}\nFROM {NEWS} AS new WHERE {STARTS}",
+            new_versions(member, &format!("CASE WHEN {OWNER} IS NULL THEN {MIN_VALID_FROM} ELSE {slot} END"), &time)
+        ),
+    ];
+    parts.extend(missing::changes(step, stored, None));
+    parts.join("\nUNION ALL\n")
+}

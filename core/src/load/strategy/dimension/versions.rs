@@ -1,0 +1,277 @@
+//! Works out, for each member that the work table touches, all the rows that a dimension must hold for it.
+//!
+//! A stored version knows the times at which the source showed it. Those observations, the ends of the gaps between
+//! versions, and the incoming rows are put in order of time, and each run of equal values is a version. So the result
+//! is the same in whatever order the rows came. A stored key stays with the first run that has one of its observations.
+//!
+//! In these queries `k` is the natural key, `v` the columns that start a version, `whole` all columns, `t` a time,
+//! `slot` that time as precisely as a version can start, `owner` a stored version's surrogate key, and `id` the number
+//! of an incoming row.
+
+use super::{Member, columns};
+use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM};
+use crate::flow::{CHANGED_ON, DELETES};
+use crate::load::compare;
+use crate::load::strategy::{missing, tombstones};
+use crate::load::work::{DELETING, IS_GOOD, STATUS, WORK, cte, qualified};
+use crate::sql::{Name, joined, names, select};
+
+/// The order of the events in one slot: what is stored, the end of a gap, an incoming row, a deletion.
+const STORED: u8 = 0;
+const END: u8 = 1;
+const INCOMING: u8 = 2;
+const DELETION: u8 = 3;
+
+/// The last of them, `versions`, has the stored columns.
+pub fn ctes(member: &Member, stored: &str) -> Vec<String> {
+    let versions = format!(
+        "{}\nFROM keyed AS this\nJOIN members AS member ON member.k = this.k\nLEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
+        select(&columns::items(member))
+    );
+    vec![
+        cte("The members that may change.", "touched", &touched(member, stored)),
+        cte("Their incoming rows.", "incoming", &incoming(member)),
+        cte("Their stored versions.", "held", &held(member, stored)),
+        cte(
+            "A column that is new, or mapped otherwise, takes in place the first value given during a version.",
+            "stored",
+            &completed(member),
+        ),
+        cte(
+            "The next run that is known, where this one is as of an earlier time.",
+            "later",
+            &format!("SELECT {} AS t", member.next_instant()),
+        ),
+        cte("Their deletions, old and new.", "deletions", &deletions(member, Some(tombstones::TOMBSTONES.to_owned()))),
+        cte("What holds for a member in all of its versions.", "members", MEMBERS),
+        cte("All that is known to have happened to each.", "events", &events(member)),
+        cte(
+            "An incoming row takes the place of a stored observation at its time, and else follows an end at that time.",
+            "placed",
+            &placed(member),
+        ),
+        cte("The last event of its kind in each slot.", "winners", &winners()),
+        cte(
+            "Where values change. A version whose every observation was displaced is corrected in place.",
+            "marked",
+            &marked(member),
+        ),
+        cte("Two stored versions never become one, since facts have the keys of both.", "parted", PARTED),
+        cte("Each run of equal values, and each gap.", "runs", &runs()),
+        cte("A run lasts until the next, and a member's first has always been.", "bounded", &bounded()),
+        cte("A stored key goes to the first of the runs that it was parted into.", "keyed", KEYED),
+        cte("The rows that those members must have.", "versions", &versions),
+    ]
+}
+
+fn key_of(member: &Member, row: &str) -> String {
+    let fields = member.step.key.iter().enumerate().map(|(i, column)| format!("'k{i}': {row}.{}", Name(column)));
+    format!("{{{}}}", joined(fields, ", "))
+}
+
+fn values_of(member: &Member, row: &str) -> String {
+    let field = |(i, column): (usize, &&String)| format!(", 'c{i}': {row}.{}", compare::exactly(member.step, column));
+    format!("{{'_': 0{}}}", joined(member.history.iter().enumerate().map(field), ""))
+}
+
+fn whole_of(member: &Member, row: &str) -> String {
+    let fields = member.step.stored_columns().into_iter().map(|column| format!("{}: {row}.{0}", Name(column)));
+    format!("{{{}}}", joined(fields, ", "))
+}
+
+/// On a stored row: it is the open version of a member that the source lacks, and ends now.
+fn leaving_condition(member: &Member) -> String {
+    let ([from, to], now) = (member.validity(), member.slot(&member.step.instant()));
+    match member.closes_versions() {
+        true => format!("{} AND {from} < {now} AND {now} < {to}", missing::missing_condition(member.step)),
+        false => "false".to_owned(),
+    }
+}
+
+fn touched(member: &Member, stored: &str) -> String {
+    let step = member.step;
+    format!(
+        "SELECT {} {}
+UNION SELECT {keys} FROM {WORK} WHERE {STATUS} = {DELETING}
+UNION SELECT {keys} FROM {} AS old WHERE ({}) OR {}",
+        qualified("new", step.key).join(", "),
+        member.news(stored),
+        step.table(),
+        leaving_condition(member),
+        member.unfilled_condition(),
+        keys = names(step.key),
+    )
+}
+
+fn incoming(member: &Member) -> String {
+    format!(
+        "SELECT {} AS k, {} AS v, {} AS t, row_number() OVER () AS id, {} AS whole
+FROM {WORK} AS new WHERE {IS_GOOD} AND EXISTS (SELECT 1 FROM touched AS old WHERE {})",
+        key_of(member, "new"),
+        values_of(member, "new"),
+        compare::change_time(member.step),
+        whole_of(member, "new"),
+        member.step.on_key()
+    )
+}
+
+fn held(member: &Member, stored: &str) -> String {
+    let [from, to] = member.validity();
+    format!(
+        "SELECT {} AS k, {} AS v, {} AS owner, {from} AS since, {to} AS until, {} AS seen,
+  {} AS is_leaving, {} AS whole
+FROM {stored} AS old WHERE EXISTS (SELECT 1 FROM touched AS new WHERE {})",
+        key_of(member, "old"),
+        values_of(member, "old"),
+        member.given_key.map_or("1".to_owned(), |key| format!("old.{key}")),
+        member.seen(),
+        leaving_condition(member),
+        whole_of(member, "old"),
+        member.step.on_key()
+    )
+}
+
+fn completed(member: &Member) -> String {
+    if !member.history.iter().any(|column| member.is_remapped(column)) {
+        return "SELECT *, v AS was, CAST(NULL AS BIGINT) AS completed_by FROM held".to_owned();
+    }
+    let columns = || member.history.iter().enumerate();
+    // A row tells of a version if it was seen during it, or if nothing else would start another.
+    let steady = columns().filter(|(_, column)| !member.is_remapped(column));
+    let is_steady = compare::all(steady.map(|(i, _)| format!("first.v.c{i} IS NOT DISTINCT FROM held.v.c{i}")));
+    let tells = format!("first.t <= list_max(seen) OR (first.t IS NOT NULL AND {is_steady})");
+    let values = columns().map(|(i, column)| match column {
+        _ if member.is_new_column(column) => format!(", 'c{i}': coalesce(held.v.c{i}, first.v.c{i})"),
+        _ if member.is_corrected(column) => {
+            format!(", 'c{i}': CASE WHEN {tells} THEN first.v.c{i} ELSE held.v.c{i} END")
+        }
+        _ => format!(", 'c{i}': held.v.c{i}"),
+    });
+    format!(
+        "SELECT held.* REPLACE ({{'_': 0{}}} AS v), held.v AS was, first.id AS completed_by
+FROM held LEFT JOIN (
+  SELECT k, since, arg_min(new.v, t) AS v, arg_min(id, t) AS id, min(t) AS t
+  FROM incoming AS new JOIN held USING (k)
+  WHERE since <= {slot} AND {slot} < until GROUP BY k, since
+) AS first USING (k, since)",
+        joined(values, ""),
+        slot = member.slot("t")
+    )
+}
+
+fn deletions(member: &Member, tombstones: Option<String>) -> String {
+    match tombstones {
+        Some(rows) if member.step.target.load.deletes => {
+            format!("SELECT {} AS k, {CHANGED_ON} AS t FROM {rows} AS old WHERE {DELETES}", key_of(member, "old"))
+        }
+        _ => "SELECT k, t FROM incoming WHERE false".to_owned(),
+    }
+}
+
+const MEMBERS: &str = "\
+SELECT k, old.* EXCLUDE (k), new.* EXCLUDE (k), greatest(old.last_seen, (SELECT t FROM later)) AS known_until,
+  removed_at, coalesce(removed_at >= greatest(old.last_seen, new.last_t), false) AS is_removed
+FROM (
+  SELECT k, arg_max(whole, since) AS stored, max(until) AS until, min(list_min(seen)) AS first_seen, max(list_max(seen)) AS last_seen
+  FROM stored GROUP BY k
+) AS old
+FULL JOIN (
+  SELECT k, arg_min(whole, t) AS earliest, min(t) AS first_t, arg_max(whole, t) AS latest, max(t) AS last_t,
+    arg_max(v, t) AS last_v, arg_max(id, t) AS last_id
+  FROM incoming GROUP BY k
+) AS new USING (k)
+LEFT JOIN (SELECT k, max(t) AS removed_at FROM deletions GROUP BY k) AS gone USING (k)";
+
+fn events(member: &Member) -> String {
+    let (step, now) = (member.step, member.step.instant());
+    let mut events = format!(
+        "SELECT k, v, owner, unnest(seen) AS t, CAST(NULL AS BIGINT) AS id, false AS is_end, {STORED} AS turn FROM stored
+UNION ALL SELECT k, v, owner, t, NULL, false, {STORED} FROM stored, later WHERE since <= t AND t < until
+UNION ALL SELECT k, v, NULL, t, id, false, NULL FROM incoming
+-- A gap that a deletion made lasts only while the deletion stands.
+UNION ALL SELECT k, NULL, NULL, until, NULL, true, {END}
+  FROM (SELECT * FROM stored QUALIFY until < {MAX_VALID_TO} AND lead(since) OVER (PARTITION BY k ORDER BY since) IS DISTINCT FROM until) AS gap
+  ANTI JOIN ({}) AS gone ON gone.k = gap.k AND {} = until",
+        deletions(member, tombstones::stored(step)),
+        member.slot("t")
+    );
+    if member.is_versioned {
+        events += &format!("\nUNION ALL SELECT k, NULL, NULL, t, NULL, true, {DELETION} FROM deletions");
+    }
+    if member.closes_versions() {
+        events += &format!(
+            "
+UNION ALL SELECT k, NULL, NULL, {now}, NULL, true, {END} FROM stored WHERE is_leaving
+UNION ALL SELECT k, NULL, NULL, t, NULL, true, {END} FROM members, later
+  WHERE t IS NOT NULL AND NOT EXISTS (SELECT 1 FROM stored AS s WHERE s.k = members.k AND s.since <= t AND t < s.until)
+-- A member that returns as it was starts its new version now.
+UNION ALL SELECT k, last_v, NULL, {now}, last_id, false, {INCOMING} FROM members
+  WHERE {} <= until AND until <= {now} AND (SELECT t FROM later) IS NULL AND NOT is_removed",
+            member.slot("last_t")
+        );
+    }
+    events
+}
+
+fn placed(member: &Member) -> String {
+    let mut events = format!("SELECT *, {} AS slot FROM events", member.slot("t"));
+    // Where a day's last change stands for the day, a deletion may not be that.
+    if member.step.target.load.deletes {
+        events += &format!(
+            "\n  QUALIFY (turn = {DELETION} AND max(t) FILTER (WHERE NOT is_end) OVER (PARTITION BY k, slot) > t) IS NOT TRUE"
+        );
+    }
+    format!(
+        "SELECT * REPLACE (coalesce(turn, CASE WHEN max(owner) OVER (PARTITION BY k, slot) IS NULL THEN {INCOMING} ELSE {STORED} END) AS turn),
+  max(owner) OVER (PARTITION BY k, slot) AS displaced, max(owner) OVER (PARTITION BY k, slot, v) IS NOT NULL AS is_same
+FROM ({events})"
+    )
+}
+
+fn winners() -> String {
+    format!(
+        "SELECT * REPLACE (CASE WHEN turn = {STORED} THEN displaced END AS displaced, is_same AND turn = {STORED} AS is_same) FROM placed
+QUALIFY row_number() OVER (PARTITION BY k, slot, turn ORDER BY t DESC, id NULLS LAST) = 1"
+    )
+}
+
+fn marked(member: &Member) -> String {
+    let starts = match member.is_versioned {
+        true => "is_end OR lag(is_end) OVER life IS NOT FALSE OR lag(v) OVER life IS DISTINCT FROM v",
+        false => "false",
+    };
+    format!(
+        "SELECT * REPLACE (CASE WHEN is_same OR NOT bool_or(is_same) OVER (PARTITION BY k, displaced) THEN displaced END AS owner),
+  {starts} AS starts
+FROM winners WINDOW life AS (PARTITION BY k ORDER BY slot, turn)"
+    )
+}
+
+const PARTED: &str = "\
+SELECT *, starts OR coalesce(owner <> lag(owner IGNORE NULLS) OVER (PARTITION BY k, span ORDER BY slot, turn), false) AS parts
+FROM (SELECT *, count_if(starts) OVER (PARTITION BY k ORDER BY slot, turn) AS span FROM marked)";
+
+fn runs() -> String {
+    format!(
+        "SELECT k, run, any_value(v) AS v, min(slot) AS slot, list_sort(list_distinct(list(t))) AS seen, max(owner) AS owner,
+  bool_or(is_end) AS is_end, bool_or(turn = {DELETION}) AS is_deletion, arg_min_null(id, slot) AS first_id, min(id) FILTER (WHERE NOT is_same) AS news
+FROM (SELECT *, count_if(parts) OVER (PARTITION BY k ORDER BY slot, turn) AS run FROM parted)
+GROUP BY k, run"
+    )
+}
+
+fn bounded() -> String {
+    format!(
+        "SELECT * FROM (
+  SELECT *, CASE WHEN count_if(NOT is_end) OVER life = 1 THEN {MIN_VALID_FROM} ELSE slot END AS since,
+    coalesce(lead(slot) OVER life, {MAX_VALID_TO}) AS until, lead(is_deletion) OVER life AS is_deleted
+  FROM runs WINDOW life AS (PARTITION BY k ORDER BY run)
+)
+WHERE NOT is_end AND since < until"
+    )
+}
+
+const KEYED: &str = "\
+SELECT * REPLACE (CASE WHEN row_number() OVER (PARTITION BY k, owner ORDER BY run) = 1 THEN owner END AS owner),
+  run = max(run) OVER (PARTITION BY k) AS is_last
+FROM bounded";

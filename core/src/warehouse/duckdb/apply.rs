@@ -1,0 +1,115 @@
+//! Writes a change set. A changed row is deleted and inserted anew: an update would make DuckDB store again every block
+//! that it touches, and a unique index would keep two rows from swapping their values.
+
+use super::{DuckDbFile, TableInfo, compaction};
+use crate::api::{Effect, Outcome, Phase, Skip, Statement};
+use crate::load::change_set::{CHANGES, DELETE, INSERT, OP, ROW, Rows, StateChange, TableChange, UPDATE};
+use crate::load::state::{self, LOAD_STATE};
+use crate::load::work::{create, qualified};
+use crate::project::{Table, same_name};
+use crate::sql::{self, HIDDEN, Name, aliased, joined, names, subquery};
+
+const ROW_ID: &str = "rowid";
+
+/// A column of that name hides the number of a row, unless the table's columns are given other names.
+fn hides_row_id(info: &TableInfo) -> bool {
+    info.columns.iter().any(|column| same_name(&column.name, ROW_ID))
+}
+
+pub fn located_rows(table: &Table, columns: &[&String], info: &TableInfo) -> String {
+    let table = sql::table(table);
+    if !hides_row_id(info) {
+        return format!("(SELECT {}, {ROW_ID} AS {ROW} FROM {table})", names(columns));
+    }
+    let other = |name: &String| format!("{HIDDEN} {name}");
+    let items = joined(columns.iter().map(|column| aliased(&Name(&other(column)).to_string(), column)), ", ");
+    format!(
+        "(SELECT {items}, own.{ROW_ID} AS {ROW} FROM {table} AS own({}))",
+        names(info.columns.iter().map(|it| other(&it.name)))
+    )
+}
+
+/// From a transaction's first insert on, no checkpoint renumbers rows. DuckDB also opens a table's indexes then, and until
+/// it has, a delete frees no unique value.
+pub fn lock(table: &Table) -> Statement {
+    let sql = format!("INSERT INTO {0} SELECT * FROM {0} LIMIT 0", sql::table(table));
+    Phase::Write.statement("write.lock", "Take the table for writing", sql)
+}
+
+pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
+    let (table, columns) = (sql::table(&change.table), names(&change.columns));
+    let statement = |verb: &str, sql: String| {
+        let id = format!("write.{}.{}", change.id, verb.to_lowercase());
+        let statement = Phase::Write.statement(&id, format!("{verb} {}", change.subject), sql);
+        Statement { skip: change.unless.clone().map(Skip::Because), ..statement }
+    };
+    let insert = |query: &str| statement("Insert", format!("INSERT INTO {table} ({columns})\n{query}"));
+    let counting =
+        |statement: Statement, outcome: Option<Outcome>| statement.with(outcome.map_or(Effect::None, Effect::Count));
+    match &change.rows {
+        Rows::Inserted { query, counted } => vec![counting(insert(query), *counted)],
+        Rows::Deleted { condition, counted } => {
+            vec![counting(statement("Delete", format!("DELETE FROM {table} AS old WHERE {condition}")), Some(*counted))]
+        }
+        Rows::Keyed { key, query } => vec![statement("Save", merge(change, key, query))],
+        Rows::Located => {
+            let going = format!("(SELECT {ROW} FROM {CHANGES} WHERE {OP} IN ({UPDATE}, {DELETE}))");
+            let sql = match hides_row_id(&file.info) {
+                true => delete_by_values(change, &going, &file.info),
+                false => format!("DELETE FROM {table} WHERE {ROW_ID} IN {going}"),
+            };
+            let delete = Statement { name: "Delete the rows that go or change".to_owned(), ..statement("Delete", sql) };
+            let insert = insert(&format!("SELECT {columns} FROM {CHANGES} WHERE {OP} IN ({INSERT}, {UPDATE})"));
+            let mut plan =
+                if file.info.is_large { compaction::or_else(delete, file.target, &going) } else { vec![delete] };
+            plan.push(Statement { name: "Insert the rows that are new or changed".to_owned(), ..insert });
+            plan
+        }
+    }
+}
+
+fn same_values(columns: &[String]) -> String {
+    joined(columns.iter().map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column))), " AND ")
+}
+
+fn merge(change: &TableChange, key: &[String], query: &str) -> String {
+    let others = change.columns.iter().filter(|column| !key.contains(column));
+    let update = joined(others.map(|column| format!("{0} = new.{0}", Name(column))), ", ");
+    let update = if update.is_empty() { update } else { format!("\nWHEN MATCHED THEN UPDATE SET {update}") };
+    format!(
+        "MERGE INTO {} AS old\nUSING {} AS new ON {}\nWHEN MATCHED AND new.{OP} = {DELETE} THEN DELETE{update}\n\
+         WHEN NOT MATCHED AND new.{OP} <> {DELETE} THEN INSERT ({}) VALUES ({})",
+        sql::table(&change.table),
+        subquery(query),
+        same_values(key),
+        names(&change.columns),
+        qualified("new", &change.columns).join(", ")
+    )
+}
+
+/// A `DELETE` can't rename columns, so it takes all rows that equal one that goes. Those that were to stay are put back.
+fn delete_by_values(change: &TableChange, going: &str, info: &TableInfo) -> String {
+    let (table, columns, same) = (sql::table(&change.table), names(&change.columns), same_values(&change.columns));
+    let rows = located_rows(&change.table, &change.columns.iter().collect::<Vec<_>>(), info);
+    let twins = format!(
+        "SELECT * FROM {rows} AS old WHERE EXISTS (SELECT 1 FROM {rows} AS new WHERE new.{ROW} IN {going} AND {same})"
+    );
+    format!(
+        "{};\nDELETE FROM {table} AS old WHERE EXISTS (SELECT 1 FROM temp.twins AS new WHERE {same});\n\
+         INSERT INTO {table} ({columns}) SELECT {columns} FROM temp.twins WHERE {ROW} NOT IN {going}",
+        create("twins", &twins)
+    )
+}
+
+/// `upkeep` is one more assignment.
+pub fn state_change(table: &Table, change: &StateChange, upkeep: Option<String>) -> Vec<Statement> {
+    let next = change.next.as_ref().map(|query| format!("\nFROM {} AS next", subquery(query))).unwrap_or_default();
+    let assignments = joined(change.assignments.iter().chain(&upkeep), ",\n  ");
+    let own = format!("UPDATE {LOAD_STATE}\nSET {assignments}{next}\nWHERE {}", state::of(table));
+    let others = change.others.iter().map(|(sql, unless)| {
+        Phase::Write
+            .statement("write.freeze", "Freeze those periods", sql.clone())
+            .skipping(Skip::Because(unless.clone()))
+    });
+    others.chain([Phase::Write.statement("write.state", "Save the load state", own)]).collect()
+}

@@ -1,0 +1,153 @@
+//! Brings a table to its declared shape without losing a stored value.
+
+use super::index::Index;
+use super::{TableInfo, apply};
+use crate::api::{Effect, Heading, Phase, Statement};
+use crate::compile::convert::reversibly;
+use crate::compile::default_rows::{self, MISSING, NOT_ASSIGNED};
+use crate::compile::expression::term::Term;
+use crate::flow::is_bookkeeping;
+use crate::load::tables::Shape;
+use crate::load::{state, work};
+use crate::project::{Datastore, Role, Table, same_name};
+use crate::sql::{self, Name, Text, indented, joined, names};
+use crate::types::DataType;
+
+/// How a table differs from its shape.
+#[derive(Default)]
+pub struct Alterations {
+    /// Guards against those changes that would lose values.
+    pub guards: Vec<Statement>,
+    pub changes: Vec<Statement>,
+}
+
+/// `has_state` says whether the table has its load state, and `discard` names columns whose values may be lost. An index
+/// that is new is left for the load to build.
+pub fn migrate(shape: &Shape, info: &TableInfo, has_state: bool, discard: &[String]) -> Vec<Statement> {
+    let Alterations { guards: mut plan, mut changes } = alterations(shape, info, discard);
+    let table = &shape.table;
+    // An index blocks a change to its table until dropping it has committed.
+    let wanted = Index::of(&shape.datastore);
+    let in_the_way: Vec<&Index> =
+        info.indexes.iter().filter(|index| !changes.is_empty() || !wanted.contains(index)).collect();
+    plan.extend(in_the_way.iter().map(|index| index.drop(table)));
+    let state = |name: &str, sql: String| Phase::Migrate.statement("migrate.state", name, sql);
+    changes.extend(match has_state {
+        _ if shape.is_internal => None,
+        false => Some(state("Start its load state", state::start(table))),
+        true if info.columns.is_empty() => Some(state("Start its load state again", state::reset(table))),
+        true if changes.is_empty() => None,
+        true => Some(state("Have its next step load", state::forget_inputs(table))),
+    });
+    plan.extend(Phase::Migrate.transaction(Effect::Begin, changes));
+    let rebuilt =
+        in_the_way.iter().filter(|index| wanted.contains(index)).map(|index| index.create(table, Phase::Migrate));
+    plan.extend(Phase::Migrate.transaction(Effect::BeginAfterOthers, rebuilt.collect()));
+    if let Some(sql) = default_rows(table, &shape.datastore).filter(|_| shape.has_default_rows) {
+        let lock = info.is_indexed.then(|| Statement { phase: Phase::Migrate, ..apply::lock(table) });
+        let provide = Phase::Migrate.statement("migrate.default_rows", "Add or mend the default rows", sql);
+        plan.extend(Phase::Migrate.transaction(Effect::Begin, lock.into_iter().chain([provide]).collect()));
+    }
+    plan
+}
+
+pub fn alterations(shape: &Shape, info: &TableInfo, discard: &[String]) -> Alterations {
+    let Shape { reference, datastore, table, .. } = shape;
+    let alter = |name: String, change: String| {
+        Phase::Migrate.statement("migrate.alter", name, format!("ALTER TABLE {} {change}", sql::table(table)))
+    };
+    let protect = |old: &Heading, to: Option<&DataType>, what: String| {
+        let column = format!("{reference}.{}", old.name);
+        let is_lifted =
+            shape.is_internal || is_bookkeeping(&old.name) || discard.iter().any(|it| same_name(it, &column));
+        let guard = Phase::Migrate.statement(
+            "migrate.protect",
+            format!("Check what {} holds", old.name),
+            lost_values(table, old, to, &what),
+        );
+        (!is_lifted).then(|| guard.with(Effect::Protect(column)))
+    };
+    let mut all = Alterations::default();
+    if info.columns.is_empty() {
+        all.changes.push(Phase::Migrate.statement(
+            "migrate.create",
+            format!("Create {table}"),
+            create(table, datastore),
+        ));
+        return all;
+    }
+    let mut unclaimed: Vec<&Heading> = info.columns.iter().collect();
+    for (name, column) in &datastore.columns {
+        let (own, to) = (Name(name), column.data_type.stored());
+        let mut names = std::iter::once(name).chain(column.also_named.iter().rev());
+        let Some(position) = names.find_map(|name| unclaimed.iter().position(|old| same_name(&old.name, name))) else {
+            all.changes.push(alter(format!("Add the column {name}"), format!("ADD COLUMN {own} {to}")));
+            continue;
+        };
+        let old = unclaimed.remove(position);
+        if old.name != *name {
+            all.changes.push(alter(
+                format!("Rename {} to {name}", old.name),
+                format!("RENAME COLUMN {} TO {own}", Name(&old.name)),
+            ));
+        }
+        if old.data_type != to {
+            let declared = &column.data_type;
+            all.guards.extend(protect(old, Some(&to), format!("changing {table}.{} to {declared}", old.name)));
+            // A value that wouldn't survive becomes NULL.
+            let change =
+                format!("ALTER COLUMN {own} TYPE {to} USING {}", reversibly(&Term::column(name), &old.data_type, &to));
+            all.changes.push(alter(format!("Change {name} from {} to {declared}", old.data_type), change));
+        }
+    }
+    for old in unclaimed {
+        all.guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
+        all.changes.push(alter(format!("Remove the column {}", old.name), format!("DROP COLUMN {}", Name(&old.name))));
+    }
+    all
+}
+
+/// Keys and references are checked by query: DuckDB's own constraints slow a load and block valid updates.
+fn create(table: &Table, datastore: &Datastore) -> String {
+    let columns =
+        datastore.columns.iter().map(|(name, column)| format!("{} {}", Name(name), column.data_type.stored()));
+    format!(
+        "CREATE SCHEMA IF NOT EXISTS {};\nCREATE TABLE {} (\n{}\n)",
+        Name(&table.schema),
+        sql::table(table),
+        indented(&joined(columns, ",\n"))
+    )
+}
+
+/// A guard against dropping a column, or giving it the type `to`. `change` starts its message.
+fn lost_values(table: &Table, old: &Heading, to: Option<&DataType>, change: &str) -> String {
+    let name = Name(&old.name).to_string();
+    let is_lost = to.map_or(String::new(), |to| {
+        format!(" AND {} IS NULL", reversibly(&Term::column(&old.name), &old.data_type, to))
+    });
+    format!(
+        "SELECT {} || count(*) || ' of its stored values, such as \"' || left(min(CAST({name} AS VARCHAR)), 80) || '\"'\n\
+         FROM {}\nWHERE {name} IS NOT NULL{is_lost}\nHAVING count(*) > 0",
+        Text(&format!("{change} would lose ")),
+        sql::table(table),
+    )
+}
+
+/// Adds them, or mends them after a change of columns. `None` if the datastore has no surrogate key.
+fn default_rows(table: &Table, datastore: &Datastore) -> Option<String> {
+    let key = Name(datastore.with_role(Role::SurrogateKey)?.0);
+    let row = |which| {
+        joined(datastore.columns.iter().map(|(name, it)| default_rows::value(datastore, name, it, which)), ", ")
+    };
+    let (table, columns) = (sql::table(table), names(datastore.columns.keys()));
+    let lacking = format!(
+        "SELECT * FROM (VALUES\n  ({}),\n  ({})\n) AS wanted({columns})\nEXCEPT SELECT {columns} FROM {table} WHERE {key} <= 0",
+        row(NOT_ASSIGNED),
+        row(MISSING)
+    );
+    Some(format!(
+        "{};\nDELETE FROM {table} WHERE {key} <= 0 AND {key} IN (SELECT {key} FROM temp.defaults);\n\
+         INSERT INTO {table} ({columns}) SELECT * FROM temp.defaults",
+        work::create("defaults", &lacking)
+    ))
+}

@@ -1,0 +1,26 @@
+//! The state schema of a new warehouse.
+
+use crate::load::carried;
+use crate::load::state::{CARRIED, FORMAT, INSTANTS, LOAD_STATE};
+use crate::project::STATE_SCHEMA;
+use crate::sql::joined;
+
+/// Gives the format of a warehouse that has the table `format`.
+pub const READ_FORMAT: &str = "SELECT CAST(max(version) AS VARCHAR) FROM _starwright.format";
+
+/// See [`LoadState`](crate::load::state::LoadState). `stale_rows` and `holed` serve statistics and compaction.
+const LOAD_STATE_COLUMNS: &str = "target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, \
+    last_key BIGINT, holed BIGINT, fingerprint VARCHAR, first_change TIMESTAMP, watermark TIMESTAMP, waiting_from TIMESTAMP, \
+    through TIMESTAMP, resumes_at TIMESTAMP, latest_at TIMESTAMP, lookups VARCHAR, writes BIGINT, corrections BIGINT, \
+    seen_writes BIGINT, cut DATE, frozen DATE, inputs VARCHAR, rows_again BIGINT";
+
+pub fn create() -> Vec<String> {
+    let carried = joined(carried::COLUMNS.map(|(name, data_type)| format!("{name} {data_type}")), ", ");
+    vec![
+        format!("CREATE SCHEMA {STATE_SCHEMA}"),
+        format!("CREATE TABLE {STATE_SCHEMA}.format AS SELECT {FORMAT} AS version"),
+        format!("CREATE TABLE {LOAD_STATE} ({LOAD_STATE_COLUMNS})"),
+        format!("CREATE TABLE {INSTANTS} (target VARCHAR, instant TIMESTAMP)"),
+        format!("CREATE TABLE {CARRIED} ({carried})"),
+    ]
+}

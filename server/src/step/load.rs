@@ -1,0 +1,111 @@
+//! A step of a run: its tables take their shape, and then its rows are written, one slice at a time.
+
+use std::time::Instant;
+
+use starwright_core::api::{Counts, Outcome, Phase, Slicing, Statement};
+use starwright_core::flow::Flow;
+use starwright_core::load::{Catalog, LoadContext, RunMode, Slice, stage, step, tables};
+use starwright_core::warehouse::duckdb::migrate;
+
+use super::{Executor, Step, target_of};
+use crate::error::{Context, Error, Result};
+use crate::files::folder::DataFile;
+use crate::files::mark::{digest, mark};
+use crate::warehouse::Session;
+
+/// Slices repeat the same statements, so of a long backfill the log keeps the text of the first few and the last.
+const LOGGED_SLICES: usize = 2;
+
+/// What brings a flow's tables to their declared shape. `discard` names columns whose values may be lost.
+pub(super) fn migration(session: &Session, flow: &Flow, discard: &[String]) -> Result<Vec<Statement>> {
+    let mut plan = Vec::new();
+    for shape in tables::shapes(target_of(flow)?) {
+        let has_state = shape.is_internal || session.load_state(&shape.table).map_err(Error::Failed)?.exists;
+        plan.extend(migrate::migrate(&shape, &session.table_info(&shape.table)?, has_state, discard));
+    }
+    Ok(plan)
+}
+
+pub fn migrate(session: &Session, mut executor: Executor, flow: &Flow, discard: &[String]) -> Result<()> {
+    executor.execute(session, &migration(session, flow, discard)?)
+}
+
+/// `files` has those of each of the flow's reads. The step's temporary tables last as long as the session.
+pub fn load(
+    session: &mut Session,
+    mut executor: Executor,
+    flow: &Flow,
+    files: &[Vec<DataFile>],
+    (run, mode): (i64, RunMode),
+) -> Result<()> {
+    let mut step = Step::begin(session, flow, mode, run)?;
+    step.scope.inputs = inputs(session, &step, files)?;
+    if let Some(plan) = step::pass_over(flow, &step.scope, &step.file, run) {
+        executor.execute(session, &plan)?;
+        let rows = step.scope.before.rows_again;
+        executor.record.counts = Counts { read: rows, unchanged: rows, slices: 1, ..Counts::default() };
+        executor.record.is_passed_over = true;
+        return Ok(());
+    }
+    step.attempt(session, &mut executor, files, write_slices)
+}
+
+/// A digest of all that goes into the step. Another version of Starwright may load otherwise, so that is part of it.
+fn inputs(session: &Session, Step { flow, scope, .. }: &Step, files: &[Vec<DataFile>]) -> Result<Option<String>> {
+    let with_the_rest = |circumstances: String| {
+        let marks: Vec<String> = files.iter().map(|files| mark(files)).collect::<Option<_>>()?;
+        let (flow, zone) = (Flow { instant: Default::default(), ..Flow::clone(flow) }, session.context.zone);
+        Some(digest(format!("{} {zone} {circumstances} {marks:?} {flow:?}", env!("CARGO_PKG_VERSION"))))
+    };
+    Ok(scope.circumstances(flow, session).map_err(Error::Failed)?.and_then(with_the_rest))
+}
+
+fn write_slices(session: &Session, executor: &mut Executor, mut context: LoadContext) -> Result<()> {
+    let list = |it: Statement| executor.logged(&it, || session.list(&it.sql).map(|days| (days, None)));
+    let days = stage::list_slices(&context).map(list).transpose()?.unwrap_or_default();
+    let days: Vec<_> = days.iter().filter_map(|day| day.parse().ok()).collect();
+    let (load, slices, start) = (&context.target.load, context.scope.slices(context.target, &days), Instant::now());
+    let slicing = |done: usize| {
+        let current = days.get(done).zip(load.slice).map(|(day, period)| (*day, period.label(*day)));
+        let pace = (done > 0).then(|| start.elapsed().as_secs_f64() / done as f64);
+        let seconds_left = pace.map(|pace| pace * (slices.len() - done) as f64).filter(|_| done < slices.len());
+        Slicing { done: done as u64, total: slices.len() as u64, current, seconds_left }
+    };
+    let mut earlier_rejects = 0;
+    for (done, slice) in slices.iter().enumerate() {
+        context.slice = Slice { earlier_rejects, ..*slice };
+        executor.record.slicing = (!days.is_empty()).then(|| slicing(done));
+        executor.next_slice();
+        let logged = executor.record.statements.len();
+        let outcome = write(session, executor, &context);
+        let Executor { record, tally, has_committed, .. } = executor;
+        record.counts += tally.counts(load.strategy, *has_committed);
+        earlier_rejects += tally.get(Outcome::NewReject);
+        for (constraint, count) in &tally.rejected_by {
+            *record.rejected_by.entry(constraint.clone()).or_default() += count;
+        }
+        match (outcome, record.slicing.as_ref().and_then(|it| it.current.as_ref())) {
+            (Ok(()), _) => {}
+            (failure, _) if *has_committed => return failure.at("the rows are loaded, but then"),
+            (failure, Some((_, label))) if slices.len() > 1 => return failure.at(format_args!("in {label}")),
+            (failure, _) => return failure,
+        }
+        if done >= LOGGED_SLICES && !slice.is_last() {
+            record.statements[logged..].iter_mut().for_each(|it| it.sql = String::new());
+        }
+    }
+    executor.record.slicing = (slices.len() > 1).then(|| slicing(slices.len()));
+    Ok(())
+}
+
+fn write(session: &Session, executor: &mut Executor, context: &LoadContext) -> Result<()> {
+    let (on_failure, plan): (Vec<_>, Vec<_>) =
+        step::write(context).into_iter().partition(|it| it.phase == Phase::OnFailure);
+    let outcome = executor.execute(session, &plan);
+    if let Err(failure) = &outcome
+        && !executor.has_committed
+    {
+        executor.execute(session, &on_failure).at(format_args!("{failure}\nand its rejects could not be saved"))?;
+    }
+    outcome
+}
