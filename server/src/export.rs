@@ -56,13 +56,13 @@ pub fn to_file(engine: &Engine, of: Exported, format: ExportFormat, file: &mut N
             output.rows(&datastore.name, outline(&session, &flow.reads[0])?, |rows| csv(&rows))
         }
         Exported::Datastore(datastore) => {
-            let (flow, mut session, observed) = for_export(engine, &datastore, &output)?;
-            output.node(&datastore.name, &mut session, &flow, &observed, None)
+            let (flow, mut session, sources) = for_export(engine, &datastore, &output)?;
+            output.node(&datastore.name, &mut session, &flow, &sources, None)
         }
         Exported::Node { interface, node } => {
             let flow = check::flow_of(engine, &interface)?.with_all_columns();
-            let (mut session, observed) = with_output(engine, &flow, &output)?;
-            output.node(&interface, &mut session, &flow, &observed, Some(&node))
+            let (mut session, sources) = with_output(engine, &flow, &output)?;
+            output.node(&interface, &mut session, &flow, &sources, Some(&node))
         }
     }
 }
@@ -72,8 +72,8 @@ fn with_output(engine: &Engine, flow: &Flow, output: &ExportFile) -> Result<(Ses
     let written = DataFile { short_name: name.clone(), name, path, format: FileFormat::Parquet, is_packed: false };
     let files = source::files_of_flow(engine, flow)?;
     let session = engine.open(access_for(flow), files.iter().flatten().chain([&written]))?;
-    let observed = source::load_all(&session, flow, &files)?;
-    Ok((session, observed))
+    let sources = source::load_all(&session, flow, &files)?;
+    Ok((session, sources))
 }
 
 /// The flow has one read, all of whose values convert.
@@ -85,16 +85,16 @@ fn for_export(
     let mut flow = Flow::of_datastore(&engine.project, datastore, &engine.current_values()?);
     flow.uses.insert(Object::Datastore(datastore.clone()));
     check::refuse_errors(engine, std::slice::from_ref(&flow), false)?;
-    let (mut session, observed) = with_output(engine, &flow, output)?;
-    match observed.first() {
+    let (mut session, sources) = with_output(engine, &flow, output)?;
+    match sources.first() {
         None => return Err(Error::Usage(format!("there is no datastore `{datastore}`"))),
         Some(ResolvedSource::Declared) => return Err(Error::Failed(format!("{datastore} is not loaded yet"))),
         Some(_) => {}
     }
-    let report = validate::bad_values(&session.compile(OnError::Capture, &flow, &observed), 0);
+    let report = validate::bad_values(&session.compile(OnError::Capture, &flow, &sources), 0);
     match report.map(|report| session.report(&report)).transpose()?.flatten() {
         Some((_, examples)) => Err(Error::Failed(examples.join("\n"))),
-        None => Ok((flow, session, observed)),
+        None => Ok((flow, session, sources)),
     }
 }
 
@@ -122,10 +122,10 @@ impl ExportFile<'_> {
         name: &str,
         session: &mut Session,
         flow: &Flow,
-        observed: &[ResolvedSource],
+        sources: &[ResolvedSource],
         node: Option<&Node>,
     ) -> Result<u64> {
-        let compiled = session.compile(OnError::Null, flow, observed);
+        let compiled = session.compile(OnError::Null, flow, sources);
         let export = export::export(&compiled, node).ok_or_else(no_rows)?;
         match self.format {
             ExportFormat::Csv => session.execute(&export.csv(&self.path())),

@@ -15,7 +15,7 @@ use starwright_core::words::counted;
 use super::Designer;
 use super::measures::field_of;
 use crate::later::after_paint;
-use crate::preview::{Judged, PAUSE_MS, ROWS_SHOWN, Sampled};
+use crate::preview::{PAUSE_MS, ROWS_SHOWN, Sampled, Validated};
 use crate::server;
 use crate::state::{Derived, Latest, latest};
 use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, when};
@@ -24,8 +24,8 @@ use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, when};
 struct Shown {
     node: Node,
     rows: Option<Arc<Rows>>,
-    /// Where the rows were judged as they were computed.
-    judged: Option<Judged>,
+    /// Where the rows were validated as they were computed.
+    validated: Option<Validated>,
     /// `None` for all of the data, from the server.
     sampled: Option<Sampled>,
 }
@@ -34,7 +34,7 @@ impl Shown {
     /// Of all of the node's rows, where listing them has told it.
     fn total(&self) -> Option<u64> {
         let rows = self.rows.as_ref()?;
-        (self.sampled.is_none() || self.judged.is_some() || rows.rows.len() < ROWS_SHOWN).then_some(rows.total)
+        (self.sampled.is_none() || self.validated.is_some() || rows.rows.len() < ROWS_SHOWN).then_some(rows.total)
     }
 }
 
@@ -57,12 +57,12 @@ fn is_loaded(flow: &Flow, node: &Node) -> bool {
 async fn on_sample(sampled: Sampled, node: Node, only_rejected: bool) -> Result<Shown, String> {
     let (plain, is_loaded) = (sampled.rows(&node).await, is_loaded(&sampled.typed.flow, &node));
     // An expression that fails on some rows fails the plain query, but costs a load only those rows.
-    let judged = match is_loaded && (only_rejected || plain.is_err()) {
-        true => sampled.judged(only_rejected).await?,
+    let validated = match is_loaded && (only_rejected || plain.is_err()) {
+        true => sampled.validated(only_rejected).await?,
         false => None,
     };
-    let rows = judged.as_ref().map_or(plain, |judged| Ok(Some(judged.rows.clone())))?;
-    Ok(Shown { node, rows, judged, sampled: Some(sampled) })
+    let rows = validated.as_ref().map_or(plain, |validated| Ok(Some(validated.rows.clone())))?;
+    Ok(Shown { node, rows, validated, sampled: Some(sampled) })
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +72,7 @@ struct Preview {
     shown: Latest<Shown>,
     /// The rows don't wait for their count.
     count: Latest<(Node, u64)>,
-    judged: Latest<Option<Judged>>,
+    validated: Latest<Option<Validated>>,
 
     /// All rows may take long, so the request holds only for the node and the flow that it was made for.
     wants_whole: RwSignal<Option<(Node, Arc<Flow>)>>,
@@ -99,7 +99,7 @@ impl Preview {
             let whole = async move {
                 TimeoutFuture::new(PAUSE_MS).await;
                 let rows = server::post("preview", app.store.drafted(ask)).await?;
-                Ok(Shown { node, rows: Some(rows), judged: None, sampled: None })
+                Ok(Shown { node, rows: Some(rows), validated: None, sampled: None })
             };
             Some(whole.boxed_local())
         });
@@ -117,20 +117,22 @@ impl Preview {
             };
             Some(count.boxed_local())
         });
-        let judged = latest(move || {
-            let Shown { node, judged: None, sampled: Some(sampled), .. } = shown.fresh()?.ok()? else { return None };
+        let validated = latest(move || {
+            let Shown { node, validated: None, sampled: Some(sampled), .. } = shown.fresh()?.ok()? else { return None };
             is_loaded(&sampled.typed.flow, &node).then_some(())?;
-            work.afterwards(|sampled| async move { sampled.judged(false).await })
+            work.afterwards(|sampled| async move { sampled.validated(false).await })
         });
-        Self { designer, node, shown, count, judged, wants_whole, only_rejected }
+        Self { designer, node, shown, count, validated, wants_whole, only_rejected }
     }
 
     /// Rows of the same node stay while newer ones are computed, so that typing doesn't flicker.
     fn answer(self) -> Option<Result<Shown, String>> {
         let (node, is_busy) = (self.node.get(), self.shown.is_busy.get());
         let answer = self.shown.answer.get().filter(|it| it.as_ref().map_or(!is_busy, |it| it.node == node))?;
-        Some(answer.map(|shown| match self.judged.fresh() {
-            Some(Ok(Some(judged))) => Shown { rows: Some(judged.rows.clone()), judged: Some(judged), ..shown },
+        Some(answer.map(|shown| match self.validated.fresh() {
+            Some(Ok(Some(validated))) => {
+                Shown { rows: Some(validated.rows.clone()), validated: Some(validated), ..shown }
+            }
             _ => shown,
         }))
     }
@@ -143,14 +145,14 @@ impl Preview {
     }
 
     fn sheet(self) -> Option<Sheet> {
-        let (Shown { rows, judged, .. }, selection) = (self.answer()?.ok()?, self.designer.selection.get());
-        let reasons = judged.map(|judged| judged.reasons).unwrap_or_default();
+        let (Shown { rows, validated, .. }, selection) = (self.answer()?.ok()?, self.designer.selection.get());
+        let reasons = validated.map(|validated| validated.reasons).unwrap_or_default();
         Some(Sheet::of(rows.as_deref()?, selection.as_ref().and_then(field_of).as_deref(), &reasons))
     }
 
     fn caption(self) -> Option<String> {
         let Designer { selection, scene, analysis, .. } = self.designer;
-        let Shown { rows, sampled, judged, .. } = self.answer()?.ok()?;
+        let Shown { rows, sampled, validated, .. } = self.answer()?.ok()?;
         let part = selection.get().map_or(Part::Target, |spot| spot.part);
         let title = scene.read().card(&part)?.title.clone();
         let has_totals = part == Part::Target && analysis.flow.read().body.branches.iter().any(|it| it.is_grouped);
@@ -162,24 +164,24 @@ impl Preview {
             None => "all of the data",
         };
         // The count of rejects needs the title's room.
-        let title = if judged.is_some() { String::new() } else { format!("{title} · ") };
-        let total = judged.map(|judged| judged.total).or_else(|| self.total());
+        let title = if validated.is_some() { String::new() } else { format!("{title} · ") };
+        let total = validated.map(|validated| validated.total).or_else(|| self.total());
         rows.map(|_| format!("{title}{} from {origin}", total.map_or("rows".to_owned(), |it| counted(it, "row"))))
     }
 
     fn body(self) -> Body {
         let analysis = self.designer.analysis;
         match self.answer() {
-            Some(Ok(Shown { rows: Some(_), node, judged, sampled })) => {
+            Some(Ok(Shown { rows: Some(_), node, validated, sampled })) => {
                 let mut warnings = sampled.map(|sampled| sampled.samples.warnings()).unwrap_or_default();
                 if matches!(node, Node::Result | Node::Mapping { .. })
                     && analysis.problems.read().iter().any(Diagnostic::is_error)
                 {
                     warnings.push("the interface has errors, and these rows leave out whatever has one".to_owned());
                 }
-                let unjudged = self.judged.fresh().and_then(Result::err);
-                warnings.extend(unjudged.map(|error| format!("what a load would reject can't be told: {error}")));
-                let uncounted = self.count.fresh().and_then(Result::err).filter(|_| judged.is_none());
+                let failure = self.validated.fresh().and_then(Result::err);
+                warnings.extend(failure.map(|error| format!("what a load would reject can't be told: {error}")));
+                let uncounted = self.count.fresh().and_then(Result::err).filter(|_| validated.is_none());
                 warnings.extend(uncounted.map(|error| format!("this fails on a later row: {error}")));
                 Body::Rows { warnings }
             }
@@ -209,7 +211,7 @@ impl Preview {
     }
 
     fn rejects(self) -> AnyView {
-        let count = Derived::new(move || Some(self.answer()?.ok()?.judged?.rejected));
+        let count = Derived::new(move || Some(self.answer()?.ok()?.validated?.rejected));
         let toggle = move || {
             view! {
                 <label class="check warning" title="Rows of the sample that a load would reject">
@@ -252,7 +254,7 @@ pub fn view(designer: Designer) -> AnyView {
         link("Preview on all rows", Box::new(ask))
     };
     let refresh = move || link("Refresh", Box::new(move || app.store.data.notify()));
-    let jobs = [preview.shown.is_busy, preview.count.is_busy, preview.judged.is_busy, analysis.tallies.is_busy];
+    let jobs = [preview.shown.is_busy, preview.count.is_busy, preview.validated.is_busy, analysis.tallies.is_busy];
     let is_working = Derived::new(move || jobs.iter().any(Get::get));
     let stop = move || button("Stop", move || analysis.work.is_stopped.set(true)).attr("class", "stop").into_any();
     view! {

@@ -13,7 +13,7 @@ use starwright_core::compile::{Compiled, OnError, TypeCache};
 use starwright_core::flow::Flow;
 
 pub use queue::{query, warm};
-pub use sampled::{Judged, Sampled, profiles};
+pub use sampled::{Sampled, Validated, profiles};
 pub use samples::Samples;
 pub use work::{PAUSE_MS, Work};
 

@@ -20,9 +20,9 @@ pub struct Sampled {
     pub samples: Arc<Samples>,
 }
 
-/// The result's rows, as a load would judge them.
+/// The result's rows, as a load would check them.
 #[derive(Clone)]
-pub struct Judged {
+pub struct Validated {
     pub rows: Arc<Rows>,
     /// For each of the rows, why it would be rejected.
     pub reasons: Vec<Option<String>>,
@@ -50,15 +50,16 @@ impl Sampled {
     }
 
     /// `None` without a target, and where no row would be rejected.
-    pub async fn judged(&self, only_rejected: bool) -> Result<Option<Judged>, String> {
+    pub async fn validated(&self, only_rejected: bool) -> Result<Option<Validated>, String> {
         let flow = &self.typed.flow;
-        let queries = validate::judged_rows(&compile(OnError::Capture, flow).await?, flow, only_rejected, ROWS_SHOWN);
+        let queries =
+            validate::validated_rows(&compile(OnError::Capture, flow).await?, flow, only_rejected, ROWS_SHOWN);
         let Some((listing, counts)) = queries else { return Ok(None) };
         let [total, rejected @ 1..=u64::MAX] = self.counts(&counts).await?[..] else { return Ok(None) };
         let mut rows = query(&listing.sql, &self.samples.tables).await?;
         let reasons = rows.iter_mut().map(|row| row.pop().flatten()).collect();
         let rows = Rows { columns: listing.columns, rows, total: if only_rejected { rejected } else { total } };
-        Ok(Some(Judged { rows: rows.into(), reasons, total, rejected }))
+        Ok(Some(Validated { rows: rows.into(), reasons, total, rejected }))
     }
 
     /// `None` for a join or filter that has errors, or fails on a row, which its own preview shows.

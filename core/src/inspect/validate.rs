@@ -85,7 +85,12 @@ pub fn failures(compiled: &Compiled, node: &Node, column: Option<&str>) -> Optio
 /// The rows of the result with one more column of text after the listed ones: why a load would reject the row, or
 /// NULL. What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
 /// Also gives a query for the number of rows and the number of those rejected, as text.
-pub fn judged_rows(compiled: &Compiled, flow: &Flow, only_rejected: bool, limit: usize) -> Option<(Listing, String)> {
+pub fn validated_rows(
+    compiled: &Compiled,
+    flow: &Flow,
+    only_rejected: bool,
+    limit: usize,
+) -> Option<(Listing, String)> {
     let (target, result) = (flow.target.as_ref()?, compiled.nodes.get(&Node::Result)?);
     let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
     let is_local = |r: &&ResolvedConstraint| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
@@ -108,7 +113,7 @@ pub fn judged_rows(compiled: &Compiled, flow: &Flow, only_rejected: bool, limit:
         if target.load.deletes { format!("\n  WHEN {} THEN NULL", crate::flow::DELETES) } else { String::new() };
     let why =
         format!("CASE{deletes}\n  WHEN {} IS NOT NULL THEN {}{}\nEND", Name(ERRORS), reasons(), joined(whens, ""));
-    let judged = format!(
+    let validated = format!(
         "FROM (\n  WITH {rows} AS (\n{}\n  ),\n  {distinct} AS (SELECT DISTINCT {} FROM {rows})\n  SELECT *, {why} AS \"#sw why\" FROM {rows} AS new\n)",
         indented(&format!(
             "{}\nFROM {}",
@@ -127,7 +132,7 @@ pub fn judged_rows(compiled: &Compiled, flow: &Flow, only_rejected: bool, limit:
         .chain(["\"#sw why\"".to_owned()])
         .collect();
     let filter = if only_rejected { "\nWHERE \"#sw why\" IS NOT NULL" } else { "" };
-    let sql = compiled.ctes.with(&[result], &format!("{}\n{judged}{filter}\nLIMIT {limit}", select(&items)));
-    let counts = format!("SELECT CAST(count(*) AS VARCHAR), CAST(count(\"#sw why\") AS VARCHAR)\n{judged}");
+    let sql = compiled.ctes.with(&[result], &format!("{}\n{validated}{filter}\nLIMIT {limit}", select(&items)));
+    let counts = format!("SELECT CAST(count(*) AS VARCHAR), CAST(count(\"#sw why\") AS VARCHAR)\n{validated}");
     Some((Listing { sql, ..preview::listing(compiled, result, 0)? }, compiled.ctes.with(&[result], &counts)))
 }

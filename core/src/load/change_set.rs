@@ -23,6 +23,9 @@ pub const DELETE: &str = "'delete'";
 /// Only the row's bookkeeping changes, which is kept beside the target.
 pub const NOTE: &str = "'note'";
 
+/// The id and the subject of a change to the bookkeeping table.
+pub const BOOKKEEPING: (&str, &str) = ("bookkeeping", "the rows' bookkeeping");
+
 pub struct ChangeSet {
     /// The target comes first.
     pub tables: Vec<TableChange>,
@@ -48,7 +51,7 @@ pub enum Rows {
     /// All the rows of a query, which need no copy.
     Inserted { query: String, counted: Option<Outcome> },
     /// The stored rows, called `old`, that meet a condition.
-    Deleted { condition: String, counted: Outcome },
+    Deleted { condition: String, counted: Option<Outcome> },
 }
 
 /// The target's new load state.
@@ -120,7 +123,7 @@ pub fn bookkeeping_change(step: &LoadContext) -> Option<TableChange> {
         names(&all),
         names(&key)
     );
-    Some(TableChange::new(("bookkeeping", "the rows' bookkeeping"), &table, all, Rows::Keyed { key, query }))
+    Some(TableChange::new(BOOKKEEPING, &table, all, Rows::Keyed { key, query }))
 }
 
 /// The change that makes a table of rows without a key hold `wanted` in place of `stored`. Both are tables or subqueries.

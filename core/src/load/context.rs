@@ -46,6 +46,8 @@ pub struct LoadContext<'a> {
     pub attempt: Attempt,
     pub run: i64,
     pub slice: Slice,
+    /// Whether a key has several rows in the work table. It is known once they are staged.
+    pub has_repeated_keys: bool,
 }
 
 impl<'a> LoadContext<'a> {
@@ -59,8 +61,8 @@ impl<'a> LoadContext<'a> {
     ) -> Option<Self> {
         let target = flow.target.as_ref()?;
         compiled.nodes.get(&Node::Result)?;
-        let slice = Slice::default();
-        Some(Self { flow, target, key: target.key_columns(), scope, compiled, warehouse, attempt, run, slice })
+        let (key, slice) = (target.key_columns(), Slice::default());
+        Some(Self { flow, target, key, scope, compiled, warehouse, attempt, run, slice, has_repeated_keys: false })
     }
 
     pub(crate) fn strategy(&self) -> Strategy {

@@ -64,7 +64,7 @@ pub fn write(step: &LoadContext) -> Vec<Statement> {
     };
     let mut tables = Vec::new();
     if step.strategy() == Strategy::Replace && !step.starts_empty() {
-        let everything = Rows::Deleted { condition: "true".to_owned(), counted: Outcome::Missing };
+        let everything = Rows::Deleted { condition: "true".to_owned(), counted: Some(Outcome::Missing) };
         tables.push(TableChange::of_target(step, everything));
         if !step.target.load.allow_empty {
             let sql = format!("SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM {})", step.table());

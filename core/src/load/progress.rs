@@ -60,7 +60,7 @@ pub fn new_state(step: &LoadContext, has_changes: bool) -> StateChange {
         format!("inputs = {}", inputs.map_or("NULL".to_owned(), |inputs| Text(inputs).to_string())),
     ]);
     assignments.extend(write_counters(step, has_changes));
-    assignments.extend(dimension::last_key_assignment(step));
+    assignments.extend(dimension::last_key_assignment(step, has_changes));
     assignments.extend(carried::last_id_assignment(step));
     if let Some(rebuild) = &scope.rebuild {
         let first = scope.fingerprint.periods.iter().filter_map(|it| it.day).min();

@@ -136,8 +136,8 @@ pub fn read(table: &Table) -> String {
 }
 
 pub fn start(table: &Table) -> String {
-    let counters = "last_reject, holed, writes, corrections, rows_again";
-    format!("INSERT INTO {LOAD_STATE} (target, {counters}) VALUES ({}, 0, 0, 0, 0, 0)", name(table))
+    let counters = "last_reject, writes, corrections, rows_again";
+    format!("INSERT INTO {LOAD_STATE} (target, {counters}) VALUES ({}, 0, 0, 0, 0)", name(table))
 }
 
 /// For a table that was dropped by hand: nothing that its state says was loaded is there.

@@ -20,8 +20,8 @@ const MAX_ROWS: usize = 10_000;
 const SAMPLED_ROWS: usize = 200_000;
 
 fn for_looking(engine: &Engine, flow: &Flow) -> Result<(Session, Compiled)> {
-    let (mut session, observed) = source::open_with_data(engine, flow)?;
-    let compiled = session.compile(OnError::Null, flow, &observed);
+    let (mut session, sources) = source::open_with_data(engine, flow)?;
+    let compiled = session.compile(OnError::Null, flow, &sources);
     Ok((session, compiled))
 }
 
@@ -31,8 +31,8 @@ pub fn rows(engine: &Engine, AskRows { datastore, limit }: &AskRows) -> Result<R
     let mut session = engine.open(access_for(&flow), &files)?;
     let first_rows =
         flow.reads.first().map(|read| source::load_first_rows(&session, 0, read, &files, MAX_ROWS.min(*limit)));
-    let (observed, total) = first_rows.transpose()?.unwrap_or((ResolvedSource::Declared, None));
-    let compiled = session.compile(OnError::Null, &flow, &[observed]);
+    let (sources, total) = first_rows.transpose()?.unwrap_or((ResolvedSource::Declared, None));
+    let compiled = session.compile(OnError::Null, &flow, &[sources]);
     let queries = preview::read_rows(&compiled, 0, MAX_ROWS.min(*limit)).zip(preview::read_count(&compiled, 0));
     let (listing, count) =
         queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
@@ -61,9 +61,9 @@ pub fn samples(engine: &Engine, interface: &str) -> Result<Vec<Sample>> {
     let loaded: Vec<Result<(ResolvedSource, Option<u64>)>> = reads
         .map(|(index, (read, files))| source::load_first_rows(&session, index, read, &files?, SAMPLED_ROWS))
         .collect();
-    let observed: Vec<ResolvedSource> =
+    let sources: Vec<ResolvedSource> =
         loaded.iter().map(|read| read.as_ref().map_or(ResolvedSource::Declared, |(it, _)| it.clone())).collect();
-    let compiled = session.compile(OnError::Capture, &flow, &observed);
+    let compiled = session.compile(OnError::Capture, &flow, &sources);
     let size = |(index, loaded): (usize, Result<(ResolvedSource, Option<u64>)>)| {
         loaded?.1.map_or_else(|| session.count(&preview::read_count(&compiled, index).unwrap_or_default()), Ok)
     };
@@ -97,8 +97,8 @@ pub fn check_expression(engine: &Engine, AskExpression { interface, node, column
         (_, Some(column)) => node.place(interface).at(column),
         (_, None) => node.place(interface),
     };
-    let (mut session, observed) = source::open_with_data(engine, &flow)?;
-    let compiled = session.compile(OnError::Null, &flow, &observed);
+    let (mut session, sources) = source::open_with_data(engine, &flow)?;
+    let compiled = session.compile(OnError::Null, &flow, &sources);
     let errors = flow.diagnostics.iter().chain(&compiled.diagnostics).filter(|diagnostic| diagnostic.is_error());
     let (own, others): (Vec<Diagnostic>, Vec<Diagnostic>) =
         errors.cloned().partition(|error| error.place.is_within(&place));
@@ -115,15 +115,15 @@ pub fn check_expression(engine: &Engine, AskExpression { interface, node, column
             Error::Invalid(format::locate(&engine.project, errors))
         });
     };
-    let careful = session.compile(OnError::Capture, &flow, &observed);
-    if let Some((failed, examples)) = validate::failures(&careful, node, column.map(String::as_str))
+    let capturing = session.compile(OnError::Capture, &flow, &sources);
+    if let Some((failed, examples)) = validate::failures(&capturing, node, column.map(String::as_str))
         .map(|sql| session.report(&sql))
         .transpose()?
         .flatten()
     {
         return Err(Error::Failed(format!("it fails on {failed} of the rows:\n{}", examples.join("\n"))));
     }
-    let count = preview::count(&careful, node).unwrap_or(count);
+    let count = preview::count(&capturing, node).unwrap_or(count);
     Ok(Checked { data_type, rows: session.count(&count)? })
 }
 

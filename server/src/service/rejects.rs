@@ -79,13 +79,13 @@ fn list(
 ) -> Result<Vec<Reject>> {
     let reject = |row: Vec<Option<String>>| {
         let (head, cells) = row.split_first_chunk::<7>()?;
-        let [Some(id), Some(word), Some(constraint), Some(reason), origin, Some(run), Some(blamed)] = head.clone()
+        let [Some(id), Some(word), Some(constraint), Some(reason), origin, Some(run), Some(bad_columns)] = head.clone()
         else {
             return None;
         };
         let (as_read, values) = cells.split_at_checked(columns.len())?;
         let (id, status, run, bad_columns) =
-            (id.parse().ok()?, status(&word)?, run.parse().ok()?, serde_json::from_str(&blamed).ok()?);
+            (id.parse().ok()?, status(&word)?, run.parse().ok()?, serde_json::from_str(&bad_columns).ok()?);
         Some(Reject {
             id,
             status,

@@ -53,11 +53,11 @@ pub fn verify(engine: &Engine, datastore: &DatastoreRef, values: &Values) -> Res
     let mut flow = Flow::of_constraints(&engine.project, datastore, values);
     flow.uses.insert(Object::Datastore(datastore.clone()));
     check::refuse_errors(engine, std::slice::from_ref(&flow), false)?;
-    let (mut session, observed) = source::open_with_data(engine, &flow)?;
-    let compiled = session.compile(OnError::Capture, &flow, &observed);
+    let (mut session, sources) = source::open_with_data(engine, &flow)?;
+    let compiled = session.compile(OnError::Capture, &flow, &sources);
     let count = preview::read_count(&compiled, 0)
         .ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
-    if observed.first() == Some(&starwright_core::compile::read::ResolvedSource::Declared) {
+    if sources.first() == Some(&starwright_core::compile::read::ResolvedSource::Declared) {
         return Ok(Verified { datastore: datastore.clone(), rows: None, findings: Vec::new(), differences: None });
     }
     let columns =

@@ -115,7 +115,7 @@ impl<'a> FetchRequest<'a> {
 
 pub struct Fetched {
     pub index: usize,
-    pub observed: ResolvedSource,
+    pub resolved: ResolvedSource,
     pub statement: Statement,
     /// With [`Extent::First`], all that the table has.
     pub rows: u64,
@@ -205,7 +205,7 @@ fn fetch_together<'a>(
         all.push(Fetched {
             index: *index,
             statement: Phase::Read.statement("read.database", name, selection.shown()),
-            observed: ResolvedSource::Table(fetched_table(*index), arriving),
+            resolved: ResolvedSource::Table(fetched_table(*index), arriving),
             rows,
             seconds: std::mem::replace(&mut start, Instant::now()).elapsed().as_secs_f64(),
         });

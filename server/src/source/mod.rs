@@ -2,11 +2,11 @@
 
 mod connection;
 mod database;
-mod observe;
+mod resolve;
 mod secret;
 
 pub use connection::{Preloading, SourceConnection, connect, secret};
 pub use database::{Catalogue, Extent, FetchRequest, ReadError, database, fetch, resource};
-pub use observe::{
-    access_for, files_of, files_of_flow, is_text, load, load_all, load_first_rows, observe, open_with_data, read_files,
+pub use resolve::{
+    access_for, files_of, files_of_flow, is_text, load, load_all, load_first_rows, open_with_data, read_files, resolve,
 };

@@ -101,7 +101,7 @@ impl<'a> Executor<'a> {
         })
     }
 
-    fn has_found(&self, id: &str) -> bool {
+    pub(super) fn has_found(&self, id: &str) -> bool {
         self.found.get(id).is_some_and(|rows| *rows > 0)
     }
 

@@ -58,8 +58,8 @@ pub fn explain(engine: &Engine, interface: &str, values: &Values) -> Result<(Vec
         let fetched = source::fetch(&session, &FetchRequest::by_load(flow, &step.scope), Extent::Nothing)?;
         all.extend(fetched.iter().map(|fetched| fetched.statement.clone()));
         let sources = reads().map(|(index, (read, files))| match fetched.iter().find(|it| it.index == index) {
-            Some(fetched) => Ok(fetched.observed.clone()),
-            None => Ok(source::observe(&session, read, files)?.or_as_declared(read)),
+            Some(fetched) => Ok(fetched.resolved.clone()),
+            None => Ok(source::resolve(&session, read, files)?.or_as_declared(read)),
         });
         let sources = sources.collect::<Result<Vec<_>>>()?;
         all.extend(reads().filter_map(|(index, (read, _))| stage::read_files(index, read, &sources[index])));

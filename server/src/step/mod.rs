@@ -17,7 +17,7 @@ use starwright_core::api::Attempt;
 use starwright_core::compile::read::ResolvedSource;
 use starwright_core::compile::{Compiled, OnError};
 use starwright_core::flow::{Flow, Target};
-use starwright_core::load::{IncrementalScope, LoadContext, RunMode, step};
+use starwright_core::load::{IncrementalScope, LoadContext, RunMode, stage, step};
 use starwright_core::warehouse::duckdb::DuckDbFile;
 
 use crate::error::{Error, Result};
@@ -103,7 +103,10 @@ impl<'a> Step<'a> {
             executor.start_attempt(step::after_bad_data(&self.flow, compiled.0));
             let outcome = (executor.execute(session, &step::stage(&context, &sources)))
                 .and_then(|()| executor.execute(session, &step::complete(&context, executor.are_due)))
-                .and_then(|()| rest(session, executor, context));
+                .and_then(|()| {
+                    let has_repeated_keys = executor.has_found(stage::FIND_REPEATS);
+                    rest(session, executor, LoadContext { has_repeated_keys, ..context })
+                });
             match executor.restart() {
                 Some(next) if outcome.is_err() => attempt = step::possible_from(&self.flow, &self.scope, next),
                 _ => return outcome,

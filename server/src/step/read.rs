@@ -65,7 +65,7 @@ impl Step<'_> {
         for (index, (read, files)) in reads.filter(|(_, (read, _))| is_wanted(read) && database(read).is_none()) {
             let source = match is_text(files) {
                 true => source::read_files(session, index, read, files, &mut |it, work| executor.logged(it, work)),
-                false => source::observe(session, read, files),
+                false => source::resolve(session, read, files),
             };
             let source = source.and_then(|source| match (source, read.table()) {
                 (ResolvedSource::Declared, Some(table)) => {
@@ -82,7 +82,7 @@ impl Step<'_> {
         let fetched = source::fetch(session, &FetchRequest::by_load(&self.flow, &self.scope), Extent::All);
         for fetched in fetched.map_err(|ReadError { read, error }| self.located(executor, Some(read), error))? {
             executor.record.statements.push(fetched.executed());
-            sources[fetched.index] = fetched.observed;
+            sources[fetched.index] = fetched.resolved;
         }
         Ok(())
     }

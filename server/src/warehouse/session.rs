@@ -24,7 +24,7 @@ use super::watchdog::Watchdog;
 use crate::error::Result;
 
 /// Each deepens the plan that DuckDB makes of them.
-const QUESTIONS_AT_ONCE: usize = 50;
+const QUERIES_AT_ONCE: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -75,7 +75,7 @@ pub struct Session {
     pub context: SessionContext,
     /// Whether any run has touched the warehouse.
     pub(crate) has_state: bool,
-    answers: TypeCache,
+    types: TypeCache,
     /// What was read since this session last changed anything.
     pub(crate) load_states: RefCell<BTreeMap<Table, LoadState>>,
     commit_lock: CommitLock,
@@ -98,7 +98,7 @@ impl Session {
             connection,
             context,
             has_state: false,
-            answers: TypeCache::default(),
+            types: TypeCache::default(),
             load_states: RefCell::default(),
             commit_lock,
             lease,
@@ -193,30 +193,25 @@ impl Session {
         outcome
     }
 
-    /// Compiles a flow, putting its questions to DuckDB until it has none.
-    pub fn compile(
-        &mut self,
-        options: impl Into<Options> + Copy,
-        flow: &Flow,
-        observed: &[ResolvedSource],
-    ) -> Compiled {
+    /// Compiles a flow, putting its queries to DuckDB until it has none.
+    pub fn compile(&mut self, options: impl Into<Options> + Copy, flow: &Flow, sources: &[ResolvedSource]) -> Compiled {
         loop {
-            let compiled = compile::compile_in(options, flow, observed, &self.answers);
+            let compiled = compile::compile_in(options, flow, sources, &self.types);
             if compiled.queries.is_empty() {
                 return compiled;
             }
-            compiled.queries.chunks(QUESTIONS_AT_ONCE).for_each(|questions| self.answer(questions));
+            compiled.queries.chunks(QUERIES_AT_ONCE).for_each(|queries| self.answer(queries));
         }
     }
 
-    fn answer(&mut self, questions: &[TypeQuery]) {
-        let answers: Vec<_> = match TypeQuery::together(questions).map(|sql| self.raw_rows(&sql)) {
+    fn answer(&mut self, queries: &[TypeQuery]) {
+        let answers: Vec<_> = match TypeQuery::together(queries).map(|sql| self.raw_rows(&sql)) {
             Some(Ok(rows)) => rows.into_iter().map(|row| Ok(vec![row])).collect(),
-            _ => questions.iter().map(|question| self.raw_rows(&question.sql())).collect(),
+            _ => queries.iter().map(|query| self.raw_rows(&query.sql())).collect(),
         };
-        for (question, rows) in questions.iter().zip(answers) {
+        for (query, rows) in queries.iter().zip(answers) {
             let answer = rows.map(|rows| rows.concat().into_iter().flatten().collect());
-            self.answers.insert(question.clone(), answer.map_err(|error| error.to_string()));
+            self.types.insert(query.clone(), answer.map_err(|error| error.to_string()));
         }
     }
 }

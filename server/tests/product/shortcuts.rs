@@ -13,7 +13,7 @@ const MEMBER: &str = "sk: {type: BIGINT, role: surrogate_key}, id: {type: INTEGE
 const FACT: &str = "id: {type: INTEGER, role: natural_key}, sk: BIGINT, day: INTEGER, amount: 'DECIMAL(9,2)'";
 const TABLES: [&str; 8] = ["dated", "daily", "plain", "latest", "merged", "sliced", "appended", "sums"];
 const SHORTCUTS: [&str; 6] = [
-    "diff.first_versions",
+    "write.first_versions.insert",
     "diff.next_versions",
     "write.direct.insert",
     "stage.direct",

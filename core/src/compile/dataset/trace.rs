@@ -16,7 +16,7 @@ use crate::types::Kind;
 
 /// NULL where an outer join found no partner.
 pub(super) const PRESENT: Name = Name("#sw present");
-/// The joined rows of a unit, as `JSON[]`.
+/// The list of a unit's joined rows.
 const ROWS: Name = Name("#sw rows");
 /// Whether one of them has no source values.
 const IS_LOST: Name = Name("#sw is lost");
@@ -43,7 +43,7 @@ impl Values {
 fn object(entries: impl IntoIterator<Item = String>) -> String {
     match joined(entries, ", ") {
         entries if entries.is_empty() => "CAST('{}' AS JSON)".to_owned(),
-        entries => format!("to_json({{{entries}}})"),
+        entries => format!("{{{entries}}}"),
     }
 }
 
@@ -54,7 +54,8 @@ fn any(conditions: impl IntoIterator<Item = String>) -> String {
 /// Widening a column's type changes no identity.
 fn canonical(text: String, field: &Field) -> String {
     match field.data_type.kind() {
-        Kind::Decimal { .. } | Kind::Float => format!(r"regexp_replace({text}, '(\.\d*[1-9])0+$|\.0+$', '\1')"),
+        Kind::Decimal { scale: 1.., .. } => format!("rtrim(rtrim({text}, '0'), '.')"),
+        Kind::Float => format!(r"regexp_replace({text}, '\.0$', '')"),
         Kind::Timestamp => format!("regexp_replace({text}, ' 00:00:00$', '')"),
         _ => text,
     }
@@ -164,11 +165,8 @@ impl Builder<'_, '_> {
         entries.extend(matches.into_iter().map(|(alias, json)| format!("{}: {json}", Text(alias))));
         let is_aggregate = self.compiler.flow.target.as_ref().is_some_and(|it| it.load.strategy == Strategy::Aggregate);
         // An aggregate's detail has them.
-        let json = if is_aggregate {
-            "CAST(NULL AS JSON)".to_owned()
-        } else {
-            format!("to_json({{\n  {}}})", entries.join(",\n  "))
-        };
+        let json =
+            if is_aggregate { "CAST(NULL AS JSON)".to_owned() } else { format!("{{\n  {}}}", entries.join(",\n  ")) };
         [json, format!("sha256({})", trace::as_text(&format!("[{}]", identity.join(", ")))), any(is_lost)]
     }
 
@@ -218,8 +216,9 @@ impl Builder<'_, '_> {
         } else {
             format!(", 'windows': map_from_entries([{}])", windows.join(", "))
         };
-        let units =
-            format!("[to_json({{'dataset': {}, 'sources': {sources}{windows}, 'rows': {rows}}})]", self.dataset);
+        let unit = format!("{{'dataset': {}, 'sources': {sources}{windows}, 'rows': {rows}}}", self.dataset);
+        // As JSON, the units of all datasets have one type. Each conversion costs, so a deferred one is left to the end.
+        let units = if values.0.is_some() { format!("[{unit}]") } else { format!("[to_json({unit})]") };
         if is_lost == ["false"] { units } else { format!("CASE WHEN {} IS NOT TRUE THEN {units} END", any(is_lost)) }
     }
 

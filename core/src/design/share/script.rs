@@ -14,7 +14,7 @@ use crate::warehouse::duckdb::{DuckDbFile, TableInfo};
 const STEP_ROWS: usize = 100;
 
 fn assumed(flow: &Flow) -> Vec<ResolvedSource> {
-    let observed = |read: &Read| match read.table() {
+    let resolved = |read: &Read| match read.table() {
         Some(_) => ResolvedSource::Declared.or_as_declared(read),
         None => ResolvedSource::Text(vec![TextFile {
             label: format!("{}:", read.reference),
@@ -22,11 +22,11 @@ fn assumed(flow: &Flow) -> Vec<ResolvedSource> {
             has_malformed_rows: false,
         }]),
     };
-    flow.reads.iter().map(observed).collect()
+    flow.reads.iter().map(resolved).collect()
 }
 
-pub fn compile(flow: &Flow, answers: &TypeCache) -> Compiled {
-    compile::compile_in(OnError::Fail, flow, &assumed(flow), answers)
+pub fn compile(flow: &Flow, cache: &TypeCache) -> Compiled {
+    compile::compile_in(OnError::Fail, flow, &assumed(flow), cache)
 }
 
 /// A first load, or for a reusable step, the query of its first rows.

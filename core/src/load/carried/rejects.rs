@@ -32,7 +32,7 @@ pub fn groups(table: &Table) -> String {
     )
 }
 
-/// Gives id, status, constraint, reason, origin, run, the columns to blame as JSON, and then the text of each of these
+/// Gives id, status, constraint, reason, origin, run, the bad columns as JSON, and then the text of each of these
 /// columns: as it was read, and after those as it was corrected.
 pub fn list(target: &Target, columns: &[String], selection: &Selection, offset: u64, limit: Option<u64>) -> String {
     let declared = || columns.iter().filter_map(|name| target.datastore.columns.get_key_value(name));

@@ -6,7 +6,8 @@ pub(super) mod slices;
 pub(super) mod span;
 pub(super) mod status;
 
-pub(super) use repeats::{FIND_REPEATS, REPEATED, deciding_condition, latest_condition, supersede_earlier};
+pub use repeats::FIND_REPEATS;
+pub(super) use repeats::{deciding_condition, latest_condition, supersede_earlier};
 pub use slices::list_slices;
 
 use super::work::{self, IS_GIVEN, KEPT_IDENTITY, KEPT_SOURCE, STATUS, WORK};
@@ -17,6 +18,8 @@ use crate::compile::{ERRORS, default_rows, value_error};
 use crate::flow::{Flow, Node, Parent, Read, Test, is_bookkeeping};
 use crate::project::{Role, SetOperator, Table};
 use crate::sql::{Name, aliased, indented, joined, names, select};
+
+pub(super) const FILL: &str = "stage.fill";
 
 /// Reads text files. It comes before the rest is planned, because how they spell their values is seen on the way.
 pub fn read_text(index: usize, read: &Read) -> Statement {
@@ -88,7 +91,7 @@ pub(super) fn fill(step: &LoadContext) -> Vec<Statement> {
         Attempt::Traced => "Fill the work table, with each row's source values, and check each row",
         Attempt::Capturing => "Fill the work table, with each row's source values and errors, and check each row",
     };
-    let fill = Phase::Stage.statement("stage.fill", name, work::create(WORK, &flow_rows(step)));
+    let fill = Phase::Stage.statement(FILL, name, work::create(WORK, &flow_rows(step)));
     [fill].into_iter().chain(carried::find_due(step)).collect()
 }
 

@@ -16,7 +16,7 @@ use crate::sql::{Name, joined, names, time};
 
 pub const FIND_REPEATS: &str = "check.find_repeats";
 /// The keys that more than one row has.
-pub const REPEATED: &str = "temp.repeated";
+const REPEATED: &str = "temp.repeated";
 const IS_COPY: Name = Name("#sw is copy");
 
 /// On `new`.

@@ -82,7 +82,7 @@ fn skipped(step: &LoadContext) -> Option<String> {
     Some(format!("{is_outside} AND {}", compare::any(is_early.into_iter().chain([is_loaded]))))
 }
 
-/// It changed after the step's bound, so it isn't judged yet.
+/// It changed after the step's bound, so it isn't checked yet.
 pub fn waits(step: &LoadContext) -> Option<String> {
     let is_later = step.target.load.is_timed.then(|| format!("{CHANGED_ON} > {}", time(step.scope.bound)));
     is_later.into_iter().chain(snapshot::after_last_period(step)).reduce(|a, b| format!("{a} OR {b}"))

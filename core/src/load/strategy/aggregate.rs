@@ -36,7 +36,7 @@ pub fn add_trimming(step: &LoadContext, changes: &mut ChangeSet) {
         changes.tables.push(TableChange { unless: unless.clone(), ..keys });
     }
     let subject = ("detail", format!("the detail before {cut}"));
-    let rows = Rows::Deleted { condition, counted: Outcome::Trimmed };
+    let rows = Rows::Deleted { condition, counted: Some(Outcome::Trimmed) };
     let trim = TableChange::new((subject.0, &subject.1), &detail.table, detail.datastore.columns.keys(), rows);
     changes.tables.push(TableChange { unless, ..trim });
     let (own, cut) = (state::of(&detail.table), day(cut));

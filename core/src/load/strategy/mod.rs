@@ -14,7 +14,7 @@ pub mod tombstones;
 
 use super::change_set::{CHANGES, Rows, TableChange};
 use super::stage::constraints::Afterwards;
-use super::stage::latest_condition;
+use super::stage::{FILL, latest_condition};
 use super::work::{self, CORRECTED, DISMISSED, IS_GOOD, WORK, none_of};
 use super::{LoadContext, RunMode, tables};
 use crate::api::{Effect, Outcome, Phase, Statement};
@@ -128,5 +128,6 @@ pub fn check_for_rows(step: &LoadContext) -> Option<Statement> {
         Text(&message),
         step.all_rows()
     );
-    Some(Phase::Check.statement("check.rows", "Check that there are rows", sql).with(Effect::Guard))
+    let guard = Phase::Check.statement("check.rows", "Check that there are rows", sql).with(Effect::Guard);
+    Some(if step.strategy() == Strategy::Aggregate { guard.unless(FILL) } else { guard })
 }

@@ -13,6 +13,6 @@ pub fn diff(step: &LoadContext) -> Diff {
         true => format!("NOT {} OR {}", has_row(&format!("{STATUS} = {WAITING}")), has_row(IS_GOOD)),
         false => "true".to_owned(),
     };
-    let stored = TableChange::of_target(step, Rows::Deleted { condition, counted: Outcome::Missing });
+    let stored = TableChange::of_target(step, Rows::Deleted { condition, counted: Some(Outcome::Missing) });
     Diff { statements: Vec::new(), tables: vec![stored, insert_all(step)] }
 }

@@ -47,9 +47,14 @@ pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
     let counting =
         |statement: Statement, outcome: Option<Outcome>| statement.with(outcome.map_or(Effect::None, Effect::Count));
     match &change.rows {
+        Rows::Inserted { query, counted }
+            if change.table == file.target.table && file.target.load.strategy.has_members() =>
+        {
+            vec![counting(statement("Insert", behind_default_rows(&table, &columns, query)), *counted)]
+        }
         Rows::Inserted { query, counted } => vec![counting(insert(query), *counted)],
         Rows::Deleted { condition, counted } => {
-            vec![counting(statement("Delete", format!("DELETE FROM {table} AS old WHERE {condition}")), Some(*counted))]
+            vec![counting(statement("Delete", format!("DELETE FROM {table} AS old WHERE {condition}")), *counted)]
         }
         Rows::Keyed { key, query } => vec![statement("Save", merge(change, key, query))],
         Rows::Located => {
@@ -66,6 +71,16 @@ pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
             plan
         }
     }
+}
+
+/// A dimension's first rows. If its default rows stayed in a row group of their own, the next checkpoint would merge that
+/// with the one after it, and so compress all of those rows again.
+fn behind_default_rows(table: &str, columns: &str, query: &str) -> String {
+    format!(
+        "{};\nDELETE FROM {table};\nINSERT INTO {table} ({columns})\nSELECT * FROM temp.defaults UNION ALL\n{query};\n\
+         SELECT count(*) - (SELECT count(*) FROM temp.defaults) FROM {table}",
+        create("defaults", &format!("SELECT {columns} FROM {table}"))
+    )
 }
 
 fn same_values(columns: &[String]) -> String {

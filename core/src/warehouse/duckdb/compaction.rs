@@ -39,16 +39,16 @@ pub fn can_be_copied(table: &Table) -> String {
 pub fn or_else(delete: Statement, target: &Target, going: &str) -> Vec<Statement> {
     let (table, own) = (sql::table(&target.table), state::of(&target.table));
     let count = format!(
-        "UPDATE {LOAD_STATE} SET holed = holed + (SELECT count(DISTINCT id // {BLOCK_ROWS}) FROM {going} AS going(id)) WHERE {own};\n\
+        "UPDATE {LOAD_STATE} SET blocks_with_deletes = coalesce(blocks_with_deletes, 0) + (SELECT count(DISTINCT id // {BLOCK_ROWS}) FROM {going} AS going(id)) WHERE {own};\n\
          SELECT count(*) FROM {LOAD_STATE} WHERE {own} AND {}",
-        too_many("holed")
+        too_many("blocks_with_deletes")
     );
     let copy = sql::table(&Table { name: format!("{} {HIDDEN}copy", target.table.name), ..target.table.clone() });
     // In order of period, so that the rows which later steps delete lie together.
     let order = target.period_column().map(|period| format!("\nORDER BY {}", Name(period))).unwrap_or_default();
     let compact = format!(
         "CREATE TABLE {copy} AS\nSELECT * FROM {table} WHERE rowid NOT IN {going}{order};\nDROP TABLE {table};\n\
-         ALTER TABLE {copy} RENAME TO {};\nUPDATE {LOAD_STATE} SET holed = 0 WHERE {own}",
+         ALTER TABLE {copy} RENAME TO {};\nUPDATE {LOAD_STATE} SET blocks_with_deletes = 0 WHERE {own}",
         Name(&target.table.name)
     );
     vec![

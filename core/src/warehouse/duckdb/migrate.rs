@@ -43,10 +43,8 @@ pub fn migrate(shape: &Shape, info: &TableInfo, has_state: bool, discard: &[Stri
     let rebuilt =
         in_the_way.iter().filter(|index| wanted.contains(index)).map(|index| index.create(table, Phase::Migrate));
     plan.extend(Phase::Migrate.transaction(Effect::BeginAfterOthers, rebuilt.collect()));
-    if let Some(sql) = default_rows(table, &shape.datastore).filter(|_| shape.has_default_rows) {
-        let lock = info.is_indexed.then(|| Statement { phase: Phase::Migrate, ..apply::lock(table) });
-        let provide = Phase::Migrate.statement("migrate.default_rows", "Add or mend the default rows", sql);
-        plan.extend(Phase::Migrate.transaction(Effect::Begin, lock.into_iter().chain([provide]).collect()));
+    if shape.has_default_rows {
+        plan.extend(default_rows(table, &shape.datastore, info));
     }
     plan
 }
@@ -133,9 +131,11 @@ fn lost_values(table: &Table, old: &Heading, to: Option<&DataType>, change: &str
     )
 }
 
-/// Adds them, or mends them after a change of columns. `None` if the datastore has no surrogate key.
-fn default_rows(table: &Table, datastore: &Datastore) -> Option<String> {
-    let key = Name(datastore.with_role(Role::SurrogateKey)?.0);
+/// Adds them, or mends them after a change of columns.
+fn default_rows(table: &Table, datastore: &Datastore, info: &TableInfo) -> Vec<Statement> {
+    const FIND: &str = "migrate.find_default_rows";
+    let Some(key) = datastore.with_role(Role::SurrogateKey).map(|(name, _)| Name(name)) else { return Vec::new() };
+    let lock = info.is_indexed.then(|| Statement { phase: Phase::Migrate, ..apply::lock(table) });
     let row = |which| {
         joined(datastore.columns.iter().map(|(name, it)| default_rows::value(datastore, name, it, which)), ", ")
     };
@@ -145,9 +145,16 @@ fn default_rows(table: &Table, datastore: &Datastore) -> Option<String> {
         row(NOT_ASSIGNED),
         row(MISSING)
     );
-    Some(format!(
-        "{};\nDELETE FROM {table} WHERE {key} <= 0 AND {key} IN (SELECT {key} FROM temp.defaults);\n\
-         INSERT INTO {table} ({columns}) SELECT * FROM temp.defaults",
-        work::create("defaults", &lacking)
-    ))
+    let sql = format!(
+        "DELETE FROM {table} WHERE {key} <= 0 AND {key} IN (SELECT {key} FROM temp.defaults);\n\
+         INSERT INTO {table} ({columns}) SELECT * FROM temp.defaults"
+    );
+    let find = Phase::Migrate.statement(
+        FIND,
+        "Find the default rows that are absent or differ",
+        work::create("defaults", &lacking),
+    );
+    let write = Phase::Migrate.statement("migrate.default_rows", "Write those rows", sql);
+    let write = Phase::Migrate.transaction(Effect::Begin, lock.into_iter().chain([write]).collect());
+    [find].into_iter().chain(write.into_iter().map(|statement| statement.only_if(FIND))).collect()
 }

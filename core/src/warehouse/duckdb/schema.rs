@@ -8,9 +8,9 @@ use crate::sql::joined;
 /// Gives the format of a warehouse that has the table `format`.
 pub const READ_FORMAT: &str = "SELECT CAST(max(version) AS VARCHAR) FROM _starwright.format";
 
-/// See [`LoadState`](crate::load::state::LoadState). `stale_rows` and `holed` serve statistics and compaction.
+/// See [`LoadState`](crate::load::state::LoadState). `stale_rows` and `blocks_with_deletes` serve statistics and compaction.
 const LOAD_STATE_COLUMNS: &str = "target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, \
-    last_key BIGINT, holed BIGINT, fingerprint VARCHAR, first_change TIMESTAMP, watermark TIMESTAMP, waiting_from TIMESTAMP, \
+    last_key BIGINT, blocks_with_deletes BIGINT, fingerprint VARCHAR, first_change TIMESTAMP, watermark TIMESTAMP, waiting_from TIMESTAMP, \
     through TIMESTAMP, resumes_at TIMESTAMP, latest_at TIMESTAMP, lookups VARCHAR, writes BIGINT, corrections BIGINT, \
     seen_writes BIGINT, cut DATE, frozen DATE, inputs VARCHAR, rows_again BIGINT";
 

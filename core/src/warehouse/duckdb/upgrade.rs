@@ -44,7 +44,10 @@ impl Upgrade {
         );
         carried = format!("SELECT * EXCLUDE (pending) FROM ({carried})");
         let mut upgrade = Self {
-            tables: vec![("load_state".to_owned(), format!("SELECT * RENAME (memory AS fingerprint) FROM {targets}"))],
+            tables: vec![(
+                "load_state".to_owned(),
+                format!("SELECT * RENAME (memory AS fingerprint, holed AS blocks_with_deletes) FROM {targets}"),
+            )],
             removals: vec![format!("DROP TABLE {targets}"), format!("DROP TABLE {rejects}")],
         };
         for (table, columns) in columns_by_table(catalog)? {

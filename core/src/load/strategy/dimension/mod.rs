@@ -26,24 +26,29 @@ const IS_CLOSED_NOW: Name = Name("#sw closed now");
 const IS_DELETED_NOW: Name = Name("#sw deleted now");
 
 pub fn diff(step: &LoadContext, stored: &str) -> Diff {
+    let member = Member::new(step);
+    if let Some(tables) = next::first_load(&member) {
+        return Diff { statements: Vec::new(), tables };
+    }
     let general =
         Phase::Diff.statement("diff.versions", REBUILD_MEMBERS, work::create(CHANGES, &changes(step, stored)));
-    let statements = match next::shortcut(&Member::new(step), stored) {
-        Some((shortcut, is_unusual)) => shortcut.into_iter().chain([general.only_if(is_unusual)]).collect(),
+    let statements = match next::shortcut(&member, stored) {
+        Some(shortcut) => shortcut.into_iter().chain([general.only_if(next::COUNT_UNUSUAL)]).collect(),
         None => vec![general],
     };
     Diff::located(step, statements)
 }
 
 /// No key is given twice, though its member is deleted. `None` if the load gives no keys.
-pub fn last_key_assignment(step: &LoadContext) -> Option<String> {
+pub fn last_key_assignment(step: &LoadContext, has_changes: bool) -> Option<String> {
     if !step.strategy().has_members() {
         return None;
     }
     let key = Member::new(step).given_key?;
+    let tables = [step.table()].into_iter().chain(has_changes.then(|| CHANGES.to_owned()));
     Some(format!(
-        "last_key = greatest(last_key, (SELECT max({key}) FROM {}), (SELECT max({key}) FROM {CHANGES}))",
-        step.table()
+        "last_key = greatest(last_key, {})",
+        joined(tables.map(|it| format!("(SELECT max({key}) FROM {it})")), ", ")
     ))
 }
 

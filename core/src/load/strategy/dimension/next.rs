@@ -5,15 +5,15 @@ use super::Member;
 use crate::api::{Outcome, Phase, Statement};
 use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM};
 use crate::flow::SEEN;
-use crate::load::change_set::{CHANGES, INSERT, NOTE, ROW, UPDATE, change, counted_as};
-use crate::load::compare;
-use crate::load::stage::{FIND_REPEATS, REPEATED};
+use crate::load::change_set::{BOOKKEEPING, CHANGES, INSERT, NOTE, ROW, Rows, TableChange, UPDATE, change, counted_as};
 use crate::load::strategy::missing;
+use crate::load::tables::{self, Bookkeeping};
 use crate::load::work::{self, IS_GOOD, WORK, qualified};
+use crate::load::{RunMode, compare};
 use crate::project::{Missing, Role};
-use crate::sql::{Name, aliased, select};
+use crate::sql::{Name, aliased, names, select, subquery};
 
-const COUNT_UNUSUAL: &str = "diff.count_unusual";
+pub const COUNT_UNUSUAL: &str = "diff.count_unusual";
 /// Each row that says something new, with what a next version takes from the open one.
 const NEWS: &str = "temp.news";
 const TIME: Name = Name("#sw time");
@@ -23,22 +23,11 @@ const STARTS: Name = Name("#sw starts");
 const OVERWRITES: Name = Name("#sw overwrites");
 const IS_NEXT: Name = Name("#sw is next");
 
-/// The statements, and the id of the one that finds rows for which they won't do. `None` unless nothing but its own rows
-/// changes a member.
-pub fn shortcut(member: &Member, stored: &str) -> Option<(Vec<Statement>, &'static str)> {
+/// `None` unless nothing but its own row changes a member. The statements won't do if [`COUNT_UNUSUAL`] finds any rows.
+pub fn shortcut(member: &Member, stored: &str) -> Option<Vec<Statement>> {
     let step = member.step;
-    if !step.flow.takes_shortcuts || step.target.load.deletes {
+    if !step.flow.takes_shortcuts || step.target.load.deletes || step.has_repeated_keys || step.starts_empty() {
         return None;
-    }
-    if step.starts_empty() {
-        let time = compare::change_time(step);
-        let query = format!("{}\nFROM {WORK} AS new WHERE {IS_GOOD}", new_versions(member, MIN_VALID_FROM, &time));
-        let first = Phase::Diff.statement(
-            "diff.first_versions",
-            "Make each row a member's first version",
-            work::create(CHANGES, &query),
-        );
-        return Some((vec![first.unless(FIND_REPEATS)], FIND_REPEATS));
     }
     let scope = step.scope;
     let is_remapped =
@@ -48,22 +37,49 @@ pub fn shortcut(member: &Member, stored: &str) -> Option<(Vec<Statement>, &'stat
     }
     let key = member.given_key?;
     let changes = work::create(CHANGES, &changes(member, stored, key));
-    let statements = vec![
+    Some(vec![
         Phase::Diff.statement(
             "diff.news",
             "Find the rows that say something new",
             work::create(NEWS, &news(member, stored, key)),
         ),
-        Phase::Diff.statement(COUNT_UNUSUAL, "Count those that are late or repeated", count_unusual(member)),
+        Phase::Diff.statement(COUNT_UNUSUAL, "Count those that are late", count_unusual(member)),
         Phase::Diff
             .statement("diff.next_versions", "Work out their members' next versions", changes)
             .unless(COUNT_UNUSUAL),
-    ];
-    Some((statements, COUNT_UNUSUAL))
+    ])
 }
 
-/// The select list of a version that starts at `since`, for the row `new` that was seen at `time`.
-fn new_versions(member: &Member, since: &str, time: &str) -> String {
+/// A first load in which each row is its member's only version, so that the rows need no copy. `None` for any other.
+pub fn first_load(member: &Member) -> Option<Vec<TableChange>> {
+    let step = member.step;
+    let is_plain =
+        !step.has_repeated_keys && tables::tombstones(step.target).is_none() && step.scope.mode != RunMode::Verify;
+    if !(step.flow.takes_shortcuts && step.starts_empty() && is_plain) {
+        return None;
+    }
+    let time = compare::change_time(step);
+    let versions = format!("{}\nFROM {WORK} AS new WHERE {IS_GOOD}", select(&version(member, MIN_VALID_FROM, &time)));
+    let query = format!("SELECT {} FROM {}", names(step.target.stored().columns.keys()), subquery(&versions));
+    let insert = TableChange::of_target(step, Rows::Inserted { query, counted: Some(Outcome::Inserted) });
+    let mut changes =
+        vec![TableChange { id: "first_versions", subject: "each member's first version".to_owned(), ..insert }];
+    if let Some(Bookkeeping { table, key, columns, .. }) = Bookkeeping::of(step.target) {
+        let query = format!(
+            "SELECT {}, [{time}] FROM {WORK} AS new JOIN {} AS old ON {} WHERE {IS_GOOD}",
+            qualified("old", &key).join(", "),
+            step.table(),
+            step.on_key()
+        );
+        let rows =
+            [Rows::Deleted { condition: "true".to_owned(), counted: None }, Rows::Inserted { query, counted: None }];
+        changes.extend(rows.map(|rows| TableChange::new(BOOKKEEPING, &table, key.iter().chain(&columns), rows)));
+    }
+    Some(changes)
+}
+
+/// The stored columns of a version that starts at `since`, for the row `new` that was seen at `time`.
+fn version(member: &Member, since: &str, time: &str) -> Vec<String> {
     let step = member.step;
     let value = |column: &String| {
         let name = Name(column);
@@ -84,7 +100,7 @@ fn new_versions(member: &Member, since: &str, time: &str) -> String {
         };
         aliased(&format!("CAST({value} AS {})", step.data_type(column)), column)
     };
-    change(step.stored_columns().into_iter().map(value).collect(), INSERT, "NULL", &counted_as(Outcome::Inserted))
+    step.stored_columns().into_iter().map(value).collect()
 }
 
 fn news(member: &Member, stored: &str, key: Name) -> String {
@@ -109,7 +125,6 @@ fn count_unusual(member: &Member) -> String {
     let (table, on_key) = (member.step.table(), member.step.on_key());
     format!(
         "SELECT (SELECT count(*) FROM {NEWS} WHERE {IS_NEXT} IS NOT TRUE)
-  + (SELECT count(*) FROM {REPEATED})
   + (SELECT count(*) FROM {table} AS old WHERE EXISTS (SELECT 1 FROM {NEWS} AS new WHERE {OWNER} IS NULL AND {on_key}))
   + (SELECT count(*) FROM {table} AS old WHERE {})
   + count({})",
@@ -147,6 +162,7 @@ fn changes(member: &Member, stored: &str, key: Name) -> String {
     let op = format!("CASE WHEN ({is_open} AND {STARTS}) OR {differs} THEN {UPDATE} ELSE {NOTE} END");
     let outcome =
         format!("CASE WHEN {is_open} AND {OVERWRITES} AND NOT {STARTS} THEN {} END", counted_as(Outcome::Updated));
+    let since = format!("CASE WHEN {OWNER} IS NULL THEN {MIN_VALID_FROM} ELSE {slot} END");
     let mut parts = vec![
         format!(
             "{}\nFROM {stored} AS old JOIN {NEWS} AS new ON {}\nWHERE {is_open} OR {differs}",
@@ -155,7 +171,7 @@ fn changes(member: &Member, stored: &str, key: Name) -> String {
         ),
         format!(
             "{}\nFROM {NEWS} AS new WHERE {STARTS}",
-            new_versions(member, &format!("CASE WHEN {OWNER} IS NULL THEN {MIN_VALID_FROM} ELSE {slot} END"), &time)
+            change(version(member, &since, &time), INSERT, "NULL", &counted_as(Outcome::Inserted))
         ),
     ];
     parts.extend(missing::changes(step, stored, None));

@@ -53,15 +53,15 @@ pub fn is_text(files: &[DataFile]) -> bool {
 type Runner<'a> =
     &'a mut dyn FnMut(&Statement, &dyn Fn() -> Result<(ResolvedSource, Option<u64>)>) -> Result<ResolvedSource>;
 
-/// Observes a read, with the rows of text files brought in. A table that doesn't exist is taken as declared.
+/// Resolves a read, with the rows of text files brought in. A table that doesn't exist is taken as declared.
 pub fn load(session: &Session, index: usize, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
     if let Some(fetched) = database::fetch_one(session, index, read, Extent::All)? {
-        return Ok(fetched.observed);
+        return Ok(fetched.resolved);
     }
     if !is_text(files) {
-        return observe(session, read, files);
+        return resolve(session, read, files);
     }
-    read_files(session, index, read, files, &mut |_, work| work().map(|(observed, _)| observed))
+    read_files(session, index, read, files, &mut |_, work| work().map(|(resolved, _)| resolved))
 }
 
 /// DuckDB reads text files that are clean. `run` is handed each statement, with what executes it.
@@ -74,22 +74,25 @@ pub fn read_files(
 ) -> Result<ResolvedSource> {
     let stamps = || files.iter().map(stamp).collect::<Vec<_>>();
     let before = stamps();
-    if let Some((rows, observed)) = clean(read, files).map(|clean| (clean.rows(), ResolvedSource::Clean(clean)))
-        && let Some(statement) = stage::read_files(index, read, &observed)
-        && let Ok(observed) = run(&statement, &|| {
+    if let Some((rows, resolved)) = clean(read, files).map(|clean| (clean.rows(), ResolvedSource::Clean(clean)))
+        && let Some(statement) = stage::read_files(index, read, &resolved)
+    {
+        let outcome = run(&statement, &|| {
             session.execute(&statement.sql)?;
             match session.count(&Clean::count(index))? == rows && stamps() == before {
-                true => Ok((observed.clone(), Some(rows))),
-                false => Err(Error::Failed("the files changed while they were read".to_owned())),
+                true => Ok((resolved.clone(), Some(rows))),
+                false => Err(Error::BadData("the files changed while they were read".to_owned())),
             }
-        })
-    {
-        return Ok(observed);
+        });
+        // Starwright's own reader names what is wrong with a value, or with a file that was being written.
+        if outcome.is_ok() || !(matches!(outcome, Err(Error::BadData(_))) || stamps() != before) {
+            return outcome;
+        }
     }
     let statement = stage::read_text(index, read);
     run(&statement, &|| {
         session.execute(&statement.sql)?;
-        fill(session, index, read, files).map(|(observed, rows)| (observed, Some(rows)))
+        fill(session, index, read, files).map(|(resolved, rows)| (resolved, Some(rows)))
     })
 }
 
@@ -102,13 +105,13 @@ pub fn load_first_rows(
     rows: usize,
 ) -> Result<(ResolvedSource, Option<u64>)> {
     match database::fetch_one(session, index, read, Extent::First(rows))? {
-        Some(fetched) => Ok((fetched.observed, Some(fetched.rows))),
+        Some(fetched) => Ok((fetched.resolved, Some(fetched.rows))),
         None => Ok((load(session, index, read, files)?, None)),
     }
 }
 
 /// Looks, and keeps no row.
-pub fn observe(session: &Session, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
+pub fn resolve(session: &Session, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
     if let Location::Calendar(calendar) = read.location {
         let unit = CalendarUnit::ALL.iter().find(|unit| unit.word() == read.reference.name);
         return Ok(unit.map_or(ResolvedSource::Declared, |unit| ResolvedSource::Calendar(calendar, *unit)));
@@ -148,10 +151,10 @@ fn fill(session: &Session, index: usize, read: &Read, files: &[DataFile]) -> Res
     let read_file = |(position, file)| {
         read_text(file, read, |row| session.check_stopped().and_then(|()| batch.push(position, &row)))
     };
-    let observed = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;
+    let resolved = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;
     batch.send()?;
     batch.appender.flush()?;
-    Ok((ResolvedSource::Text(observed), batch.total))
+    Ok((ResolvedSource::Text(resolved), batch.total))
 }
 
 /// All rows of each of the flow's reads, whatever holds them.
@@ -160,7 +163,7 @@ pub fn load_all(session: &Session, flow: &Flow, files: &[Vec<DataFile>]) -> Resu
     let fetched = database::fetch(session, &flow.reads.iter().enumerate().map(whole).collect::<Vec<_>>(), Extent::All)?;
     let load =
         |(index, (read, files)): (usize, (&Read, &Vec<DataFile>))| match fetched.iter().find(|it| it.index == index) {
-            Some(fetched) => Ok(fetched.observed.clone()),
+            Some(fetched) => Ok(fetched.resolved.clone()),
             None => load(session, index, read, files),
         };
     flow.reads.iter().zip(files).enumerate().map(load).collect()
@@ -216,6 +219,6 @@ impl Batch<'_> {
 pub fn open_with_data(engine: &Engine, flow: &Flow) -> Result<(Session, Vec<ResolvedSource>)> {
     let files = files_of_flow(engine, flow)?;
     let session = engine.open(access_for(flow), files.iter().flatten())?;
-    let observed = load_all(&session, flow, &files)?;
-    Ok((session, observed))
+    let resolved = load_all(&session, flow, &files)?;
+    Ok((session, resolved))
 }
