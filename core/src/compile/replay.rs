@@ -7,15 +7,19 @@ use std::collections::HashMap;
 
 use super::ctes::{Ctes, Relation};
 use super::trace::{self, KEY, SOURCE, of_source};
-use crate::flow::{Body, Bound, Flow, Origin};
+use crate::flow::{Body, Bound, Branch, Flow, Origin, Source};
 use crate::sql::{Name, Text, aliased, joined, select, subquery};
 
 /// A unit and one of its rows, each as `MAP(VARCHAR, JSON)`, and texts that tell them from all others.
 pub(super) const UNIT: Name = Name("#sw unit");
 pub(super) const ROW: Name = Name("#sw joined row");
 pub(super) const UNIT_KEY: Name = Name("#sw unit key");
+/// A unit's `sources`, and the dataset that it belongs to now.
+const SOURCES: Name = Name("#sw sources");
+pub(super) const DATASET: Name = Name("#sw dataset");
 const ROW_KEY: Name = Name("#sw row key");
-/// For each source: what the row has for it, which is an empty object if it has nothing.
+/// For each source: the alias that it had, and what the row has for it, which is an empty object if it has nothing.
+pub(super) const ALIAS: Name = Name("#sw alias");
 pub(super) const ENTRY: Name = Name("#sw entry");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +75,9 @@ impl Unpacked {
             }
             let units =
                 unnested(&SOURCE.to_string(), [KEY, UNIT_KEY, UNIT], &KEY.to_string(), &queries.join("\nUNION ALL\n"));
+            let sources = format!("CAST({UNIT}['sources'] AS STRUCT(alias VARCHAR, name VARCHAR, place VARCHAR)[])");
+            let units = subquery(&format!("SELECT *, {sources} AS {SOURCES} FROM {}", subquery(&units)));
+            let units = format!("SELECT *, {} AS {DATASET}\nFROM {units}", route(flow, body));
             let units = Relation { cte: ctes.add("units", units, &Vec::from_iter(&needs)), ..Relation::default() };
             for (dataset, branch) in body.branches.iter().enumerate() {
                 let sql = joined_rows(flow, body, dataset, &ctes.name(&units));
@@ -106,34 +113,62 @@ fn unnested(list: &str, [outer_key, key, object]: [Name; 3], kept: &str, rows: &
     )
 }
 
-fn joined_rows(flow: &Flow, body: &Body, dataset: usize, units: &str) -> String {
-    let aliases = format!("CAST({UNIT}['sources'] AS MAP(VARCHAR, VARCHAR))");
-    let mut own = format!("SELECT *, CAST({UNIT}['rows'] AS JSON[]) AS joined FROM {units}");
-    if body.branches.len() > 1 {
-        // Datasets may have been added or removed since, so a unit goes to one that starts from the same datastore.
-        let position = format!("CAST({UNIT}['dataset'] AS INTEGER)");
-        let firsts =
-            body.branches.iter().map(|branch| trace::source_names(flow, branch).into_iter().next().unwrap_or_default());
-        let tests: Vec<_> = firsts.map(|first| format!("map_contains({aliases}, {})", Text(&first))).collect();
-        let same =
-            tests.iter().enumerate().map(|(index, test)| format!("WHEN {position} = {index} AND {test} THEN {index}"));
-        let moved = tests.iter().enumerate().map(|(index, test)| format!("WHEN {test} THEN {index}"));
-        own += &format!(
-            "\nWHERE CASE {}\n  ELSE least({position}, {}) END = {dataset}",
-            joined(same.chain(moved), "\n  "),
-            tests.len() - 1
-        );
+/// On a unit: the alias under which its rows have this source, or NULL. Values are never taken for those of another
+/// datastore, or of another use of the same. A step's are checked in turn by its own datasets.
+fn earlier_alias(flow: &Flow, branch: &Branch, source: &Source) -> String {
+    let ((name, place), alias) = (trace::describe(flow, source), Text(&source.alias));
+    let aliases = |test: String| format!("[s['alias'] FOR s IN {SOURCES} IF {test}]");
+    let is_named = format!("s['name'] = {}", Text(&name));
+    let (same, alike) = match &place {
+        Some(place) => {
+            let same = aliases(format!("{is_named} OR s['place'] = {}", Text(place)));
+            (same.clone(), same)
+        }
+        None => (aliases(is_named), aliases("s['place'] IS NULL".to_owned())),
+    };
+    let is_only_use = branch.sources.iter().filter(|other| other.origin == source.origin).count() == 1;
+    let renamed = if is_only_use { format!(" WHEN len({same}) = 1 THEN {same}[1]") } else { String::new() };
+    // Format 1 kept only the aliases.
+    format!("CASE WHEN {SOURCES} IS NULL OR list_contains({alike}, {alias}) THEN {alias}{renamed} END")
+}
+
+/// On a unit: the dataset that it belongs to now, or NULL. Once one has been removed, only an unchanged one will do.
+fn route(flow: &Flow, body: &Body) -> String {
+    let number = |key: &str| format!("CAST({UNIT}['{key}'] AS INTEGER)");
+    let is_unchanged = |branch| format!("{UNIT}['mark'] ->> '$' = '{}'", flow.dataset_mark(branch));
+    let mut whens = Vec::new();
+    for (needs_mark, needs_position) in [(true, true), (true, false), (false, true), (false, false)] {
+        for (index, branch) in body.branches.iter().enumerate().filter(|_| !needs_position || body.branches.len() > 1) {
+            let known =
+                branch.sources.iter().map(|source| format!("{} IS NOT NULL", earlier_alias(flow, branch, source)));
+            let mut tests = vec![match needs_mark {
+                true => format!("({})", is_unchanged(branch)),
+                false => format!("coalesce({} <= {}, true)", number("datasets"), body.branches.len()),
+            }];
+            tests.extend(needs_position.then(|| format!("{} = {index}", number("dataset"))));
+            whens.push(format!("WHEN {} AND ({}) THEN {index}", tests.join(" AND "), joined(known, " OR ")));
+        }
     }
+    format!("CASE {} END", whens.join("\n  "))
+}
+
+/// A unit that belongs to no dataset goes to the first, where it has no values.
+fn joined_rows(flow: &Flow, body: &Body, dataset: usize, units: &str) -> String {
+    let own = format!(
+        "SELECT *, CAST({UNIT}['rows'] AS JSON[]) AS joined FROM {units} WHERE coalesce({DATASET}, 0) = {dataset}"
+    );
     let branch = &body.branches[dataset];
-    let entry = |(source, name): (&crate::flow::Source, String)| {
-        let (alias, earlier) = (Text(&source.alias), format!("{aliases}[{}]", Text(&name)));
+    let entry = |source: &Source| {
+        let alias = Name(&of_source(ALIAS, &source.alias)).to_string();
         let entry = format!(
-            "CASE WHEN map_contains({ROW}, {alias}) THEN {ROW}[{alias}]\n  \
-             WHEN map_contains({ROW}, {earlier}) THEN {ROW}[{earlier}] ELSE CAST('{{}}' AS JSON) END"
+            "CASE WHEN {DATASET} IS NOT NULL AND map_contains({ROW}, {alias}) THEN {ROW}[{alias}]\n  ELSE CAST('{{}}' AS JSON) END"
         );
         aliased(&entry, &of_source(ENTRY, &source.alias))
     };
-    let entries = branch.sources.iter().zip(trace::source_names(flow, branch)).map(entry);
-    let rows = unnested("joined", [UNIT_KEY, ROW_KEY, ROW], &format!("{KEY}, {UNIT_KEY}, {UNIT}"), &own);
-    format!("{}\nFROM {}", select(&["*".to_owned()].into_iter().chain(entries).collect::<Vec<_>>()), subquery(&rows))
+    let alias = |source: &Source| aliased(&earlier_alias(flow, branch, source), &of_source(ALIAS, &source.alias));
+    let kept =
+        format!("{KEY}, {UNIT_KEY}, {UNIT}, {DATASET},\n  {}", joined(branch.sources.iter().map(alias), ",\n  "));
+    let rows = unnested("joined", [UNIT_KEY, ROW_KEY, ROW], &kept, &own);
+    let items: Vec<_> = ["*".to_owned()].into_iter().chain(branch.sources.iter().map(entry)).collect();
+    format!("{}\nFROM {}", select(&items), subquery(&rows))
 }

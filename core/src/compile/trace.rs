@@ -4,19 +4,22 @@
 //! `distinct` or `union` made one row of them.
 //!
 //! ```json
-//! [{"dataset": 0, "sources": {"shop.orders 1": "o"}, "windows": {}, "rows": [{"o": {"id": "7", "customer": "C9"}}]}]
+//! [{"dataset": 0, "datasets": 1, "mark": "5ee9a074",
+//!   "sources": [{"alias": "o", "name": "shop.orders", "place": "shop/orders.csv"}],
+//!   "rows": [{"o": {"id": "7", "customer": "C9"}}]}]
 //! ```
 //!
-//! - `sources` gives the alias of each use of a datastore or step, so that either may be renamed.
+//! - The first four say what the values are of, so that a replay finds that again in a design that has changed.
 //! - `rows` are the joined rows: one, or all of a group. For each alias they hold a datastore's values as text, a step's
 //!   own list of units, or null where an outer join found no partner. A value that didn't convert, or that the flow
 //!   doesn't use, is under [`UNREAD`] as its file has it. For a lookup they hold what it looked for and what it found.
 //! - `windows` holds the values of window functions, since the other rows of the window are not kept.
 //!
-//! A row that couldn't be split into fields or be joined has no source values.
+//! A row has no source values if a replay couldn't give it: its line had the wrong fields, or a bad value spoiled its
+//! join, its window or a comparison with another dataset.
 
-use crate::flow::{Branch, Flow, Origin};
-use crate::sql::Name;
+use crate::flow::{Flow, Origin, Read, Source};
+use crate::sql::{Name, joined};
 
 /// The list of units, as `JSON[]`.
 pub(crate) const SOURCE: Name = Name("#sw source");
@@ -61,14 +64,15 @@ pub(super) fn of_source(column: Name, alias: &str) -> String {
     format!("{} {alias}", column.0)
 }
 
-/// What a unit's `sources` calls each of a dataset's sources.
-pub(super) fn source_names(flow: &Flow, branch: &Branch) -> Vec<String> {
-    let name = |(position, source): (usize, &crate::flow::Source)| {
-        let uses = branch.sources[..=position].iter().filter(|other| other.origin == source.origin).count();
-        match source.origin {
-            Origin::Read(read) => format!("{} {uses}", flow.reads[read].reference),
-            Origin::Step(step) => format!("{} {uses}", flow.steps[step].name),
+/// A source's name, and for a datastore where its rows are, which stays when it is renamed.
+pub(super) fn describe(flow: &Flow, source: &Source) -> (String, Option<String>) {
+    match source.origin {
+        Origin::Step(step) => (flow.steps[step].name.clone(), None),
+        Origin::Read(read) => {
+            let Read { reference, datastore, .. } = &flow.reads[read];
+            let parts = [&reference.model, datastore.resource(reference)].into_iter();
+            let within = [&datastore.excel.sheet, &datastore.excel.range, &datastore.json.path];
+            (reference.to_string(), Some(joined(parts.chain(within.into_iter().flatten().map(String::as_str)), "/")))
         }
-    };
-    branch.sources.iter().enumerate().map(name).collect()
+    }
 }

@@ -17,6 +17,8 @@ pub const DELETES: &str = "_deletes";
 pub const SEEN: &str = "_seen";
 /// A member's place among its siblings, in the order of the input.
 pub const ORDER: &str = "_order";
+/// Only a warehouse of format 1 has it.
+pub const PENDING: &str = "_pending";
 /// For a fact with a looked-up column in its key: what those lookups looked for.
 pub const SOUGHT: &str = "_sought";
 /// With a number: one value of `sequence`, as bytes that sort as the values do.
@@ -47,7 +49,9 @@ pub fn is_bookkeeping(column: &str) -> bool {
 
 /// Whether its values would mean nothing to a user.
 pub fn is_internal(column: &str) -> bool {
-    SOUGHT.eq_ignore_ascii_case(column) || is_sequence(column) || is_lookup_time(column)
+    [SOUGHT, PENDING].iter().any(|own| own.eq_ignore_ascii_case(column))
+        || is_sequence(column)
+        || is_lookup_time(column)
 }
 
 impl Target {

@@ -109,6 +109,13 @@ impl Flow {
         format!("{text}{mappings:?}")
     }
 
+    /// A short digest that tells a dataset from the others, wherever it stands among them.
+    pub fn dataset_mark(&self, branch: &Branch) -> String {
+        let filters = branch.filters.iter().map(|filter| &filter.condition);
+        let text: String = filters.chain(branch.mappings.iter().map(|it| &it.value)).map(|it| self.spelt(it)).collect();
+        digest(&text).split_off(24)
+    }
+
     /// Of all that decides which rows the interface gives, and what they hold.
     pub fn fingerprint(&self) -> String {
         let mut text: String = self.reads.iter().map(|read| self.read_logic(read)).collect();

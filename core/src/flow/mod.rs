@@ -30,8 +30,8 @@ use crate::types::{DataType, Kind};
 pub use aggregate::{Detail, Expiry, Sibling};
 pub use ancestry::Ancestry;
 pub use bookkeeping::{
-    CHANGED_ON, DELETES, ORDER, SEEN, SOUGHT, computes, is_bookkeeping, is_internal, is_lookup_time, is_sequence,
-    sequence_column,
+    CHANGED_ON, DELETES, ORDER, PENDING, SEEN, SOUGHT, computes, is_bookkeeping, is_internal, is_lookup_time,
+    is_sequence, sequence_column,
 };
 pub use logic::MappingLogic;
 pub use lookups::Lookup;

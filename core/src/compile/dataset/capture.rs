@@ -6,7 +6,8 @@
 use sqlparser::ast::{BinaryOperator as Op, Expr};
 
 use crate::compile::ctes::Relation;
-use crate::compile::dataset::builder::{Builder, clause, is_key};
+use crate::compile::dataset::builder::{Builder, clause};
+use crate::compile::dataset::mapping::is_key;
 use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::risk::{Hoisted, Risky, conjuncts};
 use crate::compile::field::Field;

@@ -3,6 +3,7 @@
 pub(crate) mod builder;
 pub(crate) mod capture;
 pub(crate) mod lookup;
+mod mapping;
 mod replay;
 pub(crate) mod settings;
 mod trace;

@@ -2,6 +2,7 @@
 
 use super::builder::{Builder, clause};
 use super::lookup::{outcome_column, sought_column};
+use crate::compile::FATAL_ERROR;
 use crate::compile::conversion::{Conversion, raw_column};
 use crate::compile::convert::{Manner, Notation, convert};
 use crate::compile::ctes::Relation;
@@ -9,11 +10,11 @@ use crate::compile::expression::risk::Hoisted;
 use crate::compile::expression::term::Term;
 use crate::compile::field::Field;
 use crate::compile::read::lack_of_required;
-use crate::compile::replay::{ENTRY, Purpose, ROW, UNIT, source_key};
+use crate::compile::replay::{DATASET, ENTRY, Purpose, ROW, UNIT, source_key};
 use crate::compile::trace::{KEY, UNREAD, of_source};
 use crate::compile::value_error::{self, ValueError, column_for, first};
 use crate::flow::{Lookup, Origin, Read, Source};
-use crate::project::{JoinKind, Location};
+use crate::project::{Csv, FileFormat, JoinKind, Location};
 use crate::sql::{HIDDEN, Name, Text, aliased, select, subquery};
 use crate::types::DataType;
 
@@ -41,7 +42,11 @@ fn as_written(column: &str, read: Option<&Read>, to: &DataType) -> String {
     let notation = csv.map(|csv| Notation { decimal: csv.decimal, dates: Vec::from_iter(csv.date_format.clone()) });
     let text = if to.is_text() { Term::column(column) } else { Term::call("trim", [&Term::column(column)]) };
     let (value, _) = convert(&text, &DataType::text(), to, Manner::File(&notation.unwrap_or_default()));
-    match csv.is_some_and(|csv| csv.decimal != Some('.')) && !to.is_text() {
+    let is_text_file = |read: &Read| {
+        FileFormat::of(read.datastore.resource(&read.reference)).is_some_and(|it| it.1 == FileFormat::Text)
+    };
+    let is_declared = |csv: &Csv| csv.decimal == Some('.') || (csv.decimal.is_some() && read.is_some_and(is_text_file));
+    match csv.is_some_and(|csv| !is_declared(csv)) && !to.is_text() {
         true => format!(r"CASE WHEN NOT regexp_full_match({text}, '[+-]?[1-9]\d{{0,2}}\.\d{{3}}') THEN {value} END"),
         false => value.to_string(),
     }
@@ -117,8 +122,10 @@ impl Builder<'_, '_> {
     /// The joined rows. One goes if a source that it can't do without now filters its part out.
     pub(super) fn replayed_rows(&mut self, body: &str) -> Option<Relation> {
         let rows = self.compiler.replay.as_ref()?.rows.get(&(body.to_owned(), self.dataset))?.clone();
-        let (mut sql, mut conditions) = (format!("FROM {}", self.name(&rows)), Vec::new());
-        let (mut all, mut needs) = (rows.clone(), vec![rows.clone()]);
+        let (stray, mut conditions) = (self.compiler.hidden_name(FATAL_ERROR), Vec::new());
+        let error = aliased(&absent_unless(&format!("{DATASET} IS NOT NULL")), &stray);
+        let mut sql = format!("SELECT *, {error}\nFROM {}", self.name(&rows));
+        let (mut all, mut needs) = (Relation { fatal_errors: vec![stray], ..rows.clone() }, vec![rows.clone()]);
         for (position, is_optional) in self.branch.joined_sources() {
             let (source, alias) = (self.replayed_source(position, &rows)?, &self.branch.sources[position].alias);
             let [key, entry] = [KEY, ENTRY].map(|column| Name(&of_source(column, alias)).to_string());

@@ -6,11 +6,11 @@ use crate::compile::compiler::Role;
 use crate::compile::ctes::Relation;
 use crate::compile::expression::risk::Hoisted;
 use crate::compile::field::Field;
-use crate::compile::replay::{ROW, UNIT};
+use crate::compile::replay::{ALIAS, ROW, UNIT};
 use crate::compile::trace::{self, IDENTITY, KEY, MISSED, SOURCE, Trace, UNREAD, of_source};
 use crate::compile::value_error::{self, first, named};
 use crate::flow::{Body, Level, Lookup, Origin, Read, Source};
-use crate::project::{Location, Strategy};
+use crate::project::{Location, Strategy, fold};
 use crate::sql::{Name, Text, aliased, joined};
 use crate::types::Kind;
 
@@ -80,9 +80,13 @@ impl Builder<'_, '_> {
         let malformed = self.compiler.out.reads[read].relation.row_errors.first().and(relation.row_errors.first());
         let malformed = malformed.map(|error| values.of(format!("{}.reason", Name(error))));
         let (mut texts, mut unread, mut identity) = (Vec::new(), Vec::new(), Vec::new());
-        let Read { spare, location, .. } = &self.compiler.flow.reads[read];
-        for field in &relation.fields {
-            let column = &field.name[alias.len() + 1..];
+        let Read { spare, location, datastore, .. } = &self.compiler.flow.reads[read];
+        // Neither a new order of the columns nor a new name changes the identity.
+        let mut fields: Vec<_> = relation.fields.iter().map(|field| (&field.name[alias.len() + 1..], field)).collect();
+        fields.sort_by_key(|(column, _)| {
+            fold(datastore.columns.get(*column).and_then(|it| it.also_named.first()).map_or(*column, String::as_str))
+        });
+        for (column, field) in fields {
             let (name, text, is_spare) = (Text(column), values.text(&field.name), spare.iter().any(|it| it == column));
             if is_spare && matches!(location, Location::Files(_)) {
                 texts.push(format!("{name}: NULL"));
@@ -139,9 +143,13 @@ impl Builder<'_, '_> {
         let matches = self.matches(rows, values);
         if self.compiler.replay.is_some() {
             // It keeps the values that this flow doesn't use.
-            let steps = self.steps().map(|alias| (alias, format!("to_json({})", Name(&of_source(SOURCE, alias)))));
+            let step = |alias| {
+                (Name(&of_source(ALIAS, alias)).to_string(), format!("to_json({})", Name(&of_source(SOURCE, alias))))
+            };
+            let steps = self.steps().map(|alias| step(alias));
+            let matches = matches.into_iter().map(|(alias, json)| (Text(alias).to_string(), json));
             let news = joined(
-                steps.chain(matches).map(|(alias, json)| format!("{{'key': {}, 'value': {json}}}", Text(alias))),
+                steps.chain(matches).map(|(alias, json)| format!("{{'key': {alias}, 'value': {json}}}")),
                 ",\n  ",
             );
             let news = format!(
@@ -156,7 +164,12 @@ impl Builder<'_, '_> {
         let (mut entries, mut identity) = (Vec::new(), vec![format!("'{}'", self.dataset)]);
         let mut is_lost: Vec<_> =
             named(&self.join_errors).map(|error| values.of(format!("{error} IS NOT NULL"))).collect();
-        for (position, _) in self.branch.joined_sources() {
+        let mut sources = self.branch.joined_sources();
+        sources.sort_by_key(|(position, _)| {
+            let (name, place) = trace::describe(self.compiler.flow, &self.branch.sources[*position]);
+            place.unwrap_or(name)
+        });
+        for (position, _) in sources {
             let Some(entry) = self.entry(position, values) else { continue };
             entries.push(format!("{}: {}", Text(&self.branch.sources[position].alias), entry.json));
             identity.extend(entry.identity);
@@ -196,12 +209,21 @@ impl Builder<'_, '_> {
             .collect()
     }
 
-    fn unit(&self, rows: &str, is_lost: String, calls: &[Hoisted], values: &mut Values) -> String {
+    fn unit(&self, body: &Body, rows: &str, is_lost: String, calls: &[Hoisted], values: &mut Values) -> String {
         if self.compiler.replay.is_some() {
             return format!("[to_json(map_concat({UNIT}, MAP {{'rows': to_json({rows})}}))]");
         }
-        let names = trace::source_names(self.compiler.flow, self.branch).into_iter().zip(&self.branch.sources);
-        let sources = object(names.map(|(name, source)| format!("{}: {}", Text(&name), Text(&source.alias))));
+        let flow = self.compiler.flow;
+        let sources = self.branch.sources.iter().map(|source| {
+            let (name, place) = trace::describe(flow, source);
+            let place = place.map_or("NULL".to_owned(), |place| Text(&place).to_string());
+            format!("{{'alias': {}, 'name': {}, 'place': {place}}}", Text(&source.alias), Text(&name))
+        });
+        let (dataset, datasets, mark) = (self.dataset, body.branches.len(), flow.dataset_mark(self.branch));
+        let head = format!(
+            "'dataset': {dataset}, 'datasets': {datasets}, 'mark': '{mark}', 'sources': [{}]",
+            joined(sources, ", ")
+        );
         let (mut windows, mut is_lost) = (Vec::new(), vec![is_lost]);
         for call in calls.iter().filter(|call| call.level == Level::Window) {
             windows.push(format!(
@@ -216,7 +238,7 @@ impl Builder<'_, '_> {
         } else {
             format!(", 'windows': map_from_entries([{}])", windows.join(", "))
         };
-        let unit = format!("{{'dataset': {}, 'sources': {sources}{windows}, 'rows': {rows}}}", self.dataset);
+        let unit = format!("{{{head}{windows}, 'rows': {rows}}}");
         // As JSON, the units of all datasets have one type. Each conversion costs, so a deferred one is left to the end.
         let units = if values.0.is_some() { format!("[{unit}]") } else { format!("[to_json({unit})]") };
         if is_lost == ["false"] { units } else { format!("CASE WHEN {} IS NOT TRUE THEN {units} END", any(is_lost)) }
@@ -235,7 +257,7 @@ impl Builder<'_, '_> {
             Some(_) if self.branch.is_grouped => [ROWS, IDENTITY, IS_LOST, MISSED].map(|column| column.to_string()),
             _ => self.gathered(rows, &mut values),
         };
-        let units = self.unit(&joined_rows, is_lost, calls.unwrap_or_default(), &mut values);
+        let units = self.unit(body, &joined_rows, is_lost, calls.unwrap_or_default(), &mut values);
         let mut columns = vec![(MISSED, missed)];
         if let Values(Some(all)) = values {
             let fields = all.iter().enumerate().map(|(position, sql)| format!("'v{position}': {sql}"));

@@ -6,7 +6,7 @@ use crate::api::{Outcome, Phase, Statement};
 use crate::compile::dataset::settings::period_of;
 use crate::compile::trace::{KEY, MISSED, SOURCE};
 use crate::compile::{ERRORS, Replay, value_error};
-use crate::flow::{CHANGED_ON, ResolvedConstraint, is_bookkeeping};
+use crate::flow::{CHANGED_ON, ResolvedConstraint, SEEN, is_bookkeeping};
 use crate::load::change_set::{DELETE, INSERT, OP, OUTCOME, ROW, Revision, UPDATE, counted_as};
 use crate::load::work::{self, IS_GOOD, WORK, cte, qualified};
 use crate::load::{LoadContext, RunMode, compare};
@@ -130,12 +130,20 @@ JOIN (SELECT *, row_number() OVER (PARTITION BY {values} ORDER BY {ID}) AS {NUMB
     let mut tests = vec![step.on_key(), compare::all_equal(step, looked_up(step))];
     let has_history =
         looked_up(step).iter().any(|column| step.target.datastore.columns[*column].on_change == OnChange::AddRow);
-    match (step.strategy(), step.target.period_column(), step.role(Role::ValidTo)) {
-        (Strategy::Snapshot, Some(period), _) => {
+    match (step.strategy(), step.target.period_column()) {
+        (Strategy::Snapshot, Some(period)) => {
             let own_period = period_of(&format!("new.{TIME}"), step.target.load.grain.unwrap_or_default());
             tests.push(format!("new.{TIME} >= old.{CHANGED_ON} AND {own_period} <= old.{}", Name(period)));
         }
-        (Strategy::Dimension, _, Some((to, _))) if has_history => tests.push(format!("new.{TIME} < old.{to}")),
+        // A version is repaired by the row that started it. Later ones may have missed other members, and be other versions.
+        (Strategy::Dimension, _) if has_history => {
+            let last = if step.target.load.is_timed {
+                format!(" AND new.{TIME} = list_max(old.{SEEN})")
+            } else {
+                String::new()
+            };
+            tests.push(format!("new.{TIME} = list_min(old.{SEEN}){last}"));
+        }
         _ => {}
     }
     let keeps_times = step.strategy() == Strategy::Snapshot || step.strategy().has_members();
@@ -165,7 +173,9 @@ fn repaired(step: &LoadContext, replay: &Replay) -> String {
         is_sound.push(format!("NOT ({takes_new} AND {error} IS NOT NULL)"));
     }
     items.extend([
-        format!("old.{ROW}, old.{ID}, old.{ONLY}, old.{TIME}, coalesce(new.{NUMBER}, 1) AS {NUMBER}, new.{ROWS}, new.{SOURCE}, new.{MISSED}"),
+        format!("old.{ROW}, old.{ID}, old.{ONLY}, old.{TIME}, coalesce(new.{NUMBER}, 1) AS {NUMBER}, new.{ROWS}, new.{SOURCE}"),
+        // What can't be looked up in this design may be in the next.
+        format!("new.{MISSED} OR list_bool_or([f['is_absent'] FOR f IN new.{}]) IS TRUE AS {MISSED}", Name(ERRORS)),
         format!("{} AS {DIFFERS}", compare::any(changes)),
         format!("{} AS {IS_SOUND}", is_sound.join("\n  AND ")),
     ]);

@@ -86,7 +86,9 @@ fn mapped<'a>(step: &LoadContext<'a>) -> impl Iterator<Item = (&'a String, &'a C
 /// Each column as text: the user's value, else the flow's, else its cell. A row that the flow now filters out ends here.
 fn texts(step: &LoadContext, replay: &Replay) -> String {
     let errors = format!("again.{}", Name(ERRORS));
-    let has_no_source = "kept.source IS NULL";
+    // A row that belongs to no dataset or group any more has only its cells.
+    let is_stray = format!("{errors}[1].is_absent AND {errors}[1].kind = {}", Text(value_error::UNKNOWN_GROUP));
+    let has_no_source = format!("(kept.source IS NULL OR ({is_stray}) IS TRUE)");
     let is_incomplete = format!(
         "({has_no_source} OR kept.identity IS NULL OR list_bool_or(list_transform({errors}, lambda f: f['is_absent'])) IS TRUE)"
     );
@@ -125,7 +127,7 @@ fn texts(step: &LoadContext, replay: &Replay) -> String {
     }
     format!(
         "{}\nFROM (SELECT *, {} AS \"#sw match\" FROM {DUE}) AS kept\nLEFT JOIN {} AS again ON again.{KEY} = CAST(kept.id AS VARCHAR)\n\
-         WHERE again.{KEY} IS NOT NULL OR {has_no_source}",
+         WHERE again.{KEY} IS NOT NULL OR kept.source IS NULL",
         select(&items),
         match_keys(step)[1],
         subquery(&replay.query(&format!("(SELECT DISTINCT id, source FROM {DUE})")))

@@ -8,7 +8,7 @@ use crate::compile::default_rows::MISSING;
 use crate::flow::{Branch, Mapping, SOUGHT};
 use crate::load::change_set::{DELETE, ROW, Revision, UPDATE, change, counted_as, deletion};
 use crate::load::work::{self, IS_GOOD, WORK};
-use crate::load::{LoadContext, compare};
+use crate::load::{LoadContext, carried, compare};
 use crate::project::{Role, Strategy};
 use crate::sql::{self, Name, aliased, joined, names};
 
@@ -66,7 +66,8 @@ fn moved_rows(step: &LoadContext, stored: &str) -> Option<String> {
 }
 
 /// A group looked for many things. So once all rows have been read, it goes if the source no longer gives it, but gives
-/// the rest of its key with a member in place of -99, or with another version of its member.
+/// the rest of its key with a member in place of -99, or with another version of its member. One that is carried
+/// needs no such guess, and stays.
 fn moved_groups(step: &LoadContext, stored: &str) -> Option<String> {
     let may_have_moved = |(branch, mapping): (&Branch, &Mapping)| {
         if !branch.is_grouped || !mapping.value.expression.is_column() {
@@ -88,8 +89,9 @@ fn moved_groups(step: &LoadContext, stored: &str) -> Option<String> {
     let has_all_rows = step.scope.since.is_none() && step.slice.is_last();
     (step.strategy() == Strategy::Merge && has_all_rows && !tests.is_empty()).then(|| {
         format!(
-            "{}\nFROM {stored} AS old\nWHERE {}\n  AND EXISTS (SELECT 1 FROM {} AS new WHERE {IS_GOOD} AND {} AND {})",
+            "{}\nFROM (SELECT * FROM {stored} AS new WHERE NOT {}) AS old\nWHERE {}\n  AND EXISTS (SELECT 1 FROM {} AS new WHERE {IS_GOOD} AND {} AND {})",
             deletion(step, &counted_as(Outcome::Missing)),
+            carried::paired_condition(step),
             missing::absent_condition(step),
             step.all_rows(),
             same_own_key(step),

@@ -10,14 +10,13 @@
 use std::collections::BTreeMap;
 
 use super::session::of_table;
-use crate::flow::{ORDER, SEEN, SOUGHT};
+use crate::flow::{ORDER, PENDING, SEEN, SOUGHT};
 use crate::load::Catalog;
 use crate::load::state::{self, FORMAT};
 use crate::load::tables::{BOOKKEEPING, TOMBSTONES, beside};
 use crate::project::{STATE_SCHEMA, Table, WAREHOUSE, fold};
 use crate::sql::{Name, Text, joined, names};
 
-const PENDING: &str = "_pending";
 const MOVED: [&str; 4] = [SEEN, ORDER, SOUGHT, PENDING];
 
 pub struct Upgrade {
