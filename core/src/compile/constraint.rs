@@ -26,6 +26,11 @@ pub(crate) fn same_key<S: AsRef<str>>(new: &[S], old: &[S]) -> String {
     )
 }
 
+/// The same where NULL equals NULL.
+pub(crate) fn same_values(columns: &[String]) -> String {
+    joined(columns.iter().map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column))), " AND ")
+}
+
 pub(crate) fn all_given(columns: &[String]) -> String {
     joined(columns.iter().map(|column| format!("{} IS NOT NULL", Name(column))), " AND ")
 }

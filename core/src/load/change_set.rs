@@ -4,8 +4,9 @@ use super::LoadContext;
 use super::tables::Bookkeeping;
 use super::work::qualified;
 use crate::api::Outcome;
+use crate::compile::constraint::same_values;
 use crate::project::Table;
-use crate::sql::{self, Name, aliased, joined, names, select, subquery};
+use crate::sql::{self, Name, aliased, names, select, subquery};
 
 /// The target's changed rows. It has the [stored columns](LoadContext::stored_columns) with their new values, or for a
 /// deleted row its last ones, and then the following three.
@@ -133,7 +134,7 @@ pub fn replacement(
     key: Vec<String>,
     [stored, wanted]: [&str; 2],
 ) -> TableChange {
-    let same = joined(key.iter().map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column))), " AND ");
+    let same = same_values(&key);
     let query = format!(
         "SELECT {columns}, {DELETE} AS {OP} FROM {stored} AS old WHERE NOT EXISTS (SELECT 1 FROM {wanted} AS new WHERE {same})\n\
          UNION ALL\n\

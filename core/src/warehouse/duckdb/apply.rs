@@ -3,6 +3,7 @@
 
 use super::{DuckDbFile, TableInfo, compaction};
 use crate::api::{Effect, Outcome, Phase, Skip, Statement};
+use crate::compile::constraint::same_values;
 use crate::load::change_set::{CHANGES, DELETE, INSERT, OP, ROW, Rows, StateChange, TableChange, UPDATE};
 use crate::load::state::{self, LOAD_STATE};
 use crate::load::work::{create, qualified};
@@ -81,10 +82,6 @@ fn behind_default_rows(table: &str, columns: &str, query: &str) -> String {
          SELECT count(*) - (SELECT count(*) FROM temp.defaults) FROM {table}",
         create("defaults", &format!("SELECT {columns} FROM {table}"))
     )
-}
-
-fn same_values(columns: &[String]) -> String {
-    joined(columns.iter().map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column))), " AND ")
 }
 
 fn merge(change: &TableChange, key: &[String], query: &str) -> String {
