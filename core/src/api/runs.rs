@@ -108,9 +108,15 @@ pub struct Run {
     pub waiting_for: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deliveries: Vec<Delivery>,
+    /// Another program was reading the warehouse, so the run loaded a copy and put that in its place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub loaded_a_copy: bool,
 }
 
 impl Run {
+    pub const LOADED_A_COPY: &str = "Another program was reading the warehouse, so this run loaded a copy and put that in \
+        its place. That program sees the new rows once it opens the file again.";
+
     /// What sets it apart from a plain run, in words.
     pub fn notes(&self) -> Vec<String> {
         let notes = [
@@ -205,6 +211,13 @@ pub struct StepRun {
 impl StepRun {
     pub fn waiting(interface: String) -> Self {
         Self { interface, ..Self::default() }
+    }
+
+    /// Without all that says it has written anything.
+    #[must_use]
+    pub fn uncommitted(&self) -> Self {
+        let counts = Counts { read: self.counts.read, ..Counts::default() };
+        Self { counts, slicing: None, committed_in: None, is_passed_over: false, ..self.clone() }
     }
 
     /// An error may quote any part of a source. That of a skipped step only names another step.

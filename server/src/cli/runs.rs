@@ -59,6 +59,9 @@ pub fn run(store: Result<Store>, args: &RunArgs) -> Outcome {
         }
         outcome => outcome?,
     };
+    if run.loaded_a_copy {
+        say(Run::LOADED_A_COPY);
+    }
     run.deliveries.iter().for_each(|delivery| say(&delivery_text(delivery)));
     run.error.iter().for_each(|error| say(&format!("error: {error}")));
     run.steps.iter_mut().for_each(|step| step.statements.clear());

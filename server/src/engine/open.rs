@@ -1,7 +1,7 @@
 //! Opens a session, confined to the files that its work needs.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use duckdb::{Config, Connection};
 use starwright_core::load::state;
@@ -14,7 +14,8 @@ use crate::error::{Context, Error, Result};
 use crate::files::clean;
 use crate::files::folder::DataFile;
 use crate::warehouse::{
-    Access, AccessScope, Acquired, ExternalWrites, Lease, Session, SessionContext, WarehouseLock, new_duckdb, text_rows,
+    Access, AccessScope, Acquired, Attachment, ExternalWrites, Lease, Replacement, Session, SessionContext, Warehouse,
+    WarehouseLock, new_duckdb, text_rows,
 };
 
 /// A reader leaves the file as it is, and sees it as it would be.
@@ -102,7 +103,7 @@ impl Engine {
                 let (connection, scope) =
                     (new_duckdb(Config::default())?, AccessScope { time_zone, ..AccessScope::default() });
                 self.confine(&connection, &scope, Path::new(""))?;
-                Lease::first(connection, scope, None, None, None)
+                Lease::first(connection, scope, None, None)
             }
         };
         Session::on(kept.insert(lease).clone(), self.session_context(Access::None)?)
@@ -122,24 +123,53 @@ impl Engine {
     /// Attachments, then settings, then the lock on both: once confined, DuckDB refuses the first two.
     fn start(&self, access: Access, scope: AccessScope, lock: Option<WarehouseLock>) -> Result<Lease> {
         let (path, is_attached) = (self.warehouse.path(), lock.is_some());
-        let external_writes = (access == Access::Write).then(|| ExternalWrites::detect(&self.warehouse));
+        // Declared first, so that after an error it outlasts the connection.
+        let mut attachment = lock.map(|lock| Attachment {
+            copy: None,
+            external_writes: (access == Access::Write).then(|| ExternalWrites::detect(&self.warehouse)),
+            lock: Arc::new(lock),
+        });
         let connection = new_duckdb(Config::default())?;
         let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
         let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
-        if let Some(lock) = &lock {
-            lock.announce(if access == Access::Write { "a change" } else { "a query or preview" });
+        if let Some(attachment) = &mut attachment {
+            attachment.lock.announce(if access == Access::Write { "a change" } else { "a query or preview" });
             // There is something only if a process was killed.
             let _ = std::fs::remove_dir_all(&spill);
-            let attach = session::attach(&path.to_string_lossy(), access == Access::Read);
-            connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(&error))?;
+            attachment.copy = self.attach(&connection, access, &attachment.lock)?;
             answer_to_own_name(&connection, path)?;
         }
         self.confine(&connection, &scope, &spill)?;
-        let lease = Lease::first(connection, scope, own, lock, external_writes);
+        let lease = Lease::first(connection, scope, own, attachment);
         if is_attached {
             lease.register(path.to_owned());
         }
         Ok(lease)
+    }
+
+    /// A writer that finds another program reading the warehouse attaches a copy, and gives that.
+    fn attach(&self, connection: &Connection, access: Access, lock: &WarehouseLock) -> Result<Option<Replacement>> {
+        let attach = |file: &Warehouse| {
+            let sql = session::attach(&file.path().to_string_lossy(), access == Access::Read);
+            connection.execute_batch(&sql).map_err(|error| file.refusal(&error))
+        };
+        let refusal = match attach(&self.warehouse) {
+            Err(refusal @ Error::Busy(_)) if access == Access::Write => refusal,
+            outcome => return outcome.map(|()| None),
+        };
+        let copy = match Replacement::begin(&self.warehouse, lock) {
+            // DuckDB's own refusal names the program.
+            Err(Error::Busy(_)) => return Err(refusal),
+            outcome => outcome?,
+        };
+        let why = format!("another program is reading {}, and no copy could be made", self.warehouse.path().display());
+        copy.copy_old(self.cancel.as_deref()).at(why)?;
+        attach(copy.new_file()).map(|()| Some(copy))
+    }
+
+    /// For work on the warehouse's file, which stays closed.
+    pub(crate) fn lock_warehouse(&self, holder: &str) -> Result<WarehouseLock> {
+        self.warehouse.lock(holder, self.lock_timeout, self.cancel.as_deref())
     }
 
     /// With an empty `spill`, nothing spills.
@@ -164,7 +194,9 @@ impl Engine {
         if !std::mem::replace(&mut session.has_state, true) {
             session.atomically(|| schema::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
         }
-        if let Some(external_writes) = &session.lease.instance.external_writes {
+        if let Some(external_writes) =
+            session.lease.instance.attachment.iter().find_map(|it| it.external_writes.as_ref())
+        {
             if external_writes.were_found {
                 session.execute(&state::forget_all_inputs())?;
             }

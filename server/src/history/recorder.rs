@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use chrono::Utc;
 use rusqlite::{Connection, TransactionBehavior, params};
 use serde::Serialize;
-use starwright_core::api::{Run, StepRun};
+use starwright_core::api::{Run, Status, StepRun};
 
 use super::{Baseline, History, parse};
 use crate::error::{Context, Error, Result};
@@ -15,10 +15,14 @@ use crate::error::{Context, Error, Result};
 /// A page that follows the run is at most this far behind.
 const SAVE_EVERY: Duration = Duration::from_millis(150);
 
+const AWAITS_SWAP: &str = "Waiting for the copy of the warehouse to be put in place";
+
 /// Its lock file shows that the run is alive.
 pub struct Recorder {
     pub run: Run,
     pub baseline: Baseline,
+    /// The steps that load a copy of the warehouse. Until that is in place, the history has them as still running.
+    pub provisional: BTreeSet<usize>,
     unsaved: BTreeSet<usize>,
     start: Instant,
     saved: Instant,
@@ -56,10 +60,20 @@ impl History {
         let alive = File::create(self.path_of(run.id, "lock"));
         let alive = alive.and_then(|file| file.lock().map(|()| file)).at(self.folder.display())?;
         let steps = 0..run.steps.len();
-        save(&transaction, &mut run, steps)?;
+        save(&transaction, &mut run, steps, &BTreeSet::new())?;
         transaction.commit()?;
         let (baseline, history, unsaved) = (parse(&baseline)?, self.clone(), BTreeSet::new());
-        Ok(Some(Recorder { run, baseline, unsaved, start, saved: start, history, connection, _alive: alive }))
+        Ok(Some(Recorder {
+            run,
+            baseline,
+            provisional: BTreeSet::new(),
+            unsaved,
+            start,
+            saved: start,
+            history,
+            connection,
+            _alive: alive,
+        }))
     }
 
     /// Removes what dead runs have left, which for a rehearsal is as large as the warehouse. It is called while the
@@ -122,7 +136,7 @@ impl Recorder {
 
     fn save(&mut self, kept: Option<u32>) -> Result<()> {
         let db = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        save(&db, &mut self.run, self.unsaved.iter().copied())?;
+        save(&db, &mut self.run, self.unsaved.iter().copied(), &self.provisional)?;
         if let Some(kept) = kept {
             let mut old = db.prepare(
                 "SELECT id FROM runs WHERE plan IS ? AND is_rehearsal = ? ORDER BY id DESC LIMIT -1 OFFSET ?",
@@ -139,7 +153,12 @@ impl Recorder {
     }
 }
 
-fn save(db: &Connection, run: &mut Run, positions: impl Iterator<Item = usize>) -> Result<()> {
+fn save(
+    db: &Connection,
+    run: &mut Run,
+    positions: impl Iterator<Item = usize>,
+    provisional: &BTreeSet<usize>,
+) -> Result<()> {
     let steps = std::mem::take(&mut run.steps);
     let head = json(run);
     run.steps = steps;
@@ -147,7 +166,14 @@ fn save(db: &Connection, run: &mut Run, positions: impl Iterator<Item = usize>) 
     let mut insert = db.prepare("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?)")?;
     for position in positions {
         let step = &mut run.steps[position];
-        let head = json(&without_statements(step))?;
+        let mut head = without_statements(step);
+        if provisional.contains(&position) && head.committed_in.is_none_or(|by| by == run.id) {
+            head = head.uncommitted();
+            if head.status.has_loaded() {
+                (head.status, head.doing) = (Status::Running, Some(AWAITS_SWAP.to_owned()));
+            }
+        }
+        let head = json(&head)?;
         insert.execute(params![run.id, position as i64, step.interface, head, json(&step.statements)?])?;
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! A run: check the selection, load it in one pass and a further one for each retry, then deliver.
 
+mod copy;
 mod deliver;
 mod dependencies;
 mod pass;
@@ -185,5 +186,6 @@ pub fn prepare_dimensions(engine: &Engine) -> Result<Vec<String>> {
             checked.and_then(|()| step::migrate(&session, Executor::new(&mut StepRun::default()), (engine, flow)));
         outcome.err().map(|error| format!("`{}` has no default rows yet:\n{error}", flow.body.name))
     };
-    Ok(flows.iter().zip(checks).filter_map(prepare).collect())
+    let faults = flows.iter().zip(checks).filter_map(prepare).collect();
+    session.close().map(|()| faults)
 }

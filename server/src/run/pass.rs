@@ -13,7 +13,7 @@ use starwright_core::order::Graph;
 
 use super::dependencies::Dependencies;
 use super::prepared::{Event, OnEvent, PreparedRun, awaiting_warehouse, thread};
-use super::{dependencies, rehearse, resume};
+use super::{copy, dependencies, rehearse, resume};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
@@ -37,9 +37,21 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
     let open = |engine: &Engine| engine.open_for_loading(files.iter().flatten().flatten().flatten());
     let session = awaiting_warehouse(engine, prepared, on_event, open)?;
     session.announce(&format!("run {}", prepared.run().id));
+    copy::begin(&session, prepared);
+    let outcome = load_steps(engine, &session, files, prepared, on_event);
+    copy::finish(session, prepared, on_event).and(outcome)
+}
+
+fn load_steps(
+    engine: &Engine,
+    session: &Session,
+    files: Vec<Ready>,
+    prepared: &mut PreparedRun,
+    on_event: OnEvent,
+) -> Result<()> {
     let dependencies = dependencies::of(&Graph::new(&engine.project), &prepared.flows);
     prepared.recorder.run.status = Status::Running;
-    resume::record_baseline(&session, prepared, &dependencies, on_event)?;
+    resume::record_baseline(session, prepared, &dependencies, on_event)?;
 
     let PreparedRun { flows, recorder, cancel, .. } = prepared;
     let (run, is_rehearsal) = (recorder.run.id, recorder.run.ask.rehearse);
@@ -55,7 +67,7 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
                 Executor::new(recorder.step(position)).observed(&mut watch).with_consent(consents[position].clone());
             waiting.insert(
                 position,
-                files.and_then(|files| step::migrate(&session, executor, (engine, flow)).map(|()| files)),
+                files.and_then(|files| step::migrate(session, executor, (engine, flow)).map(|()| files)),
             );
         }
     }

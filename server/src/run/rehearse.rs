@@ -15,7 +15,7 @@ use super::pass::pass;
 use super::prepared::{OnEvent, PreparedRun, awaiting_warehouse};
 use crate::engine::Engine;
 use crate::error::{Context, Result};
-use crate::warehouse::{Acquired, Session, Warehouse};
+use crate::warehouse::{Session, Warehouse};
 
 pub(super) fn rehearse(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<()> {
     let folder = engine.history()?.path_of(prepared.run().id, "rehearsal");
@@ -28,13 +28,8 @@ pub(super) fn rehearse(engine: &Engine, prepared: &mut PreparedRun, on_event: On
 
 /// Closing the file after copying it drops DuckDB's lock, so that is the last thing done under the lock.
 fn copy_warehouse(engine: &Engine, copy: &Path) -> Result<()> {
-    let (acquired, path) = (
-        engine.warehouse.acquire(engine.lock_timeout, engine.cancel.as_deref(), |_| None::<()>)?,
-        engine.warehouse.path(),
-    );
-    if let Acquired::Own(lock) = &acquired {
-        lock.announce("a rehearsal that is copying it");
-    }
+    let _lock = engine.lock_warehouse("a rehearsal that is copying it")?;
+    let path = engine.warehouse.path();
     if !path.exists() {
         return Ok(());
     }

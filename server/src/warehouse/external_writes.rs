@@ -9,7 +9,7 @@ use super::file::Warehouse;
 use crate::files::mark::digest;
 
 /// DuckDB's three headers, which count its checkpoints. What has committed since the last is in its log.
-const HEADERS: u64 = 3 * 4096;
+pub(super) const HEADERS: u64 = 3 * 4096;
 
 /// It reads the warehouse's file, so it is made before that is opened, and dropped after it is closed.
 pub struct ExternalWrites {
@@ -29,6 +29,11 @@ impl ExternalWrites {
     /// For when the load state is known to be true of the tables, so that later writes count as Starwright's own.
     pub fn acknowledge(&self) {
         self.is_acknowledged.store(true, Ordering::Relaxed);
+    }
+
+    /// For when what was written has been thrown away.
+    pub(super) fn disown(&self) {
+        self.is_acknowledged.store(false, Ordering::Relaxed);
     }
 
     fn path(&self) -> PathBuf {

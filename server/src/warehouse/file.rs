@@ -1,6 +1,7 @@
 //! The warehouse's file, and the queue for it. DuckDB lets one process have the file, and loses its own lock when
 //! any other handle to the file is closed, so everyone first takes a separate lock file, also within this process.
 
+use std::convert::Infallible;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use starwright_core::sql::{Cause, SqlError};
 
 use super::cancel::Cancel;
+use super::replacement;
 use crate::error::{Context, Error, Result};
 
 const POLL: Duration = Duration::from_millis(10);
@@ -119,7 +121,8 @@ impl Warehouse {
             if let Some(shared) = share(is_next) {
                 return Ok(Acquired::Shared(shared));
             } else if is_next && take(&file)? {
-                return Ok(Acquired::Own(WarehouseLock { note: folder.join(NOTE), _file: FileLock(file) }));
+                let lock = WarehouseLock { note: folder.join(NOTE), _file: FileLock(file) };
+                return replacement::recover(self).map(|()| Acquired::Own(lock)).at(self.path.display());
             }
             let busy = |holder: Option<String>| {
                 format!("{} is using {}", holder.as_deref().unwrap_or("another run or query"), self.path.display())
@@ -142,6 +145,13 @@ impl Warehouse {
             }
             std::thread::sleep(POLL);
         }
+    }
+
+    /// Waits until nobody else in any Starwright has the warehouse.
+    pub fn lock(&self, holder: &str, lock_timeout: LockTimeout, cancel: Option<&Cancel>) -> Result<WarehouseLock> {
+        let Acquired::Own(lock) = self.acquire(lock_timeout, cancel, |_| None::<Infallible>)?;
+        lock.announce(holder);
+        Ok(lock)
     }
 
     /// Why DuckDB didn't open the file.

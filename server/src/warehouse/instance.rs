@@ -11,7 +11,8 @@ use tempfile::TempDir;
 
 use super::external_writes::ExternalWrites;
 use super::file::WarehouseLock;
-use crate::error::Result;
+use super::replacement::Replacement;
+use crate::error::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(5);
 
@@ -44,9 +45,31 @@ pub struct Instance {
     /// Alive while a session may write.
     writer: Weak<()>,
     _spill: Option<TempDir>,
+    /// `None` if the warehouse stays closed.
+    pub attachment: Option<Attachment>,
+}
+
+/// What goes with having the warehouse open. It is dropped once DuckDB has closed the file, in the order of its fields.
+pub struct Attachment {
+    /// What DuckDB has open in place of the warehouse, because another program is reading that.
+    pub copy: Option<Replacement>,
     /// Only where it may write.
     pub external_writes: Option<ExternalWrites>,
-    pub lock: Option<WarehouseLock>,
+    pub lock: Arc<WarehouseLock>,
+}
+
+impl Attachment {
+    fn put_copy_in_place(&mut self) -> Result<()> {
+        let Some(copy) = self.copy.take().filter(|copy| !copy.is_unchanged()) else { return Ok(()) };
+        copy.put_in_place().inspect_err(|_| self.external_writes.iter().for_each(ExternalWrites::disown))
+    }
+}
+
+/// What has committed is kept however the work ends. Only [`Lease::close`] reports a failure.
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        let _ = self.put_copy_in_place();
+    }
 }
 
 /// A session's share of an instance.
@@ -66,13 +89,11 @@ impl Lease {
         connection: Connection,
         scope: AccessScope,
         spill: Option<TempDir>,
-        lock: Option<WarehouseLock>,
-        external_writes: Option<ExternalWrites>,
+        attachment: Option<Attachment>,
     ) -> Self {
-        let writing = external_writes.is_some().then(Arc::default);
+        let writing = attachment.as_ref().is_some_and(|it| it.external_writes.is_some()).then(Arc::default);
         let (writer, work) = (writing.as_ref().map(Arc::downgrade).unwrap_or_default(), Mutex::default());
-        let instance =
-            Instance { connection: Mutex::new(connection), scope, work, writer, _spill: spill, external_writes, lock };
+        let instance = Instance { connection: Mutex::new(connection), scope, work, writer, _spill: spill, attachment };
         Self { _writer: writing, instance: Arc::new(instance) }
     }
 
@@ -90,9 +111,29 @@ impl Lease {
         Some(Self { _writer: None, instance })
     }
 
+    /// Closes the warehouse once the readers that have joined are done, and puts its copy in place. The lock is still held.
+    pub(super) fn close(self) -> Result<Option<Arc<WarehouseLock>>> {
+        let Self { _writer: writer, mut instance } = self;
+        if instance.attachment.is_none() {
+            return Ok(None);
+        } else if writer.is_some_and(|writer| Arc::strong_count(&writer) > 1) {
+            return Err(Error::Failed("the warehouse can't be closed while another session may write".to_owned()));
+        }
+        locked(&OPEN).retain(|(_, other)| other.as_ptr() != Arc::as_ptr(&instance));
+        let Instance { connection, attachment, .. } = loop {
+            match Arc::try_unwrap(instance) {
+                Ok(alone) => break alone,
+                Err(shared) => instance = shared,
+            }
+            std::thread::sleep(POLL);
+        };
+        drop(connection);
+        attachment.map(|mut it| it.put_copy_in_place().map(|()| it.lock.clone())).transpose()
+    }
+
     pub fn connect(&self) -> Result<Connection> {
         let connection = locked(&self.instance.connection).try_clone()?;
-        if self.instance.lock.is_some() {
+        if self.instance.attachment.is_some() {
             connection.execute_batch(&starwright_core::warehouse::duckdb::session::use_warehouse())?;
         }
         Ok(connection)

@@ -6,12 +6,14 @@ mod external_writes;
 mod failpoint;
 mod file;
 mod instance;
+mod replacement;
 mod session;
 mod watchdog;
 
 pub use cancel::{Cancel, POLL};
 pub use external_writes::ExternalWrites;
 pub use file::{Acquired, FileLock, LockTimeout, Warehouse, WarehouseLock};
-pub use instance::{AccessScope, Lease};
+pub use instance::{AccessScope, Attachment, Lease};
+pub use replacement::Replacement;
 pub use session::{Access, Session, SessionContext, TextRows, new_duckdb, text_rows};
 pub use watchdog::Watchdog;

@@ -18,6 +18,7 @@ use starwright_core::sql::ERRORS_AS_JSON;
 use starwright_core::warehouse::duckdb::session;
 
 use super::cancel::{Cancel, CommitLock};
+use super::file::WarehouseLock;
 use super::instance::Lease;
 use super::watchdog::Watchdog;
 use crate::error::{Error, Result};
@@ -89,7 +90,25 @@ pub struct Session {
 impl Session {
     /// Tells those who wait for the warehouse what for.
     pub fn announce(&self, holder: &str) {
-        self.lease.instance.lock.iter().for_each(|lock| lock.announce(holder));
+        self.lease.instance.attachment.iter().for_each(|it| it.lock.announce(holder));
+    }
+
+    /// Whether it writes to a copy of the warehouse, because another program is reading that. What it commits then counts
+    /// only once it is [closed](Self::close).
+    pub fn is_on_copy(&self) -> bool {
+        self.lease.instance.attachment.as_ref().is_some_and(|it| it.copy.is_some())
+    }
+
+    /// Ends a session that has written, after its forks. If it fails, nothing that the session committed is kept.
+    pub fn close(self) -> Result<()> {
+        if self.is_on_copy() { self.close_keeping_lock().map(drop) } else { Ok(()) }
+    }
+
+    /// As [`Self::close`], for work that goes on with the closed file, such as a [`Replacement`](super::Replacement).
+    pub fn close_keeping_lock(self) -> Result<Arc<WarehouseLock>> {
+        let lease = self.lease.clone();
+        drop(self);
+        lease.close()?.ok_or_else(|| Error::Failed("the warehouse was not open".to_owned()))
     }
 
     pub fn on(lease: Lease, context: SessionContext) -> Result<Self> {

@@ -29,6 +29,7 @@ mod plans;
 mod player;
 mod playing;
 mod promises;
+mod readers;
 mod redesigns;
 mod restarts;
 mod reversed_files;

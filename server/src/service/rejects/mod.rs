@@ -56,10 +56,16 @@ pub fn rejects(engine: &Engine, AskRejects { interface, selection, offset, limit
 }
 
 /// Gives the number of rejects that changed.
-pub fn decide(engine: &Engine, AskDecision { interface, selection, decision, line }: &AskDecision) -> Result<u64> {
-    let (loader, session) = (loader(engine, interface)?, engine.open(Access::Write, [])?);
+pub fn decide(engine: &Engine, ask: &AskDecision) -> Result<u64> {
+    let (loader, session) = (loader(engine, &ask.interface)?, engine.open(Access::Write, [])?);
+    let changed = write_decision(&session, &loader, ask)?;
+    session.close().map(|()| changed)
+}
+
+fn write_decision(session: &Session, loader: &Loader, ask: &AskDecision) -> Result<u64> {
+    let AskDecision { interface, selection, decision, line } = ask;
     let mut chosen = match session.has_state {
-        true => list(&session, &loader, selection, 0, selection.ids.as_ref().map_or(Some(2), |_| None))?,
+        true => list(session, loader, selection, 0, selection.ids.as_ref().map_or(Some(2), |_| None))?,
         false => Vec::new(),
     };
     let unknown = selection.ids.iter().flatten().find(|id| chosen.iter().all(|(reject, _)| reject.id != **id));
@@ -70,7 +76,7 @@ pub fn decide(engine: &Engine, AskDecision { interface, selection, decision, lin
         (Decision::Dismiss, ..) => rejects::dismiss(table, selection),
         (Decision::Reopen, ..) => rejects::reopen(table, selection),
         (Decision::Correct(values), [(reject, source)], _) => {
-            let correction = Correction { session: &session, loader: &loader, selection, values };
+            let correction = Correction { session, loader, selection, values };
             return session.execute(&match source.as_mut().filter(|_| !reject.sources.is_empty()) {
                 Some(source) => correction.of_source(source, line.as_deref())?,
                 None => correction.of_cells(reject)?,
