@@ -84,8 +84,9 @@ pub struct Compiled {
     pub(crate) dropped: Vec<(usize, Relation)>,
     pub(crate) retry: Option<Replay>,
     pub(crate) repair: Option<Replay>,
-    /// The query of [`Flow::unfiltered`], with each row's errors.
+    /// The queries of [`Flow::unfiltered`] and [`Flow::widest`], with each row's errors.
     pub(crate) unfiltered: Option<String>,
+    pub(crate) widest: Option<String>,
     /// On a row of the target, and on one of its detail: an aggregate sums it. `None` if every row is summed.
     pub(crate) own_total: Option<String>,
     pub(crate) detail_total: Option<String>,
@@ -160,7 +161,10 @@ pub fn compile_in(options: impl Into<Options>, flow: &Flow, sources: &[ResolvedS
     flow.target.iter().filter(|_| !flow.body.branches.is_empty()).for_each(|target| compiler.dates(target));
     compiler.out.retry = options.retries.then(|| compiler.replay(Purpose::Retry, sources)).flatten();
     compiler.out.repair = options.repairs.then(|| compiler.replay(Purpose::Repair, sources)).flatten();
-    compiler.out.unfiltered = options.unfilters.then(|| compiler.unfiltered(sources)).flatten();
+    if options.unfilters {
+        compiler.out.unfiltered = flow.unfiltered().and_then(|flow| compiler.unfiltered(&flow, sources));
+        compiler.out.widest = flow.widest().and_then(|flow| compiler.unfiltered(&flow, sources));
+    }
     compiler.out
 }
 
@@ -227,10 +231,10 @@ impl<'a> Compiler<'a> {
         Some((other.out, result?)).filter(|(out, _)| out.diagnostics.is_empty())
     }
 
-    fn unfiltered(&mut self, sources: &[ResolvedSource]) -> Option<String> {
+    fn unfiltered(&mut self, flow: &Flow, sources: &[ResolvedSource]) -> Option<String> {
         let Options { corrects, pins, .. } = self.options;
         let options = Options { corrects, pins, is_traced: corrects, ..Options::default() };
-        let (Compiled { ctes, .. }, rows) = self.aside(&self.flow.unfiltered()?, options, sources)?;
+        let (Compiled { ctes, .. }, rows) = self.aside(flow, options, sources)?;
         Some(ctes.with(&[&rows], &format!("SELECT * FROM {}", ctes.name(&rows))))
     }
 

@@ -8,8 +8,8 @@ use super::joins::Wiring;
 use super::rules::{Occasion, load_key};
 use super::scope::{Scope, at, fixed};
 use super::{
-    Body, Bound, Branch, Expiry, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Target, Values, Variable,
-    dataset_place, deliveries, earlier, pins, referrers, state_filters, totals,
+    Body, Bound, Branch, Expiry, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Target, Test, Values,
+    Variable, dataset_place, deliveries, earlier, pins, referrers, state_filters, totals,
 };
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Expression, Word};
@@ -78,6 +78,9 @@ pub fn constraints(project: &Project, reference: &DatastoreRef, values: &Values)
         }
         analyser.flow.constraints =
             analyser.require(reference, datastore, Occasion::Verify, natural_key.as_ref(), &|_| false);
+        // A member from before the key gained a column stays for its facts, with no value there.
+        let is_of_key = |column: &String| datastore.is_dimension() && datastore.load_key().contains(&column.as_str());
+        analyser.flow.constraints.retain(|it| it.test != Test::Required || !it.columns.iter().all(is_of_key));
     }
     analyser.finish()
 }

@@ -3,12 +3,12 @@
 //! They are stored. If the text that they are made from changes, as with the name of a variant that is printed or the
 //! parser's spelling, every target reads its sources again. `tests/product/stored.rs` of the server notices that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Body, Bound, Branch, ColumnUse, Flow, Lookup, Origin, Read, is_lookup_time};
-use crate::project::{Column, Datastore, fold, same_name};
+use crate::project::{Column, Datastore, JoinKind, fold, same_name};
 use crate::types::Kind;
 
 /// How one column is computed. A dimension takes a change of this as leave to correct history, so it is blind to
@@ -142,6 +142,18 @@ impl Flow {
         let (alias, place) = (if is_only { "" } else { &lookup.alias }, self.reads[lookup.read].place());
         let compared: Vec<_> = lookup.compared().collect();
         digest(&fold(&format!("{alias} {place} {compared:?} {}", lookup.at.is_some()))).split_off(24)
+    }
+
+    /// A mark of each condition by which it leaves rows of its sources out.
+    pub fn restrictions(&self) -> BTreeSet<String> {
+        let joins = self
+            .branches()
+            .flat_map(|branch| &branch.joins)
+            .filter(|join| !matches!(join.kind, JoinKind::Left | JoinKind::Full));
+        let filters = self.branches().flat_map(|branch| &branch.filters).map(|it| &it.condition);
+        let conditions =
+            filters.chain(self.reads.iter().flat_map(|read| &read.filters)).chain(joins.flat_map(|it| &it.condition));
+        conditions.flat_map(Bound::conjuncts).map(|it| self.condition_mark(&it)).collect()
     }
 
     /// Of all that decides which rows the interface gives, and what they hold.

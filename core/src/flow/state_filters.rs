@@ -1,27 +1,40 @@
 //! The filters on the state of a row, such as `status <> 'void'`. A stored row leaves the target when its source row
 //! stops passing one. Deleting a good row is worse than keeping a stale one, so any doubt keeps a filter off this list.
 
-use super::{Body, Bound, Branch, CHANGED_ON, ColumnUse, Filter, Flow, Level, Mapping, Origin, Target, is_sequence};
+use super::{
+    Body, Bound, Branch, CHANGED_ON, ColumnUse, Filter, Flow, Level, Mapping, Origin, Target, WATERMARK, is_sequence,
+};
 use crate::expr::{Expression, column_text};
 use crate::project::{Filtered, HIDDEN, Missing, SetOperator};
 
 /// A filter, or a part of one that `AND` joins, that compares the columns of one source with constants.
+///
+/// Most are tested row by row. Those beneath a step that groups, combines or is used twice, or beneath a key from a
+/// window function, can't be. Together they are the last state filter, which a key fails if only the
+/// [flow without them](Flow::widest) gives it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StateFilter {
-    pub condition: Bound,
-    /// It changes when the condition is edited.
+    pub conditions: Vec<Bound>,
+    /// It changes when a condition is edited.
     pub mark: String,
     /// Whether it is known that all source rows of a key are one row at different times.
     pub has_one_row: bool,
-    /// The way down to it: the interface's dataset, and the source there and in each step.
-    dataset: usize,
-    path: Vec<usize>,
+    /// The way down to one that is tested row by row: the interface's dataset, and the source there and in each step.
+    path: Option<(usize, Vec<usize>)>,
 }
 
 impl StateFilter {
     /// The column of [`Flow::unfiltered`] that says whether a row passes the filter at this position.
     pub fn column(position: usize) -> String {
         format!("{HIDDEN} passes {}", position + 1)
+    }
+
+    pub fn is_by_key(&self) -> bool {
+        self.path.is_none()
+    }
+
+    pub fn is_equality(&self) -> bool {
+        self.conditions.iter().any(|it| it.expression.is_equality())
     }
 }
 
@@ -31,7 +44,7 @@ pub(super) fn of(flow: &Flow, target: &Target) -> Vec<StateFilter> {
     // A key or a time that a window function gives would be another without the filter.
     let mut mappings = body.branches.iter().flat_map(|branch| &branch.mappings);
     let shifts = mappings.any(|it| identifies(target, &it.column) && it.value.level() == Level::Window);
-    if !applies || target.key.is_none() || shifts {
+    if !applies || target.key.is_none() {
         return Vec::new();
     }
     let mut all = Vec::new();
@@ -39,8 +52,16 @@ pub(super) fn of(flow: &Flow, target: &Target) -> Vec<StateFilter> {
         let columns = branch.mappings.iter().map(|it| (&it.column, identifies(target, &it.column))).collect();
         let has_one_row =
             branch.is_grouped || load.deletes || load.sequence > usize::from(target.file_column.is_some());
-        Search { flow, dataset, has_one_row, found: &mut all }.within(branch, &columns, &[]);
+        let way = Way { path: (!shifts).then(|| (dataset, Vec::new())), has_one_row, hides_repeats: false };
+        search(flow, branch, &columns, &way, &mut all);
     }
+    let (by_key, mut all): (Vec<_>, Vec<_>) = all.into_iter().partition(StateFilter::is_by_key);
+    all.extend(by_key.into_iter().reduce(|a, b| StateFilter {
+        conditions: [a.conditions, b.conditions].concat(),
+        mark: a.mark + &b.mark,
+        has_one_row: a.has_one_row && b.has_one_row,
+        path: None,
+    }));
     all
 }
 
@@ -51,63 +72,78 @@ fn adds(dataset: usize, branch: &Branch) -> bool {
 
 /// Whether a column of the result tells which row it is, or when.
 fn identifies(target: &Target, column: &String) -> bool {
-    target.key_columns().contains(column) || column == CHANGED_ON || is_sequence(column)
+    target.key_columns().contains(column) || column == CHANGED_ON || column == WATERMARK || is_sequence(column)
 }
 
-struct Search<'a> {
-    flow: &'a Flow,
-    dataset: usize,
+/// What lies between the target and a dataset.
+#[derive(Clone)]
+struct Way {
+    path: Option<(usize, Vec<usize>)>,
     has_one_row: bool,
-    found: &'a mut Vec<StateFilter>,
+    /// A step may make one row of a key's several, so nothing shows that a filter picks among them.
+    hides_repeats: bool,
 }
 
-impl Search<'_> {
-    /// `columns` are those of the dataset that reach the target, each with whether it [`identifies`] a row.
-    fn within(&mut self, branch: &Branch, columns: &Vec<(&String, bool)>, path: &[usize]) {
-        for (position, is_optional) in branch.joined_sources() {
-            let source = &branch.sources[position];
-            let of_source = |bound: &'_ Bound| {
-                let own = bound.columns.iter().filter(|used| used.alias.as_ref() == Some(&source.alias));
-                own.map(|used| used.column.clone()).collect::<Vec<_>>()
-            };
-            let mut used = Vec::new();
-            for (column, identifies) in columns {
-                let mappings = branch.mappings.iter().filter(|it| it.column == **column);
-                used.extend(mappings.flat_map(|it| of_source(&it.value)).map(|it| (it, *identifies)));
-            }
-            // A source that gives the target nothing is a control table.
-            if is_optional || used.is_empty() {
-                continue;
-            }
-            let joined = branch.joins.iter().filter_map(|join| join.condition.as_ref()).flat_map(of_source);
-            used.extend(joined.map(|column| (column, true)));
+/// `columns` are those of the dataset that reach the target, each with whether it [`identifies`] a row.
+fn search(flow: &Flow, branch: &Branch, columns: &Vec<(&String, bool)>, way: &Way, found: &mut Vec<StateFilter>) {
+    for (position, is_optional) in branch.joined_sources() {
+        let source = &branch.sources[position];
+        let of_source = |bound: &'_ Bound| {
+            let own = bound.columns.iter().filter(|used| used.alias.as_ref() == Some(&source.alias));
+            own.map(|used| used.column.clone()).collect::<Vec<_>>()
+        };
+        let mut used = Vec::new();
+        for (column, identifies) in columns {
+            let mappings = branch.mappings.iter().filter(|it| it.column == **column);
+            used.extend(mappings.flat_map(|it| of_source(&it.value)).map(|it| (it, *identifies)));
+        }
+        // A source that gives the target nothing is a control table.
+        if is_optional || used.is_empty() {
+            continue;
+        }
+        let joined = branch.joins.iter().filter_map(|join| join.condition.as_ref()).flat_map(of_source);
+        used.extend(joined.map(|column| (column, true)));
 
-            let (path, mut has_one_row) = ([path, &[position]].concat(), self.has_one_row);
-            let mut filters: Vec<&Bound> = branch.filters.iter().map(|it| &it.condition).collect();
-            let is_only_use = self.flow.uses_of(source.origin) == 1;
-            match source.origin {
-                Origin::Step(step) if self.flow.steps[step].is_row_by_row() && is_only_use => {
-                    let columns = used.iter().map(|(column, identifies)| (column, *identifies)).collect();
-                    self.within(&self.flow.steps[step].branches[0], &columns, &path);
-                }
-                Origin::Step(_) => {}
-                Origin::Read(index) => {
-                    let read = &self.flow.reads[index];
-                    let key = read.datastore.load_key();
-                    if key.iter().all(|column| used.contains(&((*column).to_owned(), true))) {
-                        has_one_row |= !key.is_empty();
-                    } else if !has_one_row {
-                        // Its own key allows several rows for one of the target's, among which a filter may pick.
-                        continue;
-                    }
-                    filters.extend(read.filters.iter().filter(|_| is_only_use));
+        let mut way = way.clone();
+        way.path.iter_mut().for_each(|(_, path)| path.push(position));
+        let inner_path = way.path.clone().filter(|_| flow.uses_of(source.origin) == 1);
+        let mut filters: Vec<_> = branch.filters.iter().map(|it| (&it.condition, &way.path)).collect();
+        match source.origin {
+            Origin::Step(step) => {
+                let (step, columns) = (&flow.steps[step], used.iter().map(|(name, is)| (name, *is)).collect());
+                let merges_rows =
+                    step.distinct || step.branches.iter().skip(1).any(|it| it.operator == SetOperator::Union);
+                for (_, branch) in step.branches.iter().enumerate().filter(|(dataset, branch)| adds(*dataset, branch)) {
+                    let inner = Way {
+                        path: inner_path.clone().filter(|_| step.is_row_by_row()),
+                        has_one_row: way.has_one_row || branch.is_grouped,
+                        hides_repeats: way.hides_repeats || merges_rows || flow.has_windows(),
+                    };
+                    search(flow, branch, &columns, &inner, found);
                 }
             }
-            for condition in filters.into_iter().filter(|it| it.level() == Level::Row).flat_map(Bound::conjuncts) {
+            Origin::Read(index) => {
+                let read = &flow.reads[index];
+                let key = read.datastore.load_key();
+                if key.iter().all(|column| used.contains(&((*column).to_owned(), true))) {
+                    way.has_one_row |= !key.is_empty();
+                } else if !way.has_one_row {
+                    // Its own key allows several rows for one of the target's, among which a filter may pick.
+                    continue;
+                }
+                filters.extend(read.filters.iter().map(|it| (it, &inner_path)));
+            }
+        }
+        for (filter, path) in filters.into_iter().filter(|(it, _)| it.level() == Level::Row) {
+            for condition in filter.conjuncts() {
                 let is_own = |used: &ColumnUse| used.alias.as_ref().is_none_or(|alias| *alias == source.alias);
-                if condition.expression.compares_with_constants() && condition.columns.iter().all(is_own) {
-                    let (mark, dataset, path) = (self.flow.condition_mark(&condition), self.dataset, path.clone());
-                    self.found.push(StateFilter { condition, mark, has_one_row, dataset, path });
+                let may_pick_unseen =
+                    path.is_none() && way.hides_repeats && !way.has_one_row && condition.expression.is_equality();
+                let is_of_state =
+                    condition.expression.compares_with_constants() && condition.columns.iter().all(is_own);
+                if is_of_state && !may_pick_unseen {
+                    let (mark, has_one_row) = (flow.condition_mark(&condition), way.has_one_row);
+                    found.push(StateFilter { conditions: vec![condition], mark, has_one_row, path: path.clone() });
                 }
             }
         }
@@ -124,23 +160,34 @@ impl Flow {
         sources.count() + self.lookups().filter(|it| Origin::Read(it.read) == origin).count()
     }
 
-    /// The flow that gives every row's key and time, and in place of each state filter whether the row passes it.
+    /// The flow that gives every row's key and time, and in place of each state filter that is tested row by row
+    /// whether the row passes it.
     pub fn unfiltered(&self) -> Option<Flow> {
+        self.without(|filter| !filter.is_by_key())
+    }
+
+    /// The same without the other state filters too. `None` if there are no others.
+    pub fn widest(&self) -> Option<Flow> {
+        self.state_filters().last().filter(|it| it.is_by_key()).and_then(|_| self.without(|_| true))
+    }
+
+    fn without(&self, goes: impl Fn(&StateFilter) -> bool) -> Option<Flow> {
         let (mut flow, mut target) = (self.clone(), self.target.clone()?);
         let others = |condition: &Bound| {
-            let parts = condition.conjuncts().into_iter();
-            parts.filter(|part| self.state_filters().iter().all(|it| it.condition != *part)).collect::<Vec<_>>()
+            let mut parts = condition.conjuncts();
+            parts.retain(|part| !self.state_filters().iter().any(|it| goes(it) && it.conditions.contains(part)));
+            parts
         };
         for read in &mut flow.reads {
             read.filters = read.filters.iter().flat_map(others).collect();
         }
-        let steps = flow.steps.iter_mut().filter(|step| step.is_row_by_row());
-        for branch in steps.chain([&mut flow.body]).flat_map(|body| &mut body.branches) {
-            let parts = |Filter { index, condition }: &Filter| match condition.level() {
+        flow.body.branches.iter_mut().for_each(|branch| branch.filters.retain(|it| it.condition.level() == Level::Row));
+        for branch in flow.steps.iter_mut().chain([&mut flow.body]).flat_map(|body| &mut body.branches) {
+            let parts = |filter: &Filter| match filter.condition.level() {
                 Level::Row => {
-                    others(condition).into_iter().map(|condition| Filter { index: *index, condition }).collect()
+                    others(&filter.condition).into_iter().map(|condition| Filter { condition, ..*filter }).collect()
                 }
-                _ => Vec::new(),
+                _ => vec![filter.clone()],
             };
             branch.filters = branch.filters.iter().flat_map(parts).collect();
         }
@@ -153,10 +200,11 @@ impl Flow {
             branch.lookups = branch.lookups_behind(values).into_iter().rev().map(|(_, it)| it.clone()).collect();
         }
         for (position, filter) in self.state_filters().iter().enumerate() {
+            let (Some((dataset, path)), [condition]) = (&filter.path, &filter.conditions[..]) else { continue };
             let column = StateFilter::column(position);
             target.add_column(&column, "BOOLEAN", false);
             let mut steps = std::mem::take(&mut flow.steps);
-            add_test(&mut steps, &mut flow.body, filter.dataset, (&filter.path, &filter.condition), &column)?;
+            add_test(&mut steps, &mut flow.body, *dataset, (path, condition), &column)?;
             flow.steps = steps;
         }
         let adding = flow.body.branches.into_iter().enumerate().filter(|(dataset, branch)| adds(*dataset, branch));

@@ -6,7 +6,7 @@ use crate::flow::Flow;
 use crate::project::{Strategy, find, fold, same_name};
 
 /// What `own` changes of their one target, such that `published` couldn't load it afterwards without consent or loss.
-/// New columns, other mappings and other constraints are no such change.
+/// New columns, other mappings and other constraints are no such change, and nor is a filter on rows that can be read again.
 pub fn conflict(published: &Flow, own: &Flow) -> Option<String> {
     let (theirs, ours) = published.target.as_ref().zip(own.target.as_ref())?;
     let [then, now] = [(published, theirs), (own, ours)].map(|(flow, it)| design::of(flow, it, &LoadState::default()));
@@ -29,7 +29,15 @@ pub fn conflict(published: &Flow, own: &Flow) -> Option<String> {
         .find_map(|(differs, what)| differs.then(|| format!("the {what} of {name}")))
     });
     let keeps_rows = then.strategy != Strategy::Replace;
+    // A file that has loaded isn't read again, so the rows that this leaves out would never come.
+    let is_narrower = !own.restrictions().is_subset(&published.restrictions())
+        || own.body.branches.len() < published.body.branches.len()
+        || (own.body.distinct && !published.body.distinct);
     let of_table = [
+        (
+            own.records_files() && published.records_files() && is_narrower,
+            "which rows it takes from files that are read once",
+        ),
         (then.strategy != now.strategy, "its strategy"),
         (keeps_rows && then.key != now.key, "its key"),
         (theirs.load.grain != ours.load.grain, "its grain"),

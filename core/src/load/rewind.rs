@@ -1,16 +1,16 @@
 //! After a run whose clock was ahead: brings every time that it stored back to the present, so that none holds back
 //! later changes. Where it may as well be the clock that is behind now, it asks first.
 
-use chrono::{DateTime, FixedOffset, TimeDelta};
+use chrono::{DateTime, FixedOffset, NaiveDate, TimeDelta};
 
 use super::consent;
 use super::state::{self, INSTANTS, LOAD_STATE, LoadState};
 use super::tables::{self, Bookkeeping};
 use crate::api::{Effect, Phase, Statement};
 use crate::compile::default_rows::MAX_VALID_TO;
-use crate::flow::{CHANGED_ON, NOTES, SEEN, Target};
+use crate::flow::{CHANGED_ON, Detail, NOTES, SEEN, Target};
 use crate::project::{Role, Strategy};
-use crate::sql::{self, Name, Text, any, day, time};
+use crate::sql::{self, Name, Text, any, day, joined, time};
 
 /// A stored bound is a local time, which goes back by this much when summer time ends.
 const CLOCK_CHANGE: TimeDelta = TimeDelta::hours(2);
@@ -69,6 +69,7 @@ pub fn rewind(target: &Target, before: &LoadState, clock: DateTime<FixedOffset>)
             if target.load.is_timed { notes.as_str() } else { "" }
         ));
     }
+    all.extend(target.detail.as_ref().and_then(|detail| thaw(detail, local.date())));
     let statement =
         |sql| Phase::Migrate.statement("migrate.rewind", "Bring back the times of a run whose clock was ahead", sql);
     // One run that was ahead can't account for two runs in the future, or for a version that starts and ends there.
@@ -81,4 +82,16 @@ pub fn rewind(target: &Target, before: &LoadState, clock: DateTime<FixedOffset>)
         .into_iter()
         .chain(Phase::Migrate.transaction(Effect::Begin, all.into_iter().map(statement).collect()))
         .collect()
+}
+
+/// Opens the periods after today again, which had no rows to lose when they were frozen.
+fn thaw(detail: &Detail, today: NaiveDate) -> Option<String> {
+    let grains = || detail.aggregates.iter().filter_map(|aggregate| aggregate.grain);
+    let cut = day(today.iter_days().skip(1).find(|day| grains().all(|grain| grain.start(*day) == *day))?);
+    let tables = detail.aggregates.iter().map(|aggregate| &aggregate.table).chain([&detail.table]);
+    Some(format!(
+        "UPDATE {LOAD_STATE} SET cut = if(cut > {cut}, {cut}, cut), frozen = if(frozen > {cut}, {cut}, frozen), inputs = NULL\n\
+         WHERE target IN ({}) AND greatest(cut, frozen) > {cut}",
+        joined(tables.map(state::name), ", ")
+    ))
 }

@@ -75,7 +75,7 @@ impl Pushdown {
         let pushed = |(bound, alias)| {
             let parts = Bound::conjuncts(bound);
             // A row that has stopped passing such a part must be read, so that it can leave the target.
-            let tests = parts.iter().filter(|part| !flow.state_filters().iter().any(|it| it.condition == **part));
+            let tests = parts.iter().filter(|part| !flow.state_filters().iter().any(|it| it.conditions.contains(part)));
             let test = |bound: &Bound| {
                 Reader { flow, index, system: database.system, bound, alias }.test(&bound.expression.tree)
             };

@@ -34,7 +34,7 @@ pub(super) fn migration(session: &Session, (engine, flow): (&Engine, &Flow)) -> 
     }
     let columns = stored.first().map_or(&[][..], |it| &it.info.columns);
     let Redesign { questions, consequences } =
-        consent::redesign(flow, target, columns, session).map_err(Error::Failed)?;
+        consent::redesign(flow, target, columns, &session.context.zone, session).map_err(Error::Failed)?;
     let changes = migrate::migrate(&stored);
     let (losses, changes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| matches!(it.effect, Effect::Ask(..)));
     let clock = flow.instant.max(clock().with_timezone(&session.context.zone).fixed_offset());

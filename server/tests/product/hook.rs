@@ -13,7 +13,8 @@ pub struct Hook {
 }
 
 impl Hook {
-    /// Gives these replies in turn, and then `200 OK`. Each may have headers after its status, and an empty one hangs up.
+    /// Gives these replies in turn, and then `200 OK`. Each may have headers after its status, an empty one hangs up,
+    /// and `stall` waits until the caller does.
     pub fn new(replies: &'static [&'static str]) -> Self {
         let (listener, (sender, calls)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -29,7 +30,9 @@ impl Hook {
                     continue;
                 }
                 let _ = sender.send((head[0].clone(), serde_json::from_slice(&body).unwrap_or_default()));
-                if !reply.is_empty() {
+                if *reply == "stall" {
+                    let _ = stream.read_to_end(&mut Vec::new());
+                } else if !reply.is_empty() {
                     let _ =
                         write!(stream.get_mut(), "HTTP/1.1 {reply}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
                 }

@@ -154,6 +154,19 @@ fn a_table_of_format_1_asks_before_its_first_row_leaves_a_filter() {
 }
 
 #[test]
+fn another_time_zone_in_the_first_run_on_format_1_asks() {
+    let sandbox = unpacked(&stored().join("0.1.0"));
+    let settings = sandbox.read("starwright.yaml");
+    let others = settings.lines().filter(|line| !line.starts_with("time_zone"));
+    sandbox.write(
+        "starwright.yaml",
+        others.map(|line| format!("{line}\n")).collect::<String>() + "time_zone: Asia/Tokyo\n",
+    );
+    let asked = said(&sandbox.cli(&["run", "--as-of", "2024-03-01"]));
+    assert!(asked.contains("--accept dw.customer:time_zone"), "{asked}");
+}
+
+#[test]
 fn what_this_version_stores_is_continued_as_the_last_one_was() {
     let sandbox = Sandbox::new();
     play_file(&sandbox, &stored().join("make.case"));

@@ -118,3 +118,18 @@ fn a_run_by_hand_is_refused_a_change_that_the_published_version_could_not_follow
         }
     }
 }
+
+#[test]
+fn a_run_by_hand_does_not_use_up_a_file_whose_rows_the_published_version_wants() {
+    for (columns, strategy, source) in [("id: INTEGER, name: VARCHAR", "append", ""), (KEYED, "merge", "inbox: true\n")]
+    {
+        let sandbox = published(columns, strategy);
+        sandbox.write("models/src/s.yaml", format!("{source}{}", sandbox.read("models/src/s.yaml")));
+        sandbox.write("plans/p.yaml", "description: Nightly\nschedule: {every: 1 day}\n");
+        publish(&sandbox);
+        sandbox.write("interfaces/t.yaml", sandbox.read("interfaces/t.yaml") + "filters: [s.id > 1]\n");
+        assert!(sandbox.run().unwrap_err().contains("files that are read once"), "{strategy}");
+        assert_eq!(night(&sandbox, 2), None);
+        assert_eq!(sandbox.query("SELECT id FROM dw.t ORDER BY id"), ["1", "2"]);
+    }
+}

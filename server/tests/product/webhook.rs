@@ -69,6 +69,11 @@ fn what_may_pass_is_tried_again() {
 }
 
 #[test]
+fn a_timeout_is_tried_again() {
+    assert_eq!(call(&Hook::new(&["stall"]).url, &[]).outcome, "it replied 200 OK, at try 2");
+}
+
+#[test]
 fn a_proxy_gets_only_the_calls_of_its_scheme() {
     let (hook, proxy) = (Hook::new(&[]), Hook::new(&[]));
     for (environment, is_proxied) in [

@@ -1,5 +1,7 @@
 //! The questions that a change of the design asks before the table is touched.
 
+use chrono::TimeZone;
+
 use super::{digest, message, question};
 use crate::api::{Heading, Phase, Statement};
 use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM, MISSING, NOT_ASSIGNED};
@@ -11,6 +13,8 @@ use crate::project::{DatastoreRef, OnChange, Role, Strategy, Table, fold, same_n
 use crate::sql::{self, Name, Text, all, any, day, joined, names};
 use crate::types::Kind;
 use crate::words::listed;
+
+const POSITION: Name = Name("#sw position");
 
 /// The questions, and the statements that follow consent.
 #[derive(Default)]
@@ -28,14 +32,26 @@ struct Change<'a> {
     found: Redesign,
 }
 
-pub fn redesign(flow: &Flow, target: &Target, stored: &[Heading], catalog: &dyn Catalog) -> Result<Redesign, String> {
+pub fn redesign(
+    flow: &Flow,
+    target: &Target,
+    stored: &[Heading],
+    zone: &impl TimeZone,
+    catalog: &dyn Catalog,
+) -> Result<Redesign, String> {
     let before = catalog.load_state(&target.table)?;
     let mut change = Change { flow, target, stored, before: &before, found: Redesign::default() };
     let Some(earlier) = &before.fingerprint else {
         return change.new_dimension(catalog).map(|()| change.found);
     };
     let (now, then) = (design::of(flow, target, &before), earlier.design.as_ref());
-    if stored.is_empty() || (earlier.logic == flow.fingerprint() && then.is_none_or(|then| *then == now)) {
+    if stored.is_empty() {
+        return Ok(change.found);
+    }
+    if let Some(earlier_zone) = design::earlier_zone(flow, &before, zone) {
+        change.time_zone(&earlier_zone);
+    }
+    if earlier.logic == flow.fingerprint() && then.is_none_or(|then| *then == now) {
         return Ok(change.found);
     }
     change.strategy(earlier);
@@ -43,7 +59,6 @@ pub fn redesign(flow: &Flow, target: &Target, stored: &[Heading], catalog: &dyn 
         change.key();
     }
     change.history(then);
-    then.filter(|then| then.time_zone != now.time_zone).into_iter().for_each(|then| change.time_zone(then));
     change.dimensions(earlier, catalog)?;
     Ok(change.found)
 }
@@ -148,6 +163,7 @@ impl Change<'_> {
             let rest =
                 format!(" of {reference} would have no value in it, so the source's rows would become other members");
             self.ask("empty_key", [&format!("with the key {listed}, "), &rest], &lacks);
+            self.close(&lacks);
         } else {
             let rest = format!(" of {reference} would have no value in it, and be deleted");
             self.ask("empty_key", [&format!("with the key {listed}, "), &rest], &lacks);
@@ -186,34 +202,44 @@ impl Change<'_> {
             );
         }
         let (key, columns) = (key.join(", "), names(self.stored.iter().map(|it| &it.name)));
-        let latest = self
-            .stored
-            .iter()
-            .map(|it| &it.name)
-            .filter(|name| *name == CHANGED_ON)
-            .chain(self.stored.iter().map(|it| &it.name));
+        // Rows are stored in the order in which they were loaded.
+        let order = self.stored.iter().filter(|it| it.name == CHANGED_ON).map(|it| Name(&it.name)).chain([POSITION]);
         let number = format!(
             "row_number() OVER (PARTITION BY {key} ORDER BY {})",
-            joined(latest.map(|it| format!("{} DESC", Name(it))), ", ")
+            joined(order.map(|it| format!("{it} DESC")), ", ")
         );
-        let rows = format!("(SELECT * FROM {table} WHERE NOT {lacks} QUALIFY {number} > 1)");
+        let keyed = format!(
+            "SELECT {columns} FROM (SELECT *, row_number() OVER () AS {POSITION} FROM {table}) WHERE NOT {lacks}"
+        );
+        let rows = format!("({keyed} QUALIFY {number} > 1)");
         self.found.questions.push(question(
             Phase::Migrate,
             (reference, "key"),
             [&message([&words[0], &words[1]]), &digest(&columns), &rows],
         ));
-        let twins = work::create(
-            "twins",
-            &format!(
-                "SELECT * FROM {table} WHERE NOT {lacks} QUALIFY {number} = 1 AND count(*) OVER (PARTITION BY {key}) > 1"
-            ),
-        );
+        let twins =
+            work::create("twins", &format!("{keyed} QUALIFY {number} = 1 AND count(*) OVER (PARTITION BY {key}) > 1"));
         let delete =
             format!("DELETE FROM {table} AS old WHERE EXISTS (SELECT 1 FROM temp.twins AS new WHERE {})", all(tests));
         self.then(
             "Keep one row for each key",
             format!("{twins};\n{delete};\nINSERT INTO {table} SELECT * FROM temp.twins"),
         );
+    }
+
+    /// Ends the open versions that meet a condition.
+    fn close(&mut self, condition: &str) {
+        let stored =
+            |role| self.target.datastore.with_role(role).and_then(|(name, _)| self.stored_name(name)).map(Name);
+        let (Some(from), Some(to)) = (stored(Role::ValidFrom), stored(Role::ValidTo)) else { return };
+        let sql = format!(
+            "UPDATE {} SET {to} = greatest({from}, {}){}\nWHERE {} AND {condition} AND {to} >= {MAX_VALID_TO}",
+            self.table(),
+            sql::time(self.flow.instant.naive_local()),
+            stored(Role::Current).map(|current| format!(", {current} = false")).unwrap_or_default(),
+            self.member_condition()
+        );
+        self.then("Close the members that have no key", sql);
     }
 
     fn history(&mut self, then: Option<&Design>) {
@@ -235,7 +261,7 @@ impl Change<'_> {
         }
     }
 
-    fn time_zone(&mut self, then: &Design) {
+    fn time_zone(&mut self, then: &str) {
         let Target { reference, load, datastore, .. } = self.target;
         let has_zone = |kind: Kind| matches!(kind, Kind::Timestamp | Kind::TimestampWithZone);
         let reads_times =
@@ -245,10 +271,8 @@ impl Change<'_> {
         let is_rebuilt = load.strategy == Strategy::Replace
             || (load.strategy == Strategy::Aggregate && self.before.frozen.is_none());
         if !is_rebuilt && stores_times && (reads_times || supplies_times) {
-            let rest = format!(
-                " of {reference} are in {}, and would be taken for times in {}",
-                then.time_zone, self.flow.time_zone
-            );
+            let rest =
+                format!(" of {reference} are in {}, and would be taken for times in {}", then, self.flow.time_zone);
             self.ask("time_zone", ["the times in ", &rest], "true");
         }
     }

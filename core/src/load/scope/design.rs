@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{FixedOffset, Offset, TimeZone};
+
 use super::IncrementalScope;
 use crate::flow::{CHANGED_ON, Flow, GENERATION, MappingLogic, Read, Target};
 use crate::load::state::{Design, Generation, LoadState};
@@ -51,6 +53,21 @@ pub fn earlier_strategy(flow: &Flow, before: &LoadState) -> Option<Strategy> {
     Strategy::ALL.iter().copied().find(has_that_logic).or(by_state)
 }
 
+/// The time zone of the stored times, if that isn't the project's `zone`. Format 1 didn't record it, but a step that
+/// waited for nothing left its instant both in UTC and by the local clock.
+pub fn earlier_zone(flow: &Flow, before: &LoadState, zone: &impl TimeZone) -> Option<String> {
+    if let Some(design) = &before.fingerprint.as_ref()?.design {
+        return (design.time_zone != flow.time_zone).then(|| design.time_zone.clone());
+    }
+    let may_have_waited = flow.target.as_ref()?.load.is_timed && flow.lookups().any(|lookup| lookup.has_loader);
+    if may_have_waited || before.resumes_at.is_some() {
+        return None;
+    }
+    let instant = before.instant?.naive_utc();
+    let offset = FixedOffset::east_opt((before.through? - instant).num_seconds().try_into().ok()?)?;
+    (offset != zone.offset_from_utc_datetime(&instant).fix()).then(|| format!("UTC{offset}"))
+}
+
 impl IncrementalScope {
     /// The columns that are new, and those that are mapped otherwise.
     fn remapped(
@@ -94,7 +111,7 @@ impl IncrementalScope {
                 self.remapped(target, &earlier.mappings, earlier.time_zone.is_none());
             let has_other_times = new_columns.iter().chain(&changed_columns).any(|it| it == CHANGED_ON)
                 || (!target.load.is_timed && earlier.mappings.contains_key(CHANGED_ON))
-                || earlier.time_zone.as_ref().is_some_and(|zone| *zone != flow.time_zone);
+                || earlier.time_zone.as_ref().map_or(self.is_rezoned, |zone| *zone != flow.time_zone);
             for columns in [&mut new_columns, &mut changed_columns] {
                 columns.retain(|name| target.datastore.columns[name].on_change != OnChange::Overwrite);
             }
@@ -120,11 +137,5 @@ impl IncrementalScope {
         let days = |design: Option<&Design>| design?.calendar;
         let both = days(self.earlier_design()).zip(days(self.fingerprint.design.as_ref()));
         both.is_some_and(|([first, last], [from, to])| from > first || to < last)
-    }
-
-    pub(super) fn is_rezoned(&self) -> bool {
-        self.earlier_design()
-            .zip(self.fingerprint.design.as_ref())
-            .is_some_and(|(then, now)| then.time_zone != now.time_zone)
     }
 }

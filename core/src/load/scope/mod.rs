@@ -69,6 +69,8 @@ pub struct IncrementalScope {
     pub referrers: Vec<Referrer>,
     pub rebuild: Option<Rebuild>,
     pub before: LoadState,
+    /// Whether the stored times are in another time zone.
+    pub is_rezoned: bool,
     /// Whether the target has no rows, apart from a dimension's default rows.
     pub is_target_empty: bool,
     /// What the step will leave in `before`'s place.
@@ -137,7 +139,8 @@ impl IncrementalScope {
         let fingerprint =
             Fingerprint { logic, mappings, design, from: load.from, grain: load.grain, ..Fingerprint::default() };
         let now = local_in_order(flow.instant, zone);
-        let mut scope = Self { mode, now, bound: now, before, fingerprint, ..Self::default() };
+        let is_rezoned = design::earlier_zone(flow, &before, zone).is_some();
+        let mut scope = Self { mode, now, bound: now, before, is_rezoned, fingerprint, ..Self::default() };
         scope.compare_mappings(flow, target);
         scope.wait_for_dimensions(flow, target, catalog).map(|()| scope)
     }
@@ -161,7 +164,7 @@ impl IncrementalScope {
             };
             scope.reread = match corrected {
                 _ if mode != RunMode::Run => Some(Reread::Asked),
-                _ if earlier.logic != scope.fingerprint.logic || scope.is_rezoned() => Some(Reread::Logic),
+                _ if earlier.logic != scope.fingerprint.logic || scope.is_rezoned => Some(Reread::Logic),
                 _ if load.from < earlier.from => Some(Reread::EarlierStart),
                 _ if scope.before.carried.needs_source => Some(Reread::Correction),
                 Some(source) => Some(Reread::Corrected(source)),
@@ -300,7 +303,7 @@ impl IncrementalScope {
     pub fn reorders(&self) -> bool {
         let is_remapped =
             self.changed_columns.iter().chain(&self.new_columns).any(|name| name == CHANGED_ON || is_sequence(name));
-        self.mode != RunMode::Verify && (is_remapped || self.is_rezoned())
+        self.mode != RunMode::Verify && (is_remapped || self.is_rezoned)
     }
 
     /// Whether an incoming row overwrites a stored one that is newer.

@@ -7,7 +7,7 @@ use crate::load::{IncrementalScope, LoadContext};
 use crate::sql::{Name, Text};
 use crate::types::DataType;
 
-fn data_type<'a>(flow: &Flow, compiled: &'a Compiled) -> Option<&'a DataType> {
+pub fn data_type<'a>(flow: &Flow, compiled: &'a Compiled) -> Option<&'a DataType> {
     let mapping = flow.body.branches.first()?.mappings.iter().find(|it| it.column == WATERMARK)?;
     compiled.type_at(&mapping.value.place)
 }

@@ -5,9 +5,10 @@
 use crate::api::{Attempt, Effect, Outcome, Phase, Statement};
 use crate::compile::ERRORS;
 use crate::compile::constraint::{all_given, text_list};
-use crate::flow::{CHANGED_ON, NOTES, SEEN, StateFilter};
+use crate::flow::{CHANGED_ON, NOTES, SEEN, StateFilter, WATERMARK, is_sequence};
 use crate::load::change_set::{self, CHANGES, OUTCOME, TableChange, counted_as, replacement};
 use crate::load::deliveries::order;
+use crate::load::stage::watermark;
 use crate::load::tables::{self, FILE, FILTER, FINDING};
 use crate::load::work::{self, IS_GOOD, WORK, cte};
 use crate::load::{LoadContext, carried, compare};
@@ -37,11 +38,35 @@ fn marks<'a>(filters: impl Iterator<Item = &'a StateFilter>) -> String {
     text_list(filters.map(|filter| &filter.mark))
 }
 
+/// The query of all rows, with whether they pass each filter. For the filter that is tested by key, a key that only
+/// the widest flow gives fails it, and one of which that flow has more rows both passes and fails it.
+fn tested_rows(step: &LoadContext) -> Option<String> {
+    let (rows, filters) = (step.compiled.unfiltered.as_ref()?, &step.target.state_filters);
+    let Some(position) = filters.iter().position(StateFilter::is_by_key) else { return Some(rows.clone()) };
+    let (column, keys, on_key) = (StateFilter::column(position), names(step.key), step.on_key());
+    let passes = Name(&column);
+    let mut query = format!(
+        "SELECT *, true AS {passes} FROM given\n\
+         UNION ALL BY NAME SELECT *, false AS {passes} FROM widest AS new WHERE NOT EXISTS (SELECT 1 FROM given AS old WHERE {on_key})"
+    );
+    if !filters[position].has_one_row {
+        query += &format!(
+            "\nUNION ALL BY NAME SELECT *, false AS {passes} FROM given AS new WHERE EXISTS (\n  \
+             SELECT 1 FROM (SELECT {keys} FROM widest EXCEPT ALL SELECT {keys} FROM given) AS old WHERE {on_key}\n)"
+        );
+    }
+    let ctes = [
+        cte("The rows that pass the filters which can't be tested row by row.", "given", rows),
+        cte("The rows without those filters.", "widest", step.compiled.widest.as_ref()?),
+    ];
+    Some(work::with(&ctes, &query))
+}
+
 pub fn find(step: &LoadContext) -> Vec<Statement> {
-    let (Some(rows), Some((table, _))) = (&step.compiled.unfiltered, tables::filtered(step.target)) else {
+    let (Some(rows), Some((table, _))) = (tested_rows(step), tables::filtered(step.target)) else {
         return Vec::new();
     };
-    let sql = work::create(FILTERED, &findings(step, rows, &sql::table(&table)));
+    let sql = work::create(FILTERED, &findings(step, &rows, &sql::table(&table)));
     let mut plan =
         vec![Phase::Stage.statement("stage.unfiltered", "Find the keys whose rows have stopped passing a filter", sql)];
     if step.attempt == Attempt::Direct {
@@ -102,9 +127,8 @@ fn findings(step: &LoadContext, rows: &str, stored: &str) -> String {
     let (filters, keys, on_key) = (&step.target.state_filters, names(step.key), step.on_key());
     let [established, new] =
         [true, false].map(|wanted| marks(filters.iter().filter(|it| is_established(step, it) == wanted)));
-    let [doubtful, equalities] = [false, true].map(|only| {
-        marks(filters.iter().filter(|it| !it.has_one_row && (!only || it.condition.expression.is_equality())))
-    });
+    let [doubtful, equalities] =
+        [false, true].map(|only| marks(filters.iter().filter(|it| !it.has_one_row && (!only || it.is_equality()))));
     let has = |rows: &str, test: &str| format!("EXISTS (SELECT 1 FROM {rows} AS old WHERE {on_key} AND {test})");
     let is_failed = format!("list_contains(new.{FAILS}, old.{FILTER})");
     let passes = format!("len(old.{FAILS}) = 0");
@@ -185,17 +209,35 @@ UNION ALL BY NAME SELECT DISTINCT ON ({keys}) * FROM (
 }
 
 fn is_found(step: &LoadContext) -> bool {
-    step.compiled.unfiltered.is_some()
+    let needs_widest = step.target.state_filters.iter().any(StateFilter::is_by_key);
+    step.compiled.unfiltered.is_some() && (step.compiled.widest.is_some() || !needs_widest)
 }
 
-/// A group has also changed when one of its rows has come to fail a filter. Gives the flow's `rows` with those times.
+/// A group has also changed when one of its rows has come to fail a filter. Gives the flow's `rows`, with the times,
+/// sequences and watermarks that those rows count towards.
 pub fn with_times_of_groups(step: &LoadContext, rows: String) -> String {
-    let is_grouped = step.flow.body.branches.iter().any(|branch| branch.is_grouped) && step.target.load.is_timed;
-    let Some(unfiltered) = step.compiled.unfiltered.as_ref().filter(|_| is_grouped) else { return rows };
+    let Some(unfiltered) = step.compiled.widest.as_ref().or(step.compiled.unfiltered.as_ref()) else { return rows };
+    let orders = |column: &&String| *column == CHANGED_ON || *column == WATERMARK || is_sequence(column);
+    let later = |column: &String| {
+        let name = Name(column);
+        let value = match watermark::data_type(step.flow, step.compiled).filter(|_| column == WATERMARK) {
+            Some(to) => {
+                format!("if(TRY_CAST(old.{name} AS {to}) > TRY_CAST(new.{name} AS {to}), old.{name}, new.{name})")
+            }
+            None => format!("greatest(new.{name}, old.{name})"),
+        };
+        format!("{value} AS {name}")
+    };
+    let columns: Vec<&String> = step.mapped().iter().filter(orders).collect();
+    if columns.is_empty() || !step.flow.branches().any(|branch| branch.is_grouped) {
+        return rows;
+    }
     let keys = names(step.key);
     subquery(&format!(
-        "SELECT new.* REPLACE (greatest(new.{CHANGED_ON}, old.{CHANGED_ON}) AS {CHANGED_ON})\nFROM {rows} AS new LEFT JOIN (\n\
-         SELECT {keys}, max({CHANGED_ON}) AS {CHANGED_ON} FROM {} GROUP BY {keys} HAVING count(*) = 1\n) AS old ON {}",
+        "SELECT new.* REPLACE ({})\nFROM {rows} AS new LEFT JOIN (\n\
+         SELECT {keys}, {} FROM {} GROUP BY {keys} HAVING count(*) = 1\n) AS old ON {}",
+        joined(columns.iter().copied().map(later), ", "),
+        joined(columns.iter().map(|column| format!("max({0}) AS {0}", Name(column))), ", "),
         subquery(unfiltered),
         step.on_key()
     ))
@@ -219,7 +261,7 @@ pub fn just_left_condition(step: &LoadContext) -> Option<String> {
 pub fn rows_that_left(step: &LoadContext) -> Option<String> {
     let has_left = format!("SELECT 1 FROM {FILTERED} AS old WHERE {FINDING} = {LEFT} AND {}", step.on_key());
     let is_latest = order::overtaken_condition(step).map(|is_overtaken| format!(" AND NOT {is_overtaken}"));
-    let rows = subquery(step.compiled.unfiltered.as_ref()?);
+    let rows = subquery(&tested_rows(step)?);
     Some(format!("{rows} AS new WHERE EXISTS ({has_left}){}", is_latest.unwrap_or_default()))
 }
 
