@@ -11,6 +11,7 @@ mod runs;
 mod source;
 mod statements;
 mod time;
+mod undo;
 
 use std::collections::BTreeMap;
 
@@ -27,6 +28,7 @@ pub use runs::*;
 pub use source::*;
 pub use statements::Executed;
 pub use time::*;
+pub use undo::*;
 
 use crate::diagnostic::Diagnostic;
 use crate::flow::Node;

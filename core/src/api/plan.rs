@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::QuestionKind;
-use crate::project::words;
+use crate::project::{Table, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -16,6 +16,9 @@ pub struct Statement {
     pub sql: String,
     pub effect: Effect,
     pub skip: Option<Skip>,
+    /// What it does to stored tables, so that the engine can keep what an undo needs.
+    #[serde(skip)]
+    pub writes: Vec<(Table, Written)>,
 }
 
 /// The aliases are in the run history of format 1.
@@ -114,10 +117,30 @@ pub enum Effect {
     /// Gives a message and a digest if stored data would be lost. The step then fails, unless the user has agreed to
     /// the [question](super::Question) with this subject.
     Ask(QuestionKind, String),
+    /// Gives what [`Effect::Counts`] does. A row without an outcome has a message and a digest, as for [`Effect::Ask`].
+    CountsAndAsks(QuestionKind, String),
     Begin,
     /// Begins once the transactions of other steps that are under way have ended.
     BeginAfterOthers,
     Commit,
+}
+
+/// Which rows of a table a statement writes. A condition is on the table's rows, as `old`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Written {
+    Inserted,
+    Deleted(String),
+    /// Those that meet the condition, before and after.
+    Changed(String),
+    /// Those that have the key of one of a query's rows. It writes nothing else.
+    Matching {
+        key: Vec<String>,
+        query: String,
+    },
+    /// It may make the table, or change any of its rows and columns.
+    Everything,
+    /// It only renames columns, and adds some.
+    Columns,
 }
 
 /// When a statement is left out.
@@ -137,7 +160,15 @@ pub enum Skip {
 impl Phase {
     /// A statement of this phase.
     pub fn statement(self, id: &str, name: impl Into<String>, sql: String) -> Statement {
-        Statement { id: id.to_owned(), name: name.into(), phase: self, sql, effect: Effect::None, skip: None }
+        Statement {
+            id: id.to_owned(),
+            name: name.into(),
+            phase: self,
+            sql,
+            effect: Effect::None,
+            skip: None,
+            writes: Vec::new(),
+        }
     }
 
     /// The statements in one transaction. None for none.
@@ -155,6 +186,12 @@ impl Statement {
     #[must_use]
     pub fn with(self, effect: Effect) -> Self {
         Self { effect, ..self }
+    }
+
+    #[must_use]
+    pub fn writing(mut self, table: &Table, rows: Written) -> Self {
+        self.writes.push((table.clone(), rows));
+        self
     }
 
     #[must_use]
@@ -196,6 +233,7 @@ impl Statement {
             }
             (Effect::Guard, _) => Some("any row fails the step"),
             (Effect::Ask(..), _) => Some("any row fails the step, unless you have agreed to it"),
+            (Effect::CountsAndAsks(..), _) => Some("too many fail the step, unless you have agreed to it"),
             (_, Phase::Settle) => Some("repeated until no row is rejected"),
             (_, Phase::OnFailure) => return vec!["only if the step fails with rejects"],
             _ => None,

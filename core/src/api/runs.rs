@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Executed, Rehearsed, Slicing};
+use super::{Delivery, Executed, Rehearsed, Slicing, Undo};
 use crate::diagnostic::Place;
 
 /// `POST /api/runs` checks the selection of the saved project, starts it, and gives the new [`Run`].
@@ -35,6 +35,9 @@ pub struct AskRun {
     pub reload: bool,
     /// Lets a reload drop the rows that its flow no longer gives, and overwrite a dimension's.
     pub drop_rows: bool,
+    /// The interfaces that may delete more than their `max_deletes` allows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_deletes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,6 +111,12 @@ pub struct Run {
     pub waiting_for: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deliveries: Vec<Delivery>,
+    /// For an undo, which has no steps: what it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Undo>,
+    /// The undo that has taken it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undone_by: Option<i64>,
     /// Another program was reading the warehouse, so the run loaded a copy and put that in its place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub loaded_a_copy: bool,
@@ -126,6 +135,7 @@ impl Run {
             self.version.map(|version| format!("version {version}")),
             self.context.as_ref().map(|context| format!("context {context}")),
             self.ask.resume.map(|id| format!("resuming {id}")),
+            self.undone_by.map(|id| format!("undone by {id}")),
         ];
         notes.into_iter().flatten().collect()
     }
@@ -150,7 +160,21 @@ impl Run {
     }
 
     pub fn can_resume(&self) -> bool {
-        self.status.is_over() && !self.status.has_loaded() && !self.ask.rehearse
+        self.status.is_over() && !self.status.has_loaded() && !self.ask.rehearse && self.undo.is_none()
+    }
+
+    /// Whether it may have changed the warehouse, and that still stands.
+    pub fn can_undo(&self) -> bool {
+        self.status.is_over() && !self.ask.rehearse && self.undo.is_none() && self.undone_by.is_none()
+    }
+
+    /// What it loads, in short.
+    pub fn subject(&self) -> String {
+        match (&self.undo, &self.steps[..]) {
+            (Some(undo), _) => format!("undo of {}", undo.title()),
+            (None, [only]) => only.interface.clone(),
+            (None, steps) => crate::words::plural(steps.len(), "step"),
+        }
     }
 }
 
@@ -268,6 +292,8 @@ pub enum QuestionKind {
     /// Another change of the design would lose or confuse rows.
     Design,
     Reload,
+    /// The step would delete more than `max_deletes` allows.
+    Deletes,
 }
 
 pub type LastSteps = BTreeMap<String, (i64, StepRun)>;

@@ -62,6 +62,7 @@ pub(super) fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
     if !(1..=MAX_PARALLEL_STEPS).contains(&settings.parallel_steps()) {
         found.push(place.at("parallel_steps").error(format!("from 1 to {MAX_PARALLEL_STEPS} steps can run at once")));
     }
+    found.extend(settings.keep_undo().err().map(|why| place.at("keep_undo").error(why)));
     found.extend(settings.memory_limit().err().map(|why| place.at("memory_limit").error(why)));
     // Under one folder, `./a` and `a` are equal paths.
     let path = |warehouse: &str| Path::new(".").join(warehouse);

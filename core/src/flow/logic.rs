@@ -70,7 +70,7 @@ impl MappingLogic {
 }
 
 /// 128-bit FNV-1a, which is the same in every version and on every machine.
-fn digest(text: &str) -> String {
+pub(crate) fn digest(text: &str) -> String {
     let step = |hash: u128, byte: u8| (hash ^ u128::from(byte)).wrapping_mul(0x0100_0000_0000_0000_0000_013b);
     format!("{:032x}", text.bytes().fold(0x6c62_272e_07bb_0142_62b8_2175_6295_c58d, step))
 }

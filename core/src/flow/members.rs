@@ -8,6 +8,7 @@ use crate::project::{Column, Datastore, DatastoreRef, Interface, OnChange, Role,
 pub(crate) fn is_filled(interface: &Interface, name: &str, column: &Column) -> bool {
     match (column.role, interface.load.strategy.unwrap_or_default()) {
         (Some(Role::Deleted), _) => true,
+        (Some(role), _) if role.is_audit() => true,
         (Some(Role::SurrogateKey), strategy) => {
             strategy.has_members() && interface.datasets.iter().all(|d| find(&d.mappings, name).is_none())
         }

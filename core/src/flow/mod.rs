@@ -41,6 +41,7 @@ pub use bookkeeping::{
 };
 pub use earlier::earlier_flow;
 pub use logic::MappingLogic;
+pub(crate) use logic::digest;
 pub use lookups::Lookup;
 pub(crate) use members::is_filled;
 pub use pins::{Pin, StoredValue};

@@ -6,7 +6,7 @@ use super::analyse::Analyser;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Word;
 use crate::project::{
-    Datastore, DatastoreRef, Filtered, Load, Lookback, MaxRejects, Missing, Period, Role, Setting, SiblingOrder, Span,
+    Datastore, DatastoreRef, Filtered, Load, Lookback, Missing, Period, Role, RowLimit, Setting, SiblingOrder, Span,
     Spelt, Strategy,
 };
 use crate::words::listed;
@@ -31,7 +31,8 @@ pub struct Loading {
     pub order: SiblingOrder,
     pub missing: Missing,
     pub filtered: Filtered,
-    pub max_rejects: MaxRejects,
+    pub max_rejects: RowLimit,
+    pub max_deletes: Option<RowLimit>,
     pub allow_empty: bool,
     pub analyze: bool,
 }
@@ -99,6 +100,7 @@ impl Analyser<'_> {
             missing: self.setting(&place.at("missing"), &load.missing).unwrap_or_default(),
             filtered: self.setting(&place.at("filtered"), &load.filtered).unwrap_or_default(),
             max_rejects: self.setting(&place.at("max_rejects"), &load.max_rejects).unwrap_or_default(),
+            max_deletes: load.max_deletes.as_ref().and_then(|it| self.setting(&place.at("max_deletes"), it)),
             allow_empty: self.setting(&place.at("allow_empty"), &load.allow_empty).unwrap_or_default(),
             analyze: self.setting(&place.at("analyze"), &load.analyze).unwrap_or(true),
         }

@@ -24,6 +24,9 @@ pub const DELETE: &str = "'delete'";
 /// Only the row's bookkeeping changes, which is kept beside the target.
 pub const NOTE: &str = "'note'";
 
+/// The condition of [`Rows::Deleted`] that empties a table.
+pub const EVERY_ROW: &str = "true";
+
 /// The id and the subject of a change to the bookkeeping table.
 pub const BOOKKEEPING: (&str, &str) = ("bookkeeping", "the rows' bookkeeping");
 
@@ -62,8 +65,16 @@ pub struct StateChange {
     pub assignments: Vec<String>,
     /// A query of one row, called `next`, from which they may take values.
     pub next: Option<String>,
-    /// An update of other tables' load state, with a query that gives a reason to leave it out.
-    pub others: Option<(String, String)>,
+    pub others: Option<Others>,
+}
+
+/// An update of other tables' load state.
+pub struct Others {
+    pub assignments: String,
+    /// A condition on the rows of load state.
+    pub rows: String,
+    /// A query that gives a reason to leave it out, or nothing.
+    pub unless: String,
 }
 
 impl TableChange {
@@ -78,6 +89,10 @@ impl TableChange {
     }
 
     pub fn of_target(step: &LoadContext, rows: Rows) -> Self {
+        let rows = match rows {
+            Rows::Inserted { query, counted } => Rows::Inserted { query: super::audit::stamped(step, query), counted },
+            rows => rows,
+        };
         Self::new(("target", "the rows"), &step.target.table, step.target.stored().columns.keys(), rows)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::change_set::{ChangeSet, Rows, TableChange};
+use super::change_set::{ChangeSet, EVERY_ROW, Rows, TableChange};
 use super::stage::{self, constraints, slices, span, status};
 use super::work::{self, STAGED};
 use super::{IncrementalScope, LoadContext, RunMode, consent, deliveries, progress, tables};
@@ -11,7 +11,7 @@ use crate::compile::constraint::repeats;
 use crate::compile::dataset::builder::clause;
 use crate::compile::dataset::settings::period_of;
 use crate::flow::{CHANGED_ON, Flow, Node, ResolvedConstraint, Test};
-use crate::project::Strategy;
+use crate::project::{RowLimit, Strategy};
 use crate::sql::{Name, indented, joined, names, select, subquery};
 
 pub fn is_possible(flow: &Flow, scope: &IncrementalScope) -> bool {
@@ -31,7 +31,7 @@ pub fn is_possible(flow: &Flow, scope: &IncrementalScope) -> bool {
         _ if deliveries::doubtful_files(flow, scope).is_some() => false,
         _ if !flow.takes_shortcuts || !reads_all || remembers || may_merge_rows => false,
         Strategy::Dimension | Strategy::Hierarchy | Strategy::Snapshot => false,
-        Strategy::Replace => true,
+        Strategy::Replace => scope.is_target_empty || matches!(load.max_deletes, None | Some(RowLimit::Unlimited)),
         Strategy::Append if !meets_stored_rows => true,
         Strategy::Append | Strategy::Merge | Strategy::Aggregate => scope.is_target_empty,
     }
@@ -69,7 +69,7 @@ pub fn write(step: &LoadContext) -> Vec<Statement> {
     };
     let mut tables = Vec::new();
     if step.strategy() == Strategy::Replace && !step.starts_empty() {
-        let everything = Rows::Deleted { condition: "true".to_owned(), counted: Some(Outcome::Missing) };
+        let everything = Rows::Deleted { condition: EVERY_ROW.to_owned(), counted: Some(Outcome::Missing) };
         tables.push(TableChange::of_target(step, everything));
         if !step.target.load.allow_empty {
             let sql = format!("SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM {})", step.table());

@@ -4,8 +4,9 @@
 //! sources + carried rows -> flow -> work table -> checks -> a strategy's diff -> change set -> Warehouse::apply
 //! ```
 
+mod audit;
 pub mod carried;
-pub(crate) mod change_set;
+pub mod change_set;
 mod compare;
 pub mod consent;
 mod context;
@@ -13,6 +14,7 @@ mod counts;
 pub mod deliveries;
 mod direct;
 mod forecast;
+mod max_deletes;
 mod progress;
 pub mod published;
 pub mod rewind;

@@ -213,7 +213,7 @@ pub fn note_lookup_times(step: &LoadContext) -> Vec<Statement> {
     let note = |id: &str, name: &str, searches: Vec<String>| {
         let earlier = step.scope.before.latest_at.map_or("NULL".to_owned(), time);
         let sql = format!("UPDATE {LOAD_STATE}\nSET latest_at = greatest({earlier}{})\nWHERE {own}", searches.concat());
-        Phase::Write.statement(id, name, sql)
+        state::writing(Phase::Write.statement(id, name, sql), &step.target.table)
     };
     let result = &step.compiled.nodes[&Node::Result];
     let searches = lookup_time_columns(step).map(|column| latest(column, result, span::condition(step)));

@@ -6,12 +6,14 @@ use chrono::{DateTime, FixedOffset, NaiveDate, TimeDelta};
 use super::consent;
 use super::state::{self, INSTANTS, LOAD_STATE, LoadState};
 use super::tables::{self, Bookkeeping};
-use crate::api::{Effect, Phase, Statement};
+use crate::api::{Effect, Phase, Statement, Written};
 use crate::compile::default_rows::MAX_VALID_TO;
 use crate::flow::{CHANGED_ON, Detail, NOTES, SEEN, Target};
 use crate::project::{Role, Strategy};
 use crate::sql::{self, Name, Text, any, day, joined, time};
 
+const ID: &str = "migrate.rewind";
+const NAME: &str = "Bring back the times of a run whose clock was ahead";
 /// A stored bound is a local time, which goes back by this much when summer time ends.
 const CLOCK_CHANGE: TimeDelta = TimeDelta::hours(2);
 
@@ -69,29 +71,29 @@ pub fn rewind(target: &Target, before: &LoadState, clock: DateTime<FixedOffset>)
             if target.load.is_timed { notes.as_str() } else { "" }
         ));
     }
+    let mut all: Vec<_> = all.into_iter().map(|sql| Phase::Migrate.statement(ID, NAME, sql)).collect();
+    all[0].writes.extend(tables::shapes(target).into_iter().map(|shape| (shape.table, Written::Everything)));
+    all[0].writes.extend([
+        (state::state_table("load_state"), Written::Changed(own.clone())),
+        (state::state_table("instants"), Written::Deleted(format!("{own} AND instant > {now}"))),
+    ]);
     all.extend(target.detail.as_ref().and_then(|detail| thaw(detail, local.date())));
-    let statement =
-        |sql| Phase::Migrate.statement("migrate.rewind", "Bring back the times of a run whose clock was ahead", sql);
     // One run that was ahead can't account for two runs in the future, or for a version that starts and ends there.
     if before.earlier_instant.is_none_or(|instant| instant <= clock + TimeDelta::days(1)) {
         let validity = target.datastore.validity().filter(|_| target.load.strategy.has_members());
         altered = Vec::from_iter(validity.map(|(from, to)| format!("{} AND {}", is_later(from), is_later(to))));
     }
     let question = (!altered.is_empty()).then(|| consent::about_clock(target, local, &any(altered)));
-    question
-        .into_iter()
-        .chain(Phase::Migrate.transaction(Effect::Begin, all.into_iter().map(statement).collect()))
-        .collect()
+    question.into_iter().chain(Phase::Migrate.transaction(Effect::Begin, all)).collect()
 }
 
 /// Opens the periods after today again, which had no rows to lose when they were frozen.
-fn thaw(detail: &Detail, today: NaiveDate) -> Option<String> {
+fn thaw(detail: &Detail, today: NaiveDate) -> Option<Statement> {
     let grains = || detail.aggregates.iter().filter_map(|aggregate| aggregate.grain);
     let cut = day(today.iter_days().skip(1).find(|day| grains().all(|grain| grain.start(*day) == *day))?);
     let tables = detail.aggregates.iter().map(|aggregate| &aggregate.table).chain([&detail.table]);
-    Some(format!(
-        "UPDATE {LOAD_STATE} SET cut = if(cut > {cut}, {cut}, cut), frozen = if(frozen > {cut}, {cut}, frozen), inputs = NULL\n\
-         WHERE target IN ({}) AND greatest(cut, frozen) > {cut}",
-        joined(tables.map(state::name), ", ")
-    ))
+    let assignments =
+        format!("cut = if(cut > {cut}, {cut}, cut), frozen = if(frozen > {cut}, {cut}, frozen), inputs = NULL");
+    let rows = format!("target IN ({})", joined(tables.map(state::name), ", "));
+    Some(Statement { phase: Phase::Migrate, ..state::update(ID, NAME, &assignments, &rows) })
 }

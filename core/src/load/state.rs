@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::api::{Phase, Statement, Written};
 use crate::flow::MappingLogic;
 use crate::project::{Period, STATE_SCHEMA, Strategy, Table};
 use crate::sql::{Text, joined};
@@ -156,6 +157,17 @@ pub fn name(table: &Table) -> String {
 /// On a row of a table of the state schema.
 pub fn of(table: &Table) -> String {
     format!("target = {}", name(table))
+}
+
+/// For a statement that writes a table's load state.
+pub fn writing(statement: Statement, table: &Table) -> Statement {
+    statement.writing(&state_table("load_state"), Written::Changed(of(table)))
+}
+
+/// Changes the rows of load state that meet a condition.
+pub fn update(id: &str, name: &str, assignments: &str, rows: &str) -> Statement {
+    let statement = Phase::Write.statement(id, name, format!("UPDATE {LOAD_STATE}\nSET {assignments}\nWHERE {rows}"));
+    statement.writing(&state_table("load_state"), Written::Changed(rows.to_owned()))
 }
 
 /// Gives a [`LoadState`] as JSON, or nothing if the table has none.

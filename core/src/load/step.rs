@@ -5,8 +5,8 @@ use super::change_set::{self, CHANGES, ChangeSet, Revision, StateChange};
 use super::stage::{self, constraints, slices};
 use super::strategy::{self, Diff, aggregate, filtered, merge, moved};
 use super::{
-    IncrementalScope, LoadContext, RunMode, Warehouse, amendments, carried, consent, counts, deliveries, direct,
-    progress, work,
+    IncrementalScope, LoadContext, RunMode, Warehouse, amendments, audit, carried, consent, counts, deliveries, direct,
+    max_deletes, progress, work,
 };
 use crate::api::{Attempt, Phase, Skip, Statement};
 use crate::compile::read::ResolvedSource;
@@ -118,6 +118,7 @@ pub fn write(step: &LoadContext) -> Vec<Statement> {
     let mut plan = [slices::take(step), check(step)].concat();
     plan.extend(carried::check_rejects(step));
     plan.extend(strategy::check_for_rows(step));
+    plan.extend(max_deletes::before_replacing(step));
     plan.extend(deliveries::find_seen_rows(step));
     plan.extend(consent::before_replacing(step).into_iter().chain(consent::before_losing_days(step)));
     plan.extend(consent::before_redating(step));
@@ -128,7 +129,8 @@ pub fn write(step: &LoadContext) -> Vec<Statement> {
     let has_changes = !statements.is_empty();
     if has_changes {
         statements.extend(consent::before_writing(step));
-        statements.push(counts::count_changes());
+        statements.push(max_deletes::while_counting(step, counts::count_changes()));
+        statements.extend(audit::stamp_changes(step));
         tables.extend(change_set::bookkeeping_change(step));
     }
     tables.extend(carried::changes(step));

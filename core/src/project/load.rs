@@ -46,6 +46,7 @@ impl Strategy {
             "delete_when" | "missing" | "filtered" => {
                 self.has_members() || matches!(self, Self::Merge | Self::Snapshot)
             }
+            "max_deletes" => self != Self::Append,
             "grain" => self.has_periods(),
             "date" | "refresh" | "keep" => self == Self::Aggregate,
             "order" => self == Self::Hierarchy,
@@ -122,7 +123,10 @@ pub struct Load {
     #[serde(skip_serializing_if = "is_default")]
     pub filtered: Setting<Filtered>,
     #[serde(skip_serializing_if = "is_default")]
-    pub max_rejects: Setting<MaxRejects>,
+    pub max_rejects: Setting<RowLimit>,
+    /// How many of the current keys a step may delete or close.
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_deletes: Option<Setting<RowLimit>>,
     #[serde(skip_serializing_if = "is_default")]
     pub allow_empty: Setting<bool>,
     #[serde(skip_serializing_if = "is_on")]
@@ -155,6 +159,7 @@ impl Default for Load {
             missing: Setting::default(),
             filtered: Setting::default(),
             max_rejects: Setting::default(),
+            max_deletes: None,
             allow_empty: Setting::default(),
             analyze: true.into(),
             refresh_dependents: false,
@@ -186,7 +191,8 @@ macro_rules! variables {
             $load.allow_empty.$variable(),
             $load.analyze.$variable(),
         ];
-        spans.chain(periods).chain(times).chain(others).flatten()
+        let limit = $load.max_deletes.$iter().map(Setting::$variable);
+        spans.chain(periods).chain(times).chain(limit).chain(others).flatten()
     }};
 }
 
@@ -232,6 +238,7 @@ impl Load {
             ("order", !is_default(&self.order)),
             ("missing", !is_default(&self.missing)),
             ("filtered", !is_default(&self.filtered)),
+            ("max_deletes", self.max_deletes.is_some()),
         ];
         keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
     }
@@ -252,26 +259,27 @@ impl Load {
             "order" => self.order = Setting::default(),
             "missing" => self.missing = Setting::default(),
             "filtered" => self.filtered = Setting::default(),
+            "max_deletes" => self.max_deletes = None,
             _ => {}
         }
     }
 }
 
-/// How many of the rows that the source gives may be rejected before the step fails.
+/// How many rows a step may reject, or delete, before it fails.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum MaxRejects {
+pub enum RowLimit {
     Count(u64),
     Percent(f64),
     Unlimited,
 }
 
-impl Default for MaxRejects {
+impl Default for RowLimit {
     fn default() -> Self {
         Self::Count(0)
     }
 }
 
-impl FromStr for MaxRejects {
+impl FromStr for RowLimit {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -284,7 +292,7 @@ impl FromStr for MaxRejects {
     }
 }
 
-impl fmt::Display for MaxRejects {
+impl fmt::Display for RowLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Count(count) => write!(f, "{count}"),
@@ -294,7 +302,7 @@ impl fmt::Display for MaxRejects {
     }
 }
 
-impl Serialize for MaxRejects {
+impl Serialize for RowLimit {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Count(count) => serializer.serialize_u64(*count),

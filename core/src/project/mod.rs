@@ -29,7 +29,7 @@ pub use context::Context;
 pub use database::{Database, System};
 pub use datastore::{Column, Datastore};
 pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
-pub use load::{Filtered, Load, MaxRejects, Missing, SiblingOrder, Span, Strategy};
+pub use load::{Filtered, Load, Missing, RowLimit, SiblingOrder, Span, Strategy};
 pub use lookup::{Lookup, Range};
 pub use model::{Calendar, Location, Model};
 pub(crate) use names::check_identifiers;

@@ -23,12 +23,22 @@ words!(Role {
     Position = "position",
     /// The member's ancestor at the column's `level`.
     Ancestor = "ancestor",
+    /// The instant of the run that inserted the row.
+    InsertedAt = "inserted_at",
+    /// The instant of the run that last inserted or changed the row, and its number.
+    UpdatedAt = "updated_at",
+    RunId = "run_id",
 });
 
 impl Role {
     /// Whether a load fills the column. A surrogate key may be mapped instead.
     pub fn is_filled(self) -> bool {
         !matches!(self, Self::NaturalKey | Self::Parent | Self::Operator)
+    }
+
+    /// Whether it tells which run wrote the row, and so is no value of the row's own.
+    pub fn is_audit(self) -> bool {
+        matches!(self, Self::InsertedAt | Self::UpdatedAt | Self::RunId)
     }
 
     pub fn is_of_hierarchy(self) -> bool {
@@ -50,7 +60,8 @@ impl Role {
         let (suits, wanted) = match self {
             Self::NaturalKey | Self::Parent | Self::Ancestor => return None,
             Self::SurrogateKey => (is_whole && !data_type.is_unsigned(), "a signed integer"),
-            Self::Level | Self::Position => (is_whole, "an integer"),
+            Self::InsertedAt | Self::UpdatedAt => (is_time, "a TIMESTAMP or DATE"),
+            Self::Level | Self::Position | Self::RunId => (is_whole, "an integer"),
             Self::Operator | Self::Path => (data_type.is_text(), "a VARCHAR"),
             Self::Current | Self::Leaf => (kind == Kind::Boolean, "a BOOLEAN"),
             Self::Deleted => (kind == Kind::Boolean || is_time, "a BOOLEAN, DATE or TIMESTAMP"),

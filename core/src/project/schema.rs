@@ -7,7 +7,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::{Datastore, Interface, Layout, Lookback, MaxRejects, Model, Moment, Plan, Setting, Settings};
+use super::{Datastore, Interface, Layout, Lookback, Model, Moment, Plan, RowLimit, Setting, Settings};
 
 pub struct FileSchema {
     pub name: &'static str,
@@ -104,4 +104,4 @@ macro_rules! texts {
     )+};
 }
 
-texts!(Lookback: ["3 days"], Moment: ["2024-01-31"], MaxRejects: [10, "1%", "unlimited"]);
+texts!(Lookback: ["3 days"], Moment: ["2024-01-31"], RowLimit: [10, "1%", "unlimited"]);

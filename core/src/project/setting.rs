@@ -3,7 +3,7 @@
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Filtered, Lookback, MaxRejects, Missing, Moment, Period, SiblingOrder};
+use super::{Filtered, Lookback, Missing, Moment, Period, RowLimit, SiblingOrder};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -98,7 +98,7 @@ macro_rules! spelt {
 }
 
 spelt!(words Filtered, Missing, Period, SiblingOrder);
-spelt!(Lookback => Lookback::parse, Moment => Moment::parse, MaxRejects => str::parse::<MaxRejects>, bool => truth, u32 => count);
+spelt!(Lookback => Lookback::parse, Moment => Moment::parse, RowLimit => str::parse::<RowLimit>, bool => truth, u32 => count);
 
 fn truth(text: &str) -> Result<bool, String> {
     text.to_lowercase().parse().map_err(|_| format!("expected true or false, found `{text}`"))

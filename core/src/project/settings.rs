@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Context, is_default};
+use super::{Context, Lookback, is_default};
 use crate::types::DataType;
 
 /// The newest version of the project format that this build reads, and the one that it writes.
@@ -26,6 +26,9 @@ pub struct Settings {
     pub time_zone: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_runs: Option<u32>,
+    /// How long a run can be undone, such as `7 days`, or `off`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_undo: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub parallel_steps: Option<u32>,
     /// What DuckDB may hold in memory before it spills to disk, such as `1 GB`.
@@ -48,6 +51,15 @@ impl Settings {
     /// Of each plan, and of the runs without one.
     pub fn keep_runs(&self) -> u32 {
         self.keep_runs.unwrap_or(500)
+    }
+
+    /// `None` if no undo data is kept.
+    pub fn keep_undo(&self) -> Result<Option<Lookback>, String> {
+        match self.keep_undo.as_deref().unwrap_or("7 days").trim() {
+            off if ["off", "false"].iter().any(|word| off.eq_ignore_ascii_case(word)) => Ok(None),
+            text => (Lookback::parse(text).ok().filter(|span| span.count().is_none_or(|count| count == 0)).map(Some))
+                .ok_or_else(|| format!("`{text}` is not a span of time such as 7 days, or `off`")),
+        }
     }
 
     pub fn parallel_steps(&self) -> u32 {
@@ -88,6 +100,7 @@ impl Default for Settings {
             warehouse: None,
             time_zone: None,
             keep_runs: None,
+            keep_undo: None,
             parallel_steps: None,
             memory_limit: None,
             shortcuts: None,

@@ -71,7 +71,7 @@ const WORK_TABLES: [&str; 22] = [
 /// Whether a step may make a temporary table of this name.
 fn is_work_table(name: &str) -> bool {
     let name = fold(name);
-    WORK_TABLES.contains(&name.as_str()) || name.starts_with("text_")
+    WORK_TABLES.contains(&name.as_str()) || name.starts_with("text_") || name.starts_with("undo_")
 }
 
 pub(crate) fn table(table: &Table) -> String {

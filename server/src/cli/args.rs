@@ -112,6 +112,8 @@ pub enum Command {
     },
     /// List the latest runs, or show one run's steps, SQL and counts
     Runs { id: Option<i64> },
+    /// Take back the latest run that changed anything, or go back to before a run
+    Undo(super::undo::UndoArgs),
     /// Stop a run, in whichever process it is, and roll back its steps in flight
     Cancel { id: i64 },
     /// Freeze the next numbered version of the project for the scheduler
@@ -143,6 +145,9 @@ pub struct RunArgs {
     /// Go ahead with a change of the design that a failed step asked about, such as dw.customer:key
     #[arg(long, value_name = "SUBJECT")]
     pub accept: Vec<String>,
+    /// Let this interface delete more rows than its max_deletes allows
+    #[arg(long, value_name = "NAME")]
+    pub allow_deletes: Vec<String>,
     /// Run this plan's selection, with its retries, exports and webhook
     #[arg(long, value_name = "NAME", conflicts_with = "selectors")]
     pub plan: Option<String>,
@@ -177,6 +182,9 @@ pub struct ReloadArgs {
     /// Go ahead with a change of the design that a failed step asked about
     #[arg(long, value_name = "SUBJECT")]
     accept: Vec<String>,
+    /// Let it close more rows than its max_deletes allows
+    #[arg(long, value_name = "NAME")]
+    allow_deletes: Vec<String>,
     /// Show what would change, and keep nothing
     #[arg(long)]
     rehearse: bool,
@@ -189,10 +197,23 @@ pub struct ReloadArgs {
 }
 
 impl From<ReloadArgs> for RunArgs {
-    fn from(ReloadArgs { name, yes, values, discard, accept, rehearse, verbose, json }: ReloadArgs) -> Self {
+    fn from(
+        ReloadArgs { name, yes, values, discard, accept, allow_deletes, rehearse, verbose, json }: ReloadArgs,
+    ) -> Self {
         // A rehearsal keeps nothing, so it needs no consent.
         let reload = Some(yes || rehearse);
-        Self { selectors: vec![name], reload, values, discard, accept, rehearse, verbose, json, ..Self::default() }
+        Self {
+            selectors: vec![name],
+            reload,
+            values,
+            discard,
+            accept,
+            allow_deletes,
+            rehearse,
+            verbose,
+            json,
+            ..Self::default()
+        }
     }
 }
 

@@ -13,6 +13,7 @@ mod runs;
 mod serve;
 mod setup;
 mod share;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -81,6 +82,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
             Ok(true)
         }
         Command::Query(args) => query::query(&engine()?, args),
+        Command::Undo(args) => undo::undo(&engine()?, &args),
         Command::Cancel { id } => runs::cancel(&engine()?, id),
         Command::Publish(args) => publish::publish(&store()?, args),
         Command::Versions(args) => publish::versions(&store()?, &args),

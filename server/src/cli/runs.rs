@@ -25,6 +25,7 @@ fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
         set: Default::default(),
         discard: args.discard.clone(),
         accept: args.accept.clone(),
+        allow_deletes: args.allow_deletes.clone(),
         plan: args.plan.clone(),
         resume: args.resume.flatten(),
         rehearse: args.rehearse,
@@ -95,6 +96,7 @@ pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
     let mut text = format!("{} It started at {}.\n", run_text(&run), local(run.started));
     text.extend(run.error.iter().map(|error| format!("{error}\n")));
     text.extend(run.deliveries.iter().map(|delivery| delivery_text(delivery) + "\n"));
+    text.extend(run.undo.iter().map(super::undo::changes));
     for step in &run.steps {
         text += &format!("\n{}\n", step_text(step));
         text.extend(step.retried_after.iter().map(|error| format!("  An earlier try failed: {error}\n")));
@@ -123,14 +125,14 @@ fn list(runs: &[Run]) -> Outcome {
         let total = |count: fn(&StepRun) -> u64| run.steps.iter().map(count).sum::<u64>().to_string();
         let (read, written) =
             (total(|step| step.counts.read), total(|step| step.counts.inserted + step.counts.updated));
-        let steps = if let [only] = &run.steps[..] { only.interface.clone() } else { plural(run.steps.len(), "step") };
         vec![
             run.id.to_string(),
             local(run.started),
             run.status.word().to_owned(),
-            [steps].into_iter().chain(run.notes()).collect::<Vec<_>>().join(", "),
+            [run.subject()].into_iter().chain(run.notes()).collect::<Vec<_>>().join(", "),
             read,
             written,
+            total(|step| step.counts.deleted + step.counts.trimmed),
             format!("{:.2}", run.seconds),
         ]
     };
@@ -141,6 +143,7 @@ fn list(runs: &[Run]) -> Outcome {
         ("loads", Left),
         ("read", Right),
         ("written", Right),
+        ("deleted", Right),
         ("seconds", Right),
     ];
     print(&table(&headings, runs.iter().map(row))).map(|()| true)
@@ -152,7 +155,8 @@ pub fn local(time: DateTime<Utc>) -> String {
 
 fn run_text(run: &Run) -> String {
     let notes = Some(run.notes()).filter(|notes| !notes.is_empty()).map(|notes| format!(" ({})", notes.join(", ")));
-    let (steps, kept) = (plural(run.steps.len(), "step"), if run.ask.rehearse { " Nothing was kept." } else { "" });
+    let steps = if run.undo.is_some() { run.subject() } else { plural(run.steps.len(), "step") };
+    let kept = if run.ask.rehearse { " Nothing was kept." } else { "" };
     format!("Run {}{} {}: {steps} in {:.2} s.{kept}", run.id, notes.unwrap_or_default(), run.status.word(), run.seconds)
 }
 

@@ -7,7 +7,7 @@ use duckdb::{Config, Connection};
 use starwright_core::load::state;
 use starwright_core::project::{FileFormat, Location};
 use starwright_core::warehouse::duckdb::upgrade::Upgrade;
-use starwright_core::warehouse::duckdb::{schema, session};
+use starwright_core::warehouse::duckdb::{schema, session, undo};
 
 use super::Engine;
 use crate::error::{Context, Error, Result};
@@ -192,13 +192,16 @@ impl Engine {
     pub(crate) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let mut session = self.open(Access::Write, files)?;
         if !std::mem::replace(&mut session.has_state, true) {
-            session.atomically(|| schema::create().iter().try_for_each(|sql| session.execute(sql).map(drop)))?;
+            session.execute_together(&schema::create())?;
+        }
+        if !session.has_table(&undo::Log::table())? {
+            session.execute_together(&undo::create())?;
         }
         if let Some(external_writes) =
             session.lease.instance.attachment.iter().find_map(|it| it.external_writes.as_ref())
         {
             if external_writes.were_found {
-                session.execute(&state::forget_all_inputs())?;
+                session.execute_together(&[state::forget_all_inputs(), undo::forget_all_inputs()])?;
             }
             external_writes.acknowledge();
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
@@ -31,6 +32,12 @@ impl Stamp {
         let found = fs::metadata(&file.path).ok()?;
         Some(Self { length: found.len(), modified: found.modified().ok()?, created: found.created().ok() })
     }
+}
+
+/// Tells a file from one that was written in its place, but not from a copy that kept its time. `None` if there is none.
+pub fn size_and_time(path: &Path) -> Option<String> {
+    let found = fs::metadata(path).ok()?;
+    Some(format!("{} {:?}", found.len(), found.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?))
 }
 
 /// Files as they were before they were read.

@@ -121,7 +121,7 @@ impl History {
     pub fn last_unfinished(&self, plan: Option<&str>) -> Result<Option<i64>> {
         self.read(|db| {
             let mut query = db.prepare(
-                "SELECT max(id) FROM runs WHERE NOT is_rehearsal AND (?1 IS NULL OR plan = ?1)
+                "SELECT max(id) FROM runs WHERE NOT is_rehearsal AND run -> 'undo' IS NULL AND (?1 IS NULL OR plan = ?1)
              GROUP BY plan, run -> '$.ask.select', run -> '$.ask.set' ORDER BY 1 DESC",
             )?;
             for id in query.query_map([plan], |row| row.get(0))? {
@@ -131,6 +131,12 @@ impl History {
             }
             Ok(None)
         })
+    }
+
+    pub(crate) fn mark_undone(&self, runs: &[i64], undo: i64) -> Result<()> {
+        let sql = "UPDATE runs SET run = json_set(run, '$.undone_by', ?) WHERE id IN (SELECT value FROM json_each(?))";
+        self.connect()?.execute(sql, params![undo, serde_json::json!(runs).to_string()])?;
+        Ok(())
     }
 
     pub(crate) fn has_published_run(&self) -> Result<bool> {
@@ -164,7 +170,8 @@ impl History {
         self.read(|db| {
             let mut query = db.prepare(
                 "SELECT interface, max(id), step FROM steps JOIN runs ON id = steps.run
-                 WHERE NOT is_rehearsal AND coalesce(step ->> 'committed_in', id) = id GROUP BY interface",
+                 WHERE NOT is_rehearsal AND runs.run -> 'undone_by' IS NULL AND coalesce(step ->> 'committed_in', id) = id
+                 GROUP BY interface",
             )?;
             let mut last = LastSteps::new();
             for row in query.query_map([], |row| <(String, i64, String)>::try_from(row))? {

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use starwright_core::api::{AskRun, Draft, LastSteps, Run, Trends};
+use starwright_core::api::{AskRun, AskUndo, Draft, LastSteps, Run, Trends, Undo};
 
 use super::reply::Body;
 use super::route::{GET, POST, Route};
@@ -28,6 +28,8 @@ pub fn routes() -> Vec<Route> {
         Route::reads(GET, "/api/runs", list, "The latest runs"),
         Route::changes(POST, "/api/runs", start, "Start, resume or rehearse a run"),
         Route::changes(POST, "/api/runs/{id}/cancel", cancel, "Stop a run, and roll back its steps in flight"),
+        Route::changes(POST, "/api/undo/preview", preview_undo, "What an undo would change"),
+        Route::changes(POST, "/api/undo", undo, "Take back the latest run that changed anything, or all from a run on"),
         Route::reads(GET, "/api/trends", trends, "Each interface's rows and time over past runs"),
         Route::reads(GET, "/api/runs/{id}", one, "One run, with its statements"),
         Route::reads(GET, "/api/last-steps", last_steps, "Each interface's latest step"),
@@ -56,6 +58,14 @@ pub async fn list(State(store): State<Store>, Query(OfPlan { plan }): Query<OfPl
 
 pub async fn cancel(State(store): State<Store>, Path(id): Path<i64>) -> Result<StatusCode> {
     with_engine(store, Draft::new(), move |engine| engine.history()?.cancel(id)).await.map(|_| StatusCode::NO_CONTENT)
+}
+
+pub async fn preview_undo(State(store): State<Store>, Body(ask): Body<AskUndo>) -> Result<Json<Undo>> {
+    with_engine(store, Draft::new(), move |engine| run::preview_undo(&engine, ask.run)).await
+}
+
+pub async fn undo(State(store): State<Store>, Body(ask): Body<AskUndo>) -> Result<Json<Run>> {
+    with_engine(store, Draft::new(), move |engine| run::undo(&engine, &ask)).await
 }
 
 pub async fn trends(State(store): State<Store>) -> Result<Json<Trends>> {

@@ -7,16 +7,18 @@ mod pass;
 mod prepared;
 mod rehearse;
 mod resume;
+mod undo;
 mod webhook;
 
 pub use prepared::{Event, OnEvent, PreparedRun, thread};
+pub use undo::{preview_undo, undo};
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use starwright_core::api::{AskRun, Run, Status, StepRun};
 use starwright_core::flow::Flow;
-use starwright_core::project::{Plan, Strategy};
+use starwright_core::project::{Plan, Strategy, same_name};
 
 use crate::check::{self, is_open_ended};
 use crate::engine::Engine;
@@ -63,6 +65,11 @@ fn checked(engine: &Engine, asked: Run) -> Result<Checked> {
         }
         _ => return Err(Error::Usage("a reload is of one interface, and no other".to_owned())),
     };
+    if let Some(name) =
+        asked.ask.allow_deletes.iter().find(|name| !flows.iter().any(|it| same_name(&it.body.name, name)))
+    {
+        return Err(Error::Usage(format!("deletions are allowed for `{name}`, which is no interface of this run")));
+    }
     let reads = flows.iter().flat_map(|flow| &flow.reads);
     let preloading = Preloading::start(reads.filter_map(|read| Some(database(read)?.system)).collect());
     check::refuse_errors(engine, &flows, is_open_ended(selectors))?;
@@ -181,9 +188,11 @@ pub fn prepare_dimensions(engine: &Engine) -> Result<Vec<String>> {
     let checks: Vec<_> =
         flows.iter().map(|flow| check::refuse_errors(engine, std::slice::from_ref(flow), false)).collect();
     let session = engine.open_for_loading([])?;
+    let journal = undo::journal_between_runs(engine, &session)?;
     let prepare = |(flow, checked): (&Flow, Result<()>)| {
-        let outcome =
-            checked.and_then(|()| step::migrate(&session, Executor::new(&mut StepRun::default()), (engine, flow)));
+        let mut record = StepRun::default();
+        let executor = Executor::new(&mut record).with_journal(journal.of_step(flow));
+        let outcome = checked.and_then(|()| step::migrate(&session, executor, (engine, flow)));
         outcome.err().map(|error| format!("`{}` has no default rows yet:\n{error}", flow.body.name))
     };
     let faults = flows.iter().zip(checks).filter_map(prepare).collect();

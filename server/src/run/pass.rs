@@ -13,14 +13,14 @@ use starwright_core::order::Graph;
 
 use super::dependencies::Dependencies;
 use super::prepared::{Event, OnEvent, PreparedRun, awaiting_warehouse, thread};
-use super::{copy, dependencies, rehearse, resume};
-use crate::engine::Engine;
+use super::{copy, dependencies, rehearse, resume, undo};
+use crate::engine::{Engine, clock};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::history::{Baseline, Recorder, without_statements};
 use crate::source;
 use crate::step::{self, Consent, Executor, error_location, summary};
-use crate::warehouse::{Cancel, POLL, Session};
+use crate::warehouse::{Cancel, POLL, RunJournal, Session};
 
 /// From a step's thread.
 enum StepMessage {
@@ -38,13 +38,15 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
     let session = awaiting_warehouse(engine, prepared, on_event, open)?;
     session.announce(&format!("run {}", prepared.run().id));
     copy::begin(&session, prepared);
-    let outcome = load_steps(engine, &session, files, prepared, on_event);
+    let outcome = undo::journal(engine, &session, prepared).and_then(|journal| {
+        load_steps((engine, &session, &journal), files, prepared, on_event)?;
+        if prepared.cancel.is_asked() { Ok(()) } else { journal.prune(&session, clock()) }
+    });
     copy::finish(session, prepared, on_event).and(outcome)
 }
 
 fn load_steps(
-    engine: &Engine,
-    session: &Session,
+    (engine, session, journal): (&Engine, &Session, &RunJournal),
     files: Vec<Ready>,
     prepared: &mut PreparedRun,
     on_event: OnEvent,
@@ -63,8 +65,10 @@ fn load_steps(
             let mut watch = |_: &mut StepRun, starting: Option<&Statement>| {
                 starting.into_iter().for_each(|statement| on_event(Event::Statement(&flow.body.name, statement)));
             };
-            let executor =
-                Executor::new(recorder.step(position)).observed(&mut watch).with_consent(consents[position].clone());
+            let executor = Executor::new(recorder.step(position))
+                .observed(&mut watch)
+                .with_consent(consents[position].clone())
+                .with_journal(journal.of_step(flow));
             waiting.insert(
                 position,
                 files.and_then(|files| step::migrate(session, executor, (engine, flow)).map(|()| files)),
@@ -92,6 +96,7 @@ fn load_steps(
                     position,
                     run,
                     baseline,
+                    journal,
                     mode,
                     is_rehearsal,
                     cancel,
@@ -129,9 +134,10 @@ fn load_steps(
 }
 
 fn consent(engine: &Engine, Run { id, ask, .. }: &Run, flow: &Flow) -> Result<Consent> {
-    let agrees = !ask.rehearse && (ask.drop_rows || !ask.discard.is_empty() || !ask.accept.is_empty());
+    let agrees = !ask.rehearse
+        && (ask.drop_rows || !ask.discard.is_empty() || !ask.accept.is_empty() || !ask.allow_deletes.is_empty());
     let shown = if agrees { engine.history()?.open_questions(&flow.body.name, *id)? } else { Vec::new() };
-    Ok(Consent::new(ask, shown))
+    Ok(Consent::new(ask, &flow.body.name, shown))
 }
 
 /// Takes the first step that can start, and on the way skips those behind a failure.
@@ -163,6 +169,7 @@ struct Worker<'a> {
     position: usize,
     run: i64,
     baseline: &'a Baseline,
+    journal: &'a RunJournal,
     mode: RunMode,
     is_rehearsal: bool,
     cancel: &'a Cancel,
@@ -213,7 +220,10 @@ impl Worker<'_> {
             sent = record.statements.len();
             self.send(StepMessage::Going(StepRun { statements, ..without_statements(record) }, starting.cloned()));
         };
-        let executor = Executor::new(record).observed(&mut watch).with_consent(self.consent.clone());
+        let executor = Executor::new(record)
+            .observed(&mut watch)
+            .with_consent(self.consent.clone())
+            .with_journal(self.journal.of_step(self.flow));
         step::load(session, executor, (self.engine, self.flow), files, (self.run, self.mode))?;
         record.rehearsed =
             target.zip(before).map(|(target, rows)| rehearse::after(session, target, rows)).transpose()?;

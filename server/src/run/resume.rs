@@ -35,6 +35,7 @@ pub(super) fn continuing(engine: &Engine, asked: Run) -> Result<(Run, Option<Run
     if !earlier.can_resume() {
         let state = match earlier.status {
             _ if earlier.ask.rehearse => "was a rehearsal",
+            _ if earlier.undo.is_some() => "was an undo",
             Status::Waiting | Status::Running => "is still going",
             _ => "succeeded",
         };

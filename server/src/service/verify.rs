@@ -97,7 +97,7 @@ pub fn table_state(engine: &Engine, reference: &DatastoreRef) -> Result<TableSta
         is_internal: false,
     };
     let mut state = TableState { exists: !stored.columns.is_empty(), ..TableState::default() };
-    let Alterations { guards, changes } = alterations(&shape, &stored);
+    let Alterations { guards, changes, .. } = alterations(&shape, &stored);
     state.changes = changes.into_iter().map(|change| change.name).collect();
     for guard in guards {
         let Effect::Ask(_, column) = guard.effect else { continue };

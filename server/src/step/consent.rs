@@ -10,13 +10,19 @@ pub struct Consent {
     /// Each is a question's subject, with `=` and its digest if the caller knows that.
     answers: Vec<String>,
     to_reload: bool,
+    to_delete: bool,
     /// The questions that the interface last put to the user, and that haven't been acted on.
     shown: Vec<Question>,
 }
 
 impl Consent {
-    pub fn new(ask: &AskRun, shown: Vec<Question>) -> Self {
-        Self { answers: [&ask.discard[..], &ask.accept].concat(), to_reload: ask.drop_rows, shown }
+    pub fn new(ask: &AskRun, interface: &str, shown: Vec<Question>) -> Self {
+        Self {
+            answers: [&ask.discard[..], &ask.accept].concat(),
+            to_reload: ask.drop_rows,
+            to_delete: ask.allow_deletes.iter().any(|name| same_name(name, interface)),
+            shown,
+        }
     }
 
     /// The digests to which consent to a subject is limited. `None` without consent.
@@ -27,8 +33,9 @@ impl Consent {
         if !digests.is_empty() {
             return Some(digests);
         }
-        let is_named =
-            self.answers.iter().any(|it| same_name(it, subject)) || (kind == QuestionKind::Reload && self.to_reload);
+        let is_named = self.answers.iter().any(|it| same_name(it, subject))
+            || (kind == QuestionKind::Reload && self.to_reload)
+            || (kind == QuestionKind::Deletes && self.to_delete);
         is_named.then(|| self.shown.iter().filter(|it| it.subject == subject).map(|it| it.digest.as_str()).collect())
     }
 
@@ -45,6 +52,9 @@ impl Consent {
                     format!("{message}{again}: undo the change, or run once with --discard {subject}")
                 }
                 QuestionKind::Design => format!("{message}{again}. To go ahead, run once with --accept {subject}"),
+                QuestionKind::Deletes => {
+                    format!("{message}{again}. If that is meant, run once with --allow-deletes {interface}")
+                }
                 QuestionKind::Reload => format!("{message}{again}: reload {interface} with --yes if that is meant"),
             }
         };

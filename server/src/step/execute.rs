@@ -9,7 +9,7 @@ use starwright_core::load::Tally;
 use super::Consent;
 use crate::error::{Error, Result};
 use crate::files::mark::Watch;
-use crate::warehouse::Session;
+use crate::warehouse::{Journal, Session};
 
 /// Is shown the step's record whenever that has news, with the statement that starts if there is one.
 type Observer<'a> = &'a mut dyn FnMut(&mut StepRun, Option<&Statement>);
@@ -30,6 +30,8 @@ pub struct Executor<'a> {
     restart: Option<Attempt>,
     /// The files that statements read themselves. They must be as they were when the step first commits.
     pub(super) watch: Watch,
+    pub(super) journal: Journal,
+    is_in_transaction: bool,
 }
 
 impl<'a> Executor<'a> {
@@ -46,6 +48,8 @@ impl<'a> Executor<'a> {
             fallback: None,
             restart: None,
             watch: Watch::default(),
+            journal: Journal::default(),
+            is_in_transaction: false,
         }
     }
 
@@ -55,6 +59,22 @@ impl<'a> Executor<'a> {
 
     pub fn with_consent(self, consent: Consent) -> Self {
         Self { consent, ..self }
+    }
+
+    pub fn with_journal(self, journal: Journal) -> Self {
+        Self { journal, ..self }
+    }
+
+    /// What the work has written commits with its undo data.
+    fn transaction<T>(&mut self, session: &Session, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let journal = self.journal.clone();
+        self.is_in_transaction = true;
+        let outcome = session.atomically(|| work(self).and_then(|done| self.journal.save(session).map(|()| done)));
+        self.is_in_transaction = false;
+        if outcome.is_err() {
+            self.journal = journal;
+        }
+        outcome
     }
 
     pub(super) fn start_attempt(&mut self, fallback: Option<Attempt>) {
@@ -88,11 +108,11 @@ impl<'a> Executor<'a> {
                     if first.effect == Effect::BeginAfterOthers {
                         session.lease.wait_for_older_work();
                     }
-                    let work = || {
-                        self.execute(session, statements).and_then(|()| session.failpoint())?;
-                        self.watch.check().map(|()| Instant::now())
+                    let work = |this: &mut Self| {
+                        this.execute(session, statements).and_then(|()| session.failpoint())?;
+                        this.watch.check().map(|()| Instant::now())
                     };
-                    let seconds = session.atomically(work)?.elapsed().as_secs_f64();
+                    let seconds = self.transaction(session, work)?.elapsed().as_secs_f64();
                     self.has_committed |= commit.phase == Phase::Write;
                     if self.has_committed {
                         self.watch = Watch::default();
@@ -105,7 +125,7 @@ impl<'a> Executor<'a> {
                 _ => unit.iter().try_for_each(|statement| self.one(session, statement))?,
             }
             // All questions in a row are asked at once.
-            if matches!(first.effect, Effect::Ask(..)) {
+            if matches!(first.effect, Effect::Ask(..) | Effect::CountsAndAsks(..)) {
                 self.consent.require(&self.record.interface, &self.record.questions)?;
             }
             rest = later;
@@ -148,7 +168,10 @@ impl<'a> Executor<'a> {
             return Ok(());
         }
         session.failpoint()?;
-        let outcome = self.effect(session, statement);
+        let outcome = match self.is_in_transaction || statement.writes.is_empty() {
+            true => self.effect(session, statement),
+            false => self.transaction(session, |this| this.effect(session, statement)),
+        };
         // Only the statements that run the flow can meet a value that another attempt would cope with.
         if matches!(outcome, Err(Error::BadData(_))) && statement.runs_flow() {
             self.restart = self.fallback;
@@ -158,7 +181,9 @@ impl<'a> Executor<'a> {
 
     fn effect(&mut self, session: &Session, statement: &Statement) -> Result<()> {
         let sql = &statement.sql;
-        if let Effect::Counts | Effect::Guard | Effect::Warn | Effect::Ask(..) = statement.effect {
+        if let Effect::Counts | Effect::Guard | Effect::Warn | Effect::Ask(..) | Effect::CountsAndAsks(..) =
+            statement.effect
+        {
             let rows = self.logged(statement, || session.rows(sql).map(|rows| (rows, None)))?;
             return match (&statement.effect, rows.first().and_then(|row| row.first()?.clone())) {
                 (Effect::Guard, Some(problem)) => {
@@ -169,24 +194,29 @@ impl<'a> Executor<'a> {
                     self.record.warnings.extend((!self.record.warnings.contains(&warning)).then_some(warning));
                     Ok(())
                 }
-                (Effect::Ask(kind, subject), Some(message)) => {
-                    let digest = rows[0].get(1).cloned().flatten().unwrap_or_default();
-                    let is_accepted = self.consent.covers(*kind, subject, &digest);
-                    self.record
-                        .would_discard
-                        .extend((*kind == QuestionKind::Column && !is_accepted).then(|| subject.clone()));
-                    let question = Question { kind: *kind, subject: subject.clone(), message, digest, is_accepted };
-                    self.record.questions.extend((!self.record.questions.contains(&question)).then_some(question));
+                (Effect::Ask(kind, subject), Some(_)) => {
+                    self.note_question(*kind, subject, &rows[0]);
                     Ok(())
                 }
                 _ => {
-                    rows.iter().for_each(|row| self.tally.add_row(row));
+                    for row in &rows {
+                        match (&statement.effect, &row[..]) {
+                            (Effect::CountsAndAsks(kind, subject), [None, rest @ ..]) => {
+                                self.note_question(*kind, subject, rest)
+                            }
+                            _ => self.tally.add_row(row),
+                        }
+                    }
                     Ok(())
                 }
             };
         }
         let shows_rows = !matches!(statement.phase, Phase::Migrate | Phase::Finish);
-        let rows = self.logged(statement, || session.execute(sql).map(|rows| (rows, shows_rows.then_some(rows))))?;
+        let mut journal = std::mem::take(&mut self.journal);
+        let rows = self
+            .logged(statement, || journal.execute(session, statement).map(|rows| (rows, shows_rows.then_some(rows))));
+        self.journal = journal;
+        let rows = rows?;
         self.found.insert(statement.id.clone(), rows);
         match statement.effect {
             Effect::Count(outcome) => self.tally.add(outcome, rows),
@@ -198,6 +228,16 @@ impl<'a> Executor<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// From its message and its digest.
+    fn note_question(&mut self, kind: QuestionKind, subject: &str, row: &[Option<String>]) {
+        let [Some(message), digest] = row else { return };
+        let (subject, message, digest) = (subject.to_owned(), message.clone(), digest.clone().unwrap_or_default());
+        let is_accepted = self.consent.covers(kind, &subject, &digest);
+        self.record.would_discard.extend((kind == QuestionKind::Column && !is_accepted).then(|| subject.clone()));
+        let question = Question { kind, subject, message, digest, is_accepted };
+        self.record.questions.extend((!self.record.questions.contains(&question)).then_some(question));
     }
 
     /// `work` also gives the number of rows for the log.

@@ -43,7 +43,8 @@ pub(super) fn migration(session: &Session, (engine, flow): (&Engine, &Flow)) -> 
 }
 
 pub fn migrate(session: &Session, mut executor: Executor, step: (&Engine, &Flow)) -> Result<()> {
-    executor.execute(session, &migration(session, step)?)
+    let outcome = executor.execute(session, &migration(session, step)?);
+    outcome.and(executor.journal.finish(session))
 }
 
 /// `files` has those of each of the flow's reads. The step's temporary tables last as long as the session.
@@ -63,7 +64,8 @@ pub fn load(
         executor.record.is_passed_over = true;
         return Ok(());
     }
-    step.attempt(session, &mut executor, files, write_slices)
+    let outcome = step.attempt(session, &mut executor, files, write_slices);
+    outcome.and(executor.journal.finish(session))
 }
 
 /// A digest of all that goes into the step. Another version of Starwright may load otherwise, so that is part of it.

@@ -129,6 +129,7 @@ impl<'a> Step<'a> {
         rest: impl Fn(&Session, &mut Executor, LoadContext) -> Result<T>,
     ) -> Result<T> {
         let (files, mut read) = self.read(session, executor, files)?;
+        executor.journal.note_inputs(files.iter().flatten());
         let mut attempt = step::first_attempt(&self.flow, &self.scope);
         loop {
             if self.widen(attempt) {

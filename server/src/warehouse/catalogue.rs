@@ -37,7 +37,7 @@ impl Session {
         TableInfo::read(self, table).map_err(Error::Failed)
     }
 
-    fn has_table(&self, table: &Table) -> Result<bool> {
+    pub(crate) fn has_table(&self, table: &Table) -> Result<bool> {
         Ok(!self.rows(&session::entry(table))?.is_empty())
     }
 

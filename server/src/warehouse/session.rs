@@ -211,6 +211,11 @@ impl Session {
         outcome
     }
 
+    /// In one transaction.
+    pub fn execute_together(&self, statements: &[String]) -> Result<()> {
+        self.atomically(|| statements.iter().try_for_each(|sql| self.execute(sql).map(drop)))
+    }
+
     /// Compiles a flow, putting its queries to DuckDB until it has none.
     pub fn compile(&mut self, options: impl Into<Options> + Copy, flow: &Flow, sources: &[ResolvedSource]) -> Compiled {
         loop {

@@ -43,6 +43,7 @@ mod stored;
 mod support;
 mod text_files;
 mod unchanged;
+mod undo;
 mod unpublished;
 mod viewer;
 mod webhook;

@@ -29,6 +29,7 @@ pub enum LoadEdit {
     OrderSiblings(SiblingOrder),
     RefreshDependents(bool),
     MaxRejects(String),
+    MaxDeletes(String),
     Analyze(bool),
     AllowEmpty(bool),
 }
@@ -111,6 +112,7 @@ pub(super) fn apply(project: &mut Project, name: &str, edit: LoadEdit) -> Result
         LoadEdit::OrderSiblings(order) => load.order = order.into(),
         LoadEdit::RefreshDependents(is_wanted) => load.refresh_dependents = is_wanted,
         LoadEdit::MaxRejects(text) => load.max_rejects = Setting::parse(&text)?,
+        LoadEdit::MaxDeletes(text) => load.max_deletes = given(text).map(|text| Setting::parse(&text)).transpose()?,
         LoadEdit::Analyze(is_wanted) => load.analyze = is_wanted.into(),
         LoadEdit::AllowEmpty(is_allowed) => load.allow_empty = is_allowed.into(),
     }

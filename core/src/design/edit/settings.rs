@@ -16,6 +16,7 @@ pub enum SettingsEdit {
     AddVariable,
     Variable(String, VariableEdit),
     KeepRuns(String),
+    KeepUndo(String),
     ParallelSteps(String),
     MemoryLimit(String),
     Shortcuts(bool),
@@ -53,6 +54,7 @@ pub(super) fn apply(project: &mut Project, edit: SettingsEdit) -> Result<(), Ref
     match edit {
         SettingsEdit::KeepRuns(text) => settings.keep_runs = count(text)?,
         SettingsEdit::ParallelSteps(text) => settings.parallel_steps = count(text)?,
+        SettingsEdit::KeepUndo(text) => settings.keep_undo = given(text),
         SettingsEdit::MemoryLimit(text) => settings.memory_limit = given(text),
         SettingsEdit::Shortcuts(are_on) => settings.shortcuts = (!are_on).then_some(false),
         SettingsEdit::AddContext(name) => {

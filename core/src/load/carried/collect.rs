@@ -13,7 +13,7 @@ use crate::load::work::{
     self, BAD_VALUE, CARRIED_ID, CONFLICT, CORRECTED, CROSSING, DISMISSED, IS_GIVEN, IS_REJECTED, IS_RETRIED, SKIPPED,
     STATUS, WAITING, WORK, cte, none_of, violates,
 };
-use crate::project::MaxRejects;
+use crate::project::RowLimit;
 use crate::sql::{Name, Text, indented, joined, select, time};
 
 pub(super) const COLLECT: &str = "check.collect";
@@ -192,8 +192,8 @@ pub fn check_rejects(step: &LoadContext) -> Vec<Statement> {
     };
     let limit = step.target.load.max_rejects;
     let is_too_many = match limit {
-        MaxRejects::Count(count) => format!("{all} > {count}"),
-        MaxRejects::Percent(share) => {
+        RowLimit::Count(count) => format!("{all} > {count}"),
+        RowLimit::Percent(share) => {
             let read = format!(
                 "SELECT count(*) FROM {} WHERE {IS_GIVEN} AND {}",
                 step.all_rows(),
@@ -201,7 +201,7 @@ pub fn check_rejects(step: &LoadContext) -> Vec<Statement> {
             );
             format!("{all} * 100 > ({read}) * {share}")
         }
-        MaxRejects::Unlimited => return plan,
+        RowLimit::Unlimited => return plan,
     };
     let headline =
         format!("{all} || if({all} = 1, ' row is', ' rows are') || ' rejected, and max_rejects is {limit}:'");

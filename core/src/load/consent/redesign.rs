@@ -3,7 +3,7 @@
 use chrono::TimeZone;
 
 use super::{digest, message, question};
-use crate::api::{Heading, Phase, Statement};
+use crate::api::{Heading, Phase, Statement, Written};
 use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM, MISSING, NOT_ASSIGNED};
 use crate::flow::{CHANGED_ON, Flow, Target, is_bookkeeping};
 use crate::load::scope::design;
@@ -119,7 +119,8 @@ impl Change<'_> {
 
     /// It follows consent to the last question, and finds nothing to do if that wasn't asked.
     fn then(&mut self, name: &str, sql: String) {
-        self.found.consequences.push(Phase::Migrate.statement("migrate.agreed", name, sql));
+        let statement = Phase::Migrate.statement("migrate.agreed", name, sql);
+        self.found.consequences.push(statement.writing(&self.target.table, Written::Everything));
     }
 
     fn strategy(&mut self, earlier: &Fingerprint) {

@@ -4,7 +4,7 @@ use chrono::{Months, NaiveDate};
 
 use crate::api::Outcome;
 use crate::flow::Detail;
-use crate::load::change_set::{ChangeSet, Rows, TableChange};
+use crate::load::change_set::{ChangeSet, Others, Rows, TableChange};
 use crate::load::state::{self, CARRIED, LOAD_STATE};
 use crate::load::work::{IS_REJECTED, WORK};
 use crate::load::{LoadContext, tables};
@@ -48,12 +48,16 @@ pub fn add_trimming(step: &LoadContext, changes: &mut ChangeSet) {
     let trim = TableChange::new((subject.0, &subject.1), &detail.table, detail.datastore.columns.keys(), rows);
     changes.tables.push(TableChange { unless, ..trim });
     let (own, cut) = (state::of(&detail.table), day(cut));
-    let freeze = format!(
-        "UPDATE {LOAD_STATE}\nSET cut = CASE WHEN {own} THEN {cut} ELSE cut END, frozen = CASE WHEN {own} THEN frozen ELSE {cut} END\n\
-         WHERE {own} OR target IN ({})",
-        joined(detail.aggregates.iter().map(|it| state::name(&it.table)), ", ")
-    );
-    changes.state.others = Some((freeze, must_wait));
+    changes.state.others = Some(Others {
+        assignments: format!(
+            "cut = CASE WHEN {own} THEN {cut} ELSE cut END, frozen = CASE WHEN {own} THEN frozen ELSE {cut} END"
+        ),
+        rows: format!(
+            "{own} OR target IN ({})",
+            joined(detail.aggregates.iter().map(|it| state::name(&it.table)), ", ")
+        ),
+        unless: must_wait,
+    });
 }
 
 /// Gives why the detail can't be trimmed yet: every aggregate must hold its rows, under its present logic.

@@ -2,7 +2,7 @@
 
 use super::{Diff, insert_all};
 use crate::api::Outcome;
-use crate::load::change_set::{Rows, TableChange};
+use crate::load::change_set::{EVERY_ROW, Rows, TableChange};
 use crate::load::work::{IS_GOOD, STATUS, WAITING, WORK};
 use crate::load::{LoadContext, compare};
 
@@ -11,7 +11,7 @@ pub fn diff(step: &LoadContext) -> Diff {
     // A row stays while all the changes of its key wait.
     let condition = match compare::is_ordered(step) {
         true => format!("NOT {} OR {}", has_row(&format!("{STATUS} = {WAITING}")), has_row(IS_GOOD)),
-        false => "true".to_owned(),
+        false => EVERY_ROW.to_owned(),
     };
     let stored = TableChange::of_target(step, Rows::Deleted { condition, counted: Some(Outcome::Missing) });
     Diff { statements: Vec::new(), tables: vec![stored, insert_all(step)] }

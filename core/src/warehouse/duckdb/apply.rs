@@ -2,9 +2,11 @@
 //! that it touches, and a unique index would keep two rows from swapping their values.
 
 use super::{DuckDbFile, TableInfo, compaction};
-use crate::api::{Effect, Outcome, Phase, Skip, Statement};
+use crate::api::{Effect, Outcome, Phase, Skip, Statement, Written};
 use crate::compile::constraint::same_values;
-use crate::load::change_set::{CHANGES, DELETE, INSERT, OP, ROW, Rows, StateChange, TableChange, UPDATE};
+use crate::load::change_set::{
+    CHANGES, DELETE, EVERY_ROW, INSERT, OP, Others, ROW, Rows, StateChange, TableChange, UPDATE,
+};
 use crate::load::state::{self, LOAD_STATE};
 use crate::load::work::{create, qualified};
 use crate::project::{Table, same_name};
@@ -44,27 +46,31 @@ pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
         let statement = Phase::Write.statement(&id, format!("{verb} {}", change.subject), sql);
         Statement { skip: change.unless.clone().map(Skip::Because), ..statement }
     };
-    let insert = |query: &str| statement("Insert", format!("INSERT INTO {table} ({columns})\n{query}"));
+    let inserting = |sql: String| statement("Insert", sql).writing(&change.table, Written::Inserted);
+    let insert = |query: &str| inserting(format!("INSERT INTO {table} ({columns})\n{query}"));
     let counting =
         |statement: Statement, outcome: Option<Outcome>| statement.with(outcome.map_or(Effect::None, Effect::Count));
     match &change.rows {
         Rows::Inserted { query, counted }
             if change.table == file.target.table && file.target.load.strategy.has_members() =>
         {
-            vec![counting(statement("Insert", behind_default_rows(&table, &columns, query)), *counted)]
+            vec![counting(inserting(behind_default_rows(&table, &columns, query)), *counted)]
         }
         Rows::Inserted { query, counted } => vec![counting(insert(query), *counted)],
         Rows::Deleted { condition, counted } => {
-            vec![counting(statement("Delete", format!("DELETE FROM {table} AS old WHERE {condition}")), *counted)]
+            let delete = statement("Delete", format!("DELETE FROM {table} AS old WHERE {condition}"));
+            let rows = if condition == EVERY_ROW { Written::Everything } else { Written::Deleted(condition.clone()) };
+            vec![counting(delete.writing(&change.table, rows), *counted)]
         }
-        Rows::Keyed { key, query } => vec![statement("Save", merge(change, key, query))],
+        Rows::Keyed { key, query } => {
+            let rows = Written::Matching { key: key.clone(), query: query.clone() };
+            vec![statement("Save", merge(change, key, query)).writing(&change.table, rows)]
+        }
         Rows::Located => {
             let going = format!("(SELECT {ROW} FROM {CHANGES} WHERE {OP} IN ({UPDATE}, {DELETE}))");
-            let sql = match hides_row_id(&file.info) {
-                true => delete_by_values(change, &going, &file.info),
-                false => format!("DELETE FROM {table} WHERE {ROW_ID} IN {going}"),
-            };
-            let delete = Statement { name: "Delete the rows that go or change".to_owned(), ..statement("Delete", sql) };
+            let delete = statement("Delete", delete_located(&change.table, &change.columns, &going, &file.info));
+            let delete = Statement { name: "Delete the rows that go or change".to_owned(), ..delete }
+                .writing(&change.table, Written::Deleted(format!("{ROW} IN {going}")));
             let insert = insert(&format!("SELECT {columns} FROM {CHANGES} WHERE {OP} IN ({INSERT}, {UPDATE})"));
             let mut plan =
                 if file.info.is_large { compaction::or_else(delete, file.target, &going) } else { vec![delete] };
@@ -99,10 +105,14 @@ fn merge(change: &TableChange, key: &[String], query: &str) -> String {
     )
 }
 
-/// A `DELETE` can't rename columns, so it takes all rows that equal one that goes. Those that were to stay are put back.
-fn delete_by_values(change: &TableChange, going: &str, info: &TableInfo) -> String {
-    let (table, columns, same) = (sql::table(&change.table), names(&change.columns), same_values(&change.columns));
-    let rows = located_rows(&change.table, &change.columns.iter().collect::<Vec<_>>(), info);
+/// Deletes the rows whose [`ROW`] is among those `going`.
+pub fn delete_located(table: &Table, columns: &[String], going: &str, info: &TableInfo) -> String {
+    if !hides_row_id(info) {
+        return format!("DELETE FROM {} WHERE {ROW_ID} IN {going}", sql::table(table));
+    }
+    // A `DELETE` can't rename columns, so it takes all rows that equal one that goes. Those that were to stay are put back.
+    let rows = located_rows(table, &columns.iter().collect::<Vec<_>>(), info);
+    let (table, columns, same) = (sql::table(table), names(columns), same_values(columns));
     let twins = format!(
         "SELECT * FROM {rows} AS old WHERE EXISTS (SELECT 1 FROM {rows} AS new WHERE new.{ROW} IN {going} AND {same})"
     );
@@ -113,15 +123,16 @@ fn delete_by_values(change: &TableChange, going: &str, info: &TableInfo) -> Stri
     )
 }
 
-/// `upkeep` is one more assignment.
+/// `upkeep` is one more assignment, from a step that has loaded. No undo needs the state that any other leaves.
 pub fn state_change(table: &Table, change: &StateChange, upkeep: Option<String>) -> Vec<Statement> {
     let next = change.next.as_ref().map(|query| format!("\nFROM {} AS next", subquery(query))).unwrap_or_default();
     let assignments = joined(change.assignments.iter().chain(&upkeep), ",\n  ");
     let own = format!("UPDATE {LOAD_STATE}\nSET {assignments}{next}\nWHERE {}", state::of(table));
-    let others = change.others.iter().map(|(sql, unless)| {
-        Phase::Write
-            .statement("write.freeze", "Freeze those periods", sql.clone())
-            .skipping(Skip::Because(unless.clone()))
+    let others = change.others.iter().map(|Others { assignments, rows, unless }| {
+        let freeze = state::update("write.freeze", "Freeze those periods", assignments, rows);
+        freeze.skipping(Skip::Because(unless.clone()))
     });
-    others.chain([Phase::Write.statement("write.state", "Save the load state", own)]).collect()
+    let own = Phase::Write.statement("write.state", "Save the load state", own);
+    let own = if upkeep.is_some() { state::writing(own, table) } else { own };
+    others.chain([own]).collect()
 }

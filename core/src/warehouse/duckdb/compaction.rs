@@ -51,9 +51,10 @@ pub fn or_else(delete: Statement, target: &Target, going: &str) -> Vec<Statement
          ALTER TABLE {copy} RENAME TO {};\nUPDATE {LOAD_STATE} SET blocks_with_deletes = 0 WHERE {own}",
         Name(&target.table.name)
     );
+    let compact = Phase::Write.statement("write.compact", "Copy the table without those rows", compact);
     vec![
         Phase::Write.statement(COUNT_BLOCKS, "Hold the blocks that lose rows against the memory limit", count),
-        Phase::Write.statement("write.compact", "Copy the table without those rows", compact).only_if(COUNT_BLOCKS),
+        Statement { writes: delete.writes.clone(), ..compact.only_if(COUNT_BLOCKS) },
         delete.unless(COUNT_BLOCKS),
     ]
 }

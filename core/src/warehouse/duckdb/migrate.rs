@@ -2,7 +2,7 @@
 
 use super::index::Index;
 use super::{TableInfo, apply};
-use crate::api::{Effect, Heading, Phase, QuestionKind, Statement};
+use crate::api::{Effect, Heading, Phase, QuestionKind, Statement, Written};
 use crate::compile::convert::reversibly;
 use crate::compile::default_rows::{self, MISSING, NOT_ASSIGNED};
 use crate::compile::expression::term::Term;
@@ -19,6 +19,8 @@ pub struct Alterations {
     /// Guards against those changes that would lose values.
     pub guards: Vec<Statement>,
     pub changes: Vec<Statement>,
+    /// They do no more than rename columns and add some.
+    pub keeps_values: bool,
 }
 
 /// A table as it is declared and as it is stored.
@@ -34,14 +36,18 @@ pub struct Stored<'a> {
 pub fn migrate(tables: &[Stored]) -> Vec<Statement> {
     let (mut plan, mut all, mut rebuilt) = (Vec::new(), Vec::new(), Vec::new());
     for Stored { shape, info, has_state } in tables {
-        let Alterations { guards, changes } = alterations(shape, info);
+        let Alterations { guards, mut changes, keeps_values } = alterations(shape, info);
         let table = &shape.table;
+        if let Some(first) = changes.first_mut() {
+            first.writes.push((table.clone(), if keeps_values { Written::Columns } else { Written::Everything }));
+        }
         // An index blocks a change to its table until dropping it has committed.
         let wanted = Index::of(&shape.datastore);
         let in_the_way = || info.indexes.iter().filter(|index| !changes.is_empty() || !wanted.contains(index));
         plan.extend(guards.into_iter().chain(in_the_way().map(|index| index.drop(table))));
         rebuilt.extend(in_the_way().filter(|it| wanted.contains(it)).map(|it| it.create(table, Phase::Migrate)));
-        let state = |name: &str, sql: String| Phase::Migrate.statement("migrate.state", name, sql);
+        let state =
+            |name: &str, sql: String| state::writing(Phase::Migrate.statement("migrate.state", name, sql), table);
         let state = match has_state {
             _ if shape.is_internal => None,
             false => Some(state("Start its load state", state::start(table))),
@@ -79,6 +85,7 @@ pub fn alterations(shape: &Shape, info: &TableInfo) -> Alterations {
         all.changes.push(Phase::Migrate.statement("migrate.create", format!("Create {table}"), create(shape)));
         return all;
     }
+    all.keeps_values = true;
     let mut unclaimed: Vec<&Heading> = info.columns.iter().collect();
     for (name, column) in &datastore.columns {
         let (own, to) = (Name(name), column.data_type.stored());
@@ -96,6 +103,7 @@ pub fn alterations(shape: &Shape, info: &TableInfo) -> Alterations {
         }
         if old.data_type != to {
             let declared = &column.data_type;
+            all.keeps_values = false;
             let is_validity = matches!(column.role, Some(Role::ValidFrom | Role::ValidTo));
             let beside = if is_validity { ", which may merge versions and change their facts' keys," } else { "" };
             all.guards.extend(protect(old, Some(&to), format!("changing {table}.{} to {declared}{beside}", old.name)));
@@ -106,6 +114,7 @@ pub fn alterations(shape: &Shape, info: &TableInfo) -> Alterations {
         }
     }
     for old in unclaimed {
+        all.keeps_values = false;
         all.guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
         all.changes.push(alter(format!("Remove the column {}", old.name), format!("DROP COLUMN {}", Name(&old.name))));
     }
@@ -137,14 +146,14 @@ fn lost_values(table: &Table, old: &Heading, to: Option<&DataType>, change: &str
 }
 
 /// Adds them, or mends them after a change of columns.
-fn default_rows(table: &Table, datastore: &Datastore, info: &TableInfo) -> Vec<Statement> {
+fn default_rows(own: &Table, datastore: &Datastore, info: &TableInfo) -> Vec<Statement> {
     const FIND: &str = "migrate.find_default_rows";
     let Some(key) = datastore.with_role(Role::SurrogateKey).map(|(name, _)| Name(name)) else { return Vec::new() };
-    let lock = info.is_indexed.then(|| Statement { phase: Phase::Migrate, ..apply::lock(table) });
+    let lock = info.is_indexed.then(|| Statement { phase: Phase::Migrate, ..apply::lock(own) });
     let row = |which| {
         joined(datastore.columns.iter().map(|(name, it)| default_rows::value(datastore, name, it, which)), ", ")
     };
-    let (table, columns) = (sql::table(table), names(datastore.columns.keys()));
+    let (table, columns) = (sql::table(own), names(datastore.columns.keys()));
     let lacking = format!(
         "SELECT * FROM (VALUES\n  ({}),\n  ({})\n) AS wanted({columns})\nEXCEPT SELECT {columns} FROM {table} WHERE {key} <= 0",
         row(NOT_ASSIGNED),
@@ -159,7 +168,8 @@ fn default_rows(table: &Table, datastore: &Datastore, info: &TableInfo) -> Vec<S
         "Find the default rows that are absent or differ",
         work::create("defaults", &lacking),
     );
-    let write = Phase::Migrate.statement("migrate.default_rows", "Write those rows", sql);
+    let rows = Written::Matching { key: vec![key.0.to_owned()], query: "SELECT * FROM temp.defaults".to_owned() };
+    let write = Phase::Migrate.statement("migrate.default_rows", "Write those rows", sql).writing(own, rows);
     let write = Phase::Migrate.transaction(Effect::Begin, lock.into_iter().chain([write]).collect());
     [find].into_iter().chain(write.into_iter().map(|statement| statement.only_if(FIND))).collect()
 }

@@ -8,11 +8,12 @@ pub mod schema;
 pub mod session;
 mod statistics;
 mod undeclared;
+pub mod undo;
 pub mod upgrade;
 
 use index::Index;
 
-use crate::api::{Effect, Heading, Phase, Statement};
+use crate::api::{Effect, Heading, Phase, Statement, Written};
 use crate::flow::Target;
 use crate::load::change_set::ChangeSet;
 use crate::load::{Catalog, LoadContext, UniqueKey, Warehouse};
@@ -87,6 +88,13 @@ impl Warehouse for DuckDbFile<'_> {
         let table = &self.target.table;
         let lock = (!diff.is_empty() || self.info.is_indexed).then(|| apply::lock(table));
         let writes = changes.tables.iter().flat_map(|change| apply::table_change(change, self));
+        // A first load copies nothing for an undo, which needs only to know that the table was empty.
+        let writes = writes.map(|statement| match &statement.writes[..] {
+            [(own, _)] if own == table && step.scope.is_target_empty => {
+                Statement { writes: vec![(table.clone(), Written::Everything)], ..statement }
+            }
+            _ => statement,
+        });
         let state = apply::state_change(table, &changes.state, Some(statistics::stale_rows(step, changes)));
         let (note, put_back) = undeclared::around_writes(self).map(|[note, put_back]| (note, put_back)).unzip();
         let writes = note.into_iter().chain(writes).chain(put_back);

@@ -143,7 +143,7 @@ fn counts(member: &Member) -> Vec<String> {
         parts.push(count(Outcome::Deleted, format!("versions WHERE {IS_DELETED_NOW}")));
     }
     if member.closes_versions() {
-        parts.push(count(Outcome::Missing, format!("versions WHERE {IS_CLOSED_NOW}")));
+        parts.push(format!("{} FROM versions WHERE {IS_CLOSED_NOW}", count_of(step, "versions", Outcome::Missing)));
     }
     // Without versions, an earlier change of a member leaves no trace.
     if let Some(is_latest) = latest_condition(step)

@@ -70,8 +70,10 @@ pub fn first_load(member: &Member) -> Option<Vec<TableChange>> {
             step.table(),
             step.on_key()
         );
-        let rows =
-            [Rows::Deleted { condition: "true".to_owned(), counted: None }, Rows::Inserted { query, counted: None }];
+        let rows = [
+            Rows::Deleted { condition: crate::load::change_set::EVERY_ROW.to_owned(), counted: None },
+            Rows::Inserted { query, counted: None },
+        ];
         changes.extend(rows.map(|rows| TableChange::new(BOOKKEEPING, &table, key.iter().chain(&columns), rows)));
     }
     Some(changes)

@@ -1,0 +1,147 @@
+//! Undo data: what it takes to put every table back as it was before a run. It commits with the rows.
+//!
+//! An [`Entry`] of the table `undo_log` is what one step did to one table, the state schema's among them. Its rows are
+//! in `undo TABLE SHAPE`, which has that table's columns as they then were: a copy of each row that was deleted or
+//! updated, and only a hash of each that was written. Entries are taken back in the reverse of their order.
+
+mod log;
+pub mod preview;
+mod record;
+pub mod revert;
+mod rewrite;
+
+pub use log::{Log, RunMark, create, forget_all_inputs};
+pub use rewrite::{Rewrite, rewrite};
+use serde::{Deserialize, Serialize};
+
+use super::{TableInfo, apply};
+use crate::api::Heading;
+use crate::flow::digest;
+use crate::load::state::state_table;
+use crate::project::{STATE_SCHEMA, Table};
+use crate::sql::{self, Name, names};
+use crate::types::DataType;
+
+const ENTRY: Name = Name("#sw undo entry");
+/// NULL in the copy of a row.
+const HASH: Name = Name("#sw undo hash");
+
+/// The tables that hold rows of all targets. Rows of the first two are also changed between runs, so only their keys
+/// are hashed.
+const SHARED: [(&str, &[&str]); 5] = [
+    ("load_state", &["target"]),
+    ("carried", &["target", "id"]),
+    ("deliveries", &[]),
+    ("unjoined", &[]),
+    ("instants", &[]),
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    /// Some rows changed.
+    #[default]
+    Rows,
+    /// The table was empty or absent, or may have changed throughout. All of its rows are copied, and none is hashed.
+    Whole,
+    /// Columns were renamed, or added at the end.
+    Columns,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub number: i64,
+    pub run: i64,
+    pub kind: Kind,
+    pub schema: String,
+    pub name: String,
+    /// The names and types that it had before. There are none if there was no such table.
+    pub columns: Vec<(String, String)>,
+    /// What tells its rows apart, where that is known.
+    pub key: Vec<String>,
+    /// For [`Kind::Whole`]: the constraints that had an index.
+    pub indexes: Vec<String>,
+    /// How many rows were copied, and how many hashed.
+    pub copied: u64,
+    pub written: u64,
+    /// For [`Kind::Whole`]: the [digest](Entry::digest_of_table) of the table that the step left, if that is known.
+    pub digest: Option<String>,
+    /// It has only the rejects of a step that failed.
+    pub is_of_failure: bool,
+    /// In a step's first entry: the files that it read, each with what tells that it is unchanged.
+    pub inputs: Vec<(String, String)>,
+}
+
+impl Entry {
+    pub fn table(&self) -> Table {
+        Table { schema: self.schema.clone(), name: self.name.clone() }
+    }
+
+    pub fn is_internal(&self) -> bool {
+        self.schema == STATE_SCHEMA
+    }
+
+    fn shared_key(&self) -> Option<&'static [&'static str]> {
+        SHARED.iter().find(|(name, _)| self.is_internal() && *name == self.name).map(|(_, key)| *key)
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.shared_key().is_some()
+    }
+
+    /// Whether its run counts as one that changed anything: a user's table, or which rows are carried.
+    fn is_change(&self) -> bool {
+        match self.is_internal() {
+            true => self.name == "carried" && !self.is_of_failure && self.copied != self.written,
+            false => self.kind != Kind::Rows || self.copied + self.written > 0,
+        }
+    }
+
+    /// The table with its rows.
+    fn copies(&self) -> Table {
+        let mut name = format!("undo {}", self.name);
+        if !self.is_shared() {
+            let mut shape = digest(&format!("{:?}", (self.table().identity(), &self.columns)));
+            name = format!("undo {} {}", self.table().identity(), shape.split_off(shape.len() - 12));
+        }
+        state_table(&name)
+    }
+
+    fn has_copies(&self) -> bool {
+        self.kind != Kind::Columns && !self.columns.is_empty()
+    }
+
+    fn column_names(&self) -> Vec<&String> {
+        self.columns.iter().map(|(name, _)| name).collect()
+    }
+
+    /// Over a row of the table, or a copy of one.
+    fn hash(&self) -> String {
+        match self.shared_key() {
+            Some(key) if !key.is_empty() => format!("hash({})", names(key)),
+            _ => format!("hash({})", names(self.column_names())),
+        }
+    }
+
+    fn info(&self) -> TableInfo {
+        let heading = |(name, data_type): &(String, String)| Heading {
+            name: name.clone(),
+            data_type: DataType::reported(data_type),
+        };
+        TableInfo { columns: self.columns.iter().map(heading).collect(), ..TableInfo::default() }
+    }
+
+    /// As a subquery: the table's rows, each with its [`ROW`](crate::load::change_set::ROW).
+    fn stored_rows(&self) -> String {
+        apply::located_rows(&self.table(), &self.column_names(), &self.info())
+    }
+
+    /// What follows `FROM` to give its copies and hashes.
+    fn own_rows(&self) -> String {
+        format!("{} WHERE {ENTRY} = {}", sql::table(&self.copies()), self.number)
+    }
+}
+
+pub fn described(columns: &[Heading]) -> Vec<(String, String)> {
+    columns.iter().map(|column| (column.name.clone(), column.data_type.to_string())).collect()
+}

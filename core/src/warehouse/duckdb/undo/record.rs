@@ -1,0 +1,90 @@
+//! The statements that fill an entry, around those that write its table.
+
+use super::{ENTRY, Entry, HASH};
+use crate::compile::constraint::same_values;
+use crate::load::change_set::ROW;
+use crate::load::work;
+use crate::sql::{self, Text, names, subquery};
+
+const KEYS: &str = "temp.undo_keys";
+
+impl Entry {
+    /// Makes the table for its rows. A [shared](Entry::is_shared) table's is there already, since steps that run at once
+    /// would conflict in making it.
+    pub fn prepare(&self) -> Option<String> {
+        (self.has_copies() && !self.is_shared()).then(|| self.create_copies())
+    }
+
+    pub(super) fn create_copies(&self) -> String {
+        format!(
+            "CREATE TABLE IF NOT EXISTS {} AS SELECT CAST(NULL AS BIGINT) AS {ENTRY}, CAST(NULL AS UBIGINT) AS {HASH}, * FROM {} LIMIT 0",
+            sql::table(&self.copies()),
+            sql::table(&self.table())
+        )
+    }
+
+    /// Gives a row if the table has one.
+    pub fn any_row(&self) -> String {
+        format!("SELECT 'yes' FROM {} LIMIT 1", sql::table(&self.table()))
+    }
+
+    /// Copies the rows, `old`, that meet a condition.
+    pub fn copy(&self, condition: &str) -> String {
+        let (copies, columns) = (sql::table(&self.copies()), names(self.column_names()));
+        format!(
+            "INSERT INTO {copies} ({ENTRY}, {columns})\nSELECT {}, {columns} FROM {} AS old WHERE {condition}",
+            self.number,
+            self.stored_rows()
+        )
+    }
+
+    /// Notes their hashes.
+    pub fn note(&self, condition: &str) -> String {
+        format!(
+            "INSERT INTO {} ({ENTRY}, {HASH})\nSELECT {}, {} FROM {} AS old WHERE {condition}",
+            sql::table(&self.copies()),
+            self.number,
+            self.hash(),
+            self.stored_rows()
+        )
+    }
+
+    /// Gives the condition that only rows which are inserted from now on will meet.
+    pub fn later_rows(&self) -> String {
+        format!("SELECT {} || coalesce(max({ROW}), -1) FROM {}", Text(&format!("{ROW} > ")), self.stored_rows())
+    }
+
+    /// Sets the keys of a query's rows aside, and gives the condition that a row has one of them.
+    pub fn with_keys(key: &[String], query: &str) -> [String; 2] {
+        [
+            work::create(KEYS, &format!("SELECT {} FROM {}", names(key), subquery(query))),
+            format!("EXISTS (SELECT 1 FROM {KEYS} AS new WHERE {})", same_values(key)),
+        ]
+    }
+
+    /// Gives a text that differs when the table's rows do, whatever its columns are by then.
+    pub fn digest_of_table(&self) -> String {
+        digest_of(&sql::table(&self.table()))
+    }
+
+    pub fn digest_of_copies(&self) -> String {
+        digest_of(&format!("(SELECT {} FROM {})", names(self.column_names()), self.own_rows()))
+    }
+
+    /// Whether a table with this digest may have the very rows that were copied.
+    pub fn has_as_many_as(&self, digest: &str) -> bool {
+        digest.split(' ').next() == Some(&self.copied.to_string())
+    }
+
+    /// For an entry that has turned out to change nothing.
+    pub fn discard(&self) -> [String; 2] {
+        [
+            format!("DELETE FROM {}", self.own_rows()),
+            format!("DELETE FROM {} WHERE entry = {}", super::log::LOG, self.number),
+        ]
+    }
+}
+
+fn digest_of(rows: &str) -> String {
+    format!("SELECT concat(count(*), ' ', sum(hash(*COLUMNS(*)))) FROM {rows}")
+}

@@ -1,0 +1,196 @@
+//! Keeps the [undo data](undo) of what a step's statements write.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use chrono::{DateTime, Utc};
+use starwright_core::api::{Phase, Statement, Written};
+use starwright_core::flow::Flow;
+use starwright_core::load::change_set::EVERY_ROW;
+use starwright_core::project::{Lookback, Role, Table};
+use starwright_core::warehouse::duckdb::session::describe;
+use starwright_core::warehouse::duckdb::undo::{Entry, Kind, Log, RunMark, described};
+
+use super::Session;
+use crate::error::{Error, Result};
+use crate::files::folder::DataFile;
+use crate::files::mark::size_and_time;
+
+struct Recording {
+    mark: RunMark,
+    keep: Lookback,
+    last_entry: AtomicI64,
+}
+
+/// What the steps of a pass share. It is empty if no undo data is kept.
+pub struct RunJournal(Option<Arc<Recording>>);
+
+impl RunJournal {
+    pub fn begin(session: &Session, mark: RunMark, keep: Option<Lookback>) -> Result<Self> {
+        let last_entry: Option<i64> = session.list(&RunMark::last_entry())?.pop().and_then(|last| last.parse().ok());
+        match (keep, last_entry) {
+            (None, Some(_)) => session.execute_together(&Log::forget_all(session).map_err(Error::Failed)?)?,
+            (Some(_), None) => session.execute_together(&[mark.start_log()])?,
+            _ => {}
+        }
+        Ok(Self(keep.map(|keep| Arc::new(Recording { mark, keep, last_entry: last_entry.unwrap_or(0).into() }))))
+    }
+
+    pub fn of_step(&self, flow: &Flow) -> Journal {
+        let key = flow.target.as_ref().map(|target| {
+            let own = target.datastore.with_role(Role::SurrogateKey).filter(|_| target.load.strategy.has_members());
+            let declared = if target.key.is_some() { target.row_key() } else { Vec::new() };
+            (target.table.clone(), own.map_or(declared, |(name, _)| vec![name.clone()]))
+        });
+        Journal { run: self.0.clone(), key, ..Journal::default() }
+    }
+
+    /// Removes the undo data that is no longer to be kept.
+    pub fn prune(&self, session: &Session, clock: DateTime<Utc>) -> Result<()> {
+        let Some(run) = &self.0 else { return Ok(()) };
+        match Log::read(session).map_err(Error::Failed)?.first_kept(run.keep, [run.mark.instant, clock]) {
+            Some(first) => session.execute_together(&Log::forget(session, first).map_err(Error::Failed)?),
+            None => Ok(()),
+        }
+    }
+}
+
+/// One step's. The default keeps nothing.
+#[derive(Clone, Default)]
+pub struct Journal {
+    run: Option<Arc<Recording>>,
+    /// The target, and what tells its rows apart.
+    key: Option<(Table, Vec<String>)>,
+    inputs: Vec<(String, String)>,
+    entries: Vec<Entry>,
+    /// The following are by position in `entries`.
+    unsaved: BTreeSet<usize>,
+    /// The condition on rows that have been inserted. They are hashed last, since a later statement may complete them.
+    inserted: BTreeMap<usize, String>,
+}
+
+impl Journal {
+    pub fn note_inputs<'a>(&mut self, files: impl Iterator<Item = &'a DataFile>) {
+        let input = |file: &DataFile| (file.name.clone(), size_and_time(file.path.as_ref()).unwrap_or_default());
+        self.inputs = files.map(input).collect();
+    }
+
+    /// Gives the number of rows that the statement changed. One that writes must be in a transaction.
+    pub fn execute(&mut self, session: &Session, statement: &Statement) -> Result<u64> {
+        let mut changed = Vec::new();
+        for (table, rows) in statement.writes.iter().filter(|_| self.run.is_some()).collect::<Vec<_>>() {
+            let condition = match rows {
+                Written::Deleted(condition) | Written::Changed(condition) => Some(condition.clone()),
+                Written::Matching { key, query } => {
+                    let [keys, condition] = Entry::with_keys(key, query);
+                    if session.execute(&keys)? == 0 {
+                        return Ok(0);
+                    }
+                    Some(condition)
+                }
+                Written::Inserted | Written::Everything | Written::Columns => None,
+            };
+            let position = self.entry_for(session, table, rows)?;
+            if self.entries[position].kind != Kind::Rows {
+                continue;
+            }
+            self.hash_inserted(session, position)?;
+            self.unsaved.insert(position);
+            let entry = &mut self.entries[position];
+            entry.is_of_failure =
+                statement.phase == Phase::OnFailure && (entry.is_of_failure || entry.copied + entry.written == 0);
+            match condition {
+                Some(condition) => {
+                    entry.copied += session.execute(&entry.copy(&condition))?;
+                    changed.extend((!matches!(rows, Written::Deleted(_))).then_some((position, condition)));
+                }
+                None => self.inserted.extend(session.list(&entry.later_rows())?.pop().map(|rows| (position, rows))),
+            }
+        }
+        let rows = session.execute(&statement.sql)?;
+        for (position, condition) in changed {
+            let entry = &mut self.entries[position];
+            entry.written += session.execute(&entry.note(&condition))?;
+        }
+        Ok(rows)
+    }
+
+    /// The table's latest entry, or a new one if that doesn't cover such a write.
+    fn entry_for(&mut self, session: &Session, table: &Table, rows: &Written) -> Result<usize> {
+        let kind = match rows {
+            Written::Everything => Kind::Whole,
+            Written::Columns => Kind::Columns,
+            _ => Kind::Rows,
+        };
+        if let Some(latest) = self.entries.iter().rposition(|entry| entry.table().identity() == table.identity()) {
+            if [kind, Kind::Whole].contains(&self.entries[latest].kind) {
+                return Ok(latest);
+            }
+            self.hash_inserted(session, latest)?;
+        }
+        let (number, run) =
+            self.run.as_ref().map_or((0, 0), |run| (run.last_entry.fetch_add(1, Ordering::Relaxed) + 1, run.mark.id));
+        let Table { schema, name } = table.clone();
+        let mut entry =
+            Entry { number, run, kind, schema, name, inputs: std::mem::take(&mut self.inputs), ..Entry::default() };
+        if kind == Kind::Whole {
+            let info = session.table_info(table)?;
+            (entry.columns, entry.indexes) =
+                (described(&info.columns), info.indexes.into_iter().map(|it| it.constraint).collect());
+        } else {
+            entry.columns = described(&session.headings(&describe(table))?);
+        }
+        if kind == Kind::Rows && !entry.is_shared() && session.rows(&entry.any_row())?.is_empty() {
+            entry.kind = Kind::Whole;
+        }
+        entry.key = self.key.iter().filter(|(own, _)| own == table).flat_map(|(_, key)| key.clone()).collect();
+        if let Some(sql) = entry.prepare() {
+            session.execute(&sql)?;
+            if kind == Kind::Whole {
+                entry.copied = session.execute(&entry.copy(EVERY_ROW))?;
+            }
+        }
+        self.entries.push(entry);
+        self.unsaved.insert(self.entries.len() - 1);
+        Ok(self.entries.len() - 1)
+    }
+
+    fn hash_inserted(&mut self, session: &Session, position: usize) -> Result<()> {
+        let (Some(condition), entry) = (self.inserted.remove(&position), &mut self.entries[position]) else {
+            return Ok(());
+        };
+        entry.written += session.execute(&entry.note(&condition))?;
+        Ok(())
+    }
+
+    /// Comes last in each transaction.
+    pub fn save(&mut self, session: &Session) -> Result<()> {
+        let unsaved = std::mem::take(&mut self.unsaved);
+        unsaved.iter().try_for_each(|position| self.hash_inserted(session, *position))?;
+        match &self.run {
+            Some(run) if !unsaved.is_empty() => {
+                session.execute(&run.mark.save(unsaved.iter().map(|at| &self.entries[*at]))).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes how the step has left each table that it copied whole, and lets the copy go if that is as it was.
+    pub fn finish(&mut self, session: &Session) -> Result<()> {
+        let Some(run) = &self.run else { return Ok(()) };
+        let mut statements = Vec::new();
+        for entry in self.entries.iter_mut().filter(|entry| entry.kind == Kind::Whole && !entry.is_internal()) {
+            let digest = session.list(&entry.digest_of_table())?.concat();
+            let is_unchanged = entry.has_as_many_as(&digest)
+                && described(&session.columns(&entry.table())?) == entry.columns
+                && session.list(&entry.digest_of_copies())?.concat() == digest;
+            entry.digest = Some(digest);
+            match is_unchanged {
+                true => statements.extend(entry.discard()),
+                false => statements.push(run.mark.save([&*entry].into_iter())),
+            }
+        }
+        if statements.is_empty() { Ok(()) } else { session.execute_together(&statements) }
+    }
+}
