@@ -53,6 +53,12 @@ pub fn view(designer: Designer) -> AnyView {
         labelled(label, field.attr("placeholder", usual.to_string()))
     };
     let memory = field("Memory limit", |it| it.memory_limit.clone().unwrap_or_default(), SettingsEdit::MemoryLimit);
+    let keep_undo = text_field(
+        "Keep undo data for",
+        move || app.store.with(|project| project.settings.keep_undo.clone().unwrap_or_default()),
+        move |text| _ = app.store.apply(Edit::Settings(SettingsEdit::KeepUndo(text))),
+    );
+    let keep_undo = labelled("Keep undo data for", keep_undo.attr("placeholder", "7 days"));
     let shortcuts = checkbox(
         "Take shortcuts",
         move || app.store.with(|project| project.settings.shortcuts()),

@@ -162,6 +162,7 @@ fn another_time_zone_in_the_first_run_on_format_1_asks() {
         "starwright.yaml",
         others.map(|line| format!("{line}\n")).collect::<String>() + "time_zone: Asia/Tokyo\n",
     );
+    assert!(sandbox.cli(&["publish"]).status.success());
     let asked = said(&sandbox.cli(&["run", "--as-of", "2024-03-01"]));
     assert!(asked.contains("--accept dw.customer:time_zone"), "{asked}");
 }

@@ -22,7 +22,7 @@ impl Form {
 
     /// Whether it is a dimension or hierarchy, or has a setting of one.
     pub(super) fn has_members(self) -> bool {
-        let is_telling = |role: Role| !matches!(role, Role::NaturalKey | Role::Deleted);
+        let is_telling = |role: Role| !matches!(role, Role::NaturalKey | Role::Deleted) && !role.is_audit();
         self.with(|it| {
             it.columns.values().any(|it| it.role.is_some_and(is_telling) || it.on_change != OnChange::default())
         })

@@ -34,7 +34,8 @@ use crate::sql::{Name, Text, joined, subquery};
 ///
 /// - `status` is a [`RejectStatus`](crate::api::RejectStatus), `waiting`, or `missing` for a stored row that misses a
 ///   member. Those have ids below zero, and the lowest is the latest.
-/// - A row `is_kept` if later runs try it again, and `is_held` if its cells alone can't give it.
+/// - A row `is_kept` if later runs try it again, and `is_held` if its cells alone can't give it. `is_kept` is NULL
+///   where the run that rejected it was undone: not even a correction loads it, until a source gives it again.
 /// - `corrections` lists the corrected rows of its sources, and `correction` has corrected cells, for a row whose source
 ///   values can't give them.
 /// - `missed` is set only by format 1, which kept the positions of the lookups that had missed.

@@ -60,7 +60,7 @@ fn due(step: &LoadContext) -> String {
     if !keeps_rejects(step.target) || !takes_earlier {
         return corrected;
     }
-    let mut is_due = "(is_kept OR coalesce(CAST(correction AS VARCHAR), corrections) IS NOT NULL) AND status IN ('open', 'corrected', 'waiting')".to_owned();
+    let mut is_due = "(is_kept OR (NOT is_kept AND coalesce(CAST(correction AS VARCHAR), corrections) IS NOT NULL)) AND status IN ('open', 'corrected', 'waiting')".to_owned();
     if step.scope.before.carried.corrected && !step.scope.is_partial() {
         is_due += &format!(" AND NOT {}", applied_condition(step));
     }

@@ -138,8 +138,8 @@ FROM (
     }
 }
 
-/// A reject that comes back takes the decision that has been made since. One that the step added stays if it has one,
-/// as the reject of a failed step does: it isn't tried again, and its decision holds when the source gives it.
+/// A reject that comes back takes the decision that has been made since. One that the step added stays if it has one:
+/// it isn't tried again, and its decision holds when the source gives it.
 fn keep_decisions() -> Statement {
     let is_corrected = "(new.correction IS NOT NULL OR new.corrections IS NOT NULL)";
     let status = format!(
@@ -147,7 +147,7 @@ fn keep_decisions() -> Statement {
     );
     let value = |(name, _): (&str, &str)| match name {
         "status" => status.clone(),
-        "is_kept" => "false".to_owned(),
+        "is_kept" => "NULL".to_owned(),
         _ => format!("new.{name}"),
     };
     statement(format!(
