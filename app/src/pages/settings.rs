@@ -85,6 +85,7 @@ pub fn view(designer: Designer) -> AnyView {
                 {labelled("Warehouse", warehouse.attr("placeholder", defaults.warehouse().to_owned()))}
                 {count_field("Runs kept, of each plan", |it| it.keep_runs, defaults.keep_runs(), SettingsEdit::KeepRuns)}
                 {count_field("Steps at the same time", |it| it.parallel_steps, defaults.parallel_steps(), SettingsEdit::ParallelSteps)}
+                {keep_undo}
                 {labelled("Memory limit", memory.attr("placeholder", "80% of the machine's"))}
             </div>
 
