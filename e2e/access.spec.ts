@@ -61,7 +61,7 @@ test("the read-only token shows everything, says that it is read-only, and chang
   await expect(page.getByRole("banner")).toContainText("Read-only");
   expect(page.url()).not.toContain(READ);
   const offered = page.getByRole("button", {
-    name: /^(Save|Run$|Add|New|Make|Remove|Delete|Rename|Undo|Auto-map|Publish|Rehearse|Pause|Restore|Reverse|Reload)/,
+    name: /^(Save|Run( |$)|Add|New|Make|Remove|Delete|Rename|Undo|Auto-map|Publish|Rehearse|Pause|Restore|Reverse|Reload)/,
   });
   const looked = async (name: string) => {
     await expect(page.locator("[aria-busy=true]")).toHaveCount(0, { timeout: 45_000 });

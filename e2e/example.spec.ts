@@ -5,7 +5,7 @@ test.use({ example: true });
 test("the example runs from the overview, and each interface draws and previews", async ({ page }) => {
   const ui = designer(page);
   await page.goto("/");
-  await ui.button("Run").click();
+  await ui.button("Run all").click();
   await expect(page).toHaveURL(/\/runs\/1$/);
   const tree = page.getByRole("navigation");
   await expect(tree.getByText("loaded").first()).toBeVisible({ timeout: 45_000 });

@@ -12,7 +12,7 @@ async function choose(page: Page, name: string, buffer: Buffer) {
 test("a dropped budget is corrected, unpivoted and given its file's name", async ({ page, project }) => {
   const ui = designer(page);
   await choose(page, "budget.csv", Buffer.from("Plan für 2024\n\nKonto;Jan;Feb\nBüro;1.000,50;\nLohn;2;3\n", "latin1"));
-  await expect(page.getByRole("alert").first()).toContainText("csv.encoding");
+  await expect(page.getByRole("alert").first()).toContainText("“Encoding”");
   await expect(page.getByRole("group", { name: "The top of the file" })).toContainText("Konto;Jan;Feb");
   await audit(page, "unreadable");
   await ui.enter("Encoding", "windows-1252");

@@ -84,7 +84,7 @@ test("a live run shows its steps side by side, and is cancelled", async ({ page,
   const sources = "sources: {a: files.a, b: files.a, c: files.a, d: files.a}";
   load(project, "endless", `${sources}\njoins: [${joins}]\nmappings:\n  n: sum(hash(a.n, b.n, c.n, d.n))`);
   await page.goto("/runs");
-  await ui.button("Run").click();
+  await ui.button("Run all").click();
   await expect(step(page, "quick")).toContainText("1,000 inserted", SLOW);
   await expect(step(page, "endless")).toContainText("Insert the rows, with no work table…", SLOW);
   await ui.button("Cancel run").click();

@@ -50,7 +50,7 @@ test("a star is built in under ten gestures, and old facts stay on the old versi
 
   project.write("data/customers.csv", CUSTOMERS.replace("Paris,2024-01-01", "Nice,2024-03-01"));
   project.write("data/sales.csv", `${SALES}5,1,2024-03-04,true,web,7.00\n`);
-  await ui.button("Run").click();
+  await ui.button("Run all").click();
   await expectRun(page, 2, 4);
   expect(project.query(star).slice(1)).toEqual(["1,Paris,false,Thursday", ...others, "5,Nice,true,Monday"]);
 });
@@ -161,7 +161,7 @@ test("the calendar is added, moved and read", async ({ page, project }) => {
   await expect(ui.preview).toContainText("20240701");
   await expect(page.getByRole("main").getByRole("textbox")).toHaveCount(0);
   await audit(page, "days");
-  await ui.button("Run").click();
+  await ui.button("Run all").click();
   await expectRun(page, 1, 2);
   const years = project.query("SELECT date, fiscal_year FROM dw.dim_date WHERE date_key > 0 ORDER BY 1");
   expect(years.slice(1)).toEqual(["2024-06-30,2024", "2024-07-01,2025"]);

@@ -92,6 +92,7 @@ test("an aggregate says what it will trim, and shows its frozen periods", async 
   await ui.enter("Periods to keep", "1");
   await expect(forecast).toHaveText(`Builds every year. Removes detail before ${year - 1}: 2 rows.`);
   await ui.button("Run").click();
+  await ui.button("Delete those rows and load").click();
   await expect(forecast).toHaveText(`Rebuilds ${year - 1} and ${year}.`);
   await expect(period(page, `${year - 3}: frozen`)).toBeVisible();
   expect(project.query("select sum(n) n, (select count(*) from dw.sale) kept from dw.sums")).toEqual([
@@ -117,7 +118,7 @@ test("an inbox lists its files, and a watermark is set up in words", async ({ pa
   await page.goto("/models/files/sales");
   await page.getByLabel("An inbox: read each file once").check();
   await expect(files.getByRole("row").nth(1)).toHaveText("sales.csvsalenew");
-  await ui.button("Run").click();
+  await ui.button("Run all").click();
   await expect(page.getByText("succeeded").first()).toBeVisible();
   await page.goto("/models/files/sales");
   await expect(files.getByRole("row").nth(1)).toContainText("sales.csvsaleloaded3");

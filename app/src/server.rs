@@ -6,8 +6,10 @@ use gloo::net::http::{Request, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use starwright_core::api::{Failure, FileChange, Snapshot};
+use starwright_core::fix::{Home, reworded_text};
+use starwright_core::project::Object;
 
-use crate::state::context;
+use crate::state::{context, variables};
 
 pub const SIGNED_OUT: u16 = 401;
 pub const CONFLICT: u16 = 409;
@@ -25,16 +27,22 @@ impl Error {
     }
 }
 
+/// In the designer's words. It names the datastore that has a setting, so that a link can lead there.
 impl From<Error> for String {
-    fn from(Error { failure, .. }: Error) -> String {
-        let found = failure.diagnostics.iter().map(ToString::to_string);
-        std::iter::once(failure.message).chain(found).collect::<Vec<_>>().join("\n")
+    fn from(Error { failure: Failure { message, diagnostics, fixes, .. }, .. }: Error) -> String {
+        let file = fixes.iter().find(|fix| fix.control.home() == Home::Source).and_then(|fix| fix.file.as_deref());
+        let message = match file.map(Object::of_file) {
+            Some(Ok(Object::Datastore(it))) if diagnostics.is_empty() => format!("{it} can't be read: {message}"),
+            _ => message,
+        };
+        let found = diagnostics.iter().map(|it| reworded_text(&it.to_string(), &it.fixes));
+        std::iter::once(reworded_text(&message, &fixes)).chain(found).collect::<Vec<_>>().join("\n")
     }
 }
 
-/// Every request is made in the context that this tab has chosen.
+/// Every request is made in the context that this tab has chosen, and with the values that it has given to variables.
 pub fn address(route: &str) -> String {
-    let address = format!("/api/{route}");
+    let address = variables::carried_by(format!("/api/{route}"));
     context::chosen().map_or(address.clone(), |name| context::with_context(&address, &name))
 }
 

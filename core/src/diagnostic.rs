@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::fix::{Control, Fix};
 use crate::words::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -59,6 +60,7 @@ impl Place {
             hint: None,
             range: None,
             fix: None,
+            fixes: Vec::new(),
             unknown_function: None,
             was_accepted: false,
         }
@@ -82,6 +84,9 @@ pub struct Diagnostic {
     pub range: Option<Range<usize>>,
     /// Text that would mend the fault in place of `range`.
     pub fix: Option<String>,
+    /// The settings that the message and the hint name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
     /// A function that the expression calls, and that DuckDB doesn't have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unknown_function: Option<String>,
@@ -94,6 +99,16 @@ impl Diagnostic {
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Says that where the message or the hint has the key of one of these, it means that setting and no column.
+    #[must_use]
+    pub fn naming(mut self, controls: &[Control]) -> Self {
+        let is_named = |control: &&Control| self.hint.iter().chain([&self.message]).any(|it| control.is_named_in(it));
+        let fixes =
+            controls.iter().filter(is_named).map(|&control| Fix { control, file: Some(self.place.file.clone()) });
+        self.fixes = fixes.collect();
+        self
     }
 
     /// Points to the candidate that `wrong` was probably meant to be, if one is close.

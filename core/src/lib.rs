@@ -7,6 +7,7 @@ pub mod compile;
 pub mod design;
 pub mod diagnostic;
 pub mod expr;
+pub mod fix;
 pub mod flow;
 pub mod format;
 pub mod inspect;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::fix::Control;
 use crate::project::{DatastoreRef, Interface, Object, Project, Rule, Source, Strategy, Table};
 use crate::words::did_you_mean;
 
@@ -115,7 +116,7 @@ impl<'a> Graph<'a> {
                 let Some(rival) = loaders.iter().find(|other| *other != name) else { continue };
                 let error =
                     place(name, "target").error(format!("`{rival}` loads {table} too, and a target has one interface"));
-                found.push(error.hint("bring the feeds together with joins or `combine`"));
+                found.push(error.hint("bring the feeds together with joins or `combine`").naming(&[Control::Combine]));
             }
         }
         for name in self.sorted().1 {

@@ -69,14 +69,14 @@ const GESTURES: Record<string, (hands: ReturnType<typeof reader>) => Promise<voi
 
   async "5. Load it"({ page, follow, press, photograph }) {
     await follow("shop");
-    await press("Run");
+    await press("Run all");
     await expect(step(page, "succeeded")).toHaveCount(4, SLOW);
     await follow("shop");
     await photograph("overview");
   },
 
   async "6. A month later"({ page, ui, follow, press, type, photograph }) {
-    await press("Run");
+    await press("Run all");
     await expect(step(page, "failed")).toContainText("data/sales.csv:3", SLOW);
     await follow("See the rejected rows");
     await expect(page.getByRole("row", { name: /data\/sales.csv/ }).locator(".bad")).toHaveText("12.50 EUR", SLOW);

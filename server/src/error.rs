@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use starwright_core::api::Draft;
 use starwright_core::diagnostic::Diagnostic;
+use starwright_core::fix::{Control, Fix};
 use starwright_core::sql::{Cause, SqlError};
 use starwright_core::words::listed;
 
@@ -31,20 +32,42 @@ pub enum Error {
     /// A value made a statement fail: it didn't convert, was out of range, or was refused by a function.
     #[error("{0}")]
     BadData(String),
-    /// A file can't be read until its datastore has this setting. The message says so too.
+    /// It takes another setting to read a file or get past a guard. The message says so too.
     #[error("{message}")]
-    NeedsSetting { setting: &'static str, message: String },
+    NeedsSetting { fix: Fix, message: String },
     #[error("{0}")]
     Failed(String),
 }
 
 impl Error {
-    pub fn needs(setting: &'static str, problem: impl Display) -> Self {
-        Self::NeedsSetting { setting, message: format!("{problem}: set {setting}") }
+    pub fn needs(control: Control, problem: impl Display) -> Self {
+        Self::mended_by(control, format!("{problem}: set {}", control.key()))
+    }
+
+    /// For a message that names the control itself.
+    pub fn mended_by(control: Control, message: String) -> Self {
+        Self::NeedsSetting { fix: control.into(), message }
+    }
+
+    /// Says which file has the needed setting, unless that is known.
+    #[must_use]
+    pub fn of_file(mut self, file: String) -> Self {
+        if let Self::NeedsSetting { fix, .. } = &mut self {
+            fix.file.get_or_insert(file);
+        }
+        self
     }
 
     pub fn needed_setting(&self) -> Option<String> {
-        if let Self::NeedsSetting { setting, .. } = self { Some((*setting).to_owned()) } else { None }
+        if let Self::NeedsSetting { fix, .. } = self { Some(fix.control.key().to_owned()) } else { None }
+    }
+
+    pub fn fixes(&self) -> Vec<Fix> {
+        match self {
+            Self::NeedsSetting { fix, .. } => vec![fix.clone()],
+            Self::Invalid(diagnostics) => diagnostics.iter().flat_map(|it| it.fixes.clone()).collect(),
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -83,7 +106,7 @@ impl<T, E: Into<Box<dyn std::error::Error>>> Context<T> for Result<T, E> {
             let message = format!("{place}: {error}");
             match error.downcast_ref() {
                 Some(Error::BadData(_)) => Error::BadData(message),
-                Some(&Error::NeedsSetting { setting, .. }) => Error::NeedsSetting { setting, message },
+                Some(Error::NeedsSetting { fix, .. }) => Error::NeedsSetting { fix: fix.clone(), message },
                 _ => Error::Failed(message),
             }
         })

@@ -1,6 +1,5 @@
 //! What is known of the open interface: its flow at once, then its types, samples and counts as DuckDB gives them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::DateTime;
@@ -8,13 +7,12 @@ use leptos::prelude::*;
 use starwright_core::check;
 use starwright_core::design::edit::Site;
 use starwright_core::diagnostic::Diagnostic;
-use starwright_core::flow::{Flow, Node, Values};
+use starwright_core::flow::{Flow, Values};
 use starwright_core::inspect::browser;
-use starwright_core::inspect::row_counts::RowCounts;
 
-use super::outcomes::{self, Outcomes};
-use crate::preview::{self, Sampled, Typed, Work};
-use crate::state::{App, Derived, Latest, latest};
+use super::counts::Counts;
+use crate::preview::{self, Typed, Work};
+use crate::state::{App, Derived, variables};
 use crate::ui::warm_editor;
 
 #[derive(Clone, Copy)]
@@ -23,10 +21,7 @@ pub struct Analysis {
     /// Whether the browser's DuckDB can't compute this flow.
     pub needs_server: Derived<bool>,
     pub problems: Derived<Vec<Diagnostic>>,
-    /// Of each join and filter of the open dataset.
-    pub tallies: Latest<HashMap<Node, RowCounts>>,
-    /// Of each lookup of the open dataset, by its alias.
-    pub outcomes: Latest<HashMap<String, Outcomes>>,
+    pub counts: Counts,
     pub work: Work,
 }
 
@@ -36,7 +31,7 @@ impl Analysis {
 
         let flow = Derived::new(move || {
             let name = site.get().interface;
-            let values = Values { instant: now.fixed_offset(), ..app.store.values() };
+            let values = Values { instant: now.fixed_offset(), ..variables::values(app.store) };
             Arc::new(app.store.with(|project| Flow::analyse(project, &name, &values)).with_all_columns())
         });
         let needs_server = Derived::new(move || browser::needs_server(&flow.read()));
@@ -57,36 +52,12 @@ impl Analysis {
             app.store.with(|project| found.extend(flow.uses.iter().flat_map(|object| check::object(project, object))));
             found
         });
-        let tallies = latest(move || {
-            let dataset = site.read().dataset;
-            work.afterwards(move |sampled| count(sampled, dataset))
-        });
-        let outcomes = latest(move || {
-            let dataset = site.read().dataset;
-            flow.read().body.branches.get(dataset)?.lookups.first()?;
-            work.afterwards(move |sampled| outcomes::count(sampled, dataset))
-        });
-        // Another interface's counts must not stay on this one's pills, even for a moment.
-        Effect::new(move || {
-            site.track();
-            tallies.answer.set(None);
-            outcomes.answer.set(None);
-        });
-        Self { flow, needs_server, problems, tallies, outcomes, work }
+        let counts = Counts::start(app, site, flow, work, needs_server);
+        Self { flow, needs_server, problems, counts, work }
     }
 
     /// The types of the flow as it is now, once they are known.
     pub fn typed(self) -> Option<Arc<Typed>> {
         self.work.typed()
     }
-}
-
-async fn count(sampled: Sampled, dataset: usize) -> Result<HashMap<Node, RowCounts>, String> {
-    let mut tallies = HashMap::new();
-    let Some(branch) = sampled.typed.flow.body.branches.get(dataset) else { return Ok(tallies) };
-    let joins = branch.joins.iter().map(|join| Node::Join { dataset, index: join.index });
-    for node in joins.chain(branch.filters.iter().map(|filter| Node::Filter { dataset, index: filter.index })) {
-        tallies.extend(sampled.tally(&node).await.map(|tally| (node, tally)));
-    }
-    Ok(tallies)
 }

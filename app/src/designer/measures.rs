@@ -1,4 +1,4 @@
-//! What the sample says of a join, a filter or a column, on the canvas and in the inspector.
+//! What the data says of a join, a filter or a column, on the canvas and in the inspector.
 
 use leptos::prelude::*;
 use starwright_core::design::canvas::{Part, Spot};
@@ -7,6 +7,7 @@ use starwright_core::inspect::row_counts::{Pairing, RowCounts};
 use starwright_core::words::{counted, grouped};
 
 use super::Designer;
+use super::counts::Counted;
 use crate::state::{Derived, latest};
 use crate::ui::{self, heading, hint};
 
@@ -19,6 +20,7 @@ pub fn field_of(spot: &Spot) -> Option<String> {
 #[derive(Clone, PartialEq)]
 struct Measured {
     tally: RowCounts,
+    is_of_sample: bool,
     /// The aliases on each side of a join.
     sides: [String; 2],
     pairing: Option<Pairing>,
@@ -34,16 +36,25 @@ fn aliases(branch: &Branch, input: Input) -> Vec<&str> {
     }
 }
 
-fn measured(designer: Designer, part: Part) -> Derived<Option<Measured>> {
+/// The error is what is known instead.
+fn measured(designer: Designer, part: Part) -> Derived<Option<Result<Measured, Counted>>> {
     Derived::new(move || {
         let (dataset, flow) = (designer.site.read().dataset, designer.analysis.flow.get());
         let (node, branch) = (designer.node(&part), flow.body.branches.get(dataset)?);
-        let tally = *designer.analysis.tallies.answer.read().as_ref()?.as_ref().ok()?.get(&node)?;
+        let (tally, is_of_sample) = match designer.analysis.counts.of(&node)? {
+            Counted::All(counts) => (RowCounts::read(&counts)?, false),
+            Counted::Sample(counts) => (RowCounts::read(&counts)?, true),
+            other => return Some(Err(other)),
+        };
         let join = branch.joins.iter().find(|join| node == Node::Join { dataset, index: join.index });
         let sides = [join.map(|join| join.left), join.and_then(|join| join.right)];
         let sides = sides.map(|side| side.map(|side| aliases(branch, side).join(" ⋈ ")).unwrap_or_default());
-        Some(Measured { tally, sides, pairing: join.and_then(|join| tally.pairing(join.kind)) })
+        Some(Ok(Measured { tally, is_of_sample, sides, pairing: join.and_then(|join| tally.pairing(join.kind)) }))
     })
+}
+
+pub fn extent(is_of_sample: bool) -> AnyView {
+    heading(if is_of_sample { "On a sample" } else { "On all rows" })
 }
 
 fn share(tally: RowCounts) -> String {
@@ -63,9 +74,15 @@ pub fn percent(rows_out: u64, rows_in: u64) -> String {
 pub fn in_pill(designer: Designer, part: &Part) -> AnyView {
     let (is_join, measured) = (matches!(part, Part::Join(_)), measured(designer, part.clone()));
     let text = move || {
-        let Measured { tally, pairing, .. } = measured.get()?;
+        let Measured { tally, is_of_sample, pairing, .. } = match measured.get()? {
+            Ok(measured) => measured,
+            Err(unknown) => {
+                return Some(view! { <span title=unknown.excuse().1>{unknown.excuse().0}</span> }.into_any());
+            }
+        };
         if !is_join {
-            return Some(view! { <span>"keeps "{share(tally)}</span> }.into_any());
+            let mark = is_of_sample.then(|| view! { <span class="unmatched">" of a sample"</span> });
+            return Some(view! { <span>"keeps "{share(tally)}</span>{mark} }.into_any());
         }
         let unmatched = tally.partners.map(|partners| partners.left_unmatched).filter(|rows| *rows > 0);
         let view = view! {
@@ -75,7 +92,7 @@ pub fn in_pill(designer: Designer, part: &Part) -> AnyView {
         };
         Some(view.into_any())
     };
-    view! { <small class="tally" aria-busy=move || designer.analysis.tallies.is_busy.get().to_string()>{text}</small> }
+    view! { <small class="tally" aria-busy=move || designer.analysis.counts.is_busy().get().to_string()>{text}</small> }
         .into_any()
 }
 
@@ -98,7 +115,10 @@ fn repeats(pairing: Pairing, left: &str, right: &str) -> Option<AnyView> {
 pub fn tally(designer: Designer, part: Part) -> AnyView {
     let (is_join, measured) = (matches!(part, Part::Join(_)), measured(designer, part));
     let shown = move || {
-        let Measured { tally, sides: [left, right], pairing } = measured.get()?;
+        let Measured { tally, is_of_sample, sides: [left, right], pairing } = match measured.get()? {
+            Ok(measured) => measured,
+            Err(unknown) => return Some(hint(unknown.excuse().1)),
+        };
         let line = |name: String, rows_in, unmatched| {
             view! { <tr><th scope="row">{name}</th><td>{grouped(rows_in)}</td><td>{grouped(unmatched)}</td></tr> }
         };
@@ -117,10 +137,11 @@ pub fn tally(designer: Designer, part: Part) -> AnyView {
             }
         };
         Some(
-            view! { {heading("On the sample")}{sides}<p>{outcome}</p>{pairing.and_then(|it| repeats(it, &left, &right))} },
+            view! { {extent(is_of_sample)}{sides}<p>{outcome}</p>{pairing.and_then(|it| repeats(it, &left, &right))} }
+                .into_any(),
         )
     };
-    view! { <div class="tally" aria-busy=move || designer.analysis.tallies.is_busy.get().to_string()>{shown}</div> }
+    view! { <div class="tally" aria-busy=move || designer.analysis.counts.is_busy().get().to_string()>{shown}</div> }
         .into_any()
 }
 
@@ -137,7 +158,15 @@ pub fn profile(designer: Designer) -> AnyView {
             Some(Err(error)) => hint(format!("There is none, because of this: {error}")),
             None => profile.is_busy.get().then(|| hint("Computing…"))?,
         };
-        Some(view! { {heading("Profile")}<div class="profile-room">{body}</div> })
+        let is_target = designer.selection.read().as_ref().is_some_and(|spot| spot.part == Part::Target);
+        let title =
+            match (designer.analysis.work.is_partial(), is_target && designer.interface(|it| it.datasets.len() > 1)) {
+                (true, true) => "Profile of this dataset's sample",
+                (true, false) => "Profile of a sample",
+                (false, true) => "Profile of this dataset",
+                (false, false) => "Profile",
+            };
+        Some(view! { {heading(title)}<div class="profile-room">{body}</div> })
     };
     view! { <div aria-busy=move || profile.is_busy.get().to_string()>{shown}</div> }.into_any()
 }

@@ -4,6 +4,7 @@ mod analysis;
 mod canvas;
 mod cards;
 mod commands;
+mod counts;
 mod drag;
 mod flow;
 mod focus;
@@ -11,8 +12,10 @@ mod gesture;
 mod hints;
 mod inspector;
 mod keyboard;
+mod last_load;
 mod load;
 mod measures;
+mod new_columns;
 mod outcomes;
 mod panel;
 mod proposals;
@@ -105,6 +108,7 @@ impl Designer {
             panel: RwSignal::default(),
         };
         designer.follow_pointer();
+        new_columns::follow_types(designer);
         designer
     }
 

@@ -6,8 +6,8 @@ use futures::FutureExt;
 use futures::future::pending;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
-use starwright_core::api::{AskPreview, Exported, Rows};
-use starwright_core::design::canvas::Part;
+use starwright_core::api::{AskPreview, Exported, MarkedRows};
+use starwright_core::design::canvas::{Part, Spot};
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Node};
 use starwright_core::words::counted;
@@ -17,13 +17,13 @@ use super::measures::field_of;
 use crate::later::after_paint;
 use crate::preview::{PAUSE_MS, ROWS_SHOWN, Sampled, Validated};
 use crate::server;
-use crate::state::{Derived, Latest, latest};
-use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, when};
+use crate::state::{Derived, Latest, latest, variables};
+use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, variable_fields, when, worded};
 
 #[derive(Clone)]
 struct Shown {
     node: Node,
-    rows: Option<Arc<Rows>>,
+    rows: Option<Arc<MarkedRows>>,
     /// Where the rows were validated as they were computed.
     validated: Option<Validated>,
     /// `None` for all of the data, from the server.
@@ -33,7 +33,7 @@ struct Shown {
 impl Shown {
     /// Of all of the node's rows, where listing them has told it.
     fn total(&self) -> Option<u64> {
-        let rows = self.rows.as_ref()?;
+        let rows = &self.rows.as_ref()?.rows;
         (self.sampled.is_none() || self.validated.is_some() || rows.rows.len() < ROWS_SHOWN).then_some(rows.total)
     }
 }
@@ -52,6 +52,11 @@ fn is_loaded(flow: &Flow, node: &Node) -> bool {
     let is_result = *node == Node::Result
         || (matches!(node, Node::Mapping { .. }) && flow.body.branches.len() == 1 && !flow.body.distinct);
     is_result && flow.target.is_some()
+}
+
+/// Whether a variable has no value. It would count as NULL, and give rows that no run gives.
+fn lacks_values(designer: Designer) -> bool {
+    designer.analysis.flow.read().variables.iter().any(|variable| variable.value.is_none())
 }
 
 async fn on_sample(sampled: Sampled, node: Node, only_rejected: bool) -> Result<Shown, String> {
@@ -82,12 +87,21 @@ struct Preview {
 impl Preview {
     fn start(designer: Designer) -> Self {
         let Designer { app, analysis, selection, .. } = designer;
-        let node = Derived::new(move || selection.get().map_or(Node::Result, |spot| designer.node(&spot.part)));
+        // A column's mapping is of one dataset, and the target as a whole is of them all.
+        let node = Derived::new(move || match selection.get() {
+            Some(Spot { part: Part::Target, column })
+                if column.is_none() || analysis.flow.read().body.branches.len() == 1 =>
+            {
+                Node::Result
+            }
+            Some(spot) => designer.node(&spot.part),
+            None => Node::Result,
+        });
         let (work, wants_whole, only_rejected) = (analysis.work, RwSignal::new(None), RwSignal::new(false));
         let shown = latest(move || {
             let (node, flow) = (node.get(), analysis.flow.get());
             let has_result = !flow.body.columns.is_empty() || !matches!(node, Node::Result | Node::Mapping { .. });
-            if flow.reads.is_empty() || !has_result || work.is_stopped.get() {
+            if flow.reads.is_empty() || !has_result || lacks_values(designer) || work.is_stopped.get() {
                 return None;
             }
             if !analysis.needs_server.get() && wants_whole.get() != Some((node.clone(), flow.clone())) {
@@ -146,13 +160,14 @@ impl Preview {
 
     fn sheet(self) -> Option<Sheet> {
         let (Shown { rows, validated, .. }, selection) = (self.answer()?.ok()?, self.designer.selection.get());
-        let reasons = validated.map(|validated| validated.reasons).unwrap_or_default();
-        Some(Sheet::of(rows.as_deref()?, selection.as_ref().and_then(field_of).as_deref(), &reasons))
+        let (MarkedRows { rows, flaws }, start) =
+            (rows.as_deref()?, validated.map_or("", |_| "A load would reject this: "));
+        Some(Sheet::of(rows, selection.as_ref().and_then(field_of).as_deref()).with_flaws(flaws, start))
     }
 
     fn caption(self) -> Option<String> {
         let Designer { selection, scene, analysis, .. } = self.designer;
-        let Shown { rows, sampled, validated, .. } = self.answer()?.ok()?;
+        let Shown { node, rows, sampled, validated } = self.answer()?.ok()?;
         let part = selection.get().map_or(Part::Target, |spot| spot.part);
         let title = scene.read().card(&part)?.title.clone();
         let has_totals = part == Part::Target && analysis.flow.read().body.branches.iter().any(|it| it.is_grouped);
@@ -166,12 +181,24 @@ impl Preview {
         // The count of rejects needs the title's room.
         let title = if validated.is_some() { String::new() } else { format!("{title} · ") };
         let total = validated.map(|validated| validated.total).or_else(|| self.total());
-        rows.map(|_| format!("{title}{} from {origin}", total.map_or("rows".to_owned(), |it| counted(it, "row"))))
+        let extent = match (node, analysis.flow.read().body.branches.len()) {
+            (Node::Result, datasets @ 2..) => format!(" of {datasets} datasets combined,"),
+            (Node::Mapping { dataset }, 2..) => format!(" of dataset {} alone,", dataset + 1),
+            _ => String::new(),
+        };
+        rows.map(|_| {
+            format!("{title}{}{extent} from {origin}", total.map_or("rows".to_owned(), |it| counted(it, "row")))
+        })
     }
 
     fn body(self) -> Body {
         let analysis = self.designer.analysis;
+        let is_of_value =
+            |it: &&Diagnostic| it.is_error() && it.place.path.first().is_some_and(|key| key == "variables");
+        let wrong_value: Vec<String> =
+            analysis.problems.read().iter().filter(is_of_value).map(|it| it.message.clone()).collect();
         match self.answer() {
+            _ if !wrong_value.is_empty() => Body::Failed(wrong_value.join("\n")),
             Some(Ok(Shown { rows: Some(_), node, validated, sampled })) => {
                 let mut warnings = sampled.map(|sampled| sampled.samples.warnings()).unwrap_or_default();
                 if matches!(node, Node::Result | Node::Mapping { .. })
@@ -187,6 +214,9 @@ impl Preview {
             }
             Some(Ok(_)) => Body::Hint("There are no rows to show until this is complete and has no errors."),
             Some(Err(error)) => Body::Failed(error),
+            None if lacks_values(self.designer) => {
+                Body::Hint("There are no rows to show until each variable above has a value.")
+            }
             None if analysis.work.is_stopped.get() => Body::Stopped,
             None if self.shown.is_busy.get() => Body::Hint("Computing…"),
             None => Body::Hint(
@@ -201,7 +231,7 @@ impl Preview {
         let what = move || {
             let interface = self.designer.analysis.flow.read().body.name.clone();
             let of = match app.store.is_link() || self.only_rejected.get() {
-                true => Exported::Rows(Arc::unwrap_or_clone(rows()?)),
+                true => Exported::Rows(rows()?.rows.clone()),
                 false => Exported::Node { interface: interface.clone(), node: self.node.get() },
             };
             Some((interface, Wanted::Export(of)))
@@ -230,10 +260,16 @@ pub fn view(designer: Designer) -> AnyView {
     let (preview, has_server) = (Preview::start(designer), !app.store.is_link());
     let sheet = Derived::new(move || preview.sheet().unwrap_or_default());
 
+    let open_variables = Derived::new(move || {
+        let (used, values) = (analysis.flow.get(), app.store.values());
+        let names = used.variables.iter().map(|it| it.name.clone());
+        names.filter(|name| app.store.with(|project| variables::is_open(project, &values, name))).collect::<Vec<_>>()
+    });
     let body = Derived::new(move || preview.body());
     let drawn = move || match body.get() {
         Body::Rows { warnings } => {
-            let warning = |text| view! { <p class="problem warning">"▲ Warning: "{text}</p> };
+            let warning =
+                |text: String| view! { <p class="problem warning">"▲ Warning: "{worded(&text, &[], None)}</p> };
             warnings.into_iter().map(warning).collect_view().into_any()
         }
         Body::Failed(error) => failure(error),
@@ -254,7 +290,7 @@ pub fn view(designer: Designer) -> AnyView {
         link("Preview on all rows", Box::new(ask))
     };
     let refresh = move || link("Refresh", Box::new(move || app.store.data.notify()));
-    let jobs = [preview.shown.is_busy, preview.count.is_busy, preview.validated.is_busy, analysis.tallies.is_busy];
+    let jobs = [preview.shown.is_busy, preview.count.is_busy, preview.validated.is_busy, analysis.counts.is_busy()];
     let is_working = Derived::new(move || jobs.iter().any(Get::get));
     let stop = move || button("Stop", move || analysis.work.is_stopped.set(true)).attr("class", "stop").into_any();
     view! {
@@ -265,6 +301,7 @@ pub fn view(designer: Designer) -> AnyView {
             {when(move || has_server && preview.answer().is_some(), refresh)}
             {when(move || has_server && offers_whole(), whole)}
             </div>
+        {variable_fields(app, move || open_variables.get())}
         <div class="railed">
             <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
                 {drawn}

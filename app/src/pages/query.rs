@@ -69,7 +69,7 @@ fn result(app: App, sql: String, Queried { columns, rows, has_more, seconds }: Q
     let (total, page, start) = (rows.len(), (CELLS / columns.len().max(1)).clamp(10, 100), RwSignal::new(0));
     let sheet = Derived::new(move || {
         let rows = rows.iter().skip(start.get()).take(page).cloned().collect();
-        Sheet::of(&Rows { columns: columns.clone(), rows, total: 0 }, None, &[])
+        Sheet::of(&Rows { columns: columns.clone(), rows, total: 0 }, None)
     });
     let all = format!("{}{}", if has_more { "The first " } else { "" }, counted(total as u64, "row"));
     let pager = (total > page).then(|| {

@@ -93,7 +93,7 @@ pub fn view(designer: Designer) -> AnyView {
             {hint("The warehouse is a DuckDB file, relative to the project. Naming another moves no data there.")}
                         <label class="check">{shortcuts}"Take shortcuts, such as passing over a step whose sources haven't changed"</label>
             {heading("Variables")}
-            {hint("An expression reads one as $name. One without a default must be given to each run, with --set name=value.")}
+            {hint("An expression reads one as $name. For one without a default, the preview has a field, and each run asks.")}
             <table class="columns" hidden=move || count() == 0>
                 <thead><tr>{headings.map(|text| view! { <th scope="col">{text}</th> })}<td></td></tr></thead>
                 <tbody>{each(move || (0..count()).collect(), move |index| variable(designer, index))}</tbody>

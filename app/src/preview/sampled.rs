@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use starwright_core::api::Rows;
+use starwright_core::api::{MarkedRows, NodeCounts, Rows};
 use starwright_core::compile::OnError;
 use starwright_core::flow::{Flow, Node};
 use starwright_core::inspect::browser::is_beyond;
 use starwright_core::inspect::profile::Profile;
-use starwright_core::inspect::row_counts::RowCounts;
-use starwright_core::inspect::{preview, profile, row_counts, validate};
+use starwright_core::inspect::{marked, preview, profile, row_counts, validate};
 use starwright_core::types::DataType;
 
 use super::samples::Table;
@@ -23,9 +22,8 @@ pub struct Sampled {
 /// The result's rows, as a load would check them.
 #[derive(Clone)]
 pub struct Validated {
-    pub rows: Arc<Rows>,
-    /// For each of the rows, why it would be rejected.
-    pub reasons: Vec<Option<String>>,
+    /// Each that would be rejected has a flaw.
+    pub rows: Arc<MarkedRows>,
     /// Of the whole result, of which `rows` may be only the rejected.
     pub total: u64,
     pub rejected: u64,
@@ -38,10 +36,19 @@ impl Sampled {
     }
 
     /// `None` for a node that has errors, or nothing to show yet. Their total is only of those listed.
-    pub async fn rows(&self, node: &Node) -> Result<Option<Arc<Rows>>, String> {
+    pub async fn rows(&self, node: &Node) -> Result<Option<Arc<MarkedRows>>, String> {
+        if !self.samples.warnings().is_empty() {
+            let flow = &self.typed.flow;
+            let listing = marked::rows(&compile(OnError::Capture, flow).await?, flow, node, ROWS_SHOWN);
+            let Some(listing) = listing else { return Ok(None) };
+            let rows = query(&listing.sql, &self.samples.tables).await?;
+            let total = rows.len() as u64;
+            return Ok(Some(Arc::new(listing.read(rows, total))));
+        }
         let Some(listing) = preview::rows(&self.typed.compiled, node, ROWS_SHOWN) else { return Ok(None) };
         let rows = query(&listing.sql, &self.samples.tables).await?;
-        Ok(Some(Arc::new(Rows { columns: listing.columns, total: rows.len() as u64, rows })))
+        let rows = Rows { columns: listing.columns, total: rows.len() as u64, rows };
+        Ok(Some(Arc::new(MarkedRows { rows, flaws: Vec::new() })))
     }
 
     pub async fn count(&self, node: &Node) -> Result<u64, String> {
@@ -56,21 +63,18 @@ impl Sampled {
             validate::validated_rows(&compile(OnError::Capture, flow).await?, flow, only_rejected, ROWS_SHOWN);
         let Some((listing, counts)) = queries else { return Ok(None) };
         let [total, rejected @ 1..=u64::MAX] = self.counts(&counts).await?[..] else { return Ok(None) };
-        let mut rows = query(&listing.sql, &self.samples.tables).await?;
-        let reasons = rows.iter_mut().map(|row| row.pop().flatten()).collect();
-        let rows = Rows { columns: listing.columns, rows, total: if only_rejected { rejected } else { total } };
-        Ok(Some(Validated { rows: rows.into(), reasons, total, rejected }))
+        let rows = query(&listing.sql, &self.samples.tables).await?;
+        let rows = listing.read(rows, if only_rejected { rejected } else { total });
+        Ok(Some(Validated { rows: rows.into(), total, rejected }))
     }
 
-    /// `None` for a join or filter that has errors, or fails on a row, which its own preview shows.
-    pub async fn tally(&self, node: &Node) -> Option<RowCounts> {
-        RowCounts::read(self.samples.remembered(row_counts::effect(&self.typed.compiled, node)?).await.ok()?.first()?)
-    }
-
-    /// The rows that a lookup matched, found not assigned, and found missing.
-    pub async fn outcomes(&self, node: &Node) -> Option<[u64; 3]> {
-        let rows = self.samples.remembered(preview::outcomes(&self.typed.compiled, node)?).await.ok()?;
-        rows.first()?.iter().map(|cell| cell.as_ref()?.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+    /// Leaves out a part that fails on a row, which its own preview shows.
+    pub async fn node_counts(&self, dataset: usize) -> NodeCounts {
+        let mut all = NodeCounts::new();
+        for (node, sql) in row_counts::queries(&self.typed.compiled, &self.typed.flow, dataset) {
+            all.extend(self.samples.remembered(sql).await.map(|rows| (node, row_counts::numbers(&rows))));
+        }
+        all
     }
 
     pub async fn profile(&self, node: &Node, column: &str) -> Result<Option<Profile>, String> {

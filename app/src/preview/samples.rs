@@ -20,14 +20,13 @@ pub struct Table {
     pub(super) load: SampleImport,
     columns: Vec<Heading>,
     is_whole: bool,
-    is_empty: bool,
     warning: Option<String>,
 }
 
 impl Table {
     pub(super) fn new(datastore: DatastoreRef, rows: Rows, warning: Option<String>) -> Arc<Self> {
         let (load, is_whole) = (preview::load(&datastore, &rows), rows.rows.len() as u64 >= rows.total);
-        Arc::new(Self { datastore, load, is_empty: rows.total == 0, columns: rows.columns, is_whole, warning })
+        Arc::new(Self { datastore, load, columns: rows.columns, is_whole, warning })
     }
 
     fn suits(&self, read: &Read) -> bool {
@@ -55,9 +54,8 @@ impl Samples {
         self.tables.iter().all(|table| table.is_whole)
     }
 
-    /// Whether a datastore has no rows at all, as a table before its first load.
-    pub fn is_empty(&self, datastore: &DatastoreRef) -> bool {
-        self.tables.iter().any(|table| table.datastore == *datastore && table.is_empty)
+    pub fn has_all_of(&self, read: &Read) -> bool {
+        self.tables.iter().any(|table| table.datastore == read.reference && table.is_whole)
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -60,19 +60,25 @@ impl Work {
         self.compiled.answer.get()?.ok().filter(|typed| typed.flow == flow)
     }
 
+    /// Whether the last samples that were drawn leave out any rows.
+    pub fn is_partial(self) -> bool {
+        matches!(&*self.samples.answer.read(), Some(Ok(samples)) if !samples.are_whole())
+    }
+
     /// A question for [`latest`] about the flow as it is now, which waits for its types and samples.
     pub fn ask<T: 'static, F>(self, ask: impl FnOnce(Sampled) -> F + 'static) -> TypeQuery<T>
     where
         F: Future<Output = Result<T, String>> + 'static,
     {
         let has_samples = self.samples.is_busy.get() || self.samples.answer.read().is_some();
+        let has_values = self.flow.read().variables.iter().all(|variable| variable.value.is_some());
         let typed = self.typed().map(Ok).or_else(|| self.compiled.fresh()?.err().map(Err));
         let known = typed.zip(self.samples.fresh());
         let question = async move {
             let Some((typed, samples)) = known else { return pending().await };
             ask(Sampled { typed: typed?, samples: samples? }).await
         };
-        (has_samples && !self.is_stopped.get()).then(|| question.boxed_local())
+        (has_samples && has_values && !self.is_stopped.get()).then(|| question.boxed_local())
     }
 
     /// As [`Work::ask`], but it makes way for the rows and for the next keystroke.

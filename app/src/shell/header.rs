@@ -1,7 +1,6 @@
 //! Where the user is, whether that is saved, and the main buttons.
 
 use leptos::prelude::*;
-use starwright_core::api::AskRun;
 
 use super::{context, theme};
 use crate::state::{App, Attempt, Derived, Dialog, Page, commit_field};
@@ -55,22 +54,6 @@ pub fn view(app: App) -> AnyView {
         commit_field();
         app.dialog.set(untrack(interface).map(Dialog::Share));
     };
-    let subject = move || match app.nav.page.get() {
-        Page::Interface(name) => name,
-        Page::Plan(name) => format!("the plan {name}"),
-        _ => "every interface".to_owned(),
-    };
-    let start = move |rehearse: bool| match app.nav.page.get_untracked() {
-        Page::Interface(name) if !rehearse => app.runs.run(Some(name)),
-        Page::Interface(name) => app.runs.ask(AskRun { select: vec![name], rehearse, ..AskRun::default() }),
-        Page::Plan(name) => app.runs.ask(AskRun { plan: Some(name), rehearse, ..AskRun::default() }),
-        _ => app.runs.ask(AskRun { rehearse, ..AskRun::default() }),
-    };
-    let starter = move |text, rehearse, title: fn(String) -> String| {
-        edit_button(text, move || start(rehearse))
-            .attr("title", move || title(subject()))
-            .attr("disabled", move || app.runs.is_running.get())
-    };
     // A run's own page has the button already.
     let going = Derived::new(move || {
         let run = app.runs.attempt.get()?.run?.ok().filter(|run| !run.status.is_over())?;
@@ -89,8 +72,7 @@ pub fn view(app: App) -> AnyView {
             {theme::switch()}
             {when(is_shareable, move || button("Share", share))}
             <button type="button" data-edits title="Ctrl+S" on:click=move |_| app.store.start_save()>"Save"</button>
-            {starter("Rehearse", true, |subject| format!("Saves, then tries {subject} on a copy of the warehouse"))}
-            {starter("Run", false, |subject| format!("Saves, then loads {subject}")).attr("class", "primary")}
+            {super::starters::view(app)}
         </header>
     }
     .into_any()

@@ -11,6 +11,7 @@ mod new;
 pub mod palette;
 mod share;
 mod shared;
+mod starters;
 mod theme;
 mod tree;
 
@@ -111,6 +112,7 @@ pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
         Dialog::Rename(object) => pages::manage::rename_dialog(app, object),
         Dialog::Delete(deletion) => pages::manage::delete_dialog(app, deletion),
         Dialog::Make(source, shape) => make::view(app, source, shape),
+        Dialog::Values(interface, ask) => crate::ui::values_dialog(app, interface, ask),
         Dialog::Changes => changes::view(app),
     }
 }

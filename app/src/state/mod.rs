@@ -12,8 +12,10 @@ mod route;
 mod runs;
 mod storage;
 mod store;
+pub mod variables;
 
 use leptos::prelude::*;
+use starwright_core::api::AskRun;
 use starwright_core::design::edit::Refactoring;
 use starwright_core::design::make::TableKind;
 use starwright_core::design::share::SharedInterface;
@@ -54,6 +56,8 @@ pub enum Dialog {
     Make(DatastoreRef, TableKind),
     /// The edits beside what is on disk.
     Changes,
+    /// Asks for the variables that this run lacks. It is shown under the interface, if there is one.
+    Values(Option<String>, AskRun),
 }
 
 impl App {
@@ -70,15 +74,18 @@ impl App {
     }
 
     fn with(store: Store, nav: Nav, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
-        Self {
+        let app = Self {
             store,
             nav,
             notices,
-            runs: Runs::start(store, notices),
+            runs: Runs::start(store, notices, dialog),
             focus: RwSignal::new(None),
             dialog,
             renames: RwSignal::default(),
-        }
+        };
+        // For the links in a message, which any view may show.
+        provide_context(app);
+        app
     }
 }
 

@@ -8,10 +8,11 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use starwright_core::api::{AskRun, Failure, LastSteps, Question, Run};
 
-use super::{Notices, Store};
+use super::{Dialog, Notices, Store, variables};
 use crate::server;
 
 const POLL_MS: u32 = 200;
+const MAX_POLLS_HELD: u32 = 100;
 
 /// The last run that was asked for on this page.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,23 +28,31 @@ pub struct Runs {
     pub last: RwSignal<LastSteps>,
     pub attempt: RwSignal<Option<Attempt>>,
     pub is_running: RwSignal<bool>,
+    /// What was asked of the run whose page is open.
+    pub on_page: RwSignal<Option<AskRun>>,
+    /// An edit is about to be completed, so a run waits before it saves.
+    pub is_held: RwSignal<bool>,
     /// The runs that are going or waiting, so that a double click starts only one.
     asked: StoredValue<Vec<AskRun>>,
     turn: StoredValue<Arc<Mutex<()>>>,
     store: Store,
     notices: Notices,
+    dialog: RwSignal<Option<Dialog>>,
 }
 
 impl Runs {
-    pub(super) fn start(store: Store, notices: Notices) -> Self {
+    pub(super) fn start(store: Store, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
         let runs = Self {
             last: RwSignal::default(),
             attempt: RwSignal::new(None),
             is_running: RwSignal::new(false),
+            on_page: RwSignal::new(None),
+            is_held: RwSignal::new(false),
             asked: StoredValue::default(),
             turn: StoredValue::default(),
             store,
             notices,
+            dialog,
         };
         Effect::new(move || {
             if !store.is_link() && !store.is_offline.get() {
@@ -70,15 +79,11 @@ impl Runs {
         self.begin(interface.clone(), AskRun { select: interface.into_iter().collect(), ..AskRun::default() });
     }
 
-    pub fn run_with_needs(self, interface: String) {
-        let select = vec![format!("+{interface}")];
-        self.begin(Some(interface), AskRun { select, ..AskRun::default() });
-    }
-
-    /// Loads or reloads one interface, and agrees to just what these questions showed.
-    pub fn go_ahead(self, interface: String, reload: bool, questions: &[Question]) {
-        let accept = questions.iter().map(Question::answer).collect();
-        self.begin(Some(interface.clone()), AskRun { select: vec![interface], reload, accept, ..AskRun::default() });
+    /// Agrees to just what the question showed, if there was one.
+    pub fn reload(self, interface: String, question: Option<&Question>) {
+        let accept = question.map(Question::answer).into_iter().collect();
+        let ask = AskRun { select: vec![interface.clone()], reload: true, accept, ..AskRun::default() };
+        self.begin(Some(interface), ask);
     }
 
     /// Saves, then starts a run that gets a page of its own.
@@ -93,17 +98,25 @@ impl Runs {
         });
     }
 
-    /// It waits for the run before it to end.
-    fn begin(self, interface: Option<String>, ask: AskRun) {
+    /// Saves, and starts a run that is shown under the interface, or else on a page of its own. It waits for the run
+    /// before it to end.
+    pub fn begin(self, interface: Option<String>, ask: AskRun) {
+        let ask = AskRun { confirm_deletions: true, ..ask };
         if self.asked.read_value().contains(&ask) {
             return;
         }
         super::commit_field();
+        if !variables::lacking(self.store, &ask).is_empty() {
+            return self.dialog.set(Some(Dialog::Values(interface, ask)));
+        }
         self.asked.write_value().push(ask.clone());
         self.is_running.set(true);
         spawn_local(async move {
             let turn = self.turn.get_value();
             let _turn = turn.lock().await;
+            for _ in (0..MAX_POLLS_HELD).take_while(|_| self.is_held.get_untracked()) {
+                TimeoutFuture::new(POLL_MS).await;
+            }
             if self.store.save().await {
                 self.follow(interface, ask.clone()).await;
             }

@@ -1,7 +1,7 @@
 //! Rows of data.
 
 use leptos::prelude::*;
-use starwright_core::api::{AskRows, Rows};
+use starwright_core::api::{AskRows, MarkedRows, Rows};
 use starwright_core::project::DatastoreRef;
 use starwright_core::words::counted;
 
@@ -34,7 +34,7 @@ pub fn grid(sheet: Derived<Sheet>, total: impl Fn() -> Option<u64> + Shared) -> 
 
 pub fn still_grid(rows: Rows) -> AnyView {
     let total = rows.total;
-    grid(Derived::new(move || Sheet::of(&rows, None, &[])), move || Some(total))
+    grid(Derived::new(move || Sheet::of(&rows, None)), move || Some(total))
 }
 
 /// What a datastore's file or table holds now.
@@ -48,10 +48,13 @@ pub fn stored_rows(app: App, datastore: impl Fn() -> Option<DatastoreRef> + Shar
         app.store.data.track();
         let (.., datastore) = shape.get().filter(|(shape, ..)| !shape.columns.is_empty())?;
         let ask = app.store.drafted(AskRows { datastore, limit: ROWS_SHOWN });
-        server::asking::<Rows>("rows", ask)
+        server::asking::<MarkedRows>("rows", ask)
     });
     let shown = move || match rows.answer.get() {
-        Some(Ok(rows)) => still_grid(rows),
+        Some(Ok(MarkedRows { rows, flaws })) => {
+            let total = rows.total;
+            grid(Derived::new(move || Sheet::of(&rows, None).with_flaws(&flaws, "")), move || Some(total))
+        }
         Some(Err(error)) => failure(error),
         None => hint(if rows.is_busy.get() { "Reading…" } else { "There are no columns to show yet." }),
     };

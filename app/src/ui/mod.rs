@@ -11,7 +11,9 @@ mod problems;
 pub mod profile;
 mod run;
 mod sheet;
+mod variables;
 mod verified;
+mod worded;
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -28,10 +30,12 @@ pub use fields::{
 };
 pub use grid::{grid, still_grid, stored_rows};
 pub use lineage::lineage;
-pub use problems::{breakage, failure, problem_list};
-pub use run::{last_status, status, step_outcome, step_summary};
+pub use problems::{breakage, failure, failure_with, problem_list, refusal};
+pub use run::{last_status, questions, run_status, status, step_outcome, step_status, step_summary};
 pub use sheet::Sheet;
+pub use variables::{values_dialog, variable_fields};
 pub use verified::{differences, verified};
+pub use worded::worded;
 
 /// What a closure must be to live in a view.
 pub trait Shared: Clone + Send + Sync + 'static {}

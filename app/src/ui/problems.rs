@@ -1,17 +1,36 @@
 //! Errors and warnings.
 
 use leptos::prelude::*;
+use starwright_core::api::Failure;
 use starwright_core::diagnostic::Diagnostic;
+use starwright_core::fix::Fix;
+
+use super::worded;
 
 pub fn failure(text: String) -> AnyView {
+    failure_with(&text, &[], None)
+}
+
+/// See [`worded`].
+pub fn failure_with(text: &str, fixes: &[Fix], about: Option<&str>) -> AnyView {
+    let text = worded(text, fixes, about);
     view! { <p class="problem error" role="alert"><span aria-hidden="true">"✕ "</span>{text}</p> }.into_any()
+}
+
+/// Why the server didn't start something.
+pub fn refusal(
+    Failure { message, diagnostics, fixes, .. }: &Failure,
+    link: impl Fn(&Diagnostic) -> Option<String>,
+) -> AnyView {
+    view! { {failure_with(message, fixes, None)}{problem_list(diagnostics, link)} }.into_any()
 }
 
 pub(super) fn problem(found: &Diagnostic) -> AnyView {
     let (class, mark) =
         if found.is_error() { ("problem error", "✕ Error: ") } else { ("problem warning", "▲ Warning: ") };
-    let hint = found.hint.clone().map(|hint| view! { <span class="soft">" — "{hint}</span> });
-    view! { <p class=class>{mark}{found.message.clone()}{hint}</p> }.into_any()
+    let words = |text: &str| worded(text, &found.fixes, Some(&found.place.file));
+    let hint = found.hint.as_deref().map(|hint| view! { <span class="soft">" — "{words(hint)}</span> });
+    view! { <p class=class>{mark}{words(&found.message)}{hint}</p> }.into_any()
 }
 
 /// Each with its file and line, which is a link where `link` knows a page for it.

@@ -3,7 +3,8 @@
 
 use leptos::html::Table;
 use leptos::prelude::*;
-use starwright_core::api::Rows;
+use starwright_core::api::{Flaw, Rows};
+use starwright_core::fix::reworded_text;
 use wasm_bindgen::JsValue;
 use web_sys::Element;
 
@@ -36,8 +37,8 @@ fn width(text: &str) -> usize {
 }
 
 impl Sheet {
-    /// `marked` is a column to pick out. `reasons` follows the rows, and says why a load would reject each.
-    pub fn of(rows: &Rows, marked: Option<&str>, reasons: &[Option<String>]) -> Self {
+    /// `marked` is a column to pick out.
+    pub fn of(rows: &Rows, marked: Option<&str>) -> Self {
         let mut sheet = Self::default();
         for column in &rows.columns {
             let number = if column.data_type.is_number() { "number" } else { "" };
@@ -46,21 +47,30 @@ impl Sheet {
             // Headings are in a bold face, whose capitals are wider.
             sheet.widths.push(width(&column.name) + column.name.chars().filter(|c| c.is_uppercase()).count() / 4);
         }
-        for (index, row) in rows.rows.iter().take((MAX_CELLS / rows.columns.len().max(1)).max(10)).enumerate() {
+        for row in rows.rows.iter().take((MAX_CELLS / rows.columns.len().max(1)).max(10)) {
             let mut line = Vec::new();
             for ((value, heading), widest) in row.iter().zip(&sheet.headings).zip(&mut sheet.widths) {
                 let (text, null) = value.as_deref().map_or(("null", " null"), |text| (text, ""));
                 *widest = width(text).max(*widest);
                 line.push(Cell { text: text.to_owned(), class: heading.class.clone() + null, title: String::new() });
             }
-            if let Some(Some(reason)) = reasons.get(index) {
-                let text = format!("▲ A load would reject this: {reason}");
-                line.push(Cell { text, class: REASON.to_owned(), title: String::new() });
-            }
             sheet.lines.push(line);
         }
         sheet.widths.iter_mut().for_each(|width| *width = MAX_WIDTH.min(*width) + PADDING);
         sheet
+    }
+
+    /// Marks the bad values, and says below each row, after `start`, what is wrong with it.
+    pub fn with_flaws(mut self, flaws: &[Flaw], start: &str) -> Self {
+        for Flaw { row, columns, reason } in flaws {
+            let Some(line) = self.lines.get_mut(*row) else { continue };
+            for (_, cell) in line.iter_mut().enumerate().filter(|(column, _)| columns.contains(column)) {
+                cell.class += " bad";
+            }
+            let text = format!("▲ {start}{}", reworded_text(reason, &[]));
+            line.push(Cell { text, class: REASON.to_owned(), title: String::new() });
+        }
+        self
     }
 
     pub fn height(&self) -> usize {

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use starwright_core::api::{Difference, Finding, Verified};
+use starwright_core::fix::reworded_text;
 use starwright_core::words::counted;
 
 use super::{failure, hint, still_grid};
@@ -28,7 +29,7 @@ pub fn verified(Verified { rows, findings, differences: found, .. }: Verified) -
 pub fn differences(found: Vec<Difference>) -> AnyView {
     let one = |Difference { kind, rows }: Difference| {
         let (class, mark) = if kind.is_fault() { ("state error", "✕") } else { ("soft", "As meant:") };
-        let words = format!("{mark} {} {}", counted(rows.total, "row"), kind.words().replace('`', ""));
+        let words = format!("{mark} {} {}", counted(rows.total, "row"), reworded_text(kind.words(), &[]));
         match rows.rows.is_empty() {
             true => view! { <p class=class>{words}</p> }.into_any(),
             false => view! { <details open=kind.is_fault()><summary><span class=class>{words}</span></summary>{still_grid(rows)}</details> }.into_any(),

@@ -3,6 +3,7 @@
 mod access;
 mod browse;
 mod files;
+mod looking;
 mod operate;
 mod plan;
 mod quality;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use access::*;
 pub use browse::*;
 pub use files::*;
+pub use looking::*;
 pub use operate::*;
 pub use plan::*;
 pub use quality::*;
@@ -31,6 +33,7 @@ pub use time::*;
 pub use undo::*;
 
 use crate::diagnostic::Diagnostic;
+use crate::fix::Fix;
 use crate::flow::Node;
 use crate::project::{Datastore, DatastoreRef, Files};
 
@@ -41,6 +44,9 @@ pub struct Failure {
     pub message: String,
     /// What a check found, where that is the cause.
     pub diagnostics: Vec<Diagnostic>,
+    /// The settings that the message names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
     /// After a refused save: what each file that someone else changed now holds, or `None` if it is gone.
     pub conflicts: Draft,
 }
@@ -144,7 +150,7 @@ pub struct Upload {
     pub replace: bool,
 }
 
-/// `POST /api/rows` gives a datastore's first [`Rows`]: none for a table that no load has made yet.
+/// `POST /api/rows` gives a datastore's first [`MarkedRows`]: none for a table that no load has made yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskRows {
@@ -178,7 +184,7 @@ pub struct Types {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// `POST /api/preview` gives the first [`Rows`] of a node, computed on all of the real data.
+/// `POST /api/preview` gives the first [`MarkedRows`] of a node, computed on all of the real data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AskPreview {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::QuestionKind;
+use crate::fix::Control;
 use crate::project::{Table, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub struct Statement {
     /// What it does to stored tables, so that the engine can keep what an undo needs.
     #[serde(skip)]
     pub writes: Vec<(Table, Written)>,
+    /// For a guard: the setting that its message names as the way past it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Control>,
 }
 
 /// The aliases are in the run history of format 1.
@@ -168,6 +172,7 @@ impl Phase {
             effect: Effect::None,
             skip: None,
             writes: Vec::new(),
+            fix: None,
         }
     }
 
@@ -192,6 +197,11 @@ impl Statement {
     pub fn writing(mut self, table: &Table, rows: Written) -> Self {
         self.writes.push((table.clone(), rows));
         self
+    }
+
+    #[must_use]
+    pub fn mended_by(self, control: Control) -> Self {
+        Self { fix: Some(control), ..self }
     }
 
     #[must_use]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Delivery, Executed, Rehearsed, Slicing, Undo};
 use crate::diagnostic::Place;
+use crate::fix::Fix;
 
 /// `POST /api/runs` checks the selection of the saved project, starts it, and gives the new [`Run`].
 /// `GET /api/runs/ID` follows it. `GET /api/runs` gives the latest runs, newest first, without their statements.
@@ -38,6 +39,9 @@ pub struct AskRun {
     /// The interfaces that may delete more than their `max_deletes` allows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_deletes: Vec<String>,
+    /// A step asks before it deletes rows under a setting that is new or has changed, as the designer has it do.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub confirm_deletions: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -159,6 +163,25 @@ impl Run {
         self
     }
 
+    /// Whether nothing but open questions has stopped it.
+    pub fn is_asking(&self) -> bool {
+        let mut failed = self.steps.iter().filter(|step| step.status == Status::Failed).peekable();
+        self.status == Status::Failed
+            && self.error.is_none()
+            && failed.peek().is_some()
+            && failed.all(StepRun::is_asking)
+    }
+
+    /// The run that goes on from this one with a yes to each of its questions, and repeats no step that has loaded.
+    pub fn going_ahead(&self) -> AskRun {
+        let answers = self.steps.iter().flat_map(|step| &step.questions).map(Question::answer);
+        let accept = self.ask.accept.iter().cloned().chain(answers).collect();
+        match self.can_resume() && self.steps.iter().any(|step| step.status.has_loaded()) {
+            true => AskRun { resume: Some(self.id), accept, ..AskRun::default() },
+            false => AskRun { accept, ..self.ask.clone() },
+        }
+    }
+
     pub fn can_resume(&self) -> bool {
         self.status.is_over() && !self.status.has_loaded() && !self.ask.rehearse && self.undo.is_none()
     }
@@ -188,6 +211,12 @@ pub struct StepRun {
     pub counts: Counts,
     pub seconds: f64,
     pub error: Option<String>,
+    /// The settings that the error names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
+    /// The settings that can delete rows, and that are no longer new once the step has loaded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deleting_settings: Vec<String>,
     /// The error in counts, constraints, files and lines, with no value of a row.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
@@ -244,6 +273,11 @@ impl StepRun {
         Self { counts, slicing: None, committed_in: None, is_passed_over: false, ..self.clone() }
     }
 
+    /// Whether it has stopped at a question.
+    pub fn is_asking(&self) -> bool {
+        self.status == Status::Failed && self.questions.iter().any(|question| !question.is_accepted)
+    }
+
     /// An error may quote any part of a source. That of a skipped step only names another step.
     pub fn error_without_values(&self) -> Option<String> {
         let own = self.error.clone()?;
@@ -294,6 +328,8 @@ pub enum QuestionKind {
     Reload,
     /// The step would delete more than `max_deletes` allows.
     Deletes,
+    /// A setting that is new would delete rows. See [`AskRun::confirm_deletions`].
+    NewSetting,
 }
 
 pub type LastSteps = BTreeMap<String, (i64, StepRun)>;

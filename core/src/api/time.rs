@@ -14,6 +14,12 @@ pub struct Forecast {
     pub periods: Vec<PeriodState>,
     /// How many older ones aren't listed.
     pub earlier: u64,
+    /// Nothing that goes into the step has changed, so a run would now pass over it.
+    #[serde(default)]
+    pub is_up_to_date: bool,
+    /// The steps that it refreshes, in order, each with its sentences as the warehouse is now or why it has none.
+    #[serde(default)]
+    pub dependents: Vec<(String, Result<Vec<String>, String>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
+use crate::fix::Control;
 use crate::flow::{Scope, is_bookkeeping};
 use crate::project::{
     Column, Datastore, DatastoreRef, Location, Object, OnChange, Project, Role, Rule, check_identifier,
@@ -69,7 +70,8 @@ fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
         found.push(place.error("there are no columns yet"));
     }
     for (name, column) in &datastore.columns {
-        found.extend(role(datastore, name, column).map(|fault| place.at(name).error(fault)));
+        let error = |fault| place.at(name).error(fault).naming(&[Control::Role, Control::Level, Control::OnChange]);
+        found.extend(role(datastore, name, column).map(error));
         for other in &column.also_named {
             let mut others = datastore.columns.iter().filter(|(namesake, _)| *namesake != name);
             let namesake =

@@ -1,6 +1,7 @@
 //! The settings that say how a datastore's source is read.
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::fix::Control;
 use crate::project::{Csv, Datastore, Filling, Location, Unpivot, find, same_name};
 
 pub fn check(datastore: &Datastore, location: Option<&Location>, place: &Place) -> Vec<Diagnostic> {
@@ -24,7 +25,8 @@ pub fn check(datastore: &Datastore, location: Option<&Location>, place: &Place) 
         }
     }
     found.extend(columns(datastore, location, &place.at("columns")));
-    found
+    let named = [Control::Unpivot, Control::KeptColumns, Control::Width, Control::Optional, Control::NullIf];
+    found.into_iter().map(|found| found.naming(&named)).collect()
 }
 
 fn columns(datastore: &Datastore, location: Option<&Location>, place: &Place) -> Vec<Diagnostic> {

@@ -8,6 +8,7 @@ use super::analyse::{Analyser, analysed};
 use super::{Body, Bound, Level, Origin, Periods, Scope, Target, Total, dataset_place, totals};
 use crate::diagnostic::Place;
 use crate::expr::Expression;
+use crate::fix::Control;
 use crate::project::{Datastore, DatastoreRef, Interface, Period, Project, Role, Rule, Strategy, Table};
 use crate::types::Kind;
 
@@ -141,7 +142,10 @@ impl Analyser<'_> {
             let cut_by = self.own_date(keeper, keeping);
             let fault = untrimmable(project, &reference, &detail, cut_by.as_ref());
             let key = if interface.load.keep.is_some() { "keep" } else { "date" };
-            let error = |fault| place.at("load").at(key).error(format!("`{keeper}` trims `{reference}`, {fault}"));
+            let error = |fault| {
+                let error = place.at("load").at(key).error(format!("`{keeper}` trims `{reference}`, {fault}"));
+                error.naming(&[Control::Date, Control::Combine])
+            };
             self.flow.diagnostics.extend(fault.map(error));
             let own = all.iter().zip(&detail.totals).find(|((other, _), _)| *other == name);
             if let Some((_, Total::Unknown(why))) = own.filter(|_| fault.is_none()) {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Body, Branch, Flow, Input, Join, Level, Node, Origin, Read, Target, dataset_place};
 use crate::diagnostic::{Diagnostic, Place};
+use crate::fix::Control;
 use crate::project::{JoinKind, Location, Missing, Object, SetOperator, Strategy};
 
 impl Read {
@@ -104,7 +105,7 @@ pub(super) fn check(flow: &Flow, target: &Target) -> Vec<Diagnostic> {
     let mut refuse = |place: Place, read: usize, what: &str| {
         let message =
             format!("`{}` is an inbox, which gives only its new files, and {what}", flow.reads[read].reference);
-        found.push(place.error(message).hint("load it into a table first, and read that"));
+        found.push(place.error(message).hint("load it into a table first, and read that").naming(Control::ALL));
     };
     if let Some(read) = flow.reads.iter().find(|it| it.datastore.inbox && !it.is_inbox()) {
         let place = Place::new(Object::Datastore(read.reference.clone()).file()).at("inbox");

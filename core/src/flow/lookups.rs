@@ -3,6 +3,7 @@
 use super::analyse::Analyser;
 use super::{Bound, Branch, Level};
 use crate::diagnostic::Place;
+use crate::fix::Control;
 use crate::project::{self, Datastore, Object, Role, find};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,9 +69,12 @@ impl Analyser<'_> {
         }
         if written.at.is_some() && datastore.validity().is_none() {
             self.report(
-                place.at("at").error(format!(
-                    "`{reference}` has no valid_from and valid_to, so it has no versions to choose from"
-                )),
+                place
+                    .at("at")
+                    .error(format!(
+                        "`{reference}` has no valid_from and valid_to, so it has no versions to choose from"
+                    ))
+                    .naming(&[Control::Role]),
             );
         }
         let column = |analyser: &mut Self, place: &Place, name: &str| {

@@ -5,6 +5,7 @@ use chrono::{NaiveDate, NaiveDateTime};
 use super::analyse::Analyser;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Word;
+use crate::fix::Control;
 use crate::project::{
     Datastore, DatastoreRef, Filtered, Load, Lookback, Missing, Period, Role, RowLimit, Setting, SiblingOrder, Span,
     Spelt, Strategy,
@@ -123,7 +124,8 @@ impl Analyser<'_> {
         let mut refuse = |is_wrong: bool, key: &str, message: &str, hint: Option<&str>| {
             let was_accepted = (key, strategy) == ("slice", Strategy::Hierarchy);
             let error = is_wrong.then(|| Diagnostic { was_accepted, ..place.at(key).error(message) });
-            self.flow.diagnostics.extend(error.map(|error| hint.into_iter().fold(error, |error, h| error.hint(h))));
+            let error = error.map(|error| hint.into_iter().fold(error, |error, h| error.hint(h)));
+            self.flow.diagnostics.extend(error.map(|error| error.naming(Control::ALL)));
         };
         for key in written.keys().into_iter().filter(|key| !strategy.takes(key)) {
             let takers = Strategy::ALL.iter().filter(|other| other.takes(key)).map(|other| other.word());

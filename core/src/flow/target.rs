@@ -8,6 +8,7 @@ use super::members::{is_filled, unsuited};
 use super::rules::{Occasion, load_key};
 use super::{Target, dataset_place};
 use crate::diagnostic::Place;
+use crate::fix::Control;
 use crate::project::{Column, Datastore, DatastoreRef, Interface, Load, Object, Role, Strategy, find, same_name};
 use crate::words::listed;
 
@@ -38,7 +39,8 @@ impl Analyser<'_> {
         self.check_columns(&place.at("load").at("strategy"), (reference, datastore), interface);
         let has_members = interface.load.strategy.is_some_and(Strategy::has_members);
         let fault = has_members.then(|| unsuited(reference, datastore, interface)).flatten();
-        self.flow.diagnostics.extend(fault.as_ref().map(|fault| place.at("load").at("strategy").error(fault)));
+        let error = |fault| place.at("load").at("strategy").error(fault).naming(Control::ALL);
+        self.flow.diagnostics.extend(fault.as_ref().map(error));
         // Only `replace` works without telling one key from another.
         let is_unchecked =
             |name: &String| datastore.constraints.get(name).is_some_and(|key| !key.on_load && !key.in_database);
@@ -97,6 +99,7 @@ impl Analyser<'_> {
             };
             let error =
                 place.error(format!("`{reference}.{name}` has {ignored}, which `{}` would ignore", strategy.word()));
+            let error = error.naming(&[Control::Role, Control::OnChange, Control::AddRow]);
             self.report(error.hint("take that off the column, or choose another strategy").once_accepted());
         }
     }

@@ -4,6 +4,7 @@ pub mod browse;
 pub mod browser;
 pub mod export;
 pub mod functions;
+pub mod marked;
 pub mod outline;
 pub mod preview;
 pub mod profile;

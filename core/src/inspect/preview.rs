@@ -1,4 +1,4 @@
-//! Queries that show a node: its rows, how many there are, and what a lookup found for them.
+//! Queries that show a node: its rows, and how many there are.
 
 use crate::api::{Heading, Rows};
 use crate::compile::Compiled;
@@ -91,13 +91,4 @@ pub fn read_count(compiled: &Compiled, read: usize) -> Option<String> {
 
 pub(crate) fn counted(compiled: &Compiled, relation: &Relation) -> String {
     compiled.ctes.with(&[relation], &format!("SELECT CAST(count(*) AS VARCHAR) FROM {}", compiled.ctes.name(relation)))
-}
-
-/// Gives one row of counts, as text: the rows that a lookup matched, found not assigned, and found missing.
-pub fn outcomes(compiled: &Compiled, node: &Node) -> Option<String> {
-    let (relation, Node::Lookup { alias, .. }) = (compiled.nodes.get(node)?, node) else { return None };
-    let outcome = Name(&crate::compile::dataset::lookup::outcome_column(alias)).to_string();
-    let counts = ["matched", "not assigned", "missing"]
-        .map(|word| format!("CAST(count(*) FILTER (WHERE {outcome} = '{word}') AS VARCHAR)"));
-    Some(compiled.ctes.with(&[relation], &format!("{}\nFROM {}", select(&counts), compiled.ctes.name(relation))))
 }

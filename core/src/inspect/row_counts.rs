@@ -1,10 +1,11 @@
-//! What a join or filter does to the number of rows.
+//! What a join or filter does to the number of rows, and what a lookup finds for them.
 
 use crate::compile::Compiled;
-use crate::flow::Node;
+use crate::compile::dataset::lookup::outcome_column;
+use crate::flow::{Flow, Lookup, Node};
 use crate::inspect::profile::number;
 use crate::project::JoinKind;
-use crate::sql::select;
+use crate::sql::{Name, select};
 
 /// What goes into a join or filter, and what comes out.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,9 +39,8 @@ impl Pairing {
 }
 
 impl RowCounts {
-    /// From the row of [`effect`].
-    pub fn read(row: &[Option<String>]) -> Option<Self> {
-        let counts: Vec<u64> = row.iter().map(number).collect();
+    /// From a join's or a filter's [counts](crate::api::NodeCounts).
+    pub fn read(counts: &[u64]) -> Option<Self> {
         let (&[rows_in, rows_out], rest) = counts.split_first_chunk()?;
         let partners = rest.first_chunk().map(|&[right_in, left_unmatched, right_unmatched]| Partners {
             right_in,
@@ -68,9 +68,40 @@ impl RowCounts {
     }
 }
 
+/// For each join, filter and lookup of the dataset that has no errors, the query of its [counts](crate::api::NodeCounts).
+pub fn queries(compiled: &Compiled, flow: &Flow, dataset: usize) -> Vec<(Node, String)> {
+    let Some(branch) = flow.body.branches.get(dataset) else { return Vec::new() };
+    let joins = branch.joins.iter().map(|join| Node::Join { dataset, index: join.index });
+    let filters = branch.filters.iter().map(|filter| Node::Filter { dataset, index: filter.index });
+    let effects = joins.chain(filters).filter_map(|node| effect(compiled, &node).map(|sql| (node, sql)));
+    let lookups = branch.lookups.iter().filter_map(|lookup| {
+        let node = Node::Lookup { dataset, alias: lookup.alias.clone() };
+        let place = node.place(&flow.body.name);
+        let has_errors = compiled.diagnostics.iter().any(|found| found.is_error() && found.place.is_within(&place));
+        // With errors it matches nothing, which is not worth a count.
+        let is_sound = !has_errors && lookup.inputs().next().is_some();
+        outcomes(compiled, &node, lookup).filter(|_| is_sound).map(|sql| (node, sql))
+    });
+    effects.chain(lookups).collect()
+}
+
+/// From the rows of one of the [`queries`].
+pub fn numbers(rows: &[Vec<Option<String>>]) -> Vec<u64> {
+    rows.iter().flatten().map(number).collect()
+}
+
+fn outcomes(compiled: &Compiled, node: &Node, lookup: &Lookup) -> Option<String> {
+    let (relation, among) = (compiled.nodes.get(node)?, &compiled.reads.get(lookup.read)?.relation);
+    let outcome = outcome_column(&lookup.alias);
+    let count = |word| format!("CAST(count(*) FILTER (WHERE {} = '{word}') AS VARCHAR)", Name(&outcome));
+    let mut counts = ["matched", "not assigned", "missing"].map(count).to_vec();
+    counts.push(format!("(SELECT CAST(count(*) AS VARCHAR) FROM {})", compiled.ctes.name(among)));
+    Some(compiled.ctes.with(&[relation, among], &format!("{}\nFROM {}", select(&counts), compiled.ctes.name(relation))))
+}
+
 /// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,
 /// right rows in, left rows with no partner, right rows with no partner.
-pub fn effect(compiled: &Compiled, node: &Node) -> Option<String> {
+fn effect(compiled: &Compiled, node: &Node) -> Option<String> {
     let (output, (inputs, condition)) = (compiled.nodes.get(node)?, compiled.inputs.get(node)?);
     let count = |from: String| format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})");
     let first = compiled.ctes.name(inputs.first()?);
@@ -88,7 +119,7 @@ mod tests {
 
     /// Left rows, rows out, right rows, and the unmatched of each side.
     fn multiplies(counts: [u64; 5], kind: JoinKind) -> bool {
-        RowCounts::read(&counts.map(|count| Some(count.to_string()))).unwrap().pairing(kind).unwrap().multiplies()
+        RowCounts::read(&counts).unwrap().pairing(kind).unwrap().multiplies()
     }
 
     #[test]

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 
 use crate::compile::Compiled;
 use crate::compile::field::{Field, field_name};
-use crate::flow::{Bound, Branch, Flow, Lookup, Origin};
+use crate::flow::{Bound, Branch, Flow, Level, Lookup, Origin, Read};
 use crate::inspect::preview::{self, Listing};
+use crate::project::JoinKind;
 use crate::sql::{Name, aliased, joined, names};
 
 /// A datastore of at most this many rows is its own sample.
@@ -145,4 +146,18 @@ pub fn sample_rows(compiled: &Compiled, read: usize) -> Option<Listing> {
     };
     let texts = joined(compiled.reads[read].relation.fields.iter().map(text), ", ");
     Some(Listing { sql: format!("SELECT {texts} FROM temp.{}", table(read)), columns })
+}
+
+/// Whether the share of the sample's rows that a filter keeps, or a lookup finds, stands for that of all rows. It does
+/// if the rows are drawn evenly from one source, and no other part of the flow misses those that are left out.
+pub fn keeps_shares(flow: &Flow, is_whole: impl Fn(&Read) -> bool) -> bool {
+    let partial: Vec<usize> = (0..flow.reads.len()).filter(|&read| !is_whole(&flow.reads[read])).collect();
+    let [read] = partial[..] else { return partial.is_empty() };
+    let is_plain = |branch: &Branch| {
+        branch.sources.iter().filter(|source| source.origin == Origin::Read(read)).count() <= 1
+            && branch.joins.iter().all(|join| join.kind == JoinKind::Inner)
+            && branch.filters.iter().all(|filter| filter.condition.level() == Level::Row)
+            && branch.lookups.iter().all(|lookup| lookup.read != read)
+    };
+    flow.steps.is_empty() && flow.branches().all(is_plain)
 }

@@ -5,7 +5,8 @@ use crate::compile::ctes::Relation;
 use crate::compile::value_error::{self, named};
 use crate::compile::{Compiled, ERRORS, default_rows};
 use crate::flow::{Flow, Node, ResolvedConstraint, Test, is_internal};
-use crate::inspect::preview::{self, Listing};
+use crate::inspect::marked::{self, MarkedListing};
+use crate::inspect::preview;
 use crate::load::carried::reasons;
 use crate::load::stage::target_columns;
 use crate::project::Role;
@@ -82,15 +83,15 @@ pub fn failures(compiled: &Compiled, node: &Node, column: Option<&str>) -> Optio
     Some(compiled.ctes.with(&[relation], &report))
 }
 
-/// The rows of the result with one more column of text after the listed ones: why a load would reject the row, or
-/// NULL. What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
+/// The rows of the result, each marked with why a load would reject it.
+/// What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
 /// Also gives a query for the number of rows and the number of those rejected, as text.
 pub fn validated_rows(
     compiled: &Compiled,
     flow: &Flow,
     only_rejected: bool,
     limit: usize,
-) -> Option<(Listing, String)> {
+) -> Option<(MarkedListing, String)> {
     let (target, result) = (flow.target.as_ref()?, compiled.nodes.get(&Node::Result)?);
     let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
     let is_local = |r: &&ResolvedConstraint| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
@@ -122,17 +123,14 @@ pub fn validated_rows(
         )),
         names(target.datastore.columns.keys()),
     );
-    let shown = |column: &String| value_error::shown(column);
-    let items: Vec<String> = flow
-        .body
-        .columns
-        .iter()
-        .filter(|column| !is_internal(column))
-        .map(shown)
-        .chain(["\"#sw why\"".to_owned()])
-        .collect();
+    let columns = || flow.body.columns.iter().filter(|column| !is_internal(column));
+    let marks = ["\"#sw why\"".to_owned(), marked::digits(columns().map(|column| value_error::of_column(column)))];
+    let items: Vec<String> = columns().map(|column| value_error::shown(column)).chain(marks).collect();
     let filter = if only_rejected { "\nWHERE \"#sw why\" IS NOT NULL" } else { "" };
     let sql = compiled.ctes.with(&[result], &format!("{}\n{validated}{filter}\nLIMIT {limit}", select(&items)));
     let counts = format!("SELECT CAST(count(*) AS VARCHAR), CAST(count(\"#sw why\") AS VARCHAR)\n{validated}");
-    Some((Listing { sql, ..preview::listing(compiled, result, 0)? }, compiled.ctes.with(&[result], &counts)))
+    Some((
+        MarkedListing { sql, columns: preview::listing(compiled, result, 0)?.columns },
+        compiled.ctes.with(&[result], &counts),
+    ))
 }

@@ -16,25 +16,34 @@ pub fn forecast(step: &LoadContext, failed: Option<NaiveDate>, catalog: &dyn Cat
     let (scope, load) = (step.scope, &step.target.load);
     let mut sentences = Vec::from_iter(scope.reread.as_ref().and_then(why));
     match &scope.rebuild {
-        Some(rebuild) => sentences.extend(rebuilding(rebuild, load.grain.unwrap_or_default())),
+        Some(rebuild) => sentences.extend(rebuilding(rebuild, load.grain.unwrap_or_default(), load.from)),
         None => sentences.extend(reading(step)),
     }
-    if let Some((cut, count)) = aggregate::trimmed_count(step) {
-        let rows = catalog.value(&count).ok().flatten().and_then(|count| count.parse().ok());
-        let others = step.target.detail.as_ref().is_some_and(|detail| detail.aggregates.len() > 1);
-        sentences.push(format!(
-            "Removes detail before {}{}{}.",
-            start_label(cut),
-            if others { ", once every aggregate holds it" } else { "" },
-            rows.map(|rows| format!(": {}", counted(rows, "row"))).unwrap_or_default()
-        ));
-    }
+    sentences.extend(trimming(step, catalog));
     let expiring = scope.before.cut.filter(|_| step.target.expiry.is_some());
     sentences.extend(expiring.map(|cut| format!("Leaves out rows before {}, which were trimmed.", start_label(cut))));
     let mut periods = periods(step, failed);
     let earlier = periods.len().saturating_sub(MAX_PERIODS);
     periods.drain(..earlier);
-    Ok(Forecast { sentences, periods, earlier: earlier as u64 })
+    Ok(Forecast { sentences, periods, earlier: earlier as u64, ..Forecast::default() })
+}
+
+/// From the queries that the plan has for it. They fail where a table has yet to be made.
+fn trimming(step: &LoadContext, catalog: &dyn Catalog) -> Option<String> {
+    let ((cut, count, reasons), detail) = aggregate::trimmed_count(step).zip(step.target.detail.as_ref())?;
+    let (awaited, obstacles): (Vec<String>, Vec<String>) = (catalog.rows(&reasons).unwrap_or_default().into_iter())
+        .filter_map(|row| row.into_iter().next()?)
+        .partition(|reason| detail.aggregates.iter().any(|it| *reason == aggregate::awaiting(&it.interface)));
+    if let Some(reason) = obstacles.first() {
+        return Some(format!("Removes no detail, because {reason}."));
+    }
+    let rows = catalog.value(&count).ok().flatten().and_then(|count| count.parse().ok());
+    Some(format!(
+        "Removes detail before {}{}{}.",
+        start_label(cut),
+        if awaited.is_empty() { "" } else { ", once every aggregate holds it" },
+        rows.map(|rows| format!(": {}", counted(rows, "row"))).unwrap_or_default()
+    ))
 }
 
 /// The longest period that starts on this day.
@@ -97,12 +106,14 @@ fn reading(step: &LoadContext) -> Vec<String> {
     sentences
 }
 
-fn rebuilding(rebuild: &Rebuild, grain: Period) -> Vec<String> {
+fn rebuilding(rebuild: &Rebuild, grain: Period, from: Option<NaiveDateTime>) -> Vec<String> {
+    let first = rebuild.frozen.max(from.map(|from| grain.start(from.date())));
     let Some(periods) = &rebuild.periods else {
-        let from = rebuild.frozen.map(|day| format!(" from {} on", grain.label(day))).unwrap_or_default();
+        let from = first.map(|day| format!(" from {} on", grain.label(day))).unwrap_or_default();
         return vec![format!("Builds every {}{from}.", grain.word())];
     };
-    let mut labels: Vec<String> = periods.iter().flatten().map(|day| grain.label(*day)).collect();
+    let mut labels: Vec<String> =
+        periods.iter().flatten().filter(|day| Some(**day) >= first).map(|day| grain.label(*day)).collect();
     // "April and May 2024".
     for index in 1..labels.len() {
         let year = labels[index].rsplit_once(' ').map(|(_, year)| format!(" {year}")).filter(|_| grain != Period::Week);
@@ -126,6 +137,8 @@ fn periods(step: &LoadContext, failed: Option<NaiveDate>) -> Vec<PeriodState> {
     let summed = scope.fingerprint.periods.iter().filter_map(|it| it.day);
     let known = load.from.or(before.first_change).map(|time| time.date()).into_iter().chain(summed).chain(failed);
     let first = known.chain(before.first_change.map(|time| time.date()).filter(|_| rebuild.is_some())).min();
+    // An aggregate leaves out the periods before its `from`, though its detail has them.
+    let first = first.max(load.from.filter(|_| rebuild.is_some() && frozen.is_none()).map(|from| from.date()));
     let state = |start: NaiveDate| {
         let is_due = match rebuild {
             Some(rebuild) => rebuild.periods.as_ref().is_none_or(|periods| periods.contains(&Some(start))),

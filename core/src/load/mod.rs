@@ -11,6 +11,7 @@ mod compare;
 pub mod consent;
 mod context;
 mod counts;
+pub mod deletions;
 pub mod deliveries;
 mod direct;
 mod forecast;

@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 
 use starwright_core::compile::OnError;
 use starwright_core::diagnostic::{Diagnostic, Place, Severity};
+use starwright_core::fix::Control;
 use starwright_core::flow::Flow;
 use starwright_core::project::Object;
 use starwright_core::{check, format};
@@ -87,7 +88,8 @@ pub fn refuse_errors(engine: &Engine, flows: &[Flow], is_open_ended: bool) -> Re
         found.push(
             place
                 .error(format!("${name} has no value"))
-                .hint(format!("give it a default, or run with --set {name}=VALUE")),
+                .hint(format!("give it a default, or run with --set {name}=VALUE"))
+                .naming(&[Control::VariableValue]),
         );
     }
     found.retain(|it| it.is_error() && !(it.was_accepted && engine.version.is_some()));

@@ -22,7 +22,6 @@ const LISTED: u32 = 20;
 fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
     let mut ask = AskRun {
         select: args.selectors.clone(),
-        set: Default::default(),
         discard: args.discard.clone(),
         accept: args.accept.clone(),
         allow_deletes: args.allow_deletes.clone(),
@@ -32,6 +31,7 @@ fn execute(store: &Store, args: &RunArgs) -> Result<Run> {
         published: args.published,
         reload: args.reload.is_some(),
         drop_rows: args.reload == Some(true),
+        ..AskRun::default()
     };
     let engine = |ask: &AskRun| Engine::for_run(store, ask, LockTimeout::Never(say));
     if args.resume == Some(None) {

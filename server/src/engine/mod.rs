@@ -35,9 +35,10 @@ pub struct Engine {
     pub(crate) context: Option<String>,
     /// The published version that the project is.
     pub(crate) version: Option<u32>,
-    /// These two are its store's.
+    /// These three are its store's.
     pub(crate) is_for_viewer: bool,
     pub(crate) url: Option<String>,
+    pub(crate) given: BTreeMap<String, String>,
     pub(crate) root: PathBuf,
     pub(crate) warehouse: Warehouse,
     pub(crate) lock_timeout: LockTimeout,
@@ -59,6 +60,7 @@ impl Engine {
             version: None,
             is_for_viewer: store.is_for_viewer,
             url: store.url.clone(),
+            given: store.values.clone(),
             root: store.root().to_owned(),
             warehouse,
             lock_timeout,
@@ -117,7 +119,10 @@ impl Engine {
     }
 
     pub fn current_values(&self) -> Result<Values> {
-        self.values(&BTreeMap::new(), None)
+        let mut given = self.given.clone();
+        given
+            .retain(|name, _| find(&self.project.settings.variables, name).is_some_and(|(_, it)| it.default.is_none()));
+        self.values(&given, None)
     }
 
     /// The engine of the saved project, or of the last published version if the run, or the one that it continues, is of that.

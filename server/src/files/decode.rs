@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use flate2::bufread::GzDecoder;
+use starwright_core::fix::Control;
 use starwright_core::project::Csv;
 
 use super::folder::DataFile;
@@ -33,10 +34,7 @@ impl Declared {
     pub fn fault(self, file: &DataFile, line: u64, text: &[u8]) -> Result<String> {
         let Some(encoding) = self.0 else {
             let cause = "this is not UTF-8 text: set the datastore's csv.encoding, such as windows-1252";
-            return Err(Error::NeedsSetting {
-                setting: "csv.encoding",
-                message: format!("{}:{line}: {cause}", file.name),
-            });
+            return Err(Error::mended_by(Control::Encoding, format!("{}:{line}: {cause}", file.name)));
         };
         let shown: String = String::from_utf8_lossy(text).trim().chars().take(2000).collect();
         Ok(format!("this row has bytes that are not {}: {shown}", encoding.name()))

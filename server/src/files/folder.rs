@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
+use starwright_core::fix::Control;
 use starwright_core::project::FileFormat;
 
 use super::{is_same_place, real_path};
@@ -135,7 +136,7 @@ impl<'a> Folder<'a> {
             paths = self.with_ending(resource)?;
             if paths.len() > 1 {
                 let message = format!("{shown} could be several files: set `resource` to one, with its ending");
-                return Err(Error::NeedsSetting { setting: "resource", message });
+                return Err(Error::mended_by(Control::Resource, message));
             }
         }
         if paths.is_empty() {

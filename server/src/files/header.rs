@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use starwright_core::check::MAX_COLUMNS;
+use starwright_core::fix::Control;
 use starwright_core::project::{Datastore, FileFormat, same_name};
 use starwright_core::words::listed;
 
@@ -121,8 +122,8 @@ fn by_position(table: &Table, datastore: &Datastore) -> Result<Layout, Option<Mi
     }
     let name = &table.file.name;
     let why = match table.delimiter() {
-        Some(_) => Error::needs("csv.delimiter", format!("{name}: no usual delimiter gives {declared} fields")),
-        None => Error::needs("excel.range", format!("{name}: the sheet does not have {declared} columns")),
+        Some(_) => Error::needs(Control::Delimiter, format!("{name}: no usual delimiter gives {declared} fields")),
+        None => Error::needs(Control::Range, format!("{name}: the sheet does not have {declared} columns")),
     };
     Err(Some((0, why)))
 }
@@ -231,7 +232,7 @@ pub fn locate<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<(Table
     let fewest = found.iter().map(lacking).min();
     found.retain(|it| Some(lacking(it)) == fewest);
     if found.len() > 1 && !datastore.columns.is_empty() {
-        let setting = if file.format == FileFormat::Excel { "excel.sheet" } else { "json.path" };
+        let setting = if file.format == FileFormat::Excel { Control::Sheet } else { Control::List };
         let parts = listed(found.iter().filter_map(|(table, _)| table.part.as_ref()));
         return Err(Error::needs(setting, format!("{}: the columns are in each of {parts}", file.name)));
     }
@@ -242,10 +243,7 @@ pub fn locate<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<(Table
     if let Some(row) = row_above(&table.head, layout.header_line).filter(|_| !datastore.columns.is_empty()) {
         let cause = format!("this looks like a row, but the header comes after it, on line {}", layout.header_line);
         let advice = "if all above that is a title, set csv.skip";
-        return Err(Error::NeedsSetting {
-            setting: "csv.skip",
-            message: format!("{}: {cause}: {advice}", table.place(row.line)),
-        });
+        return Err(Error::mended_by(Control::Skip, format!("{}: {cause}: {advice}", table.place(row.line))));
     }
     Ok((table, layout))
 }

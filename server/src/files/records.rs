@@ -6,6 +6,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use csv::{ByteRecord, StringRecord};
+use starwright_core::fix::Control;
 use starwright_core::project::{Csv, Quoting};
 
 use super::decode::{Declared, decoded};
@@ -85,7 +86,7 @@ impl<'a> Records<'a> {
             if has_nul {
                 let cause = "there is a NUL byte here: if this is UTF-16, set the datastore's csv.encoding to utf-16le";
                 let message = format!("{}:{}: {cause}", self.file.name, record.line);
-                return Err(Error::NeedsSetting { setting: "csv.encoding", message });
+                return Err(Error::mended_by(Control::Encoding, message));
             }
             (record.fields, record.fault) = match StringRecord::from_byte_record(bytes) {
                 Ok(fields) => (fields, None),

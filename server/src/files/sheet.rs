@@ -7,6 +7,7 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use starwright_core::api::Sheet;
+use starwright_core::fix::Control;
 use starwright_core::project::{Datastore, Quoting};
 
 use super::decode::encoding;
@@ -141,7 +142,7 @@ fn parse(file: &DataFile, datastore: &Datastore) -> Result<Parsed> {
     let text = encoding.decode_without_bom_handling(&bytes).0;
     if encode(&text, encoding).ok().as_ref() != Some(&bytes) {
         let cause = format!("this is not {} text: set the datastore's csv.encoding", encoding.name());
-        return Err(Error::Failed(format!("{name}: {cause}")));
+        return Err(Error::mended_by(Control::Encoding, format!("{name}: {cause}")));
     }
     let (mark, text) = text.split_at(if text.starts_with('\u{feff}') { 3 } else { 0 });
     let lines = lines(text);

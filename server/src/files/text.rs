@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use starwright_core::compile::Notation;
 use starwright_core::compile::read::TextFile;
+use starwright_core::fix::Control;
 use starwright_core::flow::Read;
 use starwright_core::project::{Csv, Datastore, Filling};
 use starwright_core::types::{DataType, Kind};
@@ -215,9 +216,12 @@ impl Beside {
 
 fn notation(table: &Table, read: &Read, layout: &Layout, column: &TextColumn, beside: Beside) -> Result<Notation> {
     let (csv, name, datastore) = (&read.datastore.csv, column.name, &read.reference);
-    let ambiguity = |(value, line): &(String, u64), meanings: &str, setting: &str| {
+    let ambiguity = |(value, line): &(String, u64), meanings: &str, control, setting: &str| {
         let place = table.place(*line);
-        Error::Failed(format!("{place}: {name}: \"{value}\" could {meanings}: on {datastore}, set {setting}"))
+        Error::mended_by(
+            control,
+            format!("{place}: {name}: \"{value}\" could {meanings}: on {datastore}, set {setting}"),
+        )
     };
     let (mut notation, delimiter) = (Notation::default(), layout.delimiter.trim_end_matches(' '));
     if column.data_type.is_number() {
@@ -228,10 +232,13 @@ fn notation(table: &Table, read: &Read, layout: &Layout, column: &TextColumn, be
             true => Ok(Some(',')),
             false => column.numbers.decimal(is_plausible),
         };
-        let seen = seen.map_err(|value| ambiguity(value, "be thousands or a fraction", set))?;
+        let seen = seen.map_err(|value| ambiguity(value, "be thousands or a fraction", Control::Decimal, set))?;
         if seen == Some(',') && column.has_own_fraction {
             let fault = "has numbers, and text with a decimal comma";
-            return Err(Error::Failed(format!("{}: {name} {fault}: on {datastore}, set {set}", table.file.name)));
+            return Err(Error::mended_by(
+                Control::Decimal,
+                format!("{}: {name} {fault}: on {datastore}, set {set}", table.file.name),
+            ));
         }
         (notation.decimal, notation.has_outer_signs) = (csv.decimal.or(seen), column.numbers.has_outer_signs);
     } else if column.data_type.is_text() {
@@ -243,7 +250,12 @@ fn notation(table: &Table, read: &Read, layout: &Layout, column: &TextColumn, be
     } else if column.is_date() {
         let seen = column.dates.formats();
         let seen = seen.map_err(|value| {
-            ambiguity(value, "have the day or the month first", "csv.date_format, such as \"%d/%m/%Y\"")
+            ambiguity(
+                value,
+                "have the day or the month first",
+                Control::DateFormat,
+                "csv.date_format, such as \"%d/%m/%Y\"",
+            )
         })?;
         notation.dates = csv.date_format.iter().cloned().chain(seen.into_iter().map(str::to_owned)).collect();
     }

@@ -202,6 +202,18 @@ impl History {
         })
     }
 
+    /// Those of the interface's last load.
+    pub(crate) fn deleting_settings(&self, interface: &str) -> Result<Vec<String>> {
+        self.read(|db| {
+            let query = "SELECT step FROM steps JOIN runs ON id = steps.run
+                 WHERE interface = ? AND NOT is_rehearsal AND step ->> 'committed_in' IS NULL
+                   AND step ->> 'status' IN ('succeeded', 'warned')
+                 ORDER BY id DESC LIMIT 1";
+            let last: Option<String> = db.query_row(query, [interface], |row| row.get(0)).optional()?;
+            last.map_or(Ok(Vec::new()), |step| parse(&step).map(|step: StepRun| step.deleting_settings))
+        })
+    }
+
     /// Each interface's latest steps that loaded or failed.
     pub fn trends(&self, count: u32) -> Result<Trends> {
         self.read(|db| {

@@ -1,24 +1,28 @@
 //! Questions about the data behind a project, unsaved changes included.
 
 use std::fs::File;
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
-    AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows, Checked,
-    Connected, Detected, Drafted, Reversed, Rows, Sample, Statement, Types,
+    AskCounts, AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows,
+    Checked, Connected, Detected, Drafted, MarkedRows, NodeCounts, Reversed, Sample, Statement, Types,
 };
 use tokio_util::io::ReaderStream;
 
 use super::reply::Body;
 use super::route::{POST, Route};
-use super::with_engine;
+use super::{with_engine, with_engine_for};
 use crate::engine::Engine;
 use crate::error::{Context, Result};
 use crate::store::Store;
 use crate::{export, service, step};
+
+/// Counts are made unasked, and meanwhile a run may have to wait for the warehouse.
+const MAX_COUNTING_TIME: Duration = Duration::from_secs(20);
 
 type Ask<T> = Body<Drafted<T>>;
 
@@ -30,6 +34,12 @@ pub fn routes() -> Vec<Route> {
         Route::reads(POST, "/api/samples", samples, "A sample of each of an interface's sources"),
         Route::reads(POST, "/api/types", types, "The types of an interface's expressions"),
         Route::reads(POST, "/api/preview", preview, "A node's first rows, from all of the data"),
+        Route::reads(
+            POST,
+            "/api/counts",
+            counts,
+            "The rows of a dataset's joins, filters and lookups, on all of the data",
+        ),
         Route::reads(POST, "/api/check-expression", check_expression, "Try an expression on all of the data"),
         Route::reads(POST, "/api/sql", sql, "The statements that a run would execute"),
         Route::reads(POST, "/api/export", export, "Rows as a CSV, Excel or Parquet file"),
@@ -51,7 +61,7 @@ pub async fn reverse(State(store): State<Store>, Body(body): Ask<AskReverse>) ->
     with_engine(store, body.draft, move |engine| service::reverse(&engine, &body.ask.model, &body.ask.resources)).await
 }
 
-pub async fn rows(State(store): State<Store>, Body(body): Ask<AskRows>) -> Result<Json<Rows>> {
+pub async fn rows(State(store): State<Store>, Body(body): Ask<AskRows>) -> Result<Json<MarkedRows>> {
     with_engine(store, body.draft, move |engine| service::rows(&engine, &body.ask)).await
 }
 
@@ -63,8 +73,12 @@ pub async fn types(State(store): State<Store>, Body(body): Ask<AskInterface>) ->
     with_engine(store, body.draft, move |engine| service::types(&engine, &body.ask.interface)).await
 }
 
-pub async fn preview(State(store): State<Store>, Body(body): Ask<AskPreview>) -> Result<Json<Rows>> {
+pub async fn preview(State(store): State<Store>, Body(body): Ask<AskPreview>) -> Result<Json<MarkedRows>> {
     with_engine(store, body.draft, move |engine| service::preview(&engine, &body.ask)).await
+}
+
+pub async fn counts(State(store): State<Store>, Body(body): Ask<AskCounts>) -> Result<Json<Option<NodeCounts>>> {
+    with_engine_for(MAX_COUNTING_TIME, store, body.draft, move |engine| service::counts(&engine, &body.ask)).await
 }
 
 pub async fn check_expression(State(store): State<Store>, Body(body): Ask<AskExpression>) -> Result<Json<Checked>> {

@@ -74,20 +74,23 @@ pub fn app(store: Store, gate: Gate) -> Router {
 #[derive(serde::Deserialize)]
 struct Chosen {
     context: Option<String>,
+    /// A JSON object, with values for the variables that have no default.
+    set: Option<String>,
 }
 
 /// Any route takes `?context=NAME`, where an empty name is the project itself. Without it, the server's own serves.
 /// The handler is given a store in that context, and with the caller's view of the data, so none can overlook either.
 fn for_each_caller(routes: Router<Store>, store: Store, gate: Arc<Gate>) -> Router {
     let usual: Router = routes.clone().with_state(store.clone());
-    Router::new().fallback(move |Query(Chosen { context }): Query<Chosen>, mut request: Request| {
+    Router::new().fallback(move |Query(Chosen { context, set }): Query<Chosen>, mut request: Request| {
         let caller = gate.caller(&request, &sessions::Sessions::of(&store));
         request.extensions_mut().insert(caller);
-        if context.is_none() && !caller.visitor.is_read_only {
+        if context.is_none() && set.is_none() && !caller.visitor.is_read_only {
             return usual.oneshot(request);
         }
         let chosen = context.map(|name| store.in_context(Some(name).filter(|name| !name.is_empty())));
-        let store = chosen.unwrap_or(store);
+        let mut store = chosen.unwrap_or(store);
+        store.values = set.and_then(|set| serde_json::from_str(&set).ok()).unwrap_or_default();
         routes.with_state::<()>(if caller.visitor.is_read_only { store.for_viewer() } else { store }).oneshot(request)
     })
 }
@@ -115,7 +118,16 @@ async fn with_engine<T: Send + 'static>(
     draft: Draft,
     work: impl FnOnce(Engine) -> Result<T> + Send + 'static,
 ) -> Result<axum::Json<T>> {
-    let watchdog = Watchdog::new(MAX_READING_TIME);
+    with_engine_for(MAX_READING_TIME, store, draft, work).await
+}
+
+async fn with_engine_for<T: Send + 'static>(
+    limit: Duration,
+    store: Store,
+    draft: Draft,
+    work: impl FnOnce(Engine) -> Result<T> + Send + 'static,
+) -> Result<axum::Json<T>> {
+    let watchdog = Watchdog::new(limit);
     // This future is dropped when its client goes away.
     let _guard = watchdog.stop_on_drop();
     let watched = move || {

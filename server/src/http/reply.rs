@@ -37,7 +37,7 @@ pub async fn as_failure(response: Response) -> Response {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let mut failure = Failure { message: self.to_string(), ..Failure::default() };
+        let mut failure = Failure { message: self.to_string(), fixes: self.fixes(), ..Failure::default() };
         let status = match self {
             Self::Usage(_) => StatusCode::BAD_REQUEST,
             Self::NotFound(_) => StatusCode::NOT_FOUND,

@@ -9,6 +9,7 @@ use std::time::Instant;
 use starwright_core::api::{Run, Statement, Status, StepRun};
 use starwright_core::flow::Flow;
 use starwright_core::load::RunMode;
+use starwright_core::load::deletions::DeletingSettings;
 use starwright_core::order::Graph;
 
 use super::dependencies::Dependencies;
@@ -58,7 +59,7 @@ fn load_steps(
     let PreparedRun { flows, recorder, cancel, .. } = prepared;
     let (run, is_rehearsal) = (recorder.run.id, recorder.run.ask.rehearse);
     let mode = if recorder.run.ask.reload { RunMode::Reload } else { RunMode::Run };
-    let consents = flows.iter().map(|flow| consent(engine, &recorder.run, flow)).collect::<Result<Vec<_>>>()?;
+    let consents = flows.iter().map(|flow| consent(engine, &recorder.run, flow, flows)).collect::<Result<Vec<_>>>()?;
     let mut waiting: BTreeMap<usize, Ready> = BTreeMap::new();
     for (position, (flow, files)) in flows.iter().zip(files).enumerate() {
         if recorder.run.steps[position].status == Status::Waiting {
@@ -133,11 +134,21 @@ fn load_steps(
     })
 }
 
-fn consent(engine: &Engine, Run { id, ask, .. }: &Run, flow: &Flow) -> Result<Consent> {
+fn consent(engine: &Engine, Run { id, ask, .. }: &Run, flow: &Flow, all: &[Flow]) -> Result<Consent> {
     let agrees = !ask.rehearse
         && (ask.drop_rows || !ask.discard.is_empty() || !ask.accept.is_empty() || !ask.allow_deletes.is_empty());
     let shown = if agrees { engine.history()?.open_questions(&flow.body.name, *id)? } else { Vec::new() };
-    Ok(Consent::new(ask, &flow.body.name, shown))
+    let interface = |flow: &Flow| engine.project.interfaces.get(&flow.body.name).filter(|_| !ask.rehearse);
+    let is_read =
+        |other: &Flow| other.target.iter().any(|it| flow.reads.iter().any(|read| read.reference == it.reference));
+    let is_refreshed = (ask.plan.is_some() || !ask.select.is_empty())
+        && !ask.select.contains(&flow.body.name)
+        && all.iter().any(|other| interface(other).is_some_and(|it| it.load.refresh_dependents) && is_read(other));
+    let mut settings = interface(flow).map(|it| DeletingSettings::of(flow, it, is_refreshed)).unwrap_or_default();
+    if !settings.is_empty() {
+        settings.earlier = engine.history()?.deleting_settings(&flow.body.name)?;
+    }
+    Ok(Consent::new(ask, &flow.body.name, shown, settings))
 }
 
 /// Takes the first step that can start, and on the way skips those behind a failure.
@@ -191,13 +202,17 @@ impl Worker<'_> {
         let loaded =
             if record.counts.rejected > 0 || !record.warnings.is_empty() { Status::Warned } else { Status::Succeeded };
         (record.status, record.error) = match outcome {
-            Ok(()) => (loaded, None),
+            Ok(()) => {
+                record.deleting_settings = self.consent.settings.after_load(record.counts.trimmed > 0);
+                (loaded, None)
+            }
             // What a step does after its commit, the next run makes up for.
             Err(_) if self.cancel.is_asked() => {
                 (if has_committed().unwrap_or(false) { loaded } else { Status::Cancelled }, None)
             }
             Err(error) => {
                 record.at_fault = error_location::place(session.as_ref().ok(), self.flow, &record, &error, self.run);
+                record.fixes = error.fixes();
                 record.summary = Some(summary::of_failure(&record, &error, &files));
                 // If the warehouse can't say, a retry might load the rows twice.
                 record.committed_in = has_committed().unwrap_or(true).then_some(self.run);

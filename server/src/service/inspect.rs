@@ -1,13 +1,15 @@
 //! What the designer asks of the real data: a datastore's rows, samples, a node on all rows, and an expression's check.
 
-use starwright_core::api::{AskExpression, AskPreview, AskRows, Checked, Rows, Sample, Types};
+use starwright_core::api::{
+    AskCounts, AskExpression, AskPreview, AskRows, Checked, MarkedRows, NodeCounts, Rows, Sample, Types,
+};
+use starwright_core::compile::OnError;
 use starwright_core::compile::read::ResolvedSource;
-use starwright_core::compile::{Compiled, OnError};
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::flow::{Flow, Node};
 use starwright_core::format;
 use starwright_core::inspect::preview::Listing;
-use starwright_core::inspect::{preview, sample, validate};
+use starwright_core::inspect::{marked, preview, row_counts, sample, validate};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -18,25 +20,23 @@ use crate::{check, source};
 const MAX_ROWS: usize = 10_000;
 /// A sample of a database's table is drawn from this many of its first rows.
 const SAMPLED_ROWS: usize = 200_000;
+/// Of an interface's files together, and of each table of a source database.
+const MAX_COUNTED_BYTES: u64 = 256 << 20;
+const MAX_COUNTED_ROWS: u64 = 1_000_000;
 
-fn for_looking(engine: &Engine, flow: &Flow) -> Result<(Session, Compiled)> {
-    let (mut session, sources) = source::open_with_data(engine, flow)?;
-    let compiled = session.compile(OnError::Null, flow, &sources);
-    Ok((session, compiled))
-}
-
-pub fn rows(engine: &Engine, AskRows { datastore, limit }: &AskRows) -> Result<Rows> {
+pub fn rows(engine: &Engine, AskRows { datastore, limit }: &AskRows) -> Result<MarkedRows> {
     let flow = Flow::of_datastore(&engine.project, datastore, &engine.current_values()?);
     let files = source::files_of_flow(engine, &flow)?.concat();
     let mut session = engine.open(access_for(&flow), &files)?;
     let first_rows =
         flow.reads.first().map(|read| source::load_first_rows(&session, 0, read, &files, MAX_ROWS.min(*limit)));
     let (sources, total) = first_rows.transpose()?.unwrap_or((ResolvedSource::Declared, None));
-    let compiled = session.compile(OnError::Null, &flow, &[sources]);
-    let queries = preview::read_rows(&compiled, 0, MAX_ROWS.min(*limit)).zip(preview::read_count(&compiled, 0));
+    let compiled = session.compile(OnError::Capture, &flow, &[sources]);
+    let queries = marked::read_rows(&compiled, 0, MAX_ROWS.min(*limit)).zip(preview::read_count(&compiled, 0));
     let (listing, count) =
         queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
-    listed(&session, listing, total.map_or_else(|| session.count(&count), Ok)?)
+    let rows = session.rows(&listing.sql)?;
+    Ok(listing.read(rows, total.map_or_else(|| session.count(&count), Ok)?))
 }
 
 pub fn types(engine: &Engine, interface: &str) -> Result<Types> {
@@ -44,12 +44,42 @@ pub fn types(engine: &Engine, interface: &str) -> Result<Types> {
     Ok(engine.open(Access::None, [])?.compile(OnError::Null, &flow, &[]).into_types())
 }
 
-pub fn preview(engine: &Engine, AskPreview { interface, node, limit }: &AskPreview) -> Result<Rows> {
-    let (session, compiled) = for_looking(engine, &check::flow_of(engine, interface)?.with_all_columns())?;
-    let queries = preview::rows(&compiled, node, MAX_ROWS.min(*limit)).zip(preview::count(&compiled, node));
+pub fn preview(engine: &Engine, AskPreview { interface, node, limit }: &AskPreview) -> Result<MarkedRows> {
+    let flow = check::flow_of(engine, interface)?.with_all_columns();
+    let (mut session, sources) = source::open_with_data(engine, &flow)?;
+    let compiled = session.compile(OnError::Capture, &flow, &sources);
+    let queries = marked::rows(&compiled, &flow, node, MAX_ROWS.min(*limit)).zip(preview::count(&compiled, node));
     let (listing, count) =
         queries.ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
-    listed(&session, listing, session.count(&count)?)
+    let rows = session.rows(&listing.sql)?;
+    Ok(listing.read(rows, session.count(&count)?))
+}
+
+/// `None` where the sources are too large to be read for what nobody has asked for.
+pub fn counts(engine: &Engine, AskCounts { interface, dataset }: &AskCounts) -> Result<Option<NodeCounts>> {
+    let flow = check::flow_of(engine, interface)?;
+    let files = source::files_of_flow(engine, &flow)?;
+    let sizes = files.iter().flatten().filter_map(|file| std::fs::metadata(&file.path).ok());
+    if sizes.map(|it| it.len()).sum::<u64>() > MAX_COUNTED_BYTES {
+        return Ok(None);
+    }
+    let mut session = engine.open(access_for(&flow), files.iter().flatten())?;
+    for (index, read) in flow.reads.iter().enumerate().filter(|(_, read)| source::database(read).is_some()) {
+        if source::load_first_rows(&session, index, read, &[], 1)?.1 > Some(MAX_COUNTED_ROWS) {
+            return Ok(None);
+        }
+    }
+    let sources = source::load_all(&session, &flow, &files)?;
+    let compiled = session.compile(OnError::Null, &flow, &sources);
+    let mut all = NodeCounts::new();
+    for (node, sql) in row_counts::queries(&compiled, &flow, *dataset) {
+        match session.rows(&sql) {
+            // Its own preview shows the row on which it fails.
+            Err(Error::BadData(_)) => {}
+            rows => all.push((node, row_counts::numbers(&rows?))),
+        }
+    }
+    Ok(Some(all))
 }
 
 /// A datastore that can't be read gives its error, and leaves the others their samples.

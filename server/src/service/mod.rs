@@ -14,7 +14,7 @@ mod verify;
 pub use browse::{branches, members, versions};
 pub use deliveries::deliveries;
 pub use detect::detected;
-pub use inspect::{check_expression, preview, rows, samples, types};
+pub use inspect::{check_expression, counts, preview, rows, samples, types};
 pub use query::{QueryLimits, first_rows, whole, whole_query};
 pub use rejects::{as_rows as rejects_as_rows, decide, rejects};
 pub use reverse::{resources, reverse};

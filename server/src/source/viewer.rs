@@ -3,6 +3,7 @@
 
 use starwright_core::api::MALFORMED_ROW;
 use starwright_core::flow::Read;
+use starwright_core::project::Object;
 
 use crate::error::{Error, Result};
 use crate::warehouse::Session;
@@ -14,7 +15,7 @@ pub(super) fn discreetly<T>(session: &Session, read: &Read, outcome: Result<T>) 
             session.check_stopped()?;
             Err(Error::Failed(format!("{} can't be read as it is declared: the full token shows why", read.reference)))
         }
-        outcome => outcome,
+        outcome => outcome.map_err(|error| error.of_file(Object::Datastore(read.reference.clone()).file())),
     }
 }
 

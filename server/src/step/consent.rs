@@ -1,6 +1,7 @@
 //! What the user has agreed to lose in one step. Consent covers just what was shown.
 
 use starwright_core::api::{AskRun, Question, QuestionKind};
+use starwright_core::load::deletions::DeletingSettings;
 use starwright_core::project::same_name;
 
 use crate::error::{Error, Result};
@@ -13,15 +14,20 @@ pub struct Consent {
     to_delete: bool,
     /// The questions that the interface last put to the user, and that haven't been acted on.
     shown: Vec<Question>,
+    pub settings: DeletingSettings,
+    /// Whether the step asks before it deletes rows under those of them that are new.
+    pub(super) confirms_deletions: bool,
 }
 
 impl Consent {
-    pub fn new(ask: &AskRun, interface: &str, shown: Vec<Question>) -> Self {
+    pub fn new(ask: &AskRun, interface: &str, shown: Vec<Question>, settings: DeletingSettings) -> Self {
         Self {
             answers: [&ask.discard[..], &ask.accept].concat(),
             to_reload: ask.drop_rows,
             to_delete: ask.allow_deletes.iter().any(|name| same_name(name, interface)),
             shown,
+            settings,
+            confirms_deletions: ask.confirm_deletions && !ask.rehearse && !ask.reload,
         }
     }
 
@@ -51,7 +57,9 @@ impl Consent {
                 QuestionKind::Column => {
                     format!("{message}{again}: undo the change, or run once with --discard {subject}")
                 }
-                QuestionKind::Design => format!("{message}{again}. To go ahead, run once with --accept {subject}"),
+                QuestionKind::Design | QuestionKind::NewSetting => {
+                    format!("{message}{again}. To go ahead, run once with --accept {subject}")
+                }
                 QuestionKind::Deletes => {
                     format!("{message}{again}. If that is meant, run once with --allow-deletes {interface}")
                 }

@@ -110,6 +110,9 @@ impl<'a> Executor<'a> {
                     }
                     let work = |this: &mut Self| {
                         this.execute(session, statements).and_then(|()| session.failpoint())?;
+                        if commit.phase == Phase::Write && this.consent.confirms_deletions {
+                            this.confirm_deletions()?;
+                        }
                         this.watch.check().map(|()| Instant::now())
                     };
                     let seconds = self.transaction(session, work)?.elapsed().as_secs_f64();
@@ -131,6 +134,19 @@ impl<'a> Executor<'a> {
             rest = later;
         }
         Ok(())
+    }
+
+    /// A table that the user has already agreed to lose rows of, as in an earlier slice, isn't asked about again.
+    fn confirm_deletions(&mut self) -> Result<()> {
+        let slice = self.record.slicing.as_ref().filter(|it| it.done + 1 < it.total).and_then(|it| it.current.as_ref());
+        for mut question in self.consent.settings.questions(&self.tally, slice.map(|(_, label)| label.as_str())) {
+            let table = |it: &Question| it.subject.split_once(':').map(|(table, _)| table.to_owned());
+            if !self.record.questions.iter().any(|it| it.is_accepted && table(it) == table(&question)) {
+                question.is_accepted = self.consent.covers(question.kind, &question.subject, &question.digest);
+                self.record.questions.push(question);
+            }
+        }
+        self.consent.require(&self.record.interface, &self.record.questions)
     }
 
     /// One round. Gives whether it rejected any row, which is what its conditional statements do.
@@ -188,7 +204,10 @@ impl<'a> Executor<'a> {
             return match (&statement.effect, rows.first().and_then(|row| row.first()?.clone())) {
                 (Effect::Guard, Some(problem)) => {
                     self.record.statements.last_mut().into_iter().for_each(|logged| logged.name += " (failed)");
-                    Err(Error::Failed(problem))
+                    Err(match statement.fix {
+                        Some(control) => Error::mended_by(control, problem),
+                        None => Error::Failed(problem),
+                    })
                 }
                 (Effect::Warn, Some(warning)) => {
                     self.record.warnings.extend((!self.record.warnings.contains(&warning)).then_some(warning));

@@ -3,11 +3,12 @@
 use starwright_core::api::{Attempt, Forecast, Statement, Status};
 use starwright_core::compile::OnError;
 use starwright_core::compile::read::ResolvedSource;
+use starwright_core::fix::reworded_text;
 use starwright_core::flow::{Flow, Values};
 use starwright_core::load::{self, RunMode, depends_on_rows_of, stage, step};
 
 use super::Step;
-use super::load::migration;
+use super::load::{is_passed_over, migration};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::source::{Extent, FetchRequest};
@@ -30,11 +31,26 @@ fn forecast_in<'a>(engine: &'a Engine, session: &mut Session, flow: &'a Flow) ->
     Ok((step, forecast.map_err(Error::Failed)?))
 }
 
-pub fn forecast(engine: &Engine, interface: &str, values: &Values) -> Result<Forecast> {
+fn forecast_alone(engine: &Engine, interface: &str, values: &Values) -> Result<Forecast> {
     let flow = check::checked_alone(engine, interface, values)?;
     let needed = flow.reads.iter().enumerate().filter(|(index, _)| depends_on_rows_of(&flow, *index));
     let files = needed.map(|(_, read)| source::files_of(engine, read)).collect::<Result<Vec<_>>>()?;
-    forecast_in(engine, &mut engine.open(Access::Read, files.iter().flatten())?, &flow).map(|(_, forecast)| forecast)
+    let mut session = engine.open(Access::Read, files.iter().flatten())?;
+    let (_, forecast) = forecast_in(engine, &mut session, &flow)?;
+    let is_up_to_date =
+        source::files_of_flow(engine, &flow).and_then(|files| is_passed_over(&session, (engine, &flow), &files));
+    Ok(Forecast { is_up_to_date: is_up_to_date.unwrap_or(false), ..forecast })
+}
+
+/// Of each step that a run of this interface has.
+pub fn forecast(engine: &Engine, interface: &str, values: &Values) -> Result<Forecast> {
+    let own = forecast_alone(engine, interface, values)?;
+    let dependent = |name: &str| {
+        let sentences = forecast_alone(engine, name, values).map(|forecast| forecast.sentences);
+        (name.to_owned(), sentences.map_err(|error| reworded_text(&error.to_string(), &error.fixes())))
+    };
+    let steps = check::interfaces_selected_by(engine, &[interface.to_owned()])?;
+    Ok(Forecast { dependents: steps.into_iter().filter(|name| *name != interface).map(dependent).collect(), ..own })
 }
 
 /// What a run of this interface would do now, in words, and the statements of its first attempt. They are shown as for

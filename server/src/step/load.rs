@@ -68,6 +68,17 @@ pub fn load(
     outcome.and(executor.journal.finish(session))
 }
 
+/// Whether a run would now pass over the step.
+pub(super) fn is_passed_over(
+    session: &Session,
+    (engine, flow): (&Engine, &Flow),
+    files: &[Vec<DataFile>],
+) -> Result<bool> {
+    let mut step = Step::begin(session, (engine, flow), RunMode::Run, 0)?;
+    step.scope.inputs = inputs(session, &step, files)?;
+    Ok(step::pass_over(flow, &step.scope, &step.file, 0).is_some())
+}
+
 /// A digest of all that goes into the step. Another version of Starwright may load otherwise, so that is part of it.
 fn inputs(session: &Session, Step { flow, scope, .. }: &Step, files: &[Vec<DataFile>]) -> Result<Option<String>> {
     let with_the_rest = |circumstances: String| {

@@ -37,6 +37,8 @@ pub struct Store {
     pub(crate) is_for_viewer: bool,
     /// Where users reach the server, if this process is one.
     pub(crate) url: Option<String>,
+    /// What a request gives the variables that have no default.
+    pub(crate) values: std::collections::BTreeMap<String, String>,
 }
 
 impl Store {
@@ -54,7 +56,7 @@ impl Store {
     }
 
     fn at(root: PathBuf) -> Self {
-        Self { root, context: None, own_context: None, is_for_viewer: false, url: None }
+        Self { root, context: None, own_context: None, is_for_viewer: false, url: None, values: Default::default() }
     }
 
     #[must_use]

@@ -69,6 +69,7 @@ fn questions(request: &str) -> Vec<(String, Value)> {
         "samples" | "types" | "sql" | "forecast" | "reload" | "rejects" | "rejects.csv" | "rejects.xlsx" => {
             bodies(interfaces(&|it| json!({"interface": it})))
         }
+        "counts" => bodies(interfaces(&|it| json!({"interface": it, "dataset": 0}))),
         "preview" | "check-expression" => {
             let at =
                 |node: &Value| interfaces(&|it| json!({"interface": it, "node": node, "limit": 9, "column": "id"}));

@@ -4,12 +4,13 @@ use futures::FutureExt;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use starwright_core::api::{AskInterface, Forecast, PeriodState, Slicing, Standing};
+use starwright_core::project::Object;
 use starwright_core::words::counted;
 
 use super::Designer;
 use crate::server;
-use crate::state::{Derived, latest};
-use crate::ui::{failure, heading, hint};
+use crate::state::{Derived, Page, Route, Tab, latest};
+use crate::ui::{failure, heading, hint, worded};
 
 /// It can take a scan of the detail, so it waits for a pause in the typing.
 const PAUSE_MS: u32 = 250;
@@ -31,17 +32,35 @@ pub fn view(designer: Designer) -> AnyView {
         let run = runs.attempt.get().filter(|_| runs.is_running.get())?.run?.ok()?;
         run.steps.into_iter().find(|step| step.interface == designer.site.read().interface)?.slicing
     });
-    let shown = move || match forecast.answer.get() {
+    let shown = move || {
+        match forecast.answer.get() {
         None if has_errors.get() => hint("Nothing, until this interface's errors are mended."),
         None => hint("…"),
         Some(Err(error)) => failure(error),
-        Some(Ok(Forecast { sentences, periods, earlier })) => {
-            view! { <p class="forecast">{sentences.join(" ")}</p>{strip(periods, earlier, going.get())} }.into_any()
+        Some(Ok(Forecast { sentences, periods, earlier, is_up_to_date, dependents })) => view! {
+            {is_up_to_date.then(|| hint("Nothing has changed since it last loaded, so a run now passes over it. After a change:"))}
+            <p class="forecast">{worded(&sentences.join(" "), &[], None)}</p>
+            {strip(periods, earlier, going.get())}
+            {dependents.into_iter().map(dependent).collect_view()}
         }
+        .into_any(),
+    }
     };
     (!store.is_link())
         .then(|| view! { <div class="next-run" aria-busy=move || forecast.is_busy.get().to_string()>{heading("The next run")}{shown}</div> })
         .into_any()
+}
+
+fn dependent((name, sentences): (String, Result<Vec<String>, String>)) -> AnyView {
+    let (file, page) = (Object::Interface(name.clone()).file(), Page::Interface(name.clone()));
+    let text = sentences.map_or_else(|error| format!("Can't load. {error}"), |sentences| sentences.join(" "));
+    let href = Route { page, tab: Tab::Load, ..Route::default() }.href();
+    view! {
+        <p class="dependent">
+            "Then "<a href=href>{name}</a><span class="soft">", by the rows that are stored now"</span>": "{worded(&text, &[], Some(&file))}
+        </p>
+    }
+    .into_any()
 }
 
 fn strip(mut periods: Vec<PeriodState>, earlier: u64, going: Option<Slicing>) -> Option<AnyView> {

@@ -91,7 +91,7 @@ fn confirmation(
     let action = if drops { "Go ahead and reload" } else { "Reload" };
     let reload = move |_| {
         close();
-        designer.app.runs.go_ahead(designer.site.get_untracked().interface, true, question.as_slice());
+        designer.app.runs.reload(designer.site.get_untracked().interface, question.as_ref());
     };
     view! {
         {body}

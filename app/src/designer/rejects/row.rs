@@ -83,7 +83,7 @@ pub fn view(tab: View, columns: Vec<Heading>, reject: Reject) -> AnyView {
     view! {
         <tr data-reject=id on:keydown=on_key>
             <td class="reason">
-                {reject.reason.clone()}
+                {crate::ui::worded(&reject.reason, &[], None)}
                 <small>
                     <span class=class><span aria-hidden="true">{glyph}</span>{status.word()}</span>
                     {format!(" · {} · since run {}{origin}", reject.constraint, reject.run)}

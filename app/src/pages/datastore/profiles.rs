@@ -14,7 +14,9 @@ use crate::{preview, server};
 pub fn view(app: App) -> AnyView {
     let flow = Derived::new(move || {
         let reference = super::open(app)?;
-        let mut flow = app.store.with(|project| Flow::of_datastore(project, &reference, &app.store.values()));
+        let mut flow = app
+            .store
+            .with(|project| Flow::of_datastore(project, &reference, &crate::state::variables::values(app.store)));
         // The rows are those before the filters and checks, so typing one changes nothing here.
         for read in &mut flow.reads {
             let datastore = std::sync::Arc::make_mut(&mut read.datastore);

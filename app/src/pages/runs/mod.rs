@@ -19,7 +19,7 @@ pub use trends::view as trends;
 use super::href_of_place;
 use crate::server;
 use crate::state::{App, Attempt, Derived, Latest, Page, latest};
-use crate::ui::{Shared, each, failure, hint, problem_list, status, when};
+use crate::ui::{Shared, each, failure, hint, refusal, run_status, when};
 
 const GOING: Option<Duration> = Some(Duration::from_millis(400));
 /// The scheduler or a terminal may start a run at any time.
@@ -77,9 +77,7 @@ pub fn tags(notes: Vec<String>) -> AnyView {
 
 pub fn list(app: App) -> AnyView {
     let refused = move || match app.runs.attempt.get()? {
-        Attempt { interface: None, run: Some(Err(refusal)) } => Some(
-            view! { {failure(refusal.message)}{problem_list(&refusal.diagnostics, |it| href_of_place(&it.place))} },
-        ),
+        Attempt { interface: None, run: Some(Err(found)) } => Some(refusal(&found, |it| href_of_place(&it.place))),
         _ => None,
     };
     view! { <main class="page"><h2>"Runs"</h2>{refused}{history(app, None)}</main> }.into_any()
@@ -106,7 +104,7 @@ pub fn history(app: App, plan: Option<&str>) -> AnyView {
             };
             (run.context, run.ask.plan) = (None, run.ask.plan.filter(|_| !is_of_plan));
             let time = format!("{} · {}", local_time(run.started), duration(run.seconds));
-            view! { {status(run.status)}<span class="name">{tags(run.notes())}{names}</span><small>{time}</small> }
+            view! { {run_status(&run)}<span class="name">{tags(run.notes())}{names}</span><small>{time}</small> }
         };
         view! { <li><a href=Page::Run(id).href()>{format!("Run {id}")}</a>{rest}</li> }.into_any()
     };
@@ -114,7 +112,7 @@ pub fn history(app: App, plan: Option<&str>) -> AnyView {
     let none = if is_of_plan {
         "It has not run yet."
     } else {
-        "Nothing has been loaded yet. Run, at the top right, loads every interface."
+        "Nothing has been loaded yet. Run all, at the top right, loads every interface."
     };
     view! {
         {unanswered(found)}

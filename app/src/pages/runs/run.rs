@@ -5,7 +5,7 @@ use starwright_core::api::{AskRun, Delivery, Run, Status, StepRun};
 
 use super::{GOING, duration, followed, local_time, percent, step, tags, unanswered};
 use crate::state::{App, Derived};
-use crate::ui::{each, edit_button, failure, heading, hint, keyed, status, when};
+use crate::ui::{each, edit_button, failure, heading, hint, keyed, questions, run_status, status, step_status, when};
 
 pub fn view(app: App, id: i64) -> AnyView {
     let found = followed(app, format!("runs/{id}"), |run: &Run| GOING.filter(|_| !run.status.is_over()));
@@ -20,6 +20,12 @@ pub fn view(app: App, id: i64) -> AnyView {
     let holds = move |test: fn(&Run) -> bool| run.read().as_ref().is_some_and(test);
     let is_over = Derived::new(move || holds(|run| run.status.is_over()));
     Effect::new(move |_| is_over.get().then(|| app.runs.refresh()));
+    let asked = Derived::new(move || run.read().as_ref().map(|run| run.ask.clone()));
+    Effect::new(move || app.runs.on_page.set(asked.get()));
+    on_cleanup(move || app.runs.on_page.set(None));
+    // Its steps matter here only once they have stopped changing.
+    let ended =
+        Derived::new(move || found.answer.with(|it| it.iter().flatten().find(|run| run.status.is_over()).cloned()));
     let seconds = Derived::new(move || run.read().as_ref().map_or(0.0, |run| run.seconds));
 
     let resume = move || app.runs.ask(AskRun { resume: Some(id), ..AskRun::default() });
@@ -32,7 +38,7 @@ pub fn view(app: App, id: i64) -> AnyView {
     let head = move || {
         let run = run.get()?;
         Some(
-            view! { {status(run.status)}{tags(run.notes())}<span class="soft">{format!("{} · {}", local_time(run.started), duration(run.seconds))}</span> },
+            view! { {ended.with(|ended| run_status(ended.as_ref().unwrap_or(&run)))}{tags(run.notes())}<span class="soft">{format!("{} · {}", local_time(run.started), duration(run.seconds))}</span> },
         )
     };
     let news =
@@ -56,11 +62,12 @@ pub fn view(app: App, id: i64) -> AnyView {
             <div class="title">
                 <h2>{format!("Run {id}")}</h2>
                 {when(move || holds(|run| !run.status.is_over()), move || edit_button("Cancel run", move || app.runs.cancel(id)))}
-                {when(move || holds(Run::can_resume), resume)}
+                {when(move || ended.read().as_ref().is_some_and(|run| run.can_resume() && !run.is_asking()), resume)}
             </div>
             {unanswered(found)}
             <p class="facts">{head}</p>
             {news}
+            {move || ended.read().as_ref().map(|run| questions(app, run))}
             {when(move || !positions().is_empty(), timeline)}
             {deliveries}
             {when(move || !positions().is_empty(), || heading("Steps"))}
@@ -90,7 +97,7 @@ fn lane(position: usize, step: Derived<StepRun>, whole: Derived<f64>) -> AnyView
     view! {
         <li>
             <button type="button" class="link name" on:click=show>{move || step.read().interface.clone()}</button>
-            {move || status(state.get())}
+            {keyed(move || (state.get().word(), step.read().is_asking()), move |_| step_status(&step.read()))}
             <span class="track">
                 <span
                     class=move || format!("span {}", state.get().word())

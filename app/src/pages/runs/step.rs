@@ -3,12 +3,13 @@
 use leptos::prelude::*;
 use starwright_core::api::{Executed, Exported, Rehearsed, Rows, StepRun};
 use starwright_core::diagnostic::Place;
+use starwright_core::fix::reworded_text;
 use starwright_core::words::{counted, grouped};
 
 use super::{duration, percent};
 use crate::pages::href_of_place;
 use crate::state::{App, Derived, Page};
-use crate::ui::{Sheet, Wanted, downloads, each, grid, hint, status, step_outcome, step_summary, when};
+use crate::ui::{Sheet, Wanted, downloads, each, grid, hint, step_outcome, step_status, step_summary, when, worded};
 
 pub fn id(position: usize) -> String {
     format!("step-{position}")
@@ -19,25 +20,23 @@ pub fn view(app: App, position: usize, step: Derived<StepRun>, is_rehearsal: boo
     let outcome = Derived::new(move || StepRun { seconds: 0.0, doing: None, statements: Vec::new(), ..step.get() });
     let summary = move || {
         let step = outcome.get();
-        let detail = match step.committed_in.filter(|_| step.status.has_loaded()) {
-            Some(run) => view! { <span class="soft">"Not repeated: "<a href=Page::Run(run).href()>{format!("run {run}")}</a>" loaded it"</span> }.into_any(),
-            None if is_rehearsal => step_outcome(&step),
-None => step_summary(app, &step),
-        };
+        let detail = if is_rehearsal { step_outcome(&step) } else { step_summary(app, &step) };
         view! {
             <a href=Page::Interface(step.interface.clone()).href()>{step.interface.clone()}</a>
-            {status(step.status)}
+            {step_status(&step)}
             {detail}
-            {step.at_fault.as_ref().map(at_fault)}
+            {step.at_fault.as_ref().filter(|_| !step.is_asking()).map(at_fault)}
         }
     };
     let earlier = move || {
         let tries = outcome.get().retried_after.into_iter().zip(1..);
-        tries.map(|(error, number): (String, u32)| hint(format!("Try {number} failed: {error}"))).collect_view()
+        tries
+            .map(|(error, number): (String, u32)| hint(reworded_text(&format!("Try {number} failed: {error}"), &[])))
+            .collect_view()
     };
     view! {
         <section class="step" id=id(position)>
-            <div class="summary">{summary}<span class="soft">{move || step.read().doing.as_ref().map(|name| format!("{name}…"))}</span></div>
+            <div class="summary">{summary}<span class="soft">{move || step.read().doing.as_ref().map(|name| format!("{}…", reworded_text(name, &[])))}</span></div>
             {earlier}
             {move || outcome.read().rehearsed.as_ref().map(|it| rehearsed(app, it))}
             {when(move || step.read().status.is_over() && step.read().seconds > 0.0, move || time_spent(&step.read()))}
@@ -74,7 +73,12 @@ fn statements(step: Derived<StepRun>) -> AnyView {
     let slowest = move || {
         let step = step.read();
         let slowest = step.statements.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
-        Some(format!("Slowest: {} · {} of {}", slowest.name, duration(slowest.seconds), duration(total.get())))
+        Some(format!(
+            "Slowest: {} · {} of {}",
+            reworded_text(&slowest.name, &[]),
+            duration(slowest.seconds),
+            duration(total.get())
+        ))
     };
     let shown = move || (0..if is_open.get() { step.read().statements.len() } else { 0 }).collect();
     let row = move |index: usize| step.read().statements.get(index).cloned().map(|it| statement(it, total)).into_any();
@@ -85,13 +89,13 @@ fn statements(step: Derived<StepRun>) -> AnyView {
 
 fn statement(Executed { name, sql, left_out, rows, seconds, .. }: Executed, total: Derived<f64>) -> AnyView {
     if let Some(reason) = left_out {
-        return hint(format!("{name} was left out: {reason}."));
+        return hint(reworded_text(&format!("{name} was left out: {reason}."), &[]));
     }
     let has_no_sql = sql.is_empty();
     view! {
         <details>
             <summary>
-                <span class="name">{name}</span>
+                <span class="name">{reworded_text(&name, &[])}</span>
                 <small>{rows.map(|rows| counted(rows, "row"))}</small>
                 <span class="track"><span class="span" style:width=move || percent(seconds, total.get())></span></span>
                 <small>{duration(seconds)}</small>
@@ -105,7 +109,7 @@ fn statement(Executed { name, sql, left_out, rows, seconds, .. }: Executed, tota
 fn rehearsed(app: App, Rehearsed { target, rows_before, rows_after, before, after, rejects }: &Rehearsed) -> AnyView {
     let side = |title: &'static str, fate: &str, rows: &Rows| {
         let note = format!(" · {} that would be {fate}", counted(rows.total, "row"));
-        let (sheet, total) = (Sheet::of(rows, None, &[]), rows.total);
+        let (sheet, total) = (Sheet::of(rows, None), rows.total);
         let (name, all) = (format!("{target} {}", title.to_lowercase()), rows.clone());
         let download =
             downloads(app, move || Some((name.clone(), Wanted::Export(Exported::Rows(all.clone())))), Vec::new());
@@ -118,7 +122,7 @@ fn rehearsed(app: App, Rehearsed { target, rows_before, rows_after, before, afte
             <p>{format!("{target} has {} before, and {} after.{same}", counted(*rows_before, "row"), grouped(*rows_after))}</p>
             {side("Before", "changed or removed", before)}
             {side("After", "changed or added", after)}
-            {rejects.iter().map(|reject| view! { <p class="problem warning">{format!("▲ Rejected: {reject}")}</p> }).collect_view()}
+            {rejects.iter().map(|reject| view! { <p class="problem warning">"▲ Rejected: "{worded(reject, &[], None)}</p> }).collect_view()}
         </div>
     }
     .into_any()

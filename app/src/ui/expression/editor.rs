@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use js_sys::Promise;
 use serde::Serialize;
 use starwright_core::diagnostic::Diagnostic;
+use starwright_core::fix::reworded_text;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, future_to_promise};
 use web_sys::HtmlTextAreaElement;
@@ -53,10 +54,10 @@ pub async fn bundle() -> Option<Bundle> {
 pub struct Editor(View);
 
 #[derive(Serialize)]
-struct Underline<'a> {
+struct Underline {
     from: usize,
     to: usize,
-    message: &'a str,
+    message: String,
     is_error: bool,
 }
 
@@ -85,7 +86,12 @@ impl Editor {
             // Where something is missing there is nothing to underline, so what comes before it stands in.
             let before = || text.get(..range.end).and_then(|it| it.trim_end().char_indices().next_back());
             let start = if range.is_empty() { before().map_or(0, |(at, _)| at) } else { range.start };
-            Underline { from: units(start), to: units(range.end), message: &found.message, is_error: found.is_error() }
+            Underline {
+                from: units(start),
+                to: units(range.end),
+                message: reworded_text(&found.message, &found.fixes),
+                is_error: found.is_error(),
+            }
         });
         self.0.show(text, &json(underlines.collect::<Vec<_>>()));
     }

@@ -4,6 +4,7 @@ use super::{POSTDATED, cells, identity, keeps_rejects, match_keys, origin, sourc
 use crate::api::{Attempt, Effect, Outcome, Phase, Statement};
 use crate::compile::constraint::text_list;
 use crate::compile::{ERRORS, value_error};
+use crate::fix::Control;
 use crate::flow::{CHANGED_ON, Node};
 use crate::load::LoadContext;
 use crate::load::change_set::counted_as;
@@ -205,9 +206,9 @@ pub fn check_rejects(step: &LoadContext) -> Vec<Statement> {
     };
     let headline =
         format!("{all} || if({all} = 1, ' row is', ' rows are') || ' rejected, and max_rejects is {limit}:'");
-    plan.extend(
-        step.is_traced()
-            .then(|| guard("check.limit", "Check the rejects against max_rejects", &headline, "", &is_too_many)),
-    );
+    plan.extend(step.is_traced().then(|| {
+        guard("check.limit", "Check the rejects against max_rejects", &headline, "", &is_too_many)
+            .mended_by(Control::MaxRejects)
+    }));
     plan
 }

@@ -24,10 +24,17 @@ fn trimming<'a>(step: &LoadContext<'a>) -> Option<(&'a Detail, NaiveDate, String
     ))
 }
 
-/// The cut, and a query that gives the number of rows before it as text. `None` unless the cut is due to move.
-pub fn trimmed_count(step: &LoadContext) -> Option<(NaiveDate, String)> {
+/// The cut, a query that gives the number of rows before it as text, and one that gives why they must stay for now.
+/// `None` unless the cut is due to move.
+pub fn trimmed_count(step: &LoadContext) -> Option<(NaiveDate, String, String)> {
     let (detail, cut, condition) = trimming(step)?;
-    Some((cut, format!("SELECT CAST(count(*) AS VARCHAR) FROM {} WHERE {condition}", sql::table(&detail.table))))
+    let count = format!("SELECT CAST(count(*) AS VARCHAR) FROM {} WHERE {condition}", sql::table(&detail.table));
+    Some((cut, count, reasons_to_wait(step, detail, &condition)))
+}
+
+/// Why an aggregate waits for another, which a run of that one puts right.
+pub fn awaiting(interface: &str) -> String {
+    format!("{interface} doesn't hold all of its rows yet")
 }
 
 /// Deletes the detail's rows before the cut, keeps their keys, and freezes those periods.
@@ -79,8 +86,7 @@ fn reasons_to_wait(step: &LoadContext, detail: &Detail, is_trimmed: &str) -> Str
                 Text(&aggregate.logic)
             ),
         };
-        let reason = format!("{} doesn't hold all of its rows yet", aggregate.interface);
-        reasons.push(format!("SELECT {} WHERE {lacks_rows}", Text(&reason)));
+        reasons.push(format!("SELECT {} WHERE {lacks_rows}", Text(&awaiting(&aggregate.interface))));
     }
     let cell = |(name, column): (&String, &Column)| {
         aliased(&format!("TRY_CAST(cells[{}] AS {})", Text(&fold(name)), column.data_type.stored()), name)

@@ -19,6 +19,7 @@ use super::stage::{FILL, latest_condition};
 use super::work::{self, CORRECTED, DISMISSED, IS_GOOD, WORK, none_of};
 use super::{LoadContext, RunMode, tables};
 use crate::api::{Effect, Outcome, Phase, Statement};
+use crate::fix::Control;
 use crate::project::{Missing, Strategy};
 use crate::sql::{Text, names};
 
@@ -135,5 +136,6 @@ pub fn check_for_rows(step: &LoadContext) -> Option<Statement> {
         step.all_rows()
     );
     let guard = Phase::Check.statement("check.rows", "Check that there are rows", sql).with(Effect::Guard);
+    let guard = guard.mended_by(Control::AllowEmpty);
     Some(if step.strategy() == Strategy::Aggregate { guard.unless(FILL) } else { guard })
 }

@@ -12,6 +12,7 @@ use archive::{Book, Fault, open};
 use calamine::{Reader, SheetType, SheetVisible, Sheets};
 use cells::{CellValue, Formula, values};
 use starwright_core::check::MAX_COLUMNS;
+use starwright_core::fix::Control;
 use starwright_core::project::{Area, Datastore, same_name};
 use starwright_core::words::listed;
 
@@ -76,7 +77,7 @@ fn records(file: &DataFile, book: &mut Book, sheet: &str, range: Option<Area>) -
             let position = (value.at.1 - first) as usize;
             if position >= MAX_COLUMNS {
                 return Err(
-                    Error::needs("excel.range", format!("a sheet can't have over {MAX_COLUMNS} columns")).into()
+                    Error::needs(Control::Range, format!("a sheet can't have over {MAX_COLUMNS} columns")).into()
                 );
             }
             (record.cells.len()..position).for_each(|_| record.push("", Cell::Text));
@@ -85,7 +86,7 @@ fn records(file: &DataFile, book: &mut Book, sheet: &str, range: Option<Area>) -
         }
         cells += record.cells.len();
         if cells > MAX_CELLS {
-            return Err(Error::needs("excel.range", format!("a sheet can't span over {MAX_CELLS} cells")).into());
+            return Err(Error::needs(Control::Range, format!("a sheet can't span over {MAX_CELLS} cells")).into());
         }
         records.extend((!record.is_empty()).then_some(record));
     }
@@ -143,7 +144,7 @@ fn main_table(book: &mut Book, sheet: &str, values: &mut Vec<CellValue>) -> Resu
             left_out.insert(number);
         } else if is_apart {
             let cause = format!("row {} looks like data, but is below the table {name} and apart from it", number + 1);
-            return Err(Error::needs("excel.range", cause).into());
+            return Err(Error::needs(Control::Range, cause).into());
         } else {
             last = number;
         }

@@ -1,0 +1,180 @@
+import type { Page } from "@playwright/test";
+import { designer, expect, type Project, test } from "./support/index.ts";
+
+/** DuckDB starts in the browser first. */
+const SLOW = { timeout: 60_000 };
+
+function writeFile(project: Project, name: string, columns: string, rows: string[]): void {
+  const header = columns.replace(/: \w+(\(\d+\))?/g, "").replaceAll(" ", "");
+  project.write(`data/${name}.csv`, `${[header, ...rows].join("\n")}\n`);
+  project.write(`models/files/${name}.yaml`, `columns: {${columns}}\n`);
+}
+
+function writeLoad(project: Project, columns: string, body: string): void {
+  project.write("models/dw/t.yaml", `columns: {${columns}}\n`);
+  project.write("interfaces/t.yaml", `target: dw.t\n${body}\nload: {strategy: replace}\n`);
+}
+
+const numbers = (count: number, row: (n: number) => string) => Array.from({ length: count }, (_, n) => row(n + 1));
+const tally = (page: Page, part: string) => page.locator(`.pill.${part} .tally`);
+
+/** The orders belong to the first `buyers` customers. */
+function writeJoin(project: Project, [customers, buyers, orders]: number[], more = ""): void {
+  writeFile(project, "customers", "id: INTEGER", numbers(customers, String));
+  writeFile(
+    project,
+    "orders",
+    "id: INTEGER, customer: INTEGER",
+    numbers(orders, (n) => `${n},${(n % buyers) + 1}`),
+  );
+  const joins = "joins: [{left: c, right: o, condition: o.customer = c.id}]";
+  writeLoad(
+    project,
+    "id: INTEGER",
+    `sources: {c: files.customers, o: files.orders}\n${joins}\n${more}mappings: {id: o.id}`,
+  );
+}
+
+test("a join's counts are of all rows, and until they come the sample gives only a filter's share", async ({
+  page,
+  project,
+}) => {
+  writeJoin(project, [4581, 4580, 16_044], "filters: [o.id % 4 = 0]\n");
+  let allow = (): void => {};
+  const isAllowed = new Promise<void>((resolve) => {
+    allow = resolve;
+  });
+  await page.route("**/api/counts*", (route) => isAllowed.then(() => route.continue()));
+  await page.goto("/interfaces/t");
+  await expect(tally(page, "filter")).toHaveText(/^keeps 2\d% of a sample$/, SLOW);
+  await expect(tally(page, "join")).toHaveText("counting…");
+  allow();
+  await expect(tally(page, "join")).toHaveText("4,581 → 16,044 1 unmatched");
+  await expect(tally(page, "filter")).toHaveText("keeps 25%");
+  await page.locator(".pill.filter").click();
+  await expect(page.getByRole("complementary")).toContainText("On all rowsKeeps 4,011 of 16,044 rows");
+});
+
+test("unmatched rows and missing members are counted where both sides outgrow their samples", async ({
+  page,
+  project,
+}) => {
+  writeJoin(project, [15_000, 10_000, 20_000], "lookups: {k: {datastore: files.customers, match: {id: o.id}}}\n");
+  await page.goto("/interfaces/t");
+  await expect(tally(page, "join")).toHaveText("15,000 → 20,000 5,000 unmatched", SLOW);
+  await expect(page.locator("[data-outcomes=k]")).toHaveText("75% matched · 25% missing");
+
+  await page.route("**/api/counts*", (route) => route.fulfill({ body: "null" }));
+  await designer(page).button("Refresh").click();
+  await expect(tally(page, "join")).toHaveText("not counted");
+  await expect(page.locator("[data-outcomes=k]")).toHaveText("not counted");
+});
+
+test("a value that doesn't convert is shown and marked, wherever its row is", async ({ page, project }) => {
+  writeFile(project, "stock", "sku: VARCHAR, n: INTEGER", ["a,1", "b,lots", "c,"]);
+  writeLoad(project, "sku: VARCHAR, n: INTEGER", "sources: {s: files.stock}\nmappings: {sku: s.sku, n: s.n}");
+  const ui = designer(page);
+  async function expectMarked(): Promise<void> {
+    await expect(ui.preview.locator("td.bad")).toHaveText(["lots"], SLOW);
+    await expect(ui.preview.locator("td.null")).toHaveCount(1);
+    await expect(ui.preview).toContainText('"lots" is not exactly a value of type INTEGER');
+  }
+  await page.goto("/models/files/stock");
+  await expectMarked();
+  for (const query of ["", "?select=source.s"]) {
+    await page.goto(`/interfaces/t${query}`);
+    await expect(page.getByText("from the whole of its sources")).toBeVisible(SLOW);
+    await expectMarked();
+    await ui.button("Preview on all rows").click();
+    await expect(page.getByText("3 rows from all of the data")).toBeVisible();
+    await expectMarked();
+  }
+});
+
+test.describe(() => {
+  test.use({ previews: false });
+
+  test("a stored value that no longer fits its column is shown and marked", async ({ page, project }) => {
+    writeFile(project, "towns", "name: VARCHAR", ["Ely", "Cambridge"]);
+    writeLoad(project, "name: VARCHAR", "sources: {s: files.towns}\nmappings: {name: s.name}");
+    expect(project.cli("run").status).toBe(0);
+    const ui = designer(page);
+    await page.goto("/models/dw/t");
+    await ui.enter("Type", "VARCHAR(3)");
+    await expect(ui.preview.locator("td.bad")).toHaveText(["Cambridge"]);
+    await expect(ui.preview).toContainText("is longer than 3 characters");
+  });
+});
+
+test("a new column takes the type of its mapping, until the user chooses one", async ({ page, project }) => {
+  writeFile(project, "lines", "quantity: INTEGER", ["4", "6"]);
+  writeLoad(project, "quantity: INTEGER", "sources: {l: files.lines}\nmappings: {quantity: l.quantity}");
+  const [ui, type] = [designer(page), page.getByLabel("Type", { exact: true })];
+  await page.goto("/interfaces/t");
+  await page.getByRole("button", { name: "New column" }).click();
+  await ui.enter("Name", "twice");
+  await ui.field("Expression").fill("l.quantity");
+  await expect(type).toHaveValue("INTEGER", SLOW);
+  await ui.field("Expression").fill("l.quantity / 8");
+  await expect(type).toHaveValue("DOUBLE");
+  await ui.button("Undo").click();
+  await expect(type).toHaveValue("VARCHAR");
+  await ui.button("Redo").click();
+
+  await page.getByRole("button", { name: "New column" }).click();
+  await ui.enter("Name", "code");
+  await ui.field("Expression").fill("l.quantity");
+  await expect(type).toHaveValue("INTEGER");
+  await ui.enter("Type", "VARCHAR");
+  await ui.field("Expression").fill("l.quantity + 1");
+  await expect(page.getByText("Valid, gives")).toBeVisible();
+
+  await page.getByRole("button", { name: "New column" }).click();
+  await ui.field("Expression").fill("l.quantity * 2");
+  await ui.button("Run").click();
+  await expect(page.getByText("succeeded")).toBeVisible();
+  const query = "select max(new_column), typeof(max(new_column)), max(twice), typeof(max(code)) from dw.t";
+  expect(project.query(query)[1]).toBe("12,INTEGER,0.75,VARCHAR");
+});
+
+test("the target's rows are those of all datasets, and a column's say whose they are", async ({ page, project }) => {
+  writeFile(project, "a", "id: INTEGER", ["1", "2"]);
+  writeFile(project, "b", "id: INTEGER", ["2", "3"]);
+  const second = "combine: [{operator: union, sources: {b: files.b}, mappings: {id: b.id}}]";
+  writeLoad(project, "id: INTEGER", `sources: {a: files.a}\nmappings: {id: a.id}\n${second}`);
+  const ui = designer(page);
+  await page.goto("/interfaces/t?dataset=1&select=target");
+  await expect(page.getByRole("complementary")).toContainText("Loads dw.t");
+  await ui.expectRows(["1", "2", "3"]);
+  await expect(page.getByText("3 rows of 2 datasets combined")).toBeVisible();
+  await ui.targetColumn("id").click();
+  await ui.expectRows(["2", "3"]);
+  await expect(page.getByText("2 rows of dataset 2 alone")).toBeVisible();
+});
+
+test("a variable without a default has a field in the preview, and at Run", async ({ page, project }) => {
+  writeFile(project, "a", "id: INTEGER", ["1", "2", "3"]);
+  writeLoad(project, "id: INTEGER", "sources: {a: files.a}\nfilters: [a.id >= $least]\nmappings: {id: a.id}");
+  project.write("starwright.yaml", `${project.read("starwright.yaml")}variables: {least: {type: INTEGER}}\n`);
+  const [ui, dialog] = [designer(page), page.getByRole("dialog")];
+  await page.goto("/interfaces/t");
+  await expect(page.getByText("until each variable above has a value")).toBeVisible();
+  await ui.enter("Value of $least", "few");
+  await expect(page.getByRole("alert")).toContainText("`few` is not a value of type INTEGER", SLOW);
+  await ui.enter("Value of $least", "2");
+  await ui.expectRows(["2", "3"]);
+  await ui.button("Preview on all rows").click();
+  await expect(page.getByText("2 rows from all of the data")).toBeVisible();
+
+  await ui.button("Run").click();
+  await expect(dialog.getByLabel("Value of $least")).toHaveValue("2");
+  await dialog.getByLabel("Value of $least").fill("3");
+  await page.keyboard.press("Enter");
+  await expect(page.getByText("succeeded")).toBeVisible();
+  expect(project.query("from dw.t")).toEqual(["id", "3"]);
+  expect(project.read("starwright.yaml")).not.toContain("default");
+
+  await page.goto("/interfaces/t?tab=sql");
+  await expect(page.getByRole("alert")).toContainText("$least has no value");
+  await expect(page.locator("body")).not.toContainText("--set");
+});
