@@ -17,6 +17,8 @@ fi
 installed=node_modules/.installed-lock.json
 if ! cmp -s package-lock.json "$installed"; then
   echo "x: installing the npm packages" >&2
+  # npm would empty a folder that is linked from another checkout.
+  if [ -L node_modules ]; then rm node_modules; fi
   npm ci --include=dev --ignore-scripts >&2
   cp package-lock.json "$installed"
 fi

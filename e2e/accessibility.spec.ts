@@ -106,6 +106,30 @@ test("the editors are clean", async ({ page, project, server }) => {
   await audit(page, "offline");
 });
 
+test("a trace, a new hierarchy and a long box are clean in a narrow window", async ({ page, project }) => {
+  const ui = designer(page);
+  await page.setViewportSize({ width: 1024, height: 720 });
+  expect(project.cli("run").status).toBe(0);
+  await page.goto("/models/shop/orders");
+  await ui.preview.getByRole("row", { name: /10007/ }).click();
+  await audit(page, "chosen-row");
+  await ui.button("Trace this row").click();
+  await expect(page.getByRole("dialog")).toContainText("drops 3 rows");
+  await audit(page, "traced");
+  await ui.button("Close").click();
+  await ui.button("Make a hierarchy from this source").click();
+  await audit(page, "make-hierarchy");
+  await ui.button("Cancel").click();
+  const more = Array.from({ length: 20 }, (_, n) => `  c${n}: VARCHAR\n`).join("");
+  project.write(
+    "models/dw/large_orders.yaml",
+    project.read("models/dw/large_orders.yaml").replace("columns:\n", `$&${more}`),
+  );
+  await page.getByRole("navigation").getByRole("link", { name: "large_orders" }).last().click();
+  await ui.button("Unmapped columns of the target").click();
+  await audit(page, "long-box");
+});
+
 test("the theme is switched and remembered", async ({ page }) => {
   await page.goto("/");
   await expect(page.locator("body")).toHaveCSS("background-color", "rgb(255, 255, 255)");

@@ -32,6 +32,13 @@ test("the tutorial can be followed without the designer", ({ folder }) => {
   expect(terminal.type("starwright schedules").printed).toContain("02:00:00");
 });
 
+test("the example of a trace prints what it shows", ({ folder }) => {
+  const actions = sectionsOf("docs/tracing.md").find((section) => section.heading === "Example")?.actions ?? [];
+  expect(actions.filter((it) => "command" in it && it.command.startsWith("starwright trace"))).toHaveLength(2);
+  const terminal = new Terminal(folder);
+  for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
+});
+
 for (const page of [...listed("docs/loads", ".md"), "docs/deliveries.md"]) {
   test(`the example in ${page} prints what it shows`, ({ folder }) => {
     const actions = sectionsOf(page).find((section) => section.heading === "Example")?.actions ?? [];

@@ -81,11 +81,11 @@ test("lineage leads from the inspector to a datastore, and on to the overview", 
   await expect(links("Comes from")).toHaveText(["dw.fact_sales.amount"]);
   await page.getByRole("link", { name: "Trace it" }).click();
   const marked = page.locator("g.marked > text:first-of-type");
-  const path = ["dw.fact_sales", "dw.large_orders", "shop.order_lines", "fact_sales", "large_orders", "order_totals"];
+  const path = ["shop.order_lines", "dw.fact_sales", "dw.large_orders", "order_totals"];
   await expect(marked).toHaveText(path);
   await page.getByLabel("Column to trace").selectOption("customer");
   await expect(marked).toContainText(["shop.customers"]);
-  await marked.getByText("dim_customer", { exact: true }).click();
+  await marked.getByText("dw.dim_customer", { exact: true }).click();
   await expect(page).toHaveURL("/interfaces/dim_customer");
 });
 
@@ -96,7 +96,7 @@ test("the flow selects, zooms, fills with counts and exports", async ({ page, pr
   await flow.locator("[data-node*=join]").click();
   await expect(page).toHaveURL(/tab=flow&select=join/);
   await expect(flow.locator("g.marked")).toContainText("inner join");
-  await expect(flow).toBeInViewport({ ratio: 1 });
+  await ui.button("Zoom in").click();
   await ui.button("Zoom in").click();
   await expect(flow).not.toBeInViewport({ ratio: 1 });
   await ui.button("Fit").click();

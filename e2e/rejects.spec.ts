@@ -59,8 +59,7 @@ test("a unique key and a check reject rows, and a corrected one is loaded by the
   await ui.field("age").fill("40");
   await page.keyboard.press("Enter");
   await expect(row).toContainText("corrected");
-  await ui.button("unique_key 2").click();
-  await ui.button("Dismiss 2 open rejects").click();
+  await ui.button("Dismiss all 2").click();
   await expect(page.getByRole("link", { name: "Rejects", exact: true })).toBeVisible();
 
   await ui.button("Run").click();

@@ -3,12 +3,20 @@ import { chromium, type LaunchOptions } from "@playwright/test";
 import { attempt, Failure, isExecutable, npmTool, run, say, which } from "./shell.ts";
 
 const MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
+const MAC_FIREFOX = "/Applications/Firefox.app/Contents/MacOS/firefox";
 
-const INSTALLERS = {
+const CHROMIUM_INSTALLERS = {
   "apt-get": "apt-get update && apt-get install -y chromium && (apt-get install -y chromium-headless-shell || true)",
   dnf: "dnf install -y chromium",
   pacman: "pacman -S --needed --noconfirm chromium",
   zypper: "zypper install -y chromium",
+};
+
+const FIREFOX_INSTALLERS = {
+  "apt-get": "apt-get update && apt-get install -y firefox-esr",
+  dnf: "dnf install -y firefox",
+  pacman: "pacman -S --needed --noconfirm firefox",
+  zypper: "zypper install -y MozillaFirefox",
 };
 
 export function findBrowser(): string | undefined {
@@ -51,19 +59,30 @@ export function testBrowser(): LaunchOptions {
 export async function ensureBrowser(): Promise<void> {
   if (findBrowser()) return;
   say("found no Chromium or Chrome; downloading Playwright's");
-  if (!(await attempt(npmTool("playwright"), ["install", "--no-shell", "chromium"]))) await installFromSystem();
+  if (!(await attempt(npmTool("playwright"), ["install", "--no-shell", "chromium"])))
+    await install(CHROMIUM_INSTALLERS, "the download failed");
   if (!findBrowser()) {
     throw new Failure("the browser tests need Chromium or Chrome. Install one, or set STARWRIGHT_BROWSER to its path.");
   }
 }
 
-async function installFromSystem(): Promise<void> {
-  const command = Object.entries(INSTALLERS).find(([manager]) => which(manager))?.[1];
+export function findFirefox(): string | undefined {
+  return which("firefox-esr", "firefox") ?? [MAC_FIREFOX].find(isExecutable);
+}
+
+export async function ensureFirefox(): Promise<void> {
+  if (!findFirefox()) await install(FIREFOX_INSTALLERS, "found no Firefox");
+  if (!findFirefox())
+    throw new Failure("the browser tests need Firefox too. Install it as `firefox` or `firefox-esr`.");
+}
+
+async function install(installers: Record<string, string>, reason: string): Promise<void> {
+  const command = Object.entries(installers).find(([manager]) => which(manager))?.[1];
   if (!command) return;
   if (process.getuid?.() === 0) {
-    say(`the download failed; running \`${command}\``);
+    say(`${reason}; running \`${command}\``);
     await run("sh", ["-c", command], { DEBIAN_FRONTEND: "noninteractive" });
-  } else if (await confirm(`The download failed. Run \`${command}\` with sudo?`)) {
+  } else if (await confirm(`${reason}. Run \`${command}\` with sudo?`)) {
     await run("sudo", ["sh", "-c", command]);
   }
 }

@@ -78,13 +78,21 @@ async function findBrowser(): Promise<void> {
   await ensureBrowser();
 }
 
+/** The main flow is tested in Firefox too. */
+async function findBothBrowsers(): Promise<void> {
+  await findBrowser();
+  const { ensureFirefox } = await import("./browser.ts");
+  await ensureFirefox();
+}
+
 async function prepareBrowser(): Promise<void> {
   await findBrowser();
   await build("debug");
 }
 
 async function browserTests(args: string[]): Promise<void> {
-  await prepareBrowser();
+  await findBothBrowsers();
+  await build("debug");
   await run(npmTool("playwright"), ["test", "--config", "e2e", ...args]);
 }
 
@@ -109,10 +117,10 @@ async function test(): Promise<void> {
     });
     await stages.together({
       "building the server": () => cargo(["build", "--release"]),
-      "linting the designer, and finding databases and a browser": async () => {
+      "linting the designer, and finding databases and browsers": async () => {
         await lintDesigner(aside);
         ensureDatabases();
-        await findBrowser();
+        await findBothBrowsers();
       },
     });
     const quickly = { RUSTC_WRAPPER: join(root, "scripts/unoptimised-tests") };

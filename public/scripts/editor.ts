@@ -5,7 +5,7 @@ import { PostgreSQL } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { Annotation, EditorState, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, tooltips } from "@codemirror/view";
-import { tags } from "@lezer/highlight";
+import { classHighlighter, highlightCode, tags } from "@lezer/highlight";
 import { completing } from "./completion.ts";
 
 /** Offsets are in UTF-16 units. */
@@ -112,4 +112,14 @@ export class Editor {
 
 export function upgrade(...parts: ConstructorParameters<typeof Editor>): Editor {
   return new Editor(...parts);
+}
+
+/** Colours the SQL that an element holds. public/styles/sql.css has the classes. */
+export function highlight(code: Element): void {
+  const sql = code.textContent ?? "";
+  const parts = document.createDocumentFragment();
+  const put = (text: string, className: string): void =>
+    parts.append(className ? Object.assign(document.createElement("span"), { textContent: text, className }) : text);
+  highlightCode(sql, PostgreSQL.language.parser.parse(sql), classHighlighter, put, () => parts.append("\n"));
+  code.replaceChildren(parts);
 }

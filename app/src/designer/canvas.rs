@@ -5,7 +5,11 @@ use starwright_core::design::canvas::{Point, Rect, Viewport};
 
 use super::gesture::{Gesture, position};
 use super::{Designer, cards, hints, proposals, rename, spot, wires};
+use crate::state::Derived;
 use crate::ui::{each, when};
+
+/// Below this zoom, the types give their room to the names.
+const SMALL: f64 = 0.8;
 
 /// Where the canvas is in the window, if it is shown. This is the only thing that is measured.
 pub fn frame() -> Option<Rect> {
@@ -58,6 +62,7 @@ pub fn view(designer: Designer) -> AnyView {
         let Viewport { offset, zoom } = viewport.get();
         format!("translate({:.0}px, {:.0}px) scale({zoom})", offset.x, offset.y)
     };
+    let zoom = Derived::new(move || viewport.read().zoom);
     let lasso = move || {
         let Gesture::Boxing { grip, to } = *pointer.gesture.read() else { return None };
         let view = viewport.get();
@@ -95,7 +100,7 @@ pub fn view(designer: Designer) -> AnyView {
             on:scroll=scrolled
         >
             {when(move || designer.dataset(|dataset| dataset.sources.is_empty()), invitation)}
-            <div class="scene" style:transform=transform>
+            <div class="scene" class:small=move || { zoom.get() < SMALL } style:--zoom=move || zoom.get().to_string() style:transform=transform>
                 {wires::resting(designer)}
                 {each(move || scene.read().cards.iter().map(|card| card.part.clone()).collect(), move |part| cards::view(designer, part))}
                 {proposals::view(designer)}

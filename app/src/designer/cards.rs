@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use leptos::prelude::*;
-use starwright_core::design::canvas::{Card, Fold, Landing, Part, Row, Spot};
+use starwright_core::design::canvas::{Card, Landing, Part, Row, Spot};
 
-use super::Designer;
 use super::spot::spot;
+use super::{Designer, folds};
 use crate::state::{Derived, Page};
 use crate::ui::{each, keyed, when};
 
@@ -26,6 +26,11 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
     let text =
         move |pick: fn(&Card) -> &String| card.read().as_ref().map(|(_, card)| pick(card).clone()).unwrap_or_default();
     let (title, note) = (move || text(|card| &card.title), move || text(|card| &card.note));
+    let longest = move || {
+        let card = card.read();
+        let names = card.iter().flat_map(|(_, card)| card.rows.iter().map(|row| &row.name).chain(&card.hidden));
+        names.map(|name| name.chars().count()).max().unwrap_or(0).to_string()
+    };
     let is_lookup = move || card.read().as_ref().is_some_and(|(_, card)| card.is_lookup);
     // The rows that a wire joins to what is traced. The header's name is empty.
     let linked = Derived::new(move || {
@@ -37,6 +42,10 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
     let rows = move |part: Part| {
         let rows = move || card.read().iter().flat_map(|(_, card)| card.rows.clone()).collect();
         each(rows, move |it| row(designer, &part, it, linked))
+    };
+    let search = move |part: Part| {
+        let has_search = move || card.read().as_ref().is_some_and(|(_, card)| card.has_search);
+        when(has_search, move || folds::search(designer, part.clone()))
     };
     let head = move |class| move |content: AnyView, part: &Part| spot(designer, part.clone().into(), class, content);
     let heading = move || view! { <b>{title}</b><span class="name">{note}</span> }.into_any();
@@ -51,11 +60,11 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
             };
             let head = head("head")(view! { {heading()}{grip()} }.into_any(), &part).attr("data-source", alias.clone());
             let (fold, own) =
-                (Derived::new(move || card.read().as_ref().and_then(|(_, card)| card.fold)), alias.clone());
-            let fold = when(move || fold.get().is_some(), move || fold_row(designer, own.clone(), fold));
+                (Derived::new(move || card.read().as_ref().and_then(|(_, card)| card.fold)), part.clone());
+            let fold = when(move || fold.get().is_some(), move || folds::toggle(designer, own.clone(), fold));
             let alias = alias.clone();
             let outcomes = when(is_lookup, move || super::outcomes::on_card(designer, alias.clone()));
-            ("card", view! { {head}{open}{outcomes}{rows(part.clone())}{fold} }.into_any())
+            ("card", view! { {head}{open}{outcomes}{search(part.clone())}{rows(part.clone())}{fold} }.into_any())
         }
         Part::Target => (
             "card target",
@@ -66,7 +75,7 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
                         let words = view! { <b>"Target"</b><span>"Drop a table of the warehouse here, or a source or column to make a new one."</span> };
                         return head("vacancy")(words.into_any(), &Part::Target).attr("data-target", "").into_any();
                     }
-                    view! { {head("head")(heading(), &Part::Target).attr("data-target", "")}{rows(Part::Target)}{last_row(designer)} }.into_any()
+                    view! { {head("head")(heading(), &Part::Target).attr("data-target", "")}{search(Part::Target)}{rows(Part::Target)}{last_row(designer)} }.into_any()
                 },
             ),
         ),
@@ -82,6 +91,7 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
             class=class
             class:lookup=is_lookup
             class:linked=move || linked.read().contains("")
+            style:--longest=longest
             style:transform=transform
             style:width=move || format!("{}px", rect().size.x)
             style:height=move || format!("{}px", rect().size.y)
@@ -119,21 +129,6 @@ fn grip() -> AnyView {
     view! { <span class="grip" aria-hidden="true" title="Pick up (Space)"></span> }.into_any()
 }
 
-fn fold_row(designer: Designer, alias: String, fold: Derived<Option<Fold>>) -> AnyView {
-    let toggle = move |_| {
-        let own = (designer.site.get_untracked(), alias.clone());
-        designer.unfolded.update(|all| match all.iter().position(|it| *it == own) {
-            Some(index) => _ = all.remove(index),
-            None => all.push(own),
-        });
-    };
-    let words = move || match fold.get() {
-        Some(Fold::Closed(hidden)) => format!("Show {hidden} more columns"),
-        _ => "Hide the unused columns".to_owned(),
-    };
-    view! { <button type="button" class="spot row last" on:pointerdown=|event| event.stop_propagation() on:click=toggle>{words}</button> }.into_any()
-}
-
 fn last_row(designer: Designer) -> AnyView {
     let cues = designer.pointer.cues;
     let held = move || cues.hold.get().map(|hold| hold.dragged().clone());
@@ -152,7 +147,7 @@ fn last_row(designer: Designer) -> AnyView {
             on:pointerdown=|event| event.stop_propagation()
             on:click=click
         >
-            "+ New column: drop one here, or click"
+            "+ New column"<span class="more">": drop one here, or click"</span>
         </button>
     }
     .into_any()

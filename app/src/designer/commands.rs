@@ -10,6 +10,7 @@ use crate::shell::Command;
 impl Designer {
     pub fn tidy(self) {
         self.app.store.apply(Edit::Tidy(self.site.get_untracked()));
+        self.folds.reset(&self.site.get_untracked());
         self.fit();
     }
 
@@ -104,8 +105,8 @@ impl Designer {
             let mut offer =
                 |text, kind, spot: Spot| commands.push(Command::new(text, kind, move || self.go_to(spot.clone())));
             offer(card.title.clone(), "on the canvas", card.part.clone().into());
-            for row in &card.rows {
-                offer(format!("{}.{}", card.title, row.name), "column", Spot::column(card.part.clone(), &row.name));
+            for name in card.rows.iter().map(|row| &row.name).chain(&card.hidden) {
+                offer(format!("{}.{name}", card.title), "column", Spot::column(card.part.clone(), name));
             }
         }
         commands

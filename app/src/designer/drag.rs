@@ -104,10 +104,16 @@ impl Designer {
         window_event_listener(ev::pointercancel, move |_| {
             self.cancel();
         });
-        // What is held may be gone after an undo, or on another page.
         Effect::new(move || {
-            self.scene.track();
+            self.site.track();
             self.pointer.put_down();
+        });
+        // What is held may be gone after an undo. A search only hides it.
+        Effect::new(move || {
+            let (scene, hold) = (self.scene.read(), self.pointer.hold.get_untracked());
+            if hold.is_some_and(|hold| !scene.has(hold.dragged())) {
+                self.pointer.put_down();
+            }
         });
         self.pan_at_the_edge();
     }

@@ -8,16 +8,14 @@ use starwright_core::design::diagram::{self, Block};
 
 use super::Designer;
 use crate::state::{Derived, Route};
-
-/// What is still legible when it is fitted to the tab, in a window of 1280 pixels.
-const ROOM: i32 = 1100;
+use crate::ui::LEGIBLE;
 
 fn part(block: &Block) -> Option<(usize, Part)> {
     block.node.clone().map(Part::of_node)
 }
 
 pub fn view(designer: Designer) -> AnyView {
-    let app = designer.app;
+    let (app, room) = (designer.app, RwSignal::new([1000, 500]));
     let drawn = Derived::new(move || {
         let flow = designer.analysis.flow.get();
         let attempted = app
@@ -29,7 +27,8 @@ pub fn view(designer: Designer) -> AnyView {
             .map(|run| run.steps);
         let step = attempted.into_iter().flatten().find(|step| step.interface == flow.body.name);
         let step = step.or_else(|| app.runs.last.read().get(&flow.body.name).map(|(_, step)| step.clone()));
-        Arc::new(app.store.with(|project| diagram::flow(project, &flow, step.as_ref())).folded(ROOM))
+        let width = (f64::from(room.get()[0]) / LEGIBLE) as i32;
+        Arc::new(app.store.with(|project| diagram::flow(project, &flow, step.as_ref())).folded(width.max(1)))
     });
     let href = move |block: &Block| {
         let (dataset, part) = part(block)?;
@@ -39,5 +38,5 @@ pub fn view(designer: Designer) -> AnyView {
         let selected = designer.selection.get().map(|spot| (designer.site.read().dataset, spot.part));
         selected.is_some() && selected == part(block)
     };
-    crate::ui::diagram(drawn, href, is_selected)
+    crate::ui::diagram(drawn, room, href, is_selected)
 }

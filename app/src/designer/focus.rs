@@ -59,6 +59,7 @@ impl Designer {
 
     pub(super) fn go_to(self, spot: Spot) {
         self.select(Some(spot.clone()));
+        self.uncover(&spot);
         self.reveal(&spot);
         self.focus(Some(spot));
     }

@@ -1,12 +1,12 @@
-//! Says what is being carried, and what to do next.
+//! Says what is being carried, and what can be done next.
 
 use leptos::prelude::*;
 use starwright_core::design::canvas::{Dragged, Part, Spot};
 
 use super::Designer;
 use super::gesture::{Gesture, Hold};
-use crate::state::Derived;
-use crate::ui::{edit_button, when};
+use crate::state::{Derived, Tab};
+use crate::ui::{edit_button, heading, keyed, when};
 
 fn name(dragged: &Dragged) -> Option<String> {
     match dragged {
@@ -118,4 +118,71 @@ pub fn bar(designer: Designer) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+/// A heading, and some things to do with what comes of each.
+fn guide(tab: Tab) -> (&'static str, &'static [(&'static str, &'static str)]) {
+    match tab {
+        Tab::Mapping => (
+            "What to drag",
+            &[
+                ("A datastore", "onto the canvas is a source"),
+                ("A dimension", "onto a column is a lookup"),
+                ("A column", "onto a column is a join"),
+                ("A column", "onto the canvas is a filter"),
+                ("A column", "onto the target is a mapping"),
+                ("A source", "onto the target maps by name"),
+            ],
+        ),
+        Tab::Flow => (
+            "Reading the flow",
+            &[
+                ("A click on a box", "shows its rows below, and its settings here"),
+                ("The counts", "are those of the last run"),
+                ("Ctrl and the wheel", "zoom"),
+            ],
+        ),
+        Tab::Sql => (
+            "Reading the SQL",
+            &[
+                ("The SELECT", "is the flow in your own expressions, and follows each edit"),
+                ("The load's statements", "are what the next run executes"),
+            ],
+        ),
+        Tab::Load => (
+            "Choosing the load",
+            &[
+                ("The strategy", "says what becomes of the rows that are stored"),
+                ("Rehearse", "tries it on a copy of the warehouse"),
+            ],
+        ),
+        Tab::Rejects => (
+            "Dealing with a reject",
+            &[
+                ("Correct", "has the next run load the row with your values"),
+                ("Dismiss", "leaves it out for as long as the source gives it unchanged"),
+                ("Trace", "shows the source rows that made it"),
+            ],
+        ),
+    }
+}
+
+/// In the inspector, while nothing is selected.
+pub fn for_tab(designer: Designer) -> AnyView {
+    keyed(
+        move || designer.app.nav.route.read().tab,
+        |tab| {
+            let (title, lines) = guide(tab);
+            let line = |(what, effect): &(&'static str, &'static str)| view! { <p>{*what}" "<span class="soft">{*effect}</span></p> };
+            view! { {heading(title)}{lines.iter().map(line).collect_view()} }.into_any()
+        },
+    )
+}
+
+/// Says where the columns are, unless they are in view.
+pub fn for_target(designer: Designer) -> &'static str {
+    match designer.app.nav.route.read().tab {
+        Tab::Mapping => "Select a column to type its mapping, or to change its name, type or key.",
+        _ => "Its columns and their mappings are on the Mapping tab.",
+    }
 }

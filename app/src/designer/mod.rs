@@ -8,6 +8,7 @@ mod counts;
 mod drag;
 mod flow;
 mod focus;
+mod folds;
 mod gesture;
 mod hints;
 mod inspector;
@@ -26,7 +27,9 @@ mod rows;
 mod selection;
 pub mod shared;
 mod spot;
+mod sql;
 mod tabs;
+mod traced;
 mod wires;
 
 use leptos::prelude::*;
@@ -41,6 +44,7 @@ use crate::state::{App, Derived, Page, Tab};
 use crate::ui::keyed;
 use analysis::Analysis;
 use focus::Focus;
+use folds::Folds;
 use gesture::Pointer;
 pub use inspector::{Subject, settings};
 use panel::Panel;
@@ -55,8 +59,7 @@ pub struct Designer {
     /// Its interface is empty on other pages.
     site: Derived<Site>,
     scene: Derived<Scene>,
-    /// The aliases of the long lookups that show all of their columns.
-    unfolded: RwSignal<Vec<(Site, String)>>,
+    folds: Folds,
     /// What the URL selects, if that exists.
     selection: Derived<Option<Spot>>,
     viewport: RwSignal<Viewport>,
@@ -81,11 +84,11 @@ fn site_of(app: App) -> Site {
 impl Designer {
     pub fn start(app: App) -> Self {
         let site = Derived::new(move || site_of(app));
-        let unfolded = RwSignal::<Vec<(Site, String)>>::default();
+        let folds = Folds::default();
+        let column = Derived::new(move || app.nav.route.get().selection.filter(|spot| spot.column.is_some()));
         let scene = Derived::new(move || {
-            let (site, unfolded) = (site.get(), unfolded.read());
-            let is_open = |alias: &str| unfolded.iter().any(|(own, open)| *own == site && open == alias);
-            app.store.with(|project| Scene::unfolding(project, &site, is_open))
+            let (site, selected) = (site.get(), column.get());
+            app.store.with(|project| Scene::showing(project, &site, &|part| folds.get(&site, part), selected.as_ref()))
         });
         let selection =
             Derived::new(move || app.nav.route.get().selection.filter(|spot| scene.read().pin(spot).is_some()));
@@ -95,7 +98,7 @@ impl Designer {
             app,
             site,
             scene,
-            unfolded,
+            folds,
             selection,
             viewport,
             pointer,
@@ -109,6 +112,7 @@ impl Designer {
         };
         designer.follow_pointer();
         new_columns::follow_types(designer);
+        designer.keep_new_sources_open();
         designer
     }
 
@@ -205,6 +209,8 @@ impl Designer {
         let before = self.scene.read_untracked().bounds();
         let is_made = self.app.store.apply(edit);
         let Some(spot) = select.filter(|_| is_made) else { return is_made };
+        self.select(Some(spot.clone()));
+        self.uncover(&spot);
         let (bounds, newest) =
             untrack(|| self.scene.with(|scene| (scene.bounds(), scene.pin(&spot).map(|pin| scene.rect(pin)))));
         let bounds = self.proposals.list.get_untracked().iter().fold(bounds, |all, it| all.union(it.rect));
@@ -220,7 +226,6 @@ impl Designer {
         if opens_editor {
             self.open_editor(spot);
         } else {
-            self.select(Some(spot.clone()));
             self.focus(Some(spot));
         }
         true
@@ -236,7 +241,7 @@ pub fn tab_view(designer: Designer, tab: Tab) -> AnyView {
     match tab {
         Tab::Mapping => canvas::view(designer),
         Tab::Flow => flow::view(designer),
-        Tab::Sql => tabs::sql(designer),
+        Tab::Sql => sql::view(designer),
         Tab::Load => load::view(designer),
         Tab::Rejects => rejects::view(designer),
     }

@@ -18,7 +18,7 @@ use crate::later::after_paint;
 use crate::preview::{PAUSE_MS, ROWS_SHOWN, Sampled, Validated};
 use crate::server;
 use crate::state::{Derived, Latest, latest, variables};
-use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, variable_fields, when, worded};
+use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, traceable, variable_fields, when, worded};
 
 #[derive(Clone)]
 struct Shown {
@@ -265,6 +265,10 @@ pub fn view(designer: Designer) -> AnyView {
         let names = used.variables.iter().map(|it| it.name.clone());
         names.filter(|name| app.store.with(|project| variables::is_open(project, &values, name))).collect::<Vec<_>>()
     });
+    let subject = move |row| {
+        let Shown { node, rows, .. } = preview.answer()?.ok()?;
+        super::traced::subject(&analysis.flow.read(), &node, rows?.rows.values(row))
+    };
     let body = Derived::new(move || preview.body());
     let drawn = move || match body.get() {
         Body::Rows { warnings } => {
@@ -305,7 +309,7 @@ pub fn view(designer: Designer) -> AnyView {
         <div class="railed">
             <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
                 {drawn}
-                {when(move || matches!(*body.read(), Body::Rows { .. }), move || grid(sheet, move || preview.total()))}
+                {when(move || matches!(*body.read(), Body::Rows { .. }), move || traceable(app, grid(sheet, move || preview.total()), subject))}
             </div>
             {preview.download()}
         </div>

@@ -1,14 +1,11 @@
-//! The bar above the canvas, and the SQL tab.
+//! The bar above the canvas.
 
-use futures::FutureExt;
 use leptos::prelude::*;
-use starwright_core::api::{self, AskInterface, Statement};
 use starwright_core::design::edit::{DatasetEdit, Workspace};
 
 use super::Designer;
-use crate::server;
-use crate::state::{Route, Tab, latest};
-use crate::ui::{button, choice, failure, hint, keyed, when};
+use crate::state::{Route, Tab};
+use crate::ui::{button, choice, keyed, when};
 
 pub fn bar(designer: Designer) -> AnyView {
     let (nav, workspace) = (designer.app.nav, designer.app.store.workspace);
@@ -54,24 +51,4 @@ pub fn bar(designer: Designer) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-pub fn sql(designer: Designer) -> AnyView {
-    let script = latest(move || {
-        let (store, flow) = (designer.app.store, designer.analysis.flow.get());
-        store.is_offline.track();
-        if store.is_link() {
-            return Some(super::shared::script(flow).boxed_local());
-        }
-        let ask = store.drafted(AskInterface { interface: flow.body.name.clone() });
-        Some(async move { Ok(api::script(&server::post::<Vec<Statement>>("sql", ask).await?)) }.boxed_local())
-    });
-    let line = |line: &str| view! { <span class:soft=line.starts_with("--")>{format!("{line}\n")}</span> };
-    let shown = move || match script.answer.get() {
-        None => hint("Planning…"),
-        Some(Ok(script)) => view! { <pre>{script.lines().map(line).collect_view()}</pre> }.into_any(),
-        Some(Err(error)) => failure(error),
-    };
-    view! { <div class="page" tabindex="0" role="group" aria-label="SQL" aria-busy=move || script.is_busy.get().to_string()>{shown}</div> }
-        .into_any()
 }

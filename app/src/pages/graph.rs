@@ -33,10 +33,11 @@ fn path(lineage: &Lineage, ColumnRef { source, name }: &ColumnRef) -> Path {
 pub fn view(app: App) -> AnyView {
     let (facts, wanted) = (Derived::new(move || app.store.with(diagram::facts)), RwSignal::new(None::<DatastoreRef>));
     let star = Derived::new(move || wanted.get().filter(|fact| facts.read().contains(fact)));
+    let room = RwSignal::new([1000, 400]);
     let drawn = Derived::new(move || {
         Arc::new(app.store.with(|project| match star.get() {
             Some(fact) => diagram::star(project, &fact),
-            None => diagram::warehouse(project, &app.runs.last.read()),
+            None => diagram::warehouse(project, &app.runs.last.read(), room.get().map(|side| side - 4)),
         }))
     });
     let star_picker = move |facts: BTreeSet<DatastoreRef>| {
@@ -61,10 +62,22 @@ pub fn view(app: App) -> AnyView {
         named.map(|(way, end)| view! { <p>{way}<code>{Vec::from_iter(end).join(", ")}</code></p> }).collect_view()
     };
     let href = |block: &Block| Page::of(block.object.as_ref()?).map(|page| page.href());
-    let is_on_path = move |block: &Block| block.object.as_ref().is_some_and(|it| traced.read().objects.contains(it));
+    // A load's box stands for its table too.
+    let is_on_path = move |block: &Block| {
+        let table = || match &block.object {
+            Some(Object::Interface(name)) => app.store.peek(|it| it.interfaces.get(name)?.target.clone()),
+            _ => None,
+        };
+        block
+            .object
+            .clone()
+            .into_iter()
+            .chain(table().map(Object::Datastore))
+            .any(|it| traced.read().objects.contains(&it))
+    };
     view! {
         <div class="trace">{keyed(move || facts.get(), star_picker)}{pickers(app, chosen)}<div role="status">{ends}</div></div>
-        <div class="graph" class:tracing=move || chosen.read().1.is_some()>{crate::ui::diagram(drawn, href, is_on_path)}</div>
+        <div class="graph" class:tracing=move || chosen.read().1.is_some()>{crate::ui::diagram(drawn, room, href, is_on_path)}</div>
     }
     .into_any()
 }

@@ -1,16 +1,16 @@
-//! The dialog that proposes a dimension, a junk dimension or a fact for a source.
+//! The dialog that proposes a dimension, a hierarchy, a junk dimension or a fact for a source.
 
 use std::sync::Arc;
 
 use leptos::prelude::*;
 use leptos::task::{spawn_local, tick};
 use starwright_core::design::edit::Edit;
-use starwright_core::design::make::{self, DimensionLink, Recipe, TableKind, Treatment};
+use starwright_core::design::make::{self, DimensionLink, Hierarchy, Recipe, TableKind, Top, Treatment};
 use starwright_core::project::{Calendar, DatastoreRef, OnChange};
 
 use crate::pages::datastore::change_label;
 use crate::state::{App, Dialog, Page};
-use crate::ui::{Shared, button, checkbox, choice, dialog, failure, heading, hint, labelled, text_field, when};
+use crate::ui::{Shared, button, checkbox, choice, dialog, each, failure, heading, hint, labelled, text_field, when};
 
 /// For a datastore's page.
 pub fn buttons(app: App, source: DatastoreRef) -> AnyView {
@@ -42,6 +42,7 @@ pub fn view(app: App, source: DatastoreRef, shape: TableKind) -> AnyView {
     };
     let settings = match shape {
         TableKind::Dimension => maker.dimension(),
+        TableKind::Hierarchy => maker.hierarchy(),
         TableKind::Fact => maker.fact(),
         TableKind::Junk => maker.junk(),
     };
@@ -157,16 +158,56 @@ impl Maker {
         .into_any()
     }
 
-    fn junk(self) -> AnyView {
-        let flag = |name: String| {
-            let (shown, set) = self.use_of(name.clone());
-            let field = checkbox(
-                name.clone(),
-                move || shown() == Treatment::Key,
-                move |is| set(if is { Treatment::Key } else { Treatment::LeftOut }),
-            );
-            view! { <label class="check chip">{field}{name}</label> }
+    fn hierarchy(self) -> AnyView {
+        let part = |label: &'static str, none: &str, own: fn(&mut Hierarchy) -> &mut Option<String>| {
+            let shown = move || self.with(|it| own(&mut it.hierarchy.clone()).clone());
+            let set = move |column| self.change(|it| *own(&mut it.hierarchy) = column);
+            labelled(label, choice(label, or_none(none, self.names()), shown, set))
         };
+        let (top, set_top) =
+            (move || self.with(|it| it.hierarchy.top.clone()), move |top| self.change(|it| it.hierarchy.top = top));
+        let some_value = || Top::Value(String::new());
+        let kinds = [(Top::Empty, "empty"), (Top::Itself, "the member itself"), (some_value(), "a certain value")];
+        let has_value = move || matches!(top(), Top::Value(_));
+        let kind = move || if has_value() { some_value() } else { top() };
+        let kind =
+            choice("A top member's parent is", kinds.map(|(own, text)| (own, text.to_owned())).into(), kind, set_top);
+        let value = move || {
+            let shown = move || if let Top::Value(text) = top() { text } else { String::new() };
+            labelled("That value", text_field("That value", shown, move |text| set_top(Top::Value(text))))
+        };
+        let others =
+            move || self.names().into_iter().filter(|name| !self.with(|it| it.hierarchy.has(name))).collect::<Vec<_>>();
+        let other = move |name: String| self.tick(name, Treatment::Value(OnChange::Overwrite));
+        view! {
+            <div class="fields">
+                {part("Member", "choose…", |it| &mut it.member)}
+                {part("Parent", "choose…", |it| &mut it.parent)}
+                {part("Alias", "none", |it| &mut it.alias)}
+                {part("Operator", "none: each adds to its parent", |it| &mut it.operator)}
+                {labelled("A top member's parent is", kind)}
+                {when(has_value, value)}
+            </div>
+            {when(move || !others().is_empty(), || heading("Other columns to copy"))}
+            <div class="chips" role="group" aria-label="Other columns">{each(others, other)}</div>
+            {hint("Each member also gets a lasting number, its level, its path, its place in order, and whether it is a leaf.")}
+        }
+        .into_any()
+    }
+
+    /// A column that is treated so, or else left out.
+    fn tick(self, name: String, treatment: Treatment) -> AnyView {
+        let (shown, set) = self.use_of(name.clone());
+        let field = checkbox(
+            name.clone(),
+            move || shown() == treatment,
+            move |is| set(if is { treatment } else { Treatment::LeftOut }),
+        );
+        view! { <label class="check chip">{field}{name}</label> }.into_any()
+    }
+
+    fn junk(self) -> AnyView {
+        let flag = |name: String| self.tick(name, Treatment::Key);
         view! {
             {heading("Flags")}
             <div class="chips" role="group" aria-label="Flags">{self.names().into_iter().map(flag).collect_view()}</div>

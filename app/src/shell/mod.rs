@@ -13,6 +13,7 @@ mod share;
 mod shared;
 mod starters;
 mod theme;
+mod trace;
 mod tree;
 
 use leptos::prelude::*;
@@ -113,6 +114,7 @@ pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
         Dialog::Delete(deletion) => pages::manage::delete_dialog(app, deletion),
         Dialog::Make(source, shape) => make::view(app, source, shape),
         Dialog::Values(interface, ask) => crate::ui::values_dialog(app, interface, ask),
+        Dialog::Trace(of) => trace::view(app, of),
         Dialog::Changes => changes::view(app),
     }
 }

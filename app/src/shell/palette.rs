@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
+use starwright_core::api::Traced;
 use starwright_core::design::make::{self, TableKind};
 use starwright_core::design::setup;
 use starwright_core::project::{DatastoreRef, Object, fold};
@@ -53,7 +54,18 @@ fn commands(designer: Designer) -> Vec<Command> {
         })
     };
     let own = controls().into_iter().map(press).chain(designer.commands());
-    own.chain(pages(designer.app)).chain(makers(designer.app).into_iter().filter(|_| !access::is_read_only())).collect()
+    own.chain(pages(designer.app))
+        .chain(tracers(designer.app))
+        .chain(makers(designer.app).into_iter().filter(|_| !access::is_read_only()))
+        .collect()
+}
+
+fn tracers(app: App) -> Vec<Command> {
+    let command = |datastore: &DatastoreRef| {
+        let dialog = state::Dialog::Trace(Traced::Row { datastore: datastore.clone(), values: Vec::new() });
+        Command::new(format!("Trace a row of {datastore}"), NEW, move || app.dialog.set(Some(dialog.clone())))
+    };
+    app.store.peek(|project| project.datastores.keys().map(command).collect())
 }
 
 fn makers(app: App) -> Vec<Command> {

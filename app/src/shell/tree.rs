@@ -69,6 +69,7 @@ pub fn view(designer: Designer) -> AnyView {
                 <input type="search" aria-label="Find by name" placeholder="Find by name…" bind:value=tree.filter />
                 <button type="button" title="Every command and object" on:click=move |_| designer.is_palette_open.set(true)>"Ctrl K"</button>
             </div>
+            <div class="objects">
             <div class="item"><h2 class="eyebrow">"Models"</h2>{tree.add_button(New::Model)}</div>
             {tree.form(New::Model)}
             {each(models, move |name| tree.model(name))}
@@ -82,12 +83,15 @@ pub fn view(designer: Designer) -> AnyView {
             <div class="item"><h2 class="eyebrow">"Plans"</h2>{tree.add_button(New::Plan)}</div>
             {tree.form(New::Plan)}
             {each(plans, move |name| tree.plan(name))}
-            <div class="item"><h2 class="eyebrow">"Operate"</h2></div>
-            <a class="item" href="/runs" aria-current=tree.is_open(Page::Runs)>"Runs"</a>
-            <a class="item" href="/trends" aria-current=tree.is_open(Page::Trends)>"Trends"</a>
-            <a class="item" href="/publish" aria-current=tree.is_open(Page::Versions)>"Publish"</a>
-            <a class="item" href="/query" aria-current=tree.is_open(Page::Query)>"Query"</a>
-            <a class="item" href="/settings" aria-current=tree.is_open(Page::Settings)>"Settings and variables"</a>
+            </div>
+            <div class="operate">
+                <h2 class="eyebrow">"Operate"</h2>
+                <a class="item" href="/runs" aria-current=tree.is_open(Page::Runs)>"Runs"</a>
+                <a class="item" href="/trends" aria-current=tree.is_open(Page::Trends)>"Trends"</a>
+                <a class="item" href="/query" aria-current=tree.is_open(Page::Query)>"Query"</a>
+                <a class="item" href="/publish" aria-current=tree.is_open(Page::Versions)>"Publish"</a>
+                <a class="item" href="/settings" aria-current=tree.is_open(Page::Settings)>"Settings and variables"</a>
+            </div>
         </nav>
     }
     .into_any()

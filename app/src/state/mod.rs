@@ -15,7 +15,7 @@ mod store;
 pub mod variables;
 
 use leptos::prelude::*;
-use starwright_core::api::AskRun;
+use starwright_core::api::{AskRun, Traced};
 use starwright_core::design::edit::Refactoring;
 use starwright_core::design::make::TableKind;
 use starwright_core::design::share::SharedInterface;
@@ -54,6 +54,7 @@ pub enum Dialog {
     Delete(Refactoring),
     /// Proposes one for this source.
     Make(DatastoreRef, TableKind),
+    Trace(Traced),
     /// The edits beside what is on disk.
     Changes,
     /// Asks for the variables that this run lacks. It is shown under the interface, if there is one.

@@ -5,24 +5,47 @@ use std::sync::Arc;
 
 use leptos::html::Div;
 use leptos::prelude::*;
-use starwright_core::design::diagram::{Block, Diagram};
+use starwright_core::design::diagram::{Block, Diagram, GridPoint};
 use starwright_core::project::object_name;
 use wasm_bindgen::JsCast;
-use web_sys::{Element, PointerEvent, WheelEvent};
+use wasm_bindgen::closure::Closure;
+use web_sys::{Element, PointerEvent, ResizeObserver, WheelEvent};
 
 use super::{Shared, button, download};
 use crate::state::Derived;
 
-/// A diagram opens fitted to the width, unless that would make it smaller than this.
-const LEGIBLE: f64 = 0.64;
+/// A diagram opens fitted to the width, unless that would make its text smaller than 11 pixels.
+pub const LEGIBLE: f64 = 0.92;
+
+/// The width and height that a diagram has to fill, once it is on the page.
+pub type Room = RwSignal<GridPoint>;
+
+fn measure(frame: NodeRef<Div>, room: Room) {
+    Effect::new(move || {
+        let Some(frame) = frame.get() else { return };
+        let own = frame.clone();
+        let resized = Closure::<dyn Fn()>::new(move || {
+            let size = [own.offset_width(), own.offset_height()];
+            if room.try_get_untracked().is_some_and(|known| known != size) {
+                room.set(size);
+            }
+        });
+        let Ok(observer) = ResizeObserver::new(resized.as_ref().unchecked_ref()) else { return };
+        observer.observe(&frame);
+        let watching = StoredValue::new_local((observer, resized));
+        on_cleanup(move || _ = watching.try_with_value(|(observer, _)| observer.disconnect()));
+    });
+}
 
 /// `href` makes a box a link. `is_marked` picks boxes out, and with them the wires between.
 pub fn diagram(
     drawn: Derived<Arc<Diagram>>,
+    room: Room,
     href: impl Fn(&Block) -> Option<String> + Shared,
     is_marked: impl Fn(&Block) -> bool + Shared,
 ) -> AnyView {
     let (frame, sheet, zoom) = (NodeRef::<Div>::new(), NodeRef::<Div>::new(), RwSignal::new(None::<f64>));
+    measure(frame, room);
     Effect::new(move || {
         let Some(sheet) = sheet.get() else { return };
         // It escapes every name, expression and address.

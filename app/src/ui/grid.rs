@@ -1,12 +1,12 @@
 //! Rows of data.
 
 use leptos::prelude::*;
-use starwright_core::api::{AskRows, MarkedRows, Rows};
+use starwright_core::api::{AskRows, MarkedRows, Rows, Traced};
 use starwright_core::project::DatastoreRef;
 use starwright_core::words::counted;
 
 use super::sheet::{self, Sheet};
-use super::{Shared, failure, hint};
+use super::{Shared, failure, hint, traceable};
 use crate::preview::ROWS_SHOWN;
 use crate::server;
 use crate::state::{App, Derived, latest};
@@ -52,8 +52,9 @@ pub fn stored_rows(app: App, datastore: impl Fn() -> Option<DatastoreRef> + Shar
     });
     let shown = move || match rows.answer.get() {
         Some(Ok(MarkedRows { rows, flaws })) => {
-            let total = rows.total;
-            grid(Derived::new(move || Sheet::of(&rows, None).with_flaws(&flaws, "")), move || Some(total))
+            let (total, own) = (rows.total, rows.clone());
+            let shown = grid(Derived::new(move || Sheet::of(&rows, None).with_flaws(&flaws, "")), move || Some(total));
+            traceable(app, shown, move |row| Some(Traced::Row { datastore: shape.get()?.2, values: own.values(row) }))
         }
         Some(Err(error)) => failure(error),
         None => hint(if rows.is_busy.get() { "Reading…" } else { "There are no columns to show yet." }),

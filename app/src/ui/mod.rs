@@ -11,6 +11,7 @@ mod problems;
 pub mod profile;
 mod run;
 mod sheet;
+mod traceable;
 mod variables;
 mod verified;
 mod worded;
@@ -20,10 +21,10 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 
-pub use diagram::diagram;
+pub use diagram::{LEGIBLE, diagram};
 pub use dialog::{dialog, modal};
 pub use download::{Wanted, download, download_button, downloads};
-pub use expression::{expression, query_editor, warm_editor};
+pub use expression::{code, expression, query_editor, warm_editor};
 pub use fields::{
     button, checkbox, choice, close_button, edit_button, edit_last_name, labelled, move_buttons, names, remove_button,
     text_field, type_list,
@@ -33,6 +34,7 @@ pub use lineage::lineage;
 pub use problems::{breakage, failure, failure_with, problem_list, refusal};
 pub use run::{last_status, questions, run_status, status, step_outcome, step_status, step_summary};
 pub use sheet::Sheet;
+pub use traceable::traceable;
 pub use variables::{values_dialog, variable_fields};
 pub use verified::{differences, verified};
 pub use worded::worded;

@@ -77,6 +77,10 @@ impl Sheet {
         self.lines.len()
     }
 
+    fn marked(&self) -> Option<&str> {
+        self.headings.iter().find(|heading| heading.class.ends_with("hot")).map(|heading| heading.text.as_str())
+    }
+
     fn draw(&self, table: &Element, before: &Self) -> Result<(), JsValue> {
         if self.widths != before.widths {
             let columns: Vec<_> = self.widths.iter().map(|width| format!("{width}fr")).collect();
@@ -137,6 +141,15 @@ fn patch<T: Default + PartialEq>(
     Ok(())
 }
 
+/// Sideways only, so that the rows stay where they are.
+fn scroll_to_marked(table: &Element) -> Option<()> {
+    let (frame, heading) = (table.parent_element()?, table.query_selector("th.hot").ok()??.get_bounding_client_rect());
+    let left = frame.get_bounding_client_rect().left();
+    let by = (heading.right() - left - f64::from(frame.client_width())).max(0.0).min(heading.left() - left);
+    frame.scroll_by_with_x_and_y(by.ceil(), 0.0);
+    Some(())
+}
+
 pub fn view(sheet: Derived<Sheet>) -> AnyView {
     let table = NodeRef::<Table>::new();
     Effect::new(move |drawn: Option<Sheet>| {
@@ -147,6 +160,9 @@ pub fn view(sheet: Derived<Sheet>) -> AnyView {
             table.set_inner_html("<thead><tr></tr></thead><tbody></tbody>");
         }
         sheet.draw(&table, &drawn).unwrap_or_else(|error| web_sys::console::error_1(&error));
+        if sheet.marked() != drawn.marked() {
+            scroll_to_marked(&table);
+        }
         sheet
     });
     view! { <table node_ref=table></table> }.into_any()

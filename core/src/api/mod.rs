@@ -12,6 +12,7 @@ mod runs;
 mod source;
 mod statements;
 mod time;
+mod trace;
 mod undo;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,7 @@ pub use runs::*;
 pub use source::*;
 pub use statements::Executed;
 pub use time::*;
+pub use trace::*;
 pub use undo::*;
 
 use crate::diagnostic::Diagnostic;

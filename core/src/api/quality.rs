@@ -24,6 +24,8 @@ words!(RejectStatus {
 pub struct Selection {
     pub status: Option<RejectStatus>,
     pub constraint: Option<String>,
+    /// Exactly these are at fault.
+    pub columns: Option<Vec<String>>,
     pub ids: Option<Vec<i64>>,
 }
 
@@ -42,18 +44,21 @@ pub struct AskRejects {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Rejects {
-    /// Of all of the target's rejects, whatever the selection, the largest first.
+    /// Of all of the target's rejects, whatever the selection: the open ones first, and then the largest.
     pub groups: Vec<RejectGroup>,
     /// The mapped columns of the target.
     pub columns: Vec<Heading>,
     pub rows: Vec<Reject>,
 }
 
+/// The rejects that have one cause and one status.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct RejectGroup {
     pub status: RejectStatus,
     pub constraint: String,
+    /// The columns at fault.
+    pub columns: Vec<String>,
     pub count: u64,
 }
 

@@ -2,6 +2,7 @@
 
 use crate::compile::compiler::Compiler;
 use crate::compile::ctes::Relation;
+use crate::compile::dataset::marks::{self, MARKS};
 use crate::compile::expression::arithmetic::common_decimal;
 use crate::compile::expression::term::Precision;
 use crate::compile::field::Field;
@@ -122,7 +123,9 @@ fn of_twins<'a>(parts: impl Iterator<Item = &'a Relation> + Clone, has_origins: 
         format!("{} AS {IDENTITY}", trace::summed(&IDENTITY.to_string(), true)),
         format!("bool_or({MISSED}) AS {MISSED}"),
     ];
-    firsts.chain(trace.into_iter().filter(|_| parts.clone().any(|part| !part.trace.is_empty()))).collect()
+    let is_marked = parts.clone().any(|part| part.trace.iter().any(|column| column == MARKS.0));
+    let trace = trace.into_iter().filter(|_| parts.clone().any(|part| !part.trace.is_empty()));
+    firsts.chain(trace).chain(is_marked.then(|| marks::of_group(&MARKS.to_string()))).collect()
 }
 
 /// On `own` and `other`.

@@ -7,6 +7,7 @@ use crate::compile::conversion::{Conversion, converted, with_errors};
 use crate::compile::convert::{self, Manner, Notation};
 use crate::compile::ctes::{Ctes, Relation};
 use crate::compile::dataset::builder;
+use crate::compile::dataset::marks::{self, Stage};
 use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::notation::{self, Notations};
 use crate::compile::expression::risk::{Hoisted, Risky};
@@ -52,6 +53,8 @@ pub struct Options {
     pub unfilters: bool,
     /// The sources' rows take the [corrections](crate::compile::trace::CORRECTIONS). It needs [`OnError::Capture`].
     pub corrects: bool,
+    /// Each row has its [marks](crate::compile::dataset::marks). It needs [`OnError::Capture`] and `is_traced`.
+    pub is_marked: bool,
 }
 
 impl From<OnError> for Options {
@@ -78,6 +81,8 @@ pub struct Compiled {
     /// Named queries, each of whose rows is an error.
     pub guards: Vec<(String, String)>,
     pub(crate) trace: Option<Trace>,
+    /// Of a marked flow.
+    pub(crate) stages: Vec<Stage>,
     /// The sources with their corrections.
     pub(crate) corrected: Vec<Relation>,
     /// For each join that drops rows of an inbox: its read, and each such row's origin with whether it `is_bad`.
@@ -346,6 +351,7 @@ impl<'a> Compiler<'a> {
     fn read(&mut self, index: usize, source: &ResolvedSource) {
         let read = &self.flow.reads[index];
         let (sql, relation) = read::query(index, read, source, self.options);
+        let sql = if self.options.is_marked { marks::hashed(&sql, &relation) } else { sql };
         let relation = Relation { cte: self.out.ctes.add(&read.reference.to_string(), sql, &[]), ..relation };
         let fields = relation.fields.clone();
         let is_retry = self.replay.as_ref().is_some_and(|replay| replay.purpose == Purpose::Retry);
@@ -400,13 +406,20 @@ impl<'a> Compiler<'a> {
             if let Role::Interface(_) = role {
                 self.out.nodes.insert(Node::Mapping { dataset }, relation.clone());
             }
+            if self.options.is_marked {
+                self.out.stages.push(Stage::of_mapped(&body.name, Node::Mapping { dataset }, &relation));
+            }
             parts.push((branch.operator, relation));
         }
-        match &parts[..] {
+        let result = match &parts[..] {
             [] => None,
             [(_, only)] if !body.distinct => Some(only.clone()),
             _ => self.combine(body, &parts, role.target().is_some()),
+        }?;
+        if self.options.is_marked {
+            self.out.stages.push(Stage::of_mapped(&body.name, Node::Result, &result));
         }
+        Some(result)
     }
 
     /// Each dataset is put into the target's types before it meets the others, so that they compare as they are stored.

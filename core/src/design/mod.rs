@@ -10,5 +10,6 @@ mod part;
 pub mod propose;
 pub mod refactor;
 pub mod reverse;
+pub mod select;
 pub mod setup;
 pub mod share;

@@ -12,5 +12,6 @@ pub mod query;
 pub mod rehearsal;
 pub mod row_counts;
 pub mod sample;
+pub mod trace;
 pub mod validate;
 pub mod verify;

@@ -71,6 +71,7 @@ pub fn options(flow: &Flow, scope: &IncrementalScope, attempt: Attempt) -> Optio
             && (scope.mode != RunMode::Run || flow.target.as_ref().is_some_and(|it| it.key.is_some())),
         unfilters: !flow.state_filters().is_empty(),
         corrects: is_traced && scope.before.carried.corrected,
+        is_marked: false,
     }
 }
 

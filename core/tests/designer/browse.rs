@@ -122,7 +122,7 @@ fn a_star_surrounds_its_fact_without_overlaps() {
         crate::diagram::assert_tidy(&star);
         assert_eq!(star.boxes.iter().filter(|it| it.x > star.boxes[0].x).count(), count / 2);
         assert_eq!(
-            diagram::warehouse(&project, &LastSteps::new()).edges.iter().filter(|it| it.is_lookup).count(),
+            diagram::warehouse(&project, &LastSteps::new(), [0, 0]).edges.iter().filter(|it| it.is_lookup).count(),
             count
         );
     }

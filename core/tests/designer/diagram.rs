@@ -119,21 +119,30 @@ fn text_is_escaped_and_cut() {
 
 #[test]
 fn the_warehouse_shows_each_object_and_its_last_run() {
-    let diagram = diagram::warehouse(&shop(&[]), &[("sales".to_owned(), (1, run(Status::Succeeded)))].into());
+    let diagram = diagram::warehouse(&shop(&[]), &[("sales".to_owned(), (1, run(Status::Succeeded)))].into(), [0, 0]);
     assert_tidy(&diagram);
-    assert_eq!(onwards(&diagram, "crm.lines"), "crm.lines > totals > sales > dw.sales > revenue > dw.revenue");
+    assert_eq!(onwards(&diagram, "crm.lines"), "crm.lines > totals > dw.sales > dw.revenue");
     let svg = diagram.svg();
-    assert!(svg.contains("merge · 1,234,567 rows") && svg.contains("replace · never run"));
+    assert!(svg.contains("merge · 1,234,567 read") && svg.contains("replace · never run"));
     for name in ["object", "from", "to"] {
-        assert!(svg.contains(&format!(r#"data-{name}="{{&quot;datastore&quot;:&quot;dw.sales&quot;}}""#)));
+        assert!(svg.contains(&format!(r#"data-{name}="{{&quot;interface&quot;:&quot;sales&quot;}}""#)));
     }
+}
+
+#[test]
+fn the_warehouse_spreads_out_to_fill_its_room() {
+    let least = diagram::warehouse(&shop(&[]), &LastSteps::new(), [0, 0]);
+    let room = [least.width + 300, least.height + 60];
+    let filled = diagram::warehouse(&shop(&[]), &LastSteps::new(), room);
+    assert_tidy(&filled);
+    assert!((room[0] - 10..=room[0]).contains(&filled.width) && (room[1] - 20..=room[1] + 2).contains(&filled.height));
 }
 
 #[test]
 fn tangled_graphs_with_cycles_have_no_overlaps() {
     let mut dice = Dice(1);
     for count in 1..16 {
-        assert_tidy(&diagram::warehouse(&tables(count, |_| dice.below(count + 2)), &LastSteps::new()));
+        assert_tidy(&diagram::warehouse(&tables(count, |_| dice.below(count + 2)), &LastSteps::new(), [900, 500]));
     }
 }
 
@@ -144,6 +153,6 @@ fn a_long_chain_with_a_shared_source_takes_linear_room() {
         turn += 1;
         n.saturating_sub(1) * (turn % 2)
     });
-    let diagram = diagram::warehouse(&chain, &LastSteps::new());
+    let diagram = diagram::warehouse(&chain, &LastSteps::new(), [900, 500]);
     assert!(diagram.edges.iter().map(|edge| edge.points.len()).sum::<usize>() < 3 * diagram.edges.len());
 }

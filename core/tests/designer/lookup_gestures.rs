@@ -1,6 +1,6 @@
 //! Lookups on the canvas.
 
-use starwright_core::design::canvas::{Board, Dragged, Fold, Landing, Outcome, Part, Point, Scene, Spot};
+use starwright_core::design::canvas::{Board, Dragged, Fold, Landing, Outcome, Part, Point, Scene, Shown, Spot};
 use starwright_core::design::edit::{DatasetEdit, Edit, Site, edited};
 use starwright_core::project::Project;
 
@@ -95,7 +95,8 @@ fn a_lookup_has_rows_to_hit_and_wires_to_them() {
 fn a_long_lookup_shows_the_columns_in_use_until_it_is_unfolded() {
     let lookup = "lookups: {d: {datastore: cal.days, match: {date: o.shipped}}}\nfilters: [NOT d.is_weekend]";
     let project = with(&format!("sources: {{o: src.orders}}\n{lookup}\nmappings: {{year: d.year}}"));
-    let [closed, open] = [false, true].map(|is_open| Scene::unfolding(&project, &site(), |_| is_open));
+    let [closed, open] = [false, true]
+        .map(|is_open| Scene::showing(&project, &site(), &|_| Shown { is_open, ..Shown::default() }, None));
     let card = |scene: &Scene| scene.card(&Part::Source("d".into())).unwrap().clone();
     let names: Vec<_> = card(&closed).rows.into_iter().map(|row| row.name).collect();
     assert_eq!(names, ["date", "year", "is_weekend"]);

@@ -56,6 +56,9 @@ pub enum Command {
     /// Print the statements that a run of an interface would execute
     Sql {
         name: String,
+        /// Print only its flow, as one SELECT to read
+        #[arg(long)]
+        flow: bool,
         #[command(flatten)]
         values: ValueArgs,
     },
@@ -96,6 +99,8 @@ pub enum Command {
         #[arg(value_name = "MODEL.DATASTORE.COLUMN")]
         column: String,
     },
+    /// Show where a row came from and where it went, or which filter or join dropped it
+    Trace(super::trace::TraceArgs),
     /// Read the warehouse with one SELECT
     Query(super::query::QueryArgs),
     /// Write a datastore to a .csv, .xlsx or .parquet file
@@ -272,7 +277,7 @@ impl ValueArgs {
     }
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
 }
 

@@ -13,6 +13,7 @@ mod runs;
 mod serve;
 mod setup;
 mod share;
+mod trace;
 mod undo;
 
 use std::process::ExitCode;
@@ -62,7 +63,11 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
         Command::Tables { model, search } => project::tables(&engine()?, &model, &search.join(" ")),
         Command::Check => project::check(&engine()?),
-        Command::Sql { name, values } => {
+        Command::Sql { name, flow: true, .. } => {
+            let select = starwright_core::design::select::select(&crate::check::flow_of(&engine()?, &name)?);
+            print(&(select.ok_or_else(|| Error::Failed(format!("`{name}` maps no column yet")))? + "\n")).map(|()| true)
+        }
+        Command::Sql { name, values, .. } => {
             let engine = engine()?;
             let (sentences, statements) = step::explain(&engine, &name, &values.resolve(&engine)?)?;
             let words: String =
@@ -81,6 +86,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
             say(&format!("Wrote {} to {}.", output::plural(rows, "row"), file.display()));
             Ok(true)
         }
+        Command::Trace(args) => trace::trace(&engine()?, args),
         Command::Query(args) => query::query(&engine()?, args),
         Command::Undo(args) => undo::undo(&engine()?, &args),
         Command::Cancel { id } => runs::cancel(&engine()?, id),

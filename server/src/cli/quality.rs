@@ -17,13 +17,14 @@ pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
         (_, Some(ids), _) => (ids, Decision::Dismiss, "dismissed"),
         (.., Some(ids)) => (ids, Decision::Reopen, "reopened"),
         (None, None, None) => {
-            let selection = Selection { status: (!all).then_some(RejectStatus::Open), constraint, ids: None };
+            let selection =
+                Selection { status: (!all).then_some(RejectStatus::Open), constraint, ..Selection::default() };
             let found = service::rejects(engine, &AskRejects { interface, selection, ..AskRejects::default() })?;
             say(&format!("{}.", plural(found.rows.len(), if all { "reject" } else { "open reject" })));
             return print(&output::rows(&rejects_as_rows(found, all), format)?).map(|()| true);
         }
     };
-    let selection = Selection { status: None, constraint, ids: Some(ids) };
+    let selection = Selection { constraint, ids: Some(ids), ..Selection::default() };
     let changed = service::decide(engine, &AskDecision { interface, selection, decision, line })?;
     say(&format!("{} {done}.", plural(changed, "reject")));
     Ok(true)

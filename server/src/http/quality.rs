@@ -5,8 +5,8 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
-    AskDatastore, AskDecision, AskExport, AskInterface, AskRejects, Draft, Drafted, ExportFormat, Exported, Forecast,
-    Question, Rejects, Rows, TableState, Verified,
+    AskDatastore, AskDecision, AskExport, AskInterface, AskRejects, AskTrace, Draft, Drafted, ExportFormat, Exported,
+    Forecast, Question, Rejects, RowTrace, Rows, TableState, Verified,
 };
 
 use super::reply::Body;
@@ -30,6 +30,7 @@ pub fn routes() -> Vec<Route> {
             verify,
             "Check a datastore's stored rows, and compare them with their sources",
         ),
+        Route::reads(POST, "/api/trace", trace, "Where a row came from, and where it went"),
         Route::reads(POST, "/api/reload", reload, "What a reload of an interface would ask, or null"),
         Route::reads(POST, "/api/forecast", forecast, "What the next run of an interface will do"),
         Route::reads(POST, "/api/deliveries", files, "A datastore's files, and which each interface has loaded"),
@@ -66,6 +67,10 @@ pub async fn verify(State(store): State<Store>, Body(body): Body<Drafted<AskData
         service::verify(&engine, &body.ask.datastore, &engine.current_values()?)
     })
     .await
+}
+
+pub async fn trace(State(store): State<Store>, Body(body): Body<Drafted<AskTrace>>) -> Result<Json<RowTrace>> {
+    with_engine(store, body.draft, move |engine| service::trace(&engine, &body.ask.of, &engine.current_values()?)).await
 }
 
 pub async fn table(State(store): State<Store>, Body(body): Body<Drafted<AskDatastore>>) -> Result<Json<TableState>> {

@@ -9,6 +9,7 @@ mod rejects;
 mod reverse;
 mod reverse_database;
 mod sheet;
+mod trace;
 mod verify;
 
 pub use browse::{branches, members, versions};
@@ -20,4 +21,5 @@ pub use rejects::{as_rows as rejects_as_rows, decide, rejects};
 pub use reverse::{resources, reverse};
 pub use reverse_database::connection;
 pub use sheet::{save_sheet, sheet};
+pub use trace::trace;
 pub use verify::{datastores_named, table_state, verify};

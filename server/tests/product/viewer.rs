@@ -75,6 +75,12 @@ fn questions(request: &str) -> Vec<(String, Value)> {
                 |node: &Value| interfaces(&|it| json!({"interface": it, "node": node, "limit": 9, "column": "id"}));
             bodies([at(&result), at(&source)].concat())
         }
+        "trace" => {
+            let row = |it| json!({"of": {"row": {"datastore": it, "values": [["id", null]]}}});
+            let first = |it| json!({"of": {"row": {"datastore": it, "values": [["id", "1"]]}}});
+            let reject = |it: &str| json!({"of": {"reject": {"interface": it, "id": 1}}});
+            bodies([datastores(&row), datastores(&first), interfaces(&reject)].concat())
+        }
         "export" => {
             let of = |of: starwright_core::api::Exported| json!({"of": of, "format": starwright_core::api::ExportFormat::Csv});
             bodies(datastores(&|it| of(starwright_core::api::Exported::Datastore(it.parse().unwrap()))))
@@ -129,6 +135,7 @@ fn no_route_shows_a_viewer_an_undeclared_value() {
         "rejects",
         "rejects.csv",
         "rejects.xlsx",
+        "trace",
         "verify",
         "query",
         "runs",

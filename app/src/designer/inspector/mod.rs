@@ -13,11 +13,11 @@ use starwright_core::design::canvas::{Part, Spot};
 use starwright_core::design::edit::{DatasetEdit, InterfaceEdit, Site};
 use starwright_core::project::Object;
 
-use super::{Designer, measures};
+use super::{Designer, hints, measures};
 use crate::later;
 use crate::pages::manage;
 use crate::state::Page;
-use crate::ui::{button, choice, edit_button, heading, hint, keyed, labelled, problem_list, text_field, when};
+use crate::ui::{button, choice, edit_button, hint, keyed, labelled, problem_list, text_field, when};
 
 pub fn view(designer: Designer) -> AnyView {
     let subject = move || {
@@ -82,21 +82,12 @@ fn interface(designer: Designer) -> AnyView {
             designer.edit_interface(InterfaceEdit::Describe(text));
         },
     );
-    let gestures = [
-        ("A datastore", "onto the canvas is a source"),
-        ("A dimension", "onto a column is a lookup"),
-        ("A column", "onto a column is a join"),
-        ("A column", "onto the canvas is a filter"),
-        ("A column", "onto the target is a mapping"),
-        ("A source", "onto the target maps by name"),
-    ];
     view! {
         <h2>{name.clone()}</h2>
         {move || hint(designer.interface(|it| it.target.as_ref().map_or("Has no target".to_owned(), |target| format!("Loads {target}"))))}
         {labelled("Description", description)}
         {combine::view(designer)}
-        {heading("What to drag")}
-        {gestures.map(|(what, effect)| view! { <p>{what}" "<span class="soft">{effect}</span></p> })}
+        {hints::for_tab(designer)}
         <div class="buttons">{manage::buttons(designer.app, Object::Interface(name.clone()))}</div>
     }
     .into_any()
@@ -150,7 +141,7 @@ fn target(designer: Designer) -> AnyView {
                 <h2>{target.name.clone()}</h2>
                 <p class="hint">"Loads "<a href=Page::Datastore(target.clone()).href()>{target.to_string()}</a></p>
                 {problems_of(designer, Part::Target)}
-                {hint("Select a column to type its mapping, or to change its name, type or key.")}
+                {move || hint(hints::for_target(designer))}
                 <div class="buttons">{remove(designer, "Remove target")}</div>
             }
             .into_any(),

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use starwright_core::api::{Decision, Heading, Reject, RejectStatus, Selection};
+use starwright_core::api::{Decision, Heading, Reject, RejectStatus, Selection, Traced};
 use starwright_core::load::carried::rejects::UNKNOWN_GROUP;
 use wasm_bindgen::JsCast;
 
 use super::{View, sources};
+use crate::state::Dialog;
 use crate::ui::{button, edit_button, failure, keyed, when};
 
 /// What the user has typed while the row is being corrected: by a source's line, if it is for one, and then by column.
@@ -21,9 +22,10 @@ pub fn field(typed: Typed, (line, column): (Option<String>, String), label: Stri
     view! { <input type="text" aria-label=label placeholder="null" size="1" spellcheck="false" value=value on:input=on_input /> }.into_any()
 }
 
-pub fn view(tab: View, columns: Vec<Heading>, reject: Reject) -> AnyView {
+/// `is_first` tells the columns that stand before the reason.
+pub fn view(tab: View, columns: &[Heading], is_first: &[bool], reject: Reject) -> AnyView {
     let (typed, refusal): (Typed, _) = (RwSignal::new(None), RwSignal::new(None::<String>));
-    let (id, status, width) = (reject.id, reject.status, columns.len() + 2);
+    let (id, status, width) = (reject.id, reject.status, columns.len() + 1);
     let can_be_corrected = reject.constraint != UNKNOWN_GROUP || !reject.sources.is_empty();
     let rows = StoredValue::new(reject.sources.clone());
     let only = move || Selection { ids: Some(vec![id]), ..Selection::default() };
@@ -67,32 +69,31 @@ pub fn view(tab: View, columns: Vec<Heading>, reject: Reject) -> AnyView {
         }
         _ => edit_button("Reopen", move || tab.decide_plainly(only(), Decision::Reopen)),
     };
-    let (class, glyph) = match status {
-        RejectStatus::Open => ("state warning", "▲ "),
-        RejectStatus::Corrected | RejectStatus::Loaded => ("state ok", "✓ "),
-        RejectStatus::Dismissed => ("state soft", "– "),
-    };
     let suspects = StoredValue::new(reject.bad_columns.clone());
     let form = move || {
         let fields = sources::form(typed, rows.get_value(), &suspects.get_value());
         view! { <tr data-reject=id class="sources" on:keydown=on_key><td colspan=width>{fields}</td></tr> }.into_any()
     };
-    let origin = reject.origin.as_ref().map(|origin| format!(" · {origin}")).unwrap_or_default();
-    let cells = columns.into_iter().zip(reject.values.iter().zip(&reject.as_read));
-    let cells = cells.map(|(column, values)| cell(typed, &reject, column.name, values)).collect_view();
+    let origin = reject.origin.as_ref().map(|origin| format!("{origin} · ")).unwrap_or_default();
+    let status_word = (status != RejectStatus::Open).then(|| format!("{} · ", status.word()));
+    let cells = |wanted: bool| {
+        let cells = columns.iter().zip(reject.values.iter().zip(&reject.as_read)).zip(is_first);
+        let cells = cells.filter(|(_, is_first)| **is_first == wanted);
+        cells.map(|((column, values), _)| cell(typed, &reject, column.name.clone(), values)).collect_view()
+    };
+    let trace =
+        move || tab.app.dialog.set(Some(Dialog::Trace(Traced::Reject { interface: tab.interface.get_value(), id })));
     view! {
         <tr data-reject=id on:keydown=on_key>
+            {cells(true)}
             <td class="reason">
                 {crate::ui::worded(&reject.reason, &[], None)}
-                <small>
-                    <span class=class><span aria-hidden="true">{glyph}</span>{status.word()}</span>
-                    {format!(" · {} · since run {}{origin}", reject.constraint, reject.run)}
-                </small>
+                <small>{status_word}{format!("{origin}since run {}", reject.run)}</small>
                 {sources::corrections(&reject.sources)}
                 {move || refusal.get().map(failure)}
+                <div class="actions">{keyed(move || typed.read().is_some(), actions)}{button("Trace", trace)}</div>
             </td>
-            {cells}
-            <td class="actions">{keyed(move || typed.read().is_some(), actions)}</td>
+            {cells(false)}
         </tr>
         {when(move || typed.read().is_some() && !rows.read_value().is_empty(), form)}
     }

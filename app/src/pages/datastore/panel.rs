@@ -1,12 +1,12 @@
 //! The lower panel: a datastore's data in each of the ways that suit it, and its export.
 
 use leptos::prelude::*;
-use starwright_core::api::{Detected, ExportFormat, Exported};
+use starwright_core::api::{Detected, ExportFormat, Exported, Traced};
 use starwright_core::project::{DatastoreRef, FileFormat, Location, Project, Role};
 
 use super::{Form, hierarchy, open, reading, sheet, timeline};
 
-use crate::state::{App, Derived, Latest};
+use crate::state::{App, Derived, Dialog, Latest};
 use crate::ui::{Wanted, button, download_button, downloads, each, keyed, stored_rows, when};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -67,6 +67,8 @@ pub fn view(form: Form, reference: DatastoreRef, detected: Latest<Detected>) -> 
             .into_any()
     };
     let exports = exports(app, reference.clone(), move || ways.read().contains(&Way::Tree));
+    let any_row = Dialog::Trace(Traced::Row { datastore: reference.clone(), values: Vec::new() });
+    let trace = button("Trace a row", move || app.dialog.set(Some(any_row.clone()))).attr("class", "link");
     let body = move |way| match way {
         Way::Rows => stored_rows(app, move || open(app)),
         Way::Saved => reading::as_saved(form, detected),
@@ -82,7 +84,7 @@ pub fn view(form: Form, reference: DatastoreRef, detected: Latest<Detected>) -> 
     let note = move || (shown.get() == Way::Rows).then_some("what it holds now, before its filters");
     view! {
         <section class="panel data" class:tall=is_tall aria-label="Data">
-            <div class="bar">{each(move || ways.get(), tab)}<span class="soft name">{note}</span>{exports}</div>
+            <div class="bar">{each(move || ways.get(), tab)}<span class="soft name">{note}</span>{trace}{exports}</div>
             {keyed(move || shown.get(), body)}
         </section>
     }

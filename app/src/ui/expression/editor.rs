@@ -28,6 +28,8 @@ extern "C" {
         names: &JsValue,
         functions: &JsValue,
     ) -> View;
+    #[wasm_bindgen(method)]
+    pub fn highlight(this: &Bundle, code: &web_sys::Element);
 
     type View;
     #[wasm_bindgen(method)]

@@ -1,5 +1,6 @@
 //! The one editor of expressions. Every keystroke is an edit, so Save and the preview always have its text.
 
+mod code;
 mod editor;
 mod query;
 mod words;
@@ -17,6 +18,7 @@ use starwright_core::inspect::functions;
 use super::Shared;
 use super::problems::problem;
 use crate::state::{App, Derived};
+pub use code::code;
 use editor::Editor;
 pub use query::query_editor;
 

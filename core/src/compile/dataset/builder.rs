@@ -4,6 +4,7 @@ use crate::compile::compiler::{Compiler, Role};
 use crate::compile::constraint::Violation;
 use crate::compile::ctes::Relation;
 use crate::compile::dataset::inbox;
+use crate::compile::dataset::marks::{self, MARKS};
 use crate::compile::dataset::trace::PRESENT;
 use crate::compile::trace::{KEY, of_source};
 use crate::compile::value_error::{ValueError, first, named};
@@ -16,7 +17,8 @@ use crate::sql::{HIDDEN, Name, Text, aliased, any, joined, select};
 pub(crate) fn branch(compiler: &mut Compiler, body: &Body, dataset: usize, role: Role) -> Option<Relation> {
     let prefix = if matches!(role, Role::Step) { format!("{}_", body.name) } else { String::new() };
     let (branch, sources, joins, join_errors) = (&body.branches[dataset], Vec::new(), Vec::new(), Vec::new());
-    let mut builder = Builder { compiler, branch, dataset, role, prefix, sources, joins, join_errors };
+    let mut builder =
+        Builder { compiler, body: &body.name, branch, dataset, role, prefix, sources, joins, join_errors };
     let mut rows =
         if builder.compiler.replay.is_some() { builder.replayed_rows(&body.name) } else { builder.joined_rows() }?;
     for lookup in &branch.lookups {
@@ -38,6 +40,8 @@ pub(crate) fn branch(compiler: &mut Compiler, body: &Body, dataset: usize, role:
 
 pub(crate) struct Builder<'a, 'c> {
     pub compiler: &'a mut Compiler<'c>,
+    /// The name of the interface or step.
+    pub body: &'a str,
     pub branch: &'a Branch,
     pub dataset: usize,
     pub role: Role<'a>,
@@ -96,6 +100,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn show(&mut self, node: Node, relation: &Relation, inputs: &[&Relation], condition: &str) {
+        marks::record(self, &node, relation, inputs, false);
         if let Role::Interface(_) = self.role {
             let inputs = inputs.iter().copied().cloned().collect();
             self.compiler.out.inputs.insert(node.clone(), (inputs, condition.to_owned()));
@@ -158,6 +163,10 @@ impl Builder<'_, '_> {
                 new
             });
             name.clone_from(new);
+        }
+        if self.compiler.options.is_marked {
+            relation.trace.retain(|column| column != MARKS.0);
+            items.push(marks::of_alias(self, alias, *origin));
         }
         if self.compiler.options.is_traced && self.branch.sources.iter().any(|source| source.alias == *alias) {
             let trace = relation

@@ -8,6 +8,7 @@ use sqlparser::ast::{BinaryOperator as Op, Expr};
 use crate::compile::ctes::Relation;
 use crate::compile::dataset::builder::{Builder, clause};
 use crate::compile::dataset::mapping::is_key;
+use crate::compile::dataset::marks;
 use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::risk::{Hoisted, Risky};
 use crate::compile::field::Field;
@@ -15,7 +16,7 @@ use crate::compile::replay::UNIT_KEY;
 use crate::compile::value_error::{self, first, named};
 use crate::compile::{FATAL_ERROR, ROW_ERROR};
 use crate::expr::conjuncts;
-use crate::flow::{Body, Bound, Join, Level};
+use crate::flow::{Body, Bound, Join, Level, Node};
 use crate::project::{JoinKind, SetOperator};
 use crate::sql::{Name, aliased, select};
 
@@ -172,7 +173,10 @@ impl Builder<'_, '_> {
                 rows = self.windows(rows, &calls);
             }
             for (filter, parts) in filters.iter().filter(|(filter, _)| filter.condition.level() == level) {
-                rows = self.keep(rows, &format!("filter_{}", filter.index + 1), parts);
+                let kept = self.keep(rows.clone(), &format!("filter_{}", filter.index + 1), parts);
+                let node = Node::Filter { dataset: self.dataset, index: filter.index };
+                marks::record(self, &node, &kept, &[&rows], branch.is_grouped);
+                rows = kept;
             }
         }
 

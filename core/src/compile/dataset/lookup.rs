@@ -21,7 +21,7 @@ pub(crate) fn outcome_column(alias: &str) -> String {
 }
 
 /// In a traced flow: the hidden column with the values that it looked for.
-pub(super) fn sought_column(alias: &str) -> String {
+pub(crate) fn sought_column(alias: &str) -> String {
     format!("{HIDDEN} sought {alias}")
 }
 

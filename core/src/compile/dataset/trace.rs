@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::builder::Builder;
 use super::lookup::{outcome_column, sought_column, sought_key};
+use super::marks::{self, MARKS};
 use crate::compile::Notation;
 use crate::compile::compiler::Role;
 use crate::compile::ctes::Relation;
@@ -219,6 +220,7 @@ impl Builder<'_, '_> {
         let replayed = [KEY, UNIT].map(|column| (format!("first({column})"), column));
         own.chain(replayed.into_iter().filter(|_| self.compiler.replay.is_some()))
             .map(|(sql, it)| aliased(&sql, it.0))
+            .chain(self.compiler.options.is_marked.then(|| marks::of_group(&marks::of_row(self, rows))))
             .collect()
     }
 
@@ -273,6 +275,9 @@ impl Builder<'_, '_> {
         };
         let units = self.unit(body, &joined_rows, is_lost, calls.unwrap_or_default(), &mut values);
         let mut columns = vec![(MISSED, missed)];
+        if self.compiler.options.is_marked {
+            columns.push((MARKS, if self.branch.is_grouped { MARKS.to_string() } else { marks::of_row(self, rows) }));
+        }
         if let Values(Some(all)) = values {
             let fields = all.iter().enumerate().map(|(position, sql)| format!("'v{position}': {sql}"));
             columns.push((VALUES, format!("{{{}}}", joined(fields, ", "))));

@@ -162,8 +162,8 @@ impl Default for Viewport {
 }
 
 const MARGIN: f64 = 16.0;
-/// Below this, fitting everything in would leave nothing legible.
-const SMALLEST_FIT: f64 = 0.45;
+/// Text keeps its size on the screen as the boxes shrink, and below this it no longer fits their rows.
+const SMALLEST_ZOOM: f64 = 0.58;
 
 impl Viewport {
     pub fn to_scene(self, point: Point) -> Point {
@@ -173,13 +173,15 @@ impl Viewport {
     /// What is under `around` stays there.
     #[must_use]
     pub fn zoomed(self, by: f64, around: Point) -> Self {
-        let zoom = (self.zoom * by).clamp(0.2, 2.0);
+        let zoom = (self.zoom * by).clamp(SMALLEST_ZOOM, 2.0);
         Self { offset: around - self.to_scene(around).scaled(zoom), zoom }
     }
 
+    /// What is too high to fit at all is fitted to the width alone, to be scrolled.
     pub fn fit(bounds: Rect, canvas: Point) -> Self {
         let room = canvas - Point::new(MARGIN, MARGIN).scaled(2.0);
-        let zoom = (room.x / bounds.size.x.max(1.0)).min(room.y / bounds.size.y.max(1.0)).clamp(SMALLEST_FIT, 1.0);
+        let (across, down) = (room.x / bounds.size.x.max(1.0), room.y / bounds.size.y.max(1.0));
+        let zoom = (if down < SMALLEST_ZOOM { across } else { across.min(down) }).clamp(SMALLEST_ZOOM, 1.0);
         let spare = (canvas - bounds.size.scaled(zoom)).scaled(0.5);
         Self { offset: Point::new(spare.x.max(MARGIN), spare.y.max(MARGIN)) - bounds.at.scaled(zoom), zoom }
     }

@@ -16,7 +16,7 @@ mod tests;
 
 pub use clip::{Clip, Pasted};
 pub use drop::{Board, Dragged, DraggedColumn, Landing, Outcome};
-pub use fold::Fold;
+pub use fold::{Fold, Shown};
 pub use geometry::{Curve, Point, Rect, Viewport};
 pub use proposals::Proposal;
 pub use reach::Way;

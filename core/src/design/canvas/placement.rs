@@ -8,8 +8,10 @@ const FIRST: Point = Point::new(130.0, 22.0);
 /// A join's pill fits between two columns of sources.
 const COLUMN_GAP: f64 = 190.0;
 const TARGET_GAP: f64 = 140.0;
-pub const LOOKUP_GAP: f64 = 80.0;
+pub const LOOKUP_GAP: f64 = 50.0;
 const ROW_GAP: f64 = 44.0;
+/// Below a long source's wires, a lookup would be out of sight.
+const LOWEST_LOOKUP: f64 = 300.0;
 const TARGET_X: f64 = 570.0;
 
 /// The free place nearest to `wanted` that keeps `gap` from all that is `taken`.
@@ -60,16 +62,20 @@ pub fn sources(sizes: &[Point]) -> Vec<Point> {
 pub fn lookups(sources: &[Rect], target_height: f64) -> Point {
     let right = sources.iter().map(|rect| rect.end().x).fold(FIRST.x, f64::max);
     let first = sources.first().map_or(Rect { at: FIRST, ..Rect::default() }, |rect| *rect);
-    Point::new(right + LOOKUP_GAP, first.at.y + (first.size.y + target_height) / 2.0 + 20.0)
+    let height = sources.iter().map(|rect| rect.end().y - first.at.y).fold(0.0, f64::max);
+    let below = ((height + target_height) / 2.0).max(height - 60.0);
+    Point::new(right + LOOKUP_GAP, first.at.y + below.min(LOWEST_LOOKUP) + 20.0)
 }
 
-pub fn target(sources: &[Rect]) -> Point {
-    Point::new(sources.iter().map(|rect| rect.end().x + TARGET_GAP).fold(TARGET_X, f64::max), FIRST.y + 40.0)
+/// Lookups leave the wires room to bend already.
+pub fn target(sources: &[Rect], has_lookups: bool) -> Point {
+    let gap = if has_lookups { LOOKUP_GAP } else { TARGET_GAP };
+    Point::new(sources.iter().map(|rect| rect.end().x + gap).fold(TARGET_X, f64::max), FIRST.y + 40.0)
 }
 
 /// The centre of a join between these rows: between them, or to the left if one stands above the other.
 pub fn join(a: Rect, b: Rect) -> Point {
     let middle = (a.centre() + b.centre()).scaled(0.5);
     let is_stacked = a.at.x < b.end().x && b.at.x < a.end().x;
-    if is_stacked { Point::new(a.at.x.min(b.at.x) - 60.0, middle.y) } else { middle }
+    if is_stacked { Point::new(a.at.x.min(b.at.x) - 30.0, middle.y) } else { middle }
 }

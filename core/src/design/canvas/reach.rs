@@ -44,6 +44,18 @@ impl Scene {
         order.into_iter().filter_map(entry).find(|spot| held.is_none_or(|held| self.accepts(held, spot)))
     }
 
+    /// Whether what is carried is still part of the dataset, in view or not.
+    pub fn has(&self, dragged: &Dragged) -> bool {
+        let Dragged::Columns(columns) = dragged else {
+            return dragged.parts().iter().all(|it| self.card(it).is_some());
+        };
+        columns.iter().all(|column| {
+            let has =
+                |card: &Card| card.rows.iter().map(|row| &row.name).chain(&card.hidden).any(|it| *it == column.name);
+            self.card(&Part::Source(column.alias.clone())).is_some_and(has)
+        })
+    }
+
     /// The boxes and pills that an area touches.
     pub fn within(&self, area: Rect) -> Vec<Spot> {
         self.cards.iter().filter(|card| card.rect.overlaps(area)).map(|card| card.part.clone().into()).collect()

@@ -1,6 +1,7 @@
 //! One dataset as cards and wires. It is made from the files' own words, so what has errors is drawn too.
 
-use super::{Curve, Fold, Part, Point, Rect, Spot, fold, lookups, placement};
+use super::fold::Folder;
+use super::{Curve, Fold, Part, Point, Rect, Shown, Spot, lookups, placement};
 use crate::design::edit::{Site, columns_used};
 use crate::flow::Scope;
 use crate::project::{Dataset, Datastore, Join, Layout, Lookup, Project, Source, find, same_name};
@@ -12,7 +13,7 @@ const PILL: f64 = 26.0;
 /// Room in a pill for its counts.
 const TALLY: f64 = 64.0;
 pub(super) const SOURCE_WIDTH: f64 = 210.0;
-pub(super) const LOOKUP_WIDTH: f64 = 250.0;
+pub(super) const LOOKUP_WIDTH: f64 = 230.0;
 const TARGET_WIDTH: f64 = 340.0;
 const EMPTY_TARGET: f64 = 130.0;
 pub(super) const CARD_GAP: f64 = 20.0;
@@ -33,14 +34,17 @@ pub struct Card {
     pub note: String,
     pub rows: Vec<Row>,
     pub is_lookup: bool,
-    /// A long lookup ends in a row that folds and unfolds it.
+    /// A long source or lookup ends in a row that folds and unfolds it.
     pub fold: Option<Fold>,
+    pub has_search: bool,
+    /// The columns that the fold or the search leaves out.
+    pub hidden: Vec<String>,
 }
 
 impl Card {
-    /// Where its rows start. A lookup has a line for its counts first.
+    /// Where its rows start. A lookup has a line for its counts first, and a long box one for its search.
     fn top(&self) -> f64 {
-        if self.is_lookup { HEADER + ROW } else { HEADER }
+        HEADER + ROW * f64::from(u8::from(self.is_lookup) + u8::from(self.has_search))
     }
 
     pub(super) fn height(&self, rows: usize) -> f64 {
@@ -75,31 +79,35 @@ pub struct Wire {
 
 impl Scene {
     pub fn of(project: &Project, site: &Site) -> Self {
-        Self::unfolding(project, site, |_| false)
+        Self::showing(project, site, &|_| Shown::default(), None)
     }
 
-    /// `is_open` tells the aliases of the lookups that show all of their columns.
-    pub fn unfolding(project: &Project, site: &Site, is_open: impl Fn(&str) -> bool) -> Self {
+    pub fn showing(project: &Project, site: &Site, shown: &dyn Fn(&Part) -> Shown, selected: Option<&Spot>) -> Self {
         let Some(dataset) = site.find(project) else { return Self::default() };
         let layout = project.layouts.get(&site.interface);
         let stored =
             |part: &Part| layout?.get(&part.key(site.dataset)).map(|[x, y]| Point::new((*x).into(), (*y).into()));
         let mut scene = Self::default();
 
-        let sources: Vec<Card> = dataset.sources.iter().map(|(alias, name)| source(project, alias, name)).collect();
-        let places = placement::sources(&sources.iter().map(|card| card.rect.size).collect::<Vec<_>>());
-        for (card, place) in sources.into_iter().zip(places) {
-            scene.add(stored(&card.part).unwrap_or(place), card);
+        let folder = Folder::new(project, dataset, shown, selected);
+        let sources: Vec<_> =
+            dataset.sources.iter().map(|(alias, name)| folder.folded(source(project, alias, name))).collect();
+        let sizes: Vec<_> = sources.iter().map(|(card, height)| Point::new(card.rect.size.x, *height)).collect();
+        let mut unsearched = Vec::new();
+        for (((card, _), place), size) in sources.into_iter().zip(placement::sources(&sizes)).zip(&sizes) {
+            let index = scene.add(stored(&card.part).unwrap_or(place), card);
+            unsearched.push(Rect { size: *size, ..scene.cards[index].rect });
         }
-        let target = target(project, site, dataset);
-        let mut next = placement::lookups(&scene.rects(None), target.rect.size.y);
+        let (target, target_height) = folder.folded(target(project, site, dataset));
+        let mut next = placement::lookups(&unsearched, target_height);
         for (alias, written) in &dataset.lookups {
-            let card = fold::folded(project, site, written, lookup(project, alias, written), is_open(alias));
+            let (card, height) = folder.folded(lookup(project, alias, written));
             let place = stored(&card.part).unwrap_or(next);
-            next.y += card.rect.size.y + CARD_GAP;
+            next.y += height + CARD_GAP;
             scene.add(place, card);
         }
-        let place = stored(&Part::Target).unwrap_or_else(|| placement::target(&scene.rects(None)));
+        let place =
+            stored(&Part::Target).unwrap_or_else(|| placement::target(&scene.rects(None), !dataset.lookups.is_empty()));
         let target = scene.add(place, target);
 
         let scope = Scope::of_dataset(project, dataset);
@@ -274,6 +282,8 @@ pub(super) fn source(project: &Project, alias: &str, name: &str) -> Card {
         rows,
         is_lookup: false,
         fold: None,
+        has_search: false,
+        hidden: Vec::new(),
     }
 }
 
@@ -311,6 +321,8 @@ fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {
         rows,
         is_lookup: false,
         fold: None,
+        has_search: false,
+        hidden: Vec::new(),
     }
 }
 
@@ -324,5 +336,7 @@ pub(super) fn pill(part: Part, text: &str) -> Card {
         rows: Vec::new(),
         is_lookup: false,
         fold: None,
+        has_search: false,
+        hidden: Vec::new(),
     }
 }

@@ -16,7 +16,7 @@ pub fn flow(project: &Project, flow: &Flow, run: Option<&StepRun>) -> Diagram {
     }
     let end = drawer.body(&flow.body);
     drawer.load(end, run);
-    drawer.sketch.lay_out(format!("Flow of {}", flow.body.name))
+    drawer.sketch.lay_out(format!("Flow of {}", flow.body.name), None)
 }
 
 struct Drawer<'a> {

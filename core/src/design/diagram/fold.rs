@@ -6,11 +6,20 @@ use super::{Diagram, Edge};
 /// Above each later row, for the edge that returns to its start.
 const BETWEEN: i32 = 2 * MARGIN;
 
+/// Where it can break may take more rows than its width does.
+const MORE_ROWS: i32 = 3;
+
 impl Diagram {
     /// In the fewest rows, of about equal length, that would be `room` wide. It breaks only where one edge passes.
     #[must_use]
-    pub fn folded(mut self, room: i32) -> Self {
-        let rows = (self.width + room - 1) / room;
+    pub fn folded(self, room: i32) -> Self {
+        let fewest = (self.width + room - 1) / room;
+        let mut tries: Vec<Self> = (fewest..fewest + MORE_ROWS).map(|rows| self.clone().in_rows(rows)).collect();
+        tries.sort_by_key(|it| it.width.max(room));
+        tries.into_iter().next().unwrap_or(self)
+    }
+
+    fn in_rows(mut self, rows: i32) -> Self {
         let possible: Vec<i32> = self.boxes.iter().map(|block| block.x).filter(|x| self.can_break_before(*x)).collect();
         let nearest = |row: i32| possible.iter().copied().min_by_key(|x| (x - self.width * row / rows).abs());
         let mut breaks: Vec<i32> = (1..rows).filter_map(nearest).collect();

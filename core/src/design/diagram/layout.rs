@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 pub type GridPoint = [i32; 2];
 
 pub const MARGIN: i32 = 20;
-const GAP: GridPoint = [40, 18];
+/// Between layers, and between the boxes of a layer.
+pub const GAP: GridPoint = [40, 18];
+/// The least and the most that they become, to fill a room.
+const GAPS: [GridPoint; 2] = [[22, 10], [200, 64]];
 /// An edge over more layers than this passes behind the boxes. Lanes for all would make the work quadratic.
 const MAX_LANE: usize = 32;
 /// Odd, so that the last sweep lines inputs up with what they feed.
@@ -29,7 +32,7 @@ struct LayerSlot {
     neighbours: [Vec<(usize, usize)>; 2],
 }
 
-pub fn place(sizes: &[GridPoint], edges: &[(usize, usize)]) -> Placed {
+pub fn place(sizes: &[GridPoint], edges: &[(usize, usize)], gap: GridPoint) -> Placed {
     let layers = layers(sizes.len(), edges);
     let cell =
         |(size, layer): (&GridPoint, &usize)| LayerSlot { layer: *layer, height: size[1], ..LayerSlot::default() };
@@ -41,9 +44,9 @@ pub fn place(sizes: &[GridPoint], edges: &[(usize, usize)]) -> Placed {
     for &index in parts.iter().flatten().filter(|index| **index < sizes.len()) {
         widths[layers[index]] = widths[layers[index]].max(sizes[index][0]);
     }
-    let advance = |x: &mut i32, width: &i32| Some(std::mem::replace(x, *x + width + GAP[0]));
+    let advance = |x: &mut i32, width: &i32| Some(std::mem::replace(x, *x + width + gap[0]));
     let lefts: Vec<i32> = widths.iter().scan(MARGIN, advance).collect();
-    let top = parts.iter().fold(MARGIN, |top, part| arrange(&mut cells, part, top) + 2 * GAP[1]);
+    let top = parts.iter().fold(MARGIN, |top, part| arrange(&mut cells, part, top, gap[1]) + GAP[1] + gap[1]);
     let frame = |c: &LayerSlot| [lefts[c.layer], c.middle as i32 - c.height / 2, widths[c.layer], c.height];
     let mut frames: Vec<_> = cells.iter().map(frame).collect();
 
@@ -62,6 +65,17 @@ pub fn place(sizes: &[GridPoint], edges: &[(usize, usize)]) -> Placed {
     let size = [extent(0), extent(1)];
     frames.truncate(sizes.len());
     Placed { frames, routes, size }
+}
+
+/// With the gaps that come nearest to filling `room`.
+pub fn fill(sizes: &[GridPoint], edges: &[(usize, usize)], room: GridPoint) -> Placed {
+    let [tight, loose] = GAPS.map(|gap| place(sizes, edges, gap));
+    let gap = [0, 1].map(|axis| {
+        let (least, most) = (GAPS[0][axis], GAPS[1][axis]);
+        let spare = (room[axis] - tight.size[axis]).max(0);
+        (least + (most - least) * spare / (loose.size[axis] - tight.size[axis]).max(1)).min(most)
+    });
+    place(sizes, edges, gap)
 }
 
 /// Each box goes after all that feed it, leaving aside the edges that close a cycle.
@@ -139,12 +153,12 @@ fn parts(cells: &[LayerSlot]) -> Vec<Vec<usize>> {
 }
 
 /// Sweeps to and fro, drawing each cell towards its neighbours, which also undoes crossings. Gives the bottom.
-fn arrange(cells: &mut [LayerSlot], part: &[usize], top: i32) -> i32 {
+fn arrange(cells: &mut [LayerSlot], part: &[usize], top: i32, gap: i32) -> i32 {
     let mut order = part.to_vec();
     order.sort_by_key(|index| cells[*index].layer);
     let mut columns: Vec<&[usize]> = order.chunk_by(|a, b| cells[*a].layer == cells[*b].layer).collect();
     for column in &columns {
-        spread(cells, column.iter().map(|index| (0.0, 0, *index)).collect());
+        spread(cells, column.iter().map(|index| (0.0, 0, *index)).collect(), gap);
     }
     for sweep in 1..=SWEEPS {
         columns.reverse();
@@ -157,7 +171,7 @@ fn arrange(cells: &mut [LayerSlot], part: &[usize], top: i32) -> i32 {
             };
             let mut wishes: Vec<_> = column.iter().map(wish).collect();
             wishes.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-            spread(cells, wishes);
+            spread(cells, wishes, gap);
         }
     }
     let highest = part.iter().map(|index| cells[*index].middle as i32 - cells[*index].height / 2).min().unwrap_or(0);
@@ -169,11 +183,11 @@ fn arrange(cells: &mut [LayerSlot], part: &[usize], top: i32) -> i32 {
 
 /// Puts cells in this order as near to their wishes as they can be without touching: those that would collide are
 /// pooled, and a pool sits at the mean of its wishes.
-fn spread(cells: &mut [LayerSlot], wishes: Vec<(f64, usize, usize)>) {
+fn spread(cells: &mut [LayerSlot], wishes: Vec<(f64, usize, usize)>, gap: i32) {
     let (mut pools, mut offsets, mut bottom) = (Vec::<(f64, usize)>::new(), Vec::new(), 0);
     for (wish, _, index) in wishes {
         let offset = f64::from(bottom + cells[index].height / 2);
-        bottom += cells[index].height + GAP[1];
+        bottom += cells[index].height + gap;
         offsets.push((index, offset));
         let (mut sum, mut count) = (wish - offset, 1);
         while let Some(above) = pools.pop_if(|above| above.0 / above.1 as f64 > sum / count as f64) {

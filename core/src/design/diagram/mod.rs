@@ -121,9 +121,12 @@ impl Sketch {
         index
     }
 
-    fn lay_out(self, title: String) -> Diagram {
+    /// With a `room`, it spreads out to fill that.
+    fn lay_out(self, title: String, room: Option<GridPoint>) -> Diagram {
         let Self { mut boxes, edges } = self;
-        let placed = layout::place(&boxes.iter().map(Block::size).collect::<Vec<_>>(), &edges);
+        let sizes: Vec<_> = boxes.iter().map(Block::size).collect();
+        let placed =
+            room.map_or_else(|| layout::place(&sizes, &edges, layout::GAP), |room| layout::fill(&sizes, &edges, room));
         for (block, frame) in boxes.iter_mut().zip(placed.frames) {
             [block.x, block.y, block.width, block.height] = frame;
         }

@@ -1,60 +1,61 @@
-//! The home page's graph: datastores, and the interfaces between them.
+//! The home page's graph: the sources, and each load with its table as one box.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Block, BlockKind, Diagram, Sketch};
+use super::{Block, BlockKind, Diagram, GridPoint, Sketch};
 use crate::api::LastSteps;
-use crate::project::{DatastoreRef, Interface, Location, Object, Project};
-use crate::words::counted;
+use crate::project::{DatastoreRef, Interface, Object, Project};
+use crate::words::grouped;
 
-pub fn warehouse(project: &Project, last: &LastSteps) -> Diagram {
+/// It fills `room` as far as it can.
+pub fn warehouse(project: &Project, last: &LastSteps, room: GridPoint) -> Diagram {
     let (mut sketch, mut by_name) = (Sketch::default(), BTreeMap::new());
-    for (reference, datastore) in &project.datastores {
-        let home = project.models.get(&reference.model).map(|model| match model.location {
-            Location::Files(_) => "file",
-            Location::Schema(_) => "table",
-            Location::Calendar(_) => "calendar",
-            Location::Database(ref database) => database.system.title(),
-        });
-        let home = home.map(|home| format!("{home} · "));
-        let line = format!("{}{}", home.unwrap_or_default(), counted(datastore.columns.len() as u64, "column"));
-        let block = Block::new(BlockKind::Source, reference.to_string(), [line]);
+    let mut loaders: BTreeMap<&DatastoreRef, usize> = BTreeMap::new();
+    project.interfaces.values().filter_map(|it| it.target.as_ref()).for_each(|it| *loaders.entry(it).or_default() += 1);
+    for reference in project.datastores.keys().filter(|it| loaders.get(it) != Some(&1)) {
+        let block = Block::new(BlockKind::Source, reference.to_string(), None);
         let object = Some(Object::Datastore(reference.clone()));
         by_name.insert(reference.to_string(), sketch.add(Block { object, ..block }, None));
     }
+    let first = sketch.boxes.len();
     for (name, interface) in &project.interfaces {
+        let table =
+            interface.target.as_ref().filter(|it| loaders.get(it) == Some(&1) && project.datastores.contains_key(it));
         let object = Some(Object::Interface(name.clone()));
-        by_name.insert(name.clone(), sketch.add(Block { object, ..loader(name, interface, last) }, None));
+        let index = sketch.add(Block { object, ..loader(name, interface, table, last) }, None);
+        by_name.extend(table.map(ToString::to_string).into_iter().chain([name.clone()]).map(|name| (name, index)));
     }
     let mut lookups = BTreeSet::new();
-    for (index, interface) in (project.datastores.len()..).zip(project.interfaces.values()) {
+    for (index, interface) in (first..).zip(project.interfaces.values()) {
         let sources = interface.datasets.iter().flat_map(|dataset| dataset.sources.values());
         let inputs: BTreeSet<_> = sources.filter_map(|source| by_name.get(source)).collect();
         let looked_up = interface.datasets.iter().flat_map(|dataset| dataset.lookups.values());
         let looked_up: BTreeSet<_> = looked_up.filter_map(|it| by_name.get(&it.datastore.to_string())).collect();
         lookups.extend(looked_up.difference(&inputs).map(|input| (**input, index)));
         sketch.edges.extend(inputs.union(&looked_up).filter(|input| ***input != index).map(|input| (**input, index)));
-        let target = interface.target.as_ref().and_then(|target| by_name.get(&target.to_string()));
-        sketch.edges.extend(target.map(|target| (index, *target)));
         let closure = interface.target.as_ref().map(DatastoreRef::closure).filter(|it| project.provided.contains(it));
-        sketch.edges.extend(closure.and_then(|it| by_name.get(&it.to_string())).map(|closure| (index, *closure)));
+        let outputs = interface.target.iter().chain(&closure).filter_map(|it| by_name.get(&it.to_string()));
+        sketch.edges.extend(outputs.filter(|output| **output != index).map(|output| (index, *output)));
     }
-    let mut diagram = sketch.lay_out(format!("Datastores and interfaces of {}", project.settings.name));
+    let mut diagram = sketch.lay_out(format!("Datastores and interfaces of {}", project.settings.name), Some(room));
     diagram.edges.iter_mut().for_each(|edge| edge.is_lookup = lookups.contains(&(edge.from, edge.to)));
     diagram
 }
 
-fn loader(name: &str, interface: &Interface, last: &LastSteps) -> Block {
+/// `table` is its target, unless that has a box of its own.
+fn loader(name: &str, interface: &Interface, table: Option<&DatastoreRef>, last: &LastSteps) -> Block {
     if interface.target.is_none() {
         return Block::new(BlockKind::Step, name, ["reusable step".to_owned()]);
     }
     let step = last.get(name).map(|(_, step)| step);
     let outcome = match step {
-        Some(step) => step.status.has_loaded().then(|| counted(step.counts.read, "row")),
+        Some(step) => step.status.has_loaded().then(|| format!("{} read", grouped(step.counts.read))),
         None => Some("never run".to_owned()),
     };
     let strategy = interface.load.strategy.map_or("no strategy", |strategy| strategy.word());
     let line = outcome.map_or(strategy.to_owned(), |outcome| format!("{strategy} · {outcome}"));
+    let by = table.filter(|table| table.name != name).map(|_| format!("by {name}"));
+    let title = table.map_or(name.to_owned(), ToString::to_string);
     let (status, error) = (step.map(|step| step.status), step.and_then(|step| step.error.clone()));
-    Block { status, error, ..Block::new(BlockKind::Interface, name, [line]) }
+    Block { status, error, ..Block::new(BlockKind::Interface, title, by.into_iter().chain([line])) }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{DimensionLink, Recipe, TableKind, Treatment};
+use super::{DimensionLink, Recipe, TableKind, Top, Treatment};
 use crate::design::propose::holders::{flag_behind, flag_text};
 use crate::design::propose::side::without_prefix;
 use crate::design::propose::to_the_minute;
@@ -12,7 +12,16 @@ use crate::project::{
     Column, Dataset, Datastore, Interface, Load, Location, Lookup, Model, Object, Project, Role, Rule, Strategy, find,
     object_name, unique_name,
 };
+use crate::sql::Text;
 use crate::types::{DataType, Kind};
+
+/// The columns that a hierarchy's load fills.
+const PLACE_IN_HIERARCHY: [(Role, &str, &str); 4] = [
+    (Role::Level, "level", "INTEGER"),
+    (Role::Path, "path", "VARCHAR"),
+    (Role::Leaf, "is_leaf", "BOOLEAN"),
+    (Role::Position, "sort_order", "INTEGER"),
+];
 
 pub(crate) fn apply(project: &mut Project, recipe: &Recipe) -> Result<(), String> {
     let Recipe { shape, target, .. } = recipe;
@@ -36,6 +45,9 @@ pub(crate) fn apply(project: &mut Project, recipe: &Recipe) -> Result<(), String
     let alias = object_name(&recipe.source.name);
     let dataset = Dataset { sources: [(alias.clone(), recipe.source.to_string())].into(), ..Dataset::default() };
     let mut draft = TableBuilder { project, source, alias, table: Datastore::default(), dataset };
+    if *shape == TableKind::Hierarchy {
+        draft.add_members(recipe)?;
+    }
     let key = draft.copy(recipe)?;
     let mut load = Load { strategy: Some(Strategy::Dimension), ..Load::default() };
     if *shape == TableKind::Fact {
@@ -46,6 +58,12 @@ pub(crate) fn apply(project: &mut Project, recipe: &Recipe) -> Result<(), String
         load.strategy = Some(if key.is_empty() { Strategy::Replace } else { Strategy::Merge });
         let primary = (!key.is_empty()).then(|| (format!("pk_{}", target.name), Rule::PrimaryKey(key).into()));
         draft.table.constraints.extend(primary);
+    } else if *shape == TableKind::Hierarchy {
+        load.strategy = Some(Strategy::Hierarchy);
+        draft.table.add_surrogate_key(without_prefix(&object_name(&target.name)));
+        for (role, name, data_type) in PLACE_IN_HIERARCHY {
+            draft.table.add_filled(role, name, DataType::reported(data_type));
+        }
     } else {
         draft.table.add_surrogate_key(without_prefix(&object_name(&target.name)));
         if recipe.keeps_history() {
@@ -85,15 +103,61 @@ impl TableBuilder<'_> {
         name
     }
 
+    /// A hierarchy's member, parent, alias and operator.
+    fn add_members(&mut self, Recipe { hierarchy, .. }: &Recipe) -> Result<(), String> {
+        let member = hierarchy.member.as_ref().ok_or("choose the column that names the member")?;
+        let parent = hierarchy.parent.as_ref().ok_or("choose the column that names its parent")?;
+        if member == parent {
+            return Err("the member and its parent must be two columns".to_owned());
+        }
+        // The two must have one type.
+        let key_type = match [&self.declared(member)?.data_type, &self.declared(parent)?.data_type] {
+            [own, other] if own.stored() == other.stored() => own.stored(),
+            [own, other] if own.is_number() && other.is_number() => own.stored(),
+            _ => DataType::text(),
+        };
+        for (part, name) in hierarchy.parts() {
+            let (declared, value) = (self.declared(name)?, column_text(&self.alias, name));
+            let (role, data_type) = match part {
+                "member" => (Some(Role::NaturalKey), key_type.clone()),
+                "parent" => (Some(Role::Parent), key_type.clone()),
+                "operator" => (Some(Role::Operator), DataType::text()),
+                _ => (None, DataType::text()),
+            };
+            let is_alike = declared.data_type.is_text() == self.declared(member)?.data_type.is_text();
+            let as_text =
+                |value: &str, is_text: bool| if is_text { value.to_owned() } else { format!("{value}::VARCHAR") };
+            let own = || as_text(&value, declared.data_type.is_text());
+            let mapping = match &hierarchy.top {
+                _ if role != Some(Role::Parent) => value,
+                Top::Empty => value,
+                Top::Itself if is_alike => format!("nullif({value}, {})", column_text(&self.alias, member)),
+                Top::Itself => format!("nullif({}, {}::VARCHAR)", own(), column_text(&self.alias, member)),
+                Top::Value(top) if top.parse::<i64>().is_ok() && declared.data_type.is_number() => {
+                    format!("nullif({value}, {top})")
+                }
+                Top::Value(top) => format!("nullif({}, {})", own(), Text(top)),
+            };
+            let column = Column { role, description: declared.description.clone(), ..Column::new(data_type) };
+            let wanted = if part == "alias" { part.to_owned() } else { object_name(name) };
+            self.add(self.table.columns.len(), &wanted, column, mapping);
+        }
+        Ok(())
+    }
+
     /// Gives the names of the key's columns.
     fn copy(&mut self, recipe: &Recipe) -> Result<Vec<String>, String> {
         let mut key = Vec::new();
-        for (name, own) in recipe.columns.iter().filter(|(_, own)| **own != Treatment::LeftOut) {
+        for (name, own) in
+            recipe.columns.iter().filter(|(name, own)| **own != Treatment::LeftOut && !recipe.hierarchy.has(name))
+        {
             let declared = self.declared(name)?;
             let (data_type, mapping) = match recipe.shape {
                 TableKind::Junk => (DataType::text(), flag_text(&self.alias, name, Some(&declared.data_type))),
                 // A length that fits a code would cut the labels of the default rows short.
-                TableKind::Dimension => (declared.data_type.stored(), column_text(&self.alias, name)),
+                TableKind::Dimension | TableKind::Hierarchy => {
+                    (declared.data_type.stored(), column_text(&self.alias, name))
+                }
                 TableKind::Fact => (declared.data_type.clone(), column_text(&self.alias, name)),
             };
             let mut column = Column { description: declared.description.clone(), ..Column::new(data_type) };

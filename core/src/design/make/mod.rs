@@ -1,6 +1,7 @@
-//! Proposes a dimension, a junk dimension or a fact for a source, and makes its table and interface.
+//! Proposes a dimension, a hierarchy, a junk dimension or a fact for a source, and makes its table and interface.
 
 mod build;
+mod hierarchy;
 mod links;
 #[cfg(test)]
 mod tests;
@@ -8,6 +9,7 @@ mod tests;
 use indexmap::IndexMap;
 
 pub(crate) use build::apply;
+pub use hierarchy::{Hierarchy, Top};
 pub use links::DimensionLink;
 
 use crate::design::propose::holders::tells_of_change;
@@ -24,17 +26,20 @@ const FLAG_WORDS: [&str; 9] = ["is", "has", "flag", "ind", "status", "type", "me
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TableKind {
     Dimension,
+    /// A dimension from rows of parent and child.
+    Hierarchy,
     Fact,
     /// A dimension with a member for each combination of some flags.
     Junk,
 }
 
 impl TableKind {
-    pub const ALL: [Self; 3] = [Self::Dimension, Self::Fact, Self::Junk];
+    pub const ALL: [Self; 4] = [Self::Dimension, Self::Hierarchy, Self::Fact, Self::Junk];
 
     pub fn noun(self) -> &'static str {
         match self {
             Self::Dimension => "dimension",
+            Self::Hierarchy => "hierarchy",
             Self::Fact => "fact",
             Self::Junk => "junk dimension",
         }
@@ -68,6 +73,8 @@ pub struct Recipe {
     pub links: Vec<DimensionLink>,
     /// Is added if a lookup needs it, where the project has no date dimension.
     pub calendar: Option<Calendar>,
+    /// Its columns are taken whatever their treatment.
+    pub hierarchy: Hierarchy,
 }
 
 /// Whether something can be made from this datastore.
@@ -95,7 +102,11 @@ impl Recipe {
             changed_on: None,
             links: Vec::new(),
             calendar: None,
+            hierarchy: Hierarchy::default(),
         };
+        if shape == TableKind::Hierarchy {
+            return Some(Self { hierarchy: Hierarchy::propose(project, source, datastore), ..recipe });
+        }
         if shape == TableKind::Junk {
             for (name, column) in &datastore.columns {
                 recipe.columns[name] =
@@ -216,7 +227,7 @@ fn target(project: &Project, source: &DatastoreRef, shape: TableKind) -> Datasto
         .unwrap_or_else(|| unique_name(WAREHOUSE_MODEL, |name| project.is_taken(&Object::Model(name.into()), None)));
     let words = object_name(&source.name);
     let wanted = match shape {
-        TableKind::Dimension => format!("dim_{}", singular(without_prefix(&words))),
+        TableKind::Dimension | TableKind::Hierarchy => format!("dim_{}", singular(without_prefix(&words))),
         TableKind::Fact => format!("fact_{}", without_prefix(&words)),
         TableKind::Junk => format!("dim_{}_flags", singular(without_prefix(&words))),
     };

@@ -175,3 +175,40 @@ fn a_plain_table_becomes_a_dimension_with_history_by_its_settings() {
     assert_eq!((column.level, column.on_change), (Some(1), OnChange::Overwrite));
     assert!(edited(&project, size(ColumnEdit::Level("0".into()))).is_err());
 }
+
+#[test]
+fn a_hierarchy_finds_its_four_columns_under_their_usual_names() {
+    let cases = [
+        ("code: VARCHAR, parent: VARCHAR, label: VARCHAR, sign: VARCHAR", "code parent label sign"),
+        (
+            "Parent: VARCHAR, Child: VARCHAR, Alias Default: VARCHAR, Operator: VARCHAR",
+            "Child Parent Alias Default Operator",
+        ),
+        ("Title: VARCHAR, EmployeeId: INTEGER, ReportsTo: BIGINT", "EmployeeId ReportsTo Title"),
+        (
+            "parent_name: VARCHAR, unit_name: VARCHAR, ParentUnitKey: INTEGER, UnitKey: INTEGER",
+            "UnitKey ParentUnitKey unit_name",
+        ),
+        ("Account: INTEGER, Parent: VARCHAR, level: INTEGER", "Account Parent"),
+    ];
+    for (columns, expected) in cases {
+        let mut files = files();
+        files.insert("models/src/employees.yaml".to_owned(), format!("columns: {{{columns}}}").into());
+        let project = format::read(files);
+        let mut recipe = proposed(&project, "employees", TableKind::Hierarchy);
+        assert_eq!(recipe.hierarchy.parts().map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" "), expected);
+        for top in [Top::Empty, Top::Itself, Top::Value("0".into()), Top::Value("it's".into())] {
+            recipe.hierarchy.top = top;
+            assert_eq!(
+                made(&project, recipe.clone()).interfaces["dim_employee"].load.strategy,
+                Some(Strategy::Hierarchy)
+            );
+        }
+    }
+    let project = format::read(files());
+    let without_parent = proposed(&project, "stores", TableKind::Hierarchy);
+    assert_eq!(
+        edited(&project, Edit::Make(without_parent.into())).unwrap_err(),
+        "choose the column that names its parent"
+    );
+}

@@ -1,9 +1,10 @@
 //! The corrections of source values. Each belongs to a reject, and applies for as long as a source gives its row.
 
-use super::own_rows;
 use crate::api::{Phase, Statement};
 use crate::compile::trace::{CORRECTED_BY, CORRECTIONS};
+use crate::load::state::{self, CARRIED};
 use crate::load::{LoadContext, work};
+use crate::project::Table;
 use crate::sql::joined;
 
 /// The `id` of each reject whose corrected row a source has given.
@@ -13,25 +14,28 @@ fn has_any(step: &LoadContext) -> bool {
     step.is_traced() && step.scope.before.carried.corrected
 }
 
+/// The statement that lists a target's corrected source rows, and a query that then gives a row if there are any.
+pub fn corrections_of(table: &Table) -> [String; 2] {
+    let listed = format!(
+        "SELECT id, it ->> 'name' AS name, it ->> 'place' AS place, it -> 'entry' AS entry\n\
+         FROM (SELECT id, unnest(CAST(CAST(corrections AS JSON) AS JSON[])) AS it \
+         FROM (SELECT * FROM {CARRIED} WHERE {} AND corrections IS NOT NULL))",
+        state::of(table)
+    );
+    [work::create(CORRECTIONS, &listed), format!("SELECT name FROM {CORRECTIONS} LIMIT 1")]
+}
+
 pub fn list_corrections(step: &LoadContext) -> Vec<Statement> {
     if !has_any(step) {
         return Vec::new();
     }
-    let listed = format!(
-        "SELECT id, it ->> 'name' AS name, it ->> 'place' AS place, it -> 'entry' AS entry\n\
-         FROM (SELECT id, unnest(CAST(CAST(corrections AS JSON) AS JSON[])) AS it FROM {})",
-        own_rows(step, "corrections IS NOT NULL")
-    );
+    let [listed, _] = corrections_of(&step.target.table);
     let (ctes, sources) = (&step.compiled.ctes, Vec::from_iter(&step.compiled.corrected));
     let ids = sources.iter().map(|rows| format!("\nUNION SELECT unnest({CORRECTED_BY}) FROM {}", ctes.name(rows)));
     let ids = format!("SELECT id FROM {CORRECTIONS} WHERE false{}", joined(ids, ""));
     let applied = if sources.is_empty() { ids } else { ctes.with(&sources, &ids) };
     vec![
-        Phase::Stage.statement(
-            "stage.corrections",
-            "List the corrected source rows",
-            work::create(CORRECTIONS, &listed),
-        ),
+        Phase::Stage.statement("stage.corrections", "List the corrected source rows", listed),
         Phase::Stage.statement(
             "stage.applied",
             "Find those that the sources still give",

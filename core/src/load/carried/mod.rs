@@ -14,6 +14,7 @@ pub mod source_rows;
 
 pub(crate) use collect::reasons;
 pub(super) use collect::{check_rejects, collect, count_rejects};
+pub(crate) use correction::corrections_of;
 pub(super) use correction::list_corrections;
 pub(super) use repair::{later_rows, paired_condition, repair, repaired_condition};
 pub(super) use retry::{find_due, retry};

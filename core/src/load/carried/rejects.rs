@@ -14,21 +14,27 @@ use crate::types::DataType;
 pub use crate::compile::value_error::UNKNOWN_GROUP;
 
 const SHOWN: usize = 20;
+/// See [`may_quote_line`].
+pub(crate) const QUOTING_RULES: [&str; 2] = ["fields", UNKNOWN_GROUP];
+/// The columns at fault, as JSON.
+const AT_FAULT: &str = "CAST(to_json(coalesce(bad_columns, [])) AS VARCHAR)";
 
-fn chosen(table: &Table, Selection { status, constraint, ids }: &Selection) -> String {
+fn chosen(table: &Table, Selection { status, constraint, columns, ids }: &Selection) -> String {
     let tests = [
         Some(format!("{} AND status NOT IN ('waiting', 'missing')", state::of(table))),
         status.map(|status| format!("status = {}", Text(status.word()))),
         constraint.as_ref().map(|constraint| format!("rule = {}", Text(constraint))),
+        columns.as_ref().map(|columns| format!("coalesce(bad_columns, []) = {}", text_list(columns))),
         ids.as_ref().map(|ids| format!("list_contains([{}]::BIGINT[], id)", joined(ids, ", "))),
     ];
     joined(tests.into_iter().flatten(), " AND ")
 }
 
-/// Gives a status, a constraint, and how many rejects have both.
+/// Gives a status, a constraint, the columns at fault as JSON, and how many rejects have all three. Open ones come first.
 pub fn groups(table: &Table) -> String {
     format!(
-        "SELECT status, rule, CAST(count(*) AS VARCHAR) FROM {CARRIED} WHERE {} GROUP BY status, rule ORDER BY count(*) DESC, rule",
+        "SELECT status, rule, {AT_FAULT} AS at_fault, CAST(count(*) AS VARCHAR) FROM {CARRIED} WHERE {}\n\
+         GROUP BY status, rule, at_fault ORDER BY status <> 'open', count(*) DESC, rule, at_fault, status",
         chosen(table, &Selection::default())
     )
 }
@@ -127,7 +133,7 @@ pub fn first_places(table: &Table) -> String {
 
 /// Whether the reason of a reject under this rule may quote a whole line of a file.
 pub fn may_quote_line(rule: &str) -> bool {
-    ["fields", crate::compile::value_error::UNKNOWN_GROUP].contains(&rule)
+    QUOTING_RULES.contains(&rule)
 }
 
 /// Gives the reasons of the latest open rejects.

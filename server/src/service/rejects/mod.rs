@@ -46,8 +46,11 @@ pub fn rejects(engine: &Engine, AskRejects { interface, selection, offset, limit
     let mut found = Rejects { columns: columns.iter().filter_map(heading).collect(), ..Rejects::default() };
     if session.has_state {
         let group = |row: Vec<Option<String>>| {
-            let [Some(word), Some(constraint), Some(count)] = <[_; 3]>::try_from(row).ok()? else { return None };
-            Some(RejectGroup { status: status(&word)?, constraint, count: count.parse().ok()? })
+            let [Some(word), Some(constraint), Some(columns), Some(count)] = <[_; 4]>::try_from(row).ok()? else {
+                return None;
+            };
+            let columns = serde_json::from_str(&columns).ok()?;
+            Some(RejectGroup { status: status(&word)?, constraint, columns, count: count.parse().ok()? })
         };
         found.groups = session.rows(&rejects::groups(&target.table))?.into_iter().filter_map(group).collect();
         found.rows = list(&session, &loader, selection, *offset, *limit)?.into_iter().map(|(it, _)| it).collect();
