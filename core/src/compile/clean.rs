@@ -30,6 +30,14 @@ pub struct CleanFile {
     pub positions: Vec<Option<usize>>,
 }
 
+impl CleanFile {
+    /// Neighbours that have one layout are read in one scan.
+    fn has_layout_of(&self, other: &Self) -> bool {
+        (self.delimiter, self.has_returns, self.skipped, self.width, &self.positions)
+            == (other.delimiter, other.has_returns, other.skipped, other.width, &other.positions)
+    }
+}
+
 impl Clean {
     pub fn rows(&self) -> u64 {
         self.files.iter().map(|file| file.rows).sum()
@@ -45,29 +53,37 @@ impl Clean {
         let columns = (0..self.columns.len()).map(|at| format!(", c{at} {}", self.stored_type(at)));
         let table = text_table(index);
         let mut sql = format!("CREATE OR REPLACE TEMP TABLE {table} (shift BIGINT{})", joined(columns, ""));
-        let mut before = 0;
+        let (mut before, mut shifts) = (0, Vec::new());
         for (position, file) in self.files.iter().enumerate() {
-            let field =
-                |at: &Option<usize>| at.map_or_else(|| Text(&file.short_name).to_string(), |at| format!("f{at}"));
-            let shift = origin(position, file.skipped + 1) - origin(0, before);
-            let items: Vec<String> = [shift.to_string()].into_iter().chain(file.positions.iter().map(field)).collect();
+            shifts.push(origin(position, file.skipped + 1) - origin(0, before));
+            before += file.rows;
+        }
+        let mut shifts = shifts.into_iter();
+        for files in self.files.chunk_by(CleanFile::has_layout_of) {
+            let each = |values: Vec<String>| match &values[..] {
+                [only] => only.clone(),
+                _ => format!("[{}][CAST(file_index AS BIGINT) + 1]", values.join(", ")),
+            };
+            let name = each(files.iter().map(|file| Text(&file.short_name).to_string()).collect());
+            let (file, field) = (&files[0], |at: &Option<usize>| at.map_or_else(|| name.clone(), |at| format!("f{at}")));
+            let shift = each(shifts.by_ref().take(files.len()).map(|shift| shift.to_string()).collect());
+            let items: Vec<String> = [shift].into_iter().chain(file.positions.iter().map(field)).collect();
             let types = (0..file.width).map(|at| {
                 let used = file.positions.iter().position(|own| *own == Some(at));
                 let data_type = used.map_or_else(DataType::text, |used| self.stored_type(used));
                 format!("f{at}: {}", Text(&data_type.to_string()))
             });
             sql += &format!(
-                ";\nINSERT INTO temp.{table} {}\nFROM read_csv({}, auto_detect = false, hive_partitioning = false, \
+                ";\nINSERT INTO temp.{table} {}\nFROM read_csv([{}], auto_detect = false, hive_partitioning = false, \
                  compression = 'none',\n  header = false, skip = {}, delim = {}, quote = '\"', escape = '\"', \
                  new_line = '{}',\n  columns = {{{}}})",
                 select(&items),
-                Text(&literal_pattern(&file.path)),
+                joined(files.iter().map(|file| Text(&literal_pattern(&file.path)).to_string()), ", "),
                 file.skipped,
                 Text(&file.delimiter.to_string()),
                 if file.has_returns { r"\r\n" } else { r"\n" },
                 joined(types, ", "),
             );
-            before += file.rows;
         }
         sql
     }

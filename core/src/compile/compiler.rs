@@ -51,6 +51,8 @@ pub struct Options {
     pub pins: bool,
     /// The flow is compiled [without its state filters](Flow::unfiltered) too.
     pub unfilters: bool,
+    /// A bit for each read whose bands or versions are [searched](Search) in order.
+    pub searched: u64,
     /// The sources' rows take the [corrections](crate::compile::trace::CORRECTIONS). It needs [`OnError::Capture`].
     pub corrects: bool,
     /// Each row has its [marks](crate::compile::dataset::marks). It needs [`OnError::Capture`] and `is_traced`.
@@ -78,6 +80,7 @@ pub struct Compiled {
     pub(crate) conditions: HashMap<Place, String>,
     /// A row from one of these queries means that errors must be captured.
     pub(crate) probes: Vec<String>,
+    pub searches: Vec<Search>,
     /// Named queries, each of whose rows is an error.
     pub guards: Vec<(String, String)>,
     pub(crate) trace: Option<Trace>,
@@ -173,6 +176,22 @@ pub fn compile_in(options: impl Into<Options>, flow: &Flow, sources: &[ResolvedS
     compiler.out
 }
 
+/// A lookup by band or by time, which is quicker as a search in order where one key has many ranges, and none overlap.
+/// Each query gives a row for yes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
+    pub read: usize,
+    pub any_crowded: String,
+    pub any_overlap: String,
+}
+
+impl Search {
+    /// Its bit in [`Options::searched`], if it has one.
+    pub fn bit(read: usize) -> u64 {
+        u32::try_from(read).ok().and_then(|read| 1_u64.checked_shl(read)).unwrap_or(0)
+    }
+}
+
 /// Whether a body is the interface itself, whose nodes can be shown, or a step that it uses.
 #[derive(Clone, Copy)]
 pub(crate) enum Role<'a> {
@@ -237,8 +256,8 @@ impl<'a> Compiler<'a> {
     }
 
     fn unfiltered(&mut self, flow: &Flow, sources: &[ResolvedSource]) -> Option<String> {
-        let Options { corrects, pins, .. } = self.options;
-        let options = Options { corrects, pins, is_traced: corrects, ..Options::default() };
+        let Options { corrects, pins, searched, .. } = self.options;
+        let options = Options { corrects, pins, searched, is_traced: corrects, ..Options::default() };
         let (Compiled { ctes, .. }, rows) = self.aside(flow, options, sources)?;
         Some(ctes.with(&[&rows], &format!("SELECT * FROM {}", ctes.name(&rows))))
     }

@@ -18,7 +18,7 @@ pub(crate) mod trace;
 mod type_cache;
 pub(crate) mod value_error;
 
-pub use compiler::{Compiled, OnError, Options, compile, compile_in};
+pub use compiler::{Compiled, OnError, Options, Search, compile, compile_in};
 pub use convert::Notation;
 pub(crate) use replay::Replay;
 pub use type_cache::{TypeCache, TypeQuery};

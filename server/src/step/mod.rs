@@ -21,7 +21,7 @@ use std::borrow::Cow;
 use chrono::TimeDelta;
 use starwright_core::api::Attempt;
 use starwright_core::compile::read::ResolvedSource;
-use starwright_core::compile::{Compiled, OnError};
+use starwright_core::compile::{Compiled, OnError, Options, Search};
 use starwright_core::flow::{Flow, Target};
 use starwright_core::load::{IncrementalScope, LoadContext, RunMode, amendments, stage, step};
 use starwright_core::warehouse::duckdb::DuckDbFile;
@@ -40,6 +40,8 @@ struct Step<'a> {
     file: DuckDbFile<'a>,
     scope: IncrementalScope,
     run: i64,
+    /// For [`Options::searched`], once that has been looked into.
+    searched: Option<u64>,
 }
 
 fn nothing_to_load(flow: &Flow) -> Error {
@@ -50,13 +52,28 @@ fn target_of(flow: &Flow) -> Result<&Target> {
     flow.target.as_ref().ok_or_else(|| nothing_to_load(flow))
 }
 
+/// The reads that are worth searching in order. `None` if a bad value keeps that from being told in this attempt.
+fn searched(session: &Session, searches: &[Search]) -> Result<Option<u64>> {
+    let holds = |query: &String| session.rows(query).map(|rows| !rows.is_empty());
+    let bits = |test: &dyn Fn(&Search) -> Result<bool>| {
+        searches.iter().try_fold(0, |bits, search| Ok(bits | if test(search)? { Search::bit(search.read) } else { 0 }))
+    };
+    let reads = bits(&|search| holds(&search.any_crowded)).and_then(|crowded: u64| {
+        Ok(crowded & !bits(&|search| Ok(crowded & Search::bit(search.read) != 0 && holds(&search.any_overlap)?))?)
+    });
+    match reads {
+        Err(Error::BadData(_)) => Ok(None),
+        reads => reads.map(Some),
+    }
+}
+
 impl<'a> Step<'a> {
     fn begin(session: &Session, (engine, flow): (&'a Engine, &'a Flow), mode: RunMode, run: i64) -> Result<Self> {
         let target = target_of(flow)?;
         let file = DuckDbFile { target, info: session.table_info(&target.table)? };
         let scope = IncrementalScope::begin(flow, mode, &session.context.zone, session).map_err(Error::Failed)?;
         let scope = IncrementalScope { follows_clock: flow.instant > clock() - TimeDelta::days(1), ..scope };
-        Ok(Self { flow: Cow::Borrowed(flow), engine, file, scope, run })
+        Ok(Self { flow: Cow::Borrowed(flow), engine, file, scope, run, searched: None })
     }
 
     /// Takes the flow that this attempt needs. Gives whether that reads more than the last one did.
@@ -75,7 +92,8 @@ impl<'a> Step<'a> {
 
     /// The flow for this attempt or, where that is the direct one and can't express it, for a staged one.
     fn compile(&self, session: &mut Session, attempt: Attempt, sources: &[ResolvedSource]) -> (Attempt, Compiled) {
-        let compiled = session.compile(step::options(&self.flow, &self.scope, attempt), &self.flow, sources);
+        let options = Options { searched: self.searched.unwrap_or(0), ..step::options(&self.flow, &self.scope, attempt) };
+        let compiled = session.compile(options, &self.flow, sources);
         if attempt == Attempt::Direct && !compiled.diagnostics.is_empty() {
             return self.compile(session, step::possible_from(&self.flow, &self.scope, Attempt::Staged), sources);
         }
@@ -136,7 +154,13 @@ impl<'a> Step<'a> {
                 self.read_spare_columns(session, executor, &files, &mut read)?;
             }
             let sources = self.scope.deliveries.applied_to(&self.flow, &read);
-            let compiled = self.compile(session, attempt, &sources);
+            let mut compiled = self.compile(session, attempt, &sources);
+            if self.searched.is_none() && self.flow.takes_shortcuts && compiled.1.diagnostics.is_empty() {
+                self.searched = searched(session, &compiled.1.searches)?;
+                if self.searched.is_some_and(|reads| reads != 0) {
+                    compiled = self.compile(session, attempt, &sources);
+                }
+            }
             let context = self.context(&compiled)?;
             executor.start_attempt(step::after_bad_data(&self.flow, compiled.0));
             let outcome = (executor.execute(session, &step::stage(&context, &sources)))

@@ -34,6 +34,7 @@ mod redesigns;
 mod restarts;
 mod reversed_files;
 mod scheduler;
+mod searches;
 mod served;
 mod settings;
 mod sharing;

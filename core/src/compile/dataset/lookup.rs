@@ -4,12 +4,13 @@ use crate::compile::convert::{Manner, convert};
 use crate::compile::ctes::Relation;
 use crate::compile::dataset::builder::{Builder, clause};
 use crate::compile::dataset::pin::earlier_column;
+use crate::compile::dataset::search::Ranges;
 use crate::compile::dataset::settings::local_in_order;
 use crate::compile::default_rows::{self, MAX_VALID_TO, MISSING, NOT_ASSIGNED};
 use crate::compile::expression::arithmetic::Want;
 use crate::compile::expression::term::Term;
 use crate::compile::value_error::{self, ValueError, first, named};
-use crate::compile::{OnError, ROW_ERROR, TypeQuery};
+use crate::compile::{OnError, ROW_ERROR, Search, TypeQuery};
 use crate::flow::{Bound, Flow, Lookup, Node, Origin, Source};
 use crate::project::{Datastore, JoinKind, Role};
 use crate::sql::{HIDDEN, Name, Text, aliased, indented, joined, select};
@@ -36,6 +37,8 @@ struct Matching<'a> {
     /// What is computed for it ahead, as more columns of the rows.
     columns: Vec<String>,
     conditions: Vec<String>,
+    /// What each condition compares the candidates with, or for a range each pair of them.
+    wanted: Vec<String>,
     /// The values that are looked up, and their errors.
     values: Vec<String>,
     errors: Vec<String>,
@@ -87,6 +90,7 @@ impl Builder<'_, '_> {
             TypeQuery::Type(format!("SELECT a < b FROM (SELECT NULL::{data_type} AS a, NULL::{own} AS b)")),
             &bound.place,
         )?;
+        matching.wanted.push(value.to_string());
         let ranked = |end: &str, rank: i8| format!("row(if({end} IS NULL, {rank}, 0), {end})");
         let own = format!("CASE WHEN {value} IS NOT NULL THEN row(0, {value}) END");
         matching.conditions.extend(match open {
@@ -106,13 +110,14 @@ impl Builder<'_, '_> {
             Some((Name(&format!("{}.{name}", lookup.alias)).to_string(), &datastore.columns.get(name)?.data_type))
         };
         let mut matching =
-            Matching { lookup, columns: Vec::new(), conditions: Vec::new(), values: Vec::new(), errors: Vec::new() };
+            Matching { lookup, columns: Vec::new(), conditions: Vec::new(), wanted: Vec::new(), values: Vec::new(), errors: Vec::new() };
         for (name, bound) in &lookup.matches {
             let ((value, from), (theirs, to)) = (self.looked_for(bound, rows, &mut matching)?, column(name)?);
             let value = self.compiler.respelt(bound, value, &from, to);
             // A value that the column couldn't hold matches nothing, where a cast would round it onto some member.
             let wanted = convert(&value, &from, &to.stored(), Manner::Exact).0;
             matching.conditions.push(format!("{theirs} = {wanted}"));
+            matching.wanted.push(wanted.to_string());
             self.compiler.out.conditions.insert(bound.place.clone(), wanted.to_string());
         }
         if let Some((at, (from, to))) = lookup.at.as_ref().zip(datastore.validity()) {
@@ -149,8 +154,22 @@ impl Builder<'_, '_> {
         });
         let candidates = Relation { cte: self.add(&format!("{}_members", lookup.alias), sql, &[&all]), ..all.clone() };
         self.watch_overlaps(lookup, &candidates);
+        if let Some(ranges) = self.ranges(lookup) {
+            let ctes = &self.compiler.out.ctes;
+            let search = ranges.search(lookup.read, &ctes.name(&candidates), |query| ctes.with(&[&candidates], query));
+            self.compiler.out.searches.push(search);
+        }
         let Some(versions) = versions else { return Some(candidates) };
         Some(Relation { cte: self.add(&format!("{}_versions", lookup.alias), versions, &[&all]), ..all })
+    }
+
+    /// `None` unless it looks either by band or by time.
+    fn ranges(&self, lookup: &Lookup) -> Option<Ranges> {
+        let column = |name: &String| Name(&format!("{}.{name}", lookup.alias)).to_string();
+        let versions = self.compiler.flow.reads[lookup.read].datastore.validity().filter(|_| lookup.at.is_some());
+        let bands = lookup.range.as_ref().map(|(_, [from, to])| (from, to));
+        let (from, to) = versions.xor(bands).filter(|_| self.compiler.flow.pin(lookup).is_none())?;
+        Some(Ranges { keys: lookup.matches.iter().map(|(name, _)| column(name)).collect(), from: column(from), to: column(to) })
     }
 
     /// Bands that overlap are an error. Any other second match is a reject, which only a query that captures errors can find.
@@ -179,11 +198,15 @@ impl Builder<'_, '_> {
             let meet = |from: &str, to: &str| {
                 format!("coalesce(x.b['{from}'] < y.b['{to}'], true) AND coalesce(y.b['{from}'] < x.b['{to}'], true)")
             };
-            let meetings =
-                joined([meet("from", "to")].into_iter().chain(versions.iter().map(|_| meet("start", "end"))), " AND ");
+            // If any two overlap, so do two that are neighbours in order. Only versions take a look at each pair.
+            let pairs = match versions {
+                Some(_) => format!("x.n < y.n AND {}", meet("start", "end")),
+                None => "y.place = x.place + 1".to_owned(),
+            };
+            let meetings = format!("{pairs} AND {}", meet("from", "to"));
             let start = Text(&format!("two bands of {reference} overlap: ")).to_string();
             let query = format!(
-                "FROM (\n  WITH bands AS MATERIALIZED ({bands})\n  SELECT {start} || x.band || ' and ' || y.band\n  FROM bands AS x JOIN bands AS y ON x.k = y.k AND x.n < y.n AND {meetings}\n  ORDER BY x.n, y.n LIMIT 1\n)"
+                "FROM (\n  WITH bands AS MATERIALIZED (SELECT *, row_number() OVER (PARTITION BY k ORDER BY b['from'] NULLS FIRST, n) AS place FROM ({bands}))\n  SELECT {start} || x.band || ' and ' || y.band\n  FROM bands AS x JOIN bands AS y ON x.k = y.k AND {meetings}\n  ORDER BY x.n, y.n LIMIT 1\n)"
             );
             let guard = (format!("Check the bands of {reference}"), ctes.with(&[candidates], &query));
             self.compiler.out.guards.push(guard);
@@ -208,10 +231,11 @@ impl Builder<'_, '_> {
             lookup,
             columns: Vec::new(),
             conditions: vec!["false".to_owned()],
+            wanted: Vec::new(),
             values: vec!["true".to_owned()],
             errors: Vec::new(),
         };
-        let Matching { columns, mut conditions, values, errors, .. } =
+        let Matching { columns, mut conditions, wanted, values, errors, .. } =
             self.matching(lookup, &read.datastore, &rows).unwrap_or_else(unmatched);
         conditions.extend(is_pinned_version);
         let (found, row) = (Name(&found_column(alias)).to_string(), Name(&format!("{HIDDEN} row {alias}")).to_string());
@@ -288,12 +312,12 @@ impl Builder<'_, '_> {
                 format!("\nQUALIFY row_number() OVER (PARTITION BY {row}) = 1"),
             ),
         };
-        let sql = format!(
-            "{}\nFROM {left}\nLEFT JOIN {} ON {}{only_one}",
-            select(&items),
-            self.name(candidates),
-            conditions.join("\n  AND ")
-        );
+        let is_searched = options.searched & Search::bit(lookup.read) != 0 && !wanted.is_empty();
+        let from = match self.ranges(lookup).filter(|_| is_searched) {
+            Some(ranges) => ranges.join([&left, &self.name(candidates)], alias, &wanted),
+            None => format!("{left}\nLEFT JOIN {} ON {}", self.name(candidates), conditions.join("\n  AND ")),
+        };
+        let sql = format!("{}\nFROM {from}{only_one}", select(&items));
         relation.cte = self.add(&format!("lookup_{alias}"), sql, &[&rows, candidates]);
         relation
     }

@@ -9,5 +9,6 @@ pub(crate) mod mapping;
 pub(crate) mod marks;
 mod pin;
 mod replay;
+mod search;
 pub(crate) mod settings;
 mod trace;

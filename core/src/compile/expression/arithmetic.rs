@@ -170,7 +170,10 @@ impl Translator<'_> {
 
     /// `round(price / 2, 2)` has the digits that it would have on paper also on its way into text.
     fn rounded_float(&mut self, expr: &Expr, places: u8) -> Result<Term, Stop> {
-        let (exact, written) = (self.rounding(expr, Want::Compared, places)?, self.as_written(expr)?);
+        if self.is_fallback {
+            return self.as_written(expr);
+        }
+        let (exact, written) = (self.rounding(expr, Want::Compared, places)?, self.fallback(expr)?);
         if exact == written {
             return Ok(written);
         }
@@ -229,6 +232,10 @@ impl Translator<'_> {
             let sides = [self.settled(left, want)?, self.settled(right, want)?];
             return Ok(whole(Term::around(expr, &sides)));
         }
+        let right = match right.bottom.as_ref().is_some_and(Term::is_repetitive) && is_division {
+            true => whole(self.settled(right, want)?),
+            false => right,
+        };
         let (top, bottom) = match (is_division, right) {
             (false, right) => (Some(right.top), right.bottom),
             (true, Fraction { top, bottom: None }) if reciprocal(&top).is_some() => (reciprocal(&top), None),
@@ -236,7 +243,7 @@ impl Translator<'_> {
             // In `a / (b / c)` a `c` of zero must still be divided by, so it stays in the divisor as well.
             (true, Fraction { top, bottom: Some(under) }) => {
                 let zero = Term::number(0);
-                let divisor = Term::case([[&under.op(Op::Eq, &zero), &zero]], Some(&top));
+                let divisor = Term::case([[&under.op(Op::Eq, &zero), &zero]], Some(&top)).repeated();
                 (Some(under), Some(divisor.with_precision(top.precision)))
             }
         };
@@ -285,24 +292,30 @@ impl Translator<'_> {
             .max(top_scale.saturating_sub(bottom_scale))
             .min(37 - bottom_scale);
         let shift = power_of_ten((scale + bottom_scale).saturating_sub(top_scale));
-        let mut whole =
-            units(&top, top_scale).op(Op::Multiply, &shift).op(Op::DuckIntegerDivide, &units(&bottom, bottom_scale));
-        // A dividend with 38 places has one more than the quotient can.
-        if top_scale > scale + bottom_scale {
-            whole = whole.op(Op::DuckIntegerDivide, &power_of_ten(1));
-        }
         let unit = Term::number(format!(".{}1", "0".repeat(usize::from(scale - 1))));
-        let quotient = whole.exact_quotient().cast(&DataType::decimal(MAX_DIGITS, 0)).op(Op::Multiply, &unit);
+        let quotient = |top: &Term, bottom: &Term| {
+            let mut whole =
+                units(top, top_scale).op(Op::Multiply, &shift).op(Op::DuckIntegerDivide, &units(bottom, bottom_scale));
+            // A dividend with 38 places has one more than the quotient can.
+            if top_scale > scale + bottom_scale {
+                whole = whole.op(Op::DuckIntegerDivide, &power_of_ten(1));
+            }
+            whole.exact_quotient().cast(&DataType::decimal(MAX_DIGITS, 0)).op(Op::Multiply, &unit)
+        };
         let data_type = DataType::decimal(MAX_DIGITS, scale);
         let term = if want == Want::Compared || bottom.magnitude().is_some_and(|number| number != 0.0) {
-            quotient.bracketed()
+            quotient(&top, &bottom).bracketed()
         } else {
             let failure = Term::new(Node::DivisionByZero, []).typed(data_type.clone());
-            let by_zero = bottom.op(Op::Eq, &Term::number(0)).op(Op::And, &top.under(Node::IsNotNull)).bracketed();
+            let by_zero = |top: &Term, bottom: &Term| {
+                bottom.op(Op::Eq, &Term::number(0)).op(Op::And, &top.under(Node::IsNotNull)).bracketed()
+            };
             if self.hazards.branches == 0 {
-                self.hazards.zero_divisors.push(by_zero.clone());
+                self.hazards.zero_divisors.push(by_zero(&top, &bottom));
             }
-            Term::case([[&by_zero, &failure]], Some(&quotient))
+            Term::repeating(&[top.clone(), bottom.clone()], |sides| {
+                Term::case([[&by_zero(&sides[0], &sides[1]), &failure]], Some(&quotient(&sides[0], &sides[1])))
+            })
         };
         Ok(term.typed(data_type).with_precision(computed(&[top, bottom]).max(Precision::Cut)))
     }

@@ -12,15 +12,16 @@ use crate::types::{DataType, Kind, MAX_DIGITS};
 
 impl Translator<'_> {
     pub(crate) fn comparison(&mut self, expr: &Expr) -> Result<Term, Stop> {
-        let mut sides = self.children(expr, |_| Want::Compared)?;
+        let want = if self.is_fallback { Want::AsWritten } else { Want::Compared };
+        let mut sides = self.children(expr, |_| want)?;
         self.respell(expr, &mut sides)?;
         self.make_alike(&mut sides.iter_mut().collect::<Vec<_>>())?;
         let exact = Term::around(expr, &sides.into_iter().map(|side| steadied(side, 0)).collect::<Vec<_>>());
-        if !exact.has_exact_quotient() {
+        if !exact.has_exact_quotient() || self.is_fallback {
             return Ok(exact);
         }
         // A divisor of zero leaves the exact form NULL. DuckDB's own result, from infinity, then stands.
-        Ok(Term::call("coalesce", [&exact, &self.as_written(expr)?]))
+        Ok(Term::call("coalesce", [&exact, &self.fallback(expr)?]))
     }
 
     /// A file's text is compared with a number or date in that file's notation.

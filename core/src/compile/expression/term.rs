@@ -6,10 +6,12 @@ use std::rc::Rc;
 use sqlparser::ast::{BinaryOperator as Op, Expr, Ident, UnaryOperator, Value};
 
 use crate::expr::each_child;
-use crate::sql::{Name, Text};
+use crate::sql::{HIDDEN, Name, Text};
 use crate::types::DataType;
 
 const DIVISION_BY_ZERO: &str = "division by zero";
+/// Up to this depth, repeating an operand is quicker than naming it.
+const MAX_REPETITIONS: u8 = 2;
 
 /// Printing adds no brackets, so DuckDB reads the operators in the order in which the user wrote them.
 #[derive(Clone)]
@@ -19,6 +21,8 @@ pub(crate) struct Term {
     /// About how many bytes it prints. A shared child counts each time.
     size: usize,
     has_exact_quotient: bool,
+    /// How many of the levels on any way down [repeat](Term::repeating) an operand.
+    repetitions: u8,
     /// Where it is known without a type query.
     pub data_type: Option<DataType>,
     pub precision: Precision,
@@ -49,6 +53,9 @@ pub(crate) enum Node {
     Case,
     /// Fails the statement. It stands beside an exact quotient.
     DivisionByZero,
+    /// Computes its first child once, for the [`Node::Operand`] of this number in its second.
+    Let(usize),
+    Operand(usize),
     /// Any other node of the user's, with NULL in place of each child.
     Written(Box<Expr>),
 }
@@ -69,6 +76,7 @@ impl Term {
         Self {
             size: children.iter().fold(own_size, |size, child| size.saturating_add(child.size)),
             has_exact_quotient: children.iter().any(Self::has_exact_quotient),
+            repetitions: children.iter().map(|child| child.repetitions).max().unwrap_or(0),
             node: node.into(),
             children,
             data_type: None,
@@ -90,7 +98,31 @@ impl Term {
             Expr::BinaryOp { op, .. } => Node::Operator(op.clone()),
             _ => Node::Written(with_children(expr, || Expr::value(Value::Null)).into()),
         };
-        Self::new(node, children.iter().cloned())
+        match repeated_children(expr).min(children.len()) {
+            0 => Self::new(node, children.iter().cloned()),
+            count => Self::repeating(&children[..count], |first| Self::new(node, first.iter().chain(&children[count..]).cloned())),
+        }
+    }
+
+    /// For a term that has its operands more than once, as it prints or as DuckDB expands it. Nested, that would multiply
+    /// the work at each level. So an operand that is [repetitive](Term::is_repetitive) itself is computed once, and named.
+    pub fn repeating(operands: &[Term], build: impl FnOnce(&[Term]) -> Term) -> Self {
+        let name = |(number, operand): (usize, &Term)| match operand.is_repetitive() {
+            true => Self { data_type: operand.data_type.clone(), ..Self::new(Node::Operand(number), []) },
+            false => operand.clone(),
+        };
+        let body = build(&operands.iter().enumerate().map(name).collect::<Vec<_>>());
+        let named = operands.iter().enumerate().filter(|(_, operand)| operand.is_repetitive());
+        named.fold(body, |body, (number, operand)| Self::new(Node::Let(number), [operand.clone(), body])).repeated()
+    }
+
+    /// Notes that it repeats an operand.
+    pub fn repeated(self) -> Self {
+        Self { repetitions: self.repetitions.saturating_add(1), ..self }
+    }
+
+    pub fn is_repetitive(&self) -> bool {
+        self.repetitions >= MAX_REPETITIONS
     }
 
     pub fn column(name: &str) -> Self {
@@ -247,6 +279,11 @@ impl Node {
             Self::IsNull => write!(f, "{all} IS NULL"),
             Self::IsNotNull => write!(f, "{all} IS NOT NULL"),
             Self::DivisionByZero => write!(f, "error({})", Text(DIVISION_BY_ZERO)),
+            Self::Let(number) => match children {
+                [operand, body] => write!(f, "list_transform([{operand}], lambda \"{HIDDEN} {number}\": {body})[1]"),
+                _ => Err(fmt::Error),
+            },
+            Self::Operand(number) => write!(f, "\"{HIDDEN} {number}\""),
             Self::Case => {
                 let (branches, otherwise) = children.as_chunks();
                 let branches =
@@ -258,6 +295,19 @@ impl Node {
             // The children are printed first, so that the parser's large stack frames never nest.
             Self::Written(expr) => write_around(f, expr, children.iter().map(ToString::to_string).collect()),
         }
+    }
+}
+
+/// How many of a node's first children DuckDB copies. These functions are macros.
+fn repeated_children(expr: &Expr) -> usize {
+    match expr {
+        Expr::Between { .. } | Expr::Case { operand: Some(_), .. } => 1,
+        _ => match crate::expr::called(expr).unwrap_or_default().as_str() {
+            "nullif" | "round_even" | "roundbankers" | "array_to_string" | "array_to_string_comma_default" | "array_pop_back" => 1,
+            "fmod" => 2,
+            "split_part" => 3,
+            _ => 0,
+        },
     }
 }
 

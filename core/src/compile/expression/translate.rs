@@ -34,6 +34,8 @@ pub(crate) struct Translator<'a> {
     size: usize,
     /// Its parameters have no type outside it, so no type query can be about a part of a lambda.
     in_lambda: bool,
+    /// This is the form that stands where the exact one is NULL. Its parts have no two forms, which would double at each level.
+    pub is_fallback: bool,
 }
 
 impl<'a> Translator<'a> {
@@ -62,6 +64,7 @@ impl<'a> Translator<'a> {
             queries,
             size: 0,
             in_lambda: false,
+            is_fallback: false,
         })
     }
 
@@ -103,6 +106,13 @@ impl<'a> Translator<'a> {
         let children = self.children(expr, |_| Want::AsWritten);
         self.in_lambda = was_in_lambda;
         self.assembled(expr, &children?)
+    }
+
+    pub fn fallback(&mut self, expr: &Expr) -> Result<Term, Stop> {
+        self.is_fallback = true;
+        let term = self.as_written(expr);
+        self.is_fallback = false;
+        term
     }
 
     /// Text joined to text is text, which spares a type query for each keystroke in a literal.
