@@ -143,8 +143,8 @@ pub enum Written {
     },
     /// It may make the table, or change any of its rows and columns.
     Everything,
-    /// It only renames columns, and adds some.
-    Columns,
+    /// It changes no value: it renames columns or adds some, or builds or drops an index.
+    Definition,
 }
 
 /// When a statement is left out.

@@ -191,6 +191,11 @@ impl Run {
         self.status.is_over() && !self.ask.rehearse && self.undo.is_none() && self.undone_by.is_none()
     }
 
+    /// The rows that it deleted, closed or trimmed.
+    pub fn deleted(&self) -> u64 {
+        self.steps.iter().map(|step| step.counts.deleted + step.counts.trimmed).sum()
+    }
+
     /// What it loads, in short.
     pub fn subject(&self) -> String {
         match (&self.undo, &self.steps[..]) {

@@ -26,6 +26,8 @@ pub struct Undo {
 }
 
 impl Undo {
+    pub const NO_ROWS: &str = "No table's rows change. Watermarks, rejects and the record of loaded files go back.";
+
     /// `run 7`, or `runs 7 and 8`.
     pub fn title(&self) -> String {
         let runs: Vec<String> = self.runs.iter().map(i64::to_string).collect();

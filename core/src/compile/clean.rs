@@ -65,7 +65,8 @@ impl Clean {
                 _ => format!("[{}][CAST(file_index AS BIGINT) + 1]", values.join(", ")),
             };
             let name = each(files.iter().map(|file| Text(&file.short_name).to_string()).collect());
-            let (file, field) = (&files[0], |at: &Option<usize>| at.map_or_else(|| name.clone(), |at| format!("f{at}")));
+            let (file, field) =
+                (&files[0], |at: &Option<usize>| at.map_or_else(|| name.clone(), |at| format!("f{at}")));
             let shift = each(shifts.by_ref().take(files.len()).map(|shift| shift.to_string()).collect());
             let items: Vec<String> = [shift].into_iter().chain(file.positions.iter().map(field)).collect();
             let types = (0..file.width).map(|at| {

@@ -141,13 +141,47 @@ fn search(flow: &Flow, branch: &Branch, columns: &Vec<(&String, bool)>, way: &Wa
                     path.is_none() && way.hides_repeats && !way.has_one_row && condition.expression.is_equality();
                 let is_of_state =
                     condition.expression.compares_with_constants() && condition.columns.iter().all(is_own);
-                if is_of_state && !may_pick_unseen {
-                    let (mark, has_one_row) = (flow.condition_mark(&condition), way.has_one_row);
+                let tested = condition.columns.iter().map(|it| &it.column).collect();
+                let given = used.iter().map(|(column, _)| column).collect();
+                let beneath = mappings_behind(flow, source.origin, [tested, given]);
+                if let Some(beneath) = beneath.filter(|_| is_of_state && !may_pick_unseen) {
+                    let mark = [&condition].into_iter().chain(beneath).map(|it| flow.condition_mark(it)).collect();
+                    let has_one_row = way.has_one_row;
                     found.push(StateFilter { conditions: vec![condition], mark, has_one_row, path: path.clone() });
                 }
             }
         }
     }
+}
+
+/// The mappings from which a step has the columns that are `tested`. Those are part of the filter, so there is `None` if
+/// they take the clock, a variable, other rows, or a source that has no part in the columns `given` to the target.
+fn mappings_behind<'a>(flow: &'a Flow, origin: Origin, [tested, given]: [Vec<&String>; 2]) -> Option<Vec<&'a Bound>> {
+    let Origin::Step(step) = origin else { return Some(Vec::new()) };
+    let mut all = Vec::new();
+    for branch in &flow.steps[step].branches {
+        let values = |columns: &[&String]| -> Vec<&'a Bound> {
+            branch.mappings.iter().filter(|it| columns.contains(&&it.column)).map(|it| &it.value).collect()
+        };
+        let [tested, given] = [&tested, &given].map(|columns| values(columns));
+        let varies = |it: &&Bound| it.expression.varies || !it.variables.is_empty() || it.level() == Level::Window;
+        if tested.iter().any(varies) || tested.iter().flat_map(|it| &it.columns).any(|used| branch.is_lookup(used)) {
+            return None;
+        }
+        for source in &branch.sources {
+            let columns = [&tested, &given].map(|values| {
+                let own =
+                    values.iter().flat_map(|it| &it.columns).filter(|it| it.alias.as_ref() == Some(&source.alias));
+                own.map(|it| &it.column).collect::<Vec<_>>()
+            });
+            if !columns[0].is_empty() {
+                let gives_nothing = columns[1].is_empty();
+                all.extend(mappings_behind(flow, source.origin, columns).filter(|_| !gives_nothing)?);
+            }
+        }
+        all.extend(tested);
+    }
+    Some(all)
 }
 
 impl Flow {

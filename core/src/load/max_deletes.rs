@@ -19,12 +19,10 @@ const SHOWN: usize = 3;
 /// The limit in words, and the condition that `going` of `current` exceeds it. `None` if there is no limit.
 fn limit(step: &LoadContext, [going, current]: [&str; 2]) -> Option<(String, String)> {
     let load = &step.target.load;
-    // What these hold follows from their sources alone, so nothing is lost for good.
-    let is_rebuilt = matches!(load.strategy, Strategy::Replace | Strategy::Aggregate);
     let over = |share: f64| format!("{going} * 100 > {current} * {share}");
     match load.max_deletes {
         _ if step.starts_empty() => None,
-        None if load.allow_empty || is_rebuilt => None,
+        None if load.allow_empty || load.strategy.is_rebuilt() => None,
         None => Some(("half".to_owned(), format!("{going} >= {USUAL_LEAST} AND {}", over(USUAL_SHARE)))),
         Some(RowLimit::Unlimited) => None,
         Some(RowLimit::Count(count)) => Some((count.to_string(), format!("{going} > {count}"))),

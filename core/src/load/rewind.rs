@@ -37,10 +37,11 @@ pub fn rewind(target: &Target, before: &LoadState, clock: DateTime<FixedOffset>)
         ),
         format!("DELETE FROM {INSTANTS} WHERE {own} AND instant > {now}"),
     ];
-    let times = [Role::ValidFrom, Role::ValidTo]
-        .into_iter()
-        .filter(|_| target.load.strategy.has_members())
-        .chain([Role::Deleted]);
+    let times = [Role::ValidFrom, Role::ValidTo].into_iter().filter(|_| target.load.strategy.has_members()).chain([
+        Role::Deleted,
+        Role::InsertedAt,
+        Role::UpdatedAt,
+    ]);
     let times =
         times.filter_map(|role| target.datastore.with_role(role)).filter(|(_, it)| it.data_type.kind().is_time());
     let is_later = |column: &str| format!("({0} > {now} AND {0} < {MAX_VALID_TO})", Name(column));

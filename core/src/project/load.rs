@@ -23,6 +23,11 @@ impl Strategy {
         matches!(self, Self::Dimension | Self::Hierarchy)
     }
 
+    /// Whether its table holds only what the flow gives now, so that a row which goes isn't lost for good.
+    pub fn is_rebuilt(self) -> bool {
+        matches!(self, Self::Replace | Self::Aggregate)
+    }
+
     pub fn has_periods(self) -> bool {
         matches!(self, Self::Snapshot | Self::Aggregate)
     }

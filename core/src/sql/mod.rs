@@ -10,6 +10,7 @@ pub use crate::project::HIDDEN;
 use crate::project::{Table, WAREHOUSE, fold};
 
 pub(crate) use crate::types::Name;
+use crate::types::{DataType, Kind};
 pub use error::{Cause, ERRORS_AS_JSON, SqlError};
 
 /// A string literal.
@@ -93,6 +94,22 @@ pub(crate) fn any(conditions: impl IntoIterator<Item = String>) -> String {
 pub(crate) fn all(conditions: impl IntoIterator<Item = String>) -> String {
     let conditions = joined(conditions, " AND ");
     if conditions.is_empty() { "true".to_owned() } else { conditions }
+}
+
+/// A value as it must go into DuckDB's `hash`, which is the same for 0 and -1 in 128 bits, for an empty list and NULL,
+/// and for 30 days and a month.
+pub(crate) fn hashable(value: &str, data_type: &DataType) -> String {
+    match data_type.kind() {
+        _ if data_type.holds_intervals() => format!("CAST({value} AS VARCHAR)"),
+        Kind::Integer { digits: 21.. }
+        | Kind::Decimal { digits: 19.., .. }
+        | Kind::Uuid
+        | Kind::Nested
+        | Kind::Other => {
+            format!("create_sort_key({value}, 'ASC NULLS LAST')")
+        }
+        _ => value.to_owned(),
+    }
 }
 
 pub(crate) fn names<S: AsRef<str>>(columns: impl IntoIterator<Item = S>) -> String {

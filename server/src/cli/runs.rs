@@ -96,7 +96,7 @@ pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
     let mut text = format!("{} It started at {}.\n", run_text(&run), local(run.started));
     text.extend(run.error.iter().map(|error| format!("{error}\n")));
     text.extend(run.deliveries.iter().map(|delivery| delivery_text(delivery) + "\n"));
-    text.extend(run.undo.iter().map(super::undo::changes));
+    text.extend(run.undo.iter().filter(|_| run.error.is_none()).map(super::undo::changes));
     for step in &run.steps {
         text += &format!("\n{}\n", step_text(step));
         text.extend(step.retried_after.iter().map(|error| format!("  An earlier try failed: {error}\n")));
@@ -132,7 +132,7 @@ fn list(runs: &[Run]) -> Outcome {
             [run.subject()].into_iter().chain(run.notes()).collect::<Vec<_>>().join(", "),
             read,
             written,
-            total(|step| step.counts.deleted + step.counts.trimmed),
+            run.deleted().to_string(),
             format!("{:.2}", run.seconds),
         ]
     };

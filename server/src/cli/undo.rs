@@ -60,6 +60,9 @@ pub fn undo(engine: &Engine, args: &UndoArgs) -> Outcome {
 pub fn changes(undo: &Undo) -> String {
     let mut text: String =
         undo.tables.iter().map(|table| format!("  {}: {}\n", table.table, table.describe())).collect();
+    if undo.tables.is_empty() {
+        text += &format!("  {}\n", Undo::NO_ROWS);
+    }
     if !undo.lost_inputs.is_empty() {
         text += "The next run can't read these inputs as they were:\n";
         text.extend(undo.lost_inputs.iter().map(|input| format!("  {input}\n")));

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use starwright_core::api::{AskUndo, Effect, Run, Statement, Status, Undo};
-use starwright_core::warehouse::duckdb::undo::{Entry, Log, RunMark, preview, revert};
+use starwright_core::warehouse::duckdb::undo::revert::Reverting;
+use starwright_core::warehouse::duckdb::undo::{Entry, Log, RunMark, preview};
 
 use super::PreparedRun;
 use crate::engine::{Engine, clock};
@@ -95,12 +96,12 @@ fn take_back(session: &Session, entries: &[Entry]) -> Result<()> {
             }
         })
     };
-    let [before, after] = revert::around();
-    execute(before)?;
+    let mut reverting = Reverting::default();
+    execute(Reverting::begin())?;
     for entry in entries.iter().rev() {
-        execute(entry.revert(&session.table_info(&entry.table())?).map_err(Error::Failed)?)?;
+        execute(reverting.entry(entry, session).map_err(Error::Failed)?)?;
     }
-    execute(after)?;
+    execute(reverting.end())?;
     Log::remove(session, entries).map_err(Error::Failed)?.iter().try_for_each(|sql| session.execute(sql).map(drop))?;
     session.failpoint()
 }

@@ -92,7 +92,8 @@ impl<'a> Step<'a> {
 
     /// The flow for this attempt or, where that is the direct one and can't express it, for a staged one.
     fn compile(&self, session: &mut Session, attempt: Attempt, sources: &[ResolvedSource]) -> (Attempt, Compiled) {
-        let options = Options { searched: self.searched.unwrap_or(0), ..step::options(&self.flow, &self.scope, attempt) };
+        let options =
+            Options { searched: self.searched.unwrap_or(0), ..step::options(&self.flow, &self.scope, attempt) };
         let compiled = session.compile(options, &self.flow, sources);
         if attempt == Attempt::Direct && !compiled.diagnostics.is_empty() {
             return self.compile(session, step::possible_from(&self.flow, &self.scope, Attempt::Staged), sources);

@@ -10,7 +10,7 @@ use starwright_core::flow::Flow;
 use starwright_core::load::change_set::EVERY_ROW;
 use starwright_core::project::{Lookback, Role, Table};
 use starwright_core::warehouse::duckdb::session::describe;
-use starwright_core::warehouse::duckdb::undo::{Entry, Kind, Log, RunMark, described};
+use starwright_core::warehouse::duckdb::undo::{Definition, Entry, Kind, Log, RunMark, described};
 
 use super::Session;
 use crate::error::{Error, Result};
@@ -89,7 +89,7 @@ impl Journal {
                     }
                     Some(condition)
                 }
-                Written::Inserted | Written::Everything | Written::Columns => None,
+                Written::Inserted | Written::Everything | Written::Definition => None,
             };
             let position = self.entry_for(session, table, rows)?;
             if self.entries[position].kind != Kind::Rows {
@@ -120,7 +120,7 @@ impl Journal {
     fn entry_for(&mut self, session: &Session, table: &Table, rows: &Written) -> Result<usize> {
         let kind = match rows {
             Written::Everything => Kind::Whole,
-            Written::Columns => Kind::Columns,
+            Written::Definition => Kind::Definition,
             _ => Kind::Rows,
         };
         if let Some(latest) = self.entries.iter().rposition(|entry| entry.table().identity() == table.identity()) {
@@ -134,15 +134,13 @@ impl Journal {
         let Table { schema, name } = table.clone();
         let mut entry =
             Entry { number, run, kind, schema, name, inputs: std::mem::take(&mut self.inputs), ..Entry::default() };
-        if kind == Kind::Whole {
-            let info = session.table_info(table)?;
-            (entry.columns, entry.indexes) =
-                (described(&info.columns), info.indexes.into_iter().map(|it| it.constraint).collect());
-        } else {
-            entry.columns = described(&session.headings(&describe(table))?);
-        }
+        let columns = if kind == Kind::Whole { session.columns(table)? } else { session.headings(&describe(table))? };
+        entry.columns = described(&columns);
         if kind == Kind::Rows && !entry.is_shared() && session.rows(&entry.any_row())?.is_empty() {
             entry.kind = Kind::Whole;
+        }
+        if entry.kind != Kind::Rows && !columns.is_empty() {
+            entry.definition = Definition::read(session, table).map_err(Error::Failed)?;
         }
         entry.key = self.key.iter().filter(|(own, _)| own == table).flat_map(|(_, key)| key.clone()).collect();
         if let Some(sql) = entry.prepare() {
@@ -180,16 +178,27 @@ impl Journal {
     pub fn finish(&mut self, session: &Session) -> Result<()> {
         let Some(run) = &self.run else { return Ok(()) };
         let mut statements = Vec::new();
-        for entry in self.entries.iter_mut().filter(|entry| entry.kind == Kind::Whole && !entry.is_internal()) {
-            let digest = session.list(&entry.digest_of_table())?.concat();
+        let mut has_change = self.entries.iter().any(|entry| entry.kind != Kind::Whole && entry.is_change());
+        for entry in self.entries.iter_mut().filter(|entry| entry.kind == Kind::Whole) {
+            let columns = described(&session.headings(&describe(&entry.table()))?);
+            let digest = session.list(&entry.digest_of_table(&columns))?.concat();
             let is_unchanged = entry.has_as_many_as(&digest)
-                && described(&session.columns(&entry.table())?) == entry.columns
-                && session.list(&entry.digest_of_copies())?.concat() == digest;
-            entry.digest = Some(digest);
-            match is_unchanged {
-                true => statements.extend(entry.discard()),
-                false => statements.push(run.mark.save([&*entry].into_iter())),
+                && columns == entry.columns
+                && session.list(&entry.digest_of_copies())?.concat() == digest
+                && Definition::read(session, &entry.table()).map_err(Error::Failed)?.own_indexes
+                    == entry.definition.own_indexes;
+            has_change |= !is_unchanged;
+            if is_unchanged {
+                statements.extend(entry.discard());
+            } else if !entry.is_internal() {
+                entry.digest = Some(digest);
+                statements.push(run.mark.save([&*entry].into_iter()));
             }
+        }
+        for entry in self.entries.iter_mut().filter(|_| !has_change) {
+            let Some(query) = entry.any_watermark_moved() else { continue };
+            entry.moves_watermark = !session.rows(&query)?.is_empty();
+            statements.extend(entry.moves_watermark.then(|| run.mark.save([&*entry].into_iter())));
         }
         if statements.is_empty() { Ok(()) } else { session.execute_together(&statements) }
     }

@@ -176,3 +176,27 @@ fn nesting_works_up_to_its_limit_and_is_refused_past_it() {
         assert!(String::from_utf8_lossy(&output.stdout).starts_with("interfaces/t.yaml:4: error: "));
     }
 }
+
+/// DuckDB, or exact arithmetic, repeats the operand of each. Doubled at each level, none of these would ever end.
+#[test]
+fn nesting_does_not_multiply_an_expression() {
+    for (level, data_type, value) in [
+        ("nullif(@, 0)", "DECIMAL(9,2)", "1.50"),
+        ("s.d / nullif(@, 0)", "DECIMAL(9,2)", "1.50"),
+        ("abs(@) / s.a", "DECIMAL(9,2)", "1.50"),
+        ("s.d / (@)", "DECIMAL(9,2)", "1.50"),
+        ("if(@ / s.a > 1, s.d, 0)", "DECIMAL(9,2)", "1.50"),
+        ("if(@ BETWEEN 1 AND 2, s.d, 0)", "DECIMAL(9,2)", "1.50"),
+        ("CASE (@) WHEN 1 THEN 0 WHEN 1.5 THEN s.d END", "DECIMAL(9,2)", "1.50"),
+        ("split_part(@::VARCHAR, ',', 1)", "VARCHAR", "1.50"),
+        ("round(@ / s.a, 2)", "VARCHAR", "1.5"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("data/s.csv", "a,d\n1,1.50\n");
+        let nested = (0..30).fold("s.d".to_owned(), |inner, _| level.replace('@', &inner));
+        sandbox.map("a: INTEGER, d: 'DECIMAL(9,2)'", &[(data_type, &nested)]);
+        let output = sandbox.cli(&["run"]);
+        assert!(output.status.success(), "{level}: {}", crate::support::said(&output));
+        assert_eq!(sandbox.query("FROM dw.t"), [value], "{level}");
+    }
+}

@@ -5,7 +5,9 @@ use crate::support::Sandbox;
 /// The rows, and whether a statement searched in order.
 fn load(shortcuts: bool, lookup: &str, bad: &str) -> (Vec<String>, bool) {
     let (sandbox, mut random) = (Sandbox::taking_shortcuts(shortcuts), fastrand::Rng::with_seed(1));
-    let day = |number: i32| (chrono::NaiveDate::from_ymd_opt(2024, 1, 1).unwrap() + chrono::TimeDelta::days(number.into())).to_string();
+    let day = |number: i32| {
+        (chrono::NaiveDate::from_ymd_opt(2024, 1, 1).unwrap() + chrono::TimeDelta::days(number.into())).to_string()
+    };
     // Some bands touch, some leave a gap, some are empty, and the outer ones are open.
     let mut bands = "id,kind,low,high,since,until\n".to_owned();
     for id in 1..=200 {
@@ -23,10 +25,19 @@ fn load(shortcuts: bool, lookup: &str, bad: &str) -> (Vec<String>, bool) {
     sandbox.write("data/s.csv", format!("id,kind,n,sold\n{}{bad}", (0..3000).map(row).collect::<String>()));
     sandbox.write("data/b.csv", bands);
     sandbox.write("models/src/s.yaml", "columns: {id: INTEGER, kind: INTEGER, n: 'DECIMAL(9,1)', sold: TIMESTAMP}");
-    let times = if lookup.contains("at:") { "since: {type: DATE, role: valid_from}, until: {type: DATE, role: valid_to}" } else { "since: DATE" };
-    sandbox.write("models/src/b.yaml", format!("columns: {{id: INTEGER, kind: INTEGER, low: INTEGER, high: INTEGER, {times}}}"));
+    let times = if lookup.contains("at:") {
+        "since: {type: DATE, role: valid_from}, until: {type: DATE, role: valid_to}"
+    } else {
+        "since: DATE"
+    };
+    sandbox.write(
+        "models/src/b.yaml",
+        format!("columns: {{id: INTEGER, kind: INTEGER, low: INTEGER, high: INTEGER, {times}}}"),
+    );
     sandbox.write("models/dw/t.yaml", "columns: {id: INTEGER, band: INTEGER, kind: INTEGER}");
-    let flow = format!("sources: {{s: src.s}}\nlookups: {{b: {{datastore: src.b, {lookup}}}}}\nmappings: {{id: s.id, band: b.id, kind: b.kind}}");
+    let flow = format!(
+        "sources: {{s: src.s}}\nlookups: {{b: {{datastore: src.b, {lookup}}}}}\nmappings: {{id: s.id, band: b.id, kind: b.kind}}"
+    );
     sandbox.write("interfaces/t.yaml", format!("target: dw.t\n{flow}\nload: {{strategy: replace, max_rejects: 1}}"));
     let step = sandbox.run().unwrap().steps.remove(0);
     (sandbox.query("FROM dw.t ORDER BY id"), step.statements.iter().any(|it| it.sql.contains("ASOF")))

@@ -168,6 +168,24 @@ fn it_refuses_where_another_program_has_changed_those_rows() {
 }
 
 #[test]
+fn what_was_added_to_a_table_by_hand_outlasts_the_undo_of_a_new_column() {
+    let sandbox = merging(&["1,1"]);
+    let sql = "ALTER TABLE dw.t ALTER n SET DEFAULT 7; COMMENT ON COLUMN dw.t.n IS 'it''s mine'; CREATE INDEX mine ON dw.t (n)";
+    duckdb::Connection::open(sandbox.root().join("warehouse.duckdb")).unwrap().execute_batch(sql).unwrap();
+    let definition = || {
+        sandbox.query(
+            "SELECT concat(column_name, column_default, comment) FROM duckdb_columns() WHERE table_name = 't' \
+             UNION ALL SELECT sql FROM duckdb_indexes()",
+        )
+    };
+    let before = definition();
+    sandbox.write("models/dw/t.yaml", format!("columns: {{{KEY}, more: INTEGER}}"));
+    succeeds(&sandbox, &["run"]);
+    succeeds(&sandbox, &["undo", "--yes"]);
+    assert_eq!(definition(), before);
+}
+
+#[test]
 fn its_cost_follows_the_rows_that_changed() {
     let rows: Vec<String> = (0..1000).map(|id| format!("{id},0")).collect();
     let first = rows.join(" ");

@@ -37,6 +37,24 @@ fn explained(strategy: Strategy) -> (&'static str, &'static str) {
     }
 }
 
+fn deletions(designer: Designer) -> AnyView {
+    let shown = move || designer.interface(|it| it.load.max_deletes.as_ref().map(|it| it.text()).unwrap_or_default());
+    let usual = move || {
+        let is_limited =
+            designer.interface(|it| it.load.allow_empty != true && !it.load.strategy.is_some_and(Strategy::is_rebuilt));
+        if is_limited { "half" } else { "unlimited" }
+    };
+    let limit = text_field("Most deletions", shown, move |text| change(designer, LoadEdit::MaxDeletes(text)));
+    view! {
+        {heading("Deletions")}
+        <label class="check">
+            "Ask first if more rows than this would be deleted or closed:"{limit.attr("size", 9).attr("placeholder", usual)}
+            <span class="soft">"a count, a share such as 5%, or unlimited"</span>
+        </label>
+    }
+    .into_any()
+}
+
 fn missing_explained(missing: Missing) -> (&'static str, &'static str) {
     match missing {
         Missing::Keep => ("Keep", "They stay as they are."),
@@ -241,6 +259,7 @@ fn with_target(designer: Designer) -> AnyView {
         {time::view(designer)}
         {when(move || takes(designer, "missing"), move || missing_rows(designer))}
         {when(can_filter, move || filtered_rows(designer))}
+        {when(move || takes(designer, "max_deletes"), move || deletions(designer))}
         {heading("Rejects")}
         <label class="check">
             "Fail, and write nothing, if more rows than this are rejected:"{limit.attr("size", 9)}

@@ -3,6 +3,7 @@
 mod run;
 mod step;
 mod trends;
+mod undo;
 
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use futures::FutureExt;
 use leptos::prelude::*;
 use serde::de::DeserializeOwned;
 use starwright_core::api::Run;
-use starwright_core::words::counted;
+use starwright_core::words::{counted, grouped};
 
 pub use run::view as one;
 pub use trends::view as trends;
@@ -99,12 +100,14 @@ pub fn history(app: App, plan: Option<&str>) -> AnyView {
             let mut run = run.get();
             let names = match &run.steps[..] {
                 _ if is_of_plan => String::new(),
+                _ if run.undo.is_some() => run.subject(),
                 steps if steps.len() > 3 => counted(steps.len() as u64, "step"),
                 steps => steps.iter().map(|step| step.interface.as_str()).collect::<Vec<_>>().join(", "),
             };
             (run.context, run.ask.plan) = (None, run.ask.plan.filter(|_| !is_of_plan));
             let time = format!("{} · {}", local_time(run.started), duration(run.seconds));
-            view! { {run_status(&run)}<span class="name">{tags(run.notes())}{names}</span><small>{time}</small> }
+            let deleted = (run.deleted() > 0).then(|| format!("{} deleted · ", grouped(run.deleted())));
+            view! { {run_status(&run)}<span class="name">{tags(run.notes())}{names}</span><small>{deleted}{time}</small> }
         };
         view! { <li><a href=Page::Run(id).href()>{format!("Run {id}")}</a>{rest}</li> }.into_any()
     };

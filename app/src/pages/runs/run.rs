@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use starwright_core::api::{AskRun, Delivery, Run, Status, StepRun};
 
-use super::{GOING, duration, followed, local_time, percent, step, tags, unanswered};
+use super::{GOING, duration, followed, local_time, percent, step, tags, unanswered, undo};
 use crate::state::{App, Derived};
 use crate::ui::{each, edit_button, failure, heading, hint, keyed, questions, run_status, status, step_status, when};
 
@@ -35,6 +35,13 @@ pub fn view(app: App, id: i64) -> AnyView {
             .attr("title", "Goes on without repeating what committed")
             .into_any()
     };
+    let is_undoing = RwSignal::new(false);
+    let undo_button = move || edit_button("Undo this run", move || is_undoing.set(true));
+    let undone = move || {
+        let run = run.get()?;
+        let changes = run.undo.as_ref().filter(|_| run.status.has_loaded()).map(undo::changes);
+        run.undo.is_some().then(|| view! { <p>{format!("This is the {}.", run.subject())}</p>{changes} })
+    };
     let head = move || {
         let run = run.get()?;
         Some(
@@ -63,10 +70,13 @@ pub fn view(app: App, id: i64) -> AnyView {
                 <h2>{format!("Run {id}")}</h2>
                 {when(move || holds(|run| !run.status.is_over()), move || edit_button("Cancel run", move || app.runs.cancel(id)))}
                 {when(move || ended.read().as_ref().is_some_and(|run| run.can_resume() && !run.is_asking()), resume)}
+                {when(move || holds(Run::can_undo), undo_button)}
             </div>
             {unanswered(found)}
             <p class="facts">{head}</p>
+            {undone}
             {news}
+            {when(move || is_undoing.get(), move || undo::question(app, id, is_undoing))}
             {move || ended.read().as_ref().map(|run| questions(app, run))}
             {when(move || !positions().is_empty(), timeline)}
             {deliveries}

@@ -109,8 +109,14 @@ impl Builder<'_, '_> {
         let column = |name: &String| {
             Some((Name(&format!("{}.{name}", lookup.alias)).to_string(), &datastore.columns.get(name)?.data_type))
         };
-        let mut matching =
-            Matching { lookup, columns: Vec::new(), conditions: Vec::new(), wanted: Vec::new(), values: Vec::new(), errors: Vec::new() };
+        let mut matching = Matching {
+            lookup,
+            columns: Vec::new(),
+            conditions: Vec::new(),
+            wanted: Vec::new(),
+            values: Vec::new(),
+            errors: Vec::new(),
+        };
         for (name, bound) in &lookup.matches {
             let ((value, from), (theirs, to)) = (self.looked_for(bound, rows, &mut matching)?, column(name)?);
             let value = self.compiler.respelt(bound, value, &from, to);
@@ -169,7 +175,11 @@ impl Builder<'_, '_> {
         let versions = self.compiler.flow.reads[lookup.read].datastore.validity().filter(|_| lookup.at.is_some());
         let bands = lookup.range.as_ref().map(|(_, [from, to])| (from, to));
         let (from, to) = versions.xor(bands).filter(|_| self.compiler.flow.pin(lookup).is_none())?;
-        Some(Ranges { keys: lookup.matches.iter().map(|(name, _)| column(name)).collect(), from: column(from), to: column(to) })
+        Some(Ranges {
+            keys: lookup.matches.iter().map(|(name, _)| column(name)).collect(),
+            from: column(from),
+            to: column(to),
+        })
     }
 
     /// Bands that overlap are an error. Any other second match is a reject, which only a query that captures errors can find.

@@ -23,7 +23,8 @@ impl Ranges {
     }
 
     fn next_start(&self) -> String {
-        let partition = if self.keys.is_empty() { String::new() } else { format!("PARTITION BY {} ", self.keys.join(", ")) };
+        let partition =
+            if self.keys.is_empty() { String::new() } else { format!("PARTITION BY {} ", self.keys.join(", ")) };
         format!("lead({}) OVER ({partition}ORDER BY {} NULLS FIRST)", start(&self.from), self.from)
     }
 
@@ -55,7 +56,12 @@ impl Ranges {
             own = self.rows(candidates)
         );
         let condition = |at: usize| {
-            format!("{} {} {}", Name(&name("wanted", at)), if at < count { "=" } else { ">=" }, Name(&name("range", at)))
+            format!(
+                "{} {} {}",
+                Name(&name("wanted", at)),
+                if at < count { "=" } else { ">=" },
+                Name(&name("range", at))
+            )
         };
         format!(
             "(SELECT *, {} FROM {rows})\nASOF LEFT JOIN {} ON {}",

@@ -100,7 +100,9 @@ impl Term {
         };
         match repeated_children(expr).min(children.len()) {
             0 => Self::new(node, children.iter().cloned()),
-            count => Self::repeating(&children[..count], |first| Self::new(node, first.iter().chain(&children[count..]).cloned())),
+            count => Self::repeating(&children[..count], |first| {
+                Self::new(node, first.iter().chain(&children[count..]).cloned())
+            }),
         }
     }
 
@@ -303,7 +305,12 @@ fn repeated_children(expr: &Expr) -> usize {
     match expr {
         Expr::Between { .. } | Expr::Case { operand: Some(_), .. } => 1,
         _ => match crate::expr::called(expr).unwrap_or_default().as_str() {
-            "nullif" | "round_even" | "roundbankers" | "array_to_string" | "array_to_string_comma_default" | "array_pop_back" => 1,
+            "nullif"
+            | "round_even"
+            | "roundbankers"
+            | "array_to_string"
+            | "array_to_string_comma_default"
+            | "array_pop_back" => 1,
             "fmod" => 2,
             "split_part" => 3,
             _ => 0,

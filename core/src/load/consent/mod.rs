@@ -46,10 +46,9 @@ fn naming<'a>(step: &LoadContext<'a>) -> Vec<&'a str> {
 
 /// Whether a strategy that drops what the flow doesn't give takes over the rows of one that kept them.
 pub(super) fn replaces_other_rows(flow: &Flow, scope: &IncrementalScope) -> bool {
-    let drops = |strategy: Strategy| matches!(strategy, Strategy::Replace | Strategy::Aggregate);
     // One with members has been asked already.
-    let kept = |earlier: Strategy| !drops(earlier) && !earlier.has_members();
-    flow.target.as_ref().is_some_and(|it| drops(it.load.strategy))
+    let kept = |earlier: Strategy| !earlier.is_rebuilt() && !earlier.has_members();
+    flow.target.as_ref().is_some_and(|it| it.load.strategy.is_rebuilt())
         && design::earlier_strategy(flow, &scope.before).is_some_and(kept)
 }
 

@@ -151,7 +151,7 @@ impl Change<'_> {
 
     fn key(&mut self) {
         let (Target { reference, load, datastore, .. }, declared) = (self.target, self.target.row_key());
-        if self.target.key.is_none() || matches!(load.strategy, Strategy::Replace | Strategy::Aggregate) {
+        if self.target.key.is_none() || load.strategy.is_rebuilt() {
             return;
         }
         let key: Vec<String> = declared

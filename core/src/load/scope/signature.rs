@@ -8,7 +8,7 @@ use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM};
 use crate::flow::{Detail, Flow, Lookup, is_lookup_time};
 use crate::load::state::LoadState;
 use crate::project::{Period, Role};
-use crate::sql::{Name, joined, names, time};
+use crate::sql::{Name, hashable, joined, names, time};
 use crate::types::Kind;
 
 /// The same for the same rows in any order.
@@ -17,7 +17,8 @@ fn signature(values: &str) -> String {
 }
 
 fn all_of(relation: &Relation) -> String {
-    if relation.fields.is_empty() { "0".to_owned() } else { names(relation.fields.iter().map(|field| &field.name)) }
+    let values = relation.fields.iter().map(|field| hashable(&Name(&field.name).to_string(), &field.data_type));
+    if relation.fields.is_empty() { "0".to_owned() } else { joined(values, ", ") }
 }
 
 fn combined(compiled: &Compiled, parts: Vec<(usize, String)>) -> String {

@@ -2,7 +2,7 @@
 //! that someone made by hand.
 
 use super::session::of_table;
-use crate::api::{Phase, Statement};
+use crate::api::{Phase, Statement, Written};
 use crate::project::{Constraint, Datastore, Table};
 use crate::sql::{self, Name, Text, names};
 
@@ -47,12 +47,16 @@ impl Index {
             Name(&table.schema),
             Text(&comment)
         );
-        phase.statement("index.create", format!("Build the index for {}", self.constraint), sql)
+        phase
+            .statement("index.create", format!("Build the index for {}", self.constraint), sql)
+            .writing(table, Written::Definition)
     }
 
     pub(super) fn drop(&self, table: &Table) -> Statement {
         let sql = format!("DROP INDEX {}.{}", Name(&table.schema), self.name(table));
-        Phase::Migrate.statement("index.drop", format!("Drop the index for {}", self.constraint), sql)
+        Phase::Migrate
+            .statement("index.drop", format!("Drop the index for {}", self.constraint), sql)
+            .writing(table, Written::Definition)
     }
 }
 

@@ -39,7 +39,7 @@ pub fn migrate(tables: &[Stored]) -> Vec<Statement> {
         let Alterations { guards, mut changes, keeps_values } = alterations(shape, info);
         let table = &shape.table;
         if let Some(first) = changes.first_mut() {
-            first.writes.push((table.clone(), if keeps_values { Written::Columns } else { Written::Everything }));
+            first.writes.push((table.clone(), if keeps_values { Written::Definition } else { Written::Everything }));
         }
         // An index blocks a change to its table until dropping it has committed.
         let wanted = Index::of(&shape.datastore);

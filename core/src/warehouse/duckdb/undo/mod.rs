@@ -4,12 +4,14 @@
 //! in `undo TABLE SHAPE`, which has that table's columns as they then were: a copy of each row that was deleted or
 //! updated, and only a hash of each that was written. Entries are taken back in the reverse of their order.
 
+mod definition;
 mod log;
 pub mod preview;
 mod record;
 pub mod revert;
 mod rewrite;
 
+pub use definition::Definition;
 pub use log::{Log, RunMark, create, forget_all_inputs};
 pub use rewrite::{Rewrite, rewrite};
 use serde::{Deserialize, Serialize};
@@ -19,7 +21,7 @@ use crate::api::Heading;
 use crate::flow::digest;
 use crate::load::state::state_table;
 use crate::project::{STATE_SCHEMA, Table};
-use crate::sql::{self, Name, names};
+use crate::sql::{self, Name, hashable, joined, names};
 use crate::types::DataType;
 
 const ENTRY: Name = Name("#sw undo entry");
@@ -43,8 +45,8 @@ pub enum Kind {
     Rows,
     /// The table was empty or absent, or may have changed throughout. All of its rows are copied, and none is hashed.
     Whole,
-    /// Columns were renamed, or added at the end.
-    Columns,
+    /// Indexes came or went, or columns were renamed or added at the end.
+    Definition,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,8 +61,8 @@ pub struct Entry {
     pub columns: Vec<(String, String)>,
     /// What tells its rows apart, where that is known.
     pub key: Vec<String>,
-    /// For [`Kind::Whole`]: the constraints that had an index.
-    pub indexes: Vec<String>,
+    /// Unless it is of [`Kind::Rows`].
+    pub definition: Definition,
     /// How many rows were copied, and how many hashed.
     pub copied: u64,
     pub written: u64,
@@ -68,6 +70,8 @@ pub struct Entry {
     pub digest: Option<String>,
     /// It has only the rejects of a step that failed.
     pub is_of_failure: bool,
+    /// For load state: the step changed where the next one reads from.
+    pub moves_watermark: bool,
     /// In a step's first entry: the files that it read, each with what tells that it is unchanged.
     pub inputs: Vec<(String, String)>,
 }
@@ -89,11 +93,12 @@ impl Entry {
         self.shared_key().is_some()
     }
 
-    /// Whether its run counts as one that changed anything: a user's table, or which rows are carried.
-    fn is_change(&self) -> bool {
-        match self.is_internal() {
-            true => self.name == "carried" && !self.is_of_failure && self.copied != self.written,
-            false => self.kind != Kind::Rows || self.copied + self.written > 0,
+    /// Whether its run counts as one that changed anything. Every run notes its instant, and saves the same rejects again.
+    pub fn is_change(&self) -> bool {
+        match self.name.as_str() {
+            _ if !self.is_shared() => self.kind != Kind::Rows || self.copied + self.written > 0,
+            "load_state" | "instants" => self.moves_watermark,
+            _ => !self.is_of_failure && self.copied != self.written,
         }
     }
 
@@ -108,7 +113,7 @@ impl Entry {
     }
 
     fn has_copies(&self) -> bool {
-        self.kind != Kind::Columns && !self.columns.is_empty()
+        self.kind != Kind::Definition && !self.columns.is_empty()
     }
 
     fn column_names(&self) -> Vec<&String> {
@@ -119,7 +124,7 @@ impl Entry {
     fn hash(&self) -> String {
         match self.shared_key() {
             Some(key) if !key.is_empty() => format!("hash({})", names(key)),
-            _ => format!("hash({})", names(self.column_names())),
+            _ => hash_of(&self.columns, |name| Name(name).to_string()),
         }
     }
 
@@ -140,6 +145,12 @@ impl Entry {
     fn own_rows(&self) -> String {
         format!("{} WHERE {ENTRY} = {}", sql::table(&self.copies()), self.number)
     }
+}
+
+/// Over these columns, each with its value by its name.
+fn hash_of(columns: &[(String, String)], value: impl Fn(&str) -> String) -> String {
+    let values = columns.iter().map(|(name, data_type)| hashable(&value(name), &DataType::reported(data_type)));
+    format!("hash({})", joined(values, ", "))
 }
 
 pub fn described(columns: &[Heading]) -> Vec<(String, String)> {

@@ -1,10 +1,11 @@
 //! The statements that fill an entry, around those that write its table.
 
-use super::{ENTRY, Entry, HASH};
+use super::{ENTRY, Entry, HASH, hash_of};
 use crate::compile::constraint::same_values;
 use crate::load::change_set::ROW;
+use crate::load::state::LOAD_STATE;
 use crate::load::work;
-use crate::sql::{self, Text, names, subquery};
+use crate::sql::{self, Name, Text, names, subquery};
 
 const KEYS: &str = "temp.undo_keys";
 
@@ -62,13 +63,21 @@ impl Entry {
         ]
     }
 
-    /// Gives a text that differs when the table's rows do, whatever its columns are by then.
-    pub fn digest_of_table(&self) -> String {
-        digest_of(&sql::table(&self.table()))
+    /// Gives a text that differs when the table's rows do. It may have other columns by then.
+    pub fn digest_of_table(&self, columns: &[(String, String)]) -> String {
+        digest_of(columns, &sql::table(&self.table()))
+    }
+
+    /// Gives a row if the entry is of load state, and a watermark is no longer as it was.
+    pub fn any_watermark_moved(&self) -> Option<String> {
+        let marks = "SELECT target, watermark, high_value FROM";
+        let query =
+            format!("SELECT 'yes' FROM ({marks} {} AND {HASH} IS NULL EXCEPT {marks} {LOAD_STATE})", self.own_rows());
+        (sql::table(&self.table()) == LOAD_STATE).then_some(query)
     }
 
     pub fn digest_of_copies(&self) -> String {
-        digest_of(&format!("(SELECT {} FROM {})", names(self.column_names()), self.own_rows()))
+        digest_of(&self.columns, &self.own_rows())
     }
 
     /// Whether a table with this digest may have the very rows that were copied.
@@ -85,6 +94,6 @@ impl Entry {
     }
 }
 
-fn digest_of(rows: &str) -> String {
-    format!("SELECT concat(count(*), ' ', sum(hash(*COLUMNS(*)))) FROM {rows}")
+fn digest_of(columns: &[(String, String)], rows: &str) -> String {
+    format!("SELECT concat(count(*), ' ', sum({})) FROM {rows}", hash_of(columns, |name| Name(name).to_string()))
 }

@@ -1,14 +1,16 @@
 //! The statements that take entries back. They must all commit together.
 
-use super::{Entry, HASH, Kind, described};
+use std::collections::BTreeMap;
+
+use super::{Definition, Entry, HASH, Kind, described};
 use crate::api::{Effect, Phase, Statement};
 use crate::compile::constraint::same_key;
-use crate::load::carried;
 use crate::load::change_set::ROW;
 use crate::load::state::{CARRIED, LOAD_STATE};
 use crate::load::work::create;
+use crate::load::{Catalog, carried};
 use crate::project::Table;
-use crate::sql::{self, HIDDEN, Name, Text, aliased, joined, names};
+use crate::sql::{self, Name, Text, joined, names};
 use crate::warehouse::duckdb::{TableInfo, apply};
 
 /// The stored rows that have a hash of the entry, and its copies. Those have no [`ROW`].
@@ -16,22 +18,88 @@ const ROWS: &str = "temp.undo_rows";
 /// There: the step wrote this row.
 const GOES: Name = Name("#sw goes");
 const POSITION: Name = Name("#sw position");
+const KEPT: &str = "temp.undo_table";
 const COUNTERS: &str = "temp.undo_counters";
 
 fn statement(sql: String) -> Statement {
     Phase::Write.statement("undo.revert", "Take back a change", sql)
 }
 
-/// What goes before all entries and after them, so that no surrogate key or reject's id is given twice.
-pub fn around() -> [Vec<Statement>; 2] {
-    let note = create(COUNTERS, &format!("SELECT target, last_key, last_reject FROM {LOAD_STATE}"));
-    let put_back = format!(
-        "MERGE INTO {LOAD_STATE} AS old USING {COUNTERS} AS new ON old.target = new.target\n\
-         WHEN MATCHED THEN UPDATE SET last_key = greatest(old.last_key, new.last_key), last_reject = greatest(old.last_reject, new.last_reject)\n\
-         WHEN NOT MATCHED THEN INSERT (target, last_key, last_reject, writes, corrections, rows_again)\n  \
-         VALUES (new.target, new.last_key, new.last_reject, 0, 0, 0)"
-    );
-    [vec![statement(note)], vec![statement(put_back)]]
+/// Takes entries back, the latest first.
+#[derive(Default)]
+pub struct Reverting {
+    /// For each table that has been made anew: the statements that build its indexes, once all of its rows are back.
+    /// The first are those that were made by hand, and the second Starwright's.
+    indexes: BTreeMap<Table, [Vec<String>; 2]>,
+}
+
+impl Reverting {
+    /// No surrogate key or reject's id is given twice, so the last ones are noted here and put back at the end.
+    pub fn begin() -> Vec<Statement> {
+        vec![statement(create(COUNTERS, &format!("SELECT target, last_key, last_reject FROM {LOAD_STATE}")))]
+    }
+
+    pub fn end(self) -> Vec<Statement> {
+        let counters = format!(
+            "MERGE INTO {LOAD_STATE} AS old USING {COUNTERS} AS new ON old.target = new.target\n\
+             WHEN MATCHED THEN UPDATE SET last_key = greatest(old.last_key, new.last_key), last_reject = greatest(old.last_reject, new.last_reject)\n\
+             WHEN NOT MATCHED THEN INSERT (target, last_key, last_reject, writes, corrections, rows_again)\n  \
+             VALUES (new.target, new.last_key, new.last_reject, 0, 0, 0)"
+        );
+        self.indexes.into_values().flatten().flatten().chain([counters]).map(statement).collect()
+    }
+
+    /// It looks at the entry's table, once all later entries have been taken back. The error may be a refusal.
+    pub fn entry(&mut self, entry: &Entry, catalog: &dyn Catalog) -> Result<Vec<Statement>, String> {
+        let (table, now) = (entry.table(), TableInfo::read(catalog, &entry.table())?);
+        let (name, columns) = (sql::table(&table), described(&now.columns));
+        let fits = match entry.kind {
+            Kind::Rows => columns == entry.columns,
+            Kind::Whole => !columns.is_empty(),
+            Kind::Definition => {
+                columns.len() >= entry.columns.len() && entry.columns.iter().zip(&columns).all(|(a, b)| a.1 == b.1)
+            }
+        };
+        if !fits {
+            return Err(entry.refusal("the table"));
+        }
+        let lock = now.is_indexed.then(|| apply::lock(&table));
+        if entry.kind == Kind::Rows {
+            return Ok(lock.into_iter().chain(entry.revert_rows()).collect());
+        }
+        let differs =
+            entry.digest.as_ref().map(|digest| format!("({}) <> {}", entry.digest_of_table(&columns), Text(digest)));
+        let mut plan = Vec::from_iter(differs.map(|it| entry.guard("the rows of", &it)));
+        let rows = match entry.kind {
+            Kind::Whole => format!("SELECT {} FROM {}", names(entry.column_names()), entry.own_rows()),
+            _ => {
+                format!("SELECT {} FROM {name}", names(columns.iter().take(entry.columns.len()).map(|(name, _)| name)))
+            }
+        };
+        let (then, now) = (&entry.definition, Definition::read(catalog, &table)?);
+        if entry.columns.is_empty() {
+            self.indexes.remove(&table.identity());
+            plan.push(statement(format!("DROP TABLE {name}")));
+        } else if columns != entry.columns || now.own_indexes != then.own_indexes {
+            // An index blocks a change of the columns, and holds until the commit unless its table goes.
+            self.indexes.entry(table.identity()).or_insert([now.other_indexes, Vec::new()])[1]
+                .clone_from(&then.own_indexes);
+            plan.extend(
+                [create(KEPT, &rows), format!("DROP TABLE {name}")]
+                    .into_iter()
+                    .chain(then.table.clone())
+                    .map(statement),
+            );
+            plan.push(statement(format!("INSERT INTO {name} SELECT * FROM {KEPT}")));
+        } else {
+            self.indexes.entry(table.identity()).and_modify(|[_, own]| own.clear());
+            if entry.kind == Kind::Whole {
+                plan.extend(lock);
+                plan.extend([format!("DELETE FROM {name}"), format!("INSERT INTO {name} {rows}")].map(statement));
+            }
+        }
+        Ok(plan)
+    }
 }
 
 impl Entry {
@@ -46,63 +114,6 @@ impl Entry {
     fn guard(&self, what: &str, condition: &str) -> Statement {
         let sql = format!("SELECT {} WHERE {condition}", Text(&self.refusal(what)));
         Phase::Write.statement("undo.check", "Check that the rows are as the run left them", sql).with(Effect::Guard)
-    }
-
-    /// `now` is its table once all later entries have been taken back. The error is a refusal.
-    pub fn revert(&self, now: &TableInfo) -> Result<Vec<Statement>, String> {
-        let columns = described(&now.columns);
-        let fits = match self.kind {
-            Kind::Rows => columns == self.columns,
-            Kind::Whole => !columns.is_empty(),
-            Kind::Columns => {
-                columns.len() >= self.columns.len() && self.columns.iter().zip(&columns).all(|(a, b)| a.1 == b.1)
-            }
-        };
-        if !fits {
-            return Err(self.refusal("the table"));
-        }
-        let lock = now.is_indexed.then(|| apply::lock(&self.table()));
-        Ok(match self.kind {
-            Kind::Rows => lock.into_iter().chain(self.revert_rows()).collect(),
-            Kind::Whole => self.revert_whole(now, lock),
-            Kind::Columns => {
-                let items = self
-                    .columns
-                    .iter()
-                    .zip(&columns)
-                    .map(|((then, _), (now, _))| aliased(&Name(now).to_string(), then));
-                self.rebuild(&format!("SELECT {} FROM {}", joined(items, ", "), sql::table(&self.table())))
-            }
-        })
-    }
-
-    /// An index blocks a change of the columns, and goes only with its table. The next run builds it again.
-    fn rebuild(&self, query: &str) -> Vec<Statement> {
-        let copy = sql::table(&Table { name: format!("{} {HIDDEN}copy", self.name), ..self.table() });
-        let statements = [
-            format!("CREATE TABLE {copy} AS {query}"),
-            format!("DROP TABLE {}", sql::table(&self.table())),
-            format!("ALTER TABLE {copy} RENAME TO {}", Name(&self.name)),
-        ];
-        statements.map(statement).into()
-    }
-
-    fn revert_whole(&self, now: &TableInfo, lock: Option<Statement>) -> Vec<Statement> {
-        let (table, copies) =
-            (sql::table(&self.table()), format!("SELECT {} FROM {}", names(self.column_names()), self.own_rows()));
-        let differs = self.digest.as_ref().map(|digest| format!("({}) <> {}", self.digest_of_table(), Text(digest)));
-        let mut plan = Vec::from_iter(differs.filter(|_| !self.is_internal()).map(|it| self.guard("the rows of", &it)));
-        // The earlier rows may not suit an index that was built since.
-        let has_new_key = now.indexes.iter().any(|index| index.is_unique && !self.indexes.contains(&index.constraint));
-        if self.columns.is_empty() {
-            plan.push(statement(format!("DROP TABLE {table}")));
-        } else if described(&now.columns) != self.columns || (has_new_key && self.copied > 0) {
-            plan.extend(self.rebuild(&copies));
-        } else {
-            plan.extend(lock);
-            plan.extend([format!("DELETE FROM {table}"), format!("INSERT INTO {table} {copies}")].map(statement));
-        }
-        plan
     }
 
     /// A step with slices may have written a row and then changed it. So of the rows with a hash, stored or copied, as

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use super::log::{LOG, Log};
-use super::{Entry, HASH, described};
+use super::{Entry, HASH, described, hash_of};
 use crate::api::Heading;
 use crate::load::Catalog;
 use crate::load::work::create;
 use crate::project::Table;
-use crate::sql::{self, Name, Text, joined, names};
+use crate::sql::{self, Name, Text, joined};
 
 const REHASHED: &str = "temp.undo_rehashed";
 
@@ -48,17 +48,20 @@ pub fn rewrite(
             continue;
         }
         let condition = format!("{is_row} AND ({condition})");
-        let value = |(name, data_type): &(String, String)| match values.iter().find(|(column, _)| column == name) {
-            Some((_, value)) => format!("CAST({value} AS {data_type})"),
-            None => Name(name).to_string(),
+        let value = |name: &str| {
+            let data_type = shape.columns.iter().find(|(column, _)| column == name).map(|(_, data_type)| data_type);
+            match values.iter().find(|(column, _)| column == name).zip(data_type) {
+                Some(((_, value), data_type)) => format!("CAST({value} AS {data_type})"),
+                None => Name(name).to_string(),
+            }
         };
         // A row may have been hashed before the table gained its last columns.
         for width in shapes.values().map(|it| it.columns.len()).filter(|width| *width <= shape.columns.len()) {
             let columns = &shape.columns[..width];
             statements.push(format!(
-                "INSERT INTO {REHASHED} SELECT hash({}), hash({}) FROM {rows} AS old WHERE {condition}",
-                names(columns.iter().map(|(name, _)| name)),
-                joined(columns.iter().map(value), ", ")
+                "INSERT INTO {REHASHED} SELECT {}, {} FROM {rows} AS old WHERE {condition}",
+                hash_of(columns, |name| Name(name).to_string()),
+                hash_of(columns, value)
             ));
         }
         let assignments = joined(values.iter().map(|(column, value)| format!("{} = {value}", Name(column))), ", ");
