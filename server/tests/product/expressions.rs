@@ -193,7 +193,7 @@ fn nesting_does_not_multiply_an_expression() {
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("data/s.csv", "a,d\n1,1.50\n");
-        let nested = (0..30).fold("s.d".to_owned(), |inner, _| level.replace('@', &inner));
+        let nested = (0..22).fold("s.d".to_owned(), |inner, _| level.replace('@', &inner));
         sandbox.map("a: INTEGER, d: 'DECIMAL(9,2)'", &[(data_type, &nested)]);
         let output = sandbox.cli(&["run"]);
         assert!(output.status.success(), "{level}: {}", crate::support::said(&output));

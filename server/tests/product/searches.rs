@@ -20,7 +20,7 @@ fn load(shortcuts: bool, lookup: &str, bad: &str) -> (Vec<String>, bool) {
     let row = |id| {
         let value = random.i32(-20..2100);
         let values = if id % 50 == 0 { ",".to_owned() } else { format!("{value}.{},{} 00:00", id % 2 * 5, day(value)) };
-        format!("{id},{},{values}\n", random.u8(..3))
+        format!("{id},{},{values}\n", random.choice(["0", "1", "2", ""]).unwrap())
     };
     sandbox.write("data/s.csv", format!("id,kind,n,sold\n{}{bad}", (0..3000).map(row).collect::<String>()));
     sandbox.write("data/b.csv", bands);
@@ -52,6 +52,7 @@ fn a_search_in_order_finds_the_same() {
         ("match: {kind: '1'}, at: DATE '2025-01-01'", ""),
     ] {
         let (searched, tried) = (load(true, lookup, bad), load(false, lookup, bad));
-        assert!(searched.1 && !tried.1 && searched.0 == tried.0, "{lookup}");
+        assert_eq!((searched.1, tried.1, searched.0.len()), (true, false, tried.0.len()), "{lookup}");
+        assert_eq!(searched.0.iter().zip(&tried.0).find(|(a, b)| a != b), None, "{lookup}");
     }
 }

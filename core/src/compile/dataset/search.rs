@@ -46,7 +46,8 @@ impl Ranges {
             joined(keys.iter().chain([&last]).enumerate().map(|(at, value)| aliased(value, &name(side, at))), ", ")
         };
         let (to, count) = (&self.to, self.keys.len());
-        let value = format!("CASE WHEN {0} IS NOT NULL THEN row(0, {0}) END", wanted[count]);
+        // NULL comes before every start. As a struct that is NULL itself, it would find the last range.
+        let value = format!("row(if({0} IS NULL, -2, 0), {0})", wanted[count]);
         // A gap is a range of its own, whose columns are all NULL.
         let ranges = format!(
             "SELECT *, {} FROM {own}\nUNION ALL BY NAME\nSELECT {} FROM {own} QUALIFY {to} IS NOT NULL AND {} IS DISTINCT FROM row(0, {to})",
