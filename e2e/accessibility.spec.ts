@@ -54,7 +54,7 @@ test("an interface's tabs, dialogs and link are clean", async ({ page, project }
 
   const file = "models/dw/fact_sales.yaml";
   await page.getByRole("checkbox", { name: "Required" }).click();
-  project.write(file, `# Owned by finance\n${project.read(file)}`);
+  project.write(file, project.read(file).replace(/ {2}amount:.*\n/, ""));
   await ui.button("Save").click();
   await expect(page.getByRole("dialog")).toBeVisible();
   await audit(page, "conflict");

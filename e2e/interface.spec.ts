@@ -83,7 +83,7 @@ test("a broken file shows its line, leaves the others working, and opens once me
 test("a save over someone else's change is refused until the user chooses", async ({ page, project }) => {
   const ui = designer(page);
   await drag(page, ui.column("p.currency"), ui.targetColumn("currency"));
-  project.write(FILE, `description: theirs\n${project.read(FILE)}`);
+  project.write(FILE, project.read(FILE).replace("  id: m.id", "  id: m.id\n  currency: m.dimension"));
   await ui.button("Save").click();
   await expect(page.getByRole("alert")).toContainText("someone else has changed");
   expect(project.read(FILE)).not.toContain("p.currency");

@@ -74,8 +74,8 @@ test("two tabs keep their own drafts, and the second to save meets the first's",
   await tab.reload();
   await designer(tab).button("Save").click();
   const dialog = tab.getByRole("dialog", { name: "Conflict" });
-  await expect(dialog.locator("del")).toHaveText("currency: p.currency");
-  await expect(dialog.locator("ins")).toHaveText("currency: m.dimension");
+  await expect(dialog.locator("del")).toHaveText("p.currency");
+  await expect(dialog.locator("ins")).toHaveText("m.dimension");
   await designer(tab).button("Take theirs").click();
   await expect(designer(tab).targetColumn("currency")).toContainText("p.currency");
   await expect(tab.getByText("Saved", { exact: true })).toBeVisible();
@@ -88,7 +88,7 @@ test("an edit on disk appears, also after the edit that hid it is undone", async
   project.write(FILE, project.read(FILE).replace("replace", "append"));
   await expect(ui.target).toContainText("append");
   await map(page, "p.currency", "currency");
-  project.write(FILE, project.read(FILE).replace("m.name", "upper(m.name)"));
+  project.write(FILE, project.read(FILE).replace("m.name", "upper(m.name)\n  currency: m.dimension"));
   await expect(page.getByRole("button", { name: "Also changed on disk" })).toBeVisible();
   await ui.button("Undo").click();
   await expect(ui.targetColumn("name")).toContainText("upper(m.name)");

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::{context, theme};
-use crate::state::{App, Attempt, Derived, Dialog, Page, commit_field};
+use crate::state::{App, Attempt, Derived, Dialog, Page, commit_field, typing};
 use crate::ui::{button, edit_button, when};
 
 fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
@@ -80,7 +80,7 @@ pub fn view(app: App) -> AnyView {
 
 fn save_state(app: App) -> AnyView {
     let store = app.store;
-    let is_unsaved = move || store.is_unsaved.get();
+    let is_unsaved = move || store.is_unsaved.get() || typing::is_typing();
     let has_conflict = Derived::new(move || !store.workspace.read().conflicts().is_empty());
     let review = move || {
         let text = move || if has_conflict.get() { "▲ Also changed on disk: compare" } else { "Review changes" };
@@ -98,7 +98,7 @@ fn save_state(app: App) -> AnyView {
             <span aria-hidden="true">{move || if is_unsaved() { "● " } else { "✓ " }}</span>
             <span>{move || if is_unsaved() { "Unsaved" } else { "Saved" }}</span>
         </span>
-        {when(is_unsaved, review)}
+        {when(move || store.is_unsaved.get(), review)}
         <span role="status">{offline}</span>
     }
     .into_any()

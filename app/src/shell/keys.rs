@@ -5,6 +5,7 @@ use leptos::prelude::*;
 use starwright_core::design::edit::Workspace;
 
 use crate::designer::Designer;
+use crate::state::typing;
 
 pub fn listen(designer: Designer) {
     let store = designer.app.store;
@@ -16,7 +17,10 @@ pub fn listen(designer: Designer) {
         let focused = document().active_element();
         let is_in = |selector| focused.as_ref().is_some_and(|field| matches!(field.closest(selector), Ok(Some(_))));
         // A text field's own undo is for text that isn't an edit yet. Expressions have no such text.
-        let has_own_undo = is_in("input[type=text], input[type=search], .mend, .query");
+        let has_own_undo = match is_in(typing::FIELDS) {
+            true => untrack(typing::is_typing),
+            false => is_in("input[type=text], input[type=search], .mend, .query"),
+        };
         let is_on_canvas = is_in("[data-canvas]") || focused == document().body().map(Into::into);
         let has_text = || window().get_selection().ok().flatten().is_some_and(|text| !text.is_collapsed());
         match (event.ctrl_key() || event.meta_key(), event.key().to_lowercase().as_str()) {
@@ -38,7 +42,7 @@ pub fn listen(designer: Designer) {
         event.prevent_default();
     });
     window_event_listener(ev::beforeunload, move |event| {
-        if store.is_unsaved.get_untracked() {
+        if store.is_unsaved.get_untracked() || untrack(typing::is_typing) {
             event.prevent_default();
         }
     });

@@ -1,7 +1,9 @@
 //! What surrounds every page, and which page the URL means.
 
 mod access;
+mod added;
 mod changes;
+mod conflicts;
 mod context;
 pub mod files;
 mod header;
@@ -115,6 +117,7 @@ pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
         Dialog::Make(source, shape) => make::view(app, source, shape),
         Dialog::Values(interface, ask) => crate::ui::values_dialog(app, interface, ask),
         Dialog::Trace(of) => trace::view(app, of),
+        Dialog::Added(added, sources) => added::view(app, added, sources),
         Dialog::Changes => changes::view(app),
     }
 }

@@ -67,10 +67,11 @@ pub fn add_if_asked(app: App) {
         (app.store.loaded.get() == Some(Ok(()))).then_some(())?;
         let fragment = Kept::ByTab.take(TO_ADD)?;
         let named = |shared: SharedInterface| Ok((shared.add_to(&mut app.store.peek(Clone::clone))?, shared));
-        let (name, shared) =
+        let (added, shared) =
             SharedInterface::decode(&fragment).and_then(named).map_err(|why| app.notices.ask(why, Vec::new())).ok()?;
-        app.store
-            .apply(Edit::Refactor(Refactoring::Add(Arc::new(shared))))
-            .then(|| app.nav.moved_to(Page::Interface(name)))
+        app.store.apply(Edit::Refactor(Refactoring::Add(Arc::new(shared)))).then(|| {
+            app.nav.moved_to(Page::Interface(added.interface.clone()));
+            leptos::task::spawn_local(super::added::follow_up(app, added));
+        })
     });
 }

@@ -7,13 +7,15 @@ use futures::channel::oneshot;
 use js_sys::{Object, Promise, Reflect};
 use leptos::prelude::*;
 use starwright_core::api::FileChange;
-use starwright_core::design::edit::Refusal;
+use starwright_core::design::edit::{Refusal, Saves, Unsaved, Workspace};
 use wasm_bindgen::prelude::*;
 
 use super::{Derived, Kept, Notices};
 
 /// In session storage, which a reload keeps: the name of this tab's draft.
 const OWN: &str = "starwright.draft";
+/// There too, before the project's id: what this tab has saved.
+const SAVES: &str = "starwright.saves.";
 const NOT_KEPT: &str = "The browser has no room to keep these edits, so closing the page would lose them. Save soon.";
 
 #[wasm_bindgen]
@@ -46,12 +48,18 @@ pub struct Drafts {
 }
 
 impl Drafts {
-    pub fn start(changes: Derived<Result<Vec<FileChange>, Refusal>>, notices: Notices) -> Self {
+    pub fn start(
+        workspace: RwSignal<Workspace>,
+        changes: Derived<Result<Vec<FileChange>, Refusal>>,
+        notices: Notices,
+    ) -> Self {
         let drafts = Self { claimed: StoredValue::new(None), written_to: RwSignal::new(None) };
         Effect::new(move || {
             let Some((name, changes)) = drafts.written_to.get().zip(changes.get().ok()) else { return };
+            let unsaved = workspace.read().unsaved(changes);
+            let changes = &unsaved.changes;
             let is_kept =
-                !changes.is_empty() && serde_json::to_string(&changes).is_ok_and(|text| Kept::Always.set(&name, &text));
+                !changes.is_empty() && serde_json::to_string(&unsaved).is_ok_and(|text| Kept::Always.set(&name, &text));
             if !is_kept {
                 // An older draft must not pass for the last one.
                 Kept::Always.take(&name);
@@ -68,7 +76,7 @@ impl Drafts {
     }
 
     /// Takes up this tab's draft from before a reload, or else the newest that no open tab has.
-    pub async fn claim(self, project: String) -> Vec<FileChange> {
+    pub async fn claim(self, project: String) -> (Unsaved, Saves) {
         self.written_to.set(None);
         let (prefix, own) = (format!("{OWN}.{project}."), Kept::ByTab.get(OWN));
         let mut names = Kept::Always.keys();
@@ -84,9 +92,20 @@ impl Drafts {
         }
         // Without it, a reload takes up the newest draft, which is nearly always the same.
         Kept::ByTab.set(OWN, &name);
-        let draft = Kept::Always.get(&name).and_then(|text| serde_json::from_str(&text).ok());
+        let draft = Kept::Always.get(&name).and_then(|text| {
+            // A draft of version 0.1.0 is just the changes.
+            let older = serde_json::from_str(&text).map(|changes| Unsaved { changes, ..Unsaved::default() });
+            older.or_else(|_| serde_json::from_str(&text)).ok()
+        });
+        let saves = Kept::ByTab.get(&format!("{SAVES}{project}")).and_then(|text| serde_json::from_str(&text).ok());
         self.claimed.set_value(Some((project, name)));
-        draft.unwrap_or_default()
+        (draft.unwrap_or_default(), saves.unwrap_or_default())
+    }
+
+    pub fn keep_saves(self, saves: &Saves) {
+        if let Some(((project, _), text)) = self.claimed.get_value().zip(serde_json::to_string(saves).ok()) {
+            Kept::ByTab.set(&format!("{SAVES}{project}"), &text);
+        }
     }
 
     /// To be called once the workspace holds the draft that was claimed.

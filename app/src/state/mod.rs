@@ -12,13 +12,14 @@ mod route;
 mod runs;
 mod storage;
 mod store;
+pub mod typing;
 pub mod variables;
 
 use leptos::prelude::*;
 use starwright_core::api::{AskRun, Traced};
 use starwright_core::design::edit::Refactoring;
 use starwright_core::design::make::TableKind;
-use starwright_core::design::share::SharedInterface;
+use starwright_core::design::share::{Added, SharedInterface};
 use starwright_core::diagnostic::Place;
 use starwright_core::project::{DatastoreRef, Object};
 use wasm_bindgen::JsCast;
@@ -59,6 +60,8 @@ pub enum Dialog {
     Changes,
     /// Asks for the variables that this run lacks. It is shown under the interface, if there is one.
     Values(Option<String>, AskRun),
+    /// A link's interface, with its sources that have no data here.
+    Added(Added, Vec<DatastoreRef>),
 }
 
 impl App {

@@ -5,19 +5,23 @@ use std::sync::Arc;
 use futures::lock::Mutex;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use starwright_core::api::{AskInterface, Draft, Drafted, FileChange, Sample, Snapshot};
-use starwright_core::design::edit::{Edit, Refusal, Workspace};
+use starwright_core::api::{AskInterface, Drafted, FileChange, Sample, Snapshot};
+use starwright_core::design::edit::{Edit, News, Refusal, Workspace};
 use starwright_core::design::share::SharedInterface;
 use starwright_core::diagnostic::{Diagnostic, Place};
 use starwright_core::flow::Values;
 use starwright_core::project::{Files, Project, fold};
 
 use super::drafts::Drafts;
-use super::{Derived, Dialog, Notices, access, connection};
-use crate::server;
+use super::{Derived, Dialog, Notices, access, connection, typing};
+use crate::{later, server};
 
 const SIGNED_OUT: &str = "This browser is no longer signed in. Unsaved edits are kept.";
 const NOT_WRITTEN: &str = "Nothing was written, because the server can't be reached. Save again once it is back.";
+/// A save that meets a change on disk merges with it and tries again, up to this many times in all.
+const SAVE_ATTEMPTS: usize = 5;
+/// Of the changes that someone has overwritten, a notice names this many.
+const NAMED_CHANGES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Store {
@@ -55,7 +59,7 @@ impl Store {
             context: RwSignal::new(None),
             data: Trigger::new(),
             turn: StoredValue::default(),
-            drafts: Drafts::start(changes, notices),
+            drafts: Drafts::start(workspace, changes, notices),
             link: StoredValue::new(link),
             notices,
             dialog,
@@ -73,7 +77,26 @@ impl Store {
                 notices.tell(access::READ_ONLY);
             }
         });
+        Effect::new(move || {
+            if store.workspace.read().has_news() {
+                let news = store.workspace.write_untracked().take_news();
+                news.into_iter().for_each(|news| store.tell(news));
+            }
+        });
         store
+    }
+
+    fn tell(self, news: News) {
+        match news {
+            News::Refused(refusal) => self.notices.refuse(refusal),
+            News::Overwritten(lost) => {
+                let (named, others) = lost.subjects.split_at(lost.subjects.len().min(NAMED_CHANGES));
+                let more = if others.is_empty() { String::new() } else { format!("; and {} more", others.len()) };
+                let text = format!("Someone has overwritten what you saved: {}{more}.", named.join("; "));
+                self.notices
+                    .ask(text, vec![("Put mine back", Arc::new(move || self.workspace.write().put_back(&lost)))]);
+            }
+        }
     }
 
     pub(super) fn of_link(shared: SharedInterface, notices: Notices, dialog: RwSignal<Option<Dialog>>) -> Self {
@@ -175,16 +198,24 @@ impl Store {
         }
         if !self.drafts.are_of(&id) && !visitor.is_read_only {
             // The edits to a project that was served here before stay in its own draft.
-            let (mut workspace, draft) = (Workspace::default(), self.drafts.claim(id).await);
+            let (mut workspace, (draft, saves)) = (Workspace::default(), self.drafts.claim(id).await);
             workspace.receive(files);
-            if !draft.is_empty() {
-                workspace.restore(draft);
-            }
+            workspace.restore(draft, saves);
             self.workspace.set(workspace);
             self.drafts.keep();
         } else if *self.workspace.read_untracked().disk() != files {
+            typing::pause();
             self.workspace.write().receive(files);
+            spawn_local(async move {
+                later::after_paint().await;
+                if let Some(text) = typing::resume() {
+                    self.notices.refuse(format!(
+                        "Someone has renamed or removed what you were typing in. You had typed: {text}"
+                    ));
+                }
+            });
         }
+        self.drafts.keep_saves(self.workspace.read_untracked().saves());
         self.unreadable.set(unreadable);
         self.loaded.set(Some(Ok(())));
         self.set_offline(false);
@@ -192,49 +223,54 @@ impl Store {
 
     /// Whether all that was edited is on disk now. A refusal is shown.
     pub async fn save(self) -> bool {
-        self.write(Draft::new()).await
-    }
-
-    /// `overwritten` holds the versions of others that the user has seen, and chosen to replace.
-    async fn write(self, mut overwritten: Draft) -> bool {
         let turn = self.turn.get_value();
         let _turn = turn.lock().await;
-        let changes = self.changes.get_untracked();
-        let Ok(mut changes) = changes.map_err(|refusal| self.notices.refuse(refusal)) else { return false };
-        if changes.is_empty() {
-            return true;
+        for _ in 0..SAVE_ATTEMPTS {
+            match self.write().await {
+                Ok(Some(is_saved)) => return is_saved,
+                Ok(None) => continue,
+                Err(error) if error.status.is_none() => {
+                    self.set_offline(true);
+                    self.notices.refuse(NOT_WRITTEN);
+                }
+                Err(error) => self.notices.refuse(error),
+            }
+            return false;
         }
-        for change in &mut changes {
-            change.base = overwritten.remove(&change.path).unwrap_or(change.base.take());
+        self.notices.refuse("Nothing was written, because the files keep changing on disk. Save again.");
+        false
+    }
+
+    /// Whether all is saved. `None` if the disk had changed, which has now been taken in.
+    async fn write(self) -> Result<Option<bool>, server::Error> {
+        if !self.workspace.read_untracked().conflicts().is_empty() {
+            self.dialog.set(Some(Dialog::Changes));
+            return Ok(Some(false));
+        }
+        let changes = self.changes.get_untracked();
+        let Ok(changes) = changes.map_err(|refusal| self.notices.refuse(refusal)) else { return Ok(Some(false)) };
+        if changes.is_empty() {
+            return Ok(Some(true));
         }
         match server::save(&changes).await {
             Ok(snapshot) => {
                 self.notices.dismiss(NOT_WRITTEN);
                 self.workspace.write().mark_saved(&changes.into_iter().map(|c| (c.path, c.text)).collect());
                 self.receive(snapshot).await;
-                return true;
+                Ok(Some(true))
             }
-            Err(error) if error.status.is_none() => {
-                self.set_offline(true);
-                self.notices.refuse(NOT_WRITTEN);
-            }
-            Err(error) if error.failure.conflicts.is_empty() => self.notices.refuse(error),
-            Err(error) => {
-                self.workspace.write().notice(&error.failure.conflicts);
-                self.dialog.set(Some(Dialog::Changes));
+            Err(error) if error.failure.conflicts.is_empty() => Err(error),
+            Err(_) => {
+                self.receive(server::get("project").await?).await;
+                Ok(None)
             }
         }
-        false
     }
 
     pub fn start_save(self) {
-        self.save_over(Draft::new());
-    }
-
-    pub fn save_over(self, theirs: Draft) {
         super::commit_field();
         spawn_local(async move {
-            self.write(theirs).await;
+            self.save().await;
         });
     }
 }

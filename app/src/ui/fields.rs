@@ -1,11 +1,14 @@
 //! Form controls. Each shows what the project holds, so a refused edit puts the old value back.
 
+use leptos::html::Input;
 use leptos::prelude::*;
 use starwright_core::types::DataType;
+use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
 use super::Shared;
 use crate::state::access::is_read_only;
+use crate::state::typing;
 
 /// Commits on Enter, and when the focus leaves. Add `.attr(…)` for a placeholder or a list.
 pub fn text_field(
@@ -13,15 +16,52 @@ pub fn text_field(
     value: impl Fn() -> String + Shared,
     commit: impl Fn(String) + Shared,
 ) -> AnyView {
-    let shown = value.clone();
-    let on_change = move |event: web_sys::Event| {
-        let field: HtmlInputElement = event_target(&event);
-        commit(field.value().trim().to_owned());
-        field.set_value(&untrack(&value));
+    let (input, first) = (NodeRef::<Input>::new(), untrack(&value));
+    let show = |field: &HtmlInputElement, text: &str| {
+        field.set_default_value(text);
+        if !typing::is_in(field) && field.value() != text {
+            field.set_value(text);
+        }
     };
-    let label = label.into();
-    view! { <input type="text" aria-label=label spellcheck="false" autocomplete="off" readonly=is_read_only() prop:value=shown on:change=on_change /> }
-        .into_any()
+    let shown = value.clone();
+    Effect::new(move || {
+        if let Some(field) = input.get() {
+            show(&field, &shown());
+        }
+    });
+    Effect::new(move || input.get().iter().for_each(typing::arrive));
+    on_cleanup(move || input.try_get_untracked().flatten().iter().for_each(typing::leave));
+    let finish = move |event: &web_sys::Event| {
+        let field: HtmlInputElement = event_target(event);
+        if let Some(text) = typing::finish(&field) {
+            commit(text.trim().to_owned());
+            show(&field, &untrack(&value));
+        }
+    };
+    // Text that was put back into a field causes no `change`.
+    let (on_blur, on_enter) = (finish.clone(), finish.clone());
+    view! {
+        <input
+            type="text"
+            data-field
+            node_ref=input
+            aria-label=label.into()
+            spellcheck="false"
+            autocomplete="off"
+            readonly=is_read_only()
+            value=first
+            on:input=|event| typing::note(&event_target(&event))
+            on:change=move |event| finish(&event)
+            on:blur=move |event| on_blur(&event)
+            on:keydown=move |event| {
+                // Choosing from a list sends a `keydown` that has no key.
+                if event.has_type::<web_sys::KeyboardEvent>() && event.key() == "Enter" && !event.is_composing() {
+                    on_enter(&event);
+                }
+            }
+        />
+    }
+    .into_any()
 }
 
 pub fn checkbox(
@@ -98,7 +138,7 @@ pub fn type_list() -> AnyView {
 pub fn edit_last_name() {
     request_animation_frame(|| {
         if let Ok(Some(field)) = document().query_selector(".columns tbody tr:last-child input") {
-            let field: web_sys::HtmlInputElement = wasm_bindgen::JsCast::unchecked_into(field);
+            let field: web_sys::HtmlInputElement = field.unchecked_into();
             let _ = field.focus().map(|()| field.select());
         }
     });

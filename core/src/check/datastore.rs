@@ -17,6 +17,8 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
         return vec![place.at("columns").error(format!("a datastore can't have more than {MAX_COLUMNS} columns"))];
     }
     let mut found = columns(datastore, &place.at("columns"));
+    let clashes = if project.table(reference).is_some() { shared_first_names } else { shared_headers };
+    found.extend(clashes(datastore, &place.at("columns")));
     let model = Object::Model(reference.model.clone());
     if !project.contains(&model) && !project.faults.contains_key(&model) {
         found.push(
@@ -72,6 +74,28 @@ fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
     for (name, column) in &datastore.columns {
         let error = |fault| place.at(name).error(fault).naming(&[Control::Role, Control::Level, Control::OnChange]);
         found.extend(role(datastore, name, column).map(error));
+    }
+    found
+}
+
+/// A table's column may take a name that another has left, but no two are known by one first name.
+fn shared_first_names(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (name, column) in &datastore.columns {
+        let Some(first) = column.also_named.first() else { continue };
+        let mut others = datastore.columns.iter().filter(|(other, _)| *other != name);
+        if let Some((other, _)) = others.find(|(other, it)| same_name(it.first_name(other), first)) {
+            let error = place.at(name).at("also_named").error(format!("`{first}` names both `{name}` and `{other}`"));
+            let hint = format!("if `{other}` is a new column, start its `also_named` with an unused name");
+            found.push(error.hint(hint).naming(&[Control::AlsoNamed]));
+        }
+    }
+    found
+}
+
+fn shared_headers(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (name, column) in &datastore.columns {
         for other in &column.also_named {
             let mut others = datastore.columns.iter().filter(|(namesake, _)| *namesake != name);
             let namesake =

@@ -36,6 +36,17 @@ pub(super) fn design(project: &Project, flow: &Flow, target: &Target) -> String 
         .unwrap_or_default()
 }
 
+/// An earlier design with its target's columns as `follow` names them now, and without those that it gives no name.
+pub fn renamed_design(design: &str, follow: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    fn rekey<T>(map: &mut IndexMap<String, T>, follow: &dyn Fn(&str) -> Option<String>) {
+        *map = std::mem::take(map).into_iter().filter_map(|(name, it)| Some((follow(&name)?, it))).collect();
+    }
+    let mut design: Design = serde_json::from_str(design).ok()?;
+    rekey(&mut design.columns, follow);
+    design.interfaces.last_mut()?.1.datasets.iter_mut().for_each(|dataset| rekey(&mut dataset.mappings, follow));
+    serde_json::to_string(&design).ok()
+}
+
 /// The flow of an earlier [design](Target::design), over the project's datastores as they are now. It gives at least
 /// the `wanted` columns, under the names and in the types that they had. Its first reads are those of `now`,
 /// and it has others only where those lack a column. `None` if the project no longer allows it.

@@ -39,7 +39,7 @@ pub use bookkeeping::{
     CHANGED_ON, DELETES, GENERATION, MEMBER_NOTES, NOTES, ORDER, PENDING, SEEN, SOUGHT, WATERMARK, computes,
     is_bookkeeping, is_internal, is_lookup_time, is_sequence, sequence_column,
 };
-pub use earlier::earlier_flow;
+pub use earlier::{earlier_flow, renamed_design};
 pub use logic::MappingLogic;
 pub(crate) use logic::digest;
 pub use lookups::Lookup;

@@ -18,6 +18,7 @@ use crate::api::{Draft, FileChange};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::project::{FORMAT, Files, Object, Project};
 
+pub(crate) use emit::document;
 pub use tree::MAX_FILE_BYTES;
 
 /// Reads whatever can be read. A file that can't leaves the others as they are, and an entry in `faults`.
@@ -71,9 +72,8 @@ fn insert(project: &mut Project, object: &Object, text: &str) -> Vec<Diagnostic>
 /// meaning changed differ. A file with faults may be deleted, but is not rewritten: that would drop what
 /// couldn't be read.
 pub fn changes(project: &Project, saved: &Project) -> Result<Vec<FileChange>, String> {
-    let objects: BTreeSet<Object> = project.objects().chain(saved.objects()).collect();
     let mut changes = Vec::new();
-    for object in objects.into_iter().filter(|object| !agrees_on(project, saved, object)) {
+    for object in differing(project, saved) {
         let path = object.file();
         let base = saved.files.get(&path).map(|text| text.to_string());
         let is_faulty = saved.faults.contains_key(&object);
@@ -122,7 +122,19 @@ fn patched(project: &Project, object: &Object, base: &str, old: &Value, new: &Va
     }
 }
 
-fn agrees_on(project: &Project, other: &Project, object: &Object) -> bool {
+/// The objects that only one of the two has, or that they have otherwise.
+pub(crate) fn differing(project: &Project, other: &Project) -> impl Iterator<Item = Object> + use<> {
+    let objects = project.objects().chain(other.objects()).filter(|object| !agrees_on(project, other, object));
+    objects.collect::<BTreeSet<Object>>().into_iter()
+}
+
+/// A project that has just this object, if the value is a valid one.
+pub(crate) fn of_value(object: &Object, value: &Value) -> Option<Project> {
+    let mut project = Project::default();
+    insert(&mut project, object, &emit::document(value)).is_empty().then_some(project)
+}
+
+pub(crate) fn agrees_on(project: &Project, other: &Project, object: &Object) -> bool {
     fn same<T: PartialEq>(a: Option<&Arc<T>>, b: Option<&Arc<T>>) -> bool {
         a.zip(b).is_some_and(|(a, b)| Arc::ptr_eq(a, b)) || a == b
     }
@@ -136,7 +148,7 @@ fn agrees_on(project: &Project, other: &Project, object: &Object) -> bool {
     }
 }
 
-fn value(project: &Project, object: &Object) -> Option<Value> {
+pub(crate) fn value(project: &Project, object: &Object) -> Option<Value> {
     fn of(value: Option<&impl Serialize>) -> Option<Value> {
         serde_json::to_value(value?).ok()
     }

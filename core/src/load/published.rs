@@ -3,7 +3,7 @@
 use super::scope::design;
 use super::state::LoadState;
 use crate::flow::Flow;
-use crate::project::{Strategy, find, fold, same_name};
+use crate::project::{Column, Strategy, find, fold, same_name};
 
 /// What `own` changes of their one target, such that `published` couldn't load it afterwards without consent or loss.
 /// New columns, other mappings and other constraints are no such change, and nor is a filter on rows that can be read again.
@@ -11,13 +11,16 @@ pub fn conflict(published: &Flow, own: &Flow) -> Option<String> {
     let (theirs, ours) = published.target.as_ref().zip(own.target.as_ref())?;
     let [then, now] = [(published, theirs), (own, ours)].map(|(flow, it)| design::of(flow, it, &LoadState::default()));
     let of_column = theirs.declared().find_map(|(name, column)| {
-        let (own_name, own) = match find(&ours.datastore.columns, name) {
-            Some(found) => found,
-            None => {
-                let is_renamed = ours.declared().any(|(_, it)| it.also_named.iter().any(|old| same_name(old, name)));
-                return is_renamed.then(|| format!("the name of {name}"));
-            }
+        let namesake = find(&ours.datastore.columns, name);
+        let is_it = |(own_name, own): &(&String, &Column)| same_name(own.first_name(own_name), column.first_name(name));
+        let is_renamed = match ours.declared().find(is_it) {
+            Some((own_name, _)) => !same_name(own_name, name),
+            None => namesake.is_none() && ours.datastore.column_names().any(|old| same_name(old, name)),
         };
+        if is_renamed {
+            return Some(format!("the name of {name}"));
+        }
+        let (own_name, own) = namesake?;
         let key = fold(own_name);
         let has_other_dimension = then.dimensions.get(&key).is_some_and(|it| Some(it) != now.dimensions.get(&key));
         [

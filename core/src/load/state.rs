@@ -59,10 +59,15 @@ pub struct LoadState {
     /// The [`inputs`](super::IncrementalScope::inputs) of the last step, and how many rows it would read if it ran again.
     pub inputs: Option<String>,
     pub rows_again: u64,
+    pub column_names: ColumnNames,
     /// Whether the table has its row of load state.
     pub exists: bool,
     pub carried: CarriedKinds,
 }
+
+/// For each stored column that has had another name: all of its names, the [first](super::identity) one first. They are
+/// in lower case.
+pub type ColumnNames = BTreeMap<String, Vec<String>>;
 
 /// Which kinds of carried rows a target has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -197,7 +202,7 @@ pub fn read(table: &Table) -> String {
     ];
     format!(
         "SELECT CAST(to_json({{'exists': true, 'fingerprint': CAST(fingerprint AS JSON), {}, {}, \
-         {}, \
+         'column_names': CAST(coalesce(column_names, '{{}}') AS JSON), {}, \
          'carried': (SELECT {{{}}} FROM {CARRIED} WHERE {own})}}) AS VARCHAR) FROM {LOAD_STATE} WHERE {own}",
         times.join(", "),
         joined(plain.map(|column| format!("'{column}': {column}")), ", "),

@@ -15,6 +15,13 @@ pub struct Shape {
     pub is_internal: bool,
 }
 
+impl Shape {
+    /// Whether it is [`beside`] this target.
+    pub fn is_beside(&self, target: &Table) -> bool {
+        self.table.name.split_once(' ').is_some_and(|(holds, _)| self.table == beside(target, holds))
+    }
+}
+
 pub fn shapes(target: &Target) -> Vec<Shape> {
     let Target { reference, table, .. } = target;
     let shape = |reference: &DatastoreRef, (table, datastore): (Table, Datastore)| Shape {

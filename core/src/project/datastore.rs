@@ -106,7 +106,7 @@ impl Datastore {
 
     /// Every name that stands for a column, earlier ones too.
     pub fn column_names(&self) -> impl Iterator<Item = &String> {
-        self.columns.iter().flat_map(|(name, column)| column.also_named.iter().chain([name]))
+        self.columns.iter().flat_map(|(name, column)| column.names(name))
     }
 
     pub(crate) fn conditions(&self) -> impl Iterator<Item = &String> {
@@ -134,7 +134,7 @@ pub struct Column {
     pub level: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_change: OnChange,
-    /// Other headers for the column in a file, or its earlier names in a table.
+    /// Other headers for the column in a file, or its earlier names in a table, the oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub also_named: Vec<String>,
     /// A file may lack the column, which is then NULL in its rows.
@@ -151,6 +151,16 @@ pub struct Column {
 }
 
 impl Column {
+    /// Its other names, the oldest first, and then `own`.
+    pub fn names<'a>(&'a self, own: &'a String) -> impl Iterator<Item = &'a String> {
+        self.also_named.iter().chain([own])
+    }
+
+    /// What a table's column is known by, whatever it is called later.
+    pub fn first_name<'a>(&'a self, own: &'a String) -> &'a String {
+        self.also_named.first().unwrap_or(own)
+    }
+
     pub fn new(data_type: DataType) -> Self {
         Self {
             data_type,

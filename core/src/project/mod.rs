@@ -66,6 +66,9 @@ pub struct Project {
     /// What is wrong with each file that could not be read whole. As much of its object as could be read is in
     /// the maps above, so that checks find its other errors too, but it is never run or written back.
     pub faults: Arc<BTreeMap<Object, Vec<Diagnostic>>>,
+    /// In lower case, the names of columns that earlier versions of the files had. An undo can bring such a column back
+    /// unsaved, though a table may hold it.
+    pub former_columns: Arc<BTreeSet<String>>,
 }
 
 /// What an interface can name under `sources`.
@@ -120,6 +123,25 @@ impl Project {
             Object::Interface(name) => self.interfaces.contains_key(name),
             Object::Layout(name) => self.layouts.contains_key(name),
             Object::Plan(name) => self.plans.contains_key(name),
+        }
+    }
+
+    /// Takes an object as another project has it, or lacks it. [`Project::provide`] must follow.
+    pub(crate) fn adopt(&mut self, from: &Project, object: &Object) {
+        fn copy<K: Ord + Clone, V: Clone>(own: &mut BTreeMap<K, V>, key: &K, value: Option<&V>) {
+            own.remove(key);
+            own.extend(value.map(|value| (key.clone(), value.clone())));
+        }
+        match object {
+            Object::Settings => self.settings = from.settings.clone(),
+            Object::Model(name) => copy(&mut self.models, name, from.models.get(name)),
+            Object::Datastore(name) => {
+                self.provided.remove(name);
+                copy(&mut self.datastores, name, from.datastores.get(name).filter(|_| !from.provided.contains(name)));
+            }
+            Object::Interface(name) => copy(&mut self.interfaces, name, from.interfaces.get(name)),
+            Object::Layout(name) => copy(&mut self.layouts, name, from.layouts.get(name)),
+            Object::Plan(name) => copy(&mut self.plans, name, from.plans.get(name)),
         }
     }
 

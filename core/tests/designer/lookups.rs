@@ -193,7 +193,7 @@ fn a_link_carries_what_is_looked_up() {
     for mut own in [project(&FILES[..1]), star(&[])] {
         let added = shared.add_to(&mut own).unwrap();
         sound(&own);
-        assert_eq!(own.interfaces[&added].datasets[0].lookups, sales(&star(&[])).lookups);
+        assert_eq!(own.interfaces[&added.interface].datasets[0].lookups, sales(&star(&[])).lookups);
         assert!(own.provided.contains(&reference("cal.days")));
     }
 }

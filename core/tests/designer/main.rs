@@ -3,9 +3,11 @@
 
 mod browse;
 mod diagram;
+mod editors;
 mod lineage;
 mod lookup_gestures;
 mod lookups;
+mod merging;
 mod propose;
 mod refactor;
 mod saving;

@@ -72,7 +72,9 @@ fn a_column_remembers_its_saved_names_only() {
     assert_eq!(through(&mut project, &["amount", "n", "amount", "Amount"]), [""; 0]);
     assert_eq!(through(&mut project, &["Amount", "n", "ne", "net"]), ["Amount"]);
     assert_eq!(through(&mut saved(&project), &["net", "g", "gross"]), ["Amount", "net"]);
-    refused(&project, |p| rename_column(p, "dw.sales", "customer", "amount"), "another name of the column `net`");
+    assert_eq!(through(&mut saved(&project), &["net", "amount"]), ["Amount", "net"]);
+    rename_column(&mut project, "crm.lines", "price", "cost").unwrap();
+    refused(&project, |p| rename_column(p, "crm.lines", "quantity", "price"), "another name of the column `cost`");
 }
 
 #[test]

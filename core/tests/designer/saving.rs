@@ -1,4 +1,4 @@
-use starwright_core::design::edit::{Edit, InterfaceEdit, Refactoring, Workspace, edited, side_by_side};
+use starwright_core::design::edit::{Edit, InterfaceEdit, Refactoring, Saves, Workspace, edited, side_by_side};
 use starwright_core::design::lineage::Lineage;
 use starwright_core::design::refactor::breakage;
 use starwright_core::project::{Files, Object};
@@ -42,9 +42,10 @@ fn undoing_the_last_edit_of_a_file_that_changed_on_disk_shows_the_disk() {
 #[test]
 fn a_restored_draft_keeps_its_base() {
     let changes = edited_workspace().changes().unwrap();
+    let unsaved = edited_workspace().unsaved(changes.clone());
     for (on_disk, is_unsaved, is_conflict) in [("base", true, false), ("theirs", true, true), ("mine", false, false)] {
         let mut workspace = opened(&format!("description: {on_disk}\n"));
-        workspace.restore(changes.clone());
+        workspace.restore(unsaved.clone(), Saves::default());
         assert_eq!(description(&workspace), "mine");
         assert_eq!(workspace.changes().unwrap(), if is_unsaved { changes.clone() } else { Vec::new() });
         assert_eq!(!workspace.conflicts().is_empty(), is_conflict);
@@ -66,7 +67,7 @@ fn mended_text_is_a_draft_like_any_other() {
     let mut before = opened("descripton: slip\n");
     before.mend(STEP.to_owned(), "description: slip # mended\n".to_owned());
     let mut workspace = opened("descripton: slip\n");
-    workspace.restore(before.changes().unwrap());
+    workspace.restore(before.unsaved(before.changes().unwrap()), Saves::default());
     assert_eq!(workspace.changes(), before.changes());
     workspace.mark_saved(&workspace.draft());
     assert_eq!(description(&workspace), "slip");

@@ -2,7 +2,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 use starwright_core::api::{Heading, Rows, Sample};
-use starwright_core::design::share::{MAX_UNPACKED_BYTES, SharedInterface};
+use starwright_core::design::share::{MAX_UNPACKED_BYTES, SharedInterface, pattern_of};
 use starwright_core::format;
 use starwright_core::project::Project;
 use starwright_core::types::DataType;
@@ -91,7 +91,7 @@ fn what_a_link_says_is_checked() {
 /// Adds `sales`, and checks that the project is sound and has lost nothing.
 fn added(before: &Project) -> (String, Project) {
     let mut after = before.clone();
-    let name = sales().add_to(&mut after).unwrap();
+    let name = sales().add_to(&mut after).unwrap().interface;
     assert_eq!(faults(&after), [""; 0]);
     let changes = format::changes(&after, before).unwrap();
     assert!(changes.iter().all(|change| change.base.is_none() || change.path == "starwright.yaml"));
@@ -112,6 +112,24 @@ fn a_second_copy_shares_the_sources_and_gets_its_own_table() {
     assert_eq!(copy.reads, flow(&project, "sales").reads);
     assert_eq!(copy.target.unwrap().table.to_string(), "dw.sales_2");
     assert!(project.layouts.contains_key("sales_2"));
+}
+
+#[test]
+fn a_source_with_other_filters_is_copied_and_reads_the_same_files() {
+    let mine = "resource: mine.csv\ncolumns: {id: INTEGER, customer_id: INTEGER, status: VARCHAR}";
+    let before = shop(&[("models/crm/orders.yaml", mine)]);
+    assert!(sales().add_to(&mut before.clone()).unwrap().notes[0].contains("`crm.orders_2`"));
+    let (name, project) = added(&before);
+    let read = &flow(&project, &name).reads[0];
+    assert_eq!(read.datastore.filters, ["orders_2.status <> 'test'"]);
+    assert_eq!(read.datastore.resource(&read.reference), "mine.csv");
+}
+
+#[test]
+fn chosen_files_give_a_pattern() {
+    let pattern = |names: &[&str]| pattern_of(&names.iter().map(ToString::to_string).collect::<Vec<_>>());
+    assert_eq!(pattern(&["orders_2024.csv", "orders_2025.csv"]).unwrap(), "orders_*.csv");
+    assert_eq!((pattern(&["a 1.csv"]).unwrap(), pattern(&[])), ("a 1.csv".to_owned(), None));
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Looks at what is stored: whether it meets its constraints, and how its table differs from its datastore.
 
-use starwright_core::api::{Effect, Finding, IndexState, TableState, Verified};
+use starwright_core::api::{Effect, Finding, IndexState, QuestionKind, TableState, Verified};
 use starwright_core::compile::OnError;
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Values, is_bookkeeping};
 use starwright_core::format;
 use starwright_core::inspect::{preview, validate};
+use starwright_core::load::Catalog;
+use starwright_core::load::identity::Pairing;
 use starwright_core::load::tables::Shape;
 use starwright_core::project::{DatastoreRef, Object};
 use starwright_core::warehouse::duckdb::index::Index;
@@ -89,6 +91,11 @@ pub fn table_state(engine: &Engine, reference: &DatastoreRef) -> Result<TableSta
     let session = engine.open(Access::Read, [])?;
     let mut stored = session.table_info(&table)?;
     stored.columns.retain(|column| !is_bookkeeping(&column.name));
+    let loader = engine.project.interfaces.iter().find(|(_, interface)| interface.target.as_ref() == Some(reference));
+    let values = engine.current_values()?;
+    let mappings = loader.map(|(name, _)| Flow::analyse(&engine.project, name, &values).mapping_logic());
+    let before = session.load_state(&table).map_err(Error::Failed)?;
+    let pairing = Pairing::new(datastore, &stored.columns, &before, &mappings.unwrap_or_default());
     let shape = Shape {
         reference: reference.clone(),
         datastore: (**datastore).clone(),
@@ -97,10 +104,10 @@ pub fn table_state(engine: &Engine, reference: &DatastoreRef) -> Result<TableSta
         is_internal: false,
     };
     let mut state = TableState { exists: !stored.columns.is_empty(), ..TableState::default() };
-    let Alterations { guards, changes, .. } = alterations(&shape, &stored);
+    let Alterations { guards, changes, .. } = alterations(&shape, &stored, &pairing);
     state.changes = changes.into_iter().map(|change| change.name).collect();
     for guard in guards {
-        let Effect::Ask(_, column) = guard.effect else { continue };
+        let Effect::Ask(QuestionKind::Column, column) = guard.effect else { continue };
         // It quotes a value, of a column that may no longer be declared.
         let told = |loss| if engine.is_for_viewer { "a change would lose stored values".to_owned() } else { loss };
         state.losses.extend(session.list(&guard.sql)?.pop().map(|loss| (column, told(loss))));

@@ -5,6 +5,7 @@ use std::time::Instant;
 use starwright_core::api::{Counts, Effect, Outcome, Phase, Slicing, Statement};
 use starwright_core::flow::Flow;
 use starwright_core::load::consent::{self, Redesign};
+use starwright_core::load::identity::Pairing;
 use starwright_core::load::rewind::rewind;
 use starwright_core::load::{Catalog, LoadContext, RunMode, Slice, stage, step, tables};
 use starwright_core::warehouse::duckdb::migrate;
@@ -23,22 +24,32 @@ const LOGGED_SLICES: usize = 2;
 pub(super) fn migration(session: &Session, (engine, flow): (&Engine, &Flow)) -> Result<Vec<Statement>> {
     let target = target_of(flow)?;
     let (shapes, mut stored) = (tables::shapes(target), Vec::new());
+    let (mut info, before) =
+        (session.table_info(&target.table)?, session.load_state(&target.table).map_err(Error::Failed)?);
+    let own = Pairing::new(&target.stored(), &info.columns, &before, &flow.mapping_logic());
+    for column in std::mem::take(&mut info.columns) {
+        let stays = engine.is_unpublished(target, &column.name)? && !own.is_paired(&column.name);
+        info.columns.extend((!stays).then_some(column));
+    }
     for shape in &shapes {
         let has_state = shape.is_internal || session.load_state(&shape.table).map_err(Error::Failed)?.exists;
-        let mut info = session.table_info(&shape.table)?;
-        for column in std::mem::take(&mut info.columns) {
-            let stays = shape.table == target.table && engine.is_unpublished(target, &column.name)?;
-            info.columns.extend((!stays).then_some(column));
-        }
-        stored.push(migrate::Stored { shape, info, has_state });
+        let (info, pairing) = if shape.table == target.table {
+            (info.clone(), own.clone())
+        } else {
+            let info = session.table_info(&shape.table)?;
+            let leader = if shape.is_beside(&target.table) { &own } else { &Pairing::default() };
+            let pairing = leader.beside(&shape.datastore, &info.columns);
+            (info, pairing)
+        };
+        stored.push(migrate::Stored { shape, info, pairing, has_state });
     }
-    let columns = stored.first().map_or(&[][..], |it| &it.info.columns);
     let Redesign { questions, consequences } =
-        consent::redesign(flow, target, columns, &session.context.zone, session).map_err(Error::Failed)?;
+        consent::redesign(flow, target, (&info.columns, &own), &session.context.zone, session)
+            .map_err(Error::Failed)?;
     let changes = migrate::migrate(&stored);
     let (losses, changes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| matches!(it.effect, Effect::Ask(..)));
     let clock = flow.instant.max(clock().with_timezone(&session.context.zone).fixed_offset());
-    let rewind = rewind(target, &session.load_state(&target.table).map_err(Error::Failed)?, clock);
+    let rewind = rewind(target, &before, clock);
     Ok([losses, questions, Phase::Migrate.transaction(Effect::Begin, consequences), changes, rewind].concat())
 }
 

@@ -7,6 +7,7 @@ mod attempts;
 mod browse;
 mod catalogue;
 mod clean_files;
+mod columns;
 mod commands;
 mod confinement;
 mod databases;

@@ -168,6 +168,26 @@ fn another_time_zone_in_the_first_run_on_format_1_asks() {
 }
 
 #[test]
+fn a_column_of_format_1_is_renamed_and_renamed_back() {
+    let sandbox = unpacked(&stored().join("0.1.0"));
+    let versions = |column: &str| sandbox.query(&format!("SELECT {column} FROM dw.customer ORDER BY customer_key"));
+    let (towns, paths) = (versions("town"), ["models/dw/customer.yaml", "interfaces/customer.yaml"]);
+    let before = paths.map(|path| sandbox.read(path));
+    let renamed = [
+        before[0].replace("town: {", "place: {also_named: [town], "),
+        before[1].replace("town: c.town", "place: c.town"),
+    ];
+    for (texts, column) in [(renamed, "place"), (before, "town")] {
+        paths.iter().zip(texts).for_each(|(path, text)| sandbox.write(path, text));
+        for args in [&["publish"][..], &["run", "customer"]] {
+            let output = sandbox.cli(args);
+            assert!(output.status.success(), "{}", said(&output));
+        }
+        assert_eq!(versions(column), towns);
+    }
+}
+
+#[test]
 fn what_this_version_stores_is_continued_as_the_last_one_was() {
     let sandbox = Sandbox::new();
     play_file(&sandbox, &stored().join("make.case"));
@@ -200,7 +220,7 @@ fn a_stored_link_is_opened_added_to_a_project_and_loaded() {
         let sandbox = unpacked(&version);
         let saved = sandbox.store().project().unwrap();
         let mut project = saved.clone();
-        assert_eq!(shared.add_to(&mut project).unwrap(), "sales_2");
+        assert_eq!(shared.add_to(&mut project).unwrap().interface, "sales_2");
         sandbox.store().save(&format::changes(&project, &saved).unwrap()).unwrap();
         let output = sandbox.cli(&["run", "sales_2", "--as-of", "2024-03-01"]);
         assert!(output.status.success(), "{}", said(&output));

@@ -8,6 +8,7 @@ use wasm_bindgen::JsCast;
 
 use super::Form;
 use crate::pages::manage;
+use crate::state::typing;
 use crate::ui::{
     Shared, checkbox, choice, each, edit_button, edit_last_name, keyed, labelled, names, remove_button, text_field,
     when,
@@ -160,11 +161,25 @@ fn notes(form: Form, chosen: RwSignal<usize>) -> AnyView {
         move || form.with(|it| it.columns.keys().cloned().enumerate().collect::<Vec<_>>()),
         move |names| labelled("Column", choice("Column", names, move || chosen.get(), move |index| chosen.set(index))),
     );
+    let label = |name: &str| format!("Notes on {name}");
     let fields = move |index| {
         let column = ColumnForm { form, index };
-        [labelled("Also named", column.also_named_field()), labelled("Description", column.description_field())]
-            .into_any()
+        view! {
+            <div class="contents" role="group" aria-label=move || label(&column.name())>
+                {labelled("Also named", column.also_named_field())}
+                {labelled("Description", column.description_field())}
+            </div>
+        }
+        .into_any()
     };
+    // The text that is being typed here stays with its column, through a reload and when others come before it.
+    Effect::new(move || {
+        let within = typing::waiting_within();
+        let typed_in = form.with(|it| it.columns.keys().position(|name| Some(label(name)) == within));
+        if let Some(index) = typed_in.filter(|index| *index != chosen.get_untracked()) {
+            chosen.set(index);
+        }
+    });
     view! { <div class="fields notes">{column}{keyed(move || chosen.get(), fields)}</div> }.into_any()
 }
 

@@ -8,7 +8,6 @@ use super::widths::{self, WidthEdit};
 use super::{InterfaceEdit, Refusal, check_member, gone, interface};
 use crate::design::refactor;
 use crate::flow::Scope;
-use crate::format;
 use crate::project::{
     Column, Constraint, Csv, Datastore, DatastoreRef, Excel, Json, Object, OnChange, Project, Role, Rule, find,
     same_name, unique_name,
@@ -151,14 +150,15 @@ fn set_key(datastore: &mut Datastore, reference: &DatastoreRef, name: &str, is_k
 
 /// A column that was made here and never saved is in no file or table, so its first name is not worth keeping.
 fn rename(project: &mut Project, reference: &DatastoreRef, from: &str, to: &str) -> Result<(), Refusal> {
+    let is_saved = refactor::was_saved(project, reference, from);
     refactor::rename_column(project, &reference.to_string(), from, to)?;
-    let file = project.files.get_key_value(&Object::Datastore(reference.clone()).file());
-    let saved = format::read(file.map(|(path, text)| (path.clone(), text.clone())).into_iter().collect());
-    let is_saved = saved.datastores.values().any(|saved| saved.column_names().any(|name| same_name(name, from)));
     let is_made_here = from.trim_end_matches(|c: char| c == '_' || c.is_ascii_digit()) == NEW_COLUMN
         || project.interfaces.values().any(|interface| interface.target.as_ref() == Some(reference));
-    if let Some(column) = open(project, reference)?.columns.get_mut(to).filter(|_| is_made_here && !is_saved) {
-        column.also_named.retain(|name| name != from);
+    let columns = &mut open(project, reference)?.columns;
+    // It still tells the column from one that had its new name first.
+    let is_needed = columns.iter().any(|(name, it)| name != to && same_name(it.first_name(name), to));
+    if let Some(column) = columns.get_mut(to).filter(|_| is_made_here && !is_saved && !is_needed) {
+        column.also_named.pop_if(|name| name == from);
     }
     Ok(())
 }

@@ -58,8 +58,9 @@ pub(super) fn apply(project: &mut Project, name: &str, edit: LoadEdit) -> Result
     let (load, target) = (&mut interface.load, interface.target.clone());
     match edit {
         LoadEdit::Strategy(strategy) => {
-            let had_periods = load.strategy.is_some_and(Strategy::has_periods);
             set_strategy(load, strategy);
+            let stored = target.as_ref().and_then(|target| project.datastores.get(target));
+            let had_periods = stored.is_some_and(|it| it.with_role(Role::Period).is_some());
             let Some(target) = target.filter(|_| strategy.has_periods() || had_periods) else { return Ok(()) };
             let target = datastore::open(project, &target)?;
             if strategy.has_periods() {

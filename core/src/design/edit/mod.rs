@@ -4,10 +4,10 @@ mod combine;
 mod compare;
 mod dataset;
 mod datastore;
-mod history;
 mod interface;
 mod load;
 mod lookup;
+mod merge;
 mod places;
 mod reading;
 mod refactoring;
@@ -26,12 +26,13 @@ pub use dataset::DatasetEdit;
 pub use datastore::{ColumnEdit, DatastoreEdit, NEW_COLUMN};
 pub use interface::InterfaceEdit;
 pub use load::LoadEdit;
+pub use merge::{Conflict, Side};
 pub use reading::Unpivoting;
 pub use refactoring::Refactoring;
 pub use settings::{ContextEdit, SettingsEdit, VariableEdit};
 pub use uses::{columns_used, losses};
 pub use widths::WidthEdit;
-pub use workspace::Workspace;
+pub use workspace::{News, Overwritten, Saves, Unsaved, Workspace};
 
 use crate::format;
 use crate::project::{

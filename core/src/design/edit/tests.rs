@@ -124,31 +124,16 @@ fn undo_outlives_a_change_on_disk_but_never_takes_it_back() {
         ("interfaces/new.yaml", "distinct: true"),
         ("plans/nightly.yaml", "retries: 1"),
     ];
-    workspace.notice(&theirs.map(|(path, text)| (path.to_owned(), Some(text.to_owned()))).into());
+    let mut disk = workspace.disk().clone();
+    disk.extend(theirs.map(|(path, text)| (path.to_owned(), text.into())));
+    workspace.receive(disk);
 
     workspace.undo();
     assert_eq!(site.find(workspace.project()).unwrap().filters.len(), 2);
-    assert!(workspace.draft().is_empty() && !workspace.can_undo());
+    assert!(workspace.draft().is_empty());
     workspace.redo();
     assert_eq!(workspace.draft().keys().collect::<Vec<_>>(), [SALES]);
     assert!(workspace.project().interfaces["new"].distinct);
-}
-
-#[test]
-fn a_change_on_disk_arrives_unless_the_file_is_edited_here() {
-    let (mut workspace, (_, site)) = (workspace(), shop());
-    workspace.apply(site.edit(DatasetEdit::RemoveFilter(0)), None).unwrap();
-    let mut disk = files();
-    disk.extend([
-        (SALES.to_owned(), "description: theirs\n".into()),
-        ("interfaces/new.yaml".to_owned(), "distinct: true".into()),
-    ]);
-    workspace.receive(disk);
-    assert!(workspace.project().interfaces["new"].distinct);
-    assert_eq!(workspace.changes().unwrap()[0].base.as_deref(), Some(&*files()[SALES]));
-    workspace.accept(&[(SALES.to_owned(), Some("description: theirs\n".to_owned()))].into());
-    assert_eq!(workspace.project().interfaces["sales"].description, "theirs");
-    assert!(workspace.draft().is_empty());
 }
 
 #[test]

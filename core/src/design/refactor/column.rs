@@ -6,7 +6,7 @@ use super::rewrite::{Replacements, check_faults, rekey, respell, rewritten};
 use crate::design::lineage::sites::ExpressionSite;
 use crate::expr::{Expression, column_text, name_text};
 use crate::format;
-use crate::project::{Column, Datastore, DatastoreRef, Object, Project, check_identifier, find, same_name};
+use crate::project::{Column, Datastore, DatastoreRef, Object, Project, check_identifier, find, fold, same_name};
 
 /// `source` is `model.datastore`, or the name of a reusable step.
 ///
@@ -41,7 +41,12 @@ pub fn rename_column(project: &mut Project, source: &str, old: &str, new: &str) 
     if let Some(reference) = &reference
         && let Some(datastore) = changed.datastores.get_mut(reference)
     {
-        declare(Arc::make_mut(datastore), saved(project, reference).as_deref(), &old, new)?;
+        let datastore = Arc::make_mut(datastore);
+        declare(datastore, &old, new)?;
+        match project.table(reference) {
+            Some(_) => keep_earlier_name(&mut datastore.columns[new], was_saved(project, reference, &old), &old, new),
+            None => keep_header(datastore, saved(project, reference).as_deref(), &old, new)?,
+        }
     }
     for (name, interface) in &mut changed.interfaces {
         if name == source || (reference.is_some() && interface.target == reference) {
@@ -111,16 +116,39 @@ fn saved(project: &Project, reference: &DatastoreRef) -> Option<Arc<Datastore>> 
     candidates.get(reference).or(moved).cloned()
 }
 
-fn answers_to((own, column): (&String, &Column), name: &str) -> bool {
-    column.also_named.iter().chain([own]).any(|known| same_name(known, name))
+/// Whether a file has had a column of this name, so that a table may have it too.
+pub fn was_saved(project: &Project, reference: &DatastoreRef, name: &str) -> bool {
+    project.former_columns.contains(&fold(name))
+        || saved(project, reference).is_some_and(|saved| saved.column_names().any(|it| same_name(it, name)))
 }
 
-fn declare(datastore: &mut Datastore, saved: Option<&Datastore>, old: &str, new: &str) -> Result<(), String> {
+fn answers_to((own, column): (&String, &Column), name: &str) -> bool {
+    column.names(own).any(|known| same_name(known, name))
+}
+
+fn declare(datastore: &mut Datastore, old: &str, new: &str) -> Result<(), String> {
     rekey(&mut datastore.columns, old, new, "a column")?;
     respell(datastore.named_by_settings(), old, new);
     for constraint in datastore.constraints.values_mut() {
         constraint.rule.columns_mut().into_iter().for_each(|columns| respell(columns, old, new));
     }
+    Ok(())
+}
+
+/// A table's column keeps its first name, by which it is known, even when it returns to it.
+fn keep_earlier_name(column: &mut Column, was_saved: bool, old: &str, new: &str) {
+    let names = &mut column.also_named;
+    if same_name(old, new) {
+        return;
+    }
+    if !was_saved && !names.is_empty() {
+        names.pop_if(|last| same_name(last, new));
+    } else if !names.iter().any(|name| same_name(name, old)) {
+        names.push(old.to_owned());
+    }
+}
+
+fn keep_header(datastore: &mut Datastore, saved: Option<&Datastore>, old: &str, new: &str) -> Result<(), String> {
     let rival = |name: &str| datastore.columns.iter().find(|entry| entry.0 != new && answers_to(*entry, name));
     if let Some((rival, _)) = rival(new) {
         return Err(format!("`{new}` is another name of the column `{rival}`: take it out of its `also_named` first"));

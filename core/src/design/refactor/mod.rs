@@ -16,6 +16,7 @@ use crate::project::Project;
 use crate::{check, format};
 
 pub use column::rename_column;
+pub(crate) use column::was_saved;
 pub use objects::{rename_datastore, rename_interface, rename_model};
 pub use plans::{rename_context, rename_plan};
 pub(crate) use rewrite::mentions;
@@ -41,7 +42,7 @@ pub fn breakage(before: &Project, after: &Project) -> Vec<Diagnostic> {
     found
 }
 
-fn errors(project: &Project) -> Vec<Diagnostic> {
+pub(crate) fn errors(project: &Project) -> Vec<Diagnostic> {
     let flows = project.interfaces.keys().flat_map(|name| Flow::analyse(project, name, &Values::default()).diagnostics);
     format::locate(project, check::structure(project).into_iter().chain(flows).filter(Diagnostic::is_error).collect())
 }

@@ -5,18 +5,37 @@ use std::sync::Arc;
 
 use super::SharedInterface;
 use crate::design::refactor::{self, mentions};
-use crate::project::{Datastore, DatastoreRef, Location, Object, Project, Table, find, fold, unique_name};
+use crate::project::{
+    Column, Datastore, DatastoreRef, Location, Object, Project, Rule, Table, find, fold, unique_name,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Added {
+    /// The name of the copy.
+    pub interface: String,
+    /// Where the project differs from the sender's, as sentences.
+    pub notes: Vec<String>,
+}
 
 impl SharedInterface {
-    /// Gives the name of the copy. Nothing that is in the project changes. A target that some interface loads
+    /// Nothing that is in the project changes. A target that some interface loads
     /// already is not reused: the copy gets a datastore and a table of its own.
-    pub fn add_to(&self, project: &mut Project) -> Result<String, String> {
-        let mut part = self.project();
+    pub fn add_to(&self, project: &mut Project) -> Result<Added, String> {
+        let (mut part, mut notes) = (self.project(), Vec::new());
+        let (theirs, ours) = (part.settings.time_zone(), project.settings.time_zone());
+        if theirs != ours {
+            notes.push(format!("The sender's times are in {theirs}, and here they will be in {ours}."));
+        }
         free_variables(&mut part, project)?;
         for (name, model) in &self.project.models {
             let own = project.models.get(name).filter(|_| !project.faults.contains_key(&Object::Model(name.clone())));
             match own.filter(|own| discriminant(&own.location) == discriminant(&model.location)) {
-                Some(own) => drop(part.models.insert(name.clone(), own.clone())),
+                Some(own) => {
+                    if matches!(own.location, Location::Calendar(_)) && own.location != model.location {
+                        notes.push(format!("It will use your calendar `{name}`, which differs from the sender's."));
+                    }
+                    part.models.insert(name.clone(), own.clone());
+                }
                 None => {
                     let free = free_name(&part, project, name, Object::Model, |_| false);
                     refactor::rename_model(&mut part, name, &free)?;
@@ -28,7 +47,7 @@ impl SharedInterface {
             return Err(format!("the link doesn't say what its target `{missing}` is: ask the sender to mend that"));
         }
         for reference in part.datastores.keys().filter(|it| !part.provided.contains(it)).cloned().collect::<Vec<_>>() {
-            free_datastore(&mut part, project, &reference, target.as_ref() == Some(&reference))?;
+            notes.extend(free_datastore(&mut part, project, &reference, target.as_ref() == Some(&reference))?);
         }
         let mut added = String::new();
         for name in self.project.interfaces.keys() {
@@ -51,7 +70,7 @@ impl SharedInterface {
         project.interfaces.extend(part.interfaces);
         project.layouts.extend(part.layouts);
         project.provide();
-        Ok(added)
+        Ok(Added { interface: added, notes })
     }
 }
 
@@ -85,15 +104,22 @@ fn free_variables(part: &mut Project, project: &Project) -> Result<(), String> {
     Ok(())
 }
 
-fn free_datastore(part: &mut Project, project: &Project, old: &DatastoreRef, is_target: bool) -> Result<(), String> {
-    let Some(shape) = part.datastores.get(old) else { return Ok(()) };
+/// Gives a note if the datastore had to be copied only for its rules.
+fn free_datastore(
+    part: &mut Project,
+    project: &Project,
+    old: &DatastoreRef,
+    is_target: bool,
+) -> Result<Option<String>, String> {
+    let Some(shape) = part.datastores.get(old) else { return Ok(None) };
     let own = project.datastores.get(old).filter(|_| !project.faults.contains_key(&Object::Datastore(old.clone())));
     let key = |datastore: &Datastore| datastore.load_key().into_iter().map(fold).collect::<Vec<_>>();
+    let own = own.filter(|own| same_columns(own, shape));
     let serves = |own: &Datastore| {
-        same_columns(own, shape) && (!is_target || (key(own) == key(shape) && !is_loaded(project, old)))
+        same_rules(own, shape, is_target) && (!is_target || (key(own) == key(shape) && !is_loaded(project, old)))
     };
     if own.is_some_and(|own| serves(own)) {
-        return Ok(());
+        return Ok(None);
     }
     let others = [project, &*part].into_iter().flat_map(|p| p.datastores.keys().map(move |other| (p, other)));
     let others = others.filter(|(p, other)| std::ptr::eq(*p, project) || *other != old);
@@ -108,18 +134,58 @@ fn free_datastore(part: &mut Project, project: &Project, old: &DatastoreRef, is_
     let free =
         free_name(part, project, &old.name, |name| Object::Datastore(DatastoreRef::new(&old.model, name)), is_barred);
     refactor::rename_datastore(part, old, &free)?;
-    // Only the table of the datastore's own name is known to be free.
-    if (is_target || free != old.name)
-        && let Some(datastore) = part.datastores.get_mut(&DatastoreRef::new(&old.model, free))
-    {
-        Arc::make_mut(datastore).resource = None;
+    let new = DatastoreRef::new(&old.model, &free);
+    let Some(copy) = part.datastores.get_mut(&new).map(Arc::make_mut) else { return Ok(None) };
+    if let Some(own) = own.filter(|_| !is_target) {
+        let link = std::mem::replace(copy, Datastore::clone(own));
+        (copy.filters, copy.constraints) = (link.filters, link.constraints);
+        copy.resource = Some(own.resource(old).to_owned());
+        for (name, column) in &mut copy.columns {
+            column.required = find(&link.columns, name).is_some_and(|(_, it)| it.required);
+        }
+        return Ok(Some(format!(
+            "The link's `{old}` has other filters or constraints than yours. So it was added as `{new}`, which reads the same data."
+        )));
     }
-    Ok(())
+    // Only the table of the datastore's own name is known to be free.
+    if is_target || free != old.name {
+        copy.resource = None;
+    }
+    Ok(None)
 }
 
 fn same_columns(a: &Datastore, b: &Datastore) -> bool {
-    let is_in_b = |name: &str, data_type| find(&b.columns, name).is_some_and(|(_, other)| other.data_type == data_type);
-    a.columns.len() == b.columns.len() && a.columns.iter().all(|(name, column)| is_in_b(name, column.data_type.clone()))
+    let meaning = |it: &Column| (it.data_type.clone(), it.role, it.level);
+    let is_in_b = |name: &str, own| find(&b.columns, name).is_some_and(|(_, other)| meaning(other) == meaning(own));
+    a.columns.len() == b.columns.len() && a.columns.iter().all(|(name, column)| is_in_b(name, column))
+}
+
+/// Whether a flow gets the same rows from both, or as its target, has to give both the same.
+fn same_rules(a: &Datastore, b: &Datastore, is_target: bool) -> bool {
+    let rules = |datastore: &Datastore| -> Vec<Rule> {
+        let checked =
+            datastore.active_constraints().filter(|(_, it)| it.on_load && (is_target || it.rule.is_of_one_row()));
+        checked.map(|(_, it)| it.rule.clone()).collect()
+    };
+    let ([own, other], needs) = ([a, b].map(rules), |it: &Column| (it.required, is_target.then_some(it.on_change)));
+    (is_target || a.filters == b.filters)
+        && own.iter().all(|rule| other.contains(rule))
+        && other.iter().all(|rule| own.contains(rule))
+        && a.columns.iter().all(|(name, own)| find(&b.columns, name).is_some_and(|(_, it)| needs(it) == needs(own)))
+}
+
+/// The one name, or a pattern for all of them.
+pub fn pattern_of(files: &[String]) -> Option<String> {
+    let (first, others) = files.split_first()?;
+    if others.is_empty() {
+        return Some(first.clone());
+    }
+    // A part that they share only by chance, as the first digits of a date, would leave out later files.
+    let start = first.split(|c: char| c.is_ascii_digit()).next()?;
+    let mut starts = (0..=start.len()).rev().filter_map(|end| start.get(..end));
+    let start = starts.find(|start| others.iter().all(|name| name.starts_with(start)))?;
+    let ending = first.rfind('.').map(|dot| &first[dot..]).filter(|it| others.iter().all(|name| name.ends_with(it)));
+    Some(format!("{start}*{}", ending.unwrap_or_default()))
 }
 
 /// Under any datastore's name, or perhaps by an interface whose file can't be read.

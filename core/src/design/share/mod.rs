@@ -13,6 +13,7 @@ use crate::design::refactor::mentions;
 use crate::format;
 use crate::project::{Dataset, Datastore, DatastoreRef, Location, Model, Object, Project, Rule, fold, same_name};
 
+pub use add::{Added, pattern_of};
 pub use link::{MAX_LINK_BYTES, MAX_UNPACKED_BYTES};
 pub use script::{compile, script};
 

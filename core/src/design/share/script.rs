@@ -7,6 +7,7 @@ use crate::compile::{Compiled, Notation, OnError, TypeCache};
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Flow, Node, Read};
 use crate::inspect::preview;
+use crate::load::identity::Pairing;
 use crate::load::{IncrementalScope, LoadContext, Rebuild, stage, step, tables};
 use crate::warehouse::duckdb::migrate::{Stored, migrate};
 use crate::warehouse::duckdb::{DuckDbFile, TableInfo};
@@ -42,7 +43,7 @@ pub fn script(flow: &Flow, compiled: &Compiled) -> Result<String, String> {
         return Ok(format!("-- A reusable step loads nothing. This gives its first rows.\n{query};\n"));
     };
     let shapes = tables::shapes(target);
-    let absent = |shape| Stored { shape, info: TableInfo::default(), has_state: false };
+    let absent = |shape| Stored { shape, info: TableInfo::default(), pairing: Pairing::default(), has_state: false };
     let mut statements = migrate(&shapes.iter().map(absent).collect::<Vec<_>>());
     let files = flow.reads.iter().enumerate().filter(|(_, read)| read.table().is_none());
     statements.extend(files.map(|(index, read)| stage::read_text(index, read)));

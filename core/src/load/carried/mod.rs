@@ -80,8 +80,13 @@ fn own_rows(step: &LoadContext, condition: &str) -> String {
 
 /// The text for a column in a map of cells, under its present name or an earlier one.
 fn cell(cells: &str, name: &str, column: &Column) -> String {
-    let names = [name].into_iter().chain(column.also_named.iter().map(String::as_str));
-    value_error::first(names.map(|name| format!("{cells}[{}]", Text(&fold(name))))).unwrap_or_default()
+    let names: Vec<String> = column.also_named.iter().map(|name| format!("{cells}[{}]", Text(&fold(name)))).collect();
+    let own = Text(&fold(name)).to_string();
+    // An earlier name may be another column's by now, so it doesn't stand in for a cell that is NULL.
+    match value_error::first(names) {
+        Some(earlier) => format!("if(map_contains({cells}, {own}), {cells}[{own}], {earlier})"),
+        None => format!("{cells}[{own}]"),
+    }
 }
 
 /// On `new`: a row of its key has yet to load. `None` if there are no such rows.

@@ -6,6 +6,7 @@ use super::{digest, message, question};
 use crate::api::{Heading, Phase, Statement, Written};
 use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM, MISSING, NOT_ASSIGNED};
 use crate::flow::{CHANGED_ON, Flow, Target, is_bookkeeping};
+use crate::load::identity::Pairing;
 use crate::load::scope::design;
 use crate::load::state::{Design, Fingerprint, LoadState};
 use crate::load::{Catalog, work};
@@ -28,6 +29,7 @@ struct Change<'a> {
     flow: &'a Flow,
     target: &'a Target,
     stored: &'a [Heading],
+    pairing: &'a Pairing,
     before: &'a LoadState,
     found: Redesign,
 }
@@ -35,12 +37,12 @@ struct Change<'a> {
 pub fn redesign(
     flow: &Flow,
     target: &Target,
-    stored: &[Heading],
+    (stored, pairing): (&[Heading], &Pairing),
     zone: &impl TimeZone,
     catalog: &dyn Catalog,
 ) -> Result<Redesign, String> {
     let before = catalog.load_state(&target.table)?;
-    let mut change = Change { flow, target, stored, before: &before, found: Redesign::default() };
+    let mut change = Change { flow, target, stored, pairing, before: &before, found: Redesign::default() };
     let Some(earlier) = &before.fingerprint else {
         return change.new_dimension(catalog).map(|()| change.found);
     };
@@ -91,12 +93,8 @@ impl Change<'_> {
     }
 
     /// A column under the name that it is stored with.
-    fn stored_name(&self, column: &String) -> Option<&str> {
-        let names = [column].into_iter().chain(&self.target.datastore.columns.get(column)?.also_named);
-        names
-            .filter_map(|name| self.stored.iter().find(|it| same_name(&it.name, name)))
-            .map(|it| it.name.as_str())
-            .next()
+    fn stored_name(&self, column: &str) -> Option<&str> {
+        self.pairing.stored_name(column)
     }
 
     /// On a stored row: it is no default row.

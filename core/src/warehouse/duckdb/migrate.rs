@@ -1,5 +1,7 @@
 //! Brings a table to its declared shape without losing a stored value.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::index::Index;
 use super::{TableInfo, apply};
 use crate::api::{Effect, Heading, Phase, QuestionKind, Statement, Written};
@@ -7,10 +9,11 @@ use crate::compile::convert::reversibly;
 use crate::compile::default_rows::{self, MISSING, NOT_ASSIGNED};
 use crate::compile::expression::term::Term;
 use crate::flow::is_bookkeeping;
+use crate::load::identity::Pairing;
 use crate::load::tables::Shape;
 use crate::load::{consent, state, work};
-use crate::project::{Datastore, Role, Table, same_name};
-use crate::sql::{self, Name, Text, indented, joined, names};
+use crate::project::{Datastore, Role, Table, fold};
+use crate::sql::{self, HIDDEN, Name, Text, indented, joined, names};
 use crate::types::DataType;
 
 /// How a table differs from its shape.
@@ -27,6 +30,7 @@ pub struct Alterations {
 pub struct Stored<'a> {
     pub shape: &'a Shape,
     pub info: TableInfo,
+    pub pairing: Pairing,
     /// Whether it has its load state.
     pub has_state: bool,
 }
@@ -35,8 +39,8 @@ pub struct Stored<'a> {
 /// to build.
 pub fn migrate(tables: &[Stored]) -> Vec<Statement> {
     let (mut plan, mut all, mut rebuilt) = (Vec::new(), Vec::new(), Vec::new());
-    for Stored { shape, info, has_state } in tables {
-        let Alterations { guards, mut changes, keeps_values } = alterations(shape, info);
+    for Stored { shape, info, pairing, has_state } in tables {
+        let Alterations { guards, mut changes, keeps_values } = alterations(shape, info, pairing);
         let table = &shape.table;
         if let Some(first) = changes.first_mut() {
             first.writes.push((table.clone(), if keeps_values { Written::Definition } else { Written::Everything }));
@@ -55,7 +59,7 @@ pub fn migrate(tables: &[Stored]) -> Vec<Statement> {
             true if changes.is_empty() => None,
             true => Some(state("Have its next step load", state::forget_inputs(table))),
         };
-        all.extend(changes.into_iter().chain(state));
+        all.extend(changes.into_iter().chain(state).chain(pairing.state_changes(table)));
     }
     plan.extend(Phase::Migrate.transaction(Effect::Begin, all));
     plan.extend(Phase::Migrate.transaction(Effect::BeginAfterOthers, rebuilt));
@@ -65,7 +69,7 @@ pub fn migrate(tables: &[Stored]) -> Vec<Statement> {
     plan
 }
 
-pub fn alterations(shape: &Shape, info: &TableInfo) -> Alterations {
+pub fn alterations(shape: &Shape, info: &TableInfo, pairing: &Pairing) -> Alterations {
     let Shape { reference, datastore, table, .. } = shape;
     let alter = |name: String, change: String| {
         Phase::Migrate.statement("migrate.alter", name, format!("ALTER TABLE {} {change}", sql::table(table)))
@@ -86,20 +90,34 @@ pub fn alterations(shape: &Shape, info: &TableInfo) -> Alterations {
         return all;
     }
     all.keeps_values = true;
-    let mut unclaimed: Vec<&Heading> = info.columns.iter().collect();
+    let rename =
+        |title: String, old: &str, new: &str| alter(title, format!("RENAME COLUMN {} TO {}", Name(old), Name(new)));
+    // A column whose name another one takes has to leave it first.
+    let taken =
+        datastore.columns.keys().filter(|name| pairing.stored_name(name).is_none_or(|it| fold(it) != fold(name)));
+    let taken: BTreeSet<String> = taken.map(|name| fold(name)).collect();
+    let mut unclaimed = BTreeMap::new();
+    for (position, old) in info.columns.iter().enumerate() {
+        let mut name = old.name.clone();
+        if taken.contains(&fold(&name)) {
+            name = format!("{HIDDEN} aside {position}");
+            all.changes.push(rename(format!("Free the name {}", old.name), &old.name, &name));
+        }
+        unclaimed.insert(old.name.as_str(), (old, name));
+    }
     for (name, column) in &datastore.columns {
         let (own, to) = (Name(name), column.data_type.stored());
-        let mut names = std::iter::once(name).chain(column.also_named.iter().rev());
-        let Some(position) = names.find_map(|name| unclaimed.iter().position(|old| same_name(&old.name, name))) else {
+        let Some((old, current)) = pairing.stored_name(name).and_then(|stored| unclaimed.remove(stored)) else {
             all.changes.push(alter(format!("Add the column {name}"), format!("ADD COLUMN {own} {to}")));
             continue;
         };
-        let old = unclaimed.remove(position);
-        if old.name != *name {
-            all.changes.push(alter(
-                format!("Rename {} to {name}", old.name),
-                format!("RENAME COLUMN {} TO {own}", Name(&old.name)),
-            ));
+        if pairing.is_doubtful(name) {
+            let title = format!("Check what {} holds", old.name);
+            let guard = Phase::Migrate.statement("migrate.protect", title, inherited_values(table, old, name));
+            all.guards.push(guard.with(Effect::Ask(QuestionKind::Design, format!("{reference}:values.{name}"))));
+        }
+        if current != *name {
+            all.changes.push(rename(format!("Rename {} to {name}", old.name), &current, name));
         }
         if old.data_type != to {
             let declared = &column.data_type;
@@ -113,10 +131,10 @@ pub fn alterations(shape: &Shape, info: &TableInfo) -> Alterations {
             all.changes.push(alter(format!("Change {name} from {} to {declared}", old.data_type), change));
         }
     }
-    for old in unclaimed {
+    for (old, current) in info.columns.iter().filter_map(|old| unclaimed.remove(old.name.as_str())) {
         all.keeps_values = false;
         all.guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
-        all.changes.push(alter(format!("Remove the column {}", old.name), format!("DROP COLUMN {}", Name(&old.name))));
+        all.changes.push(alter(format!("Remove the column {}", old.name), format!("DROP COLUMN {}", Name(&current))));
     }
     all
 }
@@ -140,6 +158,20 @@ fn lost_values(table: &Table, old: &Heading, to: Option<&DataType>, change: &str
         "SELECT {} || count(*) || ' of its stored values, such as \"' || left(min(CAST({name} AS VARCHAR)), 80) || '\"', {}\n\
          FROM {}\nWHERE {name} IS NOT NULL{is_lost}\nHAVING count(*) > 0",
         Text(&format!("{change} would lose ")),
+        consent::digest(&name),
+        sql::table(table),
+    )
+}
+
+/// A guard against giving a stored column's values to one that may be another.
+fn inherited_values(table: &Table, old: &Heading, heir: &str) -> String {
+    let name = Name(&old.name).to_string();
+    format!(
+        "SELECT {} || count(*) || {} || left(min(CAST({name} AS VARCHAR)), 80) || {}, {}\n\
+         FROM {}\nWHERE {name} IS NOT NULL\nHAVING count(*) > 0",
+        Text(&format!("{heir} would get the ")),
+        Text(&format!(" stored values of {table}.{}, such as \"", old.name)),
+        Text("\", though it is mapped otherwise. If it is a new column, give it another name"),
         consent::digest(&name),
         sql::table(table),
     )

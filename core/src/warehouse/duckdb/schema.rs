@@ -12,7 +12,8 @@ pub const READ_FORMAT: &str = "SELECT CAST(max(version) AS VARCHAR) FROM _starwr
 const LOAD_STATE_COLUMNS: &str = "target VARCHAR, run BIGINT, instant TIMESTAMPTZ, stale_rows BIGINT, last_reject BIGINT, \
     last_key BIGINT, blocks_with_deletes BIGINT, fingerprint VARCHAR, first_change TIMESTAMP, watermark TIMESTAMP, waiting_from TIMESTAMP, \
     through TIMESTAMP, resumes_at TIMESTAMP, latest_at TIMESTAMP, lookups VARCHAR, writes BIGINT, corrections BIGINT, \
-    seen_writes BIGINT, cut DATE, frozen DATE, inputs VARCHAR, rows_again BIGINT, high_value VARCHAR, earlier_instant TIMESTAMPTZ";
+    seen_writes BIGINT, cut DATE, frozen DATE, inputs VARCHAR, rows_again BIGINT, high_value VARCHAR, earlier_instant TIMESTAMPTZ, \
+    column_names VARCHAR";
 
 /// The tables that have no like in format 1.
 pub(super) const OF_FILES: [(&str, &[(&str, &str)]); 2] =

@@ -64,7 +64,7 @@ impl Upgrade {
                 "load_state".to_owned(),
                 format!(
                     "SELECT * RENAME (memory AS fingerprint, holed AS blocks_with_deletes), CAST(NULL AS VARCHAR) AS high_value, \
-                     CAST(NULL AS TIMESTAMPTZ) AS earlier_instant FROM {targets}"
+                     CAST(NULL AS TIMESTAMPTZ) AS earlier_instant, CAST(NULL AS VARCHAR) AS column_names FROM {targets}"
                 ),
             )],
             removals: vec![format!("DROP TABLE {targets}"), format!("DROP TABLE {rejects}")],
