@@ -6,6 +6,7 @@ pub mod check;
 pub mod compile;
 pub mod design;
 pub mod diagnostic;
+pub mod export;
 pub mod expr;
 pub mod fix;
 pub mod flow;

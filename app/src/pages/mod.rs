@@ -1,5 +1,6 @@
 //! Every page but an interface's, which is `designer`.
 
+mod backup;
 pub mod broken;
 pub mod calendar;
 mod connection;

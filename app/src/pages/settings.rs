@@ -100,6 +100,7 @@ pub fn view(designer: Designer) -> AnyView {
             </table>
             {edit_button("Add variable", add)}
             {super::contexts::view(designer)}
+            {(!app.store.is_link()).then(|| super::backup::view(app))}
         </main>
     }
     .into_any()

@@ -36,11 +36,14 @@ pub fn run_status(run: &Run) -> AnyView {
 /// How an interface's last load ended, if it has had one.
 pub fn last_status(app: App, interface: String) -> AnyView {
     let last = move || {
-        app.runs.last.read().get(&interface).map(|(_, step)| (step.status, step.is_asking(), step.counts.rejected))
+        app.runs.last.read().get(&interface).map(|(_, step)| {
+            (step.status, step.is_asking(), step.counts.rejected, step.stale_sources().next().is_some())
+        })
     };
-    let shown = |(status, is_asking, rejected): (Status, bool, u64)| match rejected {
+    let shown = |(status, is_asking, rejected, is_stale): (Status, bool, u64, bool)| match rejected {
         _ if is_asking => marked(Status::Warned, ASKING),
         _ if !status.has_loaded() => marked(status, status.word()),
+        0 if is_stale => marked(Status::Warned, "stale source"),
         0 => marked(Status::Succeeded, "loaded"),
         _ => marked(Status::Warned, counted(rejected, "reject")),
     };
@@ -53,8 +56,11 @@ pub fn step_outcome(step: &StepRun) -> AnyView {
         let link = view! { <a href=Page::Run(run).href()>{format!("run {run}")}</a> };
         return view! { <span class="soft">"Not repeated: "{link}" loaded it"</span> }.into_any();
     }
+    let file = Object::Interface(step.interface.clone()).file();
+    let warnings = step.warnings.iter().map(|it| marked(Status::Warned, worded(it, &[], Some(&file)))).collect_view();
     if step.is_passed_over {
-        return view! { <span class="counts">"Up to date: nothing has changed since it last loaded"</span> }.into_any();
+        return view! { <span class="counts">"Up to date: nothing has changed since it last loaded"</span>{warnings} }
+            .into_any();
     }
     let (counts, outcomes) = (step.counts, step.counts.outcomes());
     let (usual, rare) = outcomes.split_at(3);
@@ -65,9 +71,7 @@ pub fn step_outcome(step: &StepRun) -> AnyView {
         .chain((counts.slices > 1).then_some((counts.slices, "slices")));
     let shown = [(counts.read, "read")].into_iter().chain(usual.iter().copied()).chain(rare);
     let shown = shown.map(|(count, word)| view! { <span><b>{grouped(count)}</b>" "{word}</span>" " }).collect_view();
-    let file = Object::Interface(step.interface.clone()).file();
     let error = step.error.as_ref().filter(|_| !step.is_asking()).map(|it| failure_with(it, &step.fixes, Some(&file)));
-    let warnings = step.warnings.iter().map(|it| marked(Status::Warned, worded(it, &[], Some(&file)))).collect_view();
     view! { {step.status.has_loaded().then(|| view! { <span class="counts">{shown}</span> })}{error}{warnings} }
         .into_any()
 }

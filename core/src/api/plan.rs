@@ -95,6 +95,8 @@ words!(
         Restored = "restored",
         Overwritten = "overwritten",
         Trimmed = "trimmed",
+        /// A row that a lookup keyed to the member "Missing".
+        Unmatched = "unmatched",
     }
 );
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Executed, Rehearsed, Slicing, Undo};
+use super::{Delivery, Executed, Freshness, MissingMembers, Rehearsed, Slicing, Undo};
 use crate::diagnostic::Place;
 use crate::fix::Fix;
 
@@ -240,6 +240,10 @@ pub struct StepRun {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rejected_by: BTreeMap<String, u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<MissingMembers>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub freshness: Vec<Freshness>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<Executed>,
     /// The seconds from the run's start to that of the step's last try.
     #[serde(default)]
@@ -275,7 +279,11 @@ impl StepRun {
     #[must_use]
     pub fn uncommitted(&self) -> Self {
         let counts = Counts { read: self.counts.read, ..Counts::default() };
-        Self { counts, slicing: None, committed_in: None, is_passed_over: false, ..self.clone() }
+        Self { counts, missing: Vec::new(), slicing: None, committed_in: None, is_passed_over: false, ..self.clone() }
+    }
+
+    pub fn stale_sources(&self) -> impl Iterator<Item = &String> {
+        self.freshness.iter().filter(|it| it.is_stale).map(|it| &it.source)
     }
 
     /// Whether it has stopped at a question.
@@ -295,6 +303,8 @@ impl StepRun {
         for question in &mut self.questions {
             (question.message, question.digest) = (format!("it asks about {}", question.subject), String::new());
         }
+        // They may be of a column that is no longer declared.
+        self.missing.iter_mut().for_each(|missing| missing.values.clear());
         self.retried_after.fill("it failed".to_owned());
         self.rehearsed.iter_mut().for_each(|rehearsed| rehearsed.rejects.clone_from(&self.rejected_at));
         self

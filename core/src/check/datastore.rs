@@ -34,6 +34,7 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
         datastore.resource.as_deref().and_then(check_identifier).map(|fault| place.at("resource").error(fault)),
     );
     found.extend(super::reading::check(datastore, project.models.get(&reference.model).map(|it| &it.location), place));
+    found.extend(fresh(datastore, &place.at("fresh").at("column")));
     let scope = Scope::of_datastore(reference, datastore);
     for (index, filter) in datastore.filters.iter().enumerate() {
         found.extend(condition(&scope, filter, &place.at("filters").at(index)));
@@ -64,6 +65,17 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
         }
     }
     found
+}
+
+fn fresh(datastore: &Datastore, place: &Place) -> Option<Diagnostic> {
+    let name = &datastore.fresh.as_ref()?.column;
+    match find(&datastore.columns, name) {
+        None => Some(place.error(format!("`{name}` is not among the columns")).suggest(name, datastore.columns.keys())),
+        Some((_, column)) if column.data_type.kind().is_time() => None,
+        Some((_, column)) => {
+            Some(place.error(format!("`{name}` is {}, and must be a date or a timestamp", column.data_type)))
+        }
+    }
 }
 
 fn columns(datastore: &Datastore, place: &Place) -> Vec<Diagnostic> {

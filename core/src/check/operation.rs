@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::order::Graph;
-use crate::project::{Plan, Project, check_identifiers, check_name, find};
+use crate::project::{Export, ExportKind, Location, Plan, Project, System, check_identifiers, check_name, find};
 
 const MAX_RETRIES: u32 = 100;
 const MAX_PARALLEL_STEPS: u32 = 64;
@@ -29,11 +29,14 @@ pub(super) fn plan(project: &Project, plan: &Plan, place: &Place) -> Vec<Diagnos
     }
     for (index, export) in plan.exports.iter().enumerate() {
         let place = place.at("exports").at(index);
-        if !project.datastores.contains_key(&export.datastore) {
-            found.push(project.no_datastore(&export.datastore, &place.at("datastore")));
-        }
-        if plan.exports[..index].iter().any(|earlier| earlier.file == export.file) {
-            found.push(place.at("file").error(format!("{} is written twice", export.file)));
+        found.extend(self::export(project, export, &place));
+        let is_same = |other: &Export| {
+            (&other.file, &other.to) == (&export.file, &export.to)
+                && (export.to.is_none() || other.model == export.model)
+        };
+        if export.kind().is_ok() && plan.exports[..index].iter().any(is_same) {
+            let key = if export.to.is_some() { "to" } else { "file" };
+            found.push(place.at(key).error(format!("{} is written twice", export.destination())));
         }
     }
     if let Some(webhook) = &plan.webhook {
@@ -51,6 +54,29 @@ pub(super) fn plan(project: &Project, plan: &Plan, place: &Place) -> Vec<Diagnos
         }
     }
     found
+}
+
+fn export(project: &Project, export: &Export, place: &Place) -> Vec<Diagnostic> {
+    let of_model = |key: &str, name: &str, is_right: fn(&Location) -> bool, wrong: &str| match project.models.get(name)
+    {
+        None => Some(place.at(key).error(format!("there is no model `{name}`")).suggest(name, project.models.keys())),
+        Some(model) => (!is_right(&model.location)).then(|| place.at(key).error(format!("`{name}` {wrong}"))),
+    };
+    let exported = |name| of_model("model", name, |it| matches!(it, Location::Schema(_)), "is not in the warehouse");
+    let is_postgres = |it: &Location| matches!(it, Location::Database(it) if it.system == System::Postgres);
+    let found = match export.kind() {
+        Err(fault) => [Some(place.error(fault)), None],
+        Ok(ExportKind::Datastore { datastore, .. }) => {
+            let is_unknown = !project.datastores.contains_key(datastore);
+            [is_unknown.then(|| project.no_datastore(datastore, &place.at("datastore"))), None]
+        }
+        Ok(ExportKind::Model { model, .. }) => [exported(model), None],
+        Ok(ExportKind::Delivery { model, to }) => [
+            exported(model),
+            of_model("to", to, is_postgres, "is not a `postgres` model, so nothing can be delivered to it"),
+        ],
+    };
+    found.into_iter().flatten().collect()
 }
 
 pub(super) fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {

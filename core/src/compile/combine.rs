@@ -6,7 +6,7 @@ use crate::compile::dataset::marks::{self, MARKS};
 use crate::compile::expression::arithmetic::common_decimal;
 use crate::compile::expression::term::Precision;
 use crate::compile::field::Field;
-use crate::compile::trace::{self, IDENTITY, KEY, MISSED, SOURCE};
+use crate::compile::trace::{self, IDENTITY, KEY, MISSED, MISSES, SOURCE};
 use crate::compile::type_cache::TypeQuery;
 use crate::compile::value_error::{self, named};
 use crate::compile::{ERRORS, FATAL_ERROR, OnError, ROW_ERROR};
@@ -123,9 +123,11 @@ fn of_twins<'a>(parts: impl Iterator<Item = &'a Relation> + Clone, has_origins: 
         format!("{} AS {IDENTITY}", trace::summed(&IDENTITY.to_string(), true)),
         format!("bool_or({MISSED}) AS {MISSED}"),
     ];
+    let has_misses = parts.clone().any(|part| part.trace.iter().any(|column| column == MISSES.0));
+    let misses = has_misses.then(|| format!("list_distinct(flatten(list({MISSES}))) AS {MISSES}"));
     let is_marked = parts.clone().any(|part| part.trace.iter().any(|column| column == MARKS.0));
     let trace = trace.into_iter().filter(|_| parts.clone().any(|part| !part.trace.is_empty()));
-    firsts.chain(trace).chain(is_marked.then(|| marks::of_group(&MARKS.to_string()))).collect()
+    firsts.chain(trace).chain(misses).chain(is_marked.then(|| marks::of_group(&MARKS.to_string()))).collect()
 }
 
 /// On `own` and `other`.

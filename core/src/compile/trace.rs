@@ -29,6 +29,8 @@ pub(crate) const SOURCE: Name = Name("#sw source");
 pub(crate) const IDENTITY: Name = Name("#sw identity");
 /// Whether a lookup keyed the row to the member "Missing".
 pub(crate) const MISSED: Name = Name("#sw missed");
+/// Where a flow has lookups that can: a list with the `lookup`, its `datastore` and the `value` of each time that one did.
+pub(crate) const MISSES: Name = Name("#sw misses");
 /// In a replay: which carried row this one comes from.
 pub(crate) const KEY: Name = Name("#sw key");
 

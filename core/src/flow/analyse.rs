@@ -59,10 +59,10 @@ pub(super) fn analysed(project: &Project, name: &str, values: &Values, with_deta
     flow
 }
 
-pub fn datastore(project: &Project, reference: &DatastoreRef, values: &Values) -> Flow {
+pub fn datastore(project: &Project, reference: &DatastoreRef, columns: &[String], values: &Values) -> Flow {
     let mut analyser = Analyser::new(project, values);
     if let Some(datastore) = project.datastores.get(reference) {
-        analyser.read(reference, datastore);
+        analyser.read_columns(reference, datastore, columns);
     }
     analyser.finish()
 }

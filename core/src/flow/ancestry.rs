@@ -68,10 +68,24 @@ impl Flow {
     fn repairable_lookups(&self) -> impl Iterator<Item = &Lookup> {
         let keeps_rows =
             self.target.as_ref().is_some_and(|it| !matches!(it.load.strategy, Strategy::Replace | Strategy::Aggregate));
-        let columns = self.body.columns.iter().filter(move |column| keeps_rows && !is_bookkeeping(column));
+        keeps_rows.then(|| self.defaulting_lookups()).into_iter().flatten()
+    }
+
+    /// The lookups that can key a row of the target to the member "Missing".
+    fn defaulting_lookups(&self) -> impl Iterator<Item = &Lookup> {
+        let columns = self.body.columns.iter().filter(|column| self.target.is_some() && !is_bookkeeping(column));
         columns
             .flat_map(|column| self.ancestry(column).lookups)
             .filter(|it| self.reads[it.read].datastore.is_dimension())
+    }
+
+    /// Whether a step counts the rows for which this lookup finds no member.
+    pub fn has_default_member(&self, lookup: &Lookup) -> bool {
+        self.defaulting_lookups().any(|own| std::ptr::eq(own, lookup))
+    }
+
+    pub fn has_default_members(&self) -> bool {
+        self.defaulting_lookups().next().is_some()
     }
 
     pub fn can_miss(&self, lookup: &Lookup) -> bool {

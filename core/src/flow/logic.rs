@@ -102,7 +102,8 @@ impl Flow {
         let columns =
             read.datastore.columns.iter().filter(|(name, _)| read.columns.contains(name)).map(column).collect();
         let (description, filters, constraints) = Default::default();
-        let bare = Datastore { description, columns, filters, constraints, ..Datastore::clone(&read.datastore) };
+        let bare =
+            Datastore { description, columns, filters, constraints, fresh: None, ..Datastore::clone(&read.datastore) };
         let filters: String = read.filters.iter().map(|filter| self.spelt(filter)).collect();
         format!("{} {} {filters}", read.reference, serde_json::json!(bare))
     }

@@ -90,7 +90,12 @@ impl Flow {
 
     /// A flow with one source, the datastore, and nothing else.
     pub fn of_datastore(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
-        analyse::datastore(project, datastore, values).with_all_columns()
+        analyse::datastore(project, datastore, &[], values).with_all_columns()
+    }
+
+    /// As [`Flow::of_datastore`], reading only this column and those of the datastore's filters.
+    pub fn of_column(project: &Project, datastore: &DatastoreRef, column: &str, values: &Values) -> Flow {
+        analyse::datastore(project, datastore, &[column.to_owned()], values)
     }
 
     /// As [`Flow::of_datastore`], with what `verify` requires of its rows, and a read for each datastore it refers to.

@@ -3,6 +3,7 @@
 pub mod browse;
 pub mod browser;
 pub mod export;
+pub mod freshness;
 pub mod functions;
 pub mod marked;
 pub mod outline;

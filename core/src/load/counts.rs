@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::LoadContext;
 use super::change_set::{CHANGES, OUTCOME, counted_as};
+use super::missing_members::{self, Misses};
 use super::work::{
     CORRECTED, DELETING, DISMISSED, EXPIRED, IS_RETRIED, SKIPPED, STATUS, SUPERSEDED, WAITING, WORK, none_of,
 };
@@ -15,6 +16,7 @@ use crate::project::Strategy;
 pub struct Tally {
     counted: BTreeMap<&'static str, u64>,
     pub rejected_by: BTreeMap<String, u64>,
+    pub misses: Misses,
 }
 
 impl Tally {
@@ -32,6 +34,9 @@ impl Tally {
         let Some((outcome, rows)) = Outcome::ALL.iter().find(|it| it.word() == word).zip(rows.parse().ok()) else {
             return;
         };
+        if *outcome == Outcome::Unmatched {
+            return self.misses.add(constraint.as_deref().unwrap_or_default(), rows);
+        }
         self.add(*outcome, rows);
         if let Some(constraint) = constraint {
             *self.rejected_by.entry(constraint.clone()).or_default() += rows;
@@ -93,6 +98,7 @@ pub fn count_staged(step: &LoadContext, rejects: Option<String>) -> Statement {
         parts.push(count(Outcome::Retried, &format!("{IS_RETRIED} AND {is_read}")));
     }
     parts.extend(rejects.into_iter().chain(super::deliveries::unjoined::count(step)));
+    parts.extend(missing_members::count(step));
     Phase::Check.statement("check.count", "Count the rows by status", parts.join("\nUNION ALL ")).with(Effect::Counts)
 }
 

@@ -47,7 +47,7 @@ pub fn possible_from(flow: &Flow, scope: &IncrementalScope, wanted: Attempt) -> 
 pub fn after_bad_data(flow: &Flow, attempt: Attempt) -> Option<Attempt> {
     match attempt {
         Attempt::Direct => Some(Attempt::Traced),
-        Attempt::Staged if flow.can_miss_members() => Some(Attempt::Traced),
+        Attempt::Staged if flow.has_default_members() => Some(Attempt::Traced),
         Attempt::Staged | Attempt::Traced => Some(Attempt::Capturing),
         Attempt::Capturing => None,
     }

@@ -7,7 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Constraint, Csv, DatastoreRef, Excel, Json, OnChange, Role, Rule, Unpivot, find, is_default};
+use super::{Constraint, Csv, DatastoreRef, Excel, Interval, Json, OnChange, Role, Rule, Unpivot, find, is_default};
 use crate::types::DataType;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +34,8 @@ pub struct Datastore {
     #[serde(skip_serializing_if = "is_default")]
     pub file_name: Option<String>,
     pub columns: IndexMap<String, Column>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub fresh: Option<Fresh>,
     /// Conditions that apply wherever this datastore is a source.
     #[serde(skip_serializing_if = "is_default")]
     pub filters: Vec<String>,
@@ -41,14 +43,37 @@ pub struct Datastore {
     pub constraints: IndexMap<String, Constraint>,
 }
 
+/// A step that reads the datastore warns if no row is new enough.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Fresh {
+    /// A date or a timestamp.
+    pub column: String,
+    /// How far its latest value may lie before the run, such as `2 days`.
+    pub within: Interval,
+}
+
 /// The order of columns counts, which `IndexMap`'s own comparison ignores.
 impl PartialEq for Datastore {
     fn eq(&self, other: &Self) -> bool {
-        let Self { description, resource, inbox, csv, excel, json, unpivot, file_name, columns, filters, constraints } =
-            self;
+        let Self {
+            description,
+            resource,
+            inbox,
+            csv,
+            excel,
+            json,
+            unpivot,
+            file_name,
+            columns,
+            fresh,
+            filters,
+            constraints,
+        } = self;
         (description, resource, csv, filters) == (&other.description, &other.resource, &other.csv, &other.filters)
             && (excel, json, unpivot, file_name) == (&other.excel, &other.json, &other.unpivot, &other.file_name)
-            && *inbox == other.inbox
+            && (inbox, fresh) == (&other.inbox, &other.fresh)
             && columns.as_slice() == other.columns.as_slice()
             && constraints.as_slice() == other.constraints.as_slice()
     }

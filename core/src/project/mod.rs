@@ -27,7 +27,7 @@ pub use calendar::CalendarUnit;
 pub use constraint::{Constraint, Rule};
 pub use context::Context;
 pub use database::{Database, System};
-pub use datastore::{Column, Datastore};
+pub use datastore::{Column, Datastore, Fresh};
 pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
 pub use load::{Filtered, Load, Missing, RowLimit, SiblingOrder, Span, Strategy};
 pub use lookup::{Lookup, Range};
@@ -38,7 +38,7 @@ pub use names::{
     is_reserved_schema, object_name, same_name, unique_name,
 };
 pub use period::{Lookback, Moment, Period};
-pub use plan::{Export, Interval, Plan, Schedule, Webhook, When};
+pub use plan::{Export, ExportKind, Interval, Plan, Schedule, Webhook, When};
 pub use provided::closure;
 pub use reading::{Area, Csv, Excel, FileFormat, Filling, Json, Quoting, Unpivot};
 pub use role::{OnChange, Role};

@@ -59,18 +59,51 @@ impl fmt::Display for Schedule {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A `datastore` and a `file`, a `model` and a `file`, or a `model` and `to`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Export {
-    pub datastore: DatastoreRef,
+    #[serde(skip_serializing_if = "is_default")]
+    pub datastore: Option<DatastoreRef>,
+    /// One in the warehouse, for all of its tables.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: Option<String>,
     /// Relative to the project.
-    pub file: String,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
+    pub file: Option<String>,
+    /// The `postgres` model that the tables are delivered to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub to: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub outline: bool,
     /// In CSV, text with which a spreadsheet could run something gets no apostrophe.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub exact: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ExportKind<'a> {
+    Datastore { datastore: &'a DatastoreRef, file: &'a str },
+    Model { model: &'a str, file: &'a str },
+    Delivery { model: &'a str, to: &'a str },
+}
+
+impl Export {
+    pub fn kind(&self) -> Result<ExportKind<'_>, &'static str> {
+        match (&self.datastore, self.model.as_deref(), self.file.as_deref(), self.to.as_deref()) {
+            (Some(datastore), None, Some(file), None) => Ok(ExportKind::Datastore { datastore, file }),
+            (None, Some(_), ..) if self.outline || self.exact => Err("`outline` and `exact` are for a datastore"),
+            (None, Some(model), Some(file), None) => Ok(ExportKind::Model { model, file }),
+            (None, Some(model), None, Some(to)) => Ok(ExportKind::Delivery { model, to }),
+            _ => Err("an export has a `datastore` and a `file`, a `model` and a `file`, or a `model` and `to`"),
+        }
+    }
+
+    /// Its file, or the model that it is delivered to.
+    pub fn destination(&self) -> &str {
+        self.file.as_deref().or(self.to.as_deref()).unwrap_or_default()
+    }
 }
 
 /// It has one of `url` and `url_from`.
@@ -92,6 +125,8 @@ words!(When {
     Always = "always",
     Success = "success",
     Failure = "failure",
+    /// A run that warned or failed.
+    Warning = "warning",
 });
 
 const UNITS: [(&str, u64); 5] = [("second", 1), ("minute", 60), ("hour", 3600), ("day", 86_400), ("week", 604_800)];
@@ -108,6 +143,8 @@ pub struct Interval {
 }
 
 impl Interval {
+    pub const DAY: Self = Self { count: 1, unit: 3 };
+
     pub fn seconds(self) -> u64 {
         u64::from(self.count) * UNITS[self.unit].1
     }

@@ -157,7 +157,7 @@ impl Datastore {
     /// The columns that `file_name` and `unpivot` name.
     pub(crate) fn named_by_settings(&mut self) -> impl Iterator<Item = &mut String> {
         let unpivoted = self.unpivot.iter_mut().flat_map(|it| it.keep.iter_mut().chain([&mut it.name, &mut it.value]));
-        self.file_name.iter_mut().chain(unpivoted)
+        self.file_name.iter_mut().chain(unpivoted).chain(self.fresh.iter_mut().map(|it| &mut it.column))
     }
 
     /// Takes a column away, with the settings that can't do without it.
@@ -167,6 +167,7 @@ impl Datastore {
             Filling::FileName => self.file_name = None,
             Filling::UnpivotedName | Filling::UnpivotedValue => self.unpivot = None,
         }
+        self.fresh.take_if(|fresh| same_name(&fresh.column, name));
         self.columns.shift_remove(name);
     }
 }

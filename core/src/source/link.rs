@@ -41,13 +41,15 @@ pub struct Link {
     is_postgres: bool,
     /// Whether several tables are read, which takes a transaction. One query is consistent by itself.
     reads_several: bool,
+    /// Only a delivery to PostgreSQL does.
+    pub writes: bool,
 }
 
 impl Link {
     /// `alias` tells it from the others that are open in the same DuckDB.
     pub fn new(system: System, alias: String, reads_several: bool) -> Self {
         let (is_odbc, is_postgres) = (system == System::Odbc, system == System::Postgres);
-        Self { dialect: Dialect::of(system), alias, is_odbc, is_postgres, reads_several }
+        Self { dialect: Dialect::of(system), alias, is_odbc, is_postgres, reads_several, writes: false }
     }
 
     pub fn alias(&self) -> &str {
@@ -69,7 +71,7 @@ impl Link {
         let (address, alias) = (Text(address), Name(&self.alias));
         match self.dialect {
             _ if self.is_odbc => format!("SET VARIABLE {alias} = odbc_connect({address})"),
-            Dialect::Postgres => format!("ATTACH {address} AS {alias} (TYPE postgres, READ_ONLY)"),
+            Dialect::Postgres => format!("ATTACH {address} AS {alias} (TYPE postgres, READ_ONLY {})", !self.writes),
             // The extension starts no transaction in a read-only attachment, so `begin` has the server refuse writes.
             Dialect::Mysql => format!("ATTACH {address} AS {alias} (TYPE mysql, READ_ONLY {})", !self.reads_several),
             // The file is open already, and this shows that it is a database.
@@ -91,7 +93,7 @@ impl Link {
     }
 
     /// A statement that gives no rows.
-    fn execute(&self, sql: &str) -> String {
+    pub(crate) fn execute(&self, sql: &str) -> String {
         match self.dialect {
             Dialect::Postgres => format!("CALL postgres_execute({}, {})", Text(&self.alias), Text(sql)),
             Dialect::Mysql if !self.is_odbc => format!("CALL mysql_execute({}, {})", Text(&self.alias), Text(sql)),
@@ -177,7 +179,7 @@ impl Link {
     }
 
     /// All rows of a query, with every value as text.
-    pub(super) fn texts(&self, sql: &str) -> String {
+    pub(crate) fn texts(&self, sql: &str) -> String {
         let sql = self.limit(None).map_or_else(|| sql.to_owned(), |limit| format!("{sql} {limit}"));
         format!("SELECT {} FROM ({})", self.text("COLUMNS(*)"), self.query(&sql))
     }

@@ -45,7 +45,7 @@ impl Dialect {
         matches!(self, Self::Standard | Self::SqlServer | Self::Oracle)
     }
 
-    fn name(self, name: &str) -> String {
+    pub(crate) fn name(self, name: &str) -> String {
         // SQLite would take an unknown name in double quotes for text.
         let mark = if matches!(self, Self::Mysql | Self::Sqlite) { "`" } else { "\"" };
         format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
@@ -68,7 +68,7 @@ impl Dialect {
     }
 
     /// Whether a backslash escapes depends on the server's settings, so no plain literal has one.
-    fn text(self, text: &str) -> String {
+    pub(crate) fn text(self, text: &str) -> String {
         let plain = format!("'{}'", text.replace('\'', "''"));
         match self {
             Self::Postgres if text.contains('\\') => format!("E{}", plain.replace('\\', "\\\\")),

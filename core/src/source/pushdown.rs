@@ -1,12 +1,13 @@
 //! The filters that a source database may apply itself. DuckDB applies every filter again, so a source needs only to
 //! keep all the rows that DuckDB would keep or reject.
 
+use chrono::NaiveDateTime;
 use sqlparser::ast::{BinaryOperator as Op, Expr, InTarget, UnaryOperator, Value};
 
 use crate::compile::expression::term::{Node, Term};
 use crate::compile::expression::translate;
 use crate::expr::{Slot, each_child};
-use crate::flow::{Bound, Branch, Flow, Input, Level, Origin, Parent};
+use crate::flow::{Bound, Branch, Flow, Input, Level, Origin, Parent, Read};
 use crate::project::{JoinKind, Location, System};
 use crate::types::{DataType, Kind};
 
@@ -56,6 +57,18 @@ pub(super) enum Constant {
 impl Pushdown {
     pub(super) fn tests(&self) -> impl Iterator<Item = &Test> {
         self.filters.iter().flat_map(|filter| &filter.tests)
+    }
+
+    /// Keeps at least the rows in which a column of a time type is at or after a time in the project's zone.
+    pub fn since(read: &Read, column: &str, time: NaiveDateTime) -> Self {
+        let (Location::Database(database), Some(declared)) = (&read.location, read.datastore.columns.get(column))
+        else {
+            return Self::default();
+        };
+        let kind = declared.data_type.kind();
+        let test = Test::Column(column.to_owned(), Comparison::GtEq, vec![moment(crate::sql::time(time), kind)]);
+        let pushed = Pushed { text: format!("{column} >= {time}"), is_whole: true, tests: vec![test] };
+        Self { filters: Vec::from_iter(is_comparable(database.system, kind).then_some(pushed)), watermark: None }
     }
 
     /// For one of the flow's reads.

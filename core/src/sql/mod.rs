@@ -36,6 +36,15 @@ impl Display for Text<'_> {
     }
 }
 
+/// A string literal where DuckDB takes no expression. The statement that has it must not be indented.
+pub(crate) struct Literal<'a>(pub &'a str);
+
+impl Display for Literal<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "'{}'", self.0.replace('\'', "''").replace('\0', "\u{fffd}"))
+    }
+}
+
 pub(crate) fn day(day: NaiveDate) -> String {
     format!("DATE '{day}'")
 }

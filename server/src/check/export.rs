@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use starwright_core::api::ExportFormat;
 use starwright_core::format;
-use starwright_core::project::{Location, Project};
+use starwright_core::project::{Export, Location, Project};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -14,12 +14,12 @@ use crate::store::{OWN_FOLDER, Store};
 use crate::warehouse::Warehouse;
 
 /// For a plan. Links are followed, so that none leads out of the project and its models' folders.
-pub fn export_path(engine: &Engine, file: &str) -> Result<PathBuf, String> {
+pub fn export_path(engine: &Engine, export: &Export, file: &str) -> Result<PathBuf, String> {
     let path = engine.root.join(file);
-    if !path
-        .extension()
-        .is_some_and(|ending| ExportFormat::ALL.iter().any(|known| ending.eq_ignore_ascii_case(known.word())))
-    {
+    let has_ending = |known: &ExportFormat| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(known.word()));
+    if export.model.is_some() && !is_duckdb_file(&path) {
+        return Err("the name of a model's file ends in .duckdb".to_owned());
+    } else if export.model.is_none() && !ExportFormat::ALL.iter().any(has_ending) {
         return Err("an export's name ends in .csv, .parquet or .xlsx".to_owned());
     }
     let real = real_path(&path);
@@ -29,9 +29,18 @@ pub fn export_path(engine: &Engine, file: &str) -> Result<PathBuf, String> {
     use_of(&engine.root, &engine.without_context, &path).map_or(Ok(real), |used| Err(refusal(file, &used)))
 }
 
+pub fn is_duckdb_file(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("duckdb"))
+}
+
 /// Just before an export is written to the absolute `path`. The saved project and the published one share their
 /// files, so both count, whichever of them exports.
 pub fn refuse_overwriting(engine: &Engine, name: &str, path: &Path) -> Result<()> {
+    refuse_replacing(engine, path, |used| refusal(name, used))
+}
+
+/// The same for any file that a command writes. `refusal` is told what the place is used for.
+pub fn refuse_replacing(engine: &Engine, path: &Path, refusal: impl Fn(&str) -> String) -> Result<()> {
     let (store, used_by) = (Store::find(&engine.root)?, |project: &Project| use_of(&engine.root, project, path));
     let saved = store.project()?;
     let published = || {
@@ -39,7 +48,7 @@ pub fn refuse_overwriting(engine: &Engine, name: &str, path: &Path) -> Result<()
         used_by(&format::read(version.files)).map(|used| format!("in published version {}, {used}", version.number))
     };
     let used = used_by(&engine.without_context).or_else(|| used_by(&saved)).or_else(published);
-    used.map_or(Ok(()), |used| Err(Error::Failed(refusal(name, &used))))
+    used.map_or(Ok(()), |used| Err(Error::Failed(refusal(&used))))
 }
 
 fn refusal(name: &str, used: &str) -> String {

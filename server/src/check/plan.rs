@@ -41,7 +41,9 @@ pub(super) fn plan_faults(engine: &Engine, name: &str) -> Vec<Diagnostic> {
     let cron = plan.schedule.iter().filter(|schedule| schedule.cron.is_some());
     let cron = cron.filter_map(|schedule| Times::new(schedule, Zone::UTC).err());
     let files = plan.exports.iter().enumerate().filter_map(|(index, export)| {
-        export_path(engine, &export.file).err().map(|why| place.at("exports").at(index).at("file").error(why))
+        export_path(engine, export, export.file.as_ref()?)
+            .err()
+            .map(|why| place.at("exports").at(index).at("file").error(why))
     });
     cron.map(|why| place.at("schedule").at("cron").error(why)).chain(files).collect()
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use chrono::NaiveDate;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use starwright_core::flow::Values;
-use starwright_core::project::{Calendar, DatastoreRef, Settings, fold};
+use starwright_core::project::{Calendar, Settings, fold};
 
 use crate::engine::Engine;
 use crate::files::read_parameters;
@@ -52,7 +52,11 @@ pub enum Command {
         search: Vec<String>,
     },
     /// Report every error in the project, and change nothing
-    Check,
+    Check {
+        /// Print the outcome as one JSON object
+        #[arg(long)]
+        json: bool,
+    },
     /// Print the statements that a run of an interface would execute
     Sql {
         name: String,
@@ -93,6 +97,9 @@ pub enum Command {
         names: Vec<String>,
         #[command(flatten)]
         values: ValueArgs,
+        /// Print the outcome as one JSON object
+        #[arg(long)]
+        json: bool,
     },
     /// List the columns that a column comes from and goes to, however indirectly
     Lineage {
@@ -103,20 +110,24 @@ pub enum Command {
     Trace(super::trace::TraceArgs),
     /// Read the warehouse with one SELECT
     Query(super::query::QueryArgs),
-    /// Write a datastore to a .csv, .xlsx or .parquet file
-    Export {
-        #[arg(value_name = "MODEL.DATASTORE")]
-        datastore: DatastoreRef,
+    /// Write a datastore or a model to a file, or deliver a model to PostgreSQL
+    Export(super::export::ExportArgs),
+    /// Write the warehouse, its history and the published versions to one file
+    Backup { file: PathBuf },
+    /// Bring back the warehouse, history and published versions of a backup
+    Restore {
         file: PathBuf,
-        /// Write a hierarchy as the metadata file that Oracle Planning imports
+        /// Replace the warehouse that is there
         #[arg(long)]
-        outline: bool,
-        /// Put no apostrophe before text that a spreadsheet could run, for a CSV file that goes to a program
-        #[arg(long)]
-        exact: bool,
+        yes: bool,
     },
     /// List the latest runs, or show one run's steps, SQL and counts
-    Runs { id: Option<i64> },
+    Runs {
+        id: Option<i64>,
+        /// Print the runs as a JSON list, or the one as an object
+        #[arg(long)]
+        json: bool,
+    },
     /// Take back the latest run that changed anything, or go back to before a run
     Undo(super::undo::UndoArgs),
     /// Stop a run, in whichever process it is, and roll back its steps in flight
@@ -227,6 +238,9 @@ pub struct RejectArgs {
     pub name: String,
     #[arg(long, value_enum, default_value_t = Format::Table)]
     pub format: Format,
+    /// Print the rejects as --format json does, or the outcome of a decision as a JSON object
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
     /// List those that were corrected or dismissed too
     #[arg(long)]
     pub all: bool,

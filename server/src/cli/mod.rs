@@ -1,7 +1,10 @@
 //! The command line. Results go to standard output, and the rest to standard error.
 
 mod args;
+mod backup;
+mod export;
 mod help;
+mod json;
 mod lineage;
 mod output;
 mod progress;
@@ -20,10 +23,11 @@ use std::process::ExitCode;
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::step;
 use crate::store::Store;
 use crate::warehouse::LockTimeout;
-use crate::{export, step};
 use args::{Cli, Command};
+use json::or_failure;
 use output::{print, say};
 
 /// Whether the command's work succeeded. What went wrong has been reported.
@@ -62,7 +66,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Serve(args) => serve::serve(store()?, args),
         Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
         Command::Tables { model, search } => project::tables(&engine()?, &model, &search.join(" ")),
-        Command::Check => project::check(&engine()?),
+        Command::Check { json } => or_failure(json, || project::check(&engine()?, json)),
         Command::Sql { name, flow: true, .. } => {
             let select = starwright_core::design::select::select(&crate::check::flow_of(&engine()?, &name)?);
             print(&(select.ok_or_else(|| Error::Failed(format!("`{name}` maps no column yet")))? + "\n")).map(|()| true)
@@ -76,16 +80,16 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         }
         Command::Run(args) => runs::run(store(), &args),
         Command::Reload(args) => runs::run(store(), &args.into()),
-        Command::Rejects(args) => quality::rejects(&engine()?, args),
+        Command::Rejects(args) => or_failure(args.json, || quality::rejects(&engine()?, args)),
         Command::Files { datastore, format } => quality::files(&engine()?, &datastore, format),
-        Command::Verify { names, values } => quality::verify(&engine()?, &names, &values),
+        Command::Verify { names, values, json } => {
+            or_failure(json, || quality::verify(&engine()?, &names, &values, json))
+        }
         Command::Lineage { column } => lineage::lineage(&store()?.project()?, &column),
         Command::Setup { from, to, fiscal_year_starts } => setup::setup(&store()?, from, to, fiscal_year_starts),
-        Command::Export { datastore, file, outline, exact } => {
-            let rows = export::to_path(&engine()?, &datastore, &file, outline, exact)?;
-            say(&format!("Wrote {} to {}.", output::plural(rows, "row"), file.display()));
-            Ok(true)
-        }
+        Command::Export(args) => export::export(&engine()?, args),
+        Command::Backup { file } => backup::backup(&store()?, &engine()?, &file),
+        Command::Restore { file, yes } => backup::restore(&store()?, &engine()?, &file, yes),
         Command::Trace(args) => trace::trace(&engine()?, args),
         Command::Query(args) => query::query(&engine()?, args),
         Command::Undo(args) => undo::undo(&engine()?, &args),
@@ -93,7 +97,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Publish(args) => publish::publish(&store()?, args),
         Command::Versions(args) => publish::versions(&store()?, &args),
         Command::Schedules(args) => publish::schedules(&store()?, args),
-        Command::Runs { id } => runs::history(&engine()?, id),
+        Command::Runs { id, json } => or_failure(json, || runs::history(&engine()?, id, json)),
         Command::Share(args) => share::share(&engine()?, &args),
         Command::Schemas => project::schemas(&store()?),
         Command::Completions { shell } => print(&help::completions(shell)).map(|()| true),

@@ -8,8 +8,8 @@ use starwright_core::api::Reversed;
 use starwright_core::format;
 use starwright_core::project::Object;
 
-use super::Outcome;
 use super::output::{harmless, plural, print, say, table};
+use super::{Outcome, json};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::store::{self, Store};
@@ -63,9 +63,13 @@ pub fn tables(engine: &Engine, model: &str, search: &str) -> Outcome {
     Ok(true)
 }
 
-pub fn check(engine: &Engine) -> Outcome {
+pub fn check(engine: &Engine, is_json: bool) -> Outcome {
     let found = check::all(engine)?;
-    print(&harmless(&found.iter().map(|diagnostic| format!("{diagnostic}\n")).collect::<String>()))?;
+    if is_json {
+        json::print_json(&json::checked(&found))?;
+    } else {
+        print(&harmless(&found.iter().map(|diagnostic| format!("{diagnostic}\n")).collect::<String>()))?;
+    }
     let errors = found.iter().filter(|diagnostic| diagnostic.is_error()).count();
     let checked = plural(engine.project.interfaces.len(), "interface");
     say(&format!("Checked {checked}: {}, {}.", plural(errors, "error"), plural(found.len() - errors, "warning")));

@@ -1,16 +1,18 @@
 //! `rejects`, `files` and `verify`.
 
-use starwright_core::api::{AskDecision, AskRejects, Decision, Difference, RejectStatus, Selection, Verified};
+use starwright_core::api::{AskDecision, AskRejects, Decision, Difference, RejectStatus, Selection, Status, Verified};
 
-use super::Outcome;
 use super::args::{Format, RejectArgs, ValueArgs};
 use super::output::{self, harmless, plural, print, say};
+use super::{Outcome, json};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::service::{self, rejects_as_rows};
 
 pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
-    let RejectArgs { name: interface, format, all, constraint, correct, set, line, dismiss, reopen } = args;
+    let RejectArgs { name: interface, format, json: is_json, all, constraint, correct, set, line, dismiss, reopen } =
+        args;
+    let format = if is_json { Format::Json } else { format };
     let values = set.into_iter().map(|(column, value)| (column, Some(value).filter(|value| !value.is_empty())));
     let (ids, decision, done) = match (correct, dismiss, reopen) {
         (Some(id), ..) => (vec![id], Decision::Correct(values.collect()), "corrected"),
@@ -27,6 +29,9 @@ pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
     let selection = Selection { constraint, ids: Some(ids), ..Selection::default() };
     let changed = service::decide(engine, &AskDecision { interface, selection, decision, line })?;
     say(&format!("{} {done}.", plural(changed, "reject")));
+    if is_json {
+        json::print_json(&serde_json::json!({"status": Status::Succeeded, done: changed}))?;
+    }
     Ok(true)
 }
 
@@ -35,15 +40,16 @@ pub fn files(engine: &Engine, datastore: &str, format: Format) -> Outcome {
     print(&output::rows(&rows, format)?).map(|()| true)
 }
 
-pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome {
-    let (values, mut is_sound) = (values.resolve(engine)?, true);
+pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs, is_json: bool) -> Outcome {
+    let (values, mut all) = (values.resolve(engine)?, Vec::new());
     for datastore in service::datastores_named(engine, names)? {
-        let Verified { rows, findings, differences, .. } = service::verify(engine, &datastore, &values)?;
+        let verified = service::verify(engine, &datastore, &values)?;
+        let Verified { rows, findings, differences, .. } = &verified;
         let broken: Vec<_> = findings.iter().filter(|finding| finding.broken > 0).collect();
         let agrees = differences
             .as_ref()
             .is_none_or(|all| all.as_ref().is_ok_and(|all| !all.iter().any(|it| it.kind.is_fault())));
-        let verdict = match &differences {
+        let verdict = match differences {
             None => "",
             Some(Err(_)) => ", and it can't be compared with its sources",
             Some(Ok(_)) if agrees => ", and it agrees with its sources",
@@ -66,13 +72,19 @@ pub fn verify(engine: &Engine, names: &[String], values: &ValueArgs) -> Outcome 
         }
         match differences {
             Some(Ok(all)) => text += &all.iter().map(difference_text).collect::<Result<String>>()?,
-            Some(Err(error)) => text += &indented(&error, "  "),
+            Some(Err(error)) => text += &indented(error, "  "),
             None => {}
         }
-        is_sound &= broken.is_empty() && agrees;
-        print(&harmless(&text))?;
+        if !is_json {
+            print(&harmless(&text))?;
+        }
+        let is_sound = broken.is_empty() && agrees;
+        all.push((verified, is_sound));
     }
-    Ok(is_sound)
+    if is_json {
+        json::print_json(&json::verified(&all))?;
+    }
+    Ok(all.iter().all(|(_, is_sound)| *is_sound))
 }
 
 fn indented(text: &str, by: &str) -> String {

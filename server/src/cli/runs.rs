@@ -5,10 +5,11 @@ use comfy_table::CellAlignment::{Left, Right};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use starwright_core::api::{AskRun, Delivery, Rehearsed, Run, Status, StepRun};
+use starwright_core::api::{AskRun, Delivery, MissingMembers, Rehearsed, Run, Status, StepRun};
 
 use super::Outcome;
 use super::args::{Format, RunArgs};
+use super::json::print_json;
 use super::output::{self, harmless, plural, print, say, table};
 use super::progress::Display;
 use crate::engine::Engine;
@@ -67,7 +68,7 @@ pub fn run(store: Result<Store>, args: &RunArgs) -> Outcome {
     run.error.iter().for_each(|error| say(&format!("error: {error}")));
     run.steps.iter_mut().for_each(|step| step.statements.clear());
     if args.json {
-        print(&format!("{}\n", serde_json::to_string(&run).at("the outcome")?))?;
+        print_json(&run)?;
     } else {
         let rehearsed = run.steps.iter().filter_map(|step| step.rehearsed.as_ref()).map(rehearsed_text);
         print(&format!("{}{}\n", rehearsed.collect::<Result<String>>()?, run_text(&run)))?;
@@ -90,15 +91,25 @@ pub fn cancel(engine: &Engine, id: i64) -> Outcome {
     }
 }
 
-pub fn history(engine: &Engine, id: Option<i64>) -> Outcome {
-    let Some(id) = id else { return list(&engine.history()?.latest(LISTED, None)?) };
+pub fn history(engine: &Engine, id: Option<i64>, is_json: bool) -> Outcome {
+    let Some(id) = id else {
+        let runs = engine.history()?.latest(LISTED, None)?;
+        return if is_json { print_json(&runs).map(|()| true) } else { list(&runs) };
+    };
     let run = engine.history()?.run(id)?;
+    if is_json {
+        return print_json(&run).map(|()| true);
+    }
     let mut text = format!("{} It started at {}.\n", run_text(&run), local(run.started));
     text.extend(run.error.iter().map(|error| format!("{error}\n")));
     text.extend(run.deliveries.iter().map(|delivery| delivery_text(delivery) + "\n"));
     text.extend(run.undo.iter().filter(|_| run.error.is_none()).map(super::undo::changes));
     for step in &run.steps {
         text += &format!("\n{}\n", step_text(step));
+        for missing in &step.missing {
+            text += &format!("  The values that {} missed most often:\n", missing.lookup);
+            text.extend(missing.values.iter().map(|(value, rows)| format!("    {value}: {}\n", plural(*rows, "row"))));
+        }
         text.extend(step.retried_after.iter().map(|error| format!("  An earlier try failed: {error}\n")));
         text.extend(step.rehearsed.as_ref().map(rehearsed_text).transpose()?);
         let spent: Vec<_> = step.time_spent().iter().map(|(kind, seconds)| format!("{kind} {seconds:.3} s")).collect();
@@ -183,15 +194,19 @@ pub fn step_text(step: &StepRun) -> String {
         return format!("✓ {interface} was loaded by run {run}");
     }
     let warnings: String = step.warnings.iter().map(|warning| format!("\n  warning: {warning}")).collect();
-    if step.is_passed_over {
-        return format!("✓ {interface} is up to date: nothing has changed since it last loaded{warnings}");
-    }
     let glyph = match status {
         Status::Succeeded => '✓',
         Status::Warned => '▲',
         Status::Failed | Status::Interrupted | Status::Cancelled => '✗',
         Status::Waiting | Status::Running | Status::Skipped => '–',
     };
+    if step.is_passed_over {
+        return format!("{glyph} {interface} is up to date: nothing has changed since it last loaded{warnings}");
+    }
+    let missing = step.missing.iter().map(|MissingMembers { lookup, datastore, rows, .. }| {
+        format!("\n  {} went to -99: the lookup {lookup} found no member of {datastore}", plural(*rows, "row"))
+    });
+    let missing: String = missing.collect();
     let detail = match error {
         Some(error) => format!("\n  {}", error.replace('\n', "\n  ")),
         None if status.has_loaded() && counts.slices > 1 => {
@@ -209,5 +224,5 @@ pub fn step_text(step: &StepRun) -> String {
     let kept = kept.map(|it| {
         format!("\n  {} of its {} slices are loaded, and the next run goes on from there", it.done, it.total)
     });
-    format!("{glyph} {interface} {}{detail}{}{rejects}{warnings}", status.word(), kept.unwrap_or_default())
+    format!("{glyph} {interface} {}{detail}{}{rejects}{missing}{warnings}", status.word(), kept.unwrap_or_default())
 }

@@ -52,12 +52,21 @@ fn answer_to_own_name(connection: &Connection, warehouse: &Path) -> Result<()> {
 impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
     pub(crate) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
-        let path = self.warehouse.path();
         let files: Vec<_> = files.into_iter().collect();
         let parquet = files.iter().copied().filter(|file| file.format == FileFormat::Parquet);
         let files = parquet.chain(clean::candidates(&files)).map(|file| file.path.clone());
-        let mut scope =
-            AccessScope { time_zone: self.zone()?.name().to_owned(), files: files.collect(), ..AccessScope::default() };
+        self.open_reaching(access, AccessScope { files: files.collect(), ..AccessScope::default() })
+    }
+
+    /// A reader that may write files in a folder.
+    pub(crate) fn open_with_folder(&self, folder: &Path) -> Result<Session> {
+        let folders = [folder.join("").to_string_lossy().into_owned()].into();
+        self.open_reaching(Access::Read, AccessScope { folders, ..AccessScope::default() })
+    }
+
+    fn open_reaching(&self, access: Access, scope: AccessScope) -> Result<Session> {
+        let (path, mut scope) =
+            (self.warehouse.path(), AccessScope { time_zone: self.zone()?.name().to_owned(), ..scope });
         if access == Access::Write {
             // For the readers that will join.
             let folders = self.model_folders().chain([self.warehouse.state_folder()]);

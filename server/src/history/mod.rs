@@ -1,5 +1,6 @@
 //! Past and present runs, in SQLite beside the warehouse: it can be read during a load, and outlives a rollback.
 
+mod backup;
 mod recorder;
 mod schedules;
 
@@ -14,7 +15,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::de::DeserializeOwned;
-use starwright_core::api::{LastSteps, PastStep, Question, Run, Status, StepRun, Trends};
+use starwright_core::api::{Freshness, LastSteps, PastStep, Question, Run, Status, StepRun, Trends};
 
 use crate::error::{Context, Error, Result};
 use crate::warehouse::FileLock;
@@ -211,6 +212,16 @@ impl History {
                  ORDER BY id DESC LIMIT 1";
             let last: Option<String> = db.query_row(query, [interface], |row| row.get(0)).optional()?;
             last.map_or(Ok(Vec::new()), |step| parse(&step).map(|step: StepRun| step.deleting_settings))
+        })
+    }
+
+    /// What an interface last found of a source that has `fresh`.
+    pub(crate) fn last_freshness(&self, interface: &str, source: &str) -> Result<Option<Freshness>> {
+        self.read(|db| {
+            let query = "SELECT found.value FROM steps, json_each(step, '$.freshness') AS found
+                 WHERE interface = ? AND found.value ->> 'source' = ? ORDER BY run DESC LIMIT 1";
+            let last = db.query_row(query, [interface, source], |row| row.get::<_, String>(0)).optional()?;
+            last.as_deref().map(parse).transpose()
         })
     }
 

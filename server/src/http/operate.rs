@@ -1,16 +1,20 @@
-//! Published versions and schedules.
+//! Published versions, schedules and backups.
+
+use std::fs::File;
 
 use axum::Json;
 use axum::extract::{Path, State};
+use axum::response::Response;
 use chrono::Utc;
-use starwright_core::api::{AskPause, AskPlan, AskPublish, Drafted, Outlook, Scheduled, Version};
+use starwright_core::api::{AskPause, AskPlan, AskPublish, Draft, Drafted, Outlook, Scheduled, Version};
 
+use super::data::download;
 use super::reply::Body;
 use super::route::{GET, POST, PUT, Route};
 use super::{blocking, with_engine};
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::store::Store;
-use crate::{check, schedule};
+use crate::{check, export, schedule, service};
 
 const LISTED: usize = 100;
 
@@ -22,6 +26,12 @@ pub fn routes() -> Vec<Route> {
         Route::reads(GET, "/api/schedules", schedules, "The published schedules, with their next times"),
         Route::changes(PUT, "/api/schedules", pause, "Pause a schedule, or unpause it"),
         Route::reads(POST, "/api/outlook", outlook, "A plan's errors and next times, as it stands"),
+        Route::changes(
+            POST,
+            "/api/backup",
+            backup,
+            "A backup of the warehouse, its history and the published versions",
+        ),
     ]
 }
 
@@ -47,4 +57,14 @@ async fn pause(State(store): State<Store>, Body(ask): Body<AskPause>) -> Result<
 
 async fn outlook(State(store): State<Store>, Body(body): Body<Drafted<AskPlan>>) -> Result<Json<Outlook>> {
     with_engine(store, body.draft, move |engine| check::outlook(&engine, &body.ask.plan)).await
+}
+
+/// The file has no name, so it is gone once it is closed.
+async fn backup(State(store): State<Store>) -> Result<Response> {
+    let file = with_engine(store.clone(), Draft::new(), move |engine| {
+        let file = export::temporary_file(&engine)?;
+        let read = File::open(file.path()).at("the backup")?;
+        service::write_backup(&store, &engine, &file.into_file()).map(|_| read)
+    });
+    file.await.map(|Json(file)| download(file))
 }

@@ -2,7 +2,6 @@
 
 use starwright_core::api::Delivery;
 use starwright_core::project::same_name;
-use starwright_core::words::plural;
 
 use super::prepared::{OnEvent, PreparedRun, awaiting_warehouse};
 use crate::engine::Engine;
@@ -19,17 +18,11 @@ pub(super) fn write_exports(engine: &Engine, prepared: &mut PreparedRun, on_even
     }
     for export in prepared.plan.exports.clone() {
         let written = awaiting_warehouse(&engine, prepared, on_event, |engine| {
-            export::to_path(
-                engine,
-                &export.datastore,
-                &check::export_path(engine, &export.file).map_err(Error::Failed)?,
-                export.outline,
-                export.exact,
-            )
+            export::write(engine, &export, |file| check::export_path(engine, &export, file).map_err(Error::Failed))
         });
-        failures.extend(written.is_err().then(|| export.file.clone()));
-        let written = written.map(|rows| format!("{} of {}", plural(rows, "row"), export.datastore));
-        prepared.recorder.run.deliveries.push(delivery(export.file, written.map_err(|error| error.to_string())));
+        let name = export.destination().to_owned();
+        failures.extend(written.is_err().then(|| name.clone()));
+        prepared.recorder.run.deliveries.push(delivery(name, written.map_err(|error| error.to_string())));
     }
     if failures.is_empty() {
         Ok(())

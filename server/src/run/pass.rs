@@ -43,6 +43,7 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
         load_steps((engine, &session, &journal), files, prepared, on_event)?;
         if prepared.cancel.is_asked() { Ok(()) } else { journal.prune(&session, clock()) }
     });
+    let outcome = outcome.and_then(|()| step::update_comments(&session, &prepared.flows).at("the tables' comments"));
     copy::finish(session, prepared, on_event).and(outcome)
 }
 
@@ -240,6 +241,7 @@ impl Worker<'_> {
             .with_consent(self.consent.clone())
             .with_journal(self.journal.of_step(self.flow));
         step::load(session, executor, (self.engine, self.flow), files, (self.run, self.mode))?;
+        step::check_freshness(session, record, (self.engine, self.flow), files);
         record.rehearsed =
             target.zip(before).map(|(target, rows)| rehearse::after(session, target, rows)).transpose()?;
         Ok(())

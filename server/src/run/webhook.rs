@@ -21,15 +21,20 @@ const MAX_WAIT: Duration = Duration::from_secs(120);
 
 /// A call that fails is noted, and changes nothing of what was loaded. `None` if none is due.
 pub(super) fn call(engine: &Engine, webhook: &Webhook, run: &Run) -> Option<Delivery> {
-    let unwanted = if run.status.has_loaded() { When::Failure } else { When::Success };
-    (webhook.when != unwanted).then(|| delivery(Delivery::WEBHOOK.to_owned(), post(webhook, &message(engine, run))))
+    let is_due = match webhook.when {
+        When::Always => true,
+        When::Success => run.status.has_loaded(),
+        When::Failure => !run.status.has_loaded(),
+        When::Warning => run.status != Status::Succeeded,
+    };
+    is_due.then(|| delivery(Delivery::WEBHOOK.to_owned(), post(webhook, &message(engine, run))))
 }
 
 /// `text` is what chat services show. No part has a value of a row.
 fn message(engine: &Engine, run: &Run) -> String {
     let (project, plan) = (&engine.project.settings.name, run.ask.plan.as_deref().unwrap_or_default());
-    let failed: Vec<_> =
-        run.steps.iter().filter(|step| step.status == Status::Failed).map(|step| &*step.interface).collect();
+    let cause = if run.status == Status::Warned { Status::Warned } else { Status::Failed };
+    let failed: Vec<_> = run.steps.iter().filter(|step| step.status == cause).map(|step| &*step.interface).collect();
     let at = if failed.is_empty() { String::new() } else { format!(" at {}", failed.join(", ")) };
     let context = run.context.as_ref().map(|context| format!(" ({context})")).unwrap_or_default();
     let steps = run.steps.iter().map(|step| {
@@ -37,6 +42,9 @@ fn message(engine: &Engine, run: &Run) -> String {
         (fields["interface"], fields["status"]) = (json!(step.interface), json!(step.status));
         (fields["seconds"], fields["error"]) = (json!(step.seconds), json!(step.error_without_values()));
         (fields["rejected_by"], fields["rejected_at"]) = (json!(step.rejected_by), json!(step.rejected_at));
+        let missing =
+            step.missing.iter().map(|it| json!({"lookup": it.lookup, "datastore": it.datastore, "rows": it.rows}));
+        (fields["missing"], fields["stale"]) = (missing.collect(), json!(Vec::from_iter(step.stale_sources())));
         fields
     });
     let url = format!("{}{}", engine.url.as_deref().unwrap_or_default(), run.address());

@@ -1,5 +1,6 @@
 //! All that the terminal and the designer ask for, apart from checks, runs and exports. Each is a function of an engine.
 
+mod backup;
 mod browse;
 mod deliveries;
 mod detect;
@@ -12,6 +13,7 @@ mod sheet;
 mod trace;
 mod verify;
 
+pub use backup::{Manifest, Restored, backup, describe_restore, restore, write_backup};
 pub use browse::{branches, members, versions};
 pub use deliveries::deliveries;
 pub use detect::detected;

@@ -120,8 +120,18 @@ pub fn secret(context: &SessionContext, database: &Database) -> Result<Secret> {
 }
 
 pub fn connect(context: &SessionContext, database: &Database, reads_several: bool) -> Result<SourceConnection> {
-    let mut source =
-        SourceConnection::new(database.system, secret(context, database)?, context.clone(), reads_several)?;
+    let source = SourceConnection::new(database.system, secret(context, database)?, context.clone(), reads_several)?;
+    set_up(source, context, database)
+}
+
+/// For a delivery to PostgreSQL.
+pub fn connect_for_writing(context: &SessionContext, database: &Database) -> Result<SourceConnection> {
+    let mut source = SourceConnection::new(database.system, secret(context, database)?, context.clone(), true)?;
+    source.link.writes = true;
+    set_up(source, context, database)
+}
+
+fn set_up(mut source: SourceConnection, context: &SessionContext, database: &Database) -> Result<SourceConnection> {
     if !source.attach()? {
         return Err(Error::Failed(format!("the server has not answered in {} seconds", SILENCE_TIMEOUT.as_secs())));
     }
@@ -219,7 +229,7 @@ impl SourceConnection {
         }
     }
 
-    fn execute(&self, sql: String) -> Result<()> {
+    pub fn execute(&self, sql: String) -> Result<()> {
         self.while_reachable(move |connection, _: &dyn Fn(()) -> bool| connection.execute_batch(&sql), Ok)
     }
 
@@ -227,6 +237,22 @@ impl SourceConnection {
     pub fn begin(&mut self, tables: &[SourceTable]) -> Result<()> {
         self.has_begun = true;
         self.link.begin(tables).into_iter().try_for_each(|sql| self.execute(sql))
+    }
+
+    /// For a transaction that writes.
+    pub fn begin_with(&mut self, sql: String) -> Result<()> {
+        self.has_begun = true;
+        self.execute(sql)
+    }
+
+    /// Adds rows to a temporary table.
+    pub fn append(&self, table: &'static str, batches: Vec<RecordBatch>) -> Result<()> {
+        let work = move |connection: &Connection, _: &dyn Fn(()) -> bool| {
+            let mut appender = connection.appender_to_catalog_and_db(table, "temp", "main")?;
+            batches.into_iter().try_for_each(|batch| appender.append_record_batch(batch))?;
+            appender.flush()
+        };
+        self.while_reachable(work, Ok)
     }
 
     /// Fails with [`Error::Busy`] if the transaction has come too early for a table, so that another must be tried.

@@ -50,13 +50,17 @@ impl Catalogue {
 }
 
 impl SourceConnection {
-    pub fn catalogue(&self, database: &Database) -> Result<Catalogue> {
+    /// The model's, or else the one that the connection starts in.
+    pub fn schema(&self, database: &Database) -> Result<String> {
         let schema = match database.schema.as_str() {
             "" => self.rows(self.link.about())?.concat().into_iter().next().flatten(),
             named => Some(named.to_owned()),
         };
-        let schema =
-            schema.ok_or_else(|| Error::Failed("the connection starts in no schema: give the model one".into()))?;
+        schema.ok_or_else(|| Error::Failed("the connection starts in no schema: give the model one".into()))
+    }
+
+    pub fn catalogue(&self, database: &Database) -> Result<Catalogue> {
+        let schema = self.schema(database)?;
         Ok(Catalogue {
             tables: self.rows(self.link.tables(&schema))?.iter().map(SourceTable::from_row).collect(),
             schema,

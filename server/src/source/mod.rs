@@ -8,7 +8,7 @@ mod secret;
 mod sqlite;
 mod viewer;
 
-pub use connection::{Preloading, SourceConnection, connect, secret};
+pub use connection::{Preloading, SourceConnection, connect, connect_for_writing, secret};
 pub use database::{Catalogue, Extent, FetchRequest, ReadError, database, fetch, resource};
 pub use resolve::{
     access_for, files_of, files_of_flow, is_text, load, load_all, load_first_rows, open_with_data, read_files, resolve,

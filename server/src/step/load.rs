@@ -7,8 +7,8 @@ use starwright_core::flow::Flow;
 use starwright_core::load::consent::{self, Redesign};
 use starwright_core::load::identity::Pairing;
 use starwright_core::load::rewind::rewind;
-use starwright_core::load::{Catalog, LoadContext, RunMode, Slice, stage, step, tables};
-use starwright_core::warehouse::duckdb::migrate;
+use starwright_core::load::{Catalog, LoadContext, Misses, RunMode, Slice, stage, step, tables};
+use starwright_core::warehouse::duckdb::{comments, migrate};
 
 use super::{Executor, Step, target_of};
 use crate::engine::{Engine, clock};
@@ -56,6 +56,18 @@ pub(super) fn migration(session: &Session, (engine, flow): (&Engine, &Flow)) -> 
 pub fn migrate(session: &Session, mut executor: Executor, step: (&Engine, &Flow)) -> Result<()> {
     let outcome = executor.execute(session, &migration(session, step)?);
     outcome.and(executor.journal.finish(session))
+}
+
+/// Gives the flows' tables their descriptions as comments, whatever has made or changed those tables.
+pub fn update_comments(session: &Session, flows: &[Flow]) -> Result<()> {
+    let shapes = flows.iter().flat_map(|flow| &flow.target).flat_map(tables::shapes).filter(|it| !it.is_internal);
+    let session = session.fork_uncancellable()?;
+    let statements = comments::update(&session, &Vec::from_iter(shapes.map(|it| (it.table, it.datastore))));
+    let statements = statements.map_err(Error::Failed)?;
+    if statements.is_empty() {
+        return Ok(());
+    }
+    session.atomically(|| statements.iter().try_for_each(|sql| session.execute(sql).map(drop)))
 }
 
 /// `files` has those of each of the flow's reads. The step's temporary tables last as long as the session.
@@ -112,7 +124,7 @@ fn write_slices(session: &Session, executor: &mut Executor, mut context: LoadCon
         let seconds_left = pace.map(|pace| pace * (slices.len() - done) as f64).filter(|_| done < slices.len());
         Slicing { done: done as u64, total: slices.len() as u64, current, seconds_left }
     };
-    let mut earlier_rejects = 0;
+    let (mut earlier_rejects, mut misses) = (0, Misses::default());
     for (done, slice) in slices.iter().enumerate() {
         context.slice = Slice { earlier_rejects, ..*slice };
         executor.record.slicing = (!days.is_empty()).then(|| slicing(done));
@@ -121,6 +133,10 @@ fn write_slices(session: &Session, executor: &mut Executor, mut context: LoadCon
         let outcome = write(session, executor, &context);
         let Executor { record, tally, has_committed, .. } = executor;
         record.counts += tally.counts(load.strategy, *has_committed);
+        if *has_committed {
+            misses.absorb(std::mem::take(&mut tally.misses));
+            record.missing = misses.listed();
+        }
         earlier_rejects += tally.get(Outcome::NewReject);
         for (constraint, count) in &tally.rejected_by {
             *record.rejected_by.entry(constraint.clone()).or_default() += count;

@@ -6,6 +6,7 @@ mod deliveries;
 pub mod error_location;
 mod execute;
 mod explain;
+mod freshness;
 pub mod ledger;
 mod load;
 mod read;
@@ -15,7 +16,8 @@ pub use compare::{compare, question_of_reload};
 pub use consent::Consent;
 pub use execute::Executor;
 pub use explain::{explain, forecast};
-pub use load::{load, migrate};
+pub use freshness::check_freshness;
+pub use load::{load, migrate, update_comments};
 use std::borrow::Cow;
 
 use chrono::TimeDelta;

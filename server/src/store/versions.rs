@@ -68,6 +68,24 @@ impl Store {
         Ok((!replaced.is_empty()).then_some(folder))
     }
 
+    /// Adds those of a backup. One that has the number of another takes its place, and the folder is given that then has that.
+    pub fn restore_versions(&self, versions: &[Version]) -> Result<Option<String>> {
+        let _lock = lock_folder(&self.root)?;
+        let differing: Vec<_> =
+            versions.iter().filter(|it| self.version(it.number).ok().as_ref() != Some(it)).collect();
+        let change = |version: &&Version| {
+            let path = path_of(version.number);
+            FileChange { base: fs::read_to_string(self.root.join(&path)).ok(), path, text: None }
+        };
+        let set_aside = self.set_aside(&Vec::from_iter(differing.iter().map(change)))?;
+        differing.into_iter().try_for_each(|version| self.write_version(version)).map(|()| set_aside)
+    }
+
+    fn write_version(&self, version: &Version) -> Result<()> {
+        let (file, path) = self.write_beside(&path_of(version.number), &serde_json::to_string(version).at(FOLDER)?)?;
+        file.persist(&path).map(drop).at(FOLDER)
+    }
+
     /// `None` if the last version is the same already.
     pub fn add_version(&self, files: Files, note: String, now: DateTime<Utc>) -> Result<Option<Version>> {
         // Held until the end, so that two who publish at once get different numbers.
@@ -77,8 +95,7 @@ impl Store {
             return Ok(None);
         }
         let version = Version { number: last.map_or(0, |last| last.number) + 1, published: now, note, files };
-        let (file, path) = self.write_beside(&path_of(version.number), &serde_json::to_string(&version).at(FOLDER)?)?;
-        file.persist(&path).at(FOLDER)?;
+        self.write_version(&version)?;
         Ok(Some(Version { files: Files::new(), ..version }))
     }
 }

@@ -71,14 +71,9 @@ impl Replacement {
     }
 
     /// The new file must be closed. It gets the mode and owner of the old.
-    pub fn put_in_place(self) -> Result<()> {
+    pub fn put_in_place(&self) -> Result<()> {
         let place = self.warehouse.path();
-        if self.new.log().exists() {
-            return Err(Error::Failed(format!(
-                "a new {} could not be written out: is the disk full?",
-                place.display()
-            )));
-        }
+        self.new.check_written_out(place)?;
         let swap = || {
             let new = File::open(self.new.path())?;
             self.old.iter().try_for_each(|old| keep_access(old, &new))?;
@@ -141,8 +136,32 @@ fn keep_access(old: &File, new: &File) -> io::Result<()> {
 }
 
 impl Warehouse {
+    /// For a DuckDB file that is no warehouse, and whose contents are all made anew. The new one must be closed.
+    pub fn replace_with(&self, new: &Self) -> Result<()> {
+        let (old, place) = (self.hold_against_writers()?, self.path());
+        new.check_written_out(place)?;
+        let swap = || {
+            let file = File::open(new.path())?;
+            old.iter().try_for_each(|old| keep_access(old, &file))?;
+            file.sync_all()?;
+            if_there(fs::remove_file(self.log()))?;
+            fs::rename(new.path(), place)
+        };
+        swap().at(place.display())
+    }
+
+    /// DuckDB says nothing if it can't empty its log into a file that it closes.
+    fn check_written_out(&self, place: &Path) -> Result<()> {
+        match self.log().exists() {
+            true => {
+                Err(Error::Failed(format!("a new {} could not be written out: is the disk full?", place.display())))
+            }
+            false => Ok(()),
+        }
+    }
+
     /// The file under the lock that DuckDB takes for reading. `None` if there is none.
-    fn hold_against_writers(&self) -> Result<Option<File>> {
+    pub fn hold_against_writers(&self) -> Result<Option<File>> {
         let path = self.path().display();
         let Some(file) = if_there(File::open(self.path())).at(&path)? else { return Ok(None) };
         match rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockShared) {

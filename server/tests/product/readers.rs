@@ -12,7 +12,7 @@ use crate::support::{Sandbox, said};
 const WAREHOUSE: &str = "warehouse.duckdb";
 
 /// `a` appends `data/s.csv` to `dw.a`, and then `b` copies that to `dw.b`. Both have loaded the row 1.
-fn project() -> Sandbox {
+pub fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("models/src/s.yaml", "columns: {id: INTEGER}");
     for (name, source, strategy) in [("a", "src.s", "append, max_rejects: 1"), ("b", "dw.a", "replace")] {
@@ -31,23 +31,23 @@ fn project() -> Sandbox {
 }
 
 #[track_caller]
-fn succeeds(sandbox: &Sandbox, args: &[&str]) -> String {
+pub fn succeeds(sandbox: &Sandbox, args: &[&str]) -> String {
     let output = sandbox.cli(args);
     assert!(output.status.success(), "{}", said(&output));
     said(&output)
 }
 
-fn reader(sandbox: &Sandbox) -> Connection {
+pub fn reader(sandbox: &Sandbox) -> Connection {
     let config = Config::default().access_mode(AccessMode::ReadOnly).unwrap();
     Connection::open_with_flags(sandbox.root().join(WAREHOUSE), config).unwrap()
 }
 
-fn seen(reader: &Connection) -> i64 {
+pub fn seen(reader: &Connection) -> i64 {
     reader.query_row("SELECT count(*) FROM dw.a", [], |row| row.get(0)).unwrap()
 }
 
 /// By another process, since closing the file in this one would drop the reader's lock.
-fn ids(sandbox: &Sandbox, table: &str) -> String {
+pub fn ids(sandbox: &Sandbox, table: &str) -> String {
     let sql = format!("SELECT string_agg(id, ' ' ORDER BY id) AS ids FROM dw.{table}");
     succeeds(sandbox, &["query", &sql, "--format", "csv"]).lines().nth(1).unwrap().to_owned()
 }
@@ -193,4 +193,24 @@ fn a_program_that_writes_is_named() {
     let refusal = said(&sandbox.cli(&["run"]));
     assert!(refusal.contains(&format!("(PID {}): close it there", std::process::id())), "{refusal}");
     assert_nothing_is_left(&sandbox);
+}
+
+#[test]
+fn a_model_s_file_is_replaced_whole_under_its_reader() {
+    let sandbox = project();
+    succeeds(&sandbox, &["export", "dw", "out/bi.duckdb"]);
+    let (path, config) = (sandbox.root().join("out/bi.duckdb"), || Config::default().access_mode(AccessMode::ReadOnly));
+    let old = Connection::open_with_flags(&path, config().unwrap()).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    sandbox.write("plans/p.yaml", "exports: [{model: dw, file: out/bi.duckdb}]");
+    assert!(succeeds(&sandbox, &["run", "--plan", "p"]).contains("out/bi.duckdb: 4 rows in 2 tables"));
+    assert_eq!(seen(&old), 1);
+    drop(old);
+    assert_eq!(seen(&Connection::open_with_flags(&path, config().unwrap()).unwrap()), 2);
+    assert_eq!(
+        (fs::read_dir(path.parent().unwrap()).unwrap().count(), path.metadata().unwrap().mode() & 0o777),
+        (1, 0o640)
+    );
+    let _writer = Connection::open(&path).unwrap();
+    assert!(said(&sandbox.cli(&["export", "dw", "out/bi.duckdb"])).contains("is open for writing in another program"));
 }

@@ -4,6 +4,7 @@ mod columns;
 mod constraints;
 mod deliveries;
 mod filters;
+mod fresh;
 mod hierarchy;
 mod lineage;
 mod panel;
@@ -90,6 +91,7 @@ pub fn view(app: App, reference: DatastoreRef) -> AnyView {
                 {stored::verify(form)}
                 {heading("Filters")}
                 {filters::view(form, file, problems)}
+                {fresh::view(form)}
                 {profiles::view(app)}
             </div>
             {panel::view(form, reference.clone(), detected)}

@@ -1,7 +1,8 @@
 //! A load plan: what it loads and when, and what it does afterwards.
 
-mod afterwards;
+mod exports;
 mod schedule;
+mod webhook;
 
 use leptos::prelude::*;
 use starwright_core::api::{AskPlan, Outlook};
@@ -133,9 +134,9 @@ pub fn view(app: App, name: String) -> AnyView {
                     {heading("Schedule")}
                     {schedule::fields(form, outlook)}
                     {heading("Exports")}
-                    {afterwards::exports(form)}
+                    {exports::view(form)}
                     {heading("Webhook")}
-                    {afterwards::webhook(form)}
+                    {webhook::view(form)}
                 </div>
                 <div>{heading("Scheduler")}{schedule::scheduler(form)}{heading("Runs of this plan")}{history}</div>
             </div>

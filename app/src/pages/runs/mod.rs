@@ -1,5 +1,6 @@
 //! The operator: the history of runs, one run's steps, and each interface over time.
 
+mod missing;
 mod run;
 mod step;
 mod trends;

@@ -76,6 +76,7 @@ pub fn view(app: App, id: i64) -> AnyView {
             <p class="facts">{head}</p>
             {undone}
             {news}
+            {when(move || holds(|run| run.loaded_a_copy), || hint(Run::LOADED_A_COPY))}
             {when(move || is_undoing.get(), move || undo::question(app, id, is_undoing))}
             {move || ended.read().as_ref().map(|run| questions(app, run))}
             {when(move || !positions().is_empty(), timeline)}

@@ -38,6 +38,7 @@ pub fn view(app: App, position: usize, step: Derived<StepRun>, is_rehearsal: boo
         <section class="step" id=id(position)>
             <div class="summary">{summary}<span class="soft">{move || step.read().doing.as_ref().map(|name| format!("{}…", reworded_text(name, &[])))}</span></div>
             {earlier}
+            {move || outcome.read().missing.iter().map(super::missing::view).collect_view()}
             {move || outcome.read().rehearsed.as_ref().map(|it| rehearsed(app, it))}
             {when(move || step.read().status.is_over() && step.read().seconds > 0.0, move || time_spent(&step.read()))}
             {when(move || !step.read().statements.is_empty(), move || statements(step))}

@@ -251,7 +251,8 @@ impl Builder<'_, '_> {
         let (found, row) = (Name(&found_column(alias)).to_string(), Name(&format!("{HIDDEN} row {alias}")).to_string());
         let is_unassigned = joined(values.iter().map(|value| format!("{value} IS NULL")), " OR ");
         let options = self.compiler.options;
-        let must_find = options.on_error == OnError::Fail && !options.is_traced && self.compiler.flow.can_miss(lookup);
+        let must_find =
+            options.on_error == OnError::Fail && !options.is_traced && self.compiler.flow.has_default_member(lookup);
         let defaulted = read
             .datastore
             .columns

@@ -12,7 +12,7 @@ use crate::compile::expression::risk::Hoisted;
 use crate::compile::read::{file_number, origin_text};
 use crate::compile::replay::{ALIAS, ROW, UNIT};
 use crate::compile::trace::{
-    self, CORRECTED, IDENTITY, KEY, LINE, MALFORMED, MISSED, NOTATION, SOURCE, Trace, WRITTEN, of_source,
+    self, CORRECTED, IDENTITY, KEY, LINE, MALFORMED, MISSED, MISSES, NOTATION, SOURCE, Trace, WRITTEN, of_source,
 };
 use crate::compile::value_error::{self, first, named};
 use crate::flow::{Body, Level, Lookup, Origin, Source};
@@ -149,6 +149,36 @@ impl Builder<'_, '_> {
         any(own.chain(self.steps().map(|alias| format!("{} IS TRUE", Name(&of_source(MISSED, alias))))))
     }
 
+    /// The value of [`MISSES`], which is NULL for most rows. Where the dataset is grouped, it is an aggregate.
+    fn misses(&self, rows: &Relation) -> Option<String> {
+        let flow = self.compiler.flow;
+        if !flow.has_default_members() {
+            return None;
+        }
+        let of_lookup = |lookup: &Lookup| {
+            // The time at which it looks would only split a value's count.
+            let time = lookup.at.as_ref().map(|_| lookup.matches.len());
+            let positions = (0..lookup.inputs().count()).filter(|position| Some(*position) != time);
+            let sought = Name(&sought_column(&lookup.alias)).to_string();
+            format!(
+                "CASE WHEN {} = 'missing' THEN [{{'lookup': {}, 'datastore': {}, 'value': concat_ws(', ', {})}}] END",
+                Name(&outcome_column(&lookup.alias)),
+                Text(&lookup.alias),
+                Text(&flow.reads[lookup.read].reference.to_string()),
+                joined(positions.map(|position| format!("CAST({sought}.v{position} AS VARCHAR)")), ", ")
+            )
+        };
+        let own = self.branch.lookups.iter().filter(|it| flow.has_default_member(it) && self.has(it, rows));
+        let lists: Vec<_> =
+            own.map(of_lookup).chain(self.steps().map(|alias| Name(&of_source(MISSES, alias)).to_string())).collect();
+        let all = match &lists[..] {
+            [] => "CAST(NULL AS STRUCT(lookup VARCHAR, datastore VARCHAR, value VARCHAR)[])".to_owned(),
+            [only] => only.clone(),
+            _ => format!("list_concat({})", lists.join(", ")),
+        };
+        Some(if self.branch.is_grouped { format!("flatten(list({all}) FILTER (WHERE len({all}) > 0))") } else { all })
+    }
+
     /// For each lookup: a key of its own, and what it looked for. A repair that lacks the source's values takes those.
     fn sought_values(&self, rows: &Relation, values: &mut Values) -> Vec<String> {
         let flow = self.compiler.flow;
@@ -218,7 +248,8 @@ impl Builder<'_, '_> {
         }
         let own = self.gathered(rows, &mut Values(None)).into_iter().zip([ROWS, IDENTITY, IS_LOST, MISSED]);
         let replayed = [KEY, UNIT].map(|column| (format!("first({column})"), column));
-        own.chain(replayed.into_iter().filter(|_| self.compiler.replay.is_some()))
+        own.chain(self.misses(rows).map(|sql| (sql, MISSES)))
+            .chain(replayed.into_iter().filter(|_| self.compiler.replay.is_some()))
             .map(|(sql, it)| aliased(&sql, it.0))
             .chain(self.compiler.options.is_marked.then(|| marks::of_group(&marks::of_row(self, rows))))
             .collect()
@@ -278,10 +309,12 @@ impl Builder<'_, '_> {
         if self.compiler.options.is_marked {
             columns.push((MARKS, if self.branch.is_grouped { MARKS.to_string() } else { marks::of_row(self, rows) }));
         }
+        let is_gathered = calls.is_some() && self.branch.is_grouped;
+        columns.extend(self.misses(rows).map(|sql| (MISSES, if is_gathered { MISSES.to_string() } else { sql })));
         if let Values(Some(all)) = values {
             let fields = all.iter().enumerate().map(|(position, sql)| format!("'v{position}': {sql}"));
             columns.push((VALUES, format!("{{{}}}", joined(fields, ", "))));
-            let columns = vec![MISSED.0.to_owned(), VALUES.0.to_owned()];
+            let columns = columns.iter().map(|(column, _)| column.0.to_owned()).collect();
             self.compiler.out.trace = Some(Trace { columns, source: trace::as_text(&units), identity });
         } else {
             columns.extend([(SOURCE, units), (IDENTITY, identity)]);

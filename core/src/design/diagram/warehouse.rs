@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Block, BlockKind, Diagram, GridPoint, Sketch};
-use crate::api::LastSteps;
+use crate::api::{Freshness, LastSteps, Status};
 use crate::project::{DatastoreRef, Interface, Object, Project};
 use crate::words::grouped;
 
@@ -25,6 +25,12 @@ pub fn warehouse(project: &Project, last: &LastSteps, room: GridPoint) -> Diagra
         let index = sketch.add(Block { object, ..loader(name, interface, table, last) }, None);
         by_name.extend(table.map(ToString::to_string).into_iter().chain([name.clone()]).map(|name| (name, index)));
     }
+    for (source, line) in stale_sources(project, last) {
+        if let Some(block) = by_name.get(&source).map(|index| &mut sketch.boxes[*index]) {
+            block.lines.push(line);
+            block.status = block.status.or(Some(Status::Warned));
+        }
+    }
     let mut lookups = BTreeSet::new();
     for (index, interface) in (first..).zip(project.interfaces.values()) {
         let sources = interface.datasets.iter().flat_map(|dataset| dataset.sources.values());
@@ -40,6 +46,21 @@ pub fn warehouse(project: &Project, last: &LastSteps, room: GridPoint) -> Diagra
     let mut diagram = sketch.lay_out(format!("Datastores and interfaces of {}", project.settings.name), Some(room));
     diagram.edges.iter_mut().for_each(|edge| edge.is_lookup = lookups.contains(&(edge.from, edge.to)));
     diagram
+}
+
+/// The sources that were stale when they were last read, each with a line that says so.
+fn stale_sources(project: &Project, last: &LastSteps) -> BTreeMap<String, String> {
+    let steps = last.iter().filter(|(name, _)| project.interfaces.contains_key(*name));
+    let mut all: Vec<&Freshness> = steps.flat_map(|(_, (_, step))| &step.freshness).collect();
+    all.sort_by_key(|it| it.checked);
+    let latest: BTreeMap<_, _> = all.into_iter().map(|it| (&it.source, it)).collect();
+    let line = |it: &Freshness| it.newest.map_or("stale: no rows".to_owned(), |time| format!("stale: {}", time.date()));
+    let is_checked = |it: &Freshness| {
+        it.source
+            .parse()
+            .is_ok_and(|own: DatastoreRef| project.datastores.get(&own).is_some_and(|it| it.fresh.is_some()))
+    };
+    latest.into_values().filter(|it| it.is_stale && is_checked(it)).map(|it| (it.source.clone(), line(it))).collect()
 }
 
 /// `table` is its target, unless that has a box of its own.

@@ -9,7 +9,7 @@ use super::{InterfaceEdit, Refusal, check_member, gone, interface};
 use crate::design::refactor;
 use crate::flow::Scope;
 use crate::project::{
-    Column, Constraint, Csv, Datastore, DatastoreRef, Excel, Json, Object, OnChange, Project, Role, Rule, find,
+    Column, Constraint, Csv, Datastore, DatastoreRef, Excel, Fresh, Json, Object, OnChange, Project, Role, Rule, find,
     same_name, unique_name,
 };
 
@@ -27,6 +27,7 @@ pub enum DatastoreEdit {
     /// Adds the column that holds the file's name, or takes it away.
     FileName(bool),
     Inbox(bool),
+    SetFresh(Option<Fresh>),
     Unpivot(Unpivoting),
     Widths(WidthEdit),
     /// Takes the columns and settings that were found in the file. Those that stay keep all but their type and how they are read.
@@ -75,6 +76,7 @@ pub(super) fn apply(project: &mut Project, reference: &DatastoreRef, edit: Datas
         DatastoreEdit::SetExcel(excel) => datastore.excel = excel.area().map(|_| excel)?,
         DatastoreEdit::SetJson(json) => datastore.json = json,
         DatastoreEdit::Inbox(is_inbox) => datastore.inbox = is_inbox,
+        DatastoreEdit::SetFresh(fresh) => datastore.fresh = fresh,
         DatastoreEdit::FileName(has) => reading::file_name(project, reference, has)?,
         DatastoreEdit::Unpivot(how) => reading::unpivot(project, reference, how)?,
         DatastoreEdit::Widths(edit) => widths::apply(project, reference, edit)?,

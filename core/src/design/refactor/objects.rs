@@ -107,8 +107,8 @@ fn repoint(project: &mut Project, moved: &dyn Fn(&DatastoreRef) -> Option<Datast
             }
         }
     }
-    for export in project.plans.values_mut().flat_map(|plan| &mut plan.exports) {
-        export.datastore = moved(&export.datastore).unwrap_or_else(|| export.datastore.clone());
+    for exported in project.plans.values_mut().flat_map(|plan| &mut plan.exports).flat_map(|it| &mut it.datastore) {
+        *exported = moved(exported).unwrap_or_else(|| exported.clone());
     }
     project.provided = project.provided.iter().map(|it| moved(it).unwrap_or_else(|| it.clone())).collect();
     rename_sources(project, &|source| Some(moved(&source.parse().ok()?)?.to_string()));

@@ -41,6 +41,9 @@ pub(super) fn follow_interface(project: &mut Project, old: &str, new: &str) {
 }
 
 pub(super) fn follow_model(project: &mut Project, old: &str, new: &str) {
+    let exports = project.plans.values_mut().flat_map(|plan| &mut plan.exports);
+    let named = exports.flat_map(|export| export.model.iter_mut().chain(&mut export.to));
+    named.filter(|name| *name == old).for_each(|name| new.clone_into(name));
     for context in project.settings.contexts.values_mut() {
         let renamed = |(name, model): (String, _)| (if name == old { new.to_owned() } else { name }, model);
         context.models = std::mem::take(&mut context.models).into_iter().map(renamed).collect();

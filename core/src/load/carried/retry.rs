@@ -6,7 +6,7 @@ use crate::api::{Effect, Phase, Statement};
 use crate::compile::constraint::{all_given, text_list};
 use crate::compile::conversion::{Conversion, with_errors};
 use crate::compile::convert::Manner;
-use crate::compile::trace::{KEY, MISSED, SOURCE};
+use crate::compile::trace::{KEY, MISSED, MISSES, SOURCE};
 use crate::compile::value_error::{self, ValueError};
 use crate::compile::{ERRORS, ROW_ERROR, Replay};
 use crate::flow::{CHANGED_ON, Node, is_bookkeeping};
@@ -145,7 +145,7 @@ fn texts(step: &LoadContext, replay: &Replay) -> String {
         format!("CAST(to_json(again.{SOURCE}) AS VARCHAR) AS {KEPT_SOURCE}"),
     ]);
     for column in stage::source_columns(step) {
-        let row = if column == MISSED.0 { "again" } else { "kept" };
+        let row = if [MISSED.0, MISSES.0].contains(&column.as_str()) { "again" } else { "kept" };
         items.push(format!("{row}.{}", Name(&column)));
     }
     format!(

@@ -72,8 +72,7 @@ pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
             let delete = Statement { name: "Delete the rows that go or change".to_owned(), ..delete }
                 .writing(&change.table, Written::Deleted(format!("{ROW} IN {going}")));
             let insert = insert(&format!("SELECT {columns} FROM {CHANGES} WHERE {OP} IN ({INSERT}, {UPDATE})"));
-            let mut plan =
-                if file.info.is_large { compaction::or_else(delete, file.target, &going) } else { vec![delete] };
+            let mut plan = if file.info.is_large { compaction::or_else(delete, file, &going) } else { vec![delete] };
             plan.push(Statement { name: "Insert the rows that are new or changed".to_owned(), ..insert });
             plan
         }

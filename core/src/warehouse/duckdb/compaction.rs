@@ -3,9 +3,9 @@
 //! For each block of rows that has ever lost one, DuckDB holds a list in memory that it can't spill. So once those lists
 //! would take too much of the limit, the rows that stay are copied to a new table, which needs none.
 
+use super::DuckDbFile;
 use super::session::of_table;
 use crate::api::{Phase, Statement};
-use crate::flow::Target;
 use crate::load::state::{self, LOAD_STATE};
 use crate::project::Table;
 use crate::sql::{self, HIDDEN, Name};
@@ -28,15 +28,15 @@ pub fn has_many_blocks() -> String {
 /// Gives 1 if the table has nothing that a copy would lose.
 pub fn can_be_copied(table: &Table) -> String {
     format!(
-        "SELECT CAST(count(*) AS VARCHAR) FROM duckdb_tables()\nWHERE {0} AND index_count + check_constraint_count = 0 AND comment IS NULL\n  \
+        "SELECT CAST(count(*) AS VARCHAR) FROM duckdb_tables()\nWHERE {0} AND index_count + check_constraint_count = 0\n  \
          AND NOT EXISTS (FROM duckdb_columns() WHERE {0}\n    \
-         AND (comment IS NOT NULL OR column_default IS NOT NULL OR NOT is_nullable OR lower(column_name) = 'rowid'))",
+         AND (column_default IS NOT NULL OR NOT is_nullable OR lower(column_name) = 'rowid'))",
         of_table(table)
     )
 }
 
 /// Copies the table without the rows whose ids are `going`, or else executes `delete`.
-pub fn or_else(delete: Statement, target: &Target, going: &str) -> Vec<Statement> {
+pub fn or_else(delete: Statement, DuckDbFile { target, info }: &DuckDbFile, going: &str) -> Vec<Statement> {
     let (table, own) = (sql::table(&target.table), state::of(&target.table));
     let count = format!(
         "UPDATE {LOAD_STATE} SET blocks_with_deletes = coalesce(blocks_with_deletes, 0) + (SELECT count(DISTINCT id // {BLOCK_ROWS}) FROM {going} AS going(id)) WHERE {own};\n\
@@ -46,9 +46,10 @@ pub fn or_else(delete: Statement, target: &Target, going: &str) -> Vec<Statement
     let copy = sql::table(&Table { name: format!("{} {HIDDEN}copy", target.table.name), ..target.table.clone() });
     // In order of period, so that the rows which later steps delete lie together.
     let order = target.period_column().map(|period| format!("\nORDER BY {}", Name(period))).unwrap_or_default();
+    let comments: String = info.comments.statements(&table).iter().map(|sql| format!("{sql};\n")).collect();
     let compact = format!(
         "CREATE TABLE {copy} AS\nSELECT * FROM {table} WHERE rowid NOT IN {going}{order};\nDROP TABLE {table};\n\
-         ALTER TABLE {copy} RENAME TO {};\nUPDATE {LOAD_STATE} SET blocks_with_deletes = 0 WHERE {own}",
+         ALTER TABLE {copy} RENAME TO {};\n{comments}UPDATE {LOAD_STATE} SET blocks_with_deletes = 0 WHERE {own}",
         Name(&target.table.name)
     );
     let compact = Phase::Write.statement("write.compact", "Copy the table without those rows", compact);

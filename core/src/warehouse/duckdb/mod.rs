@@ -1,6 +1,7 @@
 //! A warehouse in one DuckDB file. Row ids, compaction, indexes and statistics are known here alone.
 
 mod apply;
+pub mod comments;
 mod compaction;
 pub mod index;
 pub mod migrate;
@@ -11,6 +12,7 @@ mod undeclared;
 pub mod undo;
 pub mod upgrade;
 
+use comments::Comments;
 use index::Index;
 
 use crate::api::{Effect, Heading, Phase, Statement, Written};
@@ -29,6 +31,8 @@ pub struct TableInfo {
     pub is_indexed: bool,
     /// So large that [deleting rows from it](compaction) can pass the memory limit.
     pub is_large: bool,
+    /// Those of a large table, for a copy of it to keep.
+    pub comments: Comments,
 }
 
 impl TableInfo {
@@ -38,11 +42,13 @@ impl TableInfo {
         let is_set = |position: usize| entry.as_ref().is_some_and(|row| row[position].as_deref() == Some("true"));
         let columns = session::stored_columns(catalog, table, entry.is_some())?;
         let comments = if is_set(0) { catalog.rows(&index::stored(table))?.concat() } else { Vec::new() };
+        let is_large = is_set(1) && catalog.value(&compaction::can_be_copied(table))?.as_deref() == Some("1");
         Ok(Self {
             columns,
             indexes: comments.iter().flatten().filter_map(|comment| Index::from_comment(comment)).collect(),
             is_indexed: is_set(0),
-            is_large: is_set(1) && catalog.value(&compaction::can_be_copied(table))?.as_deref() == Some("1"),
+            is_large,
+            comments: if is_large { Comments::stored(catalog, table)? } else { Comments::default() },
         })
     }
 }

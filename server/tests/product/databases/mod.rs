@@ -1,7 +1,9 @@
 //! Source databases, on real servers that `./x database` installs, starts, and stops when this process ends.
 
+mod delivery;
 mod failures;
 mod files;
+mod freshness;
 mod mysql;
 mod postgres;
 mod pushdown;

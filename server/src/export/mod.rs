@@ -1,7 +1,12 @@
-//! Rows as a file: CSV, Excel or Parquet.
+//! Rows as a file: CSV, Excel or Parquet. A whole model goes to a DuckDB file or to PostgreSQL.
+
+mod model;
+mod postgres;
+
+pub use postgres::DELIVERED;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
 use starwright_core::compile::OnError;
@@ -9,8 +14,9 @@ use starwright_core::compile::read::ResolvedSource;
 use starwright_core::flow::{Flow, Node, Read};
 use starwright_core::inspect::export::{ExportQuery, Guard};
 use starwright_core::inspect::{export, outline, validate};
-use starwright_core::project::{DatastoreRef, FileFormat, Object};
+use starwright_core::project::{DatastoreRef, Export, ExportKind, FileFormat, Object};
 use starwright_core::types::DataType;
+use starwright_core::words::plural;
 use tempfile::NamedTempFile;
 
 use crate::engine::Engine;
@@ -26,6 +32,18 @@ struct ExportFile<'a> {
     file: &'a mut NamedTempFile,
     format: ExportFormat,
     guard: Guard,
+}
+
+/// Says what was written. `locate` gives the path of its file.
+pub fn write(engine: &Engine, export: &Export, locate: impl FnOnce(&str) -> Result<PathBuf>) -> Result<String> {
+    match export.kind().map_err(|fault| Error::Usage(fault.to_owned()))? {
+        ExportKind::Datastore { datastore, file } => {
+            let rows = to_path(engine, datastore, &locate(file)?, export.outline, export.exact)?;
+            Ok(format!("{} of {datastore}", plural(rows, "row")))
+        }
+        ExportKind::Model { model, file } => model::model_to_path(engine, model, &locate(file)?),
+        ExportKind::Delivery { model, to } => postgres::deliver(engine, model, to),
+    }
 }
 
 /// Writes the format that the file's ending names. The file appears whole or not at all. Gives the number of rows.
@@ -45,7 +63,7 @@ pub fn to_path(
     check::refuse_overwriting(engine, &name.to_string(), &place)?;
     let mut file = temporary_beside(&place).at(&name)?;
     let guard = if is_exact { Guard::None } else { Guard::Commands };
-    let count = write(engine, of, ExportFile { file: &mut file, format: *format, guard })?;
+    let count = write_rows(engine, of, ExportFile { file: &mut file, format: *format, guard })?;
     file.as_file().sync_all().at(&name)?;
     file.persist(&place).at(&name).map(|_| count)
 }
@@ -58,10 +76,10 @@ pub fn temporary_file(engine: &Engine) -> Result<NamedTempFile> {
 
 pub fn to_file(engine: &Engine, of: Exported, format: ExportFormat, file: &mut NamedTempFile) -> Result<u64> {
     let guard = if matches!(of, Exported::Datastore(_)) { Guard::Commands } else { Guard::Formulas };
-    write(engine, of, ExportFile { file, format, guard })
+    write_rows(engine, of, ExportFile { file, format, guard })
 }
 
-fn write(engine: &Engine, of: Exported, mut output: ExportFile) -> Result<u64> {
+fn write_rows(engine: &Engine, of: Exported, mut output: ExportFile) -> Result<u64> {
     match of {
         Exported::Rows(rows) => output.rows("rows", rows, |rows| Ok(rows.spreadsheet_csv())),
         Exported::Outline(datastore) => {
