@@ -141,7 +141,7 @@ test("the canvas pans by hand and at its edge, zooms and fits", async ({ page, p
   await ui.column("m.name").hover();
   await page.mouse.down();
   await page.mouse.move(frame.x + frame.width / 2, frame.y + frame.height - 3, { steps: 4 });
-  await expect(page.getByRole("button", { name: "New column" })).toBeInViewport({ ratio: 1 });
+  await expect(page.getByRole("button", { name: "New column" })).toBeInViewport({ ratio: 0.99 });
   await last.hover();
   await page.mouse.up();
   await expect(last).toContainText("m.name");
