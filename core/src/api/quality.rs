@@ -27,6 +27,8 @@ pub struct Selection {
     /// Exactly these are at fault.
     pub columns: Option<Vec<String>>,
     pub ids: Option<Vec<i64>>,
+    /// The first and the last id.
+    pub between: Option<[i64; 2]>,
 }
 
 /// `POST /api/rejects` gives [`Rejects`]. `/api/rejects.csv` and `/api/rejects.xlsx` give the same rows as a file.

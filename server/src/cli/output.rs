@@ -1,6 +1,7 @@
 //! Text for the terminal, and rows in each format.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::Value;
@@ -11,10 +12,16 @@ pub use starwright_core::words::plural;
 use super::args::Format;
 use crate::error::{Context, Result};
 
-/// A reader that has had enough, such as `head`, is no error.
+const SPOOL: &str = "a temporary file";
+
 pub fn print(text: &str) -> Result<()> {
+    print_all(text.as_bytes())
+}
+
+/// A reader that has had enough, such as `head`, is no error.
+fn print_all(mut text: impl Read) -> Result<()> {
     let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    match io::copy(&mut text, &mut out).and_then(|_| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.at("standard output"),
     }
@@ -51,16 +58,50 @@ pub fn rows(all: &Rows, format: Format) -> Result<String> {
             Ok(table(&headings, cells))
         }
         Format::Csv => crate::files::csv(all),
-        Format::Json => {
-            let object = |row: &Vec<Option<String>>| {
-                let pairs = columns
-                    .iter()
-                    .zip(row)
-                    .map(|(column, cell)| format!("{}: {}", Value::from(&*column.name), json(column, cell.as_deref())));
-                format!("\n  {{{}}}", pairs.collect::<Vec<_>>().join(", "))
-            };
-            Ok(format!("[{}\n]\n", rows.iter().map(object).collect::<Vec<_>>().join(",")))
-        }
+        Format::Json => Ok(format!("[{}\n]\n", objects(all))),
+    }
+}
+
+fn objects(Rows { columns, rows, .. }: &Rows) -> String {
+    let object = |row: &Vec<Option<String>>| {
+        let pair = |(column, cell): (&Heading, &Option<String>)| {
+            format!("{}: {}", Value::from(&*column.name), json(column, cell.as_deref()))
+        };
+        format!("\n  {{{}}}", columns.iter().zip(row).map(pair).collect::<Vec<_>>().join(", "))
+    };
+    rows.iter().map(object).collect::<Vec<_>>().join(",")
+}
+
+/// Rows that come a page at a time. They wait in a file, so that a slow reader of the output doesn't hold the warehouse.
+pub struct Listing {
+    format: Format,
+    file: File,
+    pub rows: usize,
+}
+
+impl Listing {
+    pub fn new(format: Format) -> Result<Self> {
+        Ok(Self { format, file: tempfile::tempfile().at(SPOOL)?, rows: 0 })
+    }
+
+    /// As a table, each page is one of its own. Only an only page may be empty.
+    pub fn add(&mut self, page: &Rows) -> Result<()> {
+        let text = match self.format {
+            Format::Json => format!("{}{}", if self.rows == 0 { '[' } else { ',' }, objects(page)),
+            Format::Csv if self.rows > 0 => {
+                let header = crate::files::csv(&Rows { columns: page.columns.clone(), ..Rows::default() })?;
+                crate::files::csv(page)?.split_off(header.len())
+            }
+            format => rows(page, format)?,
+        };
+        self.rows += page.rows.len();
+        self.file.write_all(text.as_bytes()).at(SPOOL)
+    }
+
+    pub fn print(mut self) -> Result<()> {
+        let end = if matches!(self.format, Format::Json) { "\n]\n" } else { "" };
+        self.file.rewind().at(SPOOL)?;
+        print_all(self.file.chain(end.as_bytes()))
     }
 }
 

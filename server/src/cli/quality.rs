@@ -1,9 +1,9 @@
 //! `rejects`, `files` and `verify`.
 
-use starwright_core::api::{AskDecision, AskRejects, Decision, Difference, RejectStatus, Selection, Status, Verified};
+use starwright_core::api::{AskDecision, Decision, Difference, RejectStatus, Selection, Status, Verified};
 
 use super::args::{Format, RejectArgs, ValueArgs};
-use super::output::{self, harmless, plural, print, say};
+use super::output::{self, Listing, harmless, plural, print, say};
 use super::{Outcome, json};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -21,9 +21,12 @@ pub fn rejects(engine: &Engine, args: RejectArgs) -> Outcome {
         (None, None, None) => {
             let selection =
                 Selection { status: (!all).then_some(RejectStatus::Open), constraint, ..Selection::default() };
-            let found = service::rejects(engine, &AskRejects { interface, selection, ..AskRejects::default() })?;
-            say(&format!("{}.", plural(found.rows.len(), if all { "reject" } else { "open reject" })));
-            return print(&output::rows(&rejects_as_rows(found, all), format)?).map(|()| true);
+            let mut listing = Listing::new(format)?;
+            service::each_page_of_rejects(engine, &interface, &selection, &mut |page| {
+                listing.add(&rejects_as_rows(page, all))
+            })?;
+            say(&format!("{}.", plural(listing.rows, if all { "reject" } else { "open reject" })));
+            return listing.print().map(|()| true);
         }
     };
     let selection = Selection { constraint, ids: Some(ids), ..Selection::default() };

@@ -19,7 +19,7 @@ pub use deliveries::deliveries;
 pub use detect::detected;
 pub use inspect::{check_expression, counts, preview, rows, samples, types};
 pub use query::{QueryLimits, first_rows, whole, whole_query};
-pub use rejects::{as_rows as rejects_as_rows, decide, rejects};
+pub use rejects::{as_rows as rejects_as_rows, decide, each_page as each_page_of_rejects, rejects};
 pub use reverse::{resources, reverse};
 pub use reverse_database::connection;
 pub use sheet::{save_sheet, sheet};

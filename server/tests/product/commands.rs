@@ -102,3 +102,15 @@ fn a_project_file_is_read_with_a_byte_order_mark_and_refused_in_another_encoding
     sandbox.write("interfaces/t.yaml", b"target: dw.t\n# Gr\xf6\xdfe\n");
     assert!(sandbox.run().unwrap_err().contains("interfaces/t.yaml:2: error: this is not UTF-8"));
 }
+
+#[test]
+fn rejects_of_several_pages_are_listed_as_one() {
+    let (sandbox, count) = (Sandbox::new(), 10_005);
+    sandbox.write("data/s.csv", format!("n\n{}", (0..count).map(|n| format!("x{n}\n")).collect::<String>()));
+    sandbox.map("n: INTEGER", &[("INTEGER", "s.n")]);
+    assert!(sandbox.run().is_err());
+    let listed = |format| String::from_utf8(sandbox.cli(&["rejects", "t", "--format", format]).stdout).unwrap();
+    let objects: Vec<serde_json::Value> = serde_json::from_str(&listed("json")).unwrap();
+    assert!(objects.iter().map(|it| it["reject"].as_u64().unwrap()).eq(1..=count));
+    assert_eq!(listed("csv").lines().count(), objects.len() + 1);
+}

@@ -26,7 +26,7 @@ impl Cause {
 
     fn selection(&self) -> Selection {
         let Self { status, constraint, columns } = self.clone();
-        Selection { status: Some(status), constraint: Some(constraint), columns: Some(columns), ids: None }
+        Selection { status: Some(status), constraint: Some(constraint), columns: Some(columns), ..Selection::default() }
     }
 
     fn words(&self) -> String {

@@ -19,13 +19,14 @@ pub(crate) const QUOTING_RULES: [&str; 2] = ["fields", UNKNOWN_GROUP];
 /// The columns at fault, as JSON.
 const AT_FAULT: &str = "CAST(to_json(coalesce(bad_columns, [])) AS VARCHAR)";
 
-fn chosen(table: &Table, Selection { status, constraint, columns, ids }: &Selection) -> String {
+fn chosen(table: &Table, Selection { status, constraint, columns, ids, between }: &Selection) -> String {
     let tests = [
         Some(format!("{} AND status NOT IN ('waiting', 'missing')", state::of(table))),
         status.map(|status| format!("status = {}", Text(status.word()))),
         constraint.as_ref().map(|constraint| format!("rule = {}", Text(constraint))),
         columns.as_ref().map(|columns| format!("coalesce(bad_columns, []) = {}", text_list(columns))),
         ids.as_ref().map(|ids| format!("list_contains([{}]::BIGINT[], id)", joined(ids, ", "))),
+        between.map(|[first, last]| format!("id BETWEEN {first} AND {last}")),
     ];
     joined(tests.into_iter().flatten(), " AND ")
 }
@@ -52,6 +53,16 @@ pub fn list(target: &Target, columns: &[String], selection: &Selection, offset: 
         joined(cells.map(|cell| format!(", {cell}")), ""),
         chosen(&target.table, selection),
         limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default(),
+    )
+}
+
+/// Gives the first and the last id of each page of this many rejects.
+pub fn pages(table: &Table, selection: &Selection, size: usize) -> String {
+    format!(
+        "SELECT CAST(min(id) AS VARCHAR), CAST(max(id) AS VARCHAR)\n\
+         FROM (SELECT id, (row_number() OVER (ORDER BY id) - 1) // {size} AS page FROM {CARRIED} WHERE {})\n\
+         GROUP BY page ORDER BY page",
+        chosen(table, selection)
     )
 }
 

@@ -20,6 +20,7 @@ use crate::warehouse::{Access, Session};
 
 /// A reject shows this many rows of its sources.
 const SHOWN_SOURCES: usize = 50;
+const PAGE_ROWS: usize = 10_000;
 
 /// An interface, its target, and the columns that it maps.
 struct Loader {
@@ -37,13 +38,37 @@ fn loader(engine: &Engine, interface: &str) -> Result<Loader> {
     Ok(Loader { flow, target, columns })
 }
 
+impl Loader {
+    fn no_rejects(&self) -> Rejects {
+        let heading = |name: &String| {
+            Some(Heading { name: name.clone(), data_type: self.target.datastore.columns.get(name)?.data_type.clone() })
+        };
+        Rejects { columns: self.columns.iter().filter_map(heading).collect(), ..Rejects::default() }
+    }
+}
+
+/// All of them, a page at a time, so that memory doesn't grow with their number. There is at least one page.
+pub fn each_page(
+    engine: &Engine,
+    interface: &str,
+    selection: &Selection,
+    take: &mut dyn FnMut(Rejects) -> Result<()>,
+) -> Result<()> {
+    let (loader, session) = (loader(engine, interface)?, engine.open(Access::Read, [])?);
+    let pages = rejects::pages(&loader.target.table, selection, PAGE_ROWS);
+    let pages = if session.has_state { session.rows(&pages)? } else { Vec::new() };
+    for ends in &pages {
+        let ends: Vec<i64> = ends.iter().flatten().filter_map(|id| id.parse().ok()).collect();
+        let page = Selection { between: ends.try_into().ok(), ..selection.clone() };
+        let rows = list(&session, &loader, &page, 0, None)?.into_iter().map(|(reject, _)| reject).collect();
+        take(Rejects { rows, ..loader.no_rejects() })?;
+    }
+    if pages.is_empty() { take(loader.no_rejects()) } else { Ok(()) }
+}
+
 pub fn rejects(engine: &Engine, AskRejects { interface, selection, offset, limit }: &AskRejects) -> Result<Rejects> {
     let (loader, session) = (loader(engine, interface)?, engine.open(Access::Read, [])?);
-    let Loader { target, columns, .. } = &loader;
-    let heading = |name: &String| {
-        Some(Heading { name: name.clone(), data_type: target.datastore.columns.get(name)?.data_type.clone() })
-    };
-    let mut found = Rejects { columns: columns.iter().filter_map(heading).collect(), ..Rejects::default() };
+    let (target, mut found) = (&loader.target, loader.no_rejects());
     if session.has_state {
         let group = |row: Vec<Option<String>>| {
             let [Some(word), Some(constraint), Some(columns), Some(count)] = <[_; 4]>::try_from(row).ok()? else {
