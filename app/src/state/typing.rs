@@ -110,8 +110,16 @@ pub fn pause() {
 /// Gives the text back if its field has gone from under the user.
 pub fn resume() -> Option<String> {
     IS_PAUSED.set(false);
-    let typed = NOW.with_borrow(Clone::clone).filter(|_| !put_back())?;
+    let is_there = put_back();
+    let typed = NOW.with_borrow(Clone::clone)?;
     let field = typed.field?;
+    if is_there {
+        // The user may have left it during the pause.
+        if document().active_element().as_ref() != Some(field.as_ref()) {
+            let _ = web_sys::Event::new("change").and_then(|event| field.dispatch_event(&event));
+        }
+        return None;
+    }
     field.set_value(&field.default_value());
     set(None);
     Some(typed.text)

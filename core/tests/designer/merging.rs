@@ -296,4 +296,8 @@ fn a_choice_and_back_is_no_change() {
         workspace.apply(describe(""), None).unwrap();
         assert_eq!(texts(&workspace), texts(&after(&start)), "{round:?}");
     }
+    let mut workspace = after(&[&start[..], &[strategy(Strategy::Replace), strategy(Strategy::Merge)]].concat());
+    workspace.undo();
+    workspace.apply(strategy(Strategy::Merge), None).unwrap();
+    assert_eq!(texts(&workspace), texts(&after(&start)));
 }

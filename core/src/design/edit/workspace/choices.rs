@@ -9,9 +9,9 @@ use crate::design::edit::{ColumnEdit, DatasetEdit, DatastoreEdit, Edit, Interfac
 use crate::design::refactor::errors;
 use crate::project::Project;
 
-/// The last choice in each place, with what it did.
+/// The choices that were made in each place, each with what it last did. The latest is last.
 #[derive(Clone, Debug, Default)]
-pub struct Choices(BTreeMap<String, (Edit, Step)>);
+pub struct Choices(BTreeMap<String, Vec<(Edit, Step)>>);
 
 fn place(edit: &Edit) -> Option<String> {
     Some(match edit {
@@ -33,9 +33,10 @@ impl Choices {
         if plain.after == *project {
             return Ok(plain.after);
         }
-        let afresh = self.0.get(&place).and_then(|(last, step)| {
-            let is_in_force = edited(project, last.clone()).is_ok_and(|again| again == *project);
-            let before = is_in_force.then(|| step.reversal(project).won_by(Side::Theirs))?;
+        let made = self.0.entry(place).or_default();
+        let is_in_force = |choice: &Edit| edited(project, choice.clone()).is_ok_and(|again| again == *project);
+        let afresh = made.iter().rev().find(|(choice, _)| is_in_force(choice)).and_then(|(_, step)| {
+            let before = step.reversal(project).won_by(Side::Theirs);
             let after = edited(&before, edit.clone()).ok()?;
             // Something may have come to need a column that the last choice added.
             let count = |project| errors(project).len();
@@ -44,7 +45,8 @@ impl Choices {
         });
         let step = afresh.unwrap_or(plain);
         let after = step.after.clone();
-        self.0.insert(place, (edit, step));
+        made.retain(|(choice, _)| *choice != edit);
+        made.push((edit, step));
         Ok(after)
     }
 }
