@@ -81,6 +81,7 @@ test("a value that doesn't convert is shown and marked, wherever its row is", as
   }
   await page.goto("/models/files/stock");
   await expectMarked();
+  await expect(page.getByText("In 1 row, a bad value counts as null.")).toBeVisible(SLOW);
   for (const query of ["", "?select=source.s"]) {
     await page.goto(`/interfaces/t${query}`);
     await expect(page.getByText("from the whole of its sources")).toBeVisible(SLOW);
@@ -88,7 +89,16 @@ test("a value that doesn't convert is shown and marked, wherever its row is", as
     await ui.button("Preview on all rows").click();
     await expect(page.getByText("3 rows from all of the data")).toBeVisible();
     await expectMarked();
+    expect(String(await ui.download("CSV"))).toContain("a,1\nb,lots\nc,\n");
   }
+});
+
+test("a source's text that is too long is marked in the browser too", async ({ page, project }) => {
+  writeFile(project, "towns", "name: VARCHAR(3)", ["Ely", "Cambridge"]);
+  writeLoad(project, "name: VARCHAR", "sources: {s: files.towns}\nmappings: {name: s.name}");
+  await page.goto("/interfaces/t");
+  await expect(page.getByText("Only the 1 reject")).toBeVisible(SLOW);
+  await expect(designer(page).preview.locator("td.bad")).toHaveText(["Cambridge"]);
 });
 
 test.describe(() => {

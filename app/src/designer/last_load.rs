@@ -7,8 +7,8 @@ use super::Designer;
 use crate::pages::href_of_place;
 use crate::state::{Derived, Page};
 use crate::ui::{
-    Wanted, downloads, failure, hint, keyed, questions, refusal, run_status, step_status, step_summary, stored_rows,
-    when,
+    Wanted, downloads, failure_with, hint, keyed, questions, refusal, run_status, step_status, step_summary,
+    stored_rows, when,
 };
 
 /// The run that was started on this page, or else one of just the last step. Until the server replies, its id is 0.
@@ -43,7 +43,7 @@ pub fn view(designer: Designer) -> AnyView {
         let run = last.get()?.ok().filter(|run| run.steps.len() > 1)?;
         let one = |step: &StepRun| {
             let link = view! { <a href=Page::Interface(step.interface.clone()).href()>{step.interface.clone()}</a> };
-            view! { <li>{link}{step_status(step)}{step_summary(app, step)}</li> }
+            view! { <li>{link}{(!step.status.has_loaded()).then(|| step_status(step))}{step_summary(app, step)}</li> }
         };
         let steps = run.steps.iter().filter(|step| !is_own(step)).map(one).collect_view();
         Some(view! { <ul class="other-steps" tabindex="0" aria-label="Also in this run">{steps}</ul> })
@@ -51,7 +51,10 @@ pub fn view(designer: Designer) -> AnyView {
     let trouble = move || match last.get() {
         None => hint("This interface has not been loaded yet. Run, at the top right, saves it and loads it."),
         Some(Err(found)) => refusal(&found, |it| href_of_place(&it.place)),
-        Some(Ok(run)) => view! { {questions(app, &run)}{run.error.clone().map(failure)}{own(&run)} }.into_any(),
+        Some(Ok(run)) => {
+            view! { {questions(app, &run)}{run.error.as_ref().map(|it| failure_with(it, &run.fixes, None))}{own(&run)} }
+                .into_any()
+        }
     };
     let body = move |is_loaded| match is_loaded {
         true => view! { {others}{stored_rows(app, move || designer.interface(|it| it.target.clone()))} }.into_any(),

@@ -5,12 +5,12 @@ use starwright_core::api::{Difference, Finding, Verified};
 use starwright_core::fix::reworded_text;
 use starwright_core::words::counted;
 
-use super::{failure, hint, still_grid};
+use super::{failure_with, hint, still_grid};
 
-pub fn verified(Verified { rows, findings, differences: found, .. }: Verified) -> AnyView {
+pub fn verified(Verified { rows, findings, differences: found, fixes, .. }: Verified) -> AnyView {
     let Some(rows) = rows else { return hint("Nothing is stored yet.") };
     let compared = found.map(|found| match found {
-        Err(error) => failure(format!("It can't be compared with its sources: {error}")),
+        Err(error) => failure_with(&format!("It can't be compared with its sources: {error}"), &fixes, None),
         Ok(found) => {
             let agrees = !found.iter().any(|it| it.kind.is_fault());
             let agreement = agrees.then(|| view! { <p class="state ok">"✓ It agrees with its sources."</p> });

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Heading;
+use crate::fix::Fix;
 use crate::project::{DatastoreRef, words};
 
 words!(RejectStatus {
@@ -147,6 +148,9 @@ pub struct Verified {
     pub findings: Vec<Finding>,
     /// Against a fresh read, where an interface loads it: each kind of difference that there is, or why that failed.
     pub differences: Option<Result<Vec<super::Difference>, String>>,
+    /// The settings that such a failure names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
 }
 
 /// The outcome of one constraint.

@@ -94,6 +94,9 @@ pub struct Run {
     pub seconds: f64,
     /// A failure that belongs to no step.
     pub error: Option<String>,
+    /// The settings that it names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
     pub steps: Vec<StepRun>,
     /// What was asked for. A resumed run has the selection and values of the one that it continues.
     #[serde(default)]
@@ -216,7 +219,7 @@ pub struct StepRun {
     pub counts: Counts,
     pub seconds: f64,
     pub error: Option<String>,
-    /// The settings that the error names.
+    /// The settings that the error or a warning names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<Fix>,
     /// The settings that can delete rows, and that are no longer new once the step has loaded.

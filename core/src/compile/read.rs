@@ -2,7 +2,7 @@
 
 use crate::api::Heading;
 use crate::compile::clean::{Clean, text_column};
-use crate::compile::conversion::{Conversion, converted, with_raw};
+use crate::compile::conversion::{Conversion, converted, raw_column, with_raw};
 use crate::compile::convert::Manner;
 use crate::compile::ctes::Relation;
 use crate::compile::field::{Field, stand_in};
@@ -11,7 +11,7 @@ use crate::compile::{Notation, ORIGIN, OnError, Options, ROW_ERROR, calendar};
 use crate::flow::Read;
 use crate::project::{Calendar, CalendarUnit, DatastoreRef, Filling, Table, fold};
 use crate::sql::{self, HIDDEN, Name, Text, aliased, joined, select, subquery};
-use crate::types::DataType;
+use crate::types::{DataType, Kind};
 
 const LINE_BITS: u32 = 40;
 /// Why a line of a text file is no row, or NULL. A table that was fetched may have it as its last column.
@@ -249,7 +249,7 @@ fn parts<'a>(index: usize, read: &'a Read, source: &'a ResolvedSource, text: &'a
             )]
         }
         ResolvedSource::Sample => {
-            vec![part(sample_table(&read.reference), read.columns.iter().map(|_| (text, Manner::Exact)).collect())]
+            vec![part(sample_rows(read), read.columns.iter().map(|_| (text, Manner::Exact)).collect())]
         }
         ResolvedSource::Table(table, columns) => vec![stored(columns, sql::table(table))],
         ResolvedSource::Text(files) => {
@@ -278,6 +278,19 @@ fn parts<'a>(index: usize, read: &'a Read, source: &'a ResolvedSource, text: &'a
             };
             files.chunk_by(is_alike).map(some).collect()
         }
+    }
+}
+
+/// A sample's table has set aside the values that don't convert, but its text has no length.
+fn sample_rows(read: &Read) -> String {
+    let limited = |(column, data_type): (&str, &DataType)| {
+        let Kind::Text { length: Some(length) } = data_type.kind() else { return None };
+        let when = |sign: &str| format!("CASE WHEN length({0}) {sign} {length} THEN {0} END", Name(column));
+        Some([aliased(&when("<="), column), aliased(&when(">"), &raw_column(column))])
+    };
+    match joined(read.typed_columns().filter_map(limited).flatten(), ", ") {
+        items if items.is_empty() => sample_table(&read.reference),
+        items => subquery(&format!("SELECT * REPLACE ({items})\nFROM {}", sample_table(&read.reference))),
     }
 }
 

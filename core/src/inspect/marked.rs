@@ -1,6 +1,8 @@
 //! Lists rows so that a bad value shows as it came, and never as NULL. All of it needs a flow compiled in
 //! [`OnError::Capture`](crate::compile::OnError::Capture).
 
+use std::collections::BTreeSet;
+
 use crate::api::{Flaw, Heading, MarkedRows, Rows};
 use crate::compile::Compiled;
 use crate::compile::ctes::Relation;
@@ -8,7 +10,8 @@ use crate::compile::field::Field;
 use crate::compile::value_error::{self, named};
 use crate::flow::{Flow, Node, is_internal};
 use crate::load::carried::reasons;
-use crate::sql::{Name, joined, select};
+use crate::sql::{Name, Text, aliased, joined, select};
+use crate::types::DataType;
 
 /// A query of text. After the columns come why a row is bad, or NULL, and a digit for each column: 1 if its value is.
 pub struct MarkedListing {
@@ -33,44 +36,85 @@ pub(super) fn digits(errors: impl Iterator<Item = String>) -> String {
     format!("concat({})", joined(errors.map(|error| format!("if({error} IS NULL, '0', '1')")), ", "))
 }
 
+/// A relation whose rows have their errors with them.
+struct Marked<'a> {
+    relation: &'a Relation,
+    /// In a target's types a row has a list of errors. Until then, each is a column of its own.
+    is_converted: bool,
+}
+
+impl<'a> Marked<'a> {
+    fn of(compiled: &'a Compiled, flow: &Flow, node: &Node) -> Option<Self> {
+        let is_converted = flow.target.is_some() && matches!(node, Node::Result | Node::Mapping { .. });
+        Some(Self { relation: compiled.nodes.get(node)?, is_converted })
+    }
+
+    fn fields(&self) -> impl Iterator<Item = &'a Field> {
+        self.relation.fields.iter().filter(|field| !is_internal(&field.name))
+    }
+
+    fn error(&self, field: &Field) -> String {
+        if self.is_converted {
+            return value_error::of_column(&field.name);
+        }
+        // A value's own error comes after its row's, and is the one that holds the value.
+        value_error::first(named(field.errors.iter().rev())).unwrap_or_else(value_error::none)
+    }
+
+    fn text(&self, field: &Field) -> String {
+        format!("coalesce(CAST({} AS VARCHAR), ({})['value'])", Name(&field.name), self.error(field))
+    }
+
+    fn reason(&self) -> String {
+        if self.is_converted {
+            return reasons();
+        }
+        let Relation { fields, row_errors, .. } = self.relation;
+        let all: BTreeSet<&String> = fields.iter().flat_map(|it| &it.errors).chain(row_errors).collect();
+        let each = named(all).map(|error| format!("{error}.reason")).chain(["NULL::VARCHAR".to_owned()]);
+        format!("array_to_string(list_sort(list_distinct([{}])), '; ')", joined(each, ", "))
+    }
+
+    fn query(&self, compiled: &Compiled, items: &[String]) -> String {
+        format!("{}\nFROM {}", select(items), compiled.ctes.name(self.relation))
+    }
+
+    fn listing(&self, compiled: &Compiled, limit: usize) -> Option<MarkedListing> {
+        let columns = super::preview::listing(compiled, self.relation, limit)?.columns;
+        let marks = [format!("nullif({}, '')", self.reason()), digits(self.fields().map(|it| self.error(it)))];
+        let items: Vec<String> = self.fields().map(|it| self.text(it)).chain(marks).collect();
+        let query = format!("{}\nLIMIT {limit}", self.query(compiled, &items));
+        Some(MarkedListing { sql: compiled.ctes.with(&[self.relation], &query), columns })
+    }
+}
+
 /// `None` for a node that has errors, or nothing to show yet.
 pub fn rows(compiled: &Compiled, flow: &Flow, node: &Node, limit: usize) -> Option<MarkedListing> {
-    let relation = compiled.nodes.get(node)?;
-    match flow.target.is_some() && matches!(node, Node::Result | Node::Mapping { .. }) {
-        true => listing(compiled, relation, |field| value_error::of_column(&field.name), &reasons(), limit),
-        false => unconverted(compiled, relation, limit),
-    }
+    Marked::of(compiled, flow, node)?.listing(compiled, limit)
 }
 
 /// A datastore's rows, before its filters.
 pub fn read_rows(compiled: &Compiled, read: usize, limit: usize) -> Option<MarkedListing> {
-    unconverted(compiled, &compiled.reads.get(read)?.relation, limit)
+    Marked { relation: &compiled.reads.get(read)?.relation, is_converted: false }.listing(compiled, limit)
 }
 
-/// Until rows are in a target's types, each error is a column of its own.
-fn unconverted(compiled: &Compiled, relation: &Relation, limit: usize) -> Option<MarkedListing> {
-    let mut all: Vec<&String> = relation.fields.iter().flat_map(|it| &it.errors).chain(&relation.row_errors).collect();
-    all.sort();
-    all.dedup();
-    let each = joined(named(all).map(|error| format!("{error}.reason")).chain(["NULL::VARCHAR".to_owned()]), ", ");
-    let reason = format!("array_to_string(list_sort(list_distinct([{each}])), '; ')");
-    // A value's own error comes after its row's, and is the one that holds the value.
-    let error = |field: &Field| value_error::first(named(field.errors.iter().rev())).unwrap_or_else(value_error::none);
-    listing(compiled, relation, error, &reason, limit)
+/// Gives one row, with the name of each of the node's columns that has a bad value.
+pub fn bad_columns(compiled: &Compiled, flow: &Flow, node: &Node) -> Option<String> {
+    let marked = Marked::of(compiled, flow, node)?;
+    let name = |it: &Field| format!("if(count(({})['value']) > 0, {}, NULL)", marked.error(it), Text(&it.name));
+    let items: Vec<String> = marked.fields().map(name).collect();
+    (!items.is_empty()).then(|| compiled.ctes.with(&[marked.relation], &marked.query(compiled, &items)))
 }
 
-fn listing(
-    compiled: &Compiled,
-    relation: &Relation,
-    error: impl Fn(&Field) -> String,
-    reason: &str,
-    limit: usize,
-) -> Option<MarkedListing> {
-    let columns = super::preview::listing(compiled, relation, limit)?.columns;
-    let fields = || relation.fields.iter().filter(|field| !is_internal(&field.name));
-    let text = |field: &Field| format!("coalesce(CAST({} AS VARCHAR), ({})['value'])", Name(&field.name), error(field));
-    let marks = [format!("nullif({reason}, '')"), digits(fields().map(&error))];
-    let items: Vec<String> = fields().map(text).chain(marks).collect();
-    let query = format!("{}\nFROM {}\nLIMIT {limit}", select(&items), compiled.ctes.name(relation));
-    Some(MarkedListing { sql: compiled.ctes.with(&[relation], &query), columns })
+/// Makes these columns of the node text, so that a file of its rows can hold their bad values.
+pub fn keep_as_text(compiled: &mut Compiled, flow: &Flow, node: &Node, columns: &[String]) {
+    let Some(marked) = Marked::of(compiled, flow, node) else { return };
+    let column = |it: &Field| match columns.contains(&it.name) {
+        true => (aliased(&marked.text(it), &it.name), Field::new(&it.name, &DataType::text())),
+        false => (Name(&it.name).to_string(), Field::new(&it.name, &it.data_type)),
+    };
+    let (items, fields): (Vec<_>, Vec<_>) = marked.fields().map(column).unzip();
+    let (query, input) = (marked.query(compiled, &items), marked.relation.clone());
+    let cte = compiled.ctes.add("as_text", query, &[&input]);
+    compiled.nodes.insert(node.clone(), Relation { cte, fields, ..Relation::default() });
 }

@@ -9,11 +9,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
-use starwright_core::compile::OnError;
 use starwright_core::compile::read::ResolvedSource;
+use starwright_core::compile::{Compiled, OnError};
 use starwright_core::flow::{Flow, Node, Read};
 use starwright_core::inspect::export::{ExportQuery, Guard};
-use starwright_core::inspect::{export, outline, validate};
+use starwright_core::inspect::{export, marked, outline, validate};
 use starwright_core::project::{DatastoreRef, Export, ExportKind, FileFormat, Object};
 use starwright_core::types::DataType;
 use starwright_core::words::plural;
@@ -156,7 +156,10 @@ impl ExportFile<'_> {
         sources: &[ResolvedSource],
         node: Option<&Node>,
     ) -> Result<u64> {
-        let compiled = session.compile(OnError::Null, flow, sources);
+        let compiled = match node {
+            Some(node) => with_bad_values(session, flow, sources, node)?,
+            None => session.compile(OnError::Null, flow, sources),
+        };
         let export = export::export(&compiled, node).ok_or_else(no_rows)?;
         match self.format {
             ExportFormat::Csv => session.execute(&export.csv(&self.path(), self.guard)),
@@ -176,6 +179,18 @@ impl ExportFile<'_> {
         }
         book.finish(&mut self.file).map(|()| count)
     }
+}
+
+/// The node has its bad values as they came, as its preview does.
+fn with_bad_values(session: &mut Session, flow: &Flow, sources: &[ResolvedSource], node: &Node) -> Result<Compiled> {
+    let mut compiled = session.compile(OnError::Capture, flow, sources);
+    let query = marked::bad_columns(&compiled, flow, node).ok_or_else(no_rows)?;
+    let columns: Vec<String> = session.rows(&query)?.into_iter().flatten().flatten().collect();
+    if columns.is_empty() {
+        return Ok(session.compile(OnError::Null, flow, sources));
+    }
+    marked::keep_as_text(&mut compiled, flow, node, &columns);
+    Ok(compiled)
 }
 
 fn no_rows() -> Error {

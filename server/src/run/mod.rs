@@ -78,8 +78,9 @@ fn checked(engine: &Engine, asked: Run) -> Result<Checked> {
     }
     let step = |flow: &Flow| {
         let ignored = flow.diagnostics.iter().filter(|it| it.was_accepted);
+        let fixes = ignored.clone().flat_map(|it| it.fixes.clone()).collect();
         let warnings = ignored.map(|it| format!("{}: {}", it.place.file, it.message)).collect();
-        StepRun { warnings, ..StepRun::waiting(flow.body.name.clone()) }
+        StepRun { warnings, fixes, ..StepRun::waiting(flow.body.name.clone()) }
     };
     let steps = flows.iter().map(step).collect();
     let run = Run { steps, context: engine.context.clone(), version: engine.version, ..asked };
@@ -156,6 +157,7 @@ fn conclude(
         false if run.steps.iter().any(|step| step.status == Status::Warned) => Status::Warned,
         false => Status::Succeeded,
     };
+    run.fixes = outcome.as_ref().err().map(Error::fixes).unwrap_or_default();
     (run.error, run.waiting_for) = (outcome.err().filter(|_| !cancel.is_asked()).map(|error| error.to_string()), None);
     let unfinished = if cancel.is_asked() { Status::Cancelled } else { Status::Skipped };
     run.steps.iter_mut().filter(|step| !step.status.is_over()).for_each(|step| step.status = unfinished);

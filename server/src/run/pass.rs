@@ -213,7 +213,7 @@ impl Worker<'_> {
             }
             Err(error) => {
                 record.at_fault = error_location::place(session.as_ref().ok(), self.flow, &record, &error, self.run);
-                record.fixes = error.fixes();
+                record.fixes.extend(error.fixes());
                 record.summary = Some(summary::of_failure(&record, &error, &files));
                 // If the warehouse can't say, a retry might load the rows twice.
                 record.committed_in = has_committed().unwrap_or(true).then_some(self.run);

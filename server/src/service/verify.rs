@@ -60,7 +60,13 @@ pub fn verify(engine: &Engine, datastore: &DatastoreRef, values: &Values) -> Res
     let count = preview::read_count(&compiled, 0)
         .ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
     if sources.first() == Some(&starwright_core::compile::read::ResolvedSource::Declared) {
-        return Ok(Verified { datastore: datastore.clone(), rows: None, findings: Vec::new(), differences: None });
+        return Ok(Verified {
+            datastore: datastore.clone(),
+            rows: None,
+            findings: Vec::new(),
+            differences: None,
+            fixes: Vec::new(),
+        });
     }
     let columns =
         ("columns".to_owned(), "types, lengths and required values".to_owned(), validate::bad_values(&compiled, 0));
@@ -76,8 +82,10 @@ pub fn verify(engine: &Engine, datastore: &DatastoreRef, values: &Values) -> Res
     let rows = Some(session.count(&count)?);
     drop(session);
     let loader = engine.project.interfaces.iter().find(|(_, interface)| interface.target.as_ref() == Some(datastore));
-    let differences = loader.map(|(name, _)| step::compare(engine, name, values).map_err(|error| error.to_string()));
-    Ok(Verified { datastore: datastore.clone(), rows, findings, differences })
+    let differences = loader.map(|(name, _)| step::compare(engine, name, values));
+    let fixes = differences.iter().filter_map(|it| it.as_ref().err()).flat_map(Error::fixes).collect();
+    let differences = differences.map(|it| it.map_err(|error| error.to_string()));
+    Ok(Verified { datastore: datastore.clone(), rows, findings, differences, fixes })
 }
 
 pub fn table_state(engine: &Engine, reference: &DatastoreRef) -> Result<TableState> {

@@ -2,7 +2,7 @@
 
 use futures::FutureExt;
 use leptos::prelude::*;
-use starwright_core::api::{AskRows, Rows};
+use starwright_core::api::{AskRows, MarkedRows};
 use starwright_core::flow::Flow;
 use starwright_core::inspect::sample;
 use starwright_core::words::{counted, grouped};
@@ -30,13 +30,17 @@ pub fn view(app: App) -> AnyView {
         let (datastore, reads) = flow.get()?;
         let ask = app.store.drafted(AskRows { datastore, limit: sample::ROWS as usize });
         let work = async move {
-            let rows: Rows = server::post("rows", ask).await?;
+            let MarkedRows { rows, flaws } = server::post("rows", ask).await?;
             let extent = match (rows.rows.len() as u64, rows.total) {
                 (_, 0) => return Ok(("There are no rows yet.".to_owned(), Vec::new())),
                 (read, total) if read < total => {
                     format!("Of the first {} of {}.", grouped(read), counted(total, "row"))
                 }
                 (_, total) => format!("Of all the data: {}.", counted(total, "row")),
+            };
+            let extent = match flaws.len() as u64 {
+                0 => extent,
+                bad => format!("{extent} In {}, a bad value counts as null.", counted(bad, "row")),
             };
             Ok((extent, preview::profiles(Flow { reads, ..Flow::default() }, rows).await?))
         };

@@ -5,7 +5,9 @@ use starwright_core::api::{AskRun, Delivery, Run, Status, StepRun};
 
 use super::{GOING, duration, followed, local_time, percent, step, tags, unanswered, undo};
 use crate::state::{App, Derived};
-use crate::ui::{each, edit_button, failure, heading, hint, keyed, questions, run_status, status, step_status, when};
+use crate::ui::{
+    each, edit_button, failure_with, heading, hint, keyed, questions, run_status, status, step_status, when,
+};
 
 pub fn view(app: App, id: i64) -> AnyView {
     let found = followed(app, format!("runs/{id}"), |run: &Run| GOING.filter(|_| !run.status.is_over()));
@@ -48,9 +50,12 @@ pub fn view(app: App, id: i64) -> AnyView {
             view! { {ended.with(|ended| run_status(ended.as_ref().unwrap_or(&run)))}{tags(run.notes())}<span class="soft">{format!("{} · {}", local_time(run.started), duration(run.seconds))}</span> },
         )
     };
-    let news =
-        Derived::new(move || run.get().map(|run| (run.error, remark(run.status, run.ask.rehearse, run.waiting_for))));
-    let news = move || news.get().map(|(error, remark)| (error.map(failure), remark.map(hint)));
+    let news = Derived::new(move || {
+        run.get().map(|run| (run.error, run.fixes, remark(run.status, run.ask.rehearse, run.waiting_for)))
+    });
+    let news = move || {
+        news.get().map(|(error, fixes, remark)| (error.map(|it| failure_with(&it, &fixes, None)), remark.map(hint)))
+    };
     let deliveries = move || {
         let all = run.get().map(|run| run.deliveries).filter(|all| !all.is_empty())?;
         Some(view! { {heading("Afterwards")}<ul class="list">{all.into_iter().map(delivery).collect_view()}</ul> })
