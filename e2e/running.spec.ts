@@ -69,6 +69,8 @@ test.describe("before a run deletes rows under a new setting", () => {
     expect(count(project)).toBe(3);
     await ui.button("Delete those rows and load").click();
     await expect(page.getByRole("list", { name: "Also in this run" })).toContainText(/sums.*2 trimmed from the detail/);
+    await expect(page.getByText("2 trimmed from the detail")).toBeInViewport({ ratio: 1 });
+    await page.getByRole("list", { name: "Also in this run" }).getByRole("link", { name: "sums" }).click();
     expect(count(project)).toBe(1);
   });
 

@@ -56,9 +56,11 @@ pub fn view(designer: Designer) -> AnyView {
                 .into_any()
         }
     };
-    let body = move |is_loaded| match is_loaded {
-        true => view! { {others}{stored_rows(app, move || designer.interface(|it| it.target.clone()))} }.into_any(),
+    let body = move |is_loaded| {
+        match is_loaded {
+        true => view! { <div class="stacked">{others}{stored_rows(app, move || designer.interface(|it| it.target.clone()))}</div> }.into_any(),
         false => view! { <div class="answer">{trouble}{others}</div> }.into_any(),
+    }
     };
     let target = move || {
         designer.interface(|it| it.target.clone()).map(|it| (it.name.clone(), Wanted::Export(Exported::Datastore(it))))

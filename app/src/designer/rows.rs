@@ -305,9 +305,9 @@ pub fn view(designer: Designer) -> AnyView {
             {when(move || has_server && preview.answer().is_some(), refresh)}
             {when(move || has_server && offers_whole(), whole)}
             </div>
-        {variable_fields(app, move || open_variables.get())}
         <div class="railed">
             <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>
+                {variable_fields(app, move || open_variables.get())}
                 {drawn}
                 {when(move || matches!(*body.read(), Body::Rows { .. }), move || traceable(app, grid(sheet, move || preview.total()), subject))}
             </div>

@@ -57,7 +57,8 @@ pub fn step_outcome(step: &StepRun) -> AnyView {
         return view! { <span class="soft">"Not repeated: "{link}" loaded it"</span> }.into_any();
     }
     let file = Object::Interface(step.interface.clone()).file();
-    let warnings = step.warnings.iter().map(|it| marked(Status::Warned, worded(it, &step.fixes, Some(&file)))).collect_view();
+    let warnings =
+        step.warnings.iter().map(|it| marked(Status::Warned, worded(it, &step.fixes, Some(&file)))).collect_view();
     if step.is_passed_over {
         return view! { <span class="counts">"Up to date: nothing has changed since it last loaded"</span>{warnings} }
             .into_any();
