@@ -82,7 +82,7 @@ controls! {
     AlsoNamed: Target "Also named", [], [("its `also_named`", "its {}")];
     InDatabase: Target "In the database", [("`in_database`", "{}")], [];
     UniqueKey: Target "Add unique key", [], [("make this an `alternate_key`", "use {} for this one")];
-    Table: Target "Table or view", [], [("set its `resource`", "set its {}")];
+    Table: Target "Table or view", [], [("set its `resource`", "set its {}"), ("another `schema`", "another schema")];
 
     Resource: Source "File or pattern", [], [("set `resource`", "set {}")];
     Encoding: Source "Encoding", [], [("csv.encoding", "{}")];

@@ -40,7 +40,7 @@ pub fn verified(all: &[(Verified, bool)]) -> Value {
         let columns = Vec::from_iter(rows.columns.iter().map(|it| &it.name));
         json!({"kind": kind, "is_fault": kind.is_fault(), "rows": rows.total, "columns": columns, "examples": rows.rows})
     };
-    let one = |(Verified { datastore, rows, findings, differences }, is_sound): &(Verified, bool)| {
+    let one = |(Verified { datastore, rows, findings, differences, .. }, is_sound): &(Verified, bool)| {
         let error = differences.as_ref().and_then(|it| it.as_ref().err());
         let differences = differences.as_ref().and_then(|it| it.as_ref().ok());
         json!({
