@@ -39,27 +39,31 @@ test("a run's page lists the values that a lookup missed", async ({ page, projec
   await audit(page, "missing-members");
 });
 
-test("a source is given a freshness, and shows as stale", async ({ page, project }) => {
-  const ui = designer(page);
-  star(project);
-  await page.goto("/");
-  await ui.datastore("files.sales").click();
-  await page.getByLabel("Fresh by").selectOption("sold");
-  await ui.enter("Within", "soon");
-  await expect(page.getByText("`soon` is not a length")).toBeVisible();
-  await ui.enter("Within", "2 days");
-  await ui.save();
-  expect(project.read("models/files/sales.yaml")).toMatch(/column: sold[\s,]+within: 2 days/);
-  for (const _ of [1, 2]) expect(project.cli("run").status).toBe(0);
-  await page.reload();
-  await expect(page.getByText("Stale: at the last run, its latest value was 2024-01-03.")).toBeVisible();
-  await page.getByLabel("Fresh by").scrollIntoViewIfNeeded();
-  await audit(page, "fresh");
-  await page.goto("/");
-  await expect(page.locator(".graph")).toContainText("stale: 2024-01-03");
-  await audit(page, "stale-overview");
-  await page.goto("/runs/2");
-  await expect(page.locator(".step").last()).toContainText(/Up to date.*files\.sales is stale/);
+test.describe(() => {
+  test.use({ previews: true });
+
+  test("a source is given a freshness, and shows as stale", async ({ page, project }) => {
+    const ui = designer(page);
+    star(project);
+    await page.goto("/");
+    await ui.datastore("files.sales").click();
+    await page.getByLabel("Fresh by").selectOption("sold");
+    await ui.enter("Within", "soon");
+    await expect(page.getByText("`soon` is not a length")).toBeVisible();
+    await ui.enter("Within", "2 days");
+    await ui.save();
+    expect(project.read("models/files/sales.yaml")).toMatch(/column: sold[\s,]+within: 2 days/);
+    for (const _ of [1, 2]) expect(project.cli("run").status).toBe(0);
+    await page.reload();
+    await expect(page.getByText("Stale: at the last run, its latest value was 2024-01-03.")).toBeVisible();
+    await page.getByLabel("Fresh by").scrollIntoViewIfNeeded();
+    await audit(page, "fresh");
+    await page.goto("/");
+    await expect(page.locator(".graph")).toContainText("stale: 2024-01-03");
+    await audit(page, "stale-overview");
+    await page.goto("/runs/2");
+    await expect(page.locator(".step").last()).toContainText(/Up to date.*files\.sales is stale/);
+  });
 });
 
 test("a plan exports a model, to a file or to PostgreSQL, and calls on a warning", async ({ page, project }) => {
@@ -72,7 +76,7 @@ test("a plan exports a model, to a file or to PostgreSQL, and calls on a warning
   await page.getByLabel("What to export").selectOption("All of dw");
   await expect(ui.field("File")).toHaveValue("out/dw.duckdb");
   await ui.save();
-  await ui.button("Run").click();
+  await page.getByRole("banner").getByRole("button", { name: /^Run/ }).click();
   await expect.poll(() => project.exists("out/dw.duckdb"), SLOW).toBe(true);
 
   await page.goto("/plans/nightly");

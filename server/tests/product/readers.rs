@@ -214,3 +214,12 @@ fn a_model_s_file_is_replaced_whole_under_its_reader() {
     let _writer = Connection::open(&path).unwrap();
     assert!(said(&sandbox.cli(&["export", "dw", "out/bi.duckdb"])).contains("is open for writing in another program"));
 }
+
+#[test]
+fn an_undo_is_swapped_in_too() {
+    let sandbox = project();
+    succeeds(&sandbox, &["run"]);
+    let old = reader(&sandbox);
+    succeeds(&sandbox, &["undo", "--yes"]);
+    assert_eq!((seen(&old), ids(&sandbox, "b")), (2, "1".to_owned()));
+}

@@ -85,6 +85,17 @@ fn only_what_changed_is_sent_whatever_changed_it() {
 }
 
 #[test]
+fn an_undo_is_sent_as_the_rows_that_it_changed() {
+    let source = project("1,Ada\n2,Bo\n");
+    source.ends(0, &PLAN);
+    set_rows(&source, "1,Ada\n2,Bob\n3,Cy\n");
+    source.ends(0, &PLAN);
+    source.ends(0, &["undo", "--yes"]);
+    assert_has(&source.ends(0, &DELIVER), &["2 rows sent and 3 deleted"]);
+    assert_both(&source, "(1,Ada) (2,Bo)");
+}
+
+#[test]
 fn changes_that_a_weak_hash_would_miss_are_sent() {
     let source = project("");
     let columns =
