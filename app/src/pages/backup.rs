@@ -26,7 +26,7 @@ pub fn view(app: App) -> AnyView {
     view! {
         <div data-edits>
             {heading("Backup")}
-            {hint("It has the warehouse, its history and the published versions, and `starwright restore` brings it back. The browser holds it in memory, so back a large warehouse up with `starwright backup`.")}
+            {hint("It has the warehouse, its history and the published versions, and the restore command brings it back. The browser holds it in memory, so use the backup command for a large warehouse.")}
             {edit_button("Download a backup", fetch).attr("aria-busy", move || is_busy.get().to_string())}
         </div>
     }
