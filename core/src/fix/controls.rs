@@ -103,6 +103,13 @@ controls! {
 
     Schedule: Plan "Starts", [], [("exactly one of `every` and `cron`", "either an interval or set times: choose under {}")];
     Webhook: Plan "URL, or a variable that holds it", [], [("exactly one of `url` and `url_from`", "one {}")];
+    Export: Plan "Exports" as "File", [], [
+        ("`outline` and `exact` are", "under {}, As an outline and Exact are"),
+        (
+            "an export has a `datastore` and a `file`, a `model` and a `file`, or a `model` and `to`",
+            "each of the {} writes a datastore or a model to a file, or a model to a database",
+        ),
+    ];
     Variables: Settings "Variables" as "Add variable", [], [("`variables` in starwright.yaml", "{} in the settings")];
     VariableValue: Settings "Default", [],
         [("give it a default, or run with --set *", "type one above the preview, or give it a {}")];
