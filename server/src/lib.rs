@@ -4,6 +4,7 @@
 pub mod check;
 pub mod cli;
 pub mod engine;
+pub mod erase;
 pub mod error;
 pub mod example;
 pub mod export;

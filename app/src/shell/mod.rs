@@ -118,6 +118,7 @@ pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
         Dialog::Values(interface, ask) => crate::ui::values_dialog(app, interface, ask),
         Dialog::Trace(of) => trace::view(app, of),
         Dialog::Added(added, sources) => added::view(app, added, sources),
+        Dialog::Erase(datastore) => pages::datastore::erase::view(app, datastore),
         Dialog::Changes => changes::view(app),
     }
 }

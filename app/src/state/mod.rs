@@ -56,6 +56,8 @@ pub enum Dialog {
     /// Proposes one for this source.
     Make(DatastoreRef, TableKind),
     Trace(Traced),
+    /// A member of this table.
+    Erase(DatastoreRef),
     /// The edits beside what is on disk.
     Changes,
     /// Asks for the variables that this run lacks. It is shown under the interface, if there is one.

@@ -2,6 +2,7 @@
 
 mod access;
 mod browse;
+mod erase;
 mod files;
 mod looking;
 mod observed;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use access::*;
 pub use browse::*;
+pub use erase::*;
 pub use files::*;
 pub use looking::*;
 pub use observed::*;

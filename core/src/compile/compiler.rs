@@ -18,7 +18,7 @@ use crate::compile::read::{self, ResolvedSource, origin_text};
 use crate::compile::replay::{Purpose, Replay, Unpacked};
 use crate::compile::trace::Trace;
 use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
-use crate::compile::{FATAL_ERROR, ROW_ERROR, value_error};
+use crate::compile::{FATAL_ERROR, ROW_ERROR, erasure, value_error};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::flow::{Body, Bound, Flow, Node, ResolvedConstraint, Target, Test, Total};
 use crate::project::Object;
@@ -231,7 +231,8 @@ impl<'a> Compiler<'a> {
             let relation = self.body(step, Role::Step);
             self.steps.push(relation);
         }
-        self.body(&self.flow.body, Role::Interface(self.flow.target.as_ref()))
+        let rows = self.body(&self.flow.body, Role::Interface(self.flow.target.as_ref()))?;
+        Some(erasure::masked_result(self, rows))
     }
 
     fn replay(&mut self, purpose: Purpose, sources: &[ResolvedSource]) -> Option<Replay> {

@@ -2,6 +2,7 @@
 
 use crate::compile::Compiled;
 use crate::compile::default_rows::{MISSING, NOT_ASSIGNED};
+use crate::compile::erasure::waived_condition;
 use crate::compile::value_error::values;
 use crate::flow::{Parent, ResolvedConstraint, Test};
 use crate::sql::{self, Name, Text, indented, joined, names};
@@ -49,14 +50,19 @@ pub(crate) fn repeats(columns: &[String], rows: &str) -> String {
 impl Compiled {
     /// `peers` gives, as a table or subquery with these columns, the rows among which `new` will stand.
     pub(crate) fn violation(&self, constraint: &ResolvedConstraint, peers: &dyn Fn(&[String]) -> String) -> Violation {
-        let ResolvedConstraint { columns, test, .. } = constraint;
+        let ResolvedConstraint { columns, test, waivers, .. } = constraint;
+        let unless_waived = |condition: String, columns: &[&String]| match waived_condition(waivers, columns) {
+            Some(is_waived) => format!("(({condition}) AND NOT {is_waived})"),
+            None => condition,
+        };
         let shown = || values(columns.iter().map(String::as_str));
         let whole = |condition: String, reason: String| Violation { condition, reason, columns: text_list(columns) };
         let each = |is_bad: &dyn Fn(Name) -> String, complaint: &dyn Fn(&str) -> String| {
-            let if_bad = |column: &String, then: String| format!("CASE WHEN {} THEN {then} END", is_bad(Name(column)));
+            let is_bad = |column: &String| unless_waived(is_bad(Name(column)), &[column]);
+            let if_bad = |column: &String, then: String| format!("CASE WHEN {} THEN {then} END", is_bad(column));
             let broken = joined(columns.iter().map(|column| if_bad(column, Text(column).to_string())), ", ");
             Violation {
-                condition: format!("({})", joined(columns.iter().map(|column| is_bad(Name(column))), " OR ")),
+                condition: format!("({})", joined(columns.iter().map(is_bad), " OR ")),
                 reason: format!(
                     "concat_ws('; ', {})",
                     joined(columns.iter().map(|column| if_bad(column, complaint(column))), ", ")
@@ -74,7 +80,8 @@ impl Compiled {
             Test::Check(bound) => {
                 let failure = Text(&format!("{} fails", bound.text)).to_string();
                 let reason = if columns.is_empty() { failure } else { format!("{failure} || ' for ' || {}", shown()) };
-                whole(self.conditions.get(&bound.place).map_or("false", String::as_str).to_owned(), reason)
+                let is_broken = self.conditions.get(&bound.place).map_or("false", String::as_str).to_owned();
+                whole(unless_waived(is_broken, &Vec::from_iter(columns)), reason)
             }
             Test::Unique => whole(
                 format!(

@@ -10,6 +10,7 @@ pub(crate) mod convert;
 pub(crate) mod ctes;
 pub(crate) mod dataset;
 pub mod default_rows;
+pub mod erasure;
 pub(crate) mod expression;
 pub(crate) mod field;
 pub mod read;

@@ -343,6 +343,10 @@ fn parquet_rows(read: &Read, alike: &[ParquetFile], place: &str) -> String {
 }
 
 fn is_required(read: &Read, column: &str) -> bool {
+    // The warehouse has blanks for erased members: in its tables, and in the rows of an inbox that it keeps.
+    if read.blanked.contains(column) && (read.table().is_some() || read.is_inbox()) {
+        return false;
+    }
     // A dimension's default rows lack what every member must have.
     !read.datastore.is_dimension() && read.datastore.columns.get(column).is_some_and(|column| column.required)
 }

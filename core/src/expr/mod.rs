@@ -1,6 +1,7 @@
 //! A user's expression, parsed: one scalar value with no way to reach a file, a table or another statement.
 
 mod dialect;
+mod formula;
 pub mod functions;
 mod parse;
 mod scan;
@@ -12,6 +13,7 @@ use sqlparser::ast::{BinaryOperator as Op, Expr, Value, VisitMut, VisitorMut};
 
 use crate::diagnostic::{Diagnostic, Place};
 
+pub use formula::Formula;
 pub use parse::MAX_DEPTH;
 
 #[derive(Clone, Debug)]

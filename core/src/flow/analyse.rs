@@ -304,6 +304,7 @@ impl<'a> Analyser<'a> {
             columns: Vec::new(),
             spare: Vec::new(),
             is_traced: false,
+            blanked: BTreeSet::new(),
             filters,
             constraints: Vec::new(),
         });

@@ -64,7 +64,7 @@ pub fn earlier_flow(project: &Project, now: &Flow, design: &str, wanted: &[&Stri
     project.datastores.insert(reference.clone(), Arc::new(Datastore { columns, ..Datastore::default() }));
     (interface.target, interface.load.strategy) = (Some(reference), Some(Strategy::Replace));
 
-    let values = Values { variables, instant: now.instant };
+    let values = Values { variables, instant: now.instant, ..Values::default() };
     let mut analyse = |interface: &Interface| {
         project.interfaces.insert(name.clone(), Arc::new(interface.clone()));
         let flow = analysed(&project, &name, &values, false);
@@ -109,5 +109,5 @@ fn sharing_reads(mut flow: Flow, now: &Flow) -> Flow {
     }
     reads.iter_mut().for_each(|read| read.constraints.clear());
     flow.variables.extend(now.variables.iter().cloned());
-    Flow { reads, ..flow }
+    Flow { reads, erased: now.erased.clone(), ..flow }
 }

@@ -97,8 +97,9 @@ impl Flow {
     }
 
     fn read_logic(&self, read: &Read) -> String {
-        let column =
-            |(name, column): (&String, &Column)| (fold(name), Column { description: String::new(), ..column.clone() });
+        let column = |(name, column): (&String, &Column)| {
+            (fold(name), Column { description: String::new(), personal: false, ..column.clone() })
+        };
         let columns =
             read.datastore.columns.iter().filter(|(name, _)| read.columns.contains(name)).map(column).collect();
         let (description, filters, constraints) = Default::default();

@@ -94,7 +94,7 @@ impl Analyser<'_> {
         let own = |name: &str, role: Role, test: Test| {
             let (column, _) =
                 datastore.with_role(role).filter(|(column, declared)| !is_filled(interface, column, declared))?;
-            Some(ResolvedConstraint { name: name.to_owned(), columns: vec![column.clone()], test })
+            Some(ResolvedConstraint::new(name, vec![column.clone()], test))
         };
         let keys = [Test::Required, Test::NoDefaultKey, Test::Unique]
             .map(|test| own("surrogate key", Role::SurrogateKey, test));

@@ -9,6 +9,7 @@ mod ancestry;
 mod bookkeeping;
 mod deliveries;
 mod earlier;
+pub mod erasure;
 mod joins;
 mod logic;
 mod lookups;
@@ -59,6 +60,8 @@ pub struct Values {
     pub variables: BTreeMap<String, String>,
     /// The run's one instant, with the offset that the project's time zone has then.
     pub instant: DateTime<FixedOffset>,
+    /// One for each table that members have been erased from.
+    pub erased: Vec<Arc<erasure::Reach>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -77,6 +80,8 @@ pub struct Flow {
     /// Whether any of its expressions [varies](Expression::varies).
     pub varies: bool,
     pub takes_shortcuts: bool,
+    /// Those of [`Values::erased`] that concern it.
+    pub erased: Vec<Arc<erasure::Reach>>,
     /// The objects that the flow was made from. An error in one of them stops its run.
     pub uses: BTreeSet<Object>,
     /// What can be told without DuckDB. [`sql::compile`](crate::compile::compile) finds the rest.
@@ -85,12 +90,12 @@ pub struct Flow {
 
 impl Flow {
     pub fn analyse(project: &Project, interface: &str, values: &Values) -> Flow {
-        analyse::interface(project, interface, values)
+        erasure::with_erasures(analyse::interface(project, interface, values), &values.erased)
     }
 
     /// A flow with one source, the datastore, and nothing else.
     pub fn of_datastore(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
-        analyse::datastore(project, datastore, &[], values).with_all_columns()
+        erasure::with_erasures(analyse::datastore(project, datastore, &[], values).with_all_columns(), &values.erased)
     }
 
     /// As [`Flow::of_datastore`], reading only this column and those of the datastore's filters.
@@ -100,7 +105,7 @@ impl Flow {
 
     /// As [`Flow::of_datastore`], with what `verify` requires of its rows, and a read for each datastore it refers to.
     pub fn of_constraints(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
-        analyse::constraints(project, datastore, values)
+        erasure::with_erasures(analyse::constraints(project, datastore, values), &values.erased)
     }
 
     /// Of the interface and of its reusable steps.
@@ -130,10 +135,11 @@ impl Flow {
             if !read.is_traced || is_looked_up || matches!(read.location, Location::Calendar(_)) {
                 continue;
             }
+            let unkept = erasure::unkept_columns(self, read);
             let (used, is_file) = (std::mem::take(&mut read.columns), matches!(read.location, Location::Files(_)));
             for (name, column) in &mut Arc::make_mut(&mut read.datastore).columns {
                 if !used.contains(name) {
-                    if column.data_type.kind() == Kind::Blob {
+                    if column.data_type.kind() == Kind::Blob || unkept.contains(name) {
                         continue;
                     }
                     column.required = false;
@@ -237,6 +243,8 @@ pub struct Read {
     /// Those among them that are read only for [carried rows to keep](Flow::traced).
     pub spare: Vec<String>,
     pub is_traced: bool,
+    /// The columns that are blank in what the warehouse keeps of an erased member.
+    pub blanked: BTreeSet<String>,
     pub filters: Vec<Bound>,
     /// What each of its rows must satisfy by itself.
     pub constraints: Vec<ResolvedConstraint>,
@@ -254,10 +262,7 @@ impl Read {
 
     /// Where its rows are, which stays when it is renamed.
     pub fn place(&self) -> String {
-        let Self { reference, datastore, .. } = self;
-        let within = [&datastore.excel.sheet, &datastore.excel.range, &datastore.json.path].into_iter().flatten();
-        let parts = [&reference.model, datastore.resource(reference)].into_iter().chain(within.map(String::as_str));
-        parts.collect::<Vec<_>>().join("/")
+        self.datastore.place(&self.reference)
     }
 
     /// A column's name, and then its earlier ones.

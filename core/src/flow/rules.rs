@@ -1,6 +1,7 @@
 //! A datastore's constraints, resolved: what a load or `verify` requires of each row.
 
 use super::analyse::Analyser;
+use super::erasure::Mask;
 use super::{Bound, Scope};
 use crate::diagnostic::Place;
 use crate::project::{Datastore, DatastoreRef, Object, Rule, Table};
@@ -14,6 +15,8 @@ pub struct ResolvedConstraint {
     pub name: String,
     pub columns: Vec<String>,
     pub test: Test,
+    /// It yields where one of these has blanked its columns.
+    pub waivers: Vec<Mask>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +48,10 @@ pub enum Parent {
 }
 
 impl ResolvedConstraint {
+    pub(crate) fn new(name: &str, columns: Vec<String>, test: Test) -> Self {
+        Self { name: name.to_owned(), columns, test, waivers: Vec::new() }
+    }
+
     /// Whether rejecting one row can make another break this.
     pub fn depends_on_other_rows(&self) -> bool {
         matches!(
@@ -82,7 +89,7 @@ pub(super) fn load_key(datastore: &Datastore) -> Option<ResolvedConstraint> {
     let key = datastore.load_key();
     let primary = datastore.active_constraints().find(|(_, c)| matches!(c.rule, Rule::PrimaryKey(_)));
     let name = primary.filter(|_| datastore.primary_key() == key).map_or(NATURAL_KEY, |(name, _)| name).to_owned();
-    (!key.is_empty()).then(|| ResolvedConstraint { name, columns: owned(key), test: Test::Unique })
+    (!key.is_empty()).then(|| ResolvedConstraint::new(&name, owned(key), Test::Unique))
 }
 
 fn owned(names: Vec<&str>) -> Vec<String> {
@@ -109,8 +116,7 @@ impl Analyser<'_> {
             .iter()
             .filter(|(name, column)| column.required && !is_filled(name))
             .map(|(name, _)| name.clone());
-        let required =
-            ResolvedConstraint { name: "required".to_owned(), columns: required.collect(), test: Test::Required };
+        let required = ResolvedConstraint::new("required", required.collect(), Test::Required);
         let mut all: Vec<_> =
             key.map(|key| ResolvedConstraint { test: Test::Required, ..key.clone() }).into_iter().collect();
         all.extend(Some(required).filter(|required| !required.columns.is_empty() && occasion == Occasion::Load));
@@ -145,11 +151,12 @@ impl Analyser<'_> {
                     bound.map(Box::new).map(Test::Check).into_iter().collect()
                 }
             };
-            all.extend(tests.into_iter().filter(|_| !columns.iter().any(is_filled)).map(|test| ResolvedConstraint {
-                name: name.clone(),
-                columns: columns.clone(),
-                test,
-            }));
+            all.extend(
+                tests
+                    .into_iter()
+                    .filter(|_| !columns.iter().any(is_filled))
+                    .map(|test| ResolvedConstraint::new(name, columns.clone(), test)),
+            );
         }
         all.sort_by_key(|requirement| {
             (requirement.depends_on_other_rows(), matches!(requirement.test, Test::Reference { .. }))

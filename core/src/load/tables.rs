@@ -52,6 +52,9 @@ pub fn shapes(target: &Target) -> Vec<Shape> {
 pub const BOOKKEEPING: &str = "bookkeeping";
 pub const TOMBSTONES: &str = "tombstones";
 const TRIMMED: &str = "trimmed";
+const FILTERED: &str = "filtered";
+const FILES: &str = "files";
+pub const BESIDE: [&str; 5] = [BOOKKEEPING, TOMBSTONES, TRIMMED, FILTERED, FILES];
 
 pub fn beside(target: &Table, holds: &str) -> Table {
     Table { schema: STATE_SCHEMA.to_owned(), name: format!("{holds} {}", target.identity()) }
@@ -88,14 +91,14 @@ pub fn filtered(target: &Target) -> Option<(Table, Datastore)> {
     datastore
         .columns
         .extend(own.map(|(name, data_type)| (name.to_owned(), Column::new(DataType::reported(data_type)))));
-    (!target.state_filters.is_empty()).then(|| (beside(&target.table, "filtered"), datastore))
+    (!target.state_filters.is_empty()).then(|| (beside(&target.table, FILTERED), datastore))
 }
 
 /// For a keyed load from an inbox: the file that last gave each key.
 pub fn files(target: &Target) -> Option<(Table, Datastore)> {
     let mut datastore = columns_of(&target.datastore, target.key_columns());
     datastore.columns.insert(FILE.0.to_owned(), Column::new(DataType::text()));
-    target.file_column.is_some().then(|| (beside(&target.table, "files"), datastore))
+    target.file_column.is_some().then(|| (beside(&target.table, FILES), datastore))
 }
 
 pub(crate) const FILE: Name = Name("#sw file");

@@ -7,7 +7,9 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Constraint, Csv, DatastoreRef, Excel, Interval, Json, OnChange, Role, Rule, Unpivot, find, is_default};
+use super::{
+    Constraint, Csv, DatastoreRef, Excel, Interval, Json, OnChange, Role, Rule, Unpivot, find, is_default, same_name,
+};
 use crate::types::DataType;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -96,6 +98,24 @@ impl Datastore {
         if natural.is_empty() { self.primary_key() } else { natural }
     }
 
+    /// The columns that tell one member from another: the load key, without a period.
+    pub fn member_key(&self) -> Vec<&str> {
+        self.load_key().into_iter().filter(|name| self.columns[*name].role != Some(Role::Period)).collect()
+    }
+
+    /// Where its rows are, which stays when it is renamed.
+    pub fn place(&self, reference: &DatastoreRef) -> String {
+        let within = [&self.excel.sheet, &self.excel.range, &self.json.path].into_iter().flatten();
+        let parts = [&reference.model, self.resource(reference)].into_iter().chain(within.map(String::as_str));
+        parts.collect::<Vec<_>>().join("/")
+    }
+
+    /// The present name of a column that has or had this one.
+    pub fn present_name(&self, name: &str) -> Option<&String> {
+        let earlier = || self.columns.iter().find(|(_, it)| it.also_named.iter().any(|it| same_name(it, name)));
+        find(&self.columns, name).or_else(earlier).map(|(own, _)| own)
+    }
+
     pub fn primary_key(&self) -> Vec<&str> {
         let key = self.active_constraints().find_map(|(_, constraint)| match &constraint.rule {
             Rule::PrimaryKey(columns) => Some(columns),
@@ -152,6 +172,9 @@ pub struct Column {
     pub data_type: DataType,
     #[serde(default, skip_serializing_if = "is_default")]
     pub required: bool,
+    /// `erase` blanks it, with all that it is loaded from and into.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub personal: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub role: Option<Role>,
     /// For the role `ancestor`.
@@ -190,6 +213,7 @@ impl Column {
         Self {
             data_type,
             required: false,
+            personal: false,
             role: None,
             level: None,
             on_change: OnChange::default(),

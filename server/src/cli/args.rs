@@ -101,6 +101,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Blank one member's personal values for good, wherever the warehouse has them
+    Erase(super::erase::EraseArgs),
     /// List the columns that a column comes from and goes to, however indirectly
     Lineage {
         #[arg(value_name = "MODEL.DATASTORE.COLUMN")]

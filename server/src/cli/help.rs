@@ -44,6 +44,8 @@ const EXAMPLES: &[Usage] = &[
     ("Which files of an inbox have loaded", "files shop.orders"),
     ("Every table", "verify"),
     ("One target", "verify fact_sales"),
+    ("See what it would touch", "erase dw.customer --key id=17"),
+    ("Do it, for good", "erase dw.customer --key id=17 --yes"),
     ("Where revenue comes from", "lineage dw.sales_by_month.revenue"),
     ("Why an order isn't in the warehouse", "trace shop.orders id=10248"),
     ("The source rows behind a fact", "trace dw.fact_sales order_id=10250 line=1"),

@@ -2,6 +2,7 @@
 
 mod args;
 mod backup;
+mod erase;
 mod export;
 mod help;
 mod json;
@@ -85,6 +86,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Verify { names, values, json } => {
             or_failure(json, || quality::verify(&engine()?, &names, &values, json))
         }
+        Command::Erase(args) => or_failure(args.json, || erase::erase(&engine()?, &args)),
         Command::Lineage { column } => lineage::lineage(&store()?.project()?, &column),
         Command::Setup { from, to, fiscal_year_starts } => setup::setup(&store()?, from, to, fiscal_year_starts),
         Command::Export(args) => export::export(&engine()?, args),

@@ -1,5 +1,6 @@
 //! A project, where its data is, and how a session on that data is opened.
 
+mod erasures;
 mod open;
 mod published;
 
@@ -20,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::history::History;
 use crate::store::Store;
 use crate::warehouse::{Cancel, LockTimeout, Warehouse, Watchdog};
+pub use erasures::introduce;
 
 /// A project, and where its data is.
 #[derive(Clone)]
@@ -115,7 +117,11 @@ impl Engine {
             })?,
             None => clock(),
         };
-        Ok(Values { variables: set.clone(), instant: instant.with_timezone(&zone).fixed_offset() })
+        Ok(Values {
+            variables: set.clone(),
+            instant: instant.with_timezone(&zone).fixed_offset(),
+            erased: self.reaches()?,
+        })
     }
 
     pub fn current_values(&self) -> Result<Values> {

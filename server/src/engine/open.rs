@@ -182,7 +182,7 @@ impl Engine {
     }
 
     /// With an empty `spill`, nothing spills.
-    fn confine(&self, connection: &Connection, scope: &AccessScope, spill: &Path) -> Result<()> {
+    pub(super) fn confine(&self, connection: &Connection, scope: &AccessScope, spill: &Path) -> Result<()> {
         connection.execute_batch(&session::settings(&scope.time_zone, &spill.to_string_lossy()))?;
         if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
             connection.execute_batch(&session::limit_memory(bytes))?;

@@ -1,6 +1,7 @@
 //! Past and present runs, in SQLite beside the warehouse: it can be read during a load, and outlives a rollback.
 
 mod backup;
+mod erase;
 mod recorder;
 mod schedules;
 

@@ -78,7 +78,7 @@ impl History {
 
     /// Removes what dead runs have left, which for a rehearsal is as large as the warehouse. It is called while the
     /// history is being written, so no other run is between making its lock file and locking it.
-    fn sweep(&self) {
+    pub(super) fn sweep(&self) {
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let name = entry.file_name();
             let id = name.to_str().and_then(|name| name.strip_prefix("run-")?.split('.').next()?.parse().ok());

@@ -5,8 +5,8 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
-    AskDatastore, AskDecision, AskExport, AskInterface, AskRejects, AskTrace, Draft, Drafted, ExportFormat, Exported,
-    Forecast, Question, Rejects, RowTrace, Rows, TableState, Verified,
+    AskDatastore, AskDecision, AskErase, AskExport, AskInterface, AskRejects, AskTrace, Draft, Drafted, Erasure,
+    ExportFormat, Exported, Forecast, Question, Rejects, RowTrace, Rows, TableState, Verified,
 };
 
 use super::reply::Body;
@@ -31,6 +31,7 @@ pub fn routes() -> Vec<Route> {
             "Check a datastore's stored rows, and compare them with their sources",
         ),
         Route::reads(POST, "/api/trace", trace, "Where a row came from, and where it went"),
+        Route::changes(POST, "/api/erase", erase, "Erase a member's personal values, or list what that would touch"),
         Route::reads(POST, "/api/reload", reload, "What a reload of an interface would ask, or null"),
         Route::reads(POST, "/api/forecast", forecast, "What the next run of an interface will do"),
         Route::reads(POST, "/api/deliveries", files, "A datastore's files, and which each interface has loaded"),
@@ -60,6 +61,10 @@ pub async fn workbook(State(store): State<Store>, Body(ask): Body<AskRejects>) -
 
 pub async fn decide(State(store): State<Store>, Body(ask): Body<AskDecision>) -> Result<Json<u64>> {
     with_engine(store, Draft::new(), move |engine| service::decide(&engine, &ask)).await
+}
+
+pub async fn erase(State(store): State<Store>, Body(ask): Body<AskErase>) -> Result<Json<Erasure>> {
+    with_engine(store, Draft::new(), move |engine| crate::erase::erase(&engine, &ask)).await
 }
 
 pub async fn verify(State(store): State<Store>, Body(body): Body<Drafted<AskDatastore>>) -> Result<Json<Verified>> {

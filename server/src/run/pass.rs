@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use starwright_core::api::{Run, Statement, Status, StepRun};
 use starwright_core::flow::Flow;
+use starwright_core::flow::erasure::with_erasures;
 use starwright_core::load::RunMode;
 use starwright_core::load::deletions::DeletingSettings;
 use starwright_core::order::Graph;
@@ -19,9 +20,9 @@ use crate::engine::{Engine, clock};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::history::{Baseline, Recorder, without_statements};
-use crate::source;
 use crate::step::{self, Consent, Executor, error_location, summary};
 use crate::warehouse::{Cancel, POLL, RunJournal, Session};
+use crate::{erase, source};
 
 /// From a step's thread.
 enum StepMessage {
@@ -35,9 +36,13 @@ type Ready = Result<Vec<Vec<DataFile>>>;
 
 pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<()> {
     let files: Vec<Ready> = prepared.flows.iter().map(|flow| source::files_of_flow(engine, flow)).collect();
-    let open = |engine: &Engine| engine.open_for_loading(files.iter().flatten().flatten().flatten());
+    let open =
+        |engine: &Engine| erase::open_for_loading(engine, &Vec::from_iter(files.iter().flatten().flatten().flatten()));
     let session = awaiting_warehouse(engine, prepared, on_event, open)?;
     session.announce(&format!("run {}", prepared.run().id));
+    // A member may have been erased while the run waited.
+    let erased = engine.reaches()?;
+    prepared.flows = std::mem::take(&mut prepared.flows).into_iter().map(|flow| with_erasures(flow, &erased)).collect();
     copy::begin(&session, prepared);
     let outcome = undo::journal(engine, &session, prepared).and_then(|journal| {
         load_steps((engine, &session, &journal), files, prepared, on_event)?;

@@ -30,6 +30,7 @@ pub(super) fn rehearse(engine: &Engine, prepared: &mut PreparedRun, on_event: On
 fn copy_warehouse(engine: &Engine, copy: &Path) -> Result<()> {
     let _lock = engine.lock_warehouse("a rehearsal that is copying it")?;
     let path = engine.warehouse.path();
+    engine.warehouse.pass_erasures_to(&Warehouse::new(copy.to_owned()))?;
     if !path.exists() {
         return Ok(());
     }

@@ -72,7 +72,7 @@ impl Source<'_> {
         let limit = if is_date { limit.date().into() } else { limit };
 
         let variables = flow.variables.iter().filter_map(|it| Some((it.name.clone(), it.value.clone()?)));
-        let values = Values { variables: variables.collect(), instant: flow.instant };
+        let values = Values { variables: variables.collect(), instant: flow.instant, ..Values::default() };
         let own = Flow::of_column(&engine.project, &read.reference, column, &values);
         let is_repeatable = !files.is_empty() && own.takes_shortcuts && !own.varies && !read.is_inbox();
         let digest = is_repeatable.then(|| mark(files)).flatten();

@@ -71,6 +71,7 @@ fn searched(session: &Session, searches: &[Search]) -> Result<Option<u64>> {
 
 impl<'a> Step<'a> {
     fn begin(session: &Session, (engine, flow): (&'a Engine, &'a Flow), mode: RunMode, run: i64) -> Result<Self> {
+        engine.introduce_erased(session, flow)?;
         let target = target_of(flow)?;
         let file = DuckDbFile { target, info: session.table_info(&target.table)? };
         let scope = IncrementalScope::begin(flow, mode, &session.context.zone, session).map_err(Error::Failed)?;

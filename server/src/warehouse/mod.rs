@@ -2,6 +2,7 @@
 
 mod cancel;
 mod catalogue;
+mod erasures;
 mod external_writes;
 mod failpoint;
 mod file;
@@ -12,6 +13,7 @@ mod session;
 mod watchdog;
 
 pub use cancel::{Cancel, POLL};
+pub use erasures::Erased;
 pub use external_writes::ExternalWrites;
 pub use file::{Acquired, FileLock, LockTimeout, Warehouse, WarehouseLock};
 pub use instance::{AccessScope, Attachment, Lease};

@@ -14,6 +14,7 @@ mod comments;
 mod confinement;
 mod databases;
 mod dimensions;
+mod erase;
 mod errors;
 mod exports;
 mod expressions;

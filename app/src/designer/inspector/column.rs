@@ -72,7 +72,7 @@ fn of_table(designer: Designer, spot: &Spot, column: ColumnForm) -> AnyView {
             {labelled("Type", column.type_field())}
         </div>
         {retype}
-        <div><label class="check">{column.key_field()}"Key"</label><label class="check">{column.required_field()}"Required"</label></div>
+        <div><label class="check">{column.key_field()}"Key"</label><label class="check">{column.required_field()}"Required"</label><label class="check">{column.personal_field()}"Personal"</label></div>
         {column.role_fields()}
         {labelled("Description", column.description_field())}
         <div class="buttons">{button("Remove column", remove).attr("class", "danger")}</div>

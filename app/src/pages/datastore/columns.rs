@@ -95,6 +95,11 @@ impl ColumnForm {
         )
     }
 
+    pub fn personal_field(self) -> AnyView {
+        let is_personal = move || self.with(|_, column| column.personal);
+        checkbox("Personal", is_personal, move |is| _ = self.apply(ColumnEdit::Personal(is)))
+    }
+
     /// How a file has the column.
     fn file_cells(self) -> AnyView {
         let is_optional = move || self.with(|_, column| column.optional);
@@ -136,6 +141,7 @@ impl ColumnForm {
                 <td>{self.type_field()}</td>
                 <td>{self.key_field()}</td>
                 <td>{self.required_field()}</td>
+                <td title="Erasing a person blanks it">{self.personal_field()}</td>
                 {when(move || is_file(self.form), move || self.file_cells())}
                 {when(move || self.form.is_table(), move || view! { <td>{self.role_cell()}</td> }.into_any())}
                 {keyed(move || self.form.has_members(), last)}
@@ -194,7 +200,8 @@ pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
     let headings = move || {
         let last: &[&str] = if form.has_members() { &["On change"] } else { &["Also named", "Description"] };
         let of_file: &[&str] = if is_file(form) { &["Optional", "No value"] } else { &[] };
-        [&["Name", "Type", "Key", "Required"], of_file, form.is_table().then_some("Role").as_slice(), last].concat()
+        [&["Name", "Type", "Key", "Required", "Personal"], of_file, form.is_table().then_some("Role").as_slice(), last]
+            .concat()
     };
     view! {
         <table class="columns">

@@ -3,6 +3,7 @@
 mod columns;
 mod constraints;
 mod deliveries;
+pub mod erase;
 mod filters;
 mod fresh;
 mod hierarchy;

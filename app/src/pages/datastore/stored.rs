@@ -70,7 +70,7 @@ pub fn verify(form: Form) -> AnyView {
         Some(Ok(found)) => Some(verified(found)),
     };
     view! {
-        <div class="buttons">{button("Verify stored rows", move || asked.set(watched.get_untracked()))}</div>
+        <div class="buttons">{button("Verify stored rows", move || asked.set(watched.get_untracked()))}{super::erase::opener(form)}</div>
         <div role="status">{shown}</div>
     }
     .into_any()

@@ -3,9 +3,9 @@
 use crate::compile::compiler::{Compiler, Role};
 use crate::compile::constraint::Violation;
 use crate::compile::ctes::Relation;
-use crate::compile::dataset::inbox;
 use crate::compile::dataset::marks::{self, MARKS};
 use crate::compile::dataset::trace::PRESENT;
+use crate::compile::dataset::{erasure, inbox};
 use crate::compile::trace::{KEY, of_source};
 use crate::compile::value_error::{ValueError, first, named};
 use crate::compile::{OnError, ROW_ERROR};
@@ -17,8 +17,19 @@ use crate::sql::{HIDDEN, Name, Text, aliased, any, joined, select};
 pub(crate) fn branch(compiler: &mut Compiler, body: &Body, dataset: usize, role: Role) -> Option<Relation> {
     let prefix = if matches!(role, Role::Step) { format!("{}_", body.name) } else { String::new() };
     let (branch, sources, joins, join_errors) = (&body.branches[dataset], Vec::new(), Vec::new(), Vec::new());
-    let mut builder =
-        Builder { compiler, body: &body.name, branch, dataset, role, prefix, sources, joins, join_errors };
+    let mut builder = Builder {
+        compiler,
+        body: &body.name,
+        branch,
+        dataset,
+        role,
+        prefix,
+        sources,
+        joins,
+        join_errors,
+        erased: Vec::new(),
+        tokens: Vec::new(),
+    };
     let mut rows =
         if builder.compiler.replay.is_some() { builder.replayed_rows(&body.name) } else { builder.joined_rows() }?;
     for lookup in &branch.lookups {
@@ -30,11 +41,13 @@ pub(crate) fn branch(compiler: &mut Compiler, body: &Body, dataset: usize, role:
         rows = builder.keep_match(rows, lookup);
         builder.show_lookup(lookup, &rows);
     }
+    rows = erasure::exchange_tokens(&mut builder, rows);
     for filter in branch.filters.iter().filter(|filter| filter.condition.level() == Level::Row) {
         if builder.applies(&filter.condition) {
             rows = builder.filter(rows, filter.index, &filter.condition);
         }
     }
+    let rows = erasure::before_mapping(&mut builder, body, rows);
     if builder.captures_errors() { builder.map_capturing(rows, body) } else { builder.map(&rows, body) }
 }
 
@@ -50,6 +63,9 @@ pub(crate) struct Builder<'a, 'c> {
     joins: Vec<Option<Relation>>,
     /// The row errors that say that a row couldn't be joined.
     pub join_errors: Vec<String>,
+    pub(super) erased: erasure::Members,
+    /// Each field in which an erased member's key has become a token, with the hidden column that has it as it was read.
+    pub(super) tokens: Vec<[String; 2]>,
 }
 
 impl Builder<'_, '_> {
@@ -120,7 +136,8 @@ impl Builder<'_, '_> {
             Origin::Read(index) => self.compiler.out.reads.get(index)?.relation.clone(),
             Origin::Step(index) => self.compiler.steps.get(index)?.clone()?,
         };
-        Some(self.named(source, from))
+        let rows = self.named(source, from);
+        Some(erasure::with_tokens(self, source, rows))
     }
 
     /// A source's rows under its alias, without those that its datastore filters out.

@@ -5,6 +5,7 @@ use super::replay::{NEW_TEXTS, RAW_TEXTS, TEXTS, holds, text_in, with_parts};
 use crate::compile::conversion::{Conversion, raw_column};
 use crate::compile::convert::{Manner, convert};
 use crate::compile::ctes::Relation;
+use crate::compile::erasure;
 use crate::compile::expression::term::Term;
 use crate::compile::field::Field;
 use crate::compile::read::lack_of_required;
@@ -23,6 +24,7 @@ impl Builder<'_, '_> {
             let names: Vec<_> = read.names(&field.name).collect();
             let own = canonical(format!("CAST({} AS VARCHAR)", Name(&field.name)), field);
             let given = first(named(&field.written).chain([own])).unwrap_or_default();
+            let given = erasure::kept_text(self.compiler.flow, read, &rows.fields, &field.name, given);
             let kept =
                 format!("coalesce({}, {})", text_in(RAW_TEXTS, &names), canonical(text_in(TEXTS, &names), field));
             [given, kept]

@@ -3,6 +3,7 @@
 pub(crate) mod builder;
 pub(crate) mod capture;
 mod correction;
+mod erasure;
 mod inbox;
 pub(crate) mod lookup;
 pub(crate) mod mapping;

@@ -98,7 +98,7 @@ fn kept_values(fields: &[Field], read: Option<&Read>, objects: &str) -> String {
         ]);
 
         let bad = Conversion { column: name, from: &text, to, manner: Manner::Exact }.error(None);
-        let lack = read.and_then(|read| lack_of_required(read, name, None));
+        let lack = read.filter(|read| !read.blanked.contains(name)).and_then(|read| lack_of_required(read, name, None));
         let error = first([absent_unless(&Name(&is_there).to_string()), bad].into_iter().chain(lack));
         items.extend([Name(name).to_string(), aliased(&error.unwrap_or_default(), &column_for(name))]);
         items.extend(read.map(|_| Name(&raw_column(name)).to_string()));

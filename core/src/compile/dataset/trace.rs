@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::builder::Builder;
+use super::erasure;
 use super::lookup::{outcome_column, sought_column, sought_key};
 use super::marks::{self, MARKS};
 use crate::compile::Notation;
 use crate::compile::compiler::Role;
 use crate::compile::ctes::Relation;
 use crate::compile::expression::risk::Hoisted;
+use crate::compile::field::field_name;
 use crate::compile::read::{file_number, origin_text};
 use crate::compile::replay::{ALIAS, ROW, UNIT};
 use crate::compile::trace::{
@@ -59,6 +61,17 @@ struct Entry {
 }
 
 impl Builder<'_, '_> {
+    /// A field's text, unless it is an erased member's.
+    fn kept(&self, field: &str, text: String, values: &mut Values) -> String {
+        erasure::kept_text(&self.erased, field, text, &mut |column| values.of(column))
+    }
+
+    /// What a lookup looked for, unless that is.
+    fn kept_sought(&self, lookup: &Lookup, sought: String, values: &mut Values) -> String {
+        let fields: Vec<String> = lookup.inputs().flat_map(|input| &input.columns).map(field_name).collect();
+        erasure::kept_value(&self.erased, &fields, sought, &mut |column| values.of(column))
+    }
+
     fn entry(&self, position: usize, values: &mut Values) -> Option<Entry> {
         let (Source { alias, origin }, relation) = (&self.branch.sources[position], self.sources[position].as_ref()?);
         let Origin::Read(index) = *origin else {
@@ -81,9 +94,9 @@ impl Builder<'_, '_> {
                     (Some(text), own.unwrap_or_default())
                 }
             };
-            let text = text.as_deref().unwrap_or("NULL");
+            let text = text.map_or("NULL".to_owned(), |text| self.kept(&field.name, text, values));
             texts.push(format!("{}: {text}", Text(column)));
-            written.extend(came.map(|came| format!("{}: {came}", Text(column))));
+            written.extend(came.map(|came| format!("{}: {}", Text(column), self.kept(&field.name, came, values))));
             identity.extend((!read.spare.contains(column)).then_some(own));
         }
         let malformed = relation.malformed.as_ref().map(|column| values.of(Name(column)));
@@ -123,11 +136,15 @@ impl Builder<'_, '_> {
     /// For each lookup that a repair leaves alone once it has a match: its alias, and that match.
     fn matches(&self, rows: &Relation, values: &mut Values) -> Vec<(&String, String)> {
         let is_kept = |it: &&Lookup| !it.is_ranged() && self.compiler.flow.can_miss_members() && self.has(it, rows);
-        let kept = self.branch.lookups.iter().filter(is_kept).map(|Lookup { alias, read, .. }| {
+        let kept = self.branch.lookups.iter().filter(is_kept).map(|lookup| {
+            let Lookup { alias, read, .. } = lookup;
             let columns = self.compiler.flow.reads[*read].columns.iter();
-            let found = object(columns.map(|it| format!("{}: {}", Text(it), values.text(&format!("{alias}.{it}")))));
+            let found = object(columns.map(|column| {
+                let field = format!("{alias}.{column}");
+                format!("{}: {}", Text(column), self.kept(&field, values.text(&field), values))
+            }));
             let is_matched = values.of(format!("{} = 'matched'", Name(&outcome_column(alias))));
-            let sought = values.text(&sought_column(alias));
+            let sought = self.kept_sought(lookup, values.text(&sought_column(alias)), values);
             (alias, format!("CASE WHEN {is_matched} THEN to_json({{'sought': {sought}, 'found': {found}}}) END"))
         });
         kept.collect()
@@ -160,12 +177,15 @@ impl Builder<'_, '_> {
             let time = lookup.at.as_ref().map(|_| lookup.matches.len());
             let positions = (0..lookup.inputs().count()).filter(|position| Some(*position) != time);
             let sought = Name(&sought_column(&lookup.alias)).to_string();
+            let values = joined(positions.map(|position| format!("CAST({sought}.v{position} AS VARCHAR)")), ", ");
+            let values = format!("concat_ws(', ', {values})");
+            let kept = self.kept_sought(lookup, values.clone(), &mut Values(None));
             format!(
-                "CASE WHEN {} = 'missing' THEN [{{'lookup': {}, 'datastore': {}, 'value': concat_ws(', ', {})}}] END",
+                "CASE WHEN {} = 'missing' THEN [{{'lookup': {}, 'datastore': {}, 'value': {}}}] END",
                 Name(&outcome_column(&lookup.alias)),
                 Text(&lookup.alias),
                 Text(&flow.reads[lookup.read].reference.to_string()),
-                joined(positions.map(|position| format!("CAST({sought}.v{position} AS VARCHAR)")), ", ")
+                if kept == values { values } else { format!("coalesce({kept}, 'erased')") }
             )
         };
         let own = self.branch.lookups.iter().filter(|it| flow.has_default_member(it) && self.has(it, rows));
@@ -184,7 +204,10 @@ impl Builder<'_, '_> {
         let flow = self.compiler.flow;
         let lookups = self.branch.lookups.iter().filter(|it| flow.can_miss_members() && self.has(it, rows));
         lookups
-            .map(|it| format!("'{}': {}", sought_key(flow, it), values.of(Name(&sought_column(&it.alias)))))
+            .map(|it| {
+                let sought = self.kept_sought(it, values.of(Name(&sought_column(&it.alias))), values);
+                format!("'{}': {sought}", sought_key(flow, it))
+            })
             .collect()
     }
 
@@ -272,11 +295,11 @@ impl Builder<'_, '_> {
         );
         let (mut windows, mut is_lost) = (Vec::new(), vec![is_lost]);
         for call in calls.iter().filter(|call| call.level == Level::Window) {
-            windows.push(format!(
-                "{{'key': {}, 'value': {}}}",
-                Text(&call.term.to_string()),
-                values.text(&call.field.name)
-            ));
+            // A rank shows no value.
+            let shown = if call.field.data_type.is_number() { &[][..] } else { &call.call.inputs };
+            let value =
+                erasure::kept_value(&self.erased, shown, values.text(&call.field.name), &mut |it| values.of(it));
+            windows.push(format!("{{'key': {}, 'value': {value}}}", Text(&call.term.to_string())));
             is_lost.push(values.of(format!("{} IS NOT NULL", Name(&value_error::column_for(&call.field.name)))));
         }
         let windows = if windows.is_empty() {

@@ -131,6 +131,11 @@ impl Term {
         Self::new(Node::Column(name.to_owned()), [])
     }
 
+    /// SQL that stands for a column, and needs no brackets.
+    pub fn verbatim(sql: &str) -> Self {
+        Self::new(Node::Written(Expr::Identifier(Ident::new(sql)).into()), [])
+    }
+
     pub fn null() -> Self {
         Self::new(Node::Null, [])
     }

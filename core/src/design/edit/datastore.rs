@@ -47,6 +47,7 @@ pub enum ColumnEdit {
     /// The type as the user wrote it.
     Retype(String),
     Require(bool),
+    Personal(bool),
     /// Puts the column into the load key, or takes it out.
     Key(bool),
     Role(Option<Role>),
@@ -108,6 +109,7 @@ fn column(project: &mut Project, reference: &DatastoreRef, name: &str, edit: Col
     match edit {
         ColumnEdit::Retype(text) => column.data_type = text.parse()?,
         ColumnEdit::Require(is_required) => column.required = is_required,
+        ColumnEdit::Personal(is_personal) => column.personal = is_personal,
         ColumnEdit::Role(role) => datastore.set_role(&name, role),
         ColumnEdit::OnChange(on_change) => {
             column.on_change = on_change;

@@ -4,6 +4,7 @@
 //! A row of [`CARRIED`] also has `cells`, the text of what the flow made of it. They are what users see, and they
 //! stand in for any value that the source values can't give.
 
+pub mod blank;
 mod collect;
 mod correction;
 pub mod rejects;
@@ -26,7 +27,7 @@ use super::work::{CARRIED_ID, CORRECTED, DISMISSED, IS_GIVEN, IS_RETRIED, KEPT_I
 use super::{LoadContext, Reread};
 use crate::compile::constraint::text_list;
 use crate::compile::trace::{IDENTITY, KEY};
-use crate::compile::{ERRORS, value_error};
+use crate::compile::{ERRORS, erasure, value_error};
 use crate::flow::{Node, Target, is_internal};
 use crate::project::{Column, Missing, Strategy, fold};
 use crate::sql::{Name, Text, joined, subquery};
@@ -108,7 +109,7 @@ fn cells<'a>(texts: impl Iterator<Item = (&'a str, String)>) -> String {
 
 /// Of a row of a traced work table: the same for a row that the source gives again, and for no other.
 pub(super) fn identity(step: &LoadContext) -> String {
-    let given = step.compiled.trace.as_ref().map_or("NULL", |trace| &trace.identity);
+    let given = step.compiled.trace.as_ref().map_or("NULL".to_owned(), |it| erasure::identity(step.flow, &it.identity));
     format!("CASE WHEN {IS_GIVEN} THEN {given} ELSE {KEPT_IDENTITY} END")
 }
 

@@ -10,7 +10,7 @@ use crate::compile::{Notation, TypeQuery, convert};
 use crate::flow::{Flow, Read};
 
 /// The corrected values as the user typed them.
-const TYPED: &str = "#sw typed";
+pub(super) const TYPED: &str = "#sw typed";
 
 pub struct SourceValues(Value);
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::api::{Outcome, Phase, Statement};
 use crate::compile::read::{KeptFile, file_number, line_number};
-use crate::compile::{Notation, ORIGIN};
+use crate::compile::{Notation, ORIGIN, erasure};
 use crate::flow::{Flow, Node};
 use crate::load::change_set::{Rows, TableChange, counted_as};
 use crate::load::state::{self, UNJOINED, state_table};
@@ -103,7 +103,9 @@ fn of_one_read(step: &LoadContext, index: usize) -> Option<String> {
     });
     let cells = compiled.relation.fields.iter().map(|field| {
         let written = field.written.iter().map(|it| format!("{}, ", Name(it)));
-        format!("{}: coalesce({}CAST({} AS VARCHAR))", Text(&fold(&field.name)), joined(written, ""), Name(&field.name))
+        let text = format!("coalesce({}CAST({} AS VARCHAR))", joined(written, ""), Name(&field.name));
+        let text = erasure::kept_text(step.flow, read, &compiled.relation.fields, &field.name, text);
+        format!("{}: {text}", Text(&fold(&field.name)))
     });
     let query = format!(
         "SELECT {index} AS read, own.{origin} AS origin, {} AS source, {} AS place,\n  {} AS file,\n  {} AS label,\n  {} AS notations,\n  \

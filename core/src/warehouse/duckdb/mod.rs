@@ -3,6 +3,7 @@
 mod apply;
 pub mod comments;
 mod compaction;
+pub mod erase;
 pub mod index;
 pub mod migrate;
 pub mod schema;

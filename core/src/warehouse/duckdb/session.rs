@@ -127,6 +127,15 @@ pub fn primary_key(table: &Table) -> String {
     format!("SELECT unnest(constraint_column_names) FROM duckdb_constraints() WHERE {filter}")
 }
 
+/// Gives the schema and the name of each table outside the state schema.
+pub fn user_tables() -> String {
+    format!(
+        "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = {} AND schema_name <> {} ORDER BY ALL",
+        Text(WAREHOUSE),
+        Text(STATE_SCHEMA)
+    )
+}
+
 /// Gives the names of a schema's tables and views.
 pub fn tables(schema: &str) -> String {
     let filter = in_schema(schema);

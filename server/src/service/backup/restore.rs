@@ -10,6 +10,7 @@ use zip::ZipArchive;
 
 use super::{FORMAT, MANIFEST, Manifest, WAREHOUSE, lasting_files, version_path};
 use crate::engine::Engine;
+use crate::erase;
 use crate::error::{Context, Error, Result};
 use crate::store::Store;
 use crate::warehouse::{Access, Replacement, Warehouse};
@@ -29,9 +30,14 @@ pub struct Restored {
 
 /// Changes the restored warehouse while nothing but `restored` has it, before it takes the place of `present`'s. Each has
 /// its own state folder and history. The lock of `present` is held, so its warehouse can't be opened.
-fn before_swap(_present: &Engine, restored: &Engine) -> Result<()> {
+fn before_swap(present: &Engine, restored: &Engine) -> Result<()> {
     // This takes in its log, upgrades its format, and refuses a file that is damaged or too new.
-    restored.open(Access::Write, [])?.close_keeping_lock().map(drop)
+    restored.open(Access::Write, [])?.close_keeping_lock()?;
+    present.warehouse.pass_erasures_to(&restored.warehouse)?;
+    if !restored.warehouse.erasures()?.is_empty() {
+        erase::open_for_loading(restored, &[])?.close_keeping_lock()?;
+    }
+    Ok(())
 }
 
 /// Says what a backup is of, and changes nothing.

@@ -1,0 +1,72 @@
+//! What an engine's flows and sessions must know of erasures, and the new file that completes one.
+
+use std::sync::Arc;
+
+use duckdb::Config;
+use starwright_core::flow::Flow;
+use starwright_core::flow::erasure::{Design, Reach, sources_of};
+use starwright_core::warehouse::duckdb::erase::{self, members};
+use starwright_core::warehouse::duckdb::session;
+
+use super::Engine;
+use crate::error::{Context, Error, Result};
+use crate::warehouse::{AccessScope, Erased, Replacement, Session, WarehouseLock, new_duckdb};
+
+/// Tells a connection the members of a subject, for the rows of these datastores and steps.
+pub fn introduce(
+    (engine, session): (&Engine, &Session),
+    (reach, erased): (&Reach, &Erased),
+    sources: &[String],
+    has_undo: bool,
+) -> Result<()> {
+    session.execute(&members::set_secret(&erased.subject, &erased.secret))?;
+    session.execute(&members::set_natural_keys(&erased.subject, &erased.members))?;
+    let surrogate_keys = members::set_surrogate_keys((&engine.project, reach), sources, has_undo, session);
+    surrogate_keys.map_err(Error::Failed)?.iter().try_for_each(|sql| session.execute(sql).map(drop))
+}
+
+impl Engine {
+    /// Where each subject's values are in this project.
+    pub(crate) fn reaches(&self) -> Result<Vec<Arc<Reach>>> {
+        let all = self.warehouse.erasures()?;
+        if all.is_empty() {
+            return Ok(Vec::new());
+        }
+        let design = Design::new(&self.project);
+        Ok(all.into_iter().map(|erased| Arc::new(design.reach(erased.subject))).collect())
+    }
+
+    /// Until this is done, the flow's SQL finds no erased member on that connection.
+    pub(crate) fn introduce_erased(&self, session: &Session, flow: &Flow) -> Result<()> {
+        let all = if flow.erased.is_empty() { Vec::new() } else { self.warehouse.erasures()? };
+        for reach in &flow.erased {
+            let erased = all.iter().find(|it| it.subject.id == reach.subject.id).ok_or_else(|| self.lost_erasures())?;
+            introduce((self, session), (reach, erased), &sources_of(flow), false)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lost_erasures(&self) -> Error {
+        Error::Failed(format!(
+            "people were erased from {}, and their record is missing from {}, so a load would bring their values back: \
+             put that folder back, or restore a backup",
+            self.warehouse.path().display(),
+            self.warehouse.erasures_folder().display()
+        ))
+    }
+
+    /// Puts a file with the same rows in the warehouse's place, and notes these erasures in it. The warehouse is closed.
+    pub(crate) fn write_anew(&self, lock: &WarehouseLock, ids: &[String]) -> Result<()> {
+        let (replacement, folder) = (Replacement::begin(&self.warehouse, lock)?, self.warehouse.state_folder());
+        let connection = new_duckdb(Config::default())?;
+        let attach = session::attach(&self.warehouse.path().to_string_lossy(), true);
+        connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(&error))?;
+        let folders = [folder.join("").to_string_lossy().into_owned()].into();
+        let scope = AccessScope { time_zone: self.zone()?.name().to_owned(), folders, ..AccessScope::default() };
+        self.confine(&connection, &scope, &folder.join("spill"))?;
+        let copy = erase::copy_to(&replacement.new_file().path().to_string_lossy(), ids);
+        connection.execute_batch(&copy).at("a new file for the warehouse")?;
+        // Closing the old file would drop the lock that keeps other programs from writing to it.
+        replacement.put_in_place()
+    }
+}

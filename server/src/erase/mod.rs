@@ -1,0 +1,158 @@
+//! Erases a member: records it, blanks what is stored, and writes the warehouse anew.
+//!
+//! The record is saved before the rows commit, and the warehouse notes an erasure only once all is done. Whatever
+//! opens it for loading first finishes those that it lacks, whether a kill or an older copy of the file is the cause.
+
+mod member;
+mod report;
+
+use std::collections::BTreeSet;
+
+use starwright_core::api::{AskErase, Erasure};
+use starwright_core::flow::Flow;
+use starwright_core::flow::erasure::{Design, Reach, sources_of};
+use starwright_core::load::carried::blank::Blanker;
+use starwright_core::load::{Catalog, state};
+use starwright_core::project::Object;
+use starwright_core::warehouse::duckdb::erase::tables::TableErasure;
+use starwright_core::warehouse::duckdb::erase::{self, carried};
+use starwright_core::warehouse::duckdb::session::entry;
+use starwright_core::warehouse::duckdb::undo;
+use starwright_core::{check, format};
+
+use crate::engine::{Engine, introduce};
+use crate::error::{Context, Error, Result};
+use crate::files::folder::DataFile;
+use crate::warehouse::{Access, Erased, Session};
+
+/// The erasure of some members of one subject.
+struct Job<'a> {
+    engine: &'a Engine,
+    design: &'a Design<'a>,
+    reach: Reach,
+    /// With only those members.
+    erased: Erased,
+}
+
+impl Job<'_> {
+    fn introduce(&self, session: &Session) -> Result<()> {
+        let sources: Vec<String> = self.reach.holdings.keys().cloned().collect();
+        introduce((self.engine, session), (&self.reach, &self.erased), &sources, true)
+    }
+
+    fn blanker(&self) -> Blanker<'_> {
+        Blanker { project: &self.engine.project, design: self.design, reach: &self.reach }
+    }
+
+    /// Each with whether it is a view, whose rows are those of other tables.
+    fn tables(&self, session: &Session) -> Result<Vec<(TableErasure<'_>, bool)>> {
+        let (project, mut all) = (&self.engine.project, Vec::new());
+        for (reference, datastore) in
+            project.datastores.iter().filter(|(it, _)| !self.reach.at(&it.to_string()).is_empty())
+        {
+            let Some(table) = project.table(reference) else { continue };
+            let columns = session.columns(&table)?;
+            let is_view = !columns.is_empty() && session.rows(&entry(&table))?.is_empty();
+            let state = session.load_state(&table).map_err(Error::Failed)?;
+            all.push((TableErasure { reach: &self.reach, reference, datastore, table, columns, state }, is_view));
+        }
+        Ok(all)
+    }
+
+    /// It must be in a transaction.
+    fn blank(&self, session: &Session) -> Result<()> {
+        let execute = |statements: Result<Vec<String>, String>| {
+            let statements = statements.map_err(Error::Failed)?;
+            statements.iter().try_for_each(|sql| session.execute(sql).map(drop)).and_then(|()| session.failpoint())
+        };
+        for (table, _) in self.tables(session)?.iter().filter(|(_, is_view)| !is_view) {
+            execute(table.statements(session)).at(table.reference)?;
+        }
+        execute(carried::statements(&self.blanker(), session)).at("the carried rows")?;
+        execute(Ok([state::forget_all_inputs(), undo::forget_all_inputs()].into()))
+    }
+}
+
+/// Lineage can't be followed through what can't be read.
+fn refuse_errors(engine: &Engine, reach: &Reach) -> Result<()> {
+    let project = &engine.project;
+    let unread = project.faults.iter().filter(|(object, _)| !matches!(object, Object::Plan(_) | Object::Layout(_)));
+    let mut errors: Vec<_> = unread.flat_map(|(_, faults)| faults.clone()).collect();
+    errors.extend(reach.root.iter().flat_map(|root| check::object(project, &Object::Datastore(root.clone()))));
+    for flow in project.interfaces.keys().map(|name| Flow::analyse(project, name, &Default::default())) {
+        let is_loaded = flow.target.is_some()
+            && sources_of(&flow).iter().any(|it| reach.at(it).iter().any(|it| it.personal().next().is_some()));
+        errors.extend(flow.diagnostics.into_iter().filter(|it| is_loaded && !it.was_accepted));
+    }
+    errors.retain(|it| it.is_error());
+    if errors.is_empty() { Ok(()) } else { Err(Error::Invalid(format::locate(project, errors))) }
+}
+
+/// Without `yes`, it only says what it would do.
+pub fn erase(engine: &Engine, ask: &AskErase) -> Result<Erasure> {
+    let design = Design::new(&engine.project);
+    let (subject, key) = member::asked(engine, &design, ask)?;
+    refuse_errors(engine, &design.reach(subject.clone()))?;
+    if !engine.warehouse.path().exists() {
+        return Err(Error::Failed(format!("{} is not loaded yet", ask.datastore)));
+    }
+    let session = if ask.yes { open_for_loading(engine, &[])? } else { engine.open(Access::Read, [])? };
+    session.announce("an erasure");
+    let member::Found { job, records, is_known } = member::find(engine, &design, &session, subject, &key)?;
+    job.introduce(&session)?;
+    let report = report::of(&job, &session)?;
+    if !is_known && report.tables.is_empty() && report.carried_rows == 0 && !member::is_stored(&job, &session)? {
+        return Err(Error::NotFound(format!("nothing in the warehouse is about that member of {}", ask.datastore)));
+    }
+    if ask.yes {
+        let record = || records.iter().try_for_each(|erased| engine.warehouse.save_erasures(erased));
+        apply(engine, session, &[job], &record)?;
+    }
+    Ok(Erasure { is_done: ask.yes, ..report })
+}
+
+fn apply(engine: &Engine, session: Session, jobs: &[Job], record: &dyn Fn() -> Result<()>) -> Result<()> {
+    let ids: Vec<String> = jobs.iter().flat_map(|job| &job.erased.members).map(|member| member.id.clone()).collect();
+    session.atomically(|| {
+        erase::begin(&ids).iter().try_for_each(|sql| session.execute(sql).map(drop))?;
+        jobs.iter().try_for_each(|job| job.introduce(&session).and_then(|()| job.blank(&session)))?;
+        record().and_then(|()| session.failpoint())
+    })?;
+    let finish = || {
+        session.failpoint()?;
+        let lock = session.close_keeping_lock()?;
+        let flows =
+            engine.project.interfaces.keys().map(|name| Flow::analyse(&engine.project, name, &Default::default()));
+        let is_apart =
+            |flow: &Flow| sources_of(flow).iter().all(|source| jobs.iter().all(|job| job.reach.at(source).is_empty()));
+        let apart: BTreeSet<String> = flows.filter(is_apart).map(|flow| flow.body.name).collect();
+        engine.history()?.remove_values(&|interface| !apart.contains(interface))?;
+        engine.write_anew(&lock, &ids)
+    };
+    finish().at("the erasure is recorded, and the next run or erasure will finish it")
+}
+
+/// As [`Engine::open_for_loading`], for a warehouse that has been through every recorded erasure.
+pub fn open_for_loading(engine: &Engine, files: &[&DataFile]) -> Result<Session> {
+    loop {
+        let session = engine.open_for_loading(files.iter().copied())?;
+        let applied = BTreeSet::from_iter(erase::applied(&session).map_err(Error::Failed)?);
+        let mut all = engine.warehouse.erasures()?;
+        let recorded: BTreeSet<String> = all.iter().flat_map(|it| &it.members).map(|it| it.id.clone()).collect();
+        if !applied.is_subset(&recorded) {
+            return Err(engine.lost_erasures());
+        }
+        if recorded == applied {
+            return Ok(session);
+        }
+        all.iter_mut().for_each(|erased| erased.members.retain(|member| !applied.contains(&member.id)));
+        let design = Design::new(&engine.project);
+        let due = all.into_iter().filter(|erased| !erased.members.is_empty());
+        let jobs: Vec<Job> = due
+            .map(|erased| Job { engine, design: &design, reach: design.reach(erased.subject.clone()), erased })
+            .collect();
+        jobs.iter().try_for_each(|job| refuse_errors(engine, &job.reach))?;
+        session.announce("an erasure");
+        apply(engine, session, &jobs, &|| Ok(()))?;
+    }
+}
