@@ -19,7 +19,7 @@ const numbers = (count: number, row: (n: number) => string) => Array.from({ leng
 const tally = (page: Page, part: string) => page.locator(`.pill.${part} .tally`);
 
 /** The orders belong to the first `buyers` customers. */
-function writeJoin(project: Project, [customers, buyers, orders]: number[], more = ""): void {
+function writeJoin(project: Project, [customers, buyers, orders]: [number, number, number], more = ""): void {
   writeFile(project, "customers", "id: INTEGER", numbers(customers, String));
   writeFile(
     project,

@@ -105,18 +105,21 @@ pub(crate) fn all(conditions: impl IntoIterator<Item = String>) -> String {
     if conditions.is_empty() { "true".to_owned() } else { conditions }
 }
 
-/// A value as it must go into DuckDB's `hash`, which is the same for 0 and -1 in 128 bits, for an empty list and NULL,
-/// and for 30 days and a month.
+/// The arguments that stand for a value in DuckDB's `hash`. That is the same for 0 and -1 in 128 bits, for an empty list
+/// and NULL, and for 30 days and a month. Changes to the last bytes of two 8-byte words can also cancel out, so long text
+/// counts again, one byte on.
 pub(crate) fn hashable(value: &str, data_type: &DataType) -> String {
+    let text = |text: &str| format!("{text}, CASE WHEN strlen({text}) >= 16 THEN '.' || {text} END");
+    let bytes = |bytes: &str| format!("{bytes}, '.'::BLOB || {bytes}");
     match data_type.kind() {
-        _ if data_type.holds_intervals() => format!("CAST({value} AS VARCHAR)"),
-        Kind::Integer { digits: 21.. }
-        | Kind::Decimal { digits: 19.., .. }
-        | Kind::Uuid
-        | Kind::Nested
-        | Kind::Other => {
-            format!("create_sort_key({value}, 'ASC NULLS LAST')")
+        _ if data_type.holds_intervals() => text(&format!("CAST({value} AS VARCHAR)")),
+        Kind::Text { .. } | Kind::Json => text(value),
+        Kind::Blob => bytes(value),
+        // The nearest float tells its two halves apart.
+        Kind::Integer { digits: 21.. } | Kind::Decimal { digits: 19.., .. } => {
+            format!("{value}, CAST({value} AS DOUBLE)")
         }
+        Kind::Uuid | Kind::Nested | Kind::Other => bytes(&format!("create_sort_key({value}, 'ASC NULLS LAST')")),
         _ => value.to_owned(),
     }
 }

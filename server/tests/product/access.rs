@@ -68,7 +68,7 @@ fn the_document_has_each_route_s_types() {
     let schema = |of: &Value| of["content"]["application/json"]["schema"]["$ref"].as_str().unwrap()[1..].to_owned();
     let rows = &document["paths"]["/api/rows"]["post"];
     assert_eq!(document.pointer(&schema(&rows["requestBody"])).unwrap()["required"], json!(["datastore", "limit"]));
-    assert_eq!(schema(&rows["responses"]["200"]), "/components/schemas/Rows");
+    assert_eq!(schema(&rows["responses"]["200"]), "/components/schemas/MarkedRows");
     assert_eq!(document["paths"]["/api/runs/{id}"]["get"]["parameters"][0]["schema"]["type"], "integer");
     assert_eq!(document["paths"]["/api/upload"]["put"]["parameters"][0]["name"], "model");
     for (wrong, status) in [("GET /api/runs/first", 400), ("DELETE /api/project", 405), ("GET /api/nothing", 404)] {
