@@ -159,7 +159,7 @@ impl Pass<'_, '_> {
     /// A row of a source, as [`trace`](crate::compile::trace) describes it.
     fn entry(&mut self, source: &str, values: &mut Object) {
         let parts = [WRITTEN, CORRECTED].map(|part| values.get(part).and_then(Value::as_object));
-        let [written, corrected] = parts.map(|part| Vec::from_iter(part));
+        let [written, corrected] = parts.map(Vec::from_iter);
         let as_read = [written, vec![&*values]].concat();
         let mut blanks = self.blanks(source, &as_read);
         if blanks.is_none() && !corrected.is_empty() {
