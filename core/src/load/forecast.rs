@@ -31,17 +31,16 @@ pub fn forecast(step: &LoadContext, failed: Option<NaiveDate>, catalog: &dyn Cat
 /// From the queries that the plan has for it. They fail where a table has yet to be made.
 fn trimming(step: &LoadContext, catalog: &dyn Catalog) -> Option<String> {
     let ((cut, count, reasons), detail) = aggregate::trimmed_count(step).zip(step.target.detail.as_ref())?;
-    let (awaited, obstacles): (Vec<String>, Vec<String>) = (catalog.rows(&reasons).unwrap_or_default().into_iter())
-        .filter_map(|row| row.into_iter().next()?)
-        .partition(|reason| detail.aggregates.iter().any(|it| *reason == aggregate::awaiting(&it.interface)));
-    if let Some(reason) = obstacles.first() {
+    let mut reasons = catalog.rows(&reasons).unwrap_or_default().concat().into_iter().flatten();
+    let is_awaited = |reason: &String| detail.aggregates.iter().any(|it| *reason == aggregate::awaiting(&it.interface));
+    if let Some(reason) = reasons.find(|reason| !is_awaited(reason)) {
         return Some(format!("Removes no detail, because {reason}."));
     }
     let rows = catalog.value(&count).ok().flatten().and_then(|count| count.parse().ok());
     Some(format!(
         "Removes detail before {}{}{}.",
         start_label(cut),
-        if awaited.is_empty() { "" } else { ", once every aggregate holds it" },
+        if detail.aggregates.len() > 1 { ", once every aggregate holds it" } else { "" },
         rows.map(|rows| format!(": {}", counted(rows, "row"))).unwrap_or_default()
     ))
 }
