@@ -49,7 +49,7 @@ impl Engine {
     pub(crate) fn lost_erasures(&self) -> Error {
         Error::Failed(format!(
             "people were erased from {}, and their record is missing from {}, so a load would bring their values back: \
-             put that folder back, or restore a backup",
+             put that folder back, or restore a backup that was made after the last erasure",
             self.warehouse.path().display(),
             self.warehouse.erasures_folder().display()
         ))
