@@ -56,6 +56,8 @@ impl Place {
             severity: Severity::Error,
             place,
             line: None,
+            column: None,
+            lead: None,
             message,
             hint: None,
             range: None,
@@ -78,6 +80,12 @@ pub struct Diagnostic {
     pub place: Place,
     /// Filled in from the file's text by [`locate`](crate::format::locate).
     pub line: Option<usize>,
+    /// In a query: the character of that line, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    /// In a query: its text through the first character at fault, from which the line and column follow.
+    #[serde(skip)]
+    pub lead: Option<Box<str>>,
     pub message: String,
     pub hint: Option<String>,
     /// The bytes at fault, where the value is an expression.
@@ -135,6 +143,9 @@ impl fmt::Display for Diagnostic {
         write!(f, "{}", self.place.file)?;
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
+        }
+        if let Some(column) = self.column {
+            write!(f, ":{column}")?;
         }
         write!(f, ": {}: {}", if self.is_error() { "error" } else { "warning" }, self.message)?;
         match &self.hint {

@@ -15,6 +15,7 @@ pub mod inspect;
 pub mod load;
 pub mod order;
 pub mod project;
+pub mod query;
 pub mod source;
 pub mod sql;
 pub mod types;

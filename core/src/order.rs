@@ -122,7 +122,9 @@ impl<'a> Graph<'a> {
         for name in self.sorted().1 {
             let cycle =
                 self.cycle(name).map(|cycle| format!("a cycle: each of these needs the next to load first: {cycle}"));
-            found.extend(cycle.map(|cycle| place(name, "sources").error(cycle)));
+            let has_query = self.project.interfaces[name].datasets.iter().take(1).any(|first| first.sql.is_some());
+            let key = if has_query { "sql" } else { "sources" };
+            found.extend(cycle.map(|cycle| place(name, key).error(cycle)));
         }
         found
     }
@@ -162,8 +164,8 @@ pub fn reads<'a>(project: &'a Project, interface: &'a Interface) -> BTreeSet<&'a
         found.extend(
             interface.datasets.iter().flat_map(|dataset| dataset.lookups.values()).map(|lookup| &lookup.datastore),
         );
-        for name in interface.datasets.iter().flat_map(|dataset| dataset.sources.values()) {
-            match project.source(name) {
+        for name in interface.datasets.iter().flat_map(|dataset| project.sources_of(dataset)) {
+            match project.source(&name) {
                 Some(Source::Datastore(reference, _)) => drop(found.insert(reference)),
                 Some(Source::Step(step)) if seen.insert(name) => frontier.push(step),
                 _ => {}

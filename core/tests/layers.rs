@@ -15,7 +15,7 @@ struct Layers {
 
 const CORE: Layers = Layers {
     root: &[],
-    order: "words types fix diagnostic project expr flow order check api format sql compile source load warehouse inspect export design",
+    order: "words types fix diagnostic query project expr flow order check api format sql compile source load warehouse inspect export design",
 };
 const DESIGN: Layers = Layers {
     root: &["design"],

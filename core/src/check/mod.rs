@@ -5,9 +5,9 @@ mod operation;
 mod reading;
 
 use crate::diagnostic::{Diagnostic, Place};
-use crate::expr::Expression;
+use crate::expr::{Expression, SyntaxError, Word, check_function, is_function_name};
 use crate::order::Graph;
-use crate::project::{FORMAT, Location, Object, Project, check_identifier, check_identifiers};
+use crate::project::{FORMAT, Location, Object, Project, Settings, check_identifier, check_identifiers, find};
 
 pub use datastore::MAX_COLUMNS;
 
@@ -57,6 +57,30 @@ fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
     };
     for name in variables.keys().filter(|name| !is_usable(name)) {
         found.push(place.at("variables").at(name).error("a variable's name has only letters, digits and _"));
+    }
+    found.extend(functions(project, &place.at("functions")));
+    found
+}
+
+fn functions(project: &Project, place: &Place) -> Vec<Diagnostic> {
+    let Settings { functions, variables, .. } = &project.settings;
+    let mut found = check_identifiers(place, functions.keys());
+    for (name, function) in functions {
+        let place = place.at(name);
+        found.extend(check_identifiers(&place.at("of"), function.of.iter()));
+        if !is_function_name(name) {
+            found.push(place.error("a function's name has only letters, digits and _, and is no word of SQL's own"));
+            continue;
+        }
+        let unknown = |word: &Word| SyntaxError {
+            message: format!("there is no variable `${}`", word.name),
+            range: word.range.clone(),
+        };
+        let errors = match check_function(functions, name, function) {
+            Ok(words) => words.iter().filter(|word| find(variables, &word.name).is_none()).map(unknown).collect(),
+            Err(error) => vec![error],
+        };
+        found.extend(errors.into_iter().map(|error| error.at(&place.at("is"))));
     }
     found
 }

@@ -1,5 +1,6 @@
 //! A flow as one CTE for each node: reads, reusable steps, and the datasets combined.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use crate::api::Types;
@@ -18,9 +19,9 @@ use crate::compile::read::{self, ResolvedSource, origin_text};
 use crate::compile::replay::{Purpose, Replay, Unpacked};
 use crate::compile::trace::Trace;
 use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
-use crate::compile::{FATAL_ERROR, ROW_ERROR, erasure, value_error};
+use crate::compile::{FATAL_ERROR, ROW_ERROR, erasure, query, value_error};
 use crate::diagnostic::{Diagnostic, Place};
-use crate::flow::{Body, Bound, Flow, Node, ResolvedConstraint, Target, Test, Total};
+use crate::flow::{Body, Bound, Flow, Node, Origin, Read, ResolvedConstraint, Target, Test, Total};
 use crate::project::Object;
 use crate::sql::{Name, Text, aliased, any, names, select, subquery};
 use crate::types::{DataType, Kind};
@@ -214,13 +215,24 @@ pub(crate) struct Compiler<'a> {
     pub(super) replay: Option<Unpacked>,
     cache: &'a TypeCache,
     pub steps: Vec<Option<Relation>>,
+    /// [`QueryStep::row`](crate::flow::QueryStep::row) in the types that DuckDB gives, by the name of the step.
+    pub query_rows: HashMap<String, Read>,
     hidden_names: usize,
     pub out: Compiled,
 }
 
 impl<'a> Compiler<'a> {
     fn new(flow: &'a Flow, options: Options, cache: &'a TypeCache) -> Self {
-        Self { flow, options, replay: None, cache, steps: Vec::new(), hidden_names: 0, out: Compiled::default() }
+        let (steps, query_rows, out) = Default::default();
+        Self { flow, options, replay: None, cache, steps, query_rows, hidden_names: 0, out }
+    }
+
+    /// [`Flow::kept_read`], in its true types.
+    pub fn kept_read(&self, origin: Origin) -> Option<Cow<'a, Read>> {
+        match origin {
+            Origin::Read(read) => self.flow.reads.get(read).map(Cow::Borrowed),
+            Origin::Step(step) => self.query_rows.get(&self.flow.steps[step].name).cloned().map(Cow::Owned),
+        }
     }
 
     fn result(&mut self, sources: &[ResolvedSource]) -> Option<Relation> {
@@ -228,7 +240,10 @@ impl<'a> Compiler<'a> {
             self.read(index, sources.get(index).unwrap_or(&ResolvedSource::Declared));
         }
         for step in &self.flow.steps {
-            let relation = self.body(step, Role::Step);
+            let relation = match &step.query {
+                Some(own) => query::rows(self, step, own),
+                None => self.body(step, Role::Step),
+            };
             self.steps.push(relation);
         }
         let rows = self.body(&self.flow.body, Role::Interface(self.flow.target.as_ref()))?;
@@ -239,6 +254,7 @@ impl<'a> Compiler<'a> {
         let pins = self.options.pins && purpose == Purpose::Retry;
         let options = Options { on_error: OnError::Capture, is_traced: true, pins, ..Options::default() };
         let mut again = Self::new(self.flow, options, self.cache);
+        again.query_rows.clone_from(&self.query_rows);
         again.replay = Some(Unpacked::new(self.flow, purpose, &mut again.out.ctes));
         let result = again.result(sources);
         self.out.queries.append(&mut again.out.queries);
@@ -282,8 +298,12 @@ impl<'a> Compiler<'a> {
 
     /// The result of a type query, if it has one. A refusal is reported at `place`.
     pub fn query(&mut self, query: TypeQuery, place: &Place) -> Option<String> {
-        let result = self.cache.get(query, &mut self.out.queries).map(str::to_owned);
+        let result = self.answer(query);
         self.settle(result, place)
+    }
+
+    pub fn answer(&mut self, query: TypeQuery) -> Result<String, Stop> {
+        self.cache.get(query, &mut self.out.queries).map(str::to_owned)
     }
 
     fn settle<T>(&mut self, outcome: Result<T, Stop>, place: &Place) -> Option<T> {

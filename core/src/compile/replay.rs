@@ -84,6 +84,9 @@ impl Unpacked {
                 let rows = Relation { cte: ctes.add("joined rows", sql, &[&units]), ..Relation::default() };
                 for (position, _) in branch.joined_sources() {
                     let Origin::Step(step) = branch.sources[position].origin else { continue };
+                    if flow.steps[step].query.is_some() {
+                        continue;
+                    }
                     let entry = Name(&of_source(ENTRY, &branch.sources[position].alias)).to_string();
                     let query = format!(
                         "SELECT {} AS {KEY}, CAST({entry} AS JSON[]) AS {SOURCE}\nFROM {} WHERE json_type({entry}) = 'ARRAY'",

@@ -19,7 +19,8 @@
 //!   another dataset. It serves only to make a correction.
 
 use crate::compile::field::Field;
-use crate::flow::{Flow, Origin, Source};
+use crate::flow::erasure::source_name;
+use crate::flow::{Flow, Read, Source};
 use crate::sql::Name;
 use crate::types::Kind;
 
@@ -83,10 +84,7 @@ pub(super) fn of_source(column: Name, alias: &str) -> String {
 
 /// A source's name, and for a datastore where its rows are, which stays when it is renamed.
 pub(super) fn describe(flow: &Flow, source: &Source) -> (String, Option<String>) {
-    match source.origin {
-        Origin::Step(step) => (flow.steps[step].name.clone(), None),
-        Origin::Read(read) => (flow.reads[read].reference.to_string(), Some(flow.reads[read].place())),
-    }
+    (source_name(flow, source.origin), flow.kept_read(source.origin).map(Read::place))
 }
 
 /// A value's text, which stays the same when its column's type is widened.

@@ -10,9 +10,11 @@ pub const AGGREGATES: &str = "any_value approx_count_distinct approx_quantile ap
     regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy reservoir_quantile sem skewness stddev stddev_pop \
     stddev_samp string_agg sum sum_no_overflow sumkahan var_pop var_samp variance wavg weighted_avg";
 
-/// Those that give several rows or columns, or read the catalogue.
-const REFUSED: &str = "columns format_type generate_subscripts get_block_size pg_get_constraintdef pg_get_viewdef \
-    regexp_split_to_table unlist unnest unpack";
+/// Those that give several rows or columns.
+const SPREADING: &str = "columns generate_subscripts regexp_split_to_table unlist unnest unpack";
+
+/// Those that read the catalogue.
+const OF_CATALOGUE: &str = "format_type get_block_size pg_get_constraintdef pg_get_viewdef";
 
 /// Those that read the engine's own state or its environment, bind other SQL, or have an effect.
 const PRIVATE: &str = "current_query current_setting currval getenv getvariable json_serialize_plan nextval pg_sleep \
@@ -30,7 +32,17 @@ pub fn is_aggregate(name: &str) -> bool {
 }
 
 pub fn is_refused(name: &str) -> bool {
-    is_among(REFUSED, name) || is_private(name)
+    is_among(SPREADING, name) || is_refused_in_step(name)
+}
+
+/// In a step that is written in SQL.
+pub fn is_refused_in_step(name: &str) -> bool {
+    is_among(OF_CATALOGUE, name) || is_private(name)
+}
+
+/// There, the clock may also be asked for in a way that isn't given the run's instant, such as `"now"()`.
+pub fn varies_in_step(name: &str) -> bool {
+    varies(name) || super::scan::clock(name).is_some()
 }
 
 /// Refused in a query too.

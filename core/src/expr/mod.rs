@@ -1,10 +1,12 @@
 //! A user's expression, parsed: one scalar value with no way to reach a file, a table or another statement.
 
+mod defined;
 mod dialect;
 mod formula;
 pub mod functions;
 mod parse;
 mod scan;
+mod select;
 
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
@@ -12,9 +14,13 @@ use std::sync::Arc;
 use sqlparser::ast::{BinaryOperator as Op, Expr, Value, VisitMut, VisitorMut};
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::query::Passage;
 
+pub use defined::{Functions, check_function, is_function_name};
 pub use formula::Formula;
 pub use parse::MAX_DEPTH;
+pub(crate) use select::Part;
+pub use select::Select;
 
 #[derive(Clone, Debug)]
 pub struct Expression {
@@ -174,6 +180,31 @@ impl Expression {
         })
     }
 
+    /// What stands for a column of a query, which is never computed from this. Of `all` its references, the first are
+    /// those whose values are `shown` in it.
+    pub(crate) fn standing_for(passage: Passage, shown: usize, all: usize) -> Self {
+        let column = |index| Slot::Column(index).into_expr();
+        let choice =
+            || Some(Expr::clone(&Self::parse(&format!("coalesce({})", vec!["a"; shown].join(", "))).ok()?.tree));
+        let known = match (passage, shown) {
+            (Passage::Computed, _) | (_, 0) => None,
+            (Passage::Copied, 1) => Some(column(0)),
+            _ => choice(),
+        };
+        let input = |index| if index < shown { column(index) } else { Expr::IsNull(column(index).into()) };
+        let (varies, tree) = (known.is_none(), known.unwrap_or_else(|| Expr::Tuple((0..all).map(input).collect())));
+        Self {
+            text: tree.to_string().into(),
+            tree: tree.into(),
+            references: vec![Reference { parts: Vec::new() }; all],
+            variables: Vec::new(),
+            functions: Vec::new(),
+            has_aggregate: false,
+            has_window: false,
+            varies,
+        }
+    }
+
     /// Whether they differ at most in which columns and variables they name.
     pub(crate) fn has_shape_of(&self, other: &Self) -> bool {
         self.references.len() == other.references.len() && self.tree.to_string() == other.tree.to_string()
@@ -193,6 +224,16 @@ pub fn name_text(name: &str) -> String {
 /// `alias.column` as it must be typed in an expression.
 pub fn column_text(alias: &str, column: &str) -> String {
     format!("{}.{}", name_text(alias), name_text(column))
+}
+
+/// A name as it must be typed in a query, where more words are keywords.
+pub fn word_text(name: &str) -> String {
+    if name_text(name) == name { crate::types::Name(name).to_string() } else { name_text(name) }
+}
+
+/// `model.datastore`, or the name of a reusable step, as it must be typed in a query.
+pub fn table_text(source: &str) -> String {
+    source.splitn(2, '.').map(word_text).collect::<Vec<_>>().join(".")
 }
 
 /// `text` with each range replaced. The ranges must not overlap.

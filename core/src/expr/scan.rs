@@ -209,7 +209,7 @@ fn has_arguments(function: &Function) -> bool {
     }
 }
 
-fn clock(name: &str) -> Option<Clock> {
+pub(super) fn clock(name: &str) -> Option<Clock> {
     match name.to_lowercase().as_str() {
         "current_date" | "today" => Some(Clock::Date),
         "localtimestamp" | "current_localtimestamp" => Some(Clock::Local),

@@ -59,11 +59,21 @@ pub struct Expiry {
 
 /// The alias and the datastore of an aggregate's detail: the source of its `date`, unless that is a dimension or no
 /// table, and else the first.
-pub(super) fn detail_of<'a>(project: &'a Project, interface: &'a Interface) -> Option<(&'a String, DatastoreRef)> {
+pub(super) fn detail_of<'a>(project: &'a Project, interface: &'a Interface) -> Option<(&'a str, DatastoreRef)> {
     let dataset = interface.datasets.first().filter(|_| interface.load.strategy == Some(Strategy::Aggregate))?;
     let table = |(alias, source): (&'a String, &String)| {
-        source.parse().ok().filter(|reference| project.table(reference).is_some()).map(|reference| (alias, reference))
+        source
+            .parse()
+            .ok()
+            .filter(|reference| project.table(reference).is_some())
+            .map(|reference| (&**alias, reference))
     };
+    if dataset.sql.is_some() {
+        // A query's tables have no alias outside it.
+        let tables = project.sources_of(dataset).into_iter().filter_map(|source| source.parse::<DatastoreRef>().ok());
+        let tables = tables.filter(|reference| project.table(reference).is_some());
+        return tables.min_by_key(|reference| project.datastores[reference].is_dimension()).map(|it| ("", it));
+    }
     let dated = || {
         let date = Expression::parse(interface.load.date.as_ref()?).ok()?;
         let used = Scope::of_dataset(project, dataset).resolve(date.references.first()?, &Place::default()).ok()?;
@@ -96,7 +106,7 @@ impl Analyser<'_> {
         let ((alias, _), scope) =
             (detail_of(project, aggregate)?, Scope::of_dataset(project, aggregate.datasets.first()?));
         let mut date = self.quietly(|this| this.bind(&scope, place, aggregate.load.date.as_ref()?, &|_| true))?;
-        let is_own = date.columns.iter_mut().all(|used| used.alias.take().as_ref() == Some(alias));
+        let is_own = date.columns.iter_mut().all(|used| used.alias.take().as_deref() == Some(alias));
         (is_own && date.level() == Level::Row).then_some(date)
     }
 

@@ -9,17 +9,16 @@ use super::rules::{Occasion, load_key};
 use super::scope::{Scope, at, fixed};
 use super::{
     Body, Bound, Branch, Expiry, Filter, Flow, Level, Lookup, Mapping, Origin, Read, Source, Target, Test, Values,
-    Variable, dataset_place, deliveries, earlier, pins, referrers, state_filters, totals,
+    Variable, completed, dataset_place, deliveries, earlier, pins, referrers, state_filters, totals,
 };
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Expression, Word};
 use crate::project::{
-    self, Dataset, Datastore, DatastoreRef, Interface, Object, Project, Role, Strategy, check_identifiers, find,
-    same_name,
+    self, Dataset, Datastore, DatastoreRef, Interface, MAX_STEP_DEPTH, Object, Project, QUERY_ALIAS, Role, Strategy,
+    check_identifiers, find, same_name,
 };
 use crate::words::nearest;
 
-const MAX_STEP_DEPTH: usize = 32;
 const MAX_SOURCES: usize = 200;
 
 pub fn interface(project: &Project, name: &str, values: &Values) -> Flow {
@@ -30,6 +29,7 @@ pub fn interface(project: &Project, name: &str, values: &Values) -> Flow {
 pub(super) fn analysed(project: &Project, name: &str, values: &Values, with_detail: bool) -> Flow {
     let mut analyser = Analyser::new(project, values);
     if let Some(interface) = project.interfaces.get(name) {
+        let interface = &completed(project, interface);
         analyser.flow.target = analyser.target(name, interface);
         let mut body = analyser.body(name, interface);
         analyser.order_by_file(&mut body);
@@ -90,7 +90,7 @@ pub(super) struct Analyser<'a> {
     pub values: &'a Values,
     pub flow: Flow,
     /// The interface and the reusable steps that are being analysed, outermost first.
-    open: Vec<&'a str>,
+    open: Vec<String>,
     /// The columns of each read that an expression names.
     used: BTreeSet<(usize, String)>,
 }
@@ -132,8 +132,9 @@ impl<'a> Analyser<'a> {
         self.flow.uses.extend([Object::Model(reference.model.clone()), Object::Datastore(reference.clone())]);
     }
 
-    fn body(&mut self, name: &'a str, interface: &'a Interface) -> Body {
-        self.open.push(name);
+    fn body(&mut self, name: &str, interface: &Interface) -> Body {
+        self.open.push(name.to_owned());
+        self.check_queries(name);
         let mut columns = self.result_columns(name, interface);
         let target = self.flow.target.as_ref().filter(|_| interface.target.is_some());
         let is_aggregate = target.is_some_and(|target| target.load.strategy == Strategy::Aggregate);
@@ -146,19 +147,30 @@ impl<'a> Analyser<'a> {
         }
         let mut branches = Vec::new();
         for (index, dataset) in interface.datasets.iter().enumerate() {
-            let branch = self.branch(name, (index, dataset), &columns, &settings);
+            let branch = self.branch((name, interface), (index, dataset), &columns, &settings);
             branches.push(Branch { is_grouped: branch.is_grouped || is_aggregate, ..branch });
         }
         self.open.pop();
-        Body { name: name.to_owned(), branches, distinct: interface.distinct, columns }
+        Body { name: name.to_owned(), branches, distinct: interface.distinct, columns, query: None }
+    }
+
+    fn check_queries(&mut self, name: &str) {
+        let datasets = self.project.interfaces.get(name).into_iter().flat_map(|it| it.datasets.iter().enumerate());
+        for (index, dataset) in datasets.filter(|(_, it)| it.sql.is_some()) {
+            let keys = [("sources", dataset.sources.len()), ("joins", dataset.joins.len())];
+            for (key, _) in keys.into_iter().filter(|(_, count)| *count > 0) {
+                let error = dataset_place(name, index).at(key).error(format!("a query takes the place of {key}"));
+                self.report(error.hint("name the datastores in the query's FROM"));
+            }
+        }
     }
 
     fn branch(
         &mut self,
-        name: &str,
-        (index, dataset): (usize, &'a Dataset),
+        (name, interface): (&str, &Interface),
+        (index, dataset): (usize, &Dataset),
         columns: &[String],
-        settings: &[Shared<'a>],
+        settings: &[Shared],
     ) -> Branch {
         let place = &dataset_place(name, index);
         if !(1..=MAX_SOURCES).contains(&dataset.sources.len()) {
@@ -174,7 +186,11 @@ impl<'a> Analyser<'a> {
             .extend(check_identifiers(&place.at("sources"), dataset.sources.keys().chain(dataset.lookups.keys())));
         self.flow.diagnostics.extend(check_identifiers(&place.at("mappings"), dataset.mappings.keys()));
         let mut sources = Vec::new();
-        for (alias, name) in &dataset.sources {
+        if let Some(query) = &dataset.sql {
+            sources
+                .push(Source { alias: QUERY_ALIAS.to_owned(), origin: self.open_query((name, index), place, query) });
+        }
+        for (alias, name) in dataset.sources.iter().filter(|_| dataset.sql.is_none()) {
             let place = place.at("sources").at(alias);
             if alias.contains('.') {
                 self.report(place.error("an alias can't hold a dot"));
@@ -218,6 +234,7 @@ impl<'a> Analyser<'a> {
         let results = || filters.iter().map(|filter| &filter.condition).chain(mappings.iter().map(|m| &m.value));
         let is_grouped = results().any(|bound| bound.expression.has_aggregate);
         let conditions = joins.iter().filter_map(|join| join.condition.as_ref());
+        let mut taken = Vec::new();
         for used in
             results().chain(conditions).chain(lookups.iter().flat_map(Lookup::inputs)).flat_map(|bound| &bound.columns)
         {
@@ -230,6 +247,10 @@ impl<'a> Analyser<'a> {
             if let Some(Origin::Read(read)) = source.or(lookup) {
                 self.used.insert((read, used.column.clone()));
             }
+            taken.extend(source.map(|_| &used.column));
+        }
+        if let (Some(_), [Source { origin: Origin::Step(step), .. }]) = (&dataset.sql, &sources[..]) {
+            self.close_query(*step, interface, dataset, &taken);
         }
         Branch {
             operator: dataset.operator,
@@ -244,7 +265,7 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    fn origin(&mut self, place: &Place, name: &'a str) -> Option<Origin> {
+    pub fn origin(&mut self, place: &Place, name: &str) -> Option<Origin> {
         let project = self.project;
         match project.source(name) {
             Some(project::Source::Datastore(reference, datastore)) => self.read(reference, datastore).map(Origin::Read),
@@ -264,12 +285,12 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    fn step(&mut self, place: &Place, name: &'a str, step: &'a Interface) -> Option<usize> {
+    fn step(&mut self, place: &Place, name: &str, step: &Interface) -> Option<usize> {
         if let Some(known) = self.flow.steps.iter().position(|step| step.name == name) {
             return Some(known);
         }
         if let Some(start) = self.open.iter().position(|open| *open == name) {
-            let cycle = [&self.open[start..], &[name]].concat().join(" → ");
+            let cycle = [&self.open[start..], &[name.to_owned()]].concat().join(" → ");
             self.report(place.error(format!("reusable steps read each other in a cycle: {cycle}")));
             return None;
         }
@@ -278,7 +299,7 @@ impl<'a> Analyser<'a> {
             return None;
         }
         self.flow.uses.insert(Object::Interface(name.to_owned()));
-        let body = self.body(name, step);
+        let body = self.body(name, &completed(self.project, step));
         self.flow.steps.push(body);
         Some(self.flow.steps.len() - 1)
     }
@@ -296,18 +317,7 @@ impl<'a> Analyser<'a> {
         let filters: Vec<Bound> =
             texts.filter_map(|(i, text)| self.bind_row(&scope, place.at(i), text, &|_| true)).collect();
         self.used.extend(filters.iter().flat_map(|filter| &filter.columns).map(|used| (index, used.column.clone())));
-        let (reference, datastore) = (reference.clone(), Arc::clone(datastore));
-        self.flow.reads.push(Read {
-            reference,
-            datastore,
-            location,
-            columns: Vec::new(),
-            spare: Vec::new(),
-            is_traced: false,
-            blanked: BTreeSet::new(),
-            filters,
-            constraints: Vec::new(),
-        });
+        self.flow.reads.push(Read { filters, ..Read::new(reference.clone(), Arc::clone(datastore), location) });
         Some(index)
     }
 
@@ -332,12 +342,18 @@ impl<'a> Analyser<'a> {
         columns: &[String],
     ) -> Option<usize> {
         let read = self.read(reference, datastore)?;
-        self.used.extend(columns.iter().map(|column| (read, column.clone())));
+        self.note_used(read, columns);
         Some(read)
     }
 
+    pub fn note_used(&mut self, read: usize, columns: &[String]) {
+        self.used.extend(columns.iter().map(|column| (read, column.clone())));
+    }
+
     pub fn bind(&mut self, scope: &Scope, place: Place, text: &str, visible: &dyn Fn(&str) -> bool) -> Option<Bound> {
-        let expression = Expression::parse(text).map_err(|error| self.report(error.at(&place))).ok()?;
+        let expression = Expression::parse(text).and_then(|it| it.inlined(&self.project.settings.functions));
+        let (expression, functions) = expression.map_err(|error| self.report(error.at(&place))).ok()?;
+        self.flow.functions.extend(functions);
         // Every name is looked at before giving up, so that all of the errors are reported at once.
         let columns = expression.references.iter().map(|reference| scope.resolve_among(reference, &place, visible));
         let columns: Vec<_> = columns

@@ -41,6 +41,7 @@ impl Flow {
                 for (used, is_value) in mapping.value.columns.iter().map(|it| (it, is_value)).chain(sought) {
                     let is_named = |alias: &String| used.alias.as_ref() == Some(alias);
                     match branch.sources.iter().find(|it| is_named(&it.alias)).map(|it| it.origin) {
+                        Some(origin) if self.query_of(origin).is_some() => all.has_source_values |= is_value,
                         Some(Origin::Step(step)) if seen.insert((step, &used.column, is_value)) => {
                             open.push((&self.steps[step], &used.column, is_value))
                         }

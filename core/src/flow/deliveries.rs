@@ -135,6 +135,10 @@ pub(super) fn check(flow: &Flow, target: &Target) -> Vec<Diagnostic> {
                 let Some(&read) = flow.inboxes_of(source.origin).first() else { continue };
                 let is_joined =
                     branch.joins.iter().any(|it| [Some(it.left), it.right].contains(&Some(Input::Source(position))));
+                if let Some(query) = &body.query {
+                    refuse(query.place.clone(), read, "a query needs all of its rows");
+                    continue;
+                }
                 let need = match needs_all_rows(branch) {
                     _ if earlier > 0 => Some("a join to another inbox"),
                     _ if is_joined && !joined.contains(&(position, false)) => Some("this side of its join"),

@@ -7,8 +7,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::analyse::analysed;
-use super::{Flow, Origin, Read, Target, Values};
+use super::{Flow, Origin, Read, Target, Values, completed};
 use crate::diagnostic::Diagnostic;
+use crate::expr::Functions;
 use crate::project::{Column, Datastore, Interface, Load, Project, Strategy, same_name};
 use crate::types::DataType;
 
@@ -20,20 +21,36 @@ struct Design {
     variables: BTreeMap<String, String>,
     /// Those of each datastore that it read.
     filters: BTreeMap<String, Vec<String>>,
+    #[serde(default, skip_serializing_if = "Functions::is_empty")]
+    functions: Functions,
 }
 
 pub(super) fn design(project: &Project, flow: &Flow, target: &Target) -> String {
     let names = flow.steps.iter().chain([&flow.body]).map(|body| &body.name);
     let bare = |name: &String| {
-        let interface = Interface::clone(project.interfaces.get(name)?);
+        let mut interface = Interface::clone(project.interfaces.get(name)?);
+        if interface.target.is_some() {
+            // Written out, a query's mappings can follow a rename of the target's columns.
+            let whole = completed(project, &interface).into_owned();
+            interface.datasets.iter_mut().zip(whole.datasets).for_each(|(own, whole)| own.mappings = whole.mappings);
+        }
         let load = Load { changed_on: interface.load.changed_on.clone(), ..Load::default() };
         Some((name.clone(), Interface { description: String::new(), load, ..interface }))
     };
     let columns = target.declared().map(|(name, column)| (name.clone(), column.data_type.clone())).collect();
     let variables = flow.variables.iter().filter_map(|it| Some((it.name.clone(), it.value.clone()?))).collect();
     let filters = flow.reads.iter().map(|read| (read.reference.to_string(), read.datastore.filters.clone())).collect();
-    serde_json::to_string(&Design { interfaces: names.filter_map(bare).collect(), columns, variables, filters })
-        .unwrap_or_default()
+    let mut functions = project.settings.functions.clone();
+    functions.retain(|name, _| flow.functions.contains(name));
+    functions.values_mut().for_each(|function| function.description.clear());
+    serde_json::to_string(&Design {
+        interfaces: names.filter_map(bare).collect(),
+        columns,
+        variables,
+        filters,
+        functions,
+    })
+    .unwrap_or_default()
 }
 
 /// An earlier design with its target's columns as `follow` names them now, and without those that it gives no name.
@@ -51,9 +68,10 @@ pub fn renamed_design(design: &str, follow: &dyn Fn(&str) -> Option<String>) -> 
 /// the `wanted` columns, under the names and in the types that they had. Its first reads are those of `now`,
 /// and it has others only where those lack a column. `None` if the project no longer allows it.
 pub fn earlier_flow(project: &Project, now: &Flow, design: &str, wanted: &[&String]) -> Option<Flow> {
-    let Design { mut interfaces, columns, variables, filters } = serde_json::from_str(design).ok()?;
+    let Design { mut interfaces, columns, variables, filters, functions } = serde_json::from_str(design).ok()?;
     let ((name, mut interface), reference) = (interfaces.pop()?, now.target.as_ref()?.reference.clone());
     let mut project = project.clone();
+    project.settings.functions.extend(functions);
     for (reference, datastore) in &mut project.datastores {
         if let Some(filters) = filters.get(&reference.to_string()) {
             Arc::make_mut(datastore).filters.clone_from(filters);
@@ -68,7 +86,9 @@ pub fn earlier_flow(project: &Project, now: &Flow, design: &str, wanted: &[&Stri
     let mut analyse = |interface: &Interface| {
         project.interfaces.insert(name.clone(), Arc::new(interface.clone()));
         let flow = analysed(&project, &name, &values, false);
-        let is_sound = !flow.diagnostics.iter().any(Diagnostic::is_error);
+        // A query's columns may have served settings or columns that this flow lacks.
+        let is_spare = |it: &Diagnostic| flow.queries().any(|query| query.select.is_some() && query.place == it.place);
+        let is_sound = !flow.diagnostics.iter().any(|it| it.is_error() && !is_spare(it));
         (is_sound && flow.variables.iter().all(|it| it.value.is_some())).then_some(flow)
     };
     let flow = analyse(&interface).or_else(|| {

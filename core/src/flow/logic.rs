@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Bound, Branch, ColumnUse, Flow, Lookup, Origin, Read, is_lookup_time};
+use super::query::spelt;
+use super::{Body, Bound, Branch, ColumnUse, Flow, Lookup, Origin, QueryStep, Read, is_lookup_time};
 use crate::project::{Column, Datastore, JoinKind, fold, same_name};
 use crate::types::Kind;
 
@@ -109,6 +110,17 @@ impl Flow {
         format!("{} {} {filters}", read.reference, serde_json::json!(bare))
     }
 
+    /// The values of its variables, in the order of the text.
+    fn query_values(&self, query: &QueryStep) -> String {
+        let words = query.select.iter().flat_map(|select| &select.variables);
+        let variables = words.filter_map(|word| self.variables.iter().find(|it| same_name(&it.name, &word.name)));
+        format!("{:?}", Vec::from_iter(variables.map(|it| (it.data_type.to_string(), &it.value))))
+    }
+
+    fn query_logic(&self, query: &QueryStep) -> String {
+        query.select.iter().map(|select| spelt(select, &|_, _| None)).collect::<String>() + &self.query_values(query)
+    }
+
     fn branch_logic(&self, branch: &Branch) -> String {
         let mut text = branch.operator.word().to_owned();
         text.extend(branch.sources.iter().map(|source| format!("{} {:?};", fold(&source.alias), source.origin)));
@@ -155,7 +167,8 @@ impl Flow {
         let filters = self.branches().flat_map(|branch| &branch.filters).map(|it| &it.condition);
         let conditions =
             filters.chain(self.reads.iter().flat_map(|read| &read.filters)).chain(joins.flat_map(|it| &it.condition));
-        conditions.flat_map(Bound::conjuncts).map(|it| self.condition_mark(&it)).collect()
+        let queries = self.queries().map(|query| digest(&query.shape.0).split_off(16));
+        conditions.flat_map(Bound::conjuncts).map(|it| self.condition_mark(&it)).chain(queries).collect()
     }
 
     /// Of all that decides which rows the interface gives, and what they hold.
@@ -164,6 +177,7 @@ impl Flow {
         for body in self.steps.iter().chain([&self.body]) {
             text.extend(body.branches.iter().map(|branch| self.branch_logic(branch)));
             text += &body.distinct.to_string();
+            text.extend(body.query.iter().map(|query| self.query_logic(query)));
         }
         if let Some(target) = &self.target {
             let columns = target.declared();
@@ -204,6 +218,12 @@ impl Flow {
 
     fn trace_column<'a>(&'a self, body: &'a Body, column: &str, logic: &mut MappingLogic, seen: &mut Vec<&'a Bound>) {
         for branch in &body.branches {
+            // Any part of a query may have a say in any of its columns.
+            if let Some(query) = &body.query {
+                let position = body.columns.iter().position(|own| same_name(own, column));
+                logic.shape += &digest(&format!("{} {position:?} {}", query.shape.0, self.query_values(query)));
+                query.shape.1.iter().for_each(|names| self.trace(branch, names, logic, seen));
+            }
             let mappings = branch.mappings.iter().filter(|mapping| same_name(&mapping.column, column));
             mappings.for_each(|mapping| self.trace(branch, &mapping.value, logic, seen));
         }

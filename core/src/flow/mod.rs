@@ -15,6 +15,7 @@ mod logic;
 mod lookups;
 mod members;
 mod pins;
+mod query;
 mod referrers;
 mod rules;
 mod scope;
@@ -46,6 +47,7 @@ pub(crate) use logic::digest;
 pub use lookups::Lookup;
 pub(crate) use members::is_filled;
 pub use pins::{Pin, StoredValue};
+pub use query::{QueryStep, completed};
 pub use referrers::Referrer;
 pub use rules::{Parent, ResolvedConstraint, Test};
 pub use scope::Scope;
@@ -75,6 +77,8 @@ pub struct Flow {
     /// What each row must satisfy, in the order in which it is checked.
     pub constraints: Vec<ResolvedConstraint>,
     pub variables: Vec<Variable>,
+    /// The names of the project's functions that its expressions and queries take.
+    pub functions: BTreeSet<String>,
     pub instant: DateTime<FixedOffset>,
     pub time_zone: String,
     /// Whether any of its expressions [varies](Expression::varies).
@@ -113,6 +117,23 @@ impl Flow {
         self.steps.iter().chain([&self.body]).flat_map(|body| &body.branches)
     }
 
+    /// The query of a source that is one.
+    pub fn query_of(&self, origin: Origin) -> Option<&QueryStep> {
+        if let Origin::Step(step) = origin { self.steps.get(step)?.query.as_deref() } else { None }
+    }
+
+    pub fn queries(&self) -> impl Iterator<Item = &QueryStep> {
+        self.steps.iter().filter_map(|step| step.query.as_deref())
+    }
+
+    /// The datastore whose values a carried row keeps for this source. A query's rows count as one.
+    pub fn kept_read(&self, origin: Origin) -> Option<&Read> {
+        match origin {
+            Origin::Read(read) => self.reads.get(read),
+            Origin::Step(_) => self.query_of(origin).map(|query| &query.row),
+        }
+    }
+
     pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
         self.branches().flat_map(|branch| &branch.lookups)
     }
@@ -129,8 +150,9 @@ impl Flow {
     #[must_use]
     pub fn traced(&self) -> Flow {
         let mut flow = self.clone();
+        let drawn = self.steps.iter().chain([&self.body]).filter(|it| it.query.is_none()).flat_map(|it| &it.branches);
         for (index, read) in flow.reads.iter_mut().enumerate() {
-            read.is_traced = self.branches().flat_map(|it| &it.sources).any(|it| it.origin == Origin::Read(index));
+            read.is_traced = drawn.clone().flat_map(|it| &it.sources).any(|it| it.origin == Origin::Read(index));
             let is_looked_up = self.lookups().any(|it| it.read == index);
             if !read.is_traced || is_looked_up || matches!(read.location, Location::Calendar(_)) {
                 continue;
@@ -163,9 +185,9 @@ impl Flow {
             let mapping = branch.mappings.iter().find(|it| it.column == column && it.value.expression.is_column())?;
             let used = mapping.value.columns.first().filter(|used| used.fields.is_empty())?;
             let source = branch.sources.iter().find(|it| used.alias.as_ref() == Some(&it.alias))?;
-            Some(match source.origin {
-                Origin::Read(read) => vec![(&self.reads[read], &source.alias, &used.column)],
-                Origin::Step(step) => self.copied_from(&self.steps[step], &used.column),
+            Some(match (self.kept_read(source.origin), source.origin) {
+                (None, Origin::Step(step)) => self.copied_from(&self.steps[step], &used.column),
+                (read, _) => vec![(read?, &source.alias, &used.column)],
             })
         };
         body.branches.iter().filter_map(of_branch).flatten().collect()
@@ -251,6 +273,11 @@ pub struct Read {
 }
 
 impl Read {
+    fn new(reference: DatastoreRef, datastore: Arc<Datastore>, location: Location) -> Self {
+        let (columns, spare, is_traced, blanked, filters, constraints) = Default::default();
+        Self { reference, datastore, location, columns, spare, is_traced, blanked, filters, constraints }
+    }
+
     pub fn typed_columns(&self) -> impl Iterator<Item = (&str, &DataType)> {
         let declared = self.columns.iter().filter_map(|name| self.datastore.columns.get_key_value(name));
         declared.map(|(name, column)| (name.as_str(), &column.data_type))
@@ -285,6 +312,8 @@ pub struct Body {
     pub distinct: bool,
     /// The columns that it gives, in order. A branch that doesn't map one gives NULL for it.
     pub columns: Vec<String>,
+    /// For the step that stands for a dataset's `sql`.
+    pub query: Option<Box<QueryStep>>,
 }
 
 impl Body {
@@ -293,7 +322,7 @@ impl Body {
         let [branch] = &self.branches[..] else { return false };
         let mut values =
             branch.mappings.iter().map(|it| &it.value).chain(branch.filters.iter().map(|it| &it.condition));
-        !self.distinct && values.all(|value| value.level() == Level::Row)
+        !self.distinct && self.query.is_none() && values.all(|value| value.level() == Level::Row)
     }
 }
 

@@ -74,6 +74,7 @@ fn beside<'a>(flow: &'a Flow, body: &'a Body, column: &str, lookup: &Lookup) -> 
     }
     let used = value.columns.first().filter(|used| value.expression.is_column() && used.fields.is_empty())?;
     match branch.sources.iter().find(|it| used.alias.as_ref() == Some(&it.alias))?.origin {
+        Origin::Step(step) if flow.steps[step].query.is_some() => None,
         Origin::Step(step) => beside(flow, &flow.steps[step], &used.column, lookup),
         Origin::Read(_) => None,
     }

@@ -3,7 +3,7 @@
 use super::ColumnUse;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Reference, Word, column_text, name_text};
-use crate::project::{Dataset, Datastore, DatastoreRef, Project, same_name};
+use crate::project::{Dataset, Datastore, DatastoreRef, Project, QUERY_ALIAS, same_name};
 use crate::words::{listed, nearest};
 
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ struct Relation<'a> {
     columns: Option<Vec<&'a str>>,
     /// A lookup's columns always take its alias, so that adding one makes no name ambiguous.
     is_lookup: bool,
+    /// A query with columns that only DuckDB can name may have any.
+    is_open: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -27,14 +29,24 @@ impl<'a> Scope<'a> {
         let relation = |(alias, source): (&'a String, String)| Relation {
             alias,
             columns: project.source(&source).map(|_| project.source_columns(&source)),
-            is_lookup: !dataset.sources.contains_key(alias),
+            is_lookup: dataset.sql.is_some() || !dataset.sources.contains_key(alias),
+            is_open: false,
         };
-        Self { relations: dataset.inputs().map(relation).collect(), has_aliases: true }
+        let query = dataset.sql.as_ref().map(|query| {
+            let rows = project.outline(query).rows;
+            let is_open = rows.rest.is_some() || !query.faults().is_empty();
+            Relation { alias: QUERY_ALIAS, columns: Some(rows.names().collect()), is_lookup: false, is_open }
+        });
+        let inputs = dataset.inputs().skip(if query.is_some() { dataset.sources.len() } else { 0 });
+        Self { relations: query.into_iter().chain(inputs.map(relation)).collect(), has_aliases: true }
     }
 
     pub fn of_datastore(reference: &'a DatastoreRef, datastore: &'a Datastore) -> Self {
         let columns = Some(datastore.columns.keys().map(String::as_str).collect());
-        Self { relations: vec![Relation { alias: &reference.name, columns, is_lookup: false }], has_aliases: false }
+        Self {
+            relations: vec![Relation { alias: &reference.name, columns, is_lookup: false, is_open: false }],
+            has_aliases: false,
+        }
     }
 
     /// The column, or what is wrong: nothing, if the fault lies with a source and is reported there.
@@ -55,6 +67,7 @@ impl<'a> Scope<'a> {
             let columns = relation.columns.as_ref().ok_or(None)?;
             return match columns.iter().find(|column| same_name(column, &word.name)) {
                 Some(column) => Ok(self.found(relation, column, fields)),
+                None if relation.is_open => Ok(self.found(relation, &word.name, fields)),
                 None => {
                     let unknown = at(word, place, format!("`{}` has no column `{}`", relation.alias, word.name));
                     Err(Some(fixed(unknown, nearest(&word.name, columns).map(|near| name_text(near))).into()))
@@ -64,6 +77,9 @@ impl<'a> Scope<'a> {
         let all = self.relations.iter().filter(|relation| !relation.is_lookup && visible(relation.alias));
         let all = all.flat_map(|relation| relation.columns.iter().flatten().map(move |column| (relation, *column)));
         let holders: Vec<_> = all.clone().filter(|(_, column)| same_name(column, &first.name)).collect();
+        if let Some(open) = self.relations.iter().find(|it| it.is_open && holders.is_empty() && rest.is_empty()) {
+            return Ok(self.found(open, &first.name, rest));
+        }
         match holders[..] {
             [(relation, column)] => Ok(self.found(relation, column, rest)),
             [(relation, column), ..] => {

@@ -158,6 +158,9 @@ fn search(flow: &Flow, branch: &Branch, columns: &Vec<(&String, bool)>, way: &Wa
 /// they take the clock, a variable, other rows, or a source that has no part in the columns `given` to the target.
 fn mappings_behind<'a>(flow: &'a Flow, origin: Origin, [tested, given]: [Vec<&String>; 2]) -> Option<Vec<&'a Bound>> {
     let Origin::Step(step) = origin else { return Some(Vec::new()) };
+    if let Some(query) = flow.query_of(origin) {
+        return query.select.as_ref().filter(|it| !it.varies && it.variables.is_empty()).map(|_| Vec::new());
+    }
     let mut all = Vec::new();
     for branch in &flow.steps[step].branches {
         let values = |columns: &[&String]| -> Vec<&'a Bound> {

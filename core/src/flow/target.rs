@@ -144,7 +144,11 @@ impl Analyser<'_> {
             });
             let unmapped = needed.map(|(_, (name, _))| name.as_str());
             let unmapped: Vec<&str> = unmapped.filter(|column| find(&dataset.mappings, column).is_none()).collect();
-            if dataset.mappings.is_empty() {
+            if let Some(query) = &dataset.sql {
+                let error = format!("the query doesn't give a key or required column: {}", listed(&unmapped));
+                let is_lacking = !unmapped.is_empty() && query.faults().is_empty();
+                self.flow.diagnostics.extend(is_lacking.then(|| dataset_place(name, index).at("sql").error(error)));
+            } else if dataset.mappings.is_empty() {
                 self.report(place.error("nothing is mapped yet"));
             } else if !unmapped.is_empty() {
                 self.report(place.error(format!("a key or required column has no mapping: {}", listed(unmapped))));

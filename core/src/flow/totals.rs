@@ -36,6 +36,9 @@ fn only_adds(branch: &Branch, source: usize) -> bool {
 }
 
 fn total(mut flow: Flow, alias: &str, read: usize) -> Option<Total> {
+    if flow.queries().next().is_some() {
+        return Some(Total::Unknown("so no aggregate of that table can have a query, which may leave out any row"));
+    }
     let period = flow.target.take()?.period_column()?.clone();
     let branch = flow.body.branches.first()?.clone();
     let others = (0..branch.sources.len()).filter(|it| branch.sources[*it].alias != alias && !only_adds(&branch, *it));

@@ -169,11 +169,44 @@ pub fn locate(project: &Project, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagno
         let file = &diagnostic.place.file;
         let tree = trees.entry(file.clone()).or_insert_with(|| tree::parse(project.files.get(file)?).ok());
         diagnostic.line = tree.as_ref().map(|tree| tree.root.line_of(&diagnostic.place.path));
+        let within = || {
+            position(
+                project.files.get(file)?,
+                diagnostic.line?,
+                diagnostic.place.path.last()?,
+                diagnostic.lead.as_ref()?,
+            )
+        };
+        if let Some((line, column)) = within() {
+            (diagnostic.line, diagnostic.column) = (Some(line), Some(column));
+        }
     }
-    let order = |d: &Diagnostic| (d.place.file.clone(), d.line, d.place.path.clone(), d.message.clone());
+    let order = |d: &Diagnostic| (d.place.file.clone(), d.line, d.column, d.place.path.clone(), d.message.clone());
     diagnostics.sort_by_cached_key(order);
     diagnostics.dedup();
     diagnostics
+}
+
+/// The line and column at which `lead` ends, where that starts the value of a key on this line. However YAML has folded,
+/// indented or quoted the value, its other characters come in the same order.
+fn position(text: &str, line: usize, key: &str, lead: &str) -> Option<(usize, u32)> {
+    let mut lines = (1..).zip(tree::without_mark(text).lines()).skip(line.checked_sub(1)?).peekable();
+    let (before, value) = lines.peek()?.1.split_once(&format!("{key}:"))?;
+    let start = match value.trim_start().chars().next() {
+        None | Some('|' | '>' | '#') => usize::MAX,
+        Some(first) => {
+            let (spaces, is_quoted) = (value.len() - value.trim_start().len(), "'\"".contains(first));
+            before.chars().count() + key.len() + 1 + spaces + usize::from(is_quoted)
+        }
+    };
+    let mut places = lines.flat_map(|(number, text)| {
+        (1..).zip(text.chars()).skip(if number == line { start } else { 0 }).map(move |(column, c)| (number, column, c))
+    });
+    let mut found = None;
+    for wanted in lead.chars().filter(|c| !c.is_whitespace()) {
+        found = Some(places.find(|(_, _, c)| *c == wanted)?);
+    }
+    found.map(|(line, column, _)| (line, column))
 }
 
 /// A later format may have keys that this one lacks, so its number is looked at before anything else.

@@ -2,8 +2,8 @@
 
 use sqlparser::ast::{BinaryOperator as Op, Expr, TypedString};
 
-use crate::expr::{Clock, Slot, called, each_child};
-use crate::flow::{Flow, Lookup, Test};
+use crate::expr::{Clock, Part, Slot, called, each_child};
+use crate::flow::{Flow, Lookup, QueryStep, Test};
 use crate::sql::ERRORS_AS_JSON;
 use crate::types::{DataType, Kind};
 use crate::warehouse::duckdb::session::KEEP_TRY;
@@ -26,10 +26,23 @@ pub fn is_beyond(data_type: &DataType) -> bool {
     data_type.kinds().any(|kind| matches!(kind, Kind::TimestampWithZone | Kind::TimeWithZone | Kind::Json))
 }
 
+/// DuckDB names each function and type that is about a time zone or JSON with one of these.
+const FAMILIES: [&str; 5] = ["json", "timezone", "timestamptz", "timetz", "to_timestamp"];
+
+/// Any word counts that might be about one. So does a `PIVOT` without its values, which is several statements to DuckDB.
+fn query_reaches_beyond(step: &QueryStep) -> bool {
+    let is_beyond = |part: &Part| match part {
+        Part::Plain(word) => {
+            let word = word.to_lowercase();
+            ["zone", "->", "->>"].contains(&word.as_str()) || FAMILIES.iter().any(|family| word.contains(family))
+        }
+        other => *other == Part::Clock(Clock::Zoned),
+    };
+    step.query.is_data_dependent() || step.select.iter().flat_map(|it| &it.pieces).any(|it| is_beyond(&it.part))
+}
+
 /// Whether any part of the expression is about a time zone or JSON.
 fn reaches_beyond(expr: &mut Expr) -> bool {
-    /// DuckDB names each such function with one of these.
-    const FAMILIES: [&str; 5] = ["json", "timezone", "timestamptz", "timetz", "to_timestamp"];
     let is_itself = match &*expr {
         Expr::AtTimeZone { .. } | Expr::BinaryOp { op: Op::Arrow | Op::LongArrow, .. } => true,
         Expr::Cast { data_type, .. } | Expr::TypedString(TypedString { data_type, .. }) => {
@@ -54,6 +67,7 @@ pub fn needs_server(flow: &Flow) -> bool {
         flow.constraints.iter().filter_map(|it| if let Test::Check(check) = &it.test { Some(&**check) } else { None });
     let mut expressions = expressions.chain(checks).chain(flow.reads.iter().flat_map(|read| &read.filters));
     types.chain(flow.variables.iter().map(|variable| &variable.data_type)).any(is_beyond)
+        || flow.queries().any(query_reaches_beyond)
         || expressions.any(|bound| reaches_beyond(&mut Expr::clone(&bound.expression.tree)))
 }
 

@@ -59,7 +59,7 @@ mod tests {
     #[test]
     fn an_unknown_function_is_found_where_it_is_called() {
         let cause = Cause::UnknownFunction { name: "lowr".to_owned(), nearest: Some("lower".to_owned()) };
-        let found = SqlError { cause, message: String::new() }.at(&Place::default());
+        let found = SqlError::new(cause, String::new()).at(&Place::default());
         let found = pinpointed(found, "'é' || lowr || LOWR (x)");
         assert_eq!((found.range, found.fix.as_deref()), (Some(16..20), Some("lower")));
     }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{DatastoreRef, Load, Lookup, is_default, same_name, words};
+use crate::query::Query;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -35,6 +36,9 @@ pub struct Dataset {
     pub operator: SetOperator,
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: String,
+    /// One `SELECT`, in place of sources and joins. Its columns go to the target by name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sql: Option<Query>,
     /// By alias: `model.datastore`, or the name of a reusable step.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sources: IndexMap<String, String>,
@@ -74,17 +78,20 @@ impl Dataset {
 }
 
 impl Interface {
-    /// Whether one of its own datasets has this as a source, or looks it up.
+    /// Whether one of its own datasets has this as a source, names it in its query, or looks it up.
     pub fn has_input(&self, name: &str) -> bool {
+        let mut tables = self.datasets.iter().flat_map(|dataset| &dataset.sql).flat_map(Query::tables);
         self.datasets.iter().flat_map(Dataset::inputs).any(|(_, input)| input == name)
+            || tables.any(|table| same_name(&table.to_string(), name))
     }
 }
 
 /// The order of sources, lookups and mappings counts, which `IndexMap`'s own comparison ignores.
 impl PartialEq for Dataset {
     fn eq(&self, other: &Self) -> bool {
-        let Self { operator, description, sources, joins, filters, lookups, mappings } = self;
+        let Self { operator, description, sql, sources, joins, filters, lookups, mappings } = self;
         (operator, description, joins, filters) == (&other.operator, &other.description, &other.joins, &other.filters)
+            && *sql == other.sql
             && sources.as_slice() == other.sources.as_slice()
             && lookups.as_slice() == other.lookups.as_slice()
             && mappings.as_slice() == other.mappings.as_slice()
@@ -139,6 +146,9 @@ struct InterfaceFile {
     /// `model.datastore`. Without one, this is a reusable step that others name as a source.
     #[serde(skip_serializing_if = "is_default")]
     target: Option<DatastoreRef>,
+    /// One `SELECT`, in place of sources and joins. Its columns go to the target by name.
+    #[serde(skip_serializing_if = "is_default")]
+    sql: Option<Query>,
     /// By alias: `model.datastore`, or the name of a reusable step.
     #[serde(skip_serializing_if = "is_default")]
     sources: IndexMap<String, String>,
@@ -164,9 +174,20 @@ struct InterfaceFile {
 
 impl From<InterfaceFile> for Interface {
     fn from(file: InterfaceFile) -> Self {
-        let InterfaceFile { description, target, sources, joins, filters, lookups, mappings, distinct, combine, load } =
-            file;
-        let first = Dataset { sources, joins, filters, lookups, mappings, ..Dataset::default() };
+        let InterfaceFile {
+            description,
+            target,
+            sql,
+            sources,
+            joins,
+            filters,
+            lookups,
+            mappings,
+            distinct,
+            combine,
+            load,
+        } = file;
+        let first = Dataset { sql, sources, joins, filters, lookups, mappings, ..Dataset::default() };
         Self { description, target, datasets: std::iter::once(first).chain(combine).collect(), distinct, load }
     }
 }
@@ -174,10 +195,11 @@ impl From<InterfaceFile> for Interface {
 impl From<Interface> for InterfaceFile {
     fn from(Interface { description, target, datasets, distinct, load }: Interface) -> Self {
         let mut datasets = datasets.into_iter();
-        let Dataset { sources, joins, filters, lookups, mappings, .. } = datasets.next().unwrap_or_default();
+        let Dataset { sql, sources, joins, filters, lookups, mappings, .. } = datasets.next().unwrap_or_default();
         Self {
             description,
             target,
+            sql,
             sources,
             joins,
             filters,

@@ -13,6 +13,7 @@ mod names;
 mod period;
 mod plan;
 mod provided;
+mod query;
 mod reading;
 mod role;
 #[cfg(feature = "schema")]
@@ -40,10 +41,11 @@ pub use names::{
 pub use period::{Lookback, Moment, Period};
 pub use plan::{Export, ExportKind, Interval, Plan, Schedule, Webhook, When};
 pub use provided::closure;
+pub use query::{MAX_STEP_DEPTH, QUERY_ALIAS};
 pub use reading::{Area, Csv, Excel, FileFormat, Filling, Json, Quoting, Unpivot};
 pub use role::{OnChange, Role};
 pub use setting::{Setting, Spelt};
-pub use settings::{FORMAT, Settings, Variable};
+pub use settings::{FORMAT, Function, Settings, Variable};
 
 use crate::diagnostic::{Diagnostic, Place};
 
@@ -93,13 +95,11 @@ impl Project {
         }
     }
 
-    /// The names of a source's columns, in order. A reusable step has those that its first dataset maps.
+    /// The names of a source's columns, in order. A reusable step has those that its first dataset gives.
     pub fn source_columns(&self, name: &str) -> Vec<&str> {
         match self.source(name) {
             Some(Source::Datastore(_, datastore)) => datastore.columns.keys().map(String::as_str).collect(),
-            Some(Source::Step(step)) => {
-                step.datasets.iter().take(1).flat_map(|first| first.mappings.keys()).map(String::as_str).collect()
-            }
+            Some(Source::Step(step)) => self.step_columns(step),
             None => Vec::new(),
         }
     }

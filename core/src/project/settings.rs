@@ -40,6 +40,8 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "is_default")]
     pub variables: IndexMap<String, Variable>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub functions: IndexMap<String, Function>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub contexts: IndexMap<String, Context>,
 }
 
@@ -105,6 +107,7 @@ impl Default for Settings {
             memory_limit: None,
             shortcuts: None,
             variables: IndexMap::new(),
+            functions: IndexMap::new(),
             contexts: IndexMap::new(),
         }
     }
@@ -119,6 +122,20 @@ pub struct Variable {
     /// Without one, a run that uses the variable must be given its value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub default: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: String,
+}
+
+/// An expression with a name, which any other expression or query can call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Function {
+    /// The names of its parameters.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub of: Vec<String>,
+    /// An expression over those.
+    pub is: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: String,
 }

@@ -15,6 +15,9 @@ pub struct SqlError {
     pub cause: Cause,
     /// In full. `Display` shortens it.
     pub message: String,
+    /// Where in the statement it is: the character for an error of syntax, and otherwise the byte.
+    pub position: Option<usize>,
+    pub is_of_syntax: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +48,7 @@ struct Report {
     candidates: String,
     call: String,
     errno: String,
+    position: String,
 }
 
 impl Report {
@@ -63,6 +67,10 @@ impl Report {
 }
 
 impl SqlError {
+    pub fn new(cause: Cause, message: String) -> Self {
+        Self { cause, message, position: None, is_of_syntax: false }
+    }
+
     pub fn parse(sent: &str) -> Self {
         let mut report = Report::read(sent);
         // In the browser, a syntax error of a query that can be cancelled is encoded twice.
@@ -87,7 +95,8 @@ impl SqlError {
             }
             _ => report.exception_message,
         };
-        Self { cause, message: without_stack_trace(&message).to_owned() }
+        let (position, is_of_syntax) = (report.position.parse().ok(), report.exception_type == "Parser");
+        Self { cause, message: without_stack_trace(&message).to_owned(), position, is_of_syntax }
     }
 
     /// For an error in the expression at that place.

@@ -22,12 +22,17 @@ pub fn place(session: Option<&Session>, flow: &Flow, record: &StepRun, error: &E
         let mut mappings = flow.body.branches.iter().flat_map(|branch| &branch.mappings);
         mappings.find(|mapping| same_name(&mapping.column, &column)).map(|mapping| mapping.value.place.clone())
     };
-    record.at_fault.clone().or_else(rejected).or_else(|| Some(Node::Result.place(&flow.body.name)))
+    let query = || flow.queries().last().map(|query| query.place.clone());
+    record.at_fault.clone().or_else(rejected).or_else(query).or_else(|| Some(Node::Result.place(&flow.body.name)))
 }
 
 /// The first source or lookup that uses a read.
 pub(super) fn of_read(flow: &Flow, read: usize) -> Option<Place> {
     [&flow.body].into_iter().chain(&flow.steps).find_map(|body| {
+        if let Some(query) = &body.query {
+            let mut sources = body.branches.iter().flat_map(|branch| &branch.sources);
+            return sources.any(|source| source.origin == Origin::Read(read)).then(|| query.place.clone());
+        }
         body.branches.iter().enumerate().find_map(|(dataset, branch)| {
             let source = branch.sources.iter().find(|source| source.origin == Origin::Read(read));
             let source = source.map(|source| Node::Source { dataset, alias: source.alias.clone() });

@@ -8,7 +8,7 @@ use crate::compile::dataset::trace::PRESENT;
 use crate::compile::dataset::{erasure, inbox};
 use crate::compile::trace::{KEY, of_source};
 use crate::compile::value_error::{ValueError, first, named};
-use crate::compile::{OnError, ROW_ERROR};
+use crate::compile::{OnError, Options, ROW_ERROR};
 use crate::flow::{Body, Bound, Branch, Input, Join, Level, Lookup, Node, Origin, Source};
 use crate::project::JoinKind;
 use crate::sql::{HIDDEN, Name, Text, aliased, any, joined, select};
@@ -16,20 +16,7 @@ use crate::sql::{HIDDEN, Name, Text, aliased, any, joined, select};
 /// The mapped rows. They have every column of the body, but no field for one that is plainly NULL.
 pub(crate) fn branch(compiler: &mut Compiler, body: &Body, dataset: usize, role: Role) -> Option<Relation> {
     let prefix = if matches!(role, Role::Step) { format!("{}_", body.name) } else { String::new() };
-    let (branch, sources, joins, join_errors) = (&body.branches[dataset], Vec::new(), Vec::new(), Vec::new());
-    let mut builder = Builder {
-        compiler,
-        body: &body.name,
-        branch,
-        dataset,
-        role,
-        prefix,
-        sources,
-        joins,
-        join_errors,
-        erased: Vec::new(),
-        tokens: Vec::new(),
-    };
+    let (branch, mut builder) = (&body.branches[dataset], Builder::new(compiler, body, dataset, role, prefix));
     let mut rows =
         if builder.compiler.replay.is_some() { builder.replayed_rows(&body.name) } else { builder.joined_rows() }?;
     for lookup in &branch.lookups {
@@ -51,6 +38,16 @@ pub(crate) fn branch(compiler: &mut Compiler, body: &Body, dataset: usize, role:
     if builder.captures_errors() { builder.map_capturing(rows, body) } else { builder.map(&rows, body) }
 }
 
+/// The rows of one source of a query. Nothing is traced through a query, so they take nothing along.
+pub(crate) fn input_of_query(compiler: &mut Compiler, body: &Body, source: &Source) -> Option<Relation> {
+    let options = compiler.options;
+    compiler.options = Options { is_traced: false, corrects: false, is_marked: false, ..options };
+    let mut builder = Builder::new(compiler, body, 0, Role::Step, "sql_".to_owned());
+    let rows = builder.source(source).map(|rows| erasure::before_mapping(&mut builder, body, rows));
+    compiler.options = options;
+    rows
+}
+
 pub(crate) struct Builder<'a, 'c> {
     pub compiler: &'a mut Compiler<'c>,
     /// The name of the interface or step.
@@ -68,7 +65,12 @@ pub(crate) struct Builder<'a, 'c> {
     pub(super) tokens: Vec<[String; 2]>,
 }
 
-impl Builder<'_, '_> {
+impl<'a, 'c> Builder<'a, 'c> {
+    fn new(compiler: &'a mut Compiler<'c>, body: &'a Body, dataset: usize, role: Role<'a>, prefix: String) -> Self {
+        let (branch, (sources, joins, join_errors, erased, tokens)) = (&body.branches[dataset], Default::default());
+        Self { compiler, body: &body.name, branch, dataset, role, prefix, sources, joins, join_errors, erased, tokens }
+    }
+
     fn joined_rows(&mut self) -> Option<Relation> {
         let branch = self.branch;
         for source in &branch.sources {
@@ -143,11 +145,11 @@ impl Builder<'_, '_> {
     /// A source's rows under its alias, without those that its datastore filters out.
     pub fn named(&mut self, Source { alias, origin }: &Source, mut from: Relation) -> Relation {
         let is_replayed = from.trace.iter().any(|column| column == KEY.0);
-        if let Origin::Read(index) = *origin
-            && self.compiler.options.corrects
+        if self.compiler.options.corrects
+            && let Some(read) = self.compiler.kept_read(*origin)
             && self.branch.sources.iter().any(|source| source.alias == *alias)
         {
-            from = self.corrected(from, index, alias);
+            from = self.corrected(from, &read, alias);
         }
         if let Origin::Read(index) = *origin {
             from = self.constrained(from, index, alias);

@@ -61,8 +61,8 @@ impl Builder<'_, '_> {
         )
     }
 
-    pub(super) fn corrected(&mut self, rows: Relation, read: usize, alias: &str) -> Relation {
-        let (read, text) = (&self.compiler.flow.reads[read], DataType::text());
+    pub(super) fn corrected(&mut self, rows: Relation, read: &Read, alias: &str) -> Relation {
+        let text = DataType::text();
         let mut relation = Relation { correction: Some(NEW_TEXTS.0.to_owned()), ..rows.clone() };
         // A line that was no row has become one.
         let unless_corrected =

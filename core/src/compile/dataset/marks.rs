@@ -61,8 +61,8 @@ pub(crate) fn hashed(sql: &str, read: &Relation) -> String {
 pub(super) fn of_alias(builder: &Builder, alias: &str, origin: Origin) -> String {
     let stage = builder.compiler.out.stages.len();
     let list = match origin {
-        Origin::Read(_) => format!("[{}]", mark(stage, &HASH.to_string())),
-        Origin::Step(_) => format!("list_append({MARKS}, {})", mark(stage, &format!("hash({MARKS})"))),
+        _ if builder.compiler.flow.kept_read(origin).is_some() => format!("[{}]", mark(stage, &HASH.to_string())),
+        _ => format!("list_append({MARKS}, {})", mark(stage, &format!("hash({MARKS})"))),
     };
     aliased(&list, &of_source(MARKS, alias))
 }

@@ -112,16 +112,16 @@ fn kept_values(fields: &[Field], read: Option<&Read>, objects: &str) -> String {
 impl Builder<'_, '_> {
     /// A step's rows are replayed too, unless they were kept as its own columns, as format 1 did.
     fn replayed_source(&mut self, position: usize, rows: &Relation) -> Option<Relation> {
-        let (Source { alias, origin }, flow) = (&self.branch.sources[position], self.compiler.flow);
+        let Source { alias, origin } = &self.branch.sources[position];
         let entry = Name(&of_source(ENTRY, alias)).to_string();
         let (key, from) = (source_key(position), self.name(rows));
         let objects = format!(
             "SELECT {key} AS {KEY}, {} AS {TEXTS}\nFROM {from} WHERE json_type({entry}) = 'OBJECT'",
             texts(&entry)
         );
-        let relation = match *origin {
-            Origin::Read(index) => {
-                let read = &flow.reads[index];
+        let relation = match (self.compiler.kept_read(*origin).as_deref(), *origin) {
+            (None, Origin::Read(_)) => return None,
+            (Some(read), _) => {
                 let field = |(name, data_type)| Field {
                     errors: vec![column_for(name)],
                     written: Some(raw_column(name)),
@@ -135,7 +135,7 @@ impl Builder<'_, '_> {
                 let cte = self.add(&format!("{alias}_kept"), kept_values(&fields, Some(read), &objects), &[rows]);
                 Relation { cte, fields, trace: vec![KEY.0.to_owned()], ..Relation::default() }
             }
-            Origin::Step(index) => {
+            (None, Origin::Step(index)) => {
                 let step = self.compiler.steps.get(index)?.clone()?;
                 let sql = format!(
                     "SELECT * FROM {}\nUNION ALL BY NAME\n{}",

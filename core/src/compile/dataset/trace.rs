@@ -17,7 +17,7 @@ use crate::compile::trace::{
     self, CORRECTED, IDENTITY, KEY, LINE, MALFORMED, MISSED, MISSES, NOTATION, SOURCE, Trace, WRITTEN, of_source,
 };
 use crate::compile::value_error::{self, first, named};
-use crate::flow::{Body, Level, Lookup, Origin, Source};
+use crate::flow::{Body, Level, Lookup, Source};
 use crate::project::{Strategy, fold};
 use crate::sql::{Name, Text, aliased, any, joined};
 
@@ -74,11 +74,11 @@ impl Builder<'_, '_> {
 
     fn entry(&self, position: usize, values: &mut Values) -> Option<Entry> {
         let (Source { alias, origin }, relation) = (&self.branch.sources[position], self.sources[position].as_ref()?);
-        let Origin::Read(index) = *origin else {
+        let Some(read) = self.compiler.flow.kept_read(*origin) else {
             let [units, identity] = [SOURCE, IDENTITY].map(|column| values.of(Name(&of_source(column, alias))));
             return Some(Entry { json: units, identity: vec![identity] });
         };
-        let (read, present) = (&self.compiler.flow.reads[index], values.of(Name(&of_source(PRESENT, alias))));
+        let present = values.of(Name(&of_source(PRESENT, alias)));
         let (mut texts, mut written, mut identity) = (Vec::new(), Vec::new(), Vec::new());
         // Neither a new order of the columns nor a new name changes the identity.
         let mut fields: Vec<_> = relation.fields.iter().map(|it| (it.name[alias.len() + 1..].to_owned(), it)).collect();
@@ -103,11 +103,11 @@ impl Builder<'_, '_> {
         if let Some((reason, text)) = malformed.as_ref().zip(identity.first_mut()) {
             *text = format!("CASE WHEN {reason} IS NULL THEN {text} ELSE concat({reason}, ': ', {text}) END");
         }
-        let origin = relation.origins.first().map(|(column, _)| values.of(Name(column)));
+        let origin = relation.origins.first().map(|(column, read)| (values.of(Name(column)), *read));
         let others = [
             (WRITTEN, (!written.is_empty()).then(|| object(written))),
-            (LINE, origin.as_ref().map(|it| origin_text(it, &self.compiler.out.reads[index].origin_labels))),
-            (NOTATION, origin.and_then(|origin| self.notation(index, &origin))),
+            (LINE, origin.as_ref().map(|(it, read)| origin_text(it, &self.compiler.out.reads[*read].origin_labels))),
+            (NOTATION, origin.and_then(|(origin, read)| self.notation(read, &origin))),
             (MALFORMED, malformed),
             (CORRECTED, relation.correction.as_ref().map(|column| values.of(Name(column)))),
         ];
@@ -157,7 +157,7 @@ impl Builder<'_, '_> {
 
     fn steps(&self) -> impl Iterator<Item = &String> {
         let sources = self.branch.joined_sources().into_iter().map(|(position, _)| &self.branch.sources[position]);
-        sources.filter(|source| matches!(source.origin, Origin::Step(_))).map(|source| &source.alias)
+        sources.filter(|source| self.compiler.flow.kept_read(source.origin).is_none()).map(|source| &source.alias)
     }
 
     fn missed(&self, rows: &Relation) -> String {

@@ -176,7 +176,7 @@ impl<'a> Translator<'a> {
 fn check_size(bytes: usize) -> Result<(), Stop> {
     if bytes > MAX_PRINTED_BYTES {
         let message = "this expression is too complex: split it over a reusable step".to_owned();
-        return Err(Stop::Refused(SqlError { cause: Cause::Other, message }));
+        return Err(Stop::Refused(SqlError::new(Cause::Other, message)));
     }
     Ok(())
 }

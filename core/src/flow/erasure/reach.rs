@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::wiring::{Wiring, of_alias};
 use super::{Holding, KeyPart, Reach, Seed, Subject, Tie, TieKind, table_name};
 use crate::expr::Formula;
-use crate::flow::{Flow, Values};
+use crate::flow::{Flow, Origin, Values};
 use crate::project::{Datastore, DatastoreRef, Project, Role, Rule, same_name};
 
 /// A project, with the wiring of all of its datasets.
@@ -68,7 +68,16 @@ impl<'a> Design<'a> {
         let mut wirings: BTreeMap<String, Vec<Wiring>> = BTreeMap::new();
         for name in project.interfaces.keys() {
             let flow = Flow::analyse(project, name, &Values::default());
-            for wiring in (0..flow.body.branches.len()).map(|dataset| Wiring::new(&flow, &flow.body, dataset)) {
+            let sources = flow.body.branches.iter().flat_map(|branch| &branch.sources);
+            let queries = sources.filter_map(|source| match source.origin {
+                Origin::Step(step) if flow.steps[step].query.is_some() => {
+                    Some(Wiring::new(&flow, &flow.steps[step], 0))
+                }
+                _ => None,
+            });
+            for wiring in
+                (0..flow.body.branches.len()).map(|dataset| Wiring::new(&flow, &flow.body, dataset)).chain(queries)
+            {
                 wirings.entry(wiring.result.clone()).or_default().push(wiring);
             }
         }

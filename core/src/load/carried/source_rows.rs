@@ -55,7 +55,9 @@ impl SourceValues {
         let (mut entries, mut seen, mut counts) = (Vec::new(), HashSet::new(), HashMap::new());
         walk(&mut self.0, &mut |alias, source, values| {
             let is_it = |read: &&Read| source["name"] == read.reference.to_string() || source["place"] == read.place();
-            let Some(read) = flow.reads.iter().find(is_it) else { return };
+            let Some(read) = flow.reads.iter().chain(flow.queries().map(|query| &query.row)).find(is_it) else {
+                return;
+            };
             if seen.insert((alias.to_owned(), json!(values).to_string())) {
                 let number = counts.entry(alias.to_owned()).and_modify(|count| *count += 1).or_insert(1);
                 let line =
