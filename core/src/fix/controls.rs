@@ -80,6 +80,7 @@ controls! {
     AddRow: Target "Add a version" as "On change", [("add_row", "{}")],
         [("without `add_row`", "without {}"), ("`on_change: add_row`", "{}")];
     AlsoNamed: Target "Also named", [], [("its `also_named`", "its {}")];
+    Personal: Target "Personal", [], [("with `personal: true`", "as {}")];
     InDatabase: Target "In the database", [("`in_database`", "{}")], [];
     UniqueKey: Target "Add unique key", [], [("make this an `alternate_key`", "use {} for this one")];
     Table: Target "Table or view", [], [("set its `resource`", "set its {}"), ("another `schema`", "another schema")];
