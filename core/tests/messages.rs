@@ -112,6 +112,19 @@ fn every_text_that_names_a_flag_or_a_key_has_the_designer_s_words() {
     assert!(reworded > 50, "only {reworded} texts were looked at");
 }
 
+/// In `[t FOR t IN list IF …]`, DuckDB 1.5 takes the first `t` for a column of that name, which a user's table may have.
+#[test]
+fn no_text_filters_a_list_by_a_comprehension() {
+    for path in rust_files("core/src") {
+        let mut texts = Vec::new();
+        strings(code(&path).parse().unwrap(), &mut texts);
+        for name in 'a'..='z' {
+            let found = texts.iter().find(|text| text.contains(&format!("[{name} FOR {name} IN ")));
+            assert_eq!(found, None, "{}: use list_filter", path.display());
+        }
+    }
+}
+
 /// In the designer's words.
 fn errors(columns: &str, interface: &str) -> Vec<String> {
     let files = [

@@ -136,6 +136,9 @@ pub enum Effect {
 pub enum Written {
     Inserted,
     Deleted(String),
+    /// The same two, where a subquery has those rows in all of the table's columns.
+    Added(String),
+    Removed(String),
     /// Those that meet the condition, before and after.
     Changed(String),
     /// Those that have the key of one of a query's rows. It writes nothing else.

@@ -20,9 +20,14 @@ pub const SEEN: &str = "_seen";
 pub const NOTES: &str = "#sw notes";
 /// Which of the mappings that the target has had loaded this version. NULL for the first.
 pub const GENERATION: &str = "#sw generation";
-/// Those two with their types.
-pub const MEMBER_NOTES: [(&str, &str); 2] =
-    [(NOTES, "STRUCT(t TIMESTAMP, stated TIMESTAMP)[]"), (GENERATION, "INTEGER")];
+/// The runs of shared times at which the source showed this version. [`SEEN`] has only the ends of each.
+pub const SPANS: &str = "#sw spans";
+/// Those three with their types.
+pub const MEMBER_NOTES: [(&str, &str); 3] = [
+    (NOTES, "STRUCT(t TIMESTAMP, stated TIMESTAMP)[]"),
+    (GENERATION, "INTEGER"),
+    (SPANS, "STRUCT(series INTEGER, earliest TIMESTAMP, latest TIMESTAMP)[]"),
+];
 /// The value of `watermark`, as text.
 pub const WATERMARK: &str = "#sw watermark";
 /// A member's place among its siblings, in the order of the input.

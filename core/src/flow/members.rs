@@ -1,7 +1,7 @@
 //! What the strategies `dimension` and `hierarchy` need of their target.
 
 use super::analyse::Analyser;
-use super::{GENERATION, MEMBER_NOTES, NOTES, ORDER, ResolvedConstraint, SEEN, Target, Test};
+use super::{GENERATION, MEMBER_NOTES, NOTES, ORDER, ResolvedConstraint, SEEN, SPANS, Target, Test};
 use crate::project::{Column, Datastore, DatastoreRef, Interface, OnChange, Role, SiblingOrder, Strategy, find};
 
 /// Whether the load fills this column, so that it can't be mapped or checked.
@@ -84,6 +84,7 @@ impl Analyser<'_> {
         }
         if load.is_timed {
             target.keep_beside(NOTES, MEMBER_NOTES[0].1);
+            target.keep_beside(SPANS, MEMBER_NOTES[2].1);
         }
         if !target.kept_beside.is_empty() || datastore.columns.values().any(|it| it.on_change == OnChange::Keep) {
             target.keep_beside(GENERATION, MEMBER_NOTES[1].1);

@@ -38,7 +38,7 @@ use crate::types::{DataType, Kind};
 pub use aggregate::{Detail, Expiry, Sibling};
 pub use ancestry::Ancestry;
 pub use bookkeeping::{
-    CHANGED_ON, DELETES, GENERATION, MEMBER_NOTES, NOTES, ORDER, PENDING, SEEN, SOUGHT, WATERMARK, computes,
+    CHANGED_ON, DELETES, GENERATION, MEMBER_NOTES, NOTES, ORDER, PENDING, SEEN, SOUGHT, SPANS, WATERMARK, computes,
     is_bookkeeping, is_internal, is_lookup_time, is_sequence, sequence_column,
 };
 pub use earlier::{earlier_flow, renamed_design};

@@ -6,7 +6,7 @@ use super::work::qualified;
 use crate::api::Outcome;
 use crate::compile::constraint::same_values;
 use crate::project::Table;
-use crate::sql::{self, Name, aliased, names, select, subquery};
+use crate::sql::{self, Name, aliased, joined, names, select, subquery};
 
 /// The target's changed rows. It has the [stored columns](LoadContext::stored_columns) with their new values, or for a
 /// deleted row its last ones, and then the following three.
@@ -17,6 +17,8 @@ pub(crate) const OP: Name = Name("#sw op");
 pub(crate) const ROW: Name = Name("#sw row");
 /// The [`Outcome`] that the row is counted as, if any.
 pub(crate) const OUTCOME: Name = Name("#sw outcome");
+/// Some diffs add this: a struct of the stored row that is updated or deleted. It saves reading the target again.
+const BEFORE: Name = Name("#sw before");
 
 pub const INSERT: &str = "'insert'";
 pub const UPDATE: &str = "'update'";
@@ -48,8 +50,8 @@ pub struct TableChange {
 }
 
 pub enum Rows {
-    /// Those of [`CHANGES`].
-    Located,
+    /// Those of [`CHANGES`]. `replaced` is a subquery of the stored rows that they update or delete, if they have those.
+    Located { replaced: Option<String> },
     /// The query gives the columns and [`OP`]. Each row deletes the stored one with its key, or else takes its place.
     Keyed { key: Vec<String>, query: String },
     /// All the rows of a query, which need no copy.
@@ -105,6 +107,24 @@ pub fn counted_as(outcome: Outcome) -> String {
 pub fn change(mut items: Vec<String>, op: &str, row: &str, outcome: &str) -> String {
     items.extend([aliased(op, OP.0), aliased(row, ROW.0), aliased(outcome, OUTCOME.0)]);
     select(&items)
+}
+
+/// What follows such a select list, so that the change has the stored row `old`.
+pub fn with_stored_row(step: &LoadContext) -> String {
+    let fields = joined(step.target.stored().columns.keys().map(|it| format!("{0}: old.{0}", Name(it))), ", ");
+    format!(",\n  {{{fields}}} AS {BEFORE}")
+}
+
+/// As a subquery: the stored rows that are updated or deleted, where each change comes [`with_stored_row`].
+pub fn replaced_rows(step: &LoadContext) -> String {
+    let own = step.target.stored();
+    let columns = joined(own.columns.keys().map(|it| format!("{BEFORE}.{0} AS {0}", Name(it))), ", ");
+    format!("(SELECT {columns} FROM {CHANGES} WHERE {OP} IN ({UPDATE}, {DELETE}))")
+}
+
+/// As a subquery: the rows that [`CHANGES`] writes to the target.
+pub fn written_rows(columns: &[String]) -> String {
+    format!("(SELECT {} FROM {CHANGES} WHERE {OP} IN ({INSERT}, {UPDATE}))", names(columns))
 }
 
 /// The select list that inserts `new`, which is joined to no row of `old`.

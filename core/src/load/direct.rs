@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::change_set::{ChangeSet, EVERY_ROW, Rows, TableChange};
-use super::stage::{self, constraints, slices, span, status};
+use super::stage::{self, constraints, dense, slices, span, status};
 use super::work::{self, STAGED};
 use super::{IncrementalScope, LoadContext, RunMode, consent, deliveries, progress, tables};
-use crate::api::{Attempt, Effect, Outcome, Phase, Statement};
+use crate::api::{Attempt, Effect, Outcome, Phase, Skip, Statement};
 use crate::compile::constraint::repeats;
 use crate::compile::dataset::builder::clause;
 use crate::compile::dataset::settings::period_of;
@@ -115,7 +115,8 @@ fn checks(step: &LoadContext, phase: Phase) -> Vec<Statement> {
     let keys: BTreeSet<_> = declared.chain(step.warehouse.new_keys().into_iter().map(|it| it.columns)).collect();
     let repeat = |key: Vec<String>| {
         let sql = format!("SELECT 1 FROM {} LIMIT 1", subquery(&repeats(&key, &rows)));
-        probe(format!("Look for a repeat of {}", key.join(", ")), sql)
+        let probe = probe(format!("Look for a repeat of {}", key.join(", ")), sql);
+        Statement { skip: dense::proof(step, &key, &rows).map(Skip::Because), ..probe }
     };
     let violation = |constraint: &ResolvedConstraint| {
         let condition = step.compiled.violation(constraint, &|_| rows.clone()).condition;

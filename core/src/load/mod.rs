@@ -15,6 +15,7 @@ pub mod deletions;
 pub mod deliveries;
 mod direct;
 mod forecast;
+mod handover;
 pub mod identity;
 mod max_deletes;
 mod missing_members;

@@ -5,6 +5,7 @@ use chrono::{DateTime, FixedOffset, NaiveDate, TimeDelta};
 
 use super::consent;
 use super::state::{self, INSTANTS, LOAD_STATE, LoadState};
+use super::strategy::dimension::spans;
 use super::tables::{self, Bookkeeping};
 use crate::api::{Effect, Phase, Statement, Written};
 use crate::compile::default_rows::MAX_VALID_TO;
@@ -31,7 +32,7 @@ pub fn rewind(target: &Target, before: &LoadState, clock: DateTime<FixedOffset>)
     };
     let mut all = vec![
         format!(
-            "UPDATE {LOAD_STATE} SET instant = TIMESTAMPTZ {}, through = least(through, {now}), inputs = NULL, resumes_at = NULL,\n  \
+            "UPDATE {LOAD_STATE} SET instant = TIMESTAMPTZ {}, through = least(through, {now}), inputs = NULL, resumes_at = NULL, writes = writes + 1,\n  \
              watermark = CASE WHEN watermark <= {now} THEN watermark END\nWHERE {own}",
             Text(&clock.to_rfc3339())
         ),
@@ -62,8 +63,9 @@ pub fn rewind(target: &Target, before: &LoadState, clock: DateTime<FixedOffset>)
     all.extend(beside.map(|(table, _)| back(&sql::table(&table), CHANGED_ON, &just_now)));
     if let Some(Bookkeeping { table, .. }) = Bookkeeping::of(target).filter(|it| it.columns.iter().any(|it| it == SEEN))
     {
+        all.extend(target.load.is_timed.then(|| spans::cut_back(&target.table, &table, &now)));
         let notes = format!(
-            ", {0} = list_append([n FOR n IN coalesce({0}, []) IF n['t'] <= {now}], {{'t': {just_now}, 'stated': NULL}})",
+            ", {0} = list_append(list_filter(coalesce({0}, []), lambda n: n['t'] <= {now}), {{'t': {just_now}, 'stated': NULL}})",
             Name(NOTES)
         );
         all.push(format!(
@@ -77,6 +79,7 @@ pub fn rewind(target: &Target, before: &LoadState, clock: DateTime<FixedOffset>)
     all[0].writes.extend([
         (state::state_table("load_state"), Written::Changed(own.clone())),
         (state::state_table("instants"), Written::Deleted(format!("{own} AND instant > {now}"))),
+        (state::state_table("shared_times"), Written::Deleted(format!("{own} AND t > {now}"))),
     ]);
     all.extend(target.detail.as_ref().and_then(|detail| thaw(detail, local.date())));
     // One run that was ahead can't account for two runs in the future, or for a version that starts and ends there.

@@ -20,6 +20,9 @@ pub const CARRIED: &str = "_starwright.carried";
 pub const DELIVERIES: &str = "_starwright.deliveries";
 pub const UNJOINED: &str = "_starwright.unjoined";
 pub const INSTANTS: &str = "_starwright.instants";
+/// The times at which the source showed many members of a dimension.
+pub const SHARED_TIMES: &str = "_starwright.shared_times";
+pub const SHARED_TIMES_COLUMNS: [(&str, &str); 3] = [("target", "VARCHAR"), ("series", "INTEGER"), ("t", "TIMESTAMP")];
 
 pub fn state_table(name: &str) -> Table {
     Table { schema: STATE_SCHEMA.to_owned(), name: name.to_owned() }
@@ -230,7 +233,7 @@ pub fn reset(table: &Table) -> String {
 
 /// For a table whose columns have changed: its next step loads, even if that change is undone first.
 pub fn forget_inputs(table: &Table) -> String {
-    format!("UPDATE {LOAD_STATE} SET inputs = NULL WHERE {}", of(table))
+    format!("UPDATE {LOAD_STATE} SET inputs = NULL, writes = writes + 1 WHERE {}", of(table))
 }
 
 /// For a warehouse that another program has written to: any table may differ from what its last step left.

@@ -3,10 +3,10 @@
 
 use super::change_set::{self, CHANGES, ChangeSet, Revision, StateChange};
 use super::stage::{self, constraints, slices};
-use super::strategy::{self, Diff, aggregate, filtered, merge, moved};
+use super::strategy::{self, Diff, aggregate, dimension, filtered, merge, moved};
 use super::{
     IncrementalScope, LoadContext, RunMode, Warehouse, amendments, audit, carried, consent, counts, deliveries, direct,
-    max_deletes, progress, work,
+    handover, max_deletes, progress, work,
 };
 use crate::api::{Attempt, Phase, Skip, Statement};
 use crate::compile::read::ResolvedSource;
@@ -133,6 +133,10 @@ pub fn write(step: &LoadContext) -> Vec<Statement> {
         statements.extend(consent::before_writing(step));
         statements.push(max_deletes::while_counting(step, counts::count_changes()));
         statements.extend(audit::stamp_changes(step));
+        if let Some((folding, shared_times)) = dimension::spans::fold(step) {
+            statements.extend(folding);
+            tables.push(shared_times);
+        }
         tables.extend(change_set::bookkeeping_change(step));
     }
     tables.extend(carried::changes(step));
@@ -144,6 +148,7 @@ pub fn write(step: &LoadContext) -> Vec<Statement> {
     let mut changes = ChangeSet { tables, state: progress::new_state(step, has_changes) };
     aggregate::add_trimming(step, &mut changes);
     plan.extend(step.warehouse.apply(step, statements, &changes, Vec::new()));
+    plan.extend(handover::hand_over(step, &changes));
     plan.extend(carried::save_after_failure(step));
     plan
 }
@@ -177,7 +182,10 @@ fn diff(step: &LoadContext) -> Diff {
             revisions.push(revision);
         }
     }
-    let diff = strategy::diff(step, &stored);
+    let mut diff = strategy::diff(step, &stored);
+    if !revisions.is_empty() {
+        diff = diff.with_stored_rows(step, false);
+    }
     statements.extend(diff.statements);
     statements.extend(revisions.iter().rev().map(|revision| {
         let sql = work::create(CHANGES, &revision.followed_by_changes(step));

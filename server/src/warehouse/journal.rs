@@ -89,7 +89,7 @@ impl Journal {
                     }
                     Some(condition)
                 }
-                Written::Inserted | Written::Everything | Written::Definition => None,
+                _ => None,
             };
             let position = self.entry_for(session, table, rows)?;
             if self.entries[position].kind != Kind::Rows {
@@ -100,12 +100,14 @@ impl Journal {
             let entry = &mut self.entries[position];
             entry.is_of_failure =
                 statement.phase == Phase::OnFailure && (entry.is_of_failure || entry.copied + entry.written == 0);
-            match condition {
-                Some(condition) => {
+            match (rows, condition) {
+                (Written::Removed(rows), _) => entry.copied += session.execute(&entry.copy_all(rows))?,
+                (Written::Added(rows), _) => entry.written += session.execute(&entry.note_all(rows))?,
+                (_, Some(condition)) => {
                     entry.copied += session.execute(&entry.copy(&condition))?;
                     changed.extend((!matches!(rows, Written::Deleted(_))).then_some((position, condition)));
                 }
-                None => self.inserted.extend(session.list(&entry.later_rows())?.pop().map(|rows| (position, rows))),
+                _ => self.inserted.extend(session.list(&entry.later_rows())?.pop().map(|rows| (position, rows))),
             }
         }
         let rows = session.execute(&statement.sql)?;

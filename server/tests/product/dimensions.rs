@@ -229,7 +229,34 @@ fn whole_extracts(shortcuts: bool) {
     }
 }
 
+/// Each even day has every member, and the odd days' changes come late.
+fn daily_deliveries(shortcuts: bool) {
+    for (seed, validity) in (0..).zip(["TIMESTAMP", "DATE"]) {
+        let mut random = Rng::with_seed(seed);
+        let mut star = Star::new(&mut random, validity, "changed_on: c.changed", "merge", shortcuts);
+        let mut load = |rows: Vec<(char, u32, Seen)>| {
+            for (member, day, seen) in &rows {
+                star.model.0.entry(*member).or_default().insert(*day, Some(*seen));
+            }
+            star.load(&rows, 28, seed);
+            star.sandbox.query("SELECT max(len(_seen)) FROM _starwright.\"bookkeeping dw.c\"")
+        };
+        let usual = Seen { tier: Some(1), name: 0 };
+        for days in [&[2, 4, 6][..], &[8], &[10, 12], &[14]] {
+            let listed = load(days.iter().flat_map(|day| MEMBERS.map(|member| (member, *day, usual))).collect());
+            assert_eq!(listed, ["2"], "a version lists only its first and its last day");
+        }
+        let mut late: Vec<_> =
+            MEMBERS.into_iter().flat_map(|member| [3, 5, 7, 9, 11].map(|day| (member, day))).collect();
+        random.shuffle(&mut late);
+        for batch in late.chunks(6).take(3) {
+            load(batch.iter().map(|&(member, day)| (member, day, seen(&mut random))).collect());
+        }
+    }
+}
+
 both_ways! {
+    late_changes_among_deliveries_that_are_stored_once: daily_deliveries,
     dated_changes_in_any_order_and_any_batches: dated_changes,
     whole_extracts_whose_members_leave_and_return: whole_extracts,
 }

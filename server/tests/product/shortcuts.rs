@@ -12,9 +12,11 @@ const MEMBER: &str = "sk: {type: BIGINT, role: surrogate_key}, id: {type: INTEGE
     first: {type: VARCHAR, on_change: keep}, unmapped: INTEGER";
 const FACT: &str = "id: {type: INTEGER, role: natural_key}, sk: BIGINT, day: INTEGER, amount: 'DECIMAL(9,2)'";
 const TABLES: [&str; 8] = ["dated", "daily", "plain", "latest", "merged", "sliced", "appended", "sums"];
-const SHORTCUTS: [&str; 6] = [
+const SHORTCUTS: [&str; 8] = [
     "write.first_versions.insert",
     "diff.next_versions",
+    "diff.groups",
+    "finish.hand_over",
     "write.direct.insert",
     "stage.direct",
     "write.lookup_bound",

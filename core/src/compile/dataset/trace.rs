@@ -246,7 +246,7 @@ impl Builder<'_, '_> {
         let news = self.steps().map(step).chain(matches);
         let news = joined(news.map(|(alias, json)| format!("{{'key': {alias}, 'value': {json}}}")), ",\n  ");
         let news = format!("CAST([{news}] AS STRUCT(key VARCHAR, value JSON)[])");
-        let news = format!("[e FOR e IN {news} IF e['key'] IS NOT NULL AND e['value'] IS NOT NULL]");
+        let news = format!("list_filter({news}, lambda e: e['key'] IS NOT NULL AND e['value'] IS NOT NULL)");
         format!("to_json(map_concat({ROW}, map_from_entries({news})))")
     }
 

@@ -144,7 +144,7 @@ JOIN (SELECT *, row_number() OVER (PARTITION BY {values} ORDER BY {ID}) AS {NUMB
         (Strategy::Dimension, _) if has_history => {
             let start = format!("list_min(old.{SEEN})");
             let own = format!("coalesce({}, new.{TIME})", dimension::observed_at(step, "old", &format!("new.{TIME}")));
-            tests.push(format!("list_contains(old.{SEEN}, {own})"));
+            tests.push(dimension::spans::seen_condition(step, &own));
             (is_later, per_time) = (format!("{own} > {start}"), format!(", {own}"));
         }
         _ => {}

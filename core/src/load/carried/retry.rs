@@ -136,7 +136,7 @@ fn texts(step: &LoadContext, replay: &Replay) -> String {
         aliased(&held, ROW_ERROR),
         format!(
             "list_concat(CASE WHEN kept.correction IS NULL AND NOT {is_held} THEN {own_errors} END,\n  \
-             [f FOR f IN [{}] IF f IS NOT NULL AND NOT {is_held}]) AS {FLOW_ERRORS}",
+             list_filter([{}], lambda f: f IS NOT NULL AND NOT {is_held})) AS {FLOW_ERRORS}",
             lacking.join(",\n  ")
         ),
         format!("kept.correction IS NULL AND kept.corrections IS NULL AND {} AS {WAS_READ}", was_read(step)),

@@ -7,8 +7,8 @@ use chrono::NaiveDate;
 use super::{IncrementalScope, signature};
 use crate::compile::Compiled;
 use crate::flow::{Detail, Flow, Periods, Sibling, Target};
-use crate::load::Catalog;
 use crate::load::state::PeriodSignature;
+use crate::load::{Catalog, handover};
 use crate::project::Period;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,7 +58,15 @@ impl IncrementalScope {
                         range: least.zip(largest),
                     })
                 };
-                catalog.rows(&signature::of_periods(compiled, detail, grain))?.into_iter().filter_map(period).collect()
+                let is_one_behind = self.before.seen_writes == Some(rows.writes - 1) && rows.cut.is_none();
+                let changes = is_one_behind.then(|| handover::changes_of(&detail.table, rows.writes, catalog));
+                let query = match earlier.zip(changes.transpose()?.flatten()) {
+                    Some((earlier, changes)) => {
+                        signature::of_changed_periods(compiled, detail, grain, &earlier.periods, &changes)
+                    }
+                    None => signature::of_periods(compiled, detail, grain),
+                };
+                catalog.rows(&query)?.into_iter().filter_map(period).collect()
             }
         };
         self.fingerprint.others = catalog.value(&signature::of_other_reads(compiled, detail))?.unwrap_or_default();

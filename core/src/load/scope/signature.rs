@@ -5,11 +5,13 @@ use crate::compile::Compiled;
 use crate::compile::ctes::Relation;
 use crate::compile::dataset::settings::period_of;
 use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM};
+use crate::compile::field::Field;
 use crate::flow::{Detail, Flow, Lookup, is_lookup_time};
-use crate::load::state::LoadState;
+use crate::load::handover::SIGN;
+use crate::load::state::{LoadState, PeriodSignature};
 use crate::project::{Period, Role};
-use crate::sql::{Name, hashable, joined, names, time};
-use crate::types::Kind;
+use crate::sql::{Name, Text, day, hashable, joined, names, time};
+use crate::types::{DataType, Kind};
 
 /// The same for the same rows in any order.
 fn signature(values: &str) -> String {
@@ -59,6 +61,50 @@ pub fn of_periods(compiled: &Compiled, detail: &Detail, grain: Period) -> String
         end("max")
     );
     compiled.ctes.with(&[relation], &query)
+}
+
+/// As [`of_periods`], from the earlier signatures and the table of the rows that came and went since. A signature is a
+/// count and a sum, so those rows are added to it and taken from it. A range never narrows.
+pub fn of_changed_periods(
+    compiled: &Compiled,
+    detail: &Detail,
+    grain: Period,
+    earlier: &[PeriodSignature],
+    changes: &str,
+) -> String {
+    let relation = &compiled.reads[detail.read].relation;
+    let period = compiled.detail_date.as_ref().map_or("NULL::DATE".to_owned(), |date| period_of(date, grain));
+    let dating = detail.dating_column().and_then(|(name, _)| detail.datastore.columns.get_key_value(name));
+    let (column, data_type) = dating
+        .map_or(("NULL".to_owned(), DataType::text()), |(name, it)| (Name(name).to_string(), it.data_type.stored()));
+    let stored = |it: &PeriodSignature| {
+        let (count, sum) = it.signature.split_once(' ').unwrap_or(("0", "0"));
+        let ends = it
+            .range
+            .as_ref()
+            .map_or("NULL, NULL".to_owned(), |(least, largest)| format!("{}, {}", Text(least), Text(largest)));
+        format!(",\n    ({}, {}, {}, {ends})", it.day.map_or("NULL".to_owned(), day), Text(count), Text(sum))
+    };
+    let end = |end: &str, column: &str| {
+        format!("CASE WHEN count({column}) = count(*) THEN CAST({end}({column}) AS VARCHAR) END")
+    };
+    let query = format!(
+        "SELECT CAST(day AS VARCHAR), concat_ws(' ', sum(n), sum(hashed)), {}, {}
+FROM (
+  SELECT {period}, {SIGN}, {SIGN} * CAST(hash(hash(0, {})) AS HUGEINT), {column}, {column} FROM {}
+  UNION ALL SELECT day, CAST(n AS BIGINT), CAST(hashed AS HUGEINT), CAST(low AS {data_type}), CAST(high AS {data_type})
+  FROM (VALUES (NULL::DATE, NULL, NULL, NULL, NULL){}) AS _(day, n, hashed, low, high) WHERE n IS NOT NULL
+) AS _(day, n, hashed, low, high)
+GROUP BY day HAVING sum(n) > 0 ORDER BY day",
+        end("min", "low"),
+        end("max", "high"),
+        all_of(relation),
+        compiled.ctes.name(relation),
+        joined(earlier.iter().map(stored), "")
+    );
+    let typed = |field: &Field| format!("CAST({0} AS {1}) AS {0}, ", Name(&field.name), field.data_type);
+    let rows = format!("SELECT {}{SIGN} FROM {changes}", joined(relation.fields.iter().map(typed), ""));
+    compiled.ctes.replaced(relation, rows).with(&[relation], &query)
 }
 
 /// Gives one signature of all else that an aggregate reads.

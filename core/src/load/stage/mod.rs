@@ -1,6 +1,7 @@
 //! Fills the work table, and checks its rows until each is good or has a status that says why not.
 
 pub(super) mod constraints;
+pub(super) mod dense;
 mod repeats;
 pub(super) mod slices;
 pub(super) mod span;

@@ -116,7 +116,7 @@ fn newer_condition(step: &LoadContext) -> String {
     match step.target.load.is_timed {
         true if step.target.stores_order() => format!("old.{CHANGED_ON} > new.{CHANGED_ON}"),
         true => format!(
-            "list_max([t FOR t IN old.{SEEN} IF list_contains([n['t'] FOR n IN old.{}], t) IS NOT TRUE]) > new.{CHANGED_ON}",
+            "list_max(list_filter(old.{SEEN}, lambda t: list_contains([n['t'] FOR n IN old.{}], t) IS NOT TRUE)) > new.{CHANGED_ON}",
             Name(NOTES)
         ),
         false => "false".to_owned(),

@@ -4,7 +4,7 @@ use super::{Diff, missing, tombstones};
 use crate::api::{Outcome, Phase, Statement};
 use crate::compile::ERRORS;
 use crate::flow::{CHANGED_ON, DELETES, is_bookkeeping};
-use crate::load::change_set::{INSERT, OP, ROW, Revision, UPDATE, change, counted_as, deletion};
+use crate::load::change_set::{INSERT, OP, ROW, Revision, UPDATE, change, counted_as, deletion, with_stored_row};
 use crate::load::stage::{FIND_REPEATS, constraints, status};
 use crate::load::work::{self, DELETING, IS_GOOD, STATUS, SUPERSEDED, WORK, good_or};
 use crate::load::{LoadContext, compare};
@@ -15,16 +15,15 @@ use crate::sql::{Name, aliased, joined, names, subquery};
 const IS_CLOSED: Name = Name("#sw is closed");
 
 pub fn diff(step: &LoadContext, stored: &str) -> Diff {
-    let parts = [
-        Some(upserts(step, stored)),
-        deletions(step, stored),
-        late_first_values(step, stored),
-        missing::changes(step, stored, None),
-    ];
-    Diff::of_query(step, &joined(parts.into_iter().flatten(), "\nUNION ALL\n"))
+    let others = [deletions(step, stored), late_first_values(step, stored), missing::changes(step, stored, None)];
+    let is_alone = others.iter().all(Option::is_none);
+    let upserts = upserts(step, stored, &if is_alone { with_stored_row(step) } else { String::new() });
+    let query = joined([upserts].into_iter().chain(others.into_iter().flatten()), "\nUNION ALL\n");
+    Diff::of_query(step, &query).with_stored_rows(step, is_alone)
 }
 
-fn upserts(step: &LoadContext, stored: &str) -> String {
+/// `more` follows the select list.
+fn upserts(step: &LoadContext, stored: &str, more: &str) -> String {
     let is_new = format!("old.{ROW} IS NULL");
     let order_columns = if step.target.stores_order() { compare::order_columns(step) } else { Vec::new() };
     let deleted = step.role(Role::Deleted).map(|(name, _)| name.0);
@@ -71,7 +70,7 @@ fn upserts(step: &LoadContext, stored: &str) -> String {
     );
     let is_wanted = joined([format!("{OP} IS NOT NULL")].into_iter().chain(is_older), " OR ");
     format!(
-        "{}\nFROM {} AS new\nLEFT JOIN {stored} AS old ON {}\nWHERE {IS_GOOD} AND ({is_wanted})",
+        "{}{more}\nFROM {} AS new\nLEFT JOIN {stored} AS old ON {}\nWHERE {IS_GOOD} AND ({is_wanted})",
         change(items, &op, &format!("old.{ROW}"), &outcome),
         incoming(step),
         step.on_key()

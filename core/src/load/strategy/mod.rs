@@ -13,7 +13,7 @@ mod replace;
 pub mod snapshot;
 pub mod tombstones;
 
-use super::change_set::{CHANGES, Rows, TableChange};
+use super::change_set::{self, CHANGES, Rows, TableChange};
 use super::stage::constraints::Afterwards;
 use super::stage::{FILL, latest_condition};
 use super::work::{self, CORRECTED, DISMISSED, IS_GOOD, WORK, none_of};
@@ -33,8 +33,16 @@ pub struct Diff {
 impl Diff {
     /// From the statements that make [`CHANGES`].
     fn located(step: &LoadContext, statements: Vec<Statement>) -> Self {
-        let tables = [TableChange::of_target(step, Rows::Located)].into_iter().chain(tombstones::change(step));
-        Self { statements, tables: tables.collect() }
+        let target = TableChange::of_target(step, Rows::Located { replaced: None });
+        Self { statements, tables: [target].into_iter().chain(tombstones::change(step)).collect() }
+    }
+
+    /// Says whether each change comes [with its stored row](change_set::with_stored_row).
+    pub fn with_stored_rows(mut self, step: &LoadContext, has_them: bool) -> Self {
+        if let Some(Rows::Located { replaced }) = self.tables.first_mut().map(|target| &mut target.rows) {
+            *replaced = (has_them && step.flow.takes_shortcuts).then(|| change_set::replaced_rows(step));
+        }
+        self
     }
 
     /// From the query of [`CHANGES`].

@@ -1,9 +1,9 @@
 //! The diff where no key pairs rows up: an aggregate's, and that of a table without a key. Rows are compared whole.
 
 use super::Diff;
-use crate::api::Outcome;
+use crate::api::{Outcome, Phase, Statement};
 use crate::flow::{Level, is_bookkeeping};
-use crate::load::change_set::{DELETE, INSERT, ROW, UPDATE, change, counted_as};
+use crate::load::change_set::{CHANGES, DELETE, INSERT, ROW, UPDATE, change, counted_as, with_stored_row};
 use crate::load::stage::span;
 use crate::load::work::{self, DISMISSED, IS_GOOD, IS_REJECTED, STATUS, WAITING, WORK, cte};
 use crate::load::{LoadContext, compare};
@@ -11,6 +11,7 @@ use crate::sql::{Name, aliased, joined, names};
 
 /// How many more times the work table has a row than the target.
 const SURPLUS: Name = Name("#sw surplus");
+const COUNT_TWINS: &str = "diff.count_twins";
 const NUMBER: Name = Name("#sw number");
 
 /// On a stored row: this step decides whether it stays.
@@ -92,7 +93,30 @@ GROUP BY {columns}{exact} HAVING sum({SURPLUS}) <> 0"
         &format!("old.{ROW}"),
         &by_side(outcomes.each_ref().map(String::as_str)),
     );
-    let query =
-        format!("{items}\nFROM coming AS new FULL JOIN going AS old ON {same_group} AND old.{NUMBER} = new.{NUMBER}");
-    Diff::of_query(step, &work::with(&ctes, &query))
+    let query = format!(
+        "{items}{}\nFROM coming AS new FULL JOIN going AS old ON {same_group} AND old.{NUMBER} = new.{NUMBER}",
+        with_stored_row(step)
+    );
+    let mut diff = Diff::of_query(step, &work::with(&ctes, &query)).with_stored_rows(step, true);
+    if step.flow.takes_shortcuts && step.scope.rebuild.is_some() && !step.is_traced() {
+        let general = diff.statements.into_iter().map(|statement| statement.only_if(COUNT_TWINS));
+        diff.statements = by_group(step, stored, &query).into_iter().chain(general).collect();
+    }
+    diff
+}
+
+/// Where no group has two rows on either side, `pairs` needs no rows counted or numbered.
+fn by_group(step: &LoadContext, stored: &str, pairs: &str) -> [Statement; 2] {
+    let sides = [format!("{WORK} WHERE {IS_GOOD}"), format!("{stored} WHERE {}", scope_condition(step))];
+    let twins = |rows| format!("(SELECT count(*) - count(DISTINCT hash(0, {})) FROM {rows})", names(groups(step)));
+    let [coming, going] = sides.each_ref().map(|rows| format!("SELECT *, 1 AS {NUMBER} FROM {rows}"));
+    let ctes = [cte("The groups as they must be.", "coming", &coming), cte("The stored ones.", "going", &going)];
+    let differs =
+        format!("old.{NUMBER} IS NULL OR new.{NUMBER} IS NULL OR {}", compare::any_differs(step, values(step)));
+    let count = format!("SELECT {}", joined(sides.iter().map(twins), "\n  + "));
+    let changes = work::create(CHANGES, &work::with(&ctes, &format!("{pairs}\nWHERE {differs}")));
+    [
+        Phase::Diff.statement(COUNT_TWINS, "Count the groups that have two rows", count),
+        Phase::Diff.statement("diff.groups", "Compare the groups with the stored ones", changes).unless(COUNT_TWINS),
+    ]
 }

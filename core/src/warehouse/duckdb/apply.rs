@@ -4,8 +4,9 @@
 use super::{DuckDbFile, TableInfo, compaction};
 use crate::api::{Effect, Outcome, Phase, Skip, Statement, Written};
 use crate::compile::constraint::same_values;
+use crate::flow::CHANGED_ON;
 use crate::load::change_set::{
-    CHANGES, DELETE, EVERY_ROW, INSERT, OP, Others, ROW, Rows, StateChange, TableChange, UPDATE,
+    CHANGES, DELETE, EVERY_ROW, OP, Others, ROW, Rows, StateChange, TableChange, UPDATE, written_rows,
 };
 use crate::load::state::{self, LOAD_STATE};
 use crate::load::work::{create, qualified};
@@ -66,17 +67,36 @@ pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
             let rows = Written::Matching { key: key.clone(), query: query.clone() };
             vec![statement("Save", merge(change, key, query)).writing(&change.table, rows)]
         }
-        Rows::Located => {
+        Rows::Located { replaced } => {
             let going = format!("(SELECT {ROW} FROM {CHANGES} WHERE {OP} IN ({UPDATE}, {DELETE}))");
-            let delete = statement("Delete", delete_located(&change.table, &change.columns, &going, &file.info));
-            let delete = Statement { name: "Delete the rows that go or change".to_owned(), ..delete }
-                .writing(&change.table, Written::Deleted(format!("{ROW} IN {going}")));
-            let insert = insert(&format!("SELECT {columns} FROM {CHANGES} WHERE {OP} IN ({INSERT}, {UPDATE})"));
+            let delete = replaced.as_ref().and_then(|replaced| delete_bounded(file, &going, replaced));
+            let delete = delete.unwrap_or_else(|| delete_located(&change.table, &change.columns, &going, &file.info));
+            let written = written_rows(&change.columns);
+            // An undo needs every column, and the table may have some that the design lacks.
+            let has_all = file.info.columns.iter().all(|it| change.columns.iter().any(|own| same_name(own, &it.name)));
+            let removed = replaced.clone().filter(|_| has_all).map(Written::Removed);
+            let delete =
+                Statement { name: "Delete the rows that go or change".to_owned(), ..statement("Delete", delete) }
+                    .writing(&change.table, removed.unwrap_or_else(|| Written::Deleted(format!("{ROW} IN {going}"))));
+            let insert = statement("Insert", format!("INSERT INTO {table} ({columns})\n{written}"))
+                .writing(&change.table, if has_all { Written::Added(written) } else { Written::Inserted });
             let mut plan = if file.info.is_large { compaction::or_else(delete, file, &going) } else { vec![delete] };
             plan.push(Statement { name: "Insert the rows that are new or changed".to_owned(), ..insert });
             plan
         }
     }
+}
+
+/// The rows that go are mostly recent ones. DuckDB passes over the others several times as fast by a constant time as
+/// by their ids. `None` if the rows have no time.
+fn delete_bounded(DuckDbFile { target, info }: &DuckDbFile, going: &str, replaced: &str) -> Option<String> {
+    let time = target.period_column().map(String::as_str).or(target.stores_order().then_some(CHANGED_ON));
+    let time = Name(time.filter(|_| !hides_row_id(info))?);
+    Some(format!(
+        "SET VARIABLE earliest = (SELECT if(count({time}) = count(*), min({time}), NULL) FROM {replaced});\n\
+         DELETE FROM {} WHERE (getvariable('earliest') IS NULL OR {time} >= getvariable('earliest')) AND {ROW_ID} IN {going}",
+        sql::table(&target.table)
+    ))
 }
 
 /// A dimension's first rows. If its default rows stayed in a row group of their own, the next checkpoint would merge that

@@ -1,6 +1,6 @@
 //! The state schema of a new warehouse.
 
-use crate::load::state::{FORMAT, INSTANTS, LOAD_STATE};
+use crate::load::state::{FORMAT, INSTANTS, LOAD_STATE, SHARED_TIMES_COLUMNS};
 use crate::load::{carried, deliveries};
 use crate::project::STATE_SCHEMA;
 use crate::sql::joined;
@@ -16,8 +16,11 @@ const LOAD_STATE_COLUMNS: &str = "target VARCHAR, run BIGINT, instant TIMESTAMPT
     column_names VARCHAR";
 
 /// The tables that have no like in format 1.
-pub(super) const OF_FILES: [(&str, &[(&str, &str)]); 2] =
-    [("deliveries", &deliveries::COLUMNS), ("unjoined", &deliveries::unjoined::COLUMNS)];
+pub(super) const NEW_TABLES: [(&str, &[(&str, &str)]); 3] = [
+    ("deliveries", &deliveries::COLUMNS),
+    ("unjoined", &deliveries::unjoined::COLUMNS),
+    ("shared_times", &SHARED_TIMES_COLUMNS),
+];
 
 pub fn create() -> Vec<String> {
     let table = |(name, columns): (&str, &[(&str, &str)])| {
@@ -31,5 +34,5 @@ pub fn create() -> Vec<String> {
         format!("CREATE TABLE {INSTANTS} (target VARCHAR, instant TIMESTAMP)"),
         table(("carried", &carried::COLUMNS)),
     ];
-    first.into_iter().chain(OF_FILES.map(table)).collect()
+    first.into_iter().chain(NEW_TABLES.map(table)).collect()
 }

@@ -41,7 +41,7 @@ pub fn stale_rows(step: &LoadContext, changes: &ChangeSet) -> String {
     let before = format!("if(stale_rows = {GATHERED}, 0, stale_rows)");
     let stale = match changes.tables.first().map(|change| &change.rows) {
         _ if keeps_sample(step) => format!("CASE WHEN {stored} >= {WELL_SAMPLED} THEN 0 END"),
-        Some(Rows::Located) => {
+        Some(Rows::Located { .. }) => {
             format!("{before} + (SELECT count(*) FROM {CHANGES} WHERE {OP} IN ({UPDATE}, {DELETE}))")
         }
         Some(Rows::Deleted { .. }) => "NULL".to_owned(),

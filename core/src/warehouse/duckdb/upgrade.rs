@@ -9,7 +9,7 @@
 
 use std::collections::BTreeMap;
 
-use super::schema::OF_FILES;
+use super::schema::NEW_TABLES;
 use super::session::of_table;
 use crate::flow::{MEMBER_NOTES, ORDER, PENDING, SEEN, SOUGHT};
 use crate::load::Catalog;
@@ -95,7 +95,7 @@ impl Upgrade {
             upgrade.removals.extend(drop_columns(catalog, &table, &moved)?);
         }
         upgrade.tables.push(("carried".to_owned(), carried));
-        upgrade.tables.extend(OF_FILES.map(|(name, columns)| (name.to_owned(), no_rows(columns.iter().copied()))));
+        upgrade.tables.extend(NEW_TABLES.map(|(name, columns)| (name.to_owned(), no_rows(columns.iter().copied()))));
         Ok(upgrade)
     }
 

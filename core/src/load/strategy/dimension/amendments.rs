@@ -101,7 +101,8 @@ pub fn evaluate(step: &LoadContext, generation: usize, flow: &Flow, compiled: &C
         is_same.push(format!("coalesce(again.{CHANGED_ON}, {}) = new.{TIME}", step.instant()));
     }
     let value = |column| {
-        let spoils = format!("[f FOR f IN {} IF coalesce(f['name'] = {}, true)]", Name(ERRORS), Text(then(column)?));
+        let spoils =
+            format!("list_filter({}, lambda f: coalesce(f['name'] = {}, true))", Name(ERRORS), Text(then(column)?));
         Some(format!(
             ", CASE WHEN coalesce(len({spoils}), 0) = 0 THEN {{'value': {}}} END AS {}",
             as_now(column)?,

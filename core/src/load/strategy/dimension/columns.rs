@@ -1,8 +1,8 @@
 //! Each column of a dimension's row, from its version `this`, its `member`, and the stored row `old` that has its key.
 
-use super::{INSERTED_BY, IS_CLOSED_NOW, IS_DELETED_NOW, Member, UPDATED_BY};
+use super::{INSERTED_BY, IS_CLOSED_NOW, IS_DELETED_NOW, Member, UPDATED_BY, spans};
 use crate::compile::default_rows::{MAX_VALID_TO, live};
-use crate::flow::{GENERATION, NOTES, ORDER, SEEN};
+use crate::flow::{GENERATION, NOTES, ORDER, SEEN, SPANS};
 use crate::load::compare;
 use crate::load::strategy::tombstones;
 use crate::project::Role;
@@ -72,8 +72,9 @@ fn value(member: &Member, column: &String) -> String {
         Some(Role::Deleted) => deleted(member, column),
         _ if column == NOTES => {
             let is_own = format!("this.since <= {slot} AND {slot} < this.until", slot = member.slot("n['t']"));
-            format!("nullif(list_sort(list_distinct([n FOR n IN member.notes IF {is_own}])), [])")
+            format!("nullif(list_sort(list_distinct(list_filter(member.notes, lambda n: {is_own}))), [])")
         }
+        _ if column == SPANS => spans::OF_VERSION.to_owned(),
         _ if column == GENERATION => {
             format!("CASE WHEN this.is_given OR old.k IS NULL THEN {} ELSE old.whole.{name} END", member.generation())
         }

@@ -4,6 +4,7 @@ pub mod amendments;
 mod columns;
 mod member;
 mod next;
+pub mod spans;
 mod times;
 mod versions;
 
@@ -36,11 +37,8 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
         return Diff { statements: Vec::new(), tables };
     }
     let general =
-        Phase::Diff.statement("diff.versions", REBUILD_MEMBERS, work::create(CHANGES, &changes(step, stored)));
-    let statements = match next::shortcut(&member, stored) {
-        Some(shortcut) => shortcut.into_iter().chain([general.only_if(next::COUNT_UNUSUAL)]).collect(),
-        None => vec![general],
-    };
+        || vec![Phase::Diff.statement("diff.versions", REBUILD_MEMBERS, work::create(CHANGES, &changes(step, stored)))];
+    let statements = next::shortcut(&member, stored).unwrap_or_else(general);
     Diff::located(step, statements)
 }
 
@@ -70,6 +68,11 @@ fn removed_condition(step: &LoadContext) -> Option<String> {
 
 /// The query of the changes, for any rows in any order.
 pub fn changes(step: &LoadContext, stored: &str) -> String {
+    changes_of(step, stored, None)
+}
+
+/// The same for the members whose natural keys a query gives. It then deletes no missing member.
+fn changes_of(step: &LoadContext, stored: &str, only: Option<&str>) -> String {
     let member = Member::new(step);
     let goes: Vec<String> = removed_condition(step).into_iter().chain(missing::deleted_condition(step)).collect();
     let remaining =
@@ -88,7 +91,7 @@ pub fn changes(step: &LoadContext, stored: &str) -> String {
         "-- The stored rows that this step doesn't delete.\nremaining AS NOT MATERIALIZED {}",
         subquery(&remaining)
     )];
-    ctes.extend(versions::ctes(&member, &before));
+    ctes.extend(versions::ctes(&member, &before, only.unwrap_or(&versions::touched(&member, &before))));
 
     let same_version = joined(
         [step.on_key()].into_iter().chain(member.given_key.map(|key| format!("old.{key} = new.{key}"))),
@@ -116,7 +119,7 @@ pub fn changes(step: &LoadContext, stored: &str) -> String {
     parts.extend(removed_condition(step).map(|is_removed| {
         format!("{}\nFROM {stored} AS old WHERE {is_removed}", deletion(step, &counted_as(Outcome::Deleted)))
     }));
-    if closing.is_some() || missing::deleted_condition(step).is_some() {
+    if only.is_none() && (closing.is_some() || missing::deleted_condition(step).is_some()) {
         parts.extend(missing::changes(step, stored, Some(&is_rebuilt)));
     }
     parts.extend(counts(&member));

@@ -1,19 +1,22 @@
 //! The usual change of a dimension: one row for a member, later than all that is stored of it. It is the first version,
 //! ends the open one or overwrites, so no history need be put in order. The result is that of [`versions`](super::versions).
 
-use super::{Member, versions};
+use super::{Member, changes_of, versions};
 use crate::api::{Outcome, Phase, Statement};
 use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM};
-use crate::flow::{CHANGED_ON, GENERATION, NOTES, SEEN};
-use crate::load::change_set::{BOOKKEEPING, CHANGES, INSERT, NOTE, ROW, Rows, TableChange, UPDATE, change, counted_as};
+use crate::flow::{CHANGED_ON, GENERATION, NOTES, SEEN, SPANS};
+use crate::load::change_set::{
+    BOOKKEEPING, CHANGES, INSERT, NOTE, OP, ROW, Rows, TableChange, UPDATE, change, counted_as,
+};
 use crate::load::strategy::missing;
 use crate::load::tables::{self, Bookkeeping};
 use crate::load::work::{self, IS_GOOD, WORK, qualified};
 use crate::load::{RunMode, carried, compare};
-use crate::project::{Missing, Role};
+use crate::project::Role;
 use crate::sql::{Name, aliased, joined, names, select, subquery};
 
-pub const COUNT_UNUSUAL: &str = "diff.count_unusual";
+const FIND_UNUSUAL: &str = "diff.find_unusual";
+const UNUSUAL: &str = "temp.unusual";
 /// Each row that says something new, with what a next version takes from the open one.
 const NEWS: &str = "temp.news";
 const TIME: Name = Name("#sw time");
@@ -23,28 +26,30 @@ const STARTS: Name = Name("#sw starts");
 const OVERWRITES: Name = Name("#sw overwrites");
 const IS_NEXT: Name = Name("#sw is next");
 
-/// `None` unless nothing but its own row changes a member. The statements won't do if [`COUNT_UNUSUAL`] finds any rows.
+/// `None` where no member can take the usual way. Those that need more than a next version take the general one.
 pub fn shortcut(member: &Member, stored: &str) -> Option<Vec<Statement>> {
     let step = member.step;
     if !step.flow.takes_shortcuts || step.target.load.deletes || step.has_repeated_keys || step.starts_empty() {
         return None;
     }
     let is_adopted = step.scope.before.fingerprint.is_none();
-    if is_adopted || step.target.load.missing == Missing::Close || step.role(Role::Deleted).is_some() {
+    if is_adopted || (!member.is_versioned && step.role(Role::Deleted).is_some()) {
         return None;
     }
     let key = member.given_key?;
-    let changes = work::create(CHANGES, &changes(member, stored, key));
+    let statement =
+        |id: &str, name: &str, table: &str, query: String| Phase::Diff.statement(id, name, work::create(table, &query));
     Some(vec![
-        Phase::Diff.statement(
-            "diff.news",
-            "Find the rows that say something new",
-            work::create(NEWS, &news(member, stored, key)),
-        ),
-        Phase::Diff.statement(COUNT_UNUSUAL, "Count those that are late", count_unusual(member)),
-        Phase::Diff
-            .statement("diff.next_versions", "Work out their members' next versions", changes)
-            .unless(COUNT_UNUSUAL),
+        statement("diff.news", "Find the rows that say something new", NEWS, news(member, stored, key)),
+        statement(FIND_UNUSUAL, "Find the members that are late, leave or return", UNUSUAL, unusual(member)),
+        statement("diff.next_versions", "Work out the others' next versions", CHANGES, changes(member, stored, key)),
+        statement(
+            "diff.versions",
+            "Work out all versions of those members",
+            CHANGES,
+            with_unusual(member, stored, key),
+        )
+        .only_if(FIND_UNUSUAL),
     ])
 }
 
@@ -84,6 +89,7 @@ fn bookkeeping(member: &Member, column: &str, time: &str) -> Option<String> {
     match column {
         SEEN => Some(format!("[{time}]")),
         NOTES => Some(format!("CASE WHEN new.{CHANGED_ON} IS NULL THEN [{{'t': {time}, 'stated': NULL}}] END")),
+        SPANS => Some("NULL".to_owned()),
         GENERATION => Some(member.generation()),
         _ => None,
     }
@@ -127,6 +133,7 @@ fn news(member: &Member, stored: &str, key: Name) -> String {
     let is_dated = step.target.load.is_timed.then(|| format!("new.{CHANGED_ON} IS NOT NULL"));
     let is_plain = is_dated
         .into_iter()
+        .chain([step.undeleted_condition()])
         .chain((!step.scope.remappings.is_empty()).then(|| format!("NOT {}", member.outdated_condition())));
     let items = step.stored_columns().into_iter().map(value).chain([
         format!("{time} AS {TIME}, old.{key} AS {OWNER}"),
@@ -143,22 +150,35 @@ fn news(member: &Member, stored: &str, key: Name) -> String {
     format!("{}\n{}", select(&items.collect::<Vec<_>>()), member.news(stored))
 }
 
-/// Gives a number above 0 if any member needs more than a next version.
-fn count_unusual(member: &Member) -> String {
-    let (table, on_key) = (member.step.table(), member.step.on_key());
-    format!(
-        "SELECT (SELECT count(*) FROM {NEWS} WHERE {IS_NEXT} IS NOT TRUE)
-  + (SELECT count(*) FROM {table} AS old WHERE EXISTS (SELECT 1 FROM {NEWS} AS new WHERE {OWNER} IS NULL AND {on_key}))
-  + (SELECT count(*) FROM {table} AS old WHERE {})
-  + count({}){}",
-        joined(
-            [member.unfilled_condition()]
-                .into_iter()
-                .chain(member.closes_versions().then(|| format!("({})", versions::leaving_condition(member)))),
-            " OR "
+/// The natural keys of the members that need more than a next version.
+fn unusual(member: &Member) -> String {
+    let step = member.step;
+    let (table, keys, on_key) = (step.table(), names(step.key), step.on_key());
+    let is_leaving = member.closes_versions().then(|| format!("({})", versions::leaving_condition(member)));
+    let parts = [
+        format!("SELECT {keys} FROM {NEWS} WHERE {IS_NEXT} IS NOT TRUE OR {} IS NOT NULL", member.next_instant()),
+        format!(
+            "SELECT {keys} FROM {table} AS old WHERE EXISTS (SELECT 1 FROM {NEWS} AS new WHERE {OWNER} IS NULL AND {on_key})"
         ),
-        member.next_instant(),
-        carried::later_rows(member.step).map(|rows| format!("\n  + (SELECT count(*) FROM {rows})")).unwrap_or_default()
+        format!(
+            "SELECT {keys} FROM {table} AS old WHERE {}",
+            joined([member.unfilled_condition()].into_iter().chain(is_leaving), " OR ")
+        ),
+    ];
+    let repaired = carried::later_rows(step).map(|rows| format!("SELECT {keys} FROM {rows}"));
+    joined(parts.into_iter().chain(repaired), "\nUNION ")
+}
+
+/// All changes. Both ways have given new surrogate keys, so those are given again, in order of natural key.
+fn with_unusual(member: &Member, stored: &str, key: Name) -> String {
+    let step = member.step;
+    let (last, general) = (member.last_key(key), changes_of(step, stored, Some(&format!("FROM {UNUSUAL}"))));
+    let (is_new, keys) = (format!("{OP} = {INSERT} AND {key} > {last}"), names(step.key));
+    format!(
+        "SELECT * REPLACE (\n  CAST(if({is_new}, {last} + row_number() OVER (PARTITION BY {is_new} ORDER BY {keys}, {key}), {key}) AS {}) AS {key}\n)\n\
+         FROM (FROM {CHANGES} UNION ALL {})\nORDER BY {key}",
+        step.data_type(key.0),
+        subquery(&general)
     )
 }
 
@@ -192,17 +212,21 @@ fn changes(member: &Member, stored: &str, key: Name) -> String {
     let outcome =
         format!("CASE WHEN {is_open} AND {OVERWRITES} AND NOT {STARTS} THEN {} END", counted_as(Outcome::Updated));
     let since = format!("CASE WHEN {OWNER} IS NULL THEN {MIN_VALID_FROM} ELSE {slot} END");
+    let usual = format!(
+        "(SELECT * FROM {NEWS} AS new WHERE NOT EXISTS (SELECT 1 FROM {UNUSUAL} AS old WHERE {}))",
+        step.on_key()
+    );
     let mut parts = vec![
         format!(
-            "{}\nFROM {stored} AS old JOIN {NEWS} AS new ON {}\nWHERE {is_open} OR {differs}",
+            "{}\nFROM {stored} AS old JOIN {usual} AS new ON {}\nWHERE {is_open} OR {differs}",
             change(step.stored_columns().into_iter().map(value).collect(), &op, &format!("old.{ROW}"), &outcome),
             step.on_key()
         ),
         format!(
-            "{}\nFROM {NEWS} AS new WHERE {STARTS}",
+            "{}\nFROM {usual} AS new WHERE {STARTS}",
             change(version(member, &since, &time), INSERT, "NULL", &counted_as(Outcome::Inserted))
         ),
     ];
-    parts.extend(missing::changes(step, stored, None));
+    parts.extend(missing::deleted_condition(step).and_then(|_| missing::changes(step, stored, None)));
     parts.join("\nUNION ALL\n")
 }

@@ -28,21 +28,20 @@ pub fn observed_at(step: &LoadContext, row: &str, stated: &str) -> String {
     }
 }
 
-/// Those of the stored row `old`. No time that came from another `changed_on`, or from none, counts as stated.
+/// Those of a stored version, from its `whole` and `seen`. No time that came from another `changed_on`, or from none, counts as stated.
 pub fn stored_notes(member: &Member) -> String {
     let step = member.step;
     if !step.target.load.is_timed {
         return format!("CAST([] AS {NOTE}[])");
     }
-    let own = format!("coalesce(old.{}, [])", Name(NOTES));
+    let own = format!("coalesce(whole.{}, [])", Name(NOTES));
     let others = joined(step.scope.remappings.iter().filter(|it| it.has_other_times).map(|it| it.generation), ", ");
     if others.is_empty() {
         return own;
     }
     format!(
-        "CASE WHEN coalesce(old.{}, 0) IN ({others}) THEN [CAST(row(t, NULL) AS {NOTE}) FOR t IN {}] ELSE {own} END",
-        Name(GENERATION),
-        member.seen()
+        "CASE WHEN coalesce(whole.{}, 0) IN ({others}) THEN [CAST(row(t, NULL) AS {NOTE}) FOR t IN seen] ELSE {own} END",
+        Name(GENERATION)
     )
 }
 
@@ -81,9 +80,10 @@ pub fn as_observed(member: &Member, rows: &str) -> String {
     }
     format!(
         "SELECT new.* REPLACE (coalesce(old.t, new.t) AS t), new.t AS as_given FROM {} AS new
-LEFT JOIN (SELECT k, stated, max(t) AS t FROM (SELECT k, unnest(notes, recursive := true) FROM held) GROUP BY k, stated) AS old
+LEFT JOIN (SELECT k, stated, max(t) AS t FROM (SELECT k, unnest({}, recursive := true) FROM listed) GROUP BY k, stated) AS old
   ON old.k = new.k AND old.stated = new.stated",
-        subquery(rows)
+        subquery(rows),
+        stored_notes(member)
     )
 }
 

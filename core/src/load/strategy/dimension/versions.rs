@@ -8,9 +8,9 @@
 //! `slot` that time as precisely as a version can start, `owner` a stored version's surrogate key, and `id` the number
 //! of an incoming row.
 
-use super::{Member, amendments, columns, times};
+use super::{Member, amendments, columns, spans, times};
 use crate::compile::default_rows::{MAX_VALID_TO, MIN_VALID_FROM};
-use crate::flow::{CHANGED_ON, DELETES};
+use crate::flow::{CHANGED_ON, DELETES, SPANS};
 use crate::load::strategy::{missing, tombstones};
 use crate::load::work::{DELETING, IS_GOOD, STATUS, WORK, cte, qualified};
 use crate::load::{carried, compare};
@@ -22,18 +22,20 @@ const END: u8 = 1;
 const INCOMING: u8 = 2;
 const DELETION: u8 = 3;
 
-/// The last of them, `versions`, has the stored columns.
-pub fn ctes(member: &Member, stored: &str) -> Vec<String> {
+/// The last of them, `versions`, has the stored columns. `touched` is a query of natural keys.
+pub fn ctes(member: &Member, stored: &str, touched: &str) -> Vec<String> {
     let versions = format!(
         "{}\nFROM keyed AS this\nJOIN members AS member ON member.k = this.k\nLEFT JOIN stored AS old ON old.k = this.k AND old.owner = this.owner",
         select(&columns::items(member))
     );
+    let held = format!("SELECT *, {} AS notes FROM {}", times::stored_notes(member), subquery(&spans::opened(member)));
     let mut ctes = vec![
-        cte("The members that may change.", "touched", &touched(member, stored)),
-        cte("Their stored versions.", "held", &held(member, stored)),
+        cte("The members that may change.", "touched", touched),
+        cte("Their stored versions.", "listed", &listed(member, stored)),
         cte("Their incoming rows.", "given", &given(member)),
-        cte("A version takes in place what only a new mapping has changed.", "amended", &amendments::amended(member)),
         cte("Their deletions, old and new.", "deletions", &deletions(member, Some(tombstones::TOMBSTONES.to_owned()))),
+        cte("The stored versions, with the times of their spans that lie next to an event.", "held", &held),
+        cte("A version takes in place what only a new mapping has changed.", "amended", &amendments::amended(member)),
     ];
     ctes.extend(times::ctes(member));
     ctes.extend([
@@ -88,7 +90,8 @@ pub(super) fn leaving_condition(member: &Member) -> String {
     }
 }
 
-fn touched(member: &Member, stored: &str) -> String {
+/// The query of the natural keys of the members that may change.
+pub fn touched(member: &Member, stored: &str) -> String {
     let step = member.step;
     format!(
         "SELECT {} {}
@@ -131,18 +134,17 @@ fn given(member: &Member) -> String {
     times::as_observed(member, &format!("SELECT *, row_number() OVER () AS id FROM {}", subquery(&rows)))
 }
 
-fn held(member: &Member, stored: &str) -> String {
+fn listed(member: &Member, stored: &str) -> String {
     let [from, to] = member.validity();
     format!(
         "SELECT {} AS k, {} AS v, {} AS owner, {from} AS since, {to} AS until, {} AS seen,
-  {} AS is_leaving, {} AS notes, {} AS whole
+  {} AS is_leaving, {} AS whole
 FROM {stored} AS old WHERE EXISTS (SELECT 1 FROM touched AS new WHERE {})",
         key_of(member, "old"),
         values_of(member, "old"),
         member.given_key.map_or("1".to_owned(), |key| format!("old.{key}")),
         member.seen(),
         leaving_condition(member),
-        times::stored_notes(member),
         whole_of(member, "old"),
         member.step.on_key()
     )
@@ -158,6 +160,7 @@ fn deletions(member: &Member, tombstones: Option<String>) -> String {
 }
 
 fn members(member: &Member) -> String {
+    let spans = spans::has_spans(member.step).then(|| format!(", flatten(list(whole.{})) AS spans", Name(SPANS)));
     let amended = (0..member.kept.len()).map(|index| format!(", arg_min(amended_{index}, since) AS amended_{index}"));
     format!(
         "SELECT k, old.* EXCLUDE (k, notes), new.* EXCLUDE (k, notes), list_concat(old.notes, new.notes) AS notes,
@@ -174,7 +177,7 @@ FULL JOIN (
   FROM incoming GROUP BY k
 ) AS new USING (k)
 LEFT JOIN (SELECT k, max(t) AS removed_at FROM deletions GROUP BY k) AS gone USING (k)",
-        joined(amended, "")
+        joined(spans.into_iter().chain(amended), "")
     )
 }
 

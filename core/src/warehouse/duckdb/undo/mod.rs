@@ -30,12 +30,13 @@ const HASH: Name = Name("#sw undo hash");
 
 /// The tables that hold rows of all targets. Rows of the first two are also changed between runs, so only their keys
 /// are hashed.
-const SHARED: [(&str, &[&str]); 5] = [
+const SHARED: [(&str, &[&str]); 6] = [
     ("load_state", &["target"]),
     ("carried", &["target", "id"]),
     ("deliveries", &[]),
     ("unjoined", &[]),
     ("instants", &[]),
+    ("shared_times", &[]),
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

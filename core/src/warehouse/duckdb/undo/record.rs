@@ -5,7 +5,7 @@ use crate::compile::constraint::same_values;
 use crate::load::change_set::ROW;
 use crate::load::state::LOAD_STATE;
 use crate::load::work;
-use crate::sql::{self, Name, Text, names, subquery};
+use crate::sql::{self, Name, Text, joined, names, subquery};
 
 const KEYS: &str = "temp.undo_keys";
 
@@ -31,22 +31,29 @@ impl Entry {
 
     /// Copies the rows, `old`, that meet a condition.
     pub fn copy(&self, condition: &str) -> String {
-        let (copies, columns) = (sql::table(&self.copies()), names(self.column_names()));
-        format!(
-            "INSERT INTO {copies} ({ENTRY}, {columns})\nSELECT {}, {columns} FROM {} AS old WHERE {condition}",
-            self.number,
-            self.stored_rows()
-        )
+        self.copy_all(&format!("{} AS old WHERE {condition}", self.stored_rows()))
     }
 
     /// Notes their hashes.
     pub fn note(&self, condition: &str) -> String {
+        self.note_all(&format!("{} AS old WHERE {condition}", self.stored_rows()))
+    }
+
+    /// As [`Self::copy`], for the rows of a subquery.
+    pub fn copy_all(&self, rows: &str) -> String {
+        let (copies, columns) = (sql::table(&self.copies()), names(self.column_names()));
+        format!("INSERT INTO {copies} ({ENTRY}, {columns})\nSELECT {}, {columns} FROM {rows}", self.number)
+    }
+
+    /// As [`Self::note`], for the rows of a subquery, once they have the table's types.
+    pub fn note_all(&self, rows: &str) -> String {
+        let typed = self.columns.iter().map(|(name, data_type)| format!("CAST({0} AS {data_type}) AS {0}", Name(name)));
         format!(
-            "INSERT INTO {} ({ENTRY}, {HASH})\nSELECT {}, {} FROM {} AS old WHERE {condition}",
+            "INSERT INTO {} ({ENTRY}, {HASH})\nSELECT {}, {} FROM (SELECT {} FROM {rows})",
             sql::table(&self.copies()),
             self.number,
             self.hash(),
-            self.stored_rows()
+            joined(typed, ", ")
         )
     }
 
