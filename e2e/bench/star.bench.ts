@@ -1,8 +1,8 @@
 import { type Benchmark, type Figure, ms, range } from "./harness.ts";
 import * as star from "./workload.ts";
 
-const ROUNDS = 5;
-const LEADS = { initial: 1.5, incremental: 3, unchanged: 10 };
+const ROUNDS = 9;
+const LEADS = { initial: 2, incremental: 3, unchanged: 10 };
 
 export default (async (bench) => {
   const data = await star.starData(1);

@@ -106,8 +106,8 @@ export function overTheFloor(own: Round[], floor: Round[]): Figure[] {
     return { what: `${what}, over the floor`, value: ours / theirs, reach, unit: "×", detail };
   };
   return [
-    figure("initial load", "initial", "ms", 1.25),
-    figure("incremental load", "incremental", "ms", 1.3),
+    figure("initial load", "initial", "ms", 1.05),
+    figure("incremental load", "incremental", "ms", 1),
     figure("nothing changed", "unchanged", "ms", 1),
     figure("peak memory, initial", "initial", "peakMb", 1.25),
     figure("peak memory, incremental", "incremental", "peakMb", 1.25),

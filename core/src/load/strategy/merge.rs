@@ -17,9 +17,30 @@ const IS_CLOSED: Name = Name("#sw is closed");
 pub fn diff(step: &LoadContext, stored: &str) -> Diff {
     let others = [deletions(step, stored), late_first_values(step, stored), missing::changes(step, stored, None)];
     let is_alone = others.iter().all(Option::is_none);
-    let upserts = upserts(step, stored, &if is_alone { with_stored_row(step) } else { String::new() });
+    let (bound, recent) = recent_rows(step, stored).unzip();
+    let more = if is_alone { with_stored_row(step) } else { String::new() };
+    let upserts = upserts(step, recent.as_deref().unwrap_or(stored), &more);
     let query = joined([upserts].into_iter().chain(others.into_iter().flatten()), "\nUNION ALL\n");
-    Diff::of_query(step, &query).with_stored_rows(step, is_alone)
+    let mut diff = Diff::of_query(step, &query).with_stored_rows(step, is_alone);
+    diff.statements.splice(..0, bound);
+    diff
+}
+
+/// An incremental load mostly meets stored rows that changed lately. One pass over two columns finds the earliest that
+/// it can meet, so the other columns are read only for the rows from then on. Gives that pass, and those rows.
+fn recent_rows(step: &LoadContext, stored: &str) -> Option<(Statement, String)> {
+    if !(step.flow.takes_shortcuts && step.target.stores_order() && step.scope.since.is_some()) {
+        return None;
+    }
+    let sql = format!(
+        "SET VARIABLE earliest = (\n  SELECT if(count({CHANGED_ON}) = count(*), coalesce(min({CHANGED_ON}), 'infinity'), NULL)\n  \
+         FROM {stored} WHERE {0} IN (SELECT {0} FROM {WORK})\n)",
+        Name(step.key.first()?)
+    );
+    Some((
+        Phase::Diff.statement("diff.earliest", "Find the earliest stored row that can be met", sql),
+        format!("(FROM {stored} WHERE getvariable('earliest') IS NULL OR {CHANGED_ON} >= getvariable('earliest'))"),
+    ))
 }
 
 /// `more` follows the select list.
