@@ -141,6 +141,7 @@ fn folded(
         cte("What each version keeps.", "folded", FOLDED),
     ];
     let noted = format!("[n['t'] FOR n IN {notes} IF list_contains({SEEN}, n['t'])]");
+    // With a second condition in the join, on `changed` alone, DuckDB would try every pair of rows.
     let query = format!(
         "SELECT * REPLACE (
   CASE WHEN {OP} <> {NOTE} OR NOT EXISTS (SELECT 1 FROM {} AS old WHERE {}) THEN {OP} END AS {OP}
@@ -150,7 +151,7 @@ FROM (
     if(folded.k IS NULL, {SEEN}, list_sort(list_distinct(list_concat(folded.ends, {noted})))) AS {SEEN},
     if(folded.k IS NULL, {spans}, folded.spans) AS {spans}
   )
-  FROM {CHANGES} AS changed LEFT JOIN folded ON folded.k = {key} AND {OP} <> {DELETE}
+  FROM {CHANGES} AS changed LEFT JOIN folded ON folded.k = if({OP} <> {DELETE}, {key}, NULL)
 ) AS new
 ORDER BY {}",
         sql::table(table),
