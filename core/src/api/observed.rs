@@ -12,6 +12,9 @@ pub struct Freshness {
     pub column: String,
     /// The column's latest value, in the project's time zone. `None` if it has none.
     pub newest: Option<NaiveDateTime>,
+    /// If that value was dated ahead when an inbox gave it: when that was, which its age counts from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arrived: Option<NaiveDateTime>,
     pub is_stale: bool,
     /// When that was looked for, and a digest of the files that it holds for.
     pub checked: DateTime<Utc>,

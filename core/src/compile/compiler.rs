@@ -247,7 +247,13 @@ impl<'a> Compiler<'a> {
             self.steps.push(relation);
         }
         let rows = self.body(&self.flow.body, Role::Interface(self.flow.target.as_ref()))?;
-        Some(erasure::masked_result(self, rows))
+        let rows = erasure::masked_result(self, rows);
+        if let Some(last) =
+            self.out.stages.last_mut().filter(|it| it.node == Node::Result && it.body == self.flow.body.name)
+        {
+            last.rows.cte = rows.cte;
+        }
+        Some(rows)
     }
 
     fn replay(&mut self, purpose: Purpose, sources: &[ResolvedSource]) -> Option<Replay> {

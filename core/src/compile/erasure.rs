@@ -24,6 +24,23 @@ pub const TOKEN_MARK: char = '~';
 /// In place of a reject's reason that may quote a personal value.
 pub const ERASED_REASON: &str = "the reason is not kept, since the row is about an erased person";
 
+/// Takes the place of the line in the reason why that is no row.
+const UNQUOTED: &str = ": the line may be about an erased person, so it is kept only as the digest ";
+
+/// Why a line is no row, without the line. It has no key, so nothing says whose it is.
+pub fn unquoted(reason: &str) -> String {
+    let mark = Text(UNQUOTED);
+    format!(
+        "CASE WHEN contains({reason}, {mark}) THEN {reason} \
+         ELSE split_part({reason}, ': ', 1) || {mark} || left(sha256({reason}), 12) END"
+    )
+}
+
+/// What is shown and kept of why a source's line is no row.
+pub(crate) fn kept_reason(read: &Read, reason: &str) -> String {
+    if read.blanked.is_empty() { reason.to_owned() } else { unquoted(reason) }
+}
+
 /// The variable with a subject's members, for one kind of tie.
 pub fn variable(subject: &Subject, kind: &TieKind) -> String {
     match kind {
@@ -81,8 +98,12 @@ pub fn key_digest(subject: &Subject, values: impl IntoIterator<Item = String>) -
     if subject.has_personal_key() { keyed_hash(subject, &text) } else { text }
 }
 
+pub fn values(tie: &Tie, columns: Columns) -> Vec<String> {
+    tie.parts.iter().map(|part| formula(part, columns)).collect()
+}
+
 pub fn digest(subject: &Subject, tie: &Tie, columns: Columns) -> String {
-    let mut values = tie.parts.iter().map(|part| formula(part, columns));
+    let mut values = values(tie, columns).into_iter();
     match tie.kind {
         TieKind::Surrogate(_) => format!("CAST(TRY_CAST({} AS HUGEINT) AS VARCHAR)", values.next().unwrap_or_default()),
         TieKind::Natural | TieKind::Path => key_digest(subject, values),

@@ -7,7 +7,7 @@ use crate::compile::convert::Manner;
 use crate::compile::ctes::Relation;
 use crate::compile::field::{Field, stand_in};
 use crate::compile::value_error::{self, ValueError};
-use crate::compile::{Notation, ORIGIN, OnError, Options, ROW_ERROR, calendar};
+use crate::compile::{Notation, ORIGIN, OnError, Options, ROW_ERROR, calendar, erasure};
 use crate::flow::Read;
 use crate::project::{Calendar, CalendarUnit, DatastoreRef, Filling, Table, fold};
 use crate::sql::{self, HIDDEN, Name, Text, aliased, joined, select, subquery};
@@ -419,7 +419,7 @@ pub(crate) fn query(index: usize, read: &Read, source: &ResolvedSource, options:
         if let Some(reason) = &malformed {
             let error = ValueError {
                 kind: "'fields'",
-                reason,
+                reason: &erasure::kept_reason(read, reason),
                 place: Some(&place),
                 seen: Some(reason),
                 ..ValueError::default()

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use sqlparser::ast::{BinaryOperator as Op, Expr};
+use serde::{Deserialize, Serialize};
+use sqlparser::ast::{BinaryOperator as Op, Expr, Ident, WindowType};
 
 use super::{Expression, Slot, called, each_child, each_node};
 
@@ -12,12 +13,54 @@ const MAX_FORMULA_BYTES: usize = 2000;
 const TOTALS: [&str; 7] = ["count", "count_if", "approx_count_distinct", "sum", "avg", "mean", "median"];
 
 /// A value that depends on nothing but the named columns of one row. It can be followed from table to table.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Written", into = "Written")]
 pub struct Formula {
     /// Each [`Slot`] is an index into `columns`, in the order of the text.
     pub(crate) tree: Arc<Expr>,
     text: String,
     pub columns: Vec<String>,
+}
+
+/// A formula as it is stored.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Written {
+    Column(String),
+    /// The text names each column by its position.
+    Computed(String, Vec<String>),
+}
+
+impl From<Formula> for Written {
+    fn from(formula: Formula) -> Self {
+        if let Some(column) = formula.as_column() {
+            return Self::Column(column.clone());
+        }
+        let mut tree = Expr::clone(&formula.tree);
+        each_node(&mut tree, &mut |it| {
+            if let Some(Slot::Column(index)) = Slot::of(it) {
+                *it = Expr::Identifier(Ident::with_quote('"', index.to_string()));
+            }
+        });
+        Self::Computed(tree.to_string(), formula.columns)
+    }
+}
+
+/// A text that no longer parses becomes a column that no row has.
+impl From<Written> for Formula {
+    fn from(written: Written) -> Self {
+        match written {
+            Written::Column(name) => Self::column(&name),
+            Written::Computed(text, columns) => {
+                let parsed = Expression::parse(&text).ok().and_then(|expression| {
+                    let position =
+                        |index: usize| expression.references[index].parts.first()?.name.parse::<usize>().ok();
+                    expression.formula(&|index| columns.get(position(index)?).cloned())
+                });
+                parsed.unwrap_or_else(|| Self::column(&text))
+            }
+        }
+    }
 }
 
 impl PartialEq for Formula {
@@ -68,6 +111,12 @@ impl Formula {
         (text.len() <= MAX_FORMULA_BYTES).then(|| Self { text, tree: tree.into(), columns })
     }
 
+    /// The same over other columns.
+    #[must_use]
+    pub fn renamed(&self, name: &dyn Fn(&str) -> String) -> Self {
+        Self { columns: self.columns.iter().map(|column| name(column)).collect(), ..self.clone() }
+    }
+
     /// The column, if it is just that.
     pub fn as_column(&self) -> Option<&String> {
         Slot::of(&self.tree).and(self.columns.first())
@@ -107,6 +156,28 @@ impl Expression {
     pub fn formula(&self, name: &dyn Fn(usize) -> Option<String>) -> Option<Formula> {
         let is_of_one_row = !(self.has_aggregate || self.has_window || self.varies);
         is_of_one_row.then(|| Formula::of(&self.tree, &|index| Some(Formula::column(&name(index)?)))).flatten()
+    }
+
+    /// For each call of a window function: the references in it, and what it is partitioned by.
+    pub fn windows(&self, name: &dyn Fn(usize) -> Option<String>) -> Vec<(Vec<usize>, Vec<Formula>)> {
+        let mut all = Vec::new();
+        each_node(&mut Expr::clone(&self.tree), &mut |call| {
+            let Expr::Function(function) = &*call else { return };
+            let partition = match &function.over {
+                None => return,
+                Some(WindowType::WindowSpec(window)) => &window.partition_by[..],
+                Some(WindowType::NamedWindow(_)) => &[],
+            };
+            let formula = |it: &Expr| Formula::of(it, &|index| Some(Formula::column(&name(index)?)));
+            let (partition, mut references) = (partition.iter().filter_map(formula).collect(), Vec::new());
+            each_node(call, &mut |it| {
+                if let Some(Slot::Column(index)) = Slot::of(it) {
+                    references.push(index);
+                }
+            });
+            all.push((references, partition));
+        });
+        all
     }
 
     /// The references whose values show in the result. A column that only chooses between others is none, unless there

@@ -102,9 +102,9 @@ impl Flow {
         erasure::with_erasures(analyse::datastore(project, datastore, &[], values).with_all_columns(), &values.erased)
     }
 
-    /// As [`Flow::of_datastore`], reading only this column and those of the datastore's filters.
-    pub fn of_column(project: &Project, datastore: &DatastoreRef, column: &str, values: &Values) -> Flow {
-        analyse::datastore(project, datastore, &[column.to_owned()], values)
+    /// As [`Flow::of_datastore`], reading only these columns and those of the datastore's filters.
+    pub fn of_columns(project: &Project, datastore: &DatastoreRef, columns: &[String], values: &Values) -> Flow {
+        analyse::datastore(project, datastore, columns, values)
     }
 
     /// As [`Flow::of_datastore`], with what `verify` requires of its rows, and a read for each datastore it refers to.

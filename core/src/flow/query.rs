@@ -39,6 +39,8 @@ pub struct QueryStep {
     pub has_spare_columns: bool,
     /// The names that it may expect of a `PIVOT`.
     pub guessed: Vec<String>,
+    /// For each column, its [moved](Derivation::moved) inputs.
+    pub(super) moved: Vec<(String, ColumnUse, Vec<ColumnUse>)>,
     /// Its text without the names of tables and of their columns, and then those columns.
     pub(super) shape: (String, Option<Bound>),
 }
@@ -183,7 +185,7 @@ impl Analyser<'_> {
             (DatastoreRef::new(MODEL, own), Arc::new(Datastore { resource, ..Datastore::default() }));
         let row = Read::new(reference, datastore, Location::Schema(String::new()));
         let target = project.interfaces.get(name).and_then(|it| it.target.clone());
-        let (columns, has_spare_columns, guessed, shape) = Default::default();
+        let (columns, has_spare_columns, guessed, moved, shape) = Default::default();
         self.flow.steps.push(Body {
             name: row.reference.to_string(),
             branches: vec![Branch { sources, is_grouped: true, ..Branch::default() }],
@@ -196,6 +198,7 @@ impl Analyser<'_> {
                 target,
                 has_spare_columns,
                 guessed,
+                moved,
                 shape,
             })),
             ..Body::default()
@@ -295,7 +298,7 @@ impl Analyser<'_> {
         };
         let mapping = |column: &String| {
             let value = outline.rows.value_of(column).cloned().unwrap_or_default();
-            let Derivation { inputs, passage } = &value;
+            let Derivation { inputs, passage, .. } = &value;
             let mut all: Vec<ColumnUse> = value.shown().filter_map(used).collect();
             let shown = all.len();
             all.extend(inputs.iter().filter(|(_, is_shown)| !**is_shown).filter_map(|(cell, _)| used(*cell)));
@@ -307,6 +310,12 @@ impl Analyser<'_> {
             Some(Filter { index, condition: bound(own.place.at("=").at(index), expression, columns) })
         };
         let mappings = own.row.columns.iter().map(mapping).collect();
+        for column in &own.row.columns {
+            for (cell, partition) in outline.rows.value_of(column).into_iter().flat_map(|it| &it.moved) {
+                let partition = partition.iter().copied().filter_map(used).collect();
+                own.moved.extend(used(*cell).map(|input| (column.clone(), input, partition)));
+            }
+        }
         let filters = outline.equal.iter().enumerate().filter_map(filter).collect();
         let text = own.select.as_ref().map(|select| shape(&own.query, select, outline)).unwrap_or_default();
         let named: Vec<ColumnUse> = outline.uses.values().filter_map(|it| used(it.cell)).collect();

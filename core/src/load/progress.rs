@@ -70,9 +70,8 @@ pub fn new_state(step: &LoadContext, has_changes: bool) -> StateChange {
     }
     // Until the last slice with rows that were loaded before commits, the next step must find again why they are read.
     let is_settled = scope.revisits(step.slice) && (is_last || step.slice.end > scope.before.watermark);
-    if is_settled {
-        assignments.push(format!("fingerprint = {}", Text(&serde_json::json!(scope.fingerprint).to_string())));
-    }
+    let fingerprint = if is_settled { Some(scope.fingerprint.clone()) } else { scope.unsettled_fingerprint() };
+    assignments.extend(fingerprint.map(|it| format!("fingerprint = {}", Text(&serde_json::json!(it).to_string()))));
     let mut computed = Vec::from_iter(inputs.map(|_| ("rows_again", rows_again(step))));
     let mut times = Vec::new();
     let load = &step.target.load;

@@ -2,7 +2,7 @@
 //! rows, and it is kept by table, so that renaming an interface or a datastore loses none of it. Times are in the
 //! project's time zone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -112,6 +112,9 @@ pub struct Fingerprint {
     pub design: Option<Design>,
     /// The mappings that a target with members has had, by [number](crate::flow::GENERATION). The last is in force.
     pub generations: Vec<Generation>,
+    /// The ids of the [lineages](crate::flow::erasure::Lineage) that the stored rows may have come by.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub lineages: BTreeSet<String>,
 }
 
 /// What gives the stored rows their meaning. Names are in lower case.

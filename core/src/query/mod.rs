@@ -92,6 +92,8 @@ pub struct Derivation {
     /// Each with whether its values show in the result. One that is only counted, or puts rows in order, doesn't.
     pub inputs: BTreeMap<Cell, bool>,
     pub passage: Passage,
+    /// The inputs that show and may come from another row of their table, each with the columns that both rows share.
+    pub moved: BTreeSet<(Cell, BTreeSet<Cell>)>,
 }
 
 /// What becomes of the inputs that show.
@@ -113,6 +115,16 @@ impl Derivation {
         for (cell, own) in &other.inputs {
             *self.inputs.entry(*cell).or_default() |= is_shown && *own;
         }
+        self.moved.extend(other.moved.iter().filter(|_| is_shown).cloned());
+    }
+
+    fn move_within(&mut self, partition: &BTreeSet<Cell>) {
+        self.moved.extend(Vec::from_iter(self.shown().map(|cell| (cell, partition.clone()))));
+    }
+
+    /// Whether it is what a table has in the row at hand.
+    fn is_own(&self) -> bool {
+        self.passage < Passage::Computed && self.moved.is_empty()
     }
 }
 
@@ -177,7 +189,7 @@ pub struct Outline<'a> {
     pub uses: BTreeMap<usize, Use>,
     /// The tables whose columns are taken without being named.
     pub whole: BTreeSet<usize>,
-    /// Columns that a join or filter equates, or that a `UNION` puts into one.
+    /// Columns that a join or filter equates.
     pub equal: BTreeSet<[Cell; 2]>,
     /// The names that it takes from among columns that only DuckDB can name.
     pub guessed: BTreeSet<&'a str>,

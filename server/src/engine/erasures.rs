@@ -1,5 +1,6 @@
 //! What an engine's flows and sessions must know of erasures, and the new file that completes one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use duckdb::Config;
@@ -10,7 +11,7 @@ use starwright_core::warehouse::duckdb::session;
 
 use super::Engine;
 use crate::error::{Context, Error, Result};
-use crate::warehouse::{AccessScope, Erased, Replacement, Session, WarehouseLock, new_duckdb};
+use crate::warehouse::{AccessScope, Erased, Replacement, Session, WarehouseLock, new_duckdb, text_rows};
 
 /// Tells a connection the members of a subject, for the rows of these datastores and steps.
 pub fn introduce(
@@ -25,10 +26,15 @@ pub fn introduce(
     surrogate_keys.map_err(Error::Failed)?.iter().try_for_each(|sql| session.execute(sql).map(drop))
 }
 
+/// The ids of those that the warehouse's file has been through.
+pub fn applied_erasures(session: &Session) -> Result<BTreeSet<String>> {
+    erase::applied(session).map(BTreeSet::from_iter).map_err(Error::Failed)
+}
+
 impl Engine {
     /// Where each subject's values are in this project.
     pub(crate) fn reaches(&self) -> Result<Vec<Arc<Reach>>> {
-        let all = self.warehouse.erasures()?;
+        let all = self.warehouse.erasures_for_loads()?;
         if all.is_empty() {
             return Ok(Vec::new());
         }
@@ -38,12 +44,24 @@ impl Engine {
 
     /// Until this is done, the flow's SQL finds no erased member on that connection.
     pub(crate) fn introduce_erased(&self, session: &Session, flow: &Flow) -> Result<()> {
-        let all = if flow.erased.is_empty() { Vec::new() } else { self.warehouse.erasures()? };
+        let all = if flow.erased.is_empty() { Vec::new() } else { self.warehouse.erasures_for_loads()? };
         for reach in &flow.erased {
             let erased = all.iter().find(|it| it.subject.id == reach.subject.id).ok_or_else(|| self.lost_erasures())?;
             introduce((self, session), (reach, erased), &sources_of(flow), false)?;
         }
         Ok(())
+    }
+
+    /// A file from before an erasure shows its rows to nobody until a load has erased the member again.
+    pub(super) fn refuse_unerased(&self, session: &Session) -> Result<()> {
+        let recorded = self.warehouse.erased_ids()?;
+        if recorded.is_empty() || recorded.is_subset(&applied_erasures(session)?) {
+            return Ok(());
+        }
+        Err(Error::Failed(format!(
+            "{} lacks an erasure, so it may have a person's values: the next run erases them, and it can't be read until then",
+            self.warehouse.path().display()
+        )))
     }
 
     pub(crate) fn lost_erasures(&self) -> Error {
@@ -53,6 +71,14 @@ impl Engine {
             self.warehouse.path().display(),
             self.warehouse.erasures_folder().display()
         ))
+    }
+
+    /// The same as [`applied_erasures`] for a warehouse whose lock is held. One that is absent or damaged knows of none.
+    pub(crate) fn erasures_of_closed_file(&self) -> Result<BTreeSet<String>> {
+        let connection = new_duckdb(Config::default())?;
+        let attached = connection.execute_batch(&session::attach(&self.warehouse.path().to_string_lossy(), true));
+        let rows = attached.and_then(|()| text_rows(&connection, &erase::applied_ids())).unwrap_or_default();
+        Ok(rows.into_iter().flatten().flatten().collect())
     }
 
     /// Puts a file with the same rows in the warehouse's place, and notes these erasures in it. The warehouse is closed.

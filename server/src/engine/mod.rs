@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::history::History;
 use crate::store::Store;
 use crate::warehouse::{Cancel, LockTimeout, Warehouse, Watchdog};
-pub use erasures::introduce;
+pub use erasures::{applied_erasures, introduce};
 
 /// A project, and where its data is.
 #[derive(Clone)]

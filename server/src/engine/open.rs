@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use duckdb::{Config, Connection};
 use starwright_core::load::state;
 use starwright_core::project::{FileFormat, Location};
+use starwright_core::warehouse::duckdb::erase::lineage;
 use starwright_core::warehouse::duckdb::upgrade::Upgrade;
 use starwright_core::warehouse::duckdb::{schema, session, undo};
 
@@ -14,8 +16,8 @@ use crate::error::{Context, Error, Result};
 use crate::files::clean;
 use crate::files::folder::DataFile;
 use crate::warehouse::{
-    Access, AccessScope, Acquired, Attachment, ExternalWrites, Lease, Replacement, Session, SessionContext, Warehouse,
-    WarehouseLock, new_duckdb, text_rows,
+    Access, AccessScope, Acquired, Attachment, ExternalWrites, Lease, LockTimeout, Replacement, Session,
+    SessionContext, Warehouse, WarehouseLock, new_duckdb, text_rows,
 };
 
 /// A reader leaves the file as it is, and sees it as it would be.
@@ -93,9 +95,19 @@ impl Engine {
                 if format.is_some_and(|format| format < state::FORMAT) {
                     upgrade(&session, access).at(format_args!("upgrading {}", path.display()))?;
                 }
+                if access == Access::Read && session.has_state {
+                    self.refuse_unerased(&session)?;
+                }
                 Ok(session)
             }
         }
+    }
+
+    /// The highest number of a run that the warehouse knows of. One that can't be opened at once gives 0.
+    pub(crate) fn last_run(&self) -> i64 {
+        let engine = Self { lock_timeout: LockTimeout::After(Duration::ZERO), ..self.clone() };
+        let session = self.warehouse.path().exists().then(|| engine.open(Access::Read, []).ok()).flatten();
+        session.filter(|it| it.has_state).and_then(|it| undo::Log::last_run(&it).ok()).unwrap_or_default()
     }
 
     /// For questions about types. They leave nothing behind, so one DuckDB, which reaches no file, serves the process.
@@ -205,6 +217,9 @@ impl Engine {
         }
         if !session.has_table(&undo::Log::table())? {
             session.execute_together(&undo::create())?;
+        }
+        if !session.has_table(&lineage::table())? {
+            session.execute(&lineage::create())?;
         }
         if let Some(external_writes) =
             session.lease.instance.attachment.iter().find_map(|it| it.external_writes.as_ref())

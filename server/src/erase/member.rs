@@ -3,7 +3,7 @@
 use starwright_core::api::AskErase;
 use starwright_core::flow::erasure::{Design, Subject};
 use starwright_core::project::same_name;
-use starwright_core::warehouse::duckdb::erase::members::{self, Member};
+use starwright_core::warehouse::duckdb::erase::members::{self, Applies, Member};
 use starwright_core::words::{did_you_mean, listed};
 
 use super::Job;
@@ -20,7 +20,7 @@ fn random() -> Result<u128> {
     Ok(u128::from_le_bytes(bytes))
 }
 
-fn random_text() -> Result<String> {
+pub fn random_text() -> Result<String> {
     random().map(|number| format!("{number:032x}"))
 }
 
@@ -60,7 +60,7 @@ pub struct Found<'a> {
 }
 
 /// A key's digest, and its parts as DuckDB writes them. `None` if one is no value of its type.
-fn described(session: &Session, erased: &Erased, key: &[String]) -> Result<Option<(String, Vec<String>)>> {
+pub fn described(session: &Session, erased: &Erased, key: &[String]) -> Result<Option<(String, Vec<String>)>> {
     session.execute(&members::set_secret(&erased.subject, &erased.secret))?;
     let row: Option<Vec<String>> =
         session.rows(&members::describe_key(&erased.subject, key))?.into_iter().flatten().collect();
@@ -79,17 +79,13 @@ pub fn find<'a>(
     subject: Subject,
     key: &[String],
 ) -> Result<Found<'a>> {
-    let job = |erased: &Erased, members: Vec<Member>| Job {
-        engine,
-        design,
-        reach: design.reach(erased.subject.clone()),
-        erased: Erased { members, ..erased.clone() },
-    };
+    let job = |erased: &Erased, members: Vec<Member>| Job::new(engine, design, Erased { members, ..erased.clone() });
     let (all, mut records, mut earlier_id) = (engine.warehouse.erasures()?, Vec::new(), None);
     let is_alike = |it: &&Erased| it.subject.table == subject.table && it.subject.key.len() == key.len();
     for erased in all.iter().filter(is_alike) {
         let Some((digest, _)) = described(session, erased, key)? else { continue };
-        let Some(member) = erased.members.iter().find(|member| member.digests.contains(&digest)) else { continue };
+        let is_it = |member: &&Member| member.applies != Applies::ToStoredRows && member.digests.contains(&digest);
+        let Some(member) = erased.members.iter().find(is_it) else { continue };
         let again = job(erased, vec![member.clone()]);
         let has_own_key = again.reach.root.as_ref().is_some_and(|root| {
             let own = engine.project.datastores[root].member_key();
@@ -139,7 +135,7 @@ pub fn find<'a>(
 fn with_tokens(job: &Job, session: &Session, others: &Erased, key: Vec<String>) -> Result<Member> {
     let subject = &others.subject;
     if !subject.has_personal_key() {
-        return Ok(Member { id: String::new(), digests: Default::default(), key });
+        return Ok(Member { key, ..Member::default() });
     }
     for _ in 0..TOKEN_TRIES {
         let mut tokens = key.clone();
@@ -149,7 +145,7 @@ fn with_tokens(job: &Job, session: &Session, others: &Erased, key: Vec<String>) 
         }
         let is_made = tokens.iter().zip(&subject.key).all(|(token, part)| !part.is_personal || !token.is_empty());
         let Some((digest, key)) = described(session, others, &tokens)?.filter(|_| is_made) else { break };
-        let member = Member { id: String::new(), digests: [digest.clone()].into(), key };
+        let member = Member { digests: [digest.clone()].into(), key, ..Member::default() };
         session.execute(&members::set_natural_keys(subject, std::slice::from_ref(&member)))?;
         if !is_stored(job, session)? && others.members.iter().all(|other| !other.digests.contains(&digest)) {
             return Ok(member);

@@ -4,7 +4,10 @@
 //! opens it for loading first finishes those that it lacks, whether a kill or an older copy of the file is the cause.
 
 mod member;
+mod rekey;
 mod report;
+
+pub use rekey::follow_keys;
 
 use std::collections::BTreeSet;
 
@@ -14,13 +17,14 @@ use starwright_core::flow::erasure::{Design, Reach, sources_of};
 use starwright_core::load::carried::blank::Blanker;
 use starwright_core::load::{Catalog, state};
 use starwright_core::project::Object;
+use starwright_core::warehouse::duckdb::erase::members::Applies;
 use starwright_core::warehouse::duckdb::erase::tables::TableErasure;
-use starwright_core::warehouse::duckdb::erase::{self, carried};
+use starwright_core::warehouse::duckdb::erase::{self, carried, lineage, lines};
 use starwright_core::warehouse::duckdb::session::entry;
 use starwright_core::warehouse::duckdb::undo;
 use starwright_core::{check, format};
 
-use crate::engine::{Engine, introduce};
+use crate::engine::{Engine, applied_erasures, introduce};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::warehouse::{Access, Erased, Session};
@@ -29,32 +33,50 @@ use crate::warehouse::{Access, Erased, Session};
 struct Job<'a> {
     engine: &'a Engine,
     design: &'a Design<'a>,
+    /// Of the stored rows, and of those along with their undo data.
     reach: Reach,
+    with_undo: Reach,
     /// With only those members.
     erased: Erased,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn new(engine: &'a Engine, design: &'a Design<'a>, erased: Erased) -> Self {
+        let [reach, with_undo] = [false, true].map(|with_undo| design.stored_reach(&erased.subject, with_undo));
+        Self { engine, design, reach, with_undo, erased }
+    }
+
     fn introduce(&self, session: &Session) -> Result<()> {
-        let sources: Vec<String> = self.reach.holdings.keys().cloned().collect();
-        introduce((self.engine, session), (&self.reach, &self.erased), &sources, true)
+        let sources: Vec<String> = self.with_undo.holdings.keys().cloned().collect();
+        introduce((self.engine, session), (&self.with_undo, &self.erased), &sources, true)
     }
 
     fn blanker(&self) -> Blanker<'_> {
-        Blanker { project: &self.engine.project, design: self.design, reach: &self.reach }
+        Blanker { project: &self.engine.project, design: self.design, reach: &self.with_undo }
     }
 
     /// Each with whether it is a view, whose rows are those of other tables.
     fn tables(&self, session: &Session) -> Result<Vec<(TableErasure<'_>, bool)>> {
-        let (project, mut all) = (&self.engine.project, Vec::new());
-        for (reference, datastore) in
-            project.datastores.iter().filter(|(it, _)| !self.reach.at(&it.to_string()).is_empty())
-        {
-            let Some(table) = project.table(reference) else { continue };
+        let missed = session.has_state.then(|| carried::missed(&self.blanker(), session));
+        let (missed, mut all) = (missed.transpose().map_err(Error::Failed)?.unwrap_or_default(), Vec::new());
+        for (reference, table) in self.design.tables() {
+            let name = reference.to_string();
+            if self.with_undo.at(&name).is_empty() {
+                continue;
+            }
             let columns = session.columns(&table)?;
             let is_view = !columns.is_empty() && session.rows(&entry(&table))?.is_empty();
-            let state = session.load_state(&table).map_err(Error::Failed)?;
-            all.push((TableErasure { reach: &self.reach, reference, datastore, table, columns, state }, is_view));
+            let erasure = TableErasure {
+                design: self.design,
+                reach: &self.reach,
+                datastore: self.engine.project.datastores.get(&reference).map(|it| (**it).clone()).unwrap_or_default(),
+                state: session.load_state(&table).map_err(Error::Failed)?,
+                missed: missed.iter().filter(|it| it.datastore == name).cloned().collect(),
+                reference,
+                table,
+                columns,
+            };
+            all.push((erasure.with_undeclared(), is_view));
         }
         Ok(all)
     }
@@ -66,11 +88,17 @@ impl Job<'_> {
             statements.iter().try_for_each(|sql| session.execute(sql).map(drop)).and_then(|()| session.failpoint())
         };
         for (table, _) in self.tables(session)?.iter().filter(|(_, is_view)| !is_view) {
-            execute(table.statements(session)).at(table.reference)?;
+            execute(table.undo_statements(&self.with_undo, session)).at(&table.reference)?;
+            execute(table.statements(session)).at(&table.reference)?;
         }
+        execute(lines::statements(&self.blanker(), session)).at("the rejected lines")?;
         execute(carried::statements(&self.blanker(), session)).at("the carried rows")?;
         execute(Ok([state::forget_all_inputs(), undo::forget_all_inputs()].into()))
     }
+}
+
+fn with_past<'a>(design: Design<'a>, session: &Session) -> Result<Design<'a>> {
+    lineage::read(session).map(|past| design.with_past(past)).map_err(Error::Failed)
 }
 
 /// Lineage can't be followed through what can't be read.
@@ -98,10 +126,13 @@ pub fn erase(engine: &Engine, ask: &AskErase) -> Result<Erasure> {
     }
     let session = if ask.yes { open_for_loading(engine, &[])? } else { engine.open(Access::Read, [])? };
     session.announce("an erasure");
+    let design = with_past(design, &session)?;
+    let subject = design.subject(&ask.datastore).unwrap_or(subject);
     let member::Found { job, records, is_known } = member::find(engine, &design, &session, subject, &key)?;
     job.introduce(&session)?;
-    let report = report::of(&job, &session)?;
-    if !is_known && report.tables.is_empty() && report.carried_rows == 0 && !member::is_stored(&job, &session)? {
+    let (report, may_be_missing) = report::of(&job, &session)?;
+    let is_found = is_known || may_be_missing || !report.tables.is_empty() || report.carried_rows > 0;
+    if !is_found && !member::is_stored(&job, &session)? {
         return Err(Error::NotFound(format!("nothing in the warehouse is about that member of {}", ask.datastore)));
     }
     if ask.yes {
@@ -123,8 +154,9 @@ fn apply(engine: &Engine, session: Session, jobs: &[Job], record: &dyn Fn() -> R
         let lock = session.close_keeping_lock()?;
         let flows =
             engine.project.interfaces.keys().map(|name| Flow::analyse(&engine.project, name, &Default::default()));
-        let is_apart =
-            |flow: &Flow| sources_of(flow).iter().all(|source| jobs.iter().all(|job| job.reach.at(source).is_empty()));
+        let is_apart = |flow: &Flow| {
+            sources_of(flow).iter().all(|source| jobs.iter().all(|job| job.with_undo.at(source).is_empty()))
+        };
         let apart: BTreeSet<String> = flows.filter(is_apart).map(|flow| flow.body.name).collect();
         engine.history()?.remove_values(&|interface| !apart.contains(interface))?;
         engine.write_anew(&lock, &ids)
@@ -136,21 +168,24 @@ fn apply(engine: &Engine, session: Session, jobs: &[Job], record: &dyn Fn() -> R
 pub fn open_for_loading(engine: &Engine, files: &[&DataFile]) -> Result<Session> {
     loop {
         let session = engine.open_for_loading(files.iter().copied())?;
-        let applied = BTreeSet::from_iter(erase::applied(&session).map_err(Error::Failed)?);
-        let mut all = engine.warehouse.erasures()?;
-        let recorded: BTreeSet<String> = all.iter().flat_map(|it| &it.members).map(|it| it.id.clone()).collect();
+        let (applied, recorded) = (applied_erasures(&session)?, engine.warehouse.erased_ids()?);
         if !applied.is_subset(&recorded) {
             return Err(engine.lost_erasures());
         }
         if recorded == applied {
             return Ok(session);
         }
-        all.iter_mut().for_each(|erased| erased.members.retain(|member| !applied.contains(&member.id)));
-        let design = Design::new(&engine.project);
+        let (mut all, design) = (engine.warehouse.erasures()?, with_past(Design::new(&engine.project), &session)?);
+        let firsts = all.iter().flat_map(|it| &it.members).filter(|it| it.applies != Applies::ToLoads);
+        let firsts: BTreeSet<String> = firsts.map(|it| it.id.clone()).collect();
+        for erased in &mut all {
+            // The file is from before the erasure, and so from before any later key.
+            erased
+                .members
+                .retain(|it| !applied.contains(&it.id) && (it.applies != Applies::ToLoads || !firsts.contains(&it.id)));
+        }
         let due = all.into_iter().filter(|erased| !erased.members.is_empty());
-        let jobs: Vec<Job> = due
-            .map(|erased| Job { engine, design: &design, reach: design.reach(erased.subject.clone()), erased })
-            .collect();
+        let jobs: Vec<Job> = due.map(|erased| Job::new(engine, &design, erased)).collect();
         jobs.iter().try_for_each(|job| refuse_errors(engine, &job.reach))?;
         session.announce("an erasure");
         apply(engine, session, &jobs, &|| Ok(()))?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use starwright_core::api::Erasure;
 use starwright_core::project::{Location, Table};
-use starwright_core::warehouse::duckdb::erase::carried;
+use starwright_core::warehouse::duckdb::erase::{carried, lines};
 use starwright_core::warehouse::duckdb::session;
 use starwright_core::words::{listed, plural};
 
@@ -12,7 +12,9 @@ use super::Job;
 use crate::error::{Error, Result};
 use crate::warehouse::Session;
 
-pub fn of(job: &Job, session: &Session) -> Result<Erasure> {
+/// Also gives whether there are rows at -99 that may be about the member.
+pub fn of(job: &Job, session: &Session) -> Result<(Erasure, bool)> {
+    let mut without_member = Vec::new();
     let mut report = Erasure { out_of_reach: sources(job), ..Erasure::default() };
     for (table, is_view) in job.tables(session)? {
         let touched = table.touched(session).map_err(Error::Failed)?;
@@ -22,6 +24,7 @@ pub fn of(job: &Job, session: &Session) -> Result<Erasure> {
         } else {
             report.tables.extend(touched);
             report.unreached.extend(table.unreached(session).map_err(Error::Failed)?);
+            without_member.extend(table.unreached_without_member(session).map_err(Error::Failed)?);
         }
     }
     for (datastore, column) in &job.reach.unclaimed {
@@ -31,13 +34,24 @@ pub fn of(job: &Job, session: &Session) -> Result<Erasure> {
     }
     if session.has_state {
         report.carried_rows = carried::count(&job.blanker(), session).map_err(Error::Failed)?;
-        let malformed = session.count(&carried::count_malformed())?;
-        let lines = format!("Lines that are no row have no key, and may be quoted by {}.", plural(malformed, "reject"));
-        report.out_of_reach.extend((malformed > 0).then_some(lines));
+        let rejects = session.count(&lines::count(&job.blanker()))?;
+        report.out_of_reach.extend((rejects > 0).then(|| {
+            let rejects = plural(rejects, "reject");
+            format!(
+                "Lines that are no row have no key, so their text goes from {rejects}, and stays only in their files."
+            )
+        }));
+    }
+    for root in job.reach.root.iter().filter(|root| job.design.has_earlier_keys(root)) {
+        report.out_of_reach.push(format!(
+            "The key of {root} was once mapped in another way. If the person is a member under that key too, erase that one."
+        ));
     }
     report.out_of_reach.extend(undeclared_tables(job, session)?);
     report.out_of_reach.extend(copies(job));
-    Ok(report)
+    let may_be_missing = !without_member.is_empty();
+    report.unreached.extend(without_member);
+    Ok((report, may_be_missing))
 }
 
 fn sources(Job { engine, reach, .. }: &Job) -> Vec<String> {

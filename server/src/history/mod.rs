@@ -5,7 +5,7 @@ mod erase;
 mod recorder;
 mod schedules;
 
-pub use recorder::{Recorder, without_statements};
+pub use recorder::{LastRun, Recorder, without_statements};
 pub use schedules::ScheduleState;
 
 use std::collections::BTreeMap;
@@ -216,11 +216,13 @@ impl History {
         })
     }
 
-    /// What an interface last found of a source that has `fresh`.
+    /// What an interface last found of a source that has `fresh`, in a run that no undo has gone back past.
     pub(crate) fn last_freshness(&self, interface: &str, source: &str) -> Result<Option<Freshness>> {
         self.read(|db| {
-            let query = "SELECT found.value FROM steps, json_each(step, '$.freshness') AS found
-                 WHERE interface = ? AND found.value ->> 'source' = ? ORDER BY run DESC LIMIT 1";
+            let query = "SELECT found.value FROM steps JOIN runs ON runs.id = steps.run, json_each(step, '$.freshness') AS found
+                 WHERE interface = ? AND found.value ->> 'source' = ? AND NOT is_rehearsal AND NOT EXISTS (
+                   SELECT 1 FROM runs AS undone WHERE undone.id <= runs.id AND undone.run ->> 'undone_by' > runs.id)
+                 ORDER BY steps.run DESC LIMIT 1";
             let last = db.query_row(query, [interface, source], |row| row.get::<_, String>(0)).optional()?;
             last.as_deref().map(parse).transpose()
         })

@@ -17,6 +17,9 @@ const SAVE_EVERY: Duration = Duration::from_millis(150);
 
 const AWAITS_SWAP: &str = "Waiting for the copy of the warehouse to be put in place";
 
+/// Gives the highest number of a run that the warehouse knows of. A history that is new goes on from there.
+pub type LastRun<'a> = &'a dyn Fn() -> i64;
+
 /// Its lock file shows that the run is alive.
 pub struct Recorder {
     pub run: Run,
@@ -26,20 +29,21 @@ pub struct Recorder {
     unsaved: BTreeSet<usize>,
     start: Instant,
     saved: Instant,
-    history: History,
+    pub history: History,
     connection: Connection,
     _alive: File,
 }
 
 impl History {
-    pub(crate) fn begin(&self, run: Run) -> Result<Recorder> {
-        self.begin_if(run, |_| Ok(true))?.ok_or_else(|| Error::Failed("the run was not recorded".to_owned()))
+    pub(crate) fn begin(&self, run: Run, last_run: LastRun) -> Result<Recorder> {
+        self.begin_if(run, last_run, |_| Ok(true))?.ok_or_else(|| Error::Failed("the run was not recorded".to_owned()))
     }
 
     /// What `is_wanted` reads and writes is in one transaction with the run's first record.
     pub(super) fn begin_if(
         &self,
         run: Run,
+        last_run: LastRun,
         is_wanted: impl FnOnce(&Connection) -> Result<bool>,
     ) -> Result<Option<Recorder>> {
         let mut connection = self.connect()?;
@@ -48,10 +52,12 @@ impl History {
             transaction.commit()?;
             return Ok(None);
         }
+        let is_new: bool = transaction.query_row("SELECT NOT EXISTS (SELECT 1 FROM runs)", [], |row| row.get(0))?;
+        let id = is_new.then(last_run).filter(|last| *last > 0).map(|last| last + 1);
         let baseline: String = transaction.query_row(
-            "INSERT INTO runs (plan, is_rehearsal, run, baseline)
-             VALUES (?, ?, '', coalesce((SELECT baseline FROM runs WHERE id = ?), '{}')) RETURNING baseline",
-            params![run.ask.plan, run.ask.rehearse, run.ask.resume],
+            "INSERT INTO runs (id, plan, is_rehearsal, run, baseline)
+             VALUES (?, ?, ?, '', coalesce((SELECT baseline FROM runs WHERE id = ?), '{}')) RETURNING baseline",
+            params![id, run.ask.plan, run.ask.rehearse, run.ask.resume],
             |row| row.get(0),
         )?;
         let (mut run, start) =

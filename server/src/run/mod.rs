@@ -22,6 +22,7 @@ use starwright_core::project::{Plan, Strategy, same_name};
 
 use crate::check::{self, is_open_ended};
 use crate::engine::Engine;
+use crate::erase;
 use crate::error::{Error, Result};
 use crate::history::Recorder;
 use crate::source::{Preloading, database};
@@ -31,7 +32,7 @@ use crate::warehouse::{FileLock, POLL};
 pub fn prepare(engine: &Engine, ask: &AskRun, as_of: Option<&str>) -> Result<PreparedRun> {
     let asked = Run { ask: ask.clone(), as_of: as_of.map(str::to_owned), ..Run::default() };
     let checked = checked(engine, asked)?;
-    let recorder = engine.history()?.begin(checked.run.clone())?;
+    let recorder = engine.history()?.begin(checked.run.clone(), &|| engine.last_run())?;
     Ok(checked.recorded_by(recorder))
 }
 
@@ -189,7 +190,7 @@ pub fn prepare_dimensions(engine: &Engine) -> Result<Vec<String>> {
     let flows: Vec<Flow> = names.map(|(name, _)| Flow::analyse(&engine.project, name, &values)).collect();
     let checks: Vec<_> =
         flows.iter().map(|flow| check::refuse_errors(engine, std::slice::from_ref(flow), false)).collect();
-    let session = engine.open_for_loading([])?;
+    let session = erase::open_for_loading(engine, &[])?;
     let journal = undo::journal_between_runs(engine, &session)?;
     let prepare = |(flow, checked): (&Flow, Result<()>)| {
         let mut record = StepRun::default();

@@ -19,7 +19,7 @@ use super::{copy, dependencies, rehearse, resume, undo};
 use crate::engine::{Engine, clock};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
-use crate::history::{Baseline, Recorder, without_statements};
+use crate::history::{Baseline, History, Recorder, without_statements};
 use crate::step::{self, Consent, Executor, error_location, summary};
 use crate::warehouse::{Cancel, POLL, RunJournal, Session};
 use crate::{erase, source};
@@ -40,6 +40,7 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
         |engine: &Engine| erase::open_for_loading(engine, &Vec::from_iter(files.iter().flatten().flatten().flatten()));
     let session = awaiting_warehouse(engine, prepared, on_event, open)?;
     session.announce(&format!("run {}", prepared.run().id));
+    erase::follow_keys(engine, &prepared.flows)?;
     // A member may have been erased while the run waited.
     let erased = engine.reaches()?;
     prepared.flows = std::mem::take(&mut prepared.flows).into_iter().map(|flow| with_erasures(flow, &erased)).collect();
@@ -83,7 +84,7 @@ fn load_steps(
         }
     }
 
-    let baseline = &recorder.baseline.clone();
+    let (baseline, history) = (&recorder.baseline.clone(), &recorder.history.clone());
     let most = engine.project.settings.parallel_steps().max(1) as usize;
     std::thread::scope(|scope| {
         let ((sender, reports), mut running) = (mpsc::channel(), 0);
@@ -103,6 +104,7 @@ fn load_steps(
                     position,
                     run,
                     baseline,
+                    history,
                     journal,
                     mode,
                     is_rehearsal,
@@ -186,6 +188,8 @@ struct Worker<'a> {
     position: usize,
     run: i64,
     baseline: &'a Baseline,
+    /// The project's, also in a rehearsal.
+    history: &'a History,
     journal: &'a RunJournal,
     mode: RunMode,
     is_rehearsal: bool,
@@ -222,7 +226,7 @@ impl Worker<'_> {
                 record.summary = Some(summary::of_failure(&record, &error, &files));
                 // If the warehouse can't say, a retry might load the rows twice.
                 record.committed_in = has_committed().unwrap_or(true).then_some(self.run);
-                (Status::Failed, Some(error.to_string()))
+                (Status::Failed, Some(summary::without_erased(&record, &error, self.flow, &files)))
             }
         };
         drop(session);
@@ -246,7 +250,7 @@ impl Worker<'_> {
             .with_consent(self.consent.clone())
             .with_journal(self.journal.of_step(self.flow));
         step::load(session, executor, (self.engine, self.flow), files, (self.run, self.mode))?;
-        step::check_freshness(session, record, (self.engine, self.flow), files);
+        step::check_freshness(session, record, (self.engine, self.flow), files, self.history);
         record.rehearsed =
             target.zip(before).map(|(target, rows)| rehearse::after(session, target, rows)).transpose()?;
         Ok(())

@@ -108,6 +108,7 @@ fn tracing<T>(engine: &Engine, flow: &Flow, work: impl FnOnce(&Tracer<Session>) 
     let files = source::files_of_flow(engine, flow)?;
     let access = if flow.target.is_some() { Access::Read } else { source::access_for(flow) };
     let mut session = engine.open(access, files.iter().flatten())?;
+    engine.introduce_erased(&session, flow)?;
     let sources = source::load_all(&session, flow, &files)?;
     let columns = flow.target.as_ref().map(|target| session.columns(&target.table)).transpose()?.unwrap_or_default();
     let stored = Stored { columns, has_state: session.has_state };

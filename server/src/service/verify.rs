@@ -56,7 +56,6 @@ pub fn verify(engine: &Engine, datastore: &DatastoreRef, values: &Values) -> Res
     flow.uses.insert(Object::Datastore(datastore.clone()));
     check::refuse_errors(engine, std::slice::from_ref(&flow), false)?;
     let (mut session, sources) = source::open_with_data(engine, &flow)?;
-    engine.introduce_erased(&session, &flow)?;
     let compiled = session.compile(OnError::Capture, &flow, &sources);
     let count = preview::read_count(&compiled, 0)
         .ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;

@@ -215,6 +215,7 @@ impl Batch<'_> {
 pub fn open_with_data(engine: &Engine, flow: &Flow) -> Result<(Session, Vec<ResolvedSource>)> {
     let files = files_of_flow(engine, flow)?;
     let session = engine.open(access_for(flow), files.iter().flatten())?;
+    engine.introduce_erased(&session, flow)?;
     let resolved = load_all(&session, flow, &files)?;
     Ok((session, resolved))
 }

@@ -3,7 +3,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use chrono::{NaiveDateTime, TimeDelta, Utc};
+use chrono::{NaiveDateTime, SubsecRound, TimeDelta, Utc};
 use starwright_core::api::{Freshness, StepRun};
 use starwright_core::compile::OnError;
 use starwright_core::flow::{Flow, Read, Values};
@@ -12,10 +12,11 @@ use starwright_core::project::{Fresh, find};
 use starwright_core::source::Pushdown;
 use starwright_core::types::Kind;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, clock};
 use crate::error::Result;
 use crate::files::folder::DataFile;
 use crate::files::mark::{digest, mark};
+use crate::history::History;
 use crate::source::{self, Extent, FetchRequest};
 use crate::warehouse::Session;
 
@@ -28,17 +29,22 @@ pub fn check_freshness(
     record: &mut StepRun,
     (engine, flow): (&Engine, &Flow),
     files: &[Vec<DataFile>],
+    history: &History,
 ) {
     for (read, files) in flow.reads.iter().zip(files) {
         let Some(fresh @ Fresh { column, within }) = &read.datastore.fresh else { continue };
         let source = &read.reference;
-        match (Source { session, engine, flow, read, files }).freshness(fresh) {
+        match (Source { session, engine, flow, read, files }).freshness(fresh, history) {
             Ok(found) => {
-                record.warnings.extend(found.is_stale.then(|| match found.newest_text() {
-                    Some(time) => {
+                record.warnings.extend(found.is_stale.then(|| match (found.newest_text(), found.arrived) {
+                    (Some(time), None) => {
                         format!("{source} is stale: its latest `{column}` is {time}, and should be within {within}")
                     }
-                    None => format!("{source} is stale: no row has a `{column}`"),
+                    (Some(time), Some(arrived)) => format!(
+                        "{source} is stale: its latest `{column}` is {time}, which was dated ahead when it came at \
+                         {arrived}, and nothing has come within {within}"
+                    ),
+                    (None, _) => format!("{source} is stale: no row has a `{column}`"),
                 }));
                 record.freshness.push(found);
             }
@@ -60,7 +66,7 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn freshness(&self, Fresh { column, within }: &Fresh) -> Result<Freshness> {
+    fn freshness(&self, Fresh { column, within }: &Fresh, history: &History) -> Result<Freshness> {
         let Self { session, engine, flow, read, files } = *self;
         let (zone, checked, source) = (session.context.zone, Utc::now(), read.reference.to_string());
         let declared = find(&read.datastore.columns, column);
@@ -73,29 +79,33 @@ impl Source<'_> {
 
         let variables = flow.variables.iter().filter_map(|it| Some((it.name.clone(), it.value.clone()?)));
         let values = Values { variables: variables.collect(), instant: flow.instant, ..Values::default() };
-        let own = Flow::of_column(&engine.project, &read.reference, column, &values);
+        let own = Flow::of_columns(&engine.project, &read.reference, std::slice::from_ref(column), &values);
         let is_repeatable = !files.is_empty() && own.takes_shortcuts && !own.varies && !read.is_inbox();
         let digest = is_repeatable.then(|| mark(files)).flatten();
         let digest = digest.map(|files| self::digest(format!("{files} {zone} {:?} {:?}", own.reads, own.variables)));
-        let earlier = engine.history()?.last_freshness(&flow.body.name, &source)?.filter(|it| it.column == *column);
-        let newest = match earlier {
-            Some(earlier) if digest.is_some() && earlier.digest == digest => earlier.newest,
-            // Its files may be removed once they have loaded. A row that was dated ahead must not count for ever.
+        let earlier = history.last_freshness(&flow.body.name, &source)?.filter(|it| it.column == *column);
+        // An inbox's files may be removed once they have loaded, so a row that was dated ahead must not count for ever.
+        let now = clock().trunc_subsecs(0).with_timezone(&zone).naive_local();
+        let found = |newest: Option<NaiveDateTime>| (newest, (read.is_inbox() && newest > Some(now)).then_some(now));
+        let counts_from = |(newest, arrived): &(Option<NaiveDateTime>, Option<NaiveDateTime>)| arrived.or(*newest);
+        let latest = match earlier {
+            Some(earlier) if digest.is_some() && earlier.digest == digest => found(earlier.newest),
             Some(earlier) if read.is_inbox() => {
                 let since = earlier.checked.timestamp() - FILE_CLOCK_SECONDS;
                 let is_new = |file: &&DataFile| !std::fs::metadata(&file.path).is_ok_and(|it| it.ctime() < since);
                 let new: Vec<DataFile> = files.iter().filter(is_new).cloned().collect();
-                let then = earlier.checked.with_timezone(&zone).naive_local();
-                self.newest(&own, column, &new, None)?.max(earlier.newest.map(|newest| newest.min(then)))
+                let new = found(self.newest(&own, column, &new, None)?.filter(|it| Some(*it) != earlier.newest));
+                std::cmp::max_by_key(new, (earlier.newest, earlier.arrived), counts_from)
             }
             // A database first gives only the rows that would make it fresh.
             _ if source::database(read).is_some() => match self.newest(&own, column, files, Some(limit))? {
-                Some(newest) if newest >= limit => Some(newest),
-                _ => self.newest(&own, column, files, None)?,
+                Some(newest) if newest >= limit => found(Some(newest)),
+                _ => found(self.newest(&own, column, files, None)?),
             },
-            _ => self.newest(&own, column, files, None)?,
+            _ => found(self.newest(&own, column, files, None)?),
         };
-        Ok(Freshness { source, column: column.clone(), newest, is_stale: newest < Some(limit), checked, digest })
+        let ((newest, arrived), is_stale) = (latest, counts_from(&latest) < Some(limit));
+        Ok(Freshness { source, column: column.clone(), newest, arrived, is_stale, checked, digest })
     }
 
     /// `flow` reads the source alone.

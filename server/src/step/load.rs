@@ -4,10 +4,12 @@ use std::time::Instant;
 
 use starwright_core::api::{Counts, Effect, Outcome, Phase, Slicing, Statement};
 use starwright_core::flow::Flow;
+use starwright_core::flow::erasure::Lineage;
 use starwright_core::load::consent::{self, Redesign};
 use starwright_core::load::identity::Pairing;
 use starwright_core::load::rewind::rewind;
 use starwright_core::load::{Catalog, LoadContext, Misses, RunMode, Slice, stage, step, tables};
+use starwright_core::warehouse::duckdb::erase::lineage;
 use starwright_core::warehouse::duckdb::{comments, migrate};
 
 use super::{Executor, Step, target_of};
@@ -87,8 +89,16 @@ pub fn load(
         executor.record.is_passed_over = true;
         return Ok(());
     }
+    note_lineage(session, &mut step)?;
     let outcome = step.attempt(session, &mut executor, files, write_slices);
     outcome.and(executor.journal.finish(session))
+}
+
+fn note_lineage(session: &Session, Step { flow, scope, .. }: &mut Step) -> Result<()> {
+    let Some([id, record]) = Lineage::record(flow) else { return Ok(()) };
+    scope.note_lineage(flow, &id, session).map_err(Error::Failed)?;
+    let is_saved = scope.before.fingerprint.as_ref().is_some_and(|it| it.lineages.contains(&id));
+    if is_saved { Ok(()) } else { session.execute(&lineage::save(&id, &record)).map(drop) }
 }
 
 /// Whether a run would now pass over the step.

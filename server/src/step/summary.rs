@@ -34,6 +34,22 @@ pub fn of_failure(record: &StepRun, error: &Error, files: &[Vec<DataFile>]) -> S
     lines.join("\n")
 }
 
+/// The error as it is shown and kept. A file's reader may quote any line, which may be about a person who was erased.
+pub fn without_erased(record: &StepRun, error: &Error, flow: &Flow, files: &[Vec<DataFile>]) -> String {
+    let error = error.to_string();
+    let mut reads = flow.reads.iter().zip(files).filter(|(read, _)| !read.blanked.is_empty());
+    match reads
+        .find(|(_, files)| files.iter().any(|file| place_in(&error, file).is_some()))
+        .zip(record.summary.as_ref())
+    {
+        Some(((read, _), summary)) => format!(
+            "{summary}\nthe cause may quote an erased person, so it isn't kept: `starwright verify {}` shows it",
+            read.reference
+        ),
+        None => error,
+    }
+}
+
 /// The file and any line, if the error starts with them.
 fn place_in(error: &str, file: &DataFile) -> Option<String> {
     let line = error.strip_prefix(&file.name)?.split(':').nth(1).and_then(|line| line.parse::<u64>().ok());

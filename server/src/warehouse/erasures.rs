@@ -1,6 +1,7 @@
 //! The record of erasures, in the state folder, so that it outlasts an undo, a restore and the warehouse's file itself.
 //! Each subject has a file that only its owner can read.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use starwright_core::flow::erasure::Subject;
-use starwright_core::warehouse::duckdb::erase::members::Member;
+use starwright_core::warehouse::duckdb::erase::members::{Applies, Member};
 
 use super::file::Warehouse;
 use crate::error::{Context, Result};
@@ -43,6 +44,17 @@ impl Warehouse {
         }
         all.sort_by(|a, b| a.subject.id.cmp(&b.subject.id));
         Ok(all)
+    }
+
+    /// With only the members that loads keep out.
+    pub fn erasures_for_loads(&self) -> Result<Vec<Erased>> {
+        let mut all = self.erasures()?;
+        all.iter_mut().for_each(|erased| erased.members.retain(|it| it.applies != Applies::ToStoredRows));
+        Ok(all)
+    }
+
+    pub fn erased_ids(&self) -> Result<BTreeSet<String>> {
+        Ok(self.erasures()?.into_iter().flat_map(|it| it.members).map(|member| member.id).collect())
     }
 
     /// The file appears whole or not at all.

@@ -189,12 +189,32 @@ fn an_older_copy_of_the_file_is_erased_again_and_a_lost_record_stops_loads() {
     let older = fs::read(&file).unwrap();
     succeeds(&sandbox, &ERASE);
     fs::write(&file, older).unwrap();
+    for args in [&["query", "FROM dw.c"][..], &["export", "dw.c", "out.csv"], &["export", "dw", "out.duckdb"]] {
+        let output = sandbox.cli(args);
+        assert!(!output.status.success() && said(&output).contains("lacks an erasure"), "{}", said(&output));
+    }
     succeeds(&sandbox, &["run"]);
     assert_gone(&sandbox);
 
     fs::remove_dir_all(sandbox.root().join("warehouse.starwright")).unwrap();
     let output = sandbox.cli(&["reload", "c"]);
     assert!(!output.status.success() && said(&output).contains("their record is missing"), "{}", said(&output));
+    assert_gone(&sandbox);
+}
+
+#[test]
+fn a_backup_from_before_an_erasure_whose_record_is_lost_is_refused() {
+    let (sandbox, elsewhere) = (project(), tempfile::tempdir().unwrap());
+    let [before, after] = ["before", "after"].map(|name| elsewhere.path().join(name).to_str().unwrap().to_owned());
+    succeeds(&sandbox, &["backup", &before]);
+    succeeds(&sandbox, &ERASE);
+    succeeds(&sandbox, &["backup", &after]);
+    fs::remove_dir_all(sandbox.root().join("warehouse.starwright/erasures")).unwrap();
+    let output = sandbox.cli(&["restore", &before, "--yes"]);
+    assert!(!output.status.success() && said(&output).contains("their record is missing"), "{}", said(&output));
+    assert_gone(&sandbox);
+    succeeds(&sandbox, &["restore", &after, "--yes"]);
+    succeeds(&sandbox, &["reload", "c"]);
     assert_gone(&sandbox);
 }
 

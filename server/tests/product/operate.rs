@@ -157,11 +157,21 @@ fn a_failed_step_is_not_taken_for_one_of_a_lost_history_that_had_its_number() {
     let sandbox = appending();
     let first = sandbox.run().unwrap();
     std::fs::remove_dir_all(sandbox.root().join("warehouse.starwright")).unwrap();
-    let engine = sandbox.engine();
+    let (engine, [file, aside]) = (sandbox.engine(), ["warehouse.duckdb", "aside"].map(|it| sandbox.root().join(it)));
+    std::fs::rename(&file, &aside).unwrap();
     let prepared = run::prepare(&engine, &AskRun::default(), None).unwrap();
+    std::fs::rename(&aside, &file).unwrap();
     let has_failed = prepared.fail_after(0);
     let run = run::execute(&engine, prepared, &mut |_| ()).unwrap();
     assert_eq!((has_failed(), run.id, run.steps[0].committed_in), (true, first.id, None));
+}
+
+#[test]
+fn runs_go_on_from_the_warehouses_last_number_once_the_history_is_lost() {
+    let sandbox = appending();
+    assert_eq!([sandbox.run().unwrap().id, sandbox.run().unwrap().id], [1, 2]);
+    std::fs::remove_dir_all(sandbox.root().join("warehouse.starwright")).unwrap();
+    assert_eq!([sandbox.run().unwrap().id, sandbox.run().unwrap().id], [3, 4]);
 }
 
 #[test]

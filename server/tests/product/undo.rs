@@ -78,7 +78,7 @@ fn load(sandbox: &Sandbox, night: u32, source: &str) {
 fn contents(sandbox: &Sandbox, schemas: &str, without: &str) -> Vec<String> {
     let tables = sandbox.query(&format!(
         "SELECT format('\"{{}}\".\"{{}}\"', schema_name, table_name) FROM duckdb_tables() \
-         WHERE schema_name IN ({schemas}) AND table_name NOT LIKE 'undo%' AND table_name <> 'format'"
+         WHERE schema_name IN ({schemas}) AND table_name NOT LIKE 'undo%' AND table_name NOT IN ('format', 'lineage')"
     ));
     let rows = |table: &String| {
         format!("SELECT '{table}', it::VARCHAR FROM (SELECT COLUMNS(c -> c NOT IN ({without})) FROM {table}) AS it")

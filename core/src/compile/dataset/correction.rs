@@ -30,7 +30,7 @@ impl Builder<'_, '_> {
             [given, kept]
         };
         let malformed = named(&rows.malformed).next().unwrap_or_else(|| "NULL".to_owned());
-        let malformed = [malformed, format!("{TEXTS}[{}]", Text(MALFORMED))];
+        let malformed = [malformed, format!("{TEXTS}[{}]", Text(MALFORMED))].map(|it| erasure::kept_reason(read, &it));
         rows.fields.iter().filter(counts).map(texts).chain([malformed]).collect()
     }
 

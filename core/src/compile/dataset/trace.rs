@@ -9,6 +9,7 @@ use super::marks::{self, MARKS};
 use crate::compile::Notation;
 use crate::compile::compiler::Role;
 use crate::compile::ctes::Relation;
+use crate::compile::erasure::kept_reason;
 use crate::compile::expression::risk::Hoisted;
 use crate::compile::field::field_name;
 use crate::compile::read::{file_number, origin_text};
@@ -108,7 +109,7 @@ impl Builder<'_, '_> {
             (WRITTEN, (!written.is_empty()).then(|| object(written))),
             (LINE, origin.as_ref().map(|(it, read)| origin_text(it, &self.compiler.out.reads[*read].origin_labels))),
             (NOTATION, origin.and_then(|(origin, read)| self.notation(read, &origin))),
-            (MALFORMED, malformed),
+            (MALFORMED, malformed.map(|reason| kept_reason(read, &reason))),
             (CORRECTED, relation.correction.as_ref().map(|column| values.of(Name(column)))),
         ];
         texts.extend(others.into_iter().filter_map(|(key, value)| Some(format!("{}: {}", Text(key), value?))));

@@ -1,10 +1,12 @@
 //! Erasing a person: where a member's personal values are, and which columns tie a row to the member there.
 //!
-//! That is worked out from the design alone, as a [`Reach`]. The erasure blanks the stored rows by it, and each later
-//! load masks its own rows by it. Which members are erased is known only to the session: see
+//! That is worked out from the design, as a [`Reach`], by which each later load masks its own rows. The stored rows are
+//! blanked by one that also follows the [designs that loaded them](Lineage). Which members are erased is known only to the session: see
 //! [`compile::erasure`](crate::compile::erasure).
 
+mod lineage;
 mod reach;
+mod subject;
 mod wiring;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +18,9 @@ use super::{Body, Branch, Flow, Origin, Read, ResolvedConstraint, Test};
 use crate::expr::Formula;
 use crate::project::{DatastoreRef, Location, Table};
 use crate::types::DataType;
+pub use lineage::{Lineage, Past, Provenance};
 pub use reach::Design;
+pub use subject::Rekeying;
 use wiring::Wiring;
 
 /// The table that members were erased from, as it was then.
@@ -27,6 +31,8 @@ pub struct Subject {
     pub key: Vec<KeyPart>,
     /// The first is the table itself. The others keep the values out if it is renamed, dropped or no longer marked.
     pub seeds: Vec<Seed>,
+    /// The sources that its key was computed from, and how.
+    pub origins: Vec<Seed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +46,7 @@ pub struct KeyPart {
 pub struct Seed {
     pub datastore: DatastoreRef,
     pub place: String,
-    pub key: Vec<String>,
+    pub key: Vec<Formula>,
     pub columns: Vec<String>,
 }
 
@@ -130,7 +136,7 @@ impl Holding {
         }
     }
 
-    fn has_natural_tie(&self) -> bool {
+    pub fn has_natural_tie(&self) -> bool {
         self.ties.iter().any(|tie| tie.kind == TieKind::Natural)
     }
 
@@ -190,7 +196,7 @@ pub struct Mask {
 /// How the joined rows of a dataset are about a member.
 pub struct RowMask {
     pub mask: Mask,
-    /// The columns to blank before they are mapped, since the result may lack the key. One that goes into the target's
+    /// The columns to blank before they are mapped, since the result may lack the key, or have them in another's row. One that goes into the target's
     /// key comes with the type that it has there.
     pub inputs: BTreeMap<String, Option<DataType>>,
 }
@@ -237,8 +243,8 @@ pub fn row_masks(flow: &Flow, body: &Body, dataset: usize) -> Vec<RowMask> {
             let given = wiring.passed_on(&holding);
             let is_found = reach.at(&wiring.result).iter().any(|it| it.has_natural_tie() && it.is_same_role(&given));
             let mut inputs = BTreeMap::new();
-            for mapped in wiring.mappings.iter().filter(|it| !is_found && given.holds(&it.column)) {
-                for input in mapped.shown.iter().filter(|it| holding.columns.contains(*it)) {
+            for mapped in &wiring.mappings {
+                for input in mapped.keeps(&holding).filter(|_| !is_found).chain(mapped.moves(&holding)) {
                     let known: &mut Option<DataType> = inputs.entry(input.clone()).or_default();
                     *known = known.take().or(key_type(&mapped.column));
                 }

@@ -4,44 +4,59 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::wiring::{Wiring, of_alias};
-use super::{Holding, KeyPart, Reach, Seed, Subject, Tie, TieKind, table_name};
+use super::{Holding, Past, Reach, Subject, Tie, TieKind};
 use crate::expr::Formula;
-use crate::flow::{Flow, Origin, Values};
-use crate::project::{Datastore, DatastoreRef, Project, Role, Rule, same_name};
+use crate::flow::{Flow, Values};
+use crate::project::{Datastore, DatastoreRef, Project, Role, Rule};
 
 /// A project, with the wiring of all of its datasets.
 pub struct Design<'a> {
-    project: &'a Project,
+    pub(super) project: &'a Project,
     /// By the datastore or step that they fill.
-    wirings: BTreeMap<String, Vec<Wiring>>,
+    pub(super) wirings: BTreeMap<String, Vec<Wiring>>,
+    /// Empty unless the design is [given one](Self::with_past).
+    pub(super) past: Past,
 }
 
-/// A seed knows a column by its first name, since another may take its present one.
-fn seed<S: AsRef<str>>(
-    (reference, datastore): (&DatastoreRef, &Datastore),
-    key: &[String],
-    columns: impl Iterator<Item = S>,
-) -> Seed {
-    let first_name = |name: &str| datastore.columns.get_key_value(name).map(|(own, it)| it.first_name(own).clone());
-    Seed {
-        datastore: reference.clone(),
-        place: datastore.place(reference),
-        key: key.iter().filter_map(|it| first_name(it)).collect(),
-        columns: columns.filter_map(|it| first_name(it.as_ref())).collect(),
-    }
+/// The datasets that once filled a datastore or step.
+pub(super) struct Earlier<'a> {
+    pub wirings: &'a [Wiring],
+    /// Otherwise they only tell what their result was loaded from.
+    pub gives_values: bool,
 }
 
-fn of_first_name<'a>(datastore: &'a Datastore, name: &str) -> Option<&'a String> {
-    let found = datastore.columns.iter().find(|(own, it)| same_name(it.first_name(own), name));
-    found.map(|(own, _)| own).or_else(|| datastore.present_name(name))
+/// Which ties the inputs of a dataset take from it.
+#[derive(Clone, Copy)]
+enum Upstream {
+    Ties,
+    /// Only inputs without any do.
+    FirstTies,
+    KnownTies,
 }
 
-fn marked(datastore: &Datastore) -> impl Iterator<Item = &String> {
+/// Each holding with its datastore or step.
+type Found = Vec<(String, Holding)>;
+
+pub(super) fn marked(datastore: &Datastore) -> impl Iterator<Item = &String> {
     datastore.columns.iter().filter(|(_, column)| column.personal).map(|(name, _)| name)
 }
 
 fn is_keyed_by(holding: &Holding, datastore: &Datastore) -> bool {
     holding.ties.iter().any(|tie| tie.kind == TieKind::Natural && tie.is(&datastore.member_key()))
+}
+
+fn has_tie(reach: &Reach, source: &str, tie: &Tie) -> bool {
+    reach.at(source).iter().any(|it| it.ties.contains(tie))
+}
+
+/// Adds what is found until none of it is news.
+fn grow(reach: &mut Reach, find: impl Fn(&Reach) -> Found) {
+    let mut has_grown = true;
+    while std::mem::take(&mut has_grown) {
+        for (source, holding) in find(reach) {
+            has_grown |= add(reach, &source, holding);
+        }
+    }
 }
 
 /// Gives whether that was news.
@@ -68,23 +83,17 @@ impl<'a> Design<'a> {
         let mut wirings: BTreeMap<String, Vec<Wiring>> = BTreeMap::new();
         for name in project.interfaces.keys() {
             let flow = Flow::analyse(project, name, &Values::default());
-            let sources = flow.body.branches.iter().flat_map(|branch| &branch.sources);
-            let queries = sources.filter_map(|source| match source.origin {
-                Origin::Step(step) if flow.steps[step].query.is_some() => {
-                    Some(Wiring::new(&flow, &flow.steps[step], 0))
-                }
-                _ => None,
-            });
-            for wiring in
-                (0..flow.body.branches.len()).map(|dataset| Wiring::new(&flow, &flow.body, dataset)).chain(queries)
-            {
-                wirings.entry(wiring.result.clone()).or_default().push(wiring);
+            for step in flow.steps.iter().chain(flow.target.is_none().then_some(&flow.body)) {
+                wirings.entry(step.name.clone()).or_insert_with(|| Wiring::of_body(&flow, step));
+            }
+            if let Some(target) = &flow.target {
+                wirings.entry(target.reference.to_string()).or_default().extend(Wiring::of_body(&flow, &flow.body));
             }
         }
-        Self { project, wirings }
+        Self { project, wirings, past: Past::default() }
     }
 
-    fn datastore(&self, source: &str) -> Option<(&'a DatastoreRef, &'a Arc<Datastore>)> {
+    pub(super) fn datastore(&self, source: &str) -> Option<(&'a DatastoreRef, &'a Arc<Datastore>)> {
         self.project.datastores.get_key_value(&source.parse().ok()?)
     }
 
@@ -93,14 +102,46 @@ impl<'a> Design<'a> {
         self.datastore(name).or_else(|| self.project.datastores.iter().find(|(own, it)| it.place(own) == at))
     }
 
+    /// The datasets that fill a datastore or step, or ever did.
+    fn all_wirings<'s>(&'s self, source: &str) -> Vec<&'s Wiring> {
+        let earlier = self.past.lineages.values().flat_map(|it| it.bodies.iter().flatten());
+        self.wirings.get(source).into_iter().flatten().chain(earlier.filter(|it| it.result == source)).collect()
+    }
+
+    fn is_step(&self, source: &str) -> bool {
+        self.all_wirings(source).iter().any(|it| it.is_step)
+    }
+
+    /// The columns of a datastore or step that show, or ever showed, a column of a datastore that passes this test.
+    pub fn loaded_from(&self, result: &str, test: &dyn Fn(&str, &str) -> bool) -> BTreeSet<String> {
+        let mut all: BTreeSet<(&str, &str)> = BTreeSet::new();
+        let steps = self.inputs(result).into_iter().map(|(_, input)| input.as_str()).filter(|it| self.is_step(it));
+        let wirings: Vec<&Wiring> = steps.chain([result]).flat_map(|source| self.all_wirings(source)).collect();
+        loop {
+            let known = all.clone();
+            for wiring in &wirings {
+                let passes = |field: &String| {
+                    let Some((alias, column)) = field.split_once('.') else { return false };
+                    let mut inputs = wiring.inputs.iter().filter(|(own, _)| own == alias);
+                    inputs.any(|(_, input)| test(input, column) || known.contains(&(input.as_str(), column)))
+                };
+                let mappings = wiring.mappings.iter().filter(|it| it.inputs().any(passes));
+                all.extend(mappings.map(|it| (wiring.result.as_str(), it.column.as_str())));
+            }
+            if all == known {
+                return all.into_iter().filter(|(source, _)| *source == result).map(|(_, it)| it.to_owned()).collect();
+            }
+        }
+    }
+
     /// The aliases in the interfaces that load a datastore and in their steps, each with what it reads.
     pub fn inputs(&self, datastore: &str) -> Vec<(&String, &String)> {
         let (mut all, mut open) = (Vec::new(), vec![datastore]);
         while let Some(source) = open.pop() {
-            for (alias, input) in self.wirings.get(source).into_iter().flatten().flat_map(|it| &it.inputs) {
+            for (alias, input) in self.all_wirings(source).into_iter().flat_map(|it| &it.inputs) {
                 if !all.contains(&(alias, input)) {
                     all.push((alias, input));
-                    open.extend(self.datastore(input).is_none().then_some(input.as_str()));
+                    open.extend(self.is_step(input).then_some(input.as_str()));
                 }
             }
         }
@@ -108,65 +149,32 @@ impl<'a> Design<'a> {
     }
 
     /// A column and all that it is a copy of, each with its datastore or step.
-    fn originals(&self, source: &str, column: &str) -> Vec<(String, String)> {
+    pub(super) fn originals(&self, source: &str, column: &str) -> Vec<(String, String)> {
         let mut all = vec![(source.to_owned(), column.to_owned())];
         let mut next = 0;
         while let Some((source, column)) = all.get(next).cloned() {
             for wiring in self.wirings.get(&source).into_iter().flatten() {
-                let copied = wiring.mapped(&column).and_then(|it| it.formula.as_ref()?.as_column()?.split_once('.'));
-                let Some((alias, column)) = copied else { continue };
-                for (_, input) in wiring.inputs.iter().filter(|(own, _)| own == alias) {
-                    let original = (input.clone(), column.to_owned());
-                    all.extend((!all.contains(&original)).then_some(original));
-                }
+                let original = wiring.copied(&column).map(|(input, column)| (input.clone(), column.to_owned()));
+                all.extend(original.filter(|it| !all.contains(it)));
             }
             next += 1;
         }
         all
     }
 
-    fn is_marked(&self, (source, column): &(String, String)) -> bool {
-        self.datastore(source).is_some_and(|(_, it)| it.columns.get(column).is_some_and(|it| it.personal))
-    }
-
-    /// The subject that erasing a member of this table has now, without its id. `None` if it is no table with a key.
-    pub fn subject(&self, reference: &DatastoreRef) -> Option<Subject> {
-        let mut subject = self.bare_subject(reference)?;
-        for (source, holdings) in &self.reach(subject.clone()).holdings {
-            let Some((own, datastore)) = self.datastore(source) else { continue };
-            for holding in holdings.iter().filter(|it| !it.origins.is_empty()) {
-                let copied = |tie: &Tie| tie.parts.iter().map(|it| it.as_column().cloned()).collect::<Option<Vec<_>>>();
-                let Some(key) = holding.ties.iter().filter(|it| it.kind == TieKind::Natural).find_map(copied) else {
-                    continue;
-                };
-                let seed = seed((own, datastore), &key, holding.origins.iter());
-                subject.seeds.extend((!subject.seeds.contains(&seed)).then_some(seed));
-            }
-        }
-        Some(subject)
-    }
-
-    fn bare_subject(&self, reference: &DatastoreRef) -> Option<Subject> {
-        let (table, datastore) = (self.project.table(reference)?, self.project.datastores.get(reference)?);
-        let key: Vec<String> = datastore.member_key().into_iter().map(str::to_owned).collect();
-        let part = |column: &String| KeyPart {
-            data_type: datastore.columns[column].data_type.stored(),
-            is_personal: self.originals(&reference.to_string(), column).iter().any(|it| self.is_marked(it)),
-        };
-        let parts: Vec<KeyPart> = key.iter().map(part).collect();
-        let seed = seed((reference, datastore), &key, marked(datastore));
-        (!parts.is_empty()).then(|| Subject {
-            id: String::new(),
-            table: table_name(&table),
-            key: parts,
-            seeds: vec![seed],
-        })
-    }
-
+    /// By the present design alone.
     pub fn reach(&self, subject: Subject) -> Reach {
-        let mut reach = self.lineage(subject);
+        self.reach_through(subject, &[])
+    }
+
+    pub(super) fn reach_through(&self, subject: Subject, earlier: &[Earlier]) -> Reach {
+        let mut reach = self.lineage(subject, earlier);
         if self.claim(&mut reach) {
-            self.spread(&mut reach, true);
+            self.spread_values(&mut reach, earlier, &Found::new());
+        }
+        let keyless = self.keyless_origins(&reach);
+        if !keyless.is_empty() {
+            self.spread_values(&mut reach, earlier, &keyless);
         }
         let Reach { holdings, unclaimed, .. } = &mut reach;
         for all in holdings.values_mut() {
@@ -181,65 +189,143 @@ impl<'a> Design<'a> {
     }
 
     /// All that the seeds' columns come from and go to.
-    fn lineage(&self, subject: Subject) -> Reach {
+    fn lineage(&self, subject: Subject, earlier: &[Earlier]) -> Reach {
         let subject = Arc::new(subject);
         let mut reach =
             Reach { subject: subject.clone(), root: None, holdings: BTreeMap::new(), unclaimed: Vec::new() };
         for (position, seed) in subject.seeds.iter().enumerate() {
-            let Some((own, datastore)) = self.find(&seed.datastore.to_string(), &seed.place) else { continue };
-            let Some(key) = seed.key.iter().map(|it| of_first_name(datastore, it)).collect::<Option<Vec<_>>>() else {
-                continue;
-            };
-            let mut origins: BTreeSet<String> =
-                seed.columns.iter().filter_map(|it| of_first_name(datastore, it)).cloned().collect();
+            let Some((own, mut holding)) = self.planted(seed) else { continue };
             if position == 0 {
                 reach.root = Some(own.clone());
-                origins.extend(marked(datastore).cloned());
-                origins
-                    .extend(key.iter().zip(&subject.key).filter(|(_, it)| it.is_personal).map(|(it, _)| (*it).clone()));
+                let key = holding.ties.iter().flat_map(|tie| tie.parts.iter().zip(&subject.key));
+                let personal = key.filter(|(_, it)| it.is_personal).flat_map(|(part, _)| &part.columns);
+                holding.origins.extend(marked(&self.project.datastores[own]).chain(personal).cloned());
             }
-            let ties = vec![Tie::of_columns(TieKind::Natural, &key)];
-            add(&mut reach, &own.to_string(), Holding { ties, columns: BTreeSet::new(), origins });
+            add(&mut reach, &own.to_string(), holding);
         }
         // Only once all ties are known can it be said of a value that none finds it.
-        self.spread(&mut reach, false);
-        self.spread(&mut reach, true);
+        self.spread_ties(&mut reach, earlier);
+        self.spread_values(&mut reach, earlier, &Found::new());
         reach
     }
 
-    fn spread(&self, reach: &mut Reach, with_values: bool) {
-        loop {
-            let mut found = self.by_roles(reach);
-            for (result, wirings) in &self.wirings {
-                found.extend(self.by_wirings(reach, result, wirings));
-            }
-            let mut has_grown = false;
-            for (source, holding) in found {
-                let holding = if with_values { holding } else { Holding { ties: holding.ties, ..Holding::default() } };
-                has_grown |= add(reach, &source, holding);
-            }
-            if !has_grown {
-                return;
-            }
+    /// An earlier design gives ties only where the present one has none, since a key may have meant another member then.
+    fn spread_ties(&self, reach: &mut Reach, earlier: &[Earlier]) {
+        let ties =
+            |(source, holding): (String, Holding)| (source, Holding { ties: holding.ties, ..Holding::default() });
+        grow(reach, |reach| self.by_present(reach, Upstream::Ties).into_iter().map(ties).collect());
+        if earlier.is_empty() {
+            return;
         }
+        let tied: BTreeSet<String> = reach.holdings.keys().cloned().collect();
+        grow(reach, |reach| {
+            let mut found = self.by_present(reach, Upstream::KnownTies);
+            found
+                .extend(earlier.iter().flat_map(|it| self.by_wirings(reach, it.wirings, Upstream::FirstTies).concat()));
+            found.into_iter().filter(|(source, _)| !tied.contains(source)).map(ties).collect()
+        });
     }
 
-    /// What the datasets that fill one datastore or step pass on to it, and what they show of their inputs.
-    fn by_wirings(&self, reach: &Reach, result: &str, wirings: &[Wiring]) -> Vec<(String, Holding)> {
-        let (mut found, mut given) = (Vec::new(), Vec::new());
+    /// The sources without any key that the member's values are loaded from, as with a joined table of addresses. Whatever
+    /// else is loaded from those has the values too.
+    fn keyless_origins(&self, reach: &Reach) -> Found {
+        let tied =
+            reach.holdings.iter().flat_map(|(source, all)| all.iter().map(move |it| (source.clone(), it.clone())));
+        let mut all: Found = tied.filter(|(_, it)| !it.ties.is_empty()).collect();
+        let (first, mut next) = (all.len(), 0);
+        while let Some((result, holding)) = all.get(next).cloned() {
+            let wirings = self.wirings.get(&result).into_iter().flatten().filter(|it| it.adds);
+            for (source, column) in wirings.flat_map(|it| it.sources_of(holding.origins.iter())) {
+                let origins: BTreeSet<String> = [column.to_owned()].into();
+                let found = (source.clone(), Holding { ties: Vec::new(), columns: origins.clone(), origins });
+                if reach.at(source).iter().all(|it| it.ties.is_empty()) && !all.contains(&found) {
+                    all.push(found);
+                }
+            }
+            next += 1;
+        }
+        all.split_off(first)
+    }
+
+    fn spread_values(&self, reach: &mut Reach, earlier: &[Earlier], keyless: &Found) {
+        grow(reach, |reach| {
+            let mut found = [self.by_present(reach, Upstream::KnownTies), keyless.clone()].concat();
+            for Earlier { wirings, gives_values } in earlier {
+                let [upstream, downstream] = self.by_wirings(reach, wirings, Upstream::KnownTies);
+                found.extend(upstream);
+                found.extend(
+                    downstream.into_iter().filter(|_| *gives_values).map(|it| self.as_keyed_now(reach, wirings, it)),
+                );
+            }
+            for (source, holding) in &mut found {
+                holding.ties.retain(|tie| has_tie(reach, source, tie));
+                // Those that made the sources personal have their key all the same.
+                if holding.ties.is_empty() && !keyless.is_empty() {
+                    let tied = reach.at(source).iter().filter(|it| !it.ties.is_empty());
+                    holding.columns.retain(|column| !tied.clone().any(|it| it.origins.contains(column)));
+                }
+            }
+            found
+        });
+    }
+
+    /// For values that earlier datasets put in a table beside a key that the present design doesn't know.
+    fn as_keyed_now(
+        &self,
+        reach: &Reach,
+        wirings: &[Wiring],
+        (source, holding): (String, Holding),
+    ) -> (String, Holding) {
+        let Some((own, datastore)) = self.datastore(&source) else { return (source, holding) };
+        if holding.columns.is_empty() || holding.ties.iter().any(|tie| has_tie(reach, &source, tie)) {
+            return (source, holding);
+        }
+        // What a table of members has under an earlier key is a member of its own, which is erased by that key.
+        let has_members = datastore.is_dimension() || reach.root.as_ref() == Some(own);
+        let is_blanked =
+            |it: &Holding| is_keyed_by(it, datastore) && holding.columns.iter().all(|column| it.holds(column));
+        if has_members && reach.at(&source).iter().any(is_blanked) {
+            return (source, Holding::default());
+        }
+        // A source's column that has gone, and whose place in the key another has taken, was renamed.
+        let has_gone = |wiring: &Wiring, column: &String| {
+            let copied = wiring.copied(column).and_then(|(input, column)| Some((self.datastore(input)?.1, column)));
+            copied.is_some_and(|(input, column)| !input.columns.contains_key(column))
+        };
+        let ties = reach.at(&source).iter().flat_map(|it| &it.ties);
+        let tie = ties.filter(|tie| wirings.iter().all(|it| tie.columns().all(|column| has_gone(it, column)))).take(1);
+        let holding = Holding { ties: tie.cloned().collect(), ..holding };
+        (source, holding)
+    }
+
+    fn by_present(&self, reach: &Reach, upstream: Upstream) -> Found {
+        let wired = self.wirings.values().flat_map(|wirings| self.by_wirings(reach, wirings, upstream).concat());
+        self.by_roles(reach).into_iter().chain(wired).collect()
+    }
+
+    /// What the datasets that fill one datastore or step show of their inputs, and what they pass on to it.
+    fn by_wirings(&self, reach: &Reach, wirings: &[Wiring], upstream: Upstream) -> [Found; 2] {
+        let Some(Wiring { result, .. }) = wirings.first() else { return Default::default() };
+        let (mut of_inputs, mut of_result, mut given) = (Vec::new(), Vec::new(), Vec::new());
         for wiring in wirings {
             let roles = wiring.roles(reach);
             for (role, (alias, source)) in roles.iter().flat_map(|role| wiring.inputs.iter().map(move |it| (role, it)))
             {
                 let mut own = of_alias(&role.holding, alias);
-                // What is equal in the joined rows need not be in all of the input's.
-                if role.aliases.contains(alias) {
-                    own.ties.retain(|tie| reach.at(source).iter().any(|it| it.ties.contains(tie)));
-                }
-                found.push((source.clone(), own));
+                let takes_ties = match upstream {
+                    // What is equal in the joined rows need not be in all of the input's.
+                    Upstream::Ties => !role.aliases.contains(alias),
+                    Upstream::FirstTies => reach.at(source).is_empty(),
+                    Upstream::KnownTies => false,
+                };
+                own.ties.retain(|tie| takes_ties || has_tie(reach, source, tie));
+                of_inputs.push((source.clone(), own));
             }
             if wiring.adds {
-                given.push((wiring, Vec::from_iter(roles.iter().map(|role| wiring.passed_on(&role.holding)))));
+                let mut passed = Vec::from_iter(roles.iter().map(|role| wiring.passed_on(&role.holding)));
+                passed.iter_mut().for_each(|it| it.ties.retain(|tie| wiring.is_on_all_sides(tie, &roles)));
+                given.push((wiring, passed));
+                of_result.extend(roles.iter().map(|role| (result.clone(), wiring.moved(&role.holding))));
             }
         }
         // Where another dataset fills the same column, its 17 may be a supplier's, unless the column is the table's key.
@@ -255,9 +341,9 @@ impl<'a> Design<'a> {
         };
         for passed in given.iter().flat_map(|(_, passed)| passed) {
             let ties = passed.ties.iter().filter(|tie| holds_for_all(tie)).cloned().collect();
-            found.push((result.to_owned(), Holding { ties, ..passed.clone() }));
+            of_result.push((result.clone(), Holding { ties, ..passed.clone() }));
         }
-        found
+        [of_inputs, of_result]
     }
 
     /// The ties that follow from the roles of columns, and from references.
@@ -340,7 +426,7 @@ impl<'a> Design<'a> {
             !doubtful.is_empty() && !is_member && self.has_people(reference, datastore)
         };
         let others = self.project.datastores.iter().filter(is_other).filter_map(|(it, _)| self.bare_subject(it));
-        let others: Vec<Reach> = others.map(|subject| self.lineage(subject)).collect();
+        let others: Vec<Reach> = others.map(|subject| self.lineage(subject, &[])).collect();
         // The rows that the member itself is loaded from.
         let root = reach
             .root

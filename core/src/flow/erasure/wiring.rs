@@ -2,15 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::{Holding, Reach, Tie, result_name, source_name};
+use serde::{Deserialize, Serialize};
+
+use super::{Holding, Reach, Tie, TieKind, result_name, source_name};
 use crate::expr::Formula;
-use crate::flow::{Body, Bound, Branch, ColumnUse, Flow, Origin, is_bookkeeping};
+use crate::flow::{Body, Bound, Branch, ColumnUse, Flow, Origin, QueryStep, is_bookkeeping};
 use crate::project::{Role as ColumnRole, SetOperator};
 
 /// A column of the joined rows is called `alias.column` here.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Wiring {
     /// The datastore or step that gets the rows.
     pub result: String,
+    pub is_step: bool,
     /// Whether the dataset gives rows, rather than taking some away.
     pub adds: bool,
     /// Each alias, with the datastore or step that it reads.
@@ -22,11 +26,73 @@ pub struct Wiring {
     sought: Vec<(String, Vec<String>)>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Mapped {
     pub column: String,
     pub formula: Option<Formula>,
-    /// The columns whose values show in it.
-    pub shown: Vec<String>,
+    /// The columns of its own row whose values show in it.
+    shown: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    windows: Vec<Window>,
+    /// In place of a formula: the columns that a query's `UNION` puts into it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    united: Vec<Formula>,
+}
+
+/// Columns whose values come from any row with the same values of `partition`.
+#[derive(Clone, Serialize, Deserialize)]
+struct Window {
+    shown: Vec<String>,
+    partition: Vec<Formula>,
+}
+
+impl Window {
+    /// Whether all rows of a partition are about the same member.
+    fn stays_with(&self, holding: &Holding) -> bool {
+        let has = |value: &Formula| self.partition.contains(value);
+        let is_fixed = |part: &Formula| has(part) || part.columns.iter().all(|it| has(&Formula::column(it)));
+        holding.ties.iter().any(|tie| tie.kind != TieKind::Path && tie.parts.iter().all(is_fixed))
+    }
+}
+
+impl Mapped {
+    fn new(column: &str, bound: &Bound, formula: Option<Formula>) -> Self {
+        let (mut own, mut windows) = (bound.expression.shown_references(), Vec::new());
+        let fields = |indexes: Vec<usize>| indexes.into_iter().map(|index| field(&bound.columns[index])).collect();
+        for (references, partition) in bound.expression.windows(&|index| whole_field(bound, index)) {
+            let shown = fields(own.extract_if(.., |index| references.contains(index)).collect());
+            windows.push(Window { shown, partition });
+        }
+        Self { column: column.to_owned(), formula, shown: fields(own), windows, united: Vec::new() }
+    }
+
+    /// For a column of a query, whose expression only says which columns go into it.
+    fn follow_query(&mut self, query: &QueryStep) {
+        for (_, input, partition) in query.moved.iter().filter(|(column, ..)| *column == self.column) {
+            let partition = partition.iter().map(|it| Formula::column(&field(it))).collect();
+            self.shown.retain(|it| *it != field(input));
+            self.windows.push(Window { shown: vec![field(input)], partition });
+            self.formula = None;
+        }
+        self.united = self.formula.take_if(|it| it.as_column().is_none()).map(|it| it.choices()).unwrap_or_default();
+    }
+
+    /// The columns whose values show in it, from whichever row.
+    pub fn inputs(&self) -> impl Iterator<Item = &String> {
+        self.shown.iter().chain(self.windows.iter().flat_map(|window| &window.shown))
+    }
+
+    /// The holding's columns that show in it in the member's own rows.
+    pub fn keeps<'a>(&'a self, holding: &'a Holding) -> impl Iterator<Item = &'a String> {
+        let windows = self.windows.iter().filter(|it| it.stays_with(holding));
+        self.shown.iter().chain(windows.flat_map(|it| &it.shown)).filter(|it| holding.columns.contains(*it))
+    }
+
+    /// Those that it may show in another's.
+    pub fn moves<'a>(&'a self, holding: &'a Holding) -> impl Iterator<Item = &'a String> {
+        let windows = self.windows.iter().filter(|it| !it.stays_with(holding));
+        windows.flat_map(|it| &it.shown).filter(|it| holding.columns.contains(*it))
+    }
 }
 
 /// A holding of the joined rows.
@@ -45,8 +111,12 @@ fn field(used: &ColumnUse) -> String {
     format!("{}.{}", used.alias.as_deref().unwrap_or_default(), used.column)
 }
 
+fn whole_field(bound: &Bound, index: usize) -> Option<String> {
+    bound.columns[index].fields.is_empty().then(|| field(&bound.columns[index]))
+}
+
 fn formula(bound: &Bound) -> Option<Formula> {
-    bound.expression.formula(&|index| bound.columns[index].fields.is_empty().then(|| field(&bound.columns[index])))
+    bound.expression.formula(&|index| whole_field(bound, index))
 }
 
 fn shown(bound: &Bound) -> Vec<String> {
@@ -70,6 +140,7 @@ impl Wiring {
         let branch = &body.branches[dataset];
         let mut wiring = Self {
             result: result_name(flow, body),
+            is_step: flow.target.is_none() || body.name != flow.body.name,
             adds: dataset == 0 || matches!(branch.operator, SetOperator::Union | SetOperator::UnionAll),
             inputs: inputs(branch).map(|(alias, origin)| (alias.clone(), source_name(flow, origin))).collect(),
             mappings: Vec::new(),
@@ -95,11 +166,49 @@ impl Wiring {
         let target = flow.target.as_ref().filter(|_| body.name == flow.body.name);
         for mapping in branch.mappings.iter().filter(|mapping| !is_bookkeeping(&mapping.column)) {
             let role = target.and_then(|target| target.datastore.columns.get(&mapping.column)?.role);
-            let shown = if role.is_some_and(ColumnRole::is_filled) { Vec::new() } else { shown(&mapping.value) };
             let formula = formula(&mapping.value).map(|it| wiring.chosen(it));
-            wiring.mappings.push(Mapped { column: mapping.column.clone(), formula, shown });
+            let mut mapped = Mapped::new(&mapping.column, &mapping.value, formula);
+            body.query.iter().for_each(|query| mapped.follow_query(query));
+            if role.is_some_and(ColumnRole::is_filled) {
+                (mapped.shown, mapped.windows) = (Vec::new(), Vec::new());
+            }
+            wiring.mappings.push(mapped);
         }
         wiring
+    }
+
+    /// Those of an interface or a step itself.
+    pub fn of_body(flow: &Flow, body: &Body) -> Vec<Self> {
+        (0..body.branches.len()).map(|dataset| Self::new(flow, body, dataset)).collect()
+    }
+
+    /// `source` gives the new name of a datastore or step, and `column` that of one of its columns, from the old ones.
+    pub fn rename(&mut self, source: &dyn Fn(&str) -> String, column: &dyn Fn(&str, &str) -> String) {
+        let inputs = self.inputs.clone();
+        let field = |field: &str| {
+            let renamed = field.split_once('.').and_then(|(alias, name)| {
+                let (_, input) = inputs.iter().find(|(own, _)| own == alias)?;
+                Some(format!("{alias}.{}", column(input, name)))
+            });
+            renamed.unwrap_or_else(|| field.to_owned())
+        };
+        let (mut fields, mut formulas) = (Vec::new(), Vec::from_iter(self.equal.iter_mut().flatten()));
+        for (matched, sought) in &mut self.sought {
+            fields.extend(sought.iter_mut().chain([matched]));
+        }
+        for mapped in &mut self.mappings {
+            mapped.column = column(&self.result, &mapped.column);
+            fields.extend(&mut mapped.shown);
+            formulas.extend(mapped.formula.iter_mut().chain(&mut mapped.united));
+            for window in &mut mapped.windows {
+                fields.extend(&mut window.shown);
+                formulas.extend(&mut window.partition);
+            }
+        }
+        fields.into_iter().for_each(|it| *it = field(it));
+        formulas.into_iter().for_each(|it| *it = it.renamed(&field));
+        self.inputs.iter_mut().for_each(|(_, input)| *input = source(input));
+        self.result = source(&self.result);
     }
 
     fn equate(&mut self, sides: [Formula; 2]) {
@@ -125,13 +234,27 @@ impl Wiring {
         self.mappings.iter().find(|it| it.column == column)
     }
 
+    /// The datastore or step, and its column, that a column of the result is a copy of.
+    pub fn copied(&self, column: &str) -> Option<(&String, &str)> {
+        let (alias, column) = self.mapped(column)?.formula.as_ref()?.as_column()?.split_once('.')?;
+        self.inputs.iter().find(|(own, _)| own == alias).map(|(_, input)| (input, column))
+    }
+
     /// A holding of the result, over the joined rows.
-    fn behind(&self, holding: &Holding) -> Holding {
-        let ties = holding.ties.iter().filter_map(|tie| tie.over(&|column| self.mapped(column)?.formula.clone()));
-        let mut behind = Holding { ties: ties.collect(), ..Holding::default() };
+    pub fn behind(&self, holding: &Holding) -> Holding {
+        let mut behind = Holding::default();
+        for side in 0..self.mappings.iter().map(|it| it.united.len()).fold(1, usize::max) {
+            let value =
+                |column: &str| self.mapped(column).and_then(|it| it.formula.as_ref().or(it.united.get(side))).cloned();
+            behind.absorb(Holding {
+                ties: holding.ties.iter().filter_map(|tie| tie.over(&value)).collect(),
+                ..Holding::default()
+            });
+        }
         for mapped in holding.origins.iter().filter_map(|column| self.mapped(column)) {
             // A key that is merely part of a personal value stays a key.
-            let origins = mapped.shown.iter().filter(|it| mapped.shown.len() == 1 || behind.key_position(it).is_none());
+            let origins =
+                mapped.inputs().filter(|it| mapped.inputs().count() == 1 || behind.key_position(it).is_none());
             let origins: Vec<String> = origins.cloned().collect();
             behind.origins.extend(origins);
         }
@@ -174,18 +297,43 @@ impl Wiring {
     /// A holding of the joined rows, in the columns of the result.
     pub fn passed_on(&self, holding: &Holding) -> Holding {
         let copies = |value: &Formula| {
-            let copies = self.mappings.iter().filter(|it| it.formula.as_ref() == Some(value));
+            let copies =
+                self.mappings.iter().filter(|it| it.formula.as_ref() == Some(value) || it.united.contains(value));
             Vec::from_iter(copies.map(|it| Formula::column(&it.column)))
         };
         let options = |part: &Formula| match copies(part) {
             copies if copies.is_empty() => Vec::from_iter(part.over(&|it| copy_of(self, it))),
             copies => copies,
         };
-        let personal = self.mappings.iter().filter(|it| it.shown.iter().any(|it| holding.columns.contains(it)));
+        let personal = self.mappings.iter().filter(|it| it.keeps(holding).next().is_some());
         let mut passed = Holding { columns: personal.map(|it| it.column.clone()).collect(), ..Holding::default() };
         let ties = holding.ties.iter().flat_map(|tie| variants(tie, &options)).collect();
         passed.absorb(Holding { ties, ..Holding::default() });
         passed
+    }
+
+    /// Whether each side of a `UNION` has such a key in these columns of the result. Another's 17 may be a supplier's.
+    pub fn is_on_all_sides(&self, tie: &Tie, roles: &[Role]) -> bool {
+        let ties = roles.iter().flat_map(|role| &role.holding.ties).filter(|it| it.kind == tie.kind);
+        let mut sides = tie.columns().filter_map(|column| self.mapped(column)).flat_map(|it| &it.united);
+        sides.all(|side| ties.clone().any(|it| it.parts.contains(side)))
+    }
+
+    /// The columns of its sources, each with its datastore or step, that these of the result are loaded from.
+    pub fn sources_of<'s, 'c>(&'s self, columns: impl Iterator<Item = &'c String>) -> Vec<(&'s String, &'s str)> {
+        let is_lookup =
+            |alias: &str| self.sought.iter().any(|(it, _)| it.split_once('.').is_some_and(|(own, _)| own == alias));
+        let source = |field: &'s String| {
+            let (alias, column) = field.split_once('.').filter(|(alias, _)| !is_lookup(alias))?;
+            self.inputs.iter().find(|(own, _)| own == alias).map(|(_, input)| (input, column))
+        };
+        columns.filter_map(|column| self.mapped(column)).flat_map(Mapped::inputs).filter_map(source).collect()
+    }
+
+    /// The columns of the result in which a window may put a holding's values into another's rows. No key finds those.
+    pub fn moved(&self, holding: &Holding) -> Holding {
+        let personal = self.mappings.iter().filter(|it| it.moves(holding).next().is_some());
+        Holding { columns: personal.map(|it| it.column.clone()).collect(), ..Holding::default() }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::api::{Hop, MALFORMED_ROW, TracedRows, Verdict};
 use crate::compile::constraint::{same_values, text_list};
 use crate::compile::ctes::Ctes;
 use crate::compile::dataset::marks::Stage;
-use crate::compile::{ERRORS, value_error};
+use crate::compile::{ERRORS, erasure, value_error};
 use crate::flow::{CHANGED_ON, DELETES, ResolvedConstraint, Target, Test, is_bookkeeping};
 use crate::load::carried::reasons;
 use crate::load::carried::rejects::QUOTING_RULES;
@@ -123,7 +123,7 @@ pub(super) fn hops<C: Connection>(
         "SELECT {}, {}, {} AS \"#sw own\" FROM {} WHERE {condition}",
         target_columns(tracer.flow).join(", "),
         Name(ERRORS),
-        trace.identity,
+        erasure::identity(tracer.flow, &trace.identity),
         ctes.name(&result.rows)
     );
     listing.from = Some(format!(

@@ -36,6 +36,18 @@ pub struct KeptRow {
     pub corrections: Option<String>,
     /// Set here, if its cells are about the member.
     pub is_member: bool,
+    /// Set here, if it stands for a stored row that misses a member and has the erased one's values.
+    #[serde(skip)]
+    pub missed: Option<Missed>,
+}
+
+/// A stored row at -99 has no key of the member's. Its carried row has one, and says what the stored row holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Missed {
+    pub datastore: String,
+    pub cells: Texts,
+    /// Those that have the member's values.
+    pub columns: BTreeSet<String>,
 }
 
 pub struct Blanker<'a> {
@@ -52,16 +64,17 @@ struct Pass<'a, 'f> {
     inputs: Vec<(&'a String, &'a String)>,
     /// Each text that has gone, with what took its place.
     removed: Vec<(String, Option<String>)>,
+    /// Each datastore and column in which the row has the member's value.
+    personal: BTreeSet<(String, String)>,
     matches: usize,
 }
 
 impl Blanker<'_> {
     /// `None` if the row is not about the member.
     pub fn blanked(&self, row: &KeptRow, find: Finder) -> Option<KeptRow> {
-        let own =
-            self.design.find(row.datastore.as_deref().unwrap_or_default(), row.place.as_deref().unwrap_or_default());
-        let own = own.map(|(reference, _)| reference.to_string()).unwrap_or_default();
-        let mut pass = Pass { of: self, find, inputs: self.design.inputs(&own), removed: Vec::new(), matches: 0 };
+        let own = self.named(row.datastore.as_deref().unwrap_or_default(), row.place.as_deref().unwrap_or_default());
+        let inputs = self.design.inputs(&own);
+        let mut pass = Pass { of: self, find, inputs, removed: Vec::new(), personal: BTreeSet::new(), matches: 0 };
         let mut row = row.clone();
 
         let mut blanks = None;
@@ -74,13 +87,25 @@ impl Blanker<'_> {
         if pass.matches == 0 {
             return None;
         }
-        // The cells of a row that misses a member must stay equal to the stored row.
-        if blanks.is_none() && row.status.as_deref() != Some("missing") {
-            let holdings = self.reach.at(&own).iter();
-            blanks = Some(holdings.flat_map(|it| it.personal()).map(|column| (column.clone(), None)).collect());
+        let is_personal = |source: &str, column: &str| pass.personal.contains(&(source.to_owned(), column.to_owned()));
+        let (mut columns, mut blanks) = (self.design.loaded_from(&own, &is_personal), blanks.unwrap_or_default());
+        let keys = self.key_columns(&own);
+        columns.retain(|column| !keys.contains(column.as_str()));
+        if row.status.as_deref() == Some("missing") {
+            // Its cells must stay equal to the stored row.
+            columns.retain(|column| !blanks.contains_key(column) && self.can_be_null(&own, column));
+            let cells = row.cells.iter().flatten();
+            let cells =
+                cells.map(|(name, it)| (self.present_name(&own, name).to_owned(), it.as_str().map(str::to_owned)));
+            row.missed = Some(Missed { datastore: own.clone(), cells: cells.collect(), columns: columns.clone() });
+        } else if !row.is_member {
+            columns.extend(self.reach.at(&own).iter().flat_map(|it| it.personal()).cloned());
         }
-        for (cells, blanks) in row.cells.iter_mut().chain(&mut row.correction).zip(blanks.iter().cycle()) {
-            pass.apply(&own, cells, blanks);
+        for column in columns {
+            blanks.entry(column).or_default();
+        }
+        for cells in row.cells.iter_mut().chain(&mut row.correction) {
+            pass.apply(&own, cells, &blanks);
             cells.remove(super::BAD_VALUES.trim_matches('\''));
         }
         let is_plain =
@@ -93,6 +118,18 @@ impl Blanker<'_> {
             *reason = ERASED_REASON.to_owned();
         }
         Some(row)
+    }
+
+    /// The present name of a datastore, or its last one.
+    fn named(&self, name: &str, place: &str) -> String {
+        self.design.find(name, place).map_or(name.to_owned(), |(reference, _)| reference.to_string())
+    }
+
+    /// Whether a stored column is personal, and no part of its table's key.
+    fn can_be_null(&self, source: &str, column: &str) -> bool {
+        let datastore = source.parse().ok().and_then(|reference| self.project.datastores.get(&reference));
+        self.reach.at(source).iter().any(|it| it.holds(column))
+            && datastore.is_none_or(|it| !it.load_key().contains(&column))
     }
 
     fn present_name<'n>(&'n self, source: &str, name: &'n str) -> &'n str {
@@ -127,6 +164,7 @@ impl Pass<'_, '_> {
     }
 
     fn apply(&mut self, source: &str, values: &mut Object, blanks: &Texts) {
+        self.personal.extend(blanks.keys().map(|column| (source.to_owned(), column.clone())));
         for (name, value) in values.iter_mut() {
             match (value, blanks.get(self.of.present_name(source, name))) {
                 (Value::Object(part), _) if [WRITTEN, CORRECTED, TYPED].contains(&name.as_str()) => {
@@ -153,7 +191,7 @@ impl Pass<'_, '_> {
 
     fn named(&self, description: &Value) -> Option<String> {
         let [name, place] = ["name", "place"].map(|key| description[key].as_str().unwrap_or_default());
-        self.of.design.find(name, place).map(|(reference, _)| reference.to_string())
+        (!name.is_empty()).then(|| self.of.named(name, place))
     }
 
     /// A row of a source, as [`trace`](crate::compile::trace) describes it.

@@ -1,6 +1,7 @@
 //! What a step must read and may overwrite, given what earlier steps have loaded.
 
 pub(super) mod design;
+mod lineage;
 mod rebuild;
 pub(super) mod signature;
 mod unchanged;

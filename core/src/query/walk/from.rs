@@ -1,6 +1,6 @@
 //! A `FROM` clause. Anything in it that isn't known is a fault.
 
-use super::{Clause, Source, Span, Walker, append, named, renamed, unknown};
+use super::{Clause, Source, Span, Walker, append, named, other_rows, renamed, unknown};
 use crate::query::{Column, Derivation, Passage, Rows, TableName, Use};
 
 const JOIN_KINDS: &str = "natural left right full inner outer cross asof positional semi anti";
@@ -109,7 +109,7 @@ impl<'a> Walker<'a, '_> {
         for (cell, at) in [left.named_by, right.named_by].into_iter().zip([token, token.map(|at| at - 1)]) {
             self.outline.uses.extend(at.zip(cell.map(|cell| Use { cell, is_item: false, is_shared: true })));
         }
-        if left.value.passage.max(right.value.passage) < Passage::Computed {
+        if left.value.is_own() && right.value.is_own() {
             self.outline.equal.extend(left.value.shown().next().zip(right.value.shown().next()).map(<[_; 2]>::from));
         }
         if takes_right {
@@ -244,11 +244,14 @@ impl<'a> Walker<'a, '_> {
     }
 
     /// The rows of a name that `WITH` has defined.
-    fn defined_rows(&self, chain: &Span) -> Option<Rows<'a>> {
+    fn defined_rows(&mut self, chain: &Span) -> Option<Rows<'a>> {
         let is_plain = chain.len() == 1 || (chain.len() == 3 && self.is(chain.start, "recurring"));
         let name = self.name(chain.end - 1).filter(|_| is_plain)?;
         let position = self.defined.iter().rposition(|(own, _)| own.eq_ignore_ascii_case(name))?;
-        (chain.len() == 1 || self.keyed.contains(&self.defined[position].0)).then(|| self.defined[position].1.clone())
+        let rows = (chain.len() == 1 || self.keyed.contains(&self.defined[position].0))
+            .then(|| self.defined[position].1.clone())?;
+        let is_first = *self.first_reads.entry(name.to_lowercase()).or_insert(chain.start) == chain.start;
+        Some(if is_first { rows } else { other_rows(rows) })
     }
 
     fn table(&mut self, chain: Span, alias: Option<&str>) -> Rows<'a> {
@@ -266,7 +269,11 @@ impl<'a> Walker<'a, '_> {
         let table = syntax.tables.partition_point(|table| table.tokens.start < chain.start);
         let Some(Some(names)) = columns.get(table) else { return unknown() };
         let column = |(position, name): (usize, &&'a str)| {
-            let value = Derivation { inputs: [((table, position), true)].into(), passage: Passage::Copied };
+            let value = Derivation {
+                inputs: [((table, position), true)].into(),
+                passage: Passage::Copied,
+                ..Derivation::default()
+            };
             Column { named_by: Some((table, position)), ..named(name, value) }
         };
         Rows { columns: names.iter().enumerate().map(column).collect(), ..Rows::default() }

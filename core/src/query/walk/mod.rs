@@ -61,6 +61,8 @@ struct Walker<'a, 'c> {
     /// For each token, whether it is one of [`OPENERS`] that has been followed.
     is_followed: Vec<bool>,
     defined: Vec<(&'a str, Rows<'a>)>,
+    /// By those names in lower case: where each is first read.
+    first_reads: BTreeMap<String, usize>,
     /// The recursive name with `USING KEY` that is being defined, which can also be read as `recurring.NAME`.
     keyed: Vec<&'a str>,
     frames: Vec<Frame<'a>>,
@@ -99,6 +101,13 @@ fn everything(rows: &Rows) -> Derivation {
     let mut all = Derivation::default();
     rows.columns.iter().map(|it| &it.value).chain(&rows.rest).for_each(|value| all.add(value, true));
     all
+}
+
+/// Rows that are read once more, which needn't be those that the first reading has at hand.
+fn other_rows(mut rows: Rows) -> Rows {
+    let values = rows.columns.iter_mut().chain(&mut rows.likely).map(|it| &mut it.value).chain(&mut rows.rest);
+    values.for_each(|value| value.move_within(&Default::default()));
+    rows
 }
 
 fn append<'a>(rows: &mut Rows<'a>, more: Rows<'a>) {
@@ -282,7 +291,7 @@ impl<'a> Walker<'a, '_> {
             let own = own.filter(|_| operator == last && adds);
             loop {
                 let before = own.map(|_| rows.clone());
-                self.defined.extend(own.map(|(name, columns)| (name, renamed(rows.clone(), columns))));
+                self.defined.extend(own.map(|(name, columns)| (name, other_rows(renamed(rows.clone(), columns)))));
                 let other = self.operand(operand.clone(), None);
                 self.defined.truncate(self.defined.len() - usize::from(own.is_some()));
                 self.unite(&mut rows, other, is_by_name, adds);
@@ -310,9 +319,6 @@ impl<'a> Walker<'a, '_> {
                 let passage = if twin.inputs.is_empty() { Passage::Chosen } else { twin.passage };
                 let own = if column.value.inputs.is_empty() { Passage::Chosen } else { column.value.passage };
                 column.value.passage = own.max(passage).max(Passage::Chosen);
-                let pair = column.value.shown().next().zip(twin.shown().next());
-                let pair = pair.filter(|_| column.value.passage == Passage::Chosen);
-                self.outline.equal.extend(pair.map(<[_; 2]>::from));
             }
             column.value.add(twin, adds);
         }

@@ -1,7 +1,9 @@
 //! An expression, or a list of them. A word is taken for a column only where an operand can start.
 
+use std::collections::BTreeSet;
+
 use super::{Clause, Span, Walker, everything};
-use crate::query::{Column, Derivation, Kind, Passage, Rows, Use};
+use crate::query::{Cell, Column, Derivation, Kind, Passage, Rows, Use};
 
 /// Where an operand can start, these are followed by one.
 pub(super) const PREFIXES: &str =
@@ -96,9 +98,36 @@ impl<'a> Walker<'a, '_> {
         // Only a whole item of `ORDER BY` takes an alias first.
         let clause = self.clause;
         self.clause = if clause == Clause::Order { Clause::Late } else { clause };
-        value.add(&self.value(inside), is_shown);
+        let mut own = self.value(inside);
+        self.partition_after(at).iter().for_each(|partition| own.move_within(partition));
+        value.add(&own, is_shown);
         self.clause = clause;
         self.parameters.truncate(parameters);
+    }
+
+    /// For the bracket of a window function's arguments: the plain columns that the call is partitioned by.
+    fn partition_after(&mut self, bracket: usize) -> Option<BTreeSet<Cell>> {
+        let mut at = self.after(bracket);
+        while self.is(at, "filter within group ignore respect nulls")
+            || (self.is(at, "(") && self.is_before(at, "filter group"))
+        {
+            at = self.after(at);
+        }
+        if !self.is(at, "over") {
+            return None;
+        }
+        let mut partition = BTreeSet::new();
+        if self.is(at + 1, "(") && self.is(at + 2, "partition") {
+            let keys = at + 4..self.inside(at + 1).end;
+            let end = self.top(keys.clone()).into_iter().find(|at| self.is(*at, "order rows range groups"));
+            for key in self.split(keys.start..end.unwrap_or(keys.end)) {
+                let found = (self.chain_end(key.start) == key.end).then(|| self.refer(key.clone())).flatten();
+                let value =
+                    found.filter(|it| it.at + 1 == key.end).map(|it| it.column.value).filter(Derivation::is_own);
+                partition.extend(value.iter().flat_map(Derivation::shown));
+            }
+        }
+        Some(partition)
     }
 
     /// Whether the name before `->` is a lambda's parameter, and no column of JSON.
@@ -160,7 +189,7 @@ impl<'a> Walker<'a, '_> {
             return;
         };
         let [left, right] = [&left.column.value, &right.column.value];
-        if left.passage.max(right.passage) < Passage::Computed {
+        if left.is_own() && right.is_own() {
             self.outline.equal.extend(left.shown().next().zip(right.shown().next()).map(<[_; 2]>::from));
         }
     }

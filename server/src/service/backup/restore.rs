@@ -1,5 +1,6 @@
 //! Brings a backup back. It is unpacked and opened beside the warehouse, and nothing changes until all of that has worked.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::os::unix::fs::OpenOptionsExt;
@@ -29,12 +30,17 @@ pub struct Restored {
 }
 
 /// Changes the restored warehouse while nothing but `restored` has it, before it takes the place of `present`'s. Each has
-/// its own state folder and history. The lock of `present` is held, so its warehouse can't be opened.
-fn before_swap(present: &Engine, restored: &Engine) -> Result<()> {
+/// its own state folder and history. The lock of `present` is held, so its warehouse can't be opened. `erased` has the
+/// erasures that it has been through.
+fn before_swap(present: &Engine, erased: &BTreeSet<String>, restored: &Engine) -> Result<()> {
     // This takes in its log, upgrades its format, and refuses a file that is damaged or too new.
     restored.open(Access::Write, [])?.close_keeping_lock()?;
     present.warehouse.pass_erasures_to(&restored.warehouse)?;
-    if !restored.warehouse.erasures()?.is_empty() {
+    let recorded = restored.warehouse.erased_ids()?;
+    if !erased.is_subset(&recorded) {
+        return Err(present.lost_erasures());
+    }
+    if !recorded.is_empty() {
         erase::open_for_loading(restored, &[])?.close_keeping_lock()?;
     }
     Ok(())
@@ -53,6 +59,7 @@ pub fn restore(store: &Store, engine: &Engine, path: &Path) -> Result<Restored> 
     if let Some(run) = history.latest(LATEST_RUNS, None).iter().flatten().find(|run| run.status == Status::Running) {
         return Err(Error::Busy(format!("run {} is still going: cancel it, or wait for its end", run.id)));
     }
+    let erased = engine.erasures_of_closed_file()?;
     let replacement = Replacement::begin(&engine.warehouse, &lock)?;
     let restored = Engine { warehouse: replacement.new_file().clone(), ..engine.clone() };
     let version = |number: &u32| -> Result<Version> {
@@ -61,7 +68,7 @@ pub fn restore(store: &Store, engine: &Engine, path: &Path) -> Result<Restored> 
     };
     let versions = manifest.versions.iter().map(version).collect::<Result<Vec<_>>>().at(path.display())?;
     unpack(&mut archive, &restored.warehouse).at(path.display())?;
-    before_swap(engine, &restored).at(path.display())?;
+    before_swap(engine, &erased, &restored).at(path.display())?;
     let restored_history = restored.history()?;
     restored_history.latest(1, None).at(path.display())?;
 

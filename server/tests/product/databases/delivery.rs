@@ -96,6 +96,21 @@ fn an_undo_is_sent_as_the_rows_that_it_changed() {
 }
 
 #[test]
+fn an_erasure_is_sent_and_no_undo_sends_the_values_again() {
+    let source = project("1,Ada\n2,Bo\n");
+    source.project.write("models/dw/k.yaml", KEYED.replace("VARCHAR", "{type: VARCHAR, personal: true}"));
+    source.ends(0, &PLAN);
+    set_rows(&source, "1,Adah\n2,Bob\n");
+    source.ends(0, &PLAN);
+    source.ends(0, &["erase", "dw.k", "--key", "id=1", "--yes"]);
+    assert_has(&source.ends(0, &DELIVER), &["2 rows sent and 1 deleted"]);
+    assert_both(&source, "(1,) (2,Bob)");
+    source.ends(0, &["undo", "--yes"]);
+    source.ends(0, &DELIVER);
+    assert_both(&source, "(1,) (2,Bo)");
+}
+
+#[test]
 fn changes_that_a_weak_hash_would_miss_are_sent() {
     let source = project("");
     let columns =

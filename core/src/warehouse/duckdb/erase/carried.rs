@@ -9,13 +9,13 @@ use super::copies_of;
 use crate::compile::erasure::{Blank, by_name, keyed_identity, member};
 use crate::flow::erasure::Mask;
 use crate::load::Catalog;
-use crate::load::carried::blank::{Blanker, KeptRow, Texts};
-use crate::load::state::{self, CARRIED, state_table};
+use crate::load::carried::blank::{Blanker, KeptRow, Missed, Texts};
+use crate::load::state::{self, state_table};
 use crate::load::work::create;
 use crate::project::Table;
 use crate::sql::{self, Text, aliased, joined};
 use crate::types::DataType;
-use crate::warehouse::duckdb::undo::{self, Rewrite};
+use crate::warehouse::duckdb::undo::{self, Extent, Rewrite};
 
 const PAGE: usize = 5000;
 const BLANKED: &str = "temp.blanked_rows";
@@ -32,7 +32,7 @@ struct Kept {
 
 impl Kept {
     fn all(blanker: &Blanker) -> [Self; 2] {
-        let tables = blanker.project.datastores.keys().filter_map(|it| Some((it, blanker.project.table(it)?)));
+        let tables = blanker.design.tables().into_iter();
         let whens = tables.map(|(own, table)| format!(" WHEN {} THEN {}", state::name(&table), Text(&own.to_string())));
         let fields = ["status", "rule", "reason", "bad_columns", "cells", "correction", "source", "corrections"];
         let fields = joined(fields.map(|name| format!("'{name}': old.{name}")), ", ");
@@ -154,9 +154,13 @@ pub fn count(blanker: &Blanker, catalog: &dyn Catalog) -> Result<u64, String> {
     Kept::all(blanker).iter().map(|kept| Ok(kept.blanked(&kept.table, blanker, catalog)?.len() as u64)).sum()
 }
 
-/// Gives the number of rejects that quote a line whose values couldn't be told apart, its key among them.
-pub fn count_malformed() -> String {
-    format!("SELECT CAST(count(*) AS VARCHAR) FROM {CARRIED} WHERE rule IN ('fields', 'unknown group')")
+/// The stored rows at -99 that are about the member, with those that only undo data has.
+pub fn missed(blanker: &Blanker, catalog: &dyn Catalog) -> Result<Vec<Missed>, String> {
+    let ([carried, _], mut all) = (Kept::all(blanker), Vec::new());
+    for table in [carried.table.clone()].into_iter().chain(copies_of(&carried.table, catalog)?) {
+        all.extend(carried.blanked(&table, blanker, catalog)?.into_iter().filter_map(|row| row.missed));
+    }
+    Ok(all)
 }
 
 pub fn statements(blanker: &Blanker, catalog: &dyn Catalog) -> Result<Vec<String>, String> {
@@ -189,7 +193,7 @@ pub fn statements(blanker: &Blanker, catalog: &dyn Catalog) -> Result<Vec<String
         }
         let condition = format!("{} IN (SELECT digest FROM {BLANKED})", kept.digest());
         let rewrite = |_: &[_]| Some(Rewrite { values: values.clone(), condition: condition.clone() });
-        statements.extend(undo::rewrite(&kept.table, &rewrite, catalog)?);
+        statements.extend(undo::rewrite(&kept.table, Extent::All, &rewrite, catalog)?);
     }
     Ok(statements)
 }

@@ -7,8 +7,11 @@ use serde_json::json;
 
 use super::copies_of;
 use super::tables::Stored;
-use crate::compile::erasure::{self, MEMBERS_TYPE, TOKEN_MARK, key_digest, key_texts, secret_variable, variable};
-use crate::flow::erasure::{Mask, Reach, Subject, TieKind};
+use crate::compile::Compiled;
+use crate::compile::erasure::{
+    self, MEMBERS_TYPE, TOKEN_MARK, by_name, key_digest, key_texts, secret_variable, variable,
+};
+use crate::flow::erasure::{Holding, Mask, Reach, Rekeying, Subject, TieKind};
 use crate::load::Catalog;
 use crate::project::Project;
 use crate::sql::{self, Name, Text, joined};
@@ -17,7 +20,7 @@ use crate::types::{DataType, Kind};
 /// A token of text has this many digits, if its columns have room.
 const TOKEN_DIGITS: u32 = 18;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     /// Random, and so no clue to the person.
     pub id: String,
@@ -25,6 +28,22 @@ pub struct Member {
     pub digests: BTreeSet<String>,
     /// With a token for each personal part.
     pub key: Vec<String>,
+    #[serde(default)]
+    pub applies: Applies,
+    /// The last new mapping of the key under which a source has shown what became of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub followed: Option<String>,
+}
+
+/// Once a key is mapped in another way, a member has a record for each of its keys, with the same id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Applies {
+    #[default]
+    Always,
+    /// Its key may be another's by now. A copy of the warehouse from before the erasure still has it.
+    ToStoredRows,
+    ToLoads,
 }
 
 pub fn set_secret(subject: &Subject, secret: &str) -> String {
@@ -99,6 +118,22 @@ pub fn describe_key(subject: &Subject, key: &[String]) -> String {
     format!("SELECT {}, {}", key_digest(subject, values()), joined(exact, ", "))
 }
 
+/// For each row of the first read that is about a member which the connection knows: that one's digest, and then the
+/// parts of the key that the row has for the `successor`.
+pub fn new_keys(compiled: &Compiled, [subject, successor]: [&Subject; 2], rekeying: &Rekeying) -> Option<String> {
+    let (Rekeying { before, after, .. }, relation) = (rekeying, &compiled.reads.first()?.relation);
+    let mask =
+        Mask { subject: subject.clone().into(), holding: Holding { ties: vec![before.clone()], ..Holding::default() } };
+    let query = format!(
+        "SELECT DISTINCT {}, {} FROM {} WHERE {}",
+        erasure::digest(subject, before, &by_name),
+        key_texts(successor, erasure::values(after, &by_name)).join(", "),
+        compiled.ctes.name(relation),
+        erasure::erased_condition(&mask, &by_name)
+    );
+    Some(compiled.ctes.with(&[relation], &query))
+}
+
 /// The queries of the digests that computed ties give, in rows whose personal columns have taken this key.
 pub fn computed_digests((project, reach): (&Project, &Reach), key: &[String]) -> Vec<String> {
     let mut queries = BTreeSet::new();
@@ -159,7 +194,7 @@ pub fn token((project, reach): (&Project, &Reach), position: usize, random: u128
     }
 }
 
-/// Gives a row if the subject's own table has one of the members that the connection knows.
+/// Gives a row if the subject's own table, or its undo data, has one of the members that the connection knows.
 pub fn find_in_own_table(
     (project, reach): (&Project, &Reach),
     catalog: &dyn Catalog,
@@ -167,13 +202,18 @@ pub fn find_in_own_table(
     let Some((reference, table)) = reach.root.as_ref().and_then(|root| Some((root, project.table(root)?))) else {
         return Ok(None);
     };
-    let (datastore, columns) = (&project.datastores[reference], catalog.columns(&table)?);
-    let stored = Stored::new(datastore, &columns, &catalog.load_state(&table)?);
-    let natural = |mut mask: Mask| {
-        mask.holding.ties.retain(|tie| tie.kind == TieKind::Natural && tie.is(&datastore.member_key()));
-        erasure::erased_condition(&mask, &|name| stored.column(name))
-    };
-    let condition = sql::any(stored.masks(reach, reference).into_iter().map(natural));
-    Ok((!columns.is_empty())
-        .then(|| format!("SELECT 'yes' FROM {} AS old WHERE {condition} LIMIT 1", sql::table(&table))))
+    let (datastore, state, mut queries) = (&project.datastores[reference], catalog.load_state(&table)?, Vec::new());
+    for table in copies_of(&table, catalog)?.into_iter().chain([table]) {
+        let columns = catalog.columns(&table)?;
+        let stored = Stored::new(datastore, &columns, &state);
+        let natural = |mut mask: Mask| {
+            mask.holding.ties.retain(|tie| tie.kind == TieKind::Natural && tie.is(&datastore.member_key()));
+            erasure::erased_condition(&mask, &|name| stored.column(name))
+        };
+        let condition = sql::any(stored.masks(reach, reference).into_iter().map(natural));
+        queries.extend(
+            (!columns.is_empty()).then(|| format!("SELECT 'yes' FROM {} AS old WHERE {condition}", sql::table(&table))),
+        );
+    }
+    Ok((!queries.is_empty()).then(|| queries.join("\nUNION ALL ") + " LIMIT 1"))
 }

@@ -1,7 +1,10 @@
 //! The statements of an erasure: which members the connection knows, and how stored rows lose their values.
 
 pub mod carried;
+pub mod lineage;
+pub mod lines;
 pub mod members;
+mod missed;
 pub mod tables;
 
 use super::session;
@@ -21,8 +24,12 @@ pub fn applied(catalog: &dyn Catalog) -> Result<Vec<String>, String> {
     if catalog.rows(&session::entry(&applied_table()))?.is_empty() {
         return Ok(Vec::new());
     }
-    let ids = catalog.rows(&format!("SELECT id FROM {}", sql::table(&applied_table())))?;
-    Ok(ids.into_iter().flatten().flatten().collect())
+    Ok(catalog.rows(&applied_ids())?.into_iter().flatten().flatten().collect())
+}
+
+/// It fails in a file that has been through none.
+pub fn applied_ids() -> String {
+    format!("SELECT id FROM {WAREHOUSE}.{}", sql::table(&applied_table()))
 }
 
 /// An erasure counts as applied only in a file that has been [written anew](copy_to).

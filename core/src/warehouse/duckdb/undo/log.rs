@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{ENTRY, Entry, SHARED};
 use crate::load::Catalog;
-use crate::load::state::state_table;
+use crate::load::state::{CARRIED, LOAD_STATE, state_table};
 use crate::project::{Lookback, STATE_SCHEMA, Table};
 use crate::sql::{self, Text, joined};
 
@@ -112,6 +112,24 @@ impl Log {
         Ok(log)
     }
 
+    /// Gives each target and lineage that a copy of load state names, with the last entry that has such a copy.
+    pub(crate) fn earlier_lineages() -> String {
+        format!(
+            "SELECT target, id, CAST(max({ENTRY}) AS VARCHAR)\n\
+             FROM (SELECT target, {ENTRY}, unnest(fingerprint ->> '$.lineages[*]') AS id FROM {}) GROUP BY target, id",
+            sql::table(&state_table("undo load_state"))
+        )
+    }
+
+    /// Gives the highest number of a run that the warehouse knows of.
+    pub fn last_run(catalog: &dyn Catalog) -> Result<i64, String> {
+        let log = (!catalog.columns(&Self::table())?.is_empty()).then_some(LOG);
+        let runs = [LOAD_STATE, CARRIED].into_iter().chain(log).map(|table| format!("SELECT run FROM {table}"));
+        let last =
+            catalog.value(&format!("SELECT CAST(max(run) AS VARCHAR) FROM ({})", joined(runs, " UNION ALL ")))?;
+        Ok(last.and_then(|it| it.parse().ok()).unwrap_or_default())
+    }
+
     /// The first entry of the runs from this position on, and of all that overlap them.
     fn first_entry(&self, position: usize) -> Option<i64> {
         let first = self.spans.get(position..)?.iter().map(|span| *span.entries.start()).min()?;
@@ -122,7 +140,7 @@ impl Log {
     }
 
     /// The first entry after the run that has this one, and after all that overlap it.
-    pub(super) fn entry_after_run_of(&self, entry: i64) -> i64 {
+    pub(crate) fn entry_after_run_of(&self, entry: i64) -> i64 {
         let mut firsts = (0..self.spans.len()).filter_map(|position| self.first_entry(position));
         firsts.find(|first| *first > entry).unwrap_or(i64::MAX)
     }

@@ -13,7 +13,7 @@ mod rewrite;
 
 pub use definition::Definition;
 pub use log::{Log, RunMark, create, forget_all_inputs};
-pub use rewrite::{Rewrite, rewrite};
+pub use rewrite::{Extent, Rewrite, rewrite};
 use serde::{Deserialize, Serialize};
 
 use super::{TableInfo, apply};

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::log::{LOG, Log};
-use super::{Entry, HASH, described, hash_of};
+use super::{ENTRY, Entry, HASH, described, hash_of};
 use crate::api::Heading;
 use crate::load::Catalog;
 use crate::load::work::create;
@@ -20,26 +20,40 @@ pub struct Rewrite {
     pub condition: String,
 }
 
+/// Which of a table's rows a rewrite is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    All,
+    /// Only the copies in the entries before this one.
+    CopiesBefore(i64),
+}
+
 /// The statements, which must commit together. `for_columns` is asked for each set of columns that the table has or had.
 /// Where it gives `None`, the undo data up to the last copy with those columns goes.
 pub fn rewrite(
     table: &Table,
+    extent: Extent,
     for_columns: &dyn Fn(&[Heading]) -> Option<Rewrite>,
     catalog: &dyn Catalog,
 ) -> Result<Vec<String>, String> {
     let has_log = !catalog.columns(&Log::table())?.is_empty();
     let mut entries = if has_log { Log::entries(catalog, 1..=i64::MAX)? } else { Vec::new() };
     entries.retain(|entry| entry.table().identity() == table.identity() && entry.has_copies());
+    let end = if let Extent::CopiesBefore(end) = extent { end } else { i64::MAX };
+    let is_lost =
+        |entry: &&Entry| entry.number < end && entry.copied > 0 && for_columns(&entry.info().columns).is_none();
     let mut statements = Vec::new();
-    if let Some(last) = entries.iter().rfind(|entry| entry.copied > 0 && for_columns(&entry.info().columns).is_none()) {
+    if let Some(last) = entries.iter().rfind(is_lost) {
         let first_kept = Log::read(catalog)?.entry_after_run_of(last.number);
         statements = Log::forget(catalog, first_kept)?;
         entries.retain(|entry| entry.number >= first_kept);
     }
     let shapes: BTreeMap<Table, &Entry> = entries.iter().map(|entry| (entry.copies(), entry)).collect();
     let now = Entry { columns: described(&catalog.columns(table)?), ..Entry::default() };
-    let own = (!now.columns.is_empty()).then(|| (sql::table(table), &now, "true".to_owned()));
-    let copies = shapes.iter().map(|(copies, entry)| (sql::table(copies), *entry, format!("{HASH} IS NULL")));
+    let own = (extent == Extent::All && !now.columns.is_empty()).then(|| (sql::table(table), &now, "true".to_owned()));
+    let copies = shapes
+        .iter()
+        .map(|(copies, entry)| (sql::table(copies), *entry, format!("{HASH} IS NULL AND {ENTRY} < {end}")));
 
     statements.push(create(REHASHED, "SELECT CAST(NULL AS UBIGINT) AS before, CAST(NULL AS UBIGINT) AS after LIMIT 0"));
     for (rows, shape, is_row) in own.into_iter().chain(copies) {
