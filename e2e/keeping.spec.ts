@@ -102,6 +102,42 @@ test.describe("text that is being typed", () => {
     expect(saved).toContain("market: {type: VARCHAR, also_named: [segment]}");
   });
 
+  for (const isReloaded of [false, true]) {
+    test(`conflicts with another's change of that field${isReloaded ? ", after a reload" : ""}`, async ({
+      page,
+      project,
+    }) => {
+      const [ui, file] = [designer(page), "interfaces/fact_sales.yaml"];
+      if (isReloaded) await page.route("**/api/events*", () => {});
+      await page.goto("/interfaces/fact_sales");
+      await ui.field("Description").fill("Mine");
+      const theirs = project.read(file).replace(/^description: .*/m, "description: Theirs");
+      project.write(file, theirs.replace("filters:\n", "$&  - l.line < 99\n"));
+      if (isReloaded) await page.reload();
+      await expect(page.locator(".pill.filter")).toHaveCount(2);
+      await expect(ui.field("Description")).toHaveValue("Mine");
+      await page.keyboard.press("Control+s");
+      await expect(page.getByRole("dialog")).toContainText(/changed 1 thing.*Theirs.*Mine/);
+      expect(project.read(file)).toContain("description: Theirs");
+      await ui.button(isReloaded ? "Take theirs" : "Overwrite with mine").click();
+      await state(page, "Saved");
+      await expect(ui.field("Description")).toHaveValue(isReloaded ? "Theirs" : "Mine");
+      expect(project.read(file)).toContain(isReloaded ? "description: Theirs" : "description: Mine");
+      expect(project.read(file).match(/l\.line < 99/g)).toHaveLength(1);
+    });
+  }
+
+  test("conflicts with another's change of the same column's type", async ({ page, project }) => {
+    const [ui, file] = [designer(page), "models/dw/fact_sales.yaml"];
+    await page.goto("/interfaces/fact_sales?select=target&column=line");
+    await page.getByLabel("Type", { exact: true }).fill("BIGINT");
+    project.write(file, project.read(file).replace("line: INTEGER", "line: SMALLINT"));
+    await touch(page, project, "first");
+    await page.keyboard.press("Enter");
+    await ui.button("▲ Also changed on disk: compare").click();
+    await expect(page.getByRole("dialog")).toContainText(/SMALLINT.*BIGINT/);
+  });
+
   test("waits while the browser goes back a page", async ({ page }) => {
     await page.goto("/");
     await page.getByRole("link", { name: "nightly" }).first().click();

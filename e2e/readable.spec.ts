@@ -77,6 +77,30 @@ test.describe("in the example", () => {
       await expectUncovered(ui.button(name));
   });
 
+  for (const width of [1024, 1280]) {
+    test(`a load's counts, a table's columns and the tree's names are whole at ${width} px`, async ({
+      page,
+      project,
+    }) => {
+      expect(project.cli("run").status).toBe(0);
+      await page.setViewportSize({ width, height: 720 });
+      await page.goto("/interfaces/fact_sales");
+      await designer(page).button("Last load").click();
+      for (const text of ["2,388 read", "0 deleted", "3 rejected", "See the rejected rows"]) {
+        await expectUncovered(page.locator(".panel").getByText(text, { exact: true }));
+      }
+      for (const name of ["shop.products", "dw.dim_customer", "dw.fact_sales"]) {
+        await designer(page).datastore(name).click();
+        await expect(page.getByRole("heading", { name, exact: true })).toBeVisible();
+        const parts = page.locator(".work > .page, .tree .name, .columns input[list], .panel .bar .name");
+        const cut = await parts.evaluateAll((all) =>
+          all.filter((it) => it.scrollWidth > it.clientWidth).map((it) => it.outerHTML.slice(0, 120)),
+        );
+        expect(cut, name).toEqual([]);
+      }
+    });
+  }
+
   test("the hints suit the open tab", async ({ page }) => {
     const inspector = page.getByRole("complementary", { name: "Inspector" });
     await page.goto("/interfaces/fact_sales");

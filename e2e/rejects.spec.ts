@@ -145,3 +145,49 @@ test("a narrower key asks first, and the Load tab keeps first values and filtere
   await expect(page.getByText("succeeded", { exact: true })).toBeVisible();
   expect(project.query("select id, age from dw.person")).toEqual(["id,age", "2,40"]);
 });
+
+test.describe("in the example", () => {
+  test.use({ example: true, viewport: { width: 1280, height: 800 } });
+
+  test("a correction starts in the value at fault, and one that a filter leaves out isn't called loaded", async ({
+    page,
+    project,
+  }) => {
+    expect(project.cli("run", "+fact_sales").status).toBe(0);
+    const [ui, row] = [designer(page), page.getByRole("row", { name: /amount > 0 fails.*10004/ })];
+    await page.goto("/interfaces/fact_sales?tab=rejects");
+    await row.getByRole("button", { name: "Correct" }).click();
+    await expect(ui.field("quantity in data/order_lines.parquet row 10")).toBeFocused();
+    await expect(page.locator(".suspect small")).toHaveText(["quantity", "price"]);
+    await ui.field("status in data/orders_2024.csv:5").fill("void");
+    // The rejects are read again, and the form stays.
+    const read = page.waitForResponse((it) => it.request().postData()?.includes('"constraint":"positive"') === true);
+    project.write("data/stock.csv", `${project.read("data/stock.csv")}\n`);
+    await read;
+    await page.keyboard.press("Enter");
+    await expect(row).toContainText("status: paid → void");
+    expect(project.cli("run", "fact_sales").status).toBe(0);
+    await expect(page.getByRole("region", { name: "The constraint positive, on amount, dropped" })).toContainText(
+      "Not loaded",
+    );
+    await row.getByRole("button", { name: "Trace" }).click();
+    await expect(page.getByRole("dialog")).toContainText(/o\.status <> 'void'.*drops/);
+  });
+
+  test("a bad value that spoils a join or a lookup is shown once, under its own name", async ({ page, project }) => {
+    const orders = "data/orders_2024.csv";
+    project.write(orders, project.read(orders).replace("10003,", "1000x3,").replace("10002,56,", "10002,5x6,"));
+    project.cli("run", "+fact_sales");
+    await page.goto("/interfaces/fact_sales?tab=rejects");
+    const cause = (spoilt: string) =>
+      page.getByRole("region", { name: `A value of the wrong type, which spoils ${spoilt}`, exact: true });
+    for (const [spoilt, column, values] of [
+      ["order_id, line, sku, amount", "o.id", ["1000x3"]],
+      ["customer_key", "o.customer_id", ["5x6", "5x6", "5x6", "5x6"]],
+    ] as const) {
+      await expect(cause(spoilt).getByRole("columnheader").first()).toHaveText(column);
+      await expect(cause(spoilt).locator("td.bad")).toHaveText(values);
+      await expect(cause(spoilt).getByRole("cell", { name: values[0], exact: true })).toHaveCount(values.length);
+    }
+  });
+});

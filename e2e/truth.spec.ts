@@ -188,3 +188,85 @@ test("a variable without a default has a field in the preview, and at Run", asyn
   await expect(page.getByRole("alert")).toContainText("$least has no value");
   await expect(page.locator("body")).not.toContainText("--set");
 });
+
+test("the preview, Data and a link mark just the rows that a load rejects", async ({ page, project }) => {
+  const rows = ["1;1,50;31.01.2024", "2;13.40;31.01.2024", "3;1,50;2024-13-01", "4;1,50;31.01.2024;more", "5;-1,00;"];
+  project.write("data/p.csv", `id;price;day\n${rows.join("\n")}\n6;1.340;\n`);
+  project.write(
+    "models/files/p.yaml",
+    `csv: {delimiter: ";", decimal: ",", date_format: "%d.%m.%Y"}
+columns: {id: INTEGER, price: "DECIMAL(9,2)", day: DATE}
+constraints: {positive: {check: price > 0}}
+`,
+  );
+  const mappings = "mappings: {id: p.id, price: p.price, day: p.day}";
+  writeLoad(project, 'id: INTEGER, price: "DECIMAL(9,2)", day: DATE', `sources: {p: files.p}\n${mappings}`);
+  expect(project.cli("run").stderr).toContain("4 rows are rejected");
+  const ui = designer(page);
+  async function expectMarked(): Promise<void> {
+    await expect(ui.preview.locator("tr.rejected")).toHaveCount(4, SLOW);
+    await expect(ui.preview.locator("tbody tr:not(.rejected) td:first-child")).toHaveText(["1", "6"]);
+    await expect(ui.preview.locator("td.bad", { hasText: "13.40" })).toBeVisible();
+  }
+  await page.goto("/models/files/p");
+  await expectMarked();
+  await page.getByRole("navigation").getByRole("link", { name: /^t\b/ }).last().click();
+  await expect(page.getByText("Only the 4 rejects")).toBeVisible(SLOW);
+  await expectMarked();
+  await ui.button("Preview on all rows").click();
+  await expect(page.getByText("from all of the data")).toBeVisible();
+  await expectMarked();
+  await page.goto(`/shared#${project.cli("share", "t", "--rows").stdout.trim().split("#").at(-1)}`);
+  await expectMarked();
+});
+
+test("bad values are counted apart, and the counts follow the files and other programs' runs", async ({
+  page,
+  project,
+}) => {
+  const orders = ["1,1,1", "2,,1", "3,9,1", "4,1x,1", "5,2,1", "6x,1,1", "7,1,one"];
+  writeFile(project, "orders", "id: INTEGER, customer: INTEGER, n: INTEGER", orders);
+  writeFile(project, "ids", "id: INTEGER", numbers(7, String));
+  writeFile(project, "customers", "id: INTEGER", ["1", "2", "2"]);
+  writeLoad(
+    project,
+    "id: INTEGER",
+    `sources: {o: files.orders, i: files.ids}
+joins: [{left: o, right: i, condition: o.id = i.id}]
+lookups: {k: {datastore: files.customers, match: {id: o.customer}}}
+filters: [o.n > 0]
+mappings: {id: k.id}`,
+  );
+  await page.goto("/interfaces/t");
+  await designer(page).source("k").click();
+  await expect(tally(page, "join")).toHaveText("7 → 6 1 bad", SLOW);
+  await expect(tally(page, "filter")).toHaveText("keeps 86% 1 bad");
+  await expect(page.getByRole("complementary").locator(".tally tr")).toHaveText([
+    "matched 343%",
+    "not assigned NULL114%",
+    "missing NULL114%",
+    "bad value reject114%",
+    "several matches reject114%",
+  ]);
+  writeFile(project, "orders", "id: INTEGER, customer: INTEGER, n: INTEGER", ["1,1,1", "8,1,1"]);
+  await expect(tally(page, "join")).toHaveText("2 → 1 1 unmatched");
+  await expect(page.locator("[data-outcomes=k]")).toHaveText("100% matched");
+
+  await designer(page).datastore("dw.t").click();
+  await expect(page.getByText("No rows.")).toBeVisible();
+  expect(project.cli("run").status).toBe(0);
+  await designer(page).expectRows(["1"]);
+});
+
+test("on all rows, the preview judges a reference too", async ({ page, project }) => {
+  writeFile(project, "a", "id: INTEGER", ["1", "2"]);
+  project.write("models/dw/known.yaml", "columns: {id: INTEGER}\nconstraints: {pk: {primary_key: [id]}}\n");
+  const body = "sources: {a: files.a}\nmappings: {id: a.id}";
+  project.write("interfaces/known.yaml", `target: dw.known\n${body}\nfilters: [a.id = 1]\nload: {strategy: replace}\n`);
+  expect(project.cli("run").status).toBe(0);
+  writeLoad(project, "id: INTEGER", body);
+  project.write("models/dw/t.yaml", "columns: {id: INTEGER}\nconstraints: {fk: {reference: [id], to: dw.known}}\n");
+  await page.goto("/interfaces/t");
+  await designer(page).button("Preview on all rows").click(SLOW);
+  await expect(designer(page).preview.locator("tr.rejected")).toHaveText([/dw.known has no row for id = 2/]);
+});

@@ -48,7 +48,7 @@ pub fn view(designer: Designer, part: Part) -> AnyView {
         when(has_search, move || folds::search(designer, part.clone()))
     };
     let head = move |class| move |content: AnyView, part: &Part| spot(designer, part.clone().into(), class, content);
-    let heading = move || view! { <b>{title}</b><span class="name">{note}</span> }.into_any();
+    let heading = move || view! { <b>{title}</b><span class="name" title=note>{note}</span> }.into_any();
     let (class, content) = match &part {
         Part::Source(alias) => {
             let own = Spot::from(part.clone());

@@ -46,7 +46,7 @@ pub struct Counts {
 
 async fn count_sample(sampled: Sampled, dataset: usize) -> Result<OfSample, String> {
     let keeps_shares = sample::keeps_shares(&sampled.typed.flow, |read| sampled.samples.has_all_of(read));
-    Ok(OfSample { counts: sampled.node_counts(dataset).await, is_whole: sampled.samples.are_whole(), keeps_shares })
+    Ok(OfSample { counts: sampled.node_counts(dataset).await?, is_whole: sampled.samples.are_whole(), keeps_shares })
 }
 
 impl Counts {

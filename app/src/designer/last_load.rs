@@ -33,12 +33,13 @@ pub fn view(designer: Designer) -> AnyView {
             Err(_) => view! { <span class="state error">"✕ not started"</span> }.into_any(),
             Ok(run) => view! {
                 {run_status(&run)}
-                <span class="name">{is_loaded().then(|| own(&run))}</span>
+                <span class="gap"></span>
                 {(run.id > 0).then(|| view! { <a href=Page::Run(run.id).href()>"Details"</a> })}
             }
             .into_any(),
         })
     };
+    let outcome = move || Some(view! { <div class="own-step" role="status">{own(&last.get()?.ok()?)}</div> });
     let others = move || {
         let run = last.get()?.ok().filter(|run| run.steps.len() > 1)?;
         let one = |step: &StepRun| {
@@ -58,7 +59,7 @@ pub fn view(designer: Designer) -> AnyView {
     };
     let body = move |is_loaded| {
         match is_loaded {
-        true => view! { <div class="stacked">{others}{stored_rows(app, move || designer.interface(|it| it.target.clone()))}</div> }.into_any(),
+        true => view! { <div class="stacked">{outcome}{others}{stored_rows(app, move || designer.interface(|it| it.target.clone()))}</div> }.into_any(),
         false => view! { <div class="answer">{trouble}{others}</div> }.into_any(),
     }
     };

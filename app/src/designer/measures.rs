@@ -80,14 +80,18 @@ pub fn in_pill(designer: Designer, part: &Part) -> AnyView {
                 return Some(view! { <span title=unknown.excuse().1>{unknown.excuse().0}</span> }.into_any());
             }
         };
+        let (unmatched, right_bad) = tally.partners.map_or((0, 0), |it| (it.left_unmatched, it.right_bad));
+        let notes =
+            [(unmatched, "unmatched"), (tally.bad + right_bad, "bad")].into_iter().filter(|(rows, _)| *rows > 0);
+        let notes: Vec<String> = notes.map(|(rows, word)| format!("{} {word}", grouped(rows))).collect();
+        let note = if is_of_sample { "of a sample".to_owned() } else { notes.join(" · ") };
+        let note = (!note.is_empty()).then(|| view! { <span class="unmatched">{format!(" {note}")}</span> });
         if !is_join {
-            let mark = is_of_sample.then(|| view! { <span class="unmatched">" of a sample"</span> });
-            return Some(view! { <span>"keeps "{share(tally)}</span>{mark} }.into_any());
+            return Some(view! { <span>"keeps "{share(tally)}</span>{note} }.into_any());
         }
-        let unmatched = tally.partners.map(|partners| partners.left_unmatched).filter(|rows| *rows > 0);
         let view = view! {
             <span>{format!("{} → {}", grouped(tally.rows_in), grouped(tally.rows_out))}</span>
-            {unmatched.map(|rows| view! { <span class="unmatched">{format!(" {} unmatched", grouped(rows))}</span> })}
+            {note}
             {pairing.is_some_and(Pairing::multiplies).then(|| view! { <span class="warning" role="img" aria-label="multiplies rows" title="Multiplies rows">" ▲"</span> })}
         };
         Some(view.into_any())
@@ -136,8 +140,10 @@ pub fn tally(designer: Designer, part: Part) -> AnyView {
                 format!("Keeps {} of {} ({})", grouped(tally.rows_out), counted(tally.rows_in, "row"), share(tally))
             }
         };
+        let bad = tally.bad + tally.partners.map_or(0, |it| it.right_bad);
+        let bad = (bad > 0).then(|| hint(format!("Not judged, because of a bad value: {}.", counted(bad, "row"))));
         Some(
-            view! { {extent(is_of_sample)}{sides}<p>{outcome}</p>{pairing.and_then(|it| repeats(it, &left, &right))} }
+            view! { {extent(is_of_sample)}{sides}<p>{outcome}</p>{bad}{pairing.and_then(|it| repeats(it, &left, &right))} }
                 .into_any(),
         )
     };

@@ -11,13 +11,19 @@ use crate::state::Derived;
 use crate::ui::hint;
 
 /// Each with its class, and what it gives in a dimension.
-const KINDS: [[&str; 3]; 3] =
-    [["matched", "matched", ""], ["not assigned", "unassigned", "key 0"], ["missing", "missing", "key -99"]];
+const KINDS: [[&str; 3]; 5] = [
+    ["matched", "matched", ""],
+    ["not assigned", "unassigned", "key 0"],
+    ["missing", "missing", "key -99"],
+    ["bad value", REJECT, REJECT],
+    ["several matches", REJECT, REJECT],
+];
+const REJECT: &str = "reject";
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Outcomes {
     /// In the order of [`KINDS`].
-    rows: [u64; 3],
+    rows: [u64; KINDS.len()],
     is_of_sample: bool,
     is_dimension: bool,
     /// Whether an interface loads the datastore, and has given it no rows so far.
@@ -82,7 +88,7 @@ pub fn table(designer: Designer, alias: String) -> AnyView {
             Err(unknown) => return Some(hint(unknown.excuse().1)),
         };
         let line = |([word, _, key], rows): ([&'static str; 3], u64)| {
-            let gives = if found.is_dimension || key.is_empty() { key } else { "NULL" };
+            let gives = if found.is_dimension || ["", REJECT].contains(&key) { key } else { "NULL" };
             view! {
                 <tr><th scope="row">{word}" "<span class="soft">{gives}</span></th><td>{grouped(rows)}</td><td>{percent(rows, found.total())}</td></tr>
             }
@@ -90,8 +96,9 @@ pub fn table(designer: Designer, alias: String) -> AnyView {
         let body = match found.is_unloaded {
             true => hint("It is not loaded yet, so the preview finds nothing in it. Run its interface first."),
             false => {
-                view! { <table><tbody>{KINDS.into_iter().zip(found.rows).map(line).collect_view()}</tbody></table> }
-                    .into_any()
+                let kinds =
+                    KINDS.into_iter().zip(found.rows).filter(|([_, class, _], rows)| *class != REJECT || *rows > 0);
+                view! { <table><tbody>{kinds.map(line).collect_view()}</tbody></table> }.into_any()
             }
         };
         Some(view! { {extent(found.is_of_sample)}{body} }.into_any())

@@ -10,6 +10,7 @@ use starwright_core::api::{AskPreview, Exported, MarkedRows};
 use starwright_core::design::canvas::{Part, Spot};
 use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::{Flow, Node};
+use starwright_core::inspect::validate::is_loaded;
 use starwright_core::words::counted;
 
 use super::Designer;
@@ -45,13 +46,6 @@ enum Body {
     Failed(String),
     Stopped,
     Hint(&'static str),
-}
-
-/// Whether the node's rows are those that a load would write.
-fn is_loaded(flow: &Flow, node: &Node) -> bool {
-    let is_result = *node == Node::Result
-        || (matches!(node, Node::Mapping { .. }) && flow.body.branches.len() == 1 && !flow.body.distinct);
-    is_result && flow.target.is_some()
 }
 
 /// Whether a variable has no value. It would count as NULL, and give rows that no run gives.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use starwright_core::api::{Heading, Rows, Sample};
+use starwright_core::api::{BadCells, Heading, Rows, Sample};
 use starwright_core::flow::{Flow, Read};
 use starwright_core::inspect::preview::{self, SampleImport};
 use starwright_core::project::DatastoreRef;
@@ -21,12 +21,20 @@ pub struct Table {
     columns: Vec<Heading>,
     is_whole: bool,
     warning: Option<String>,
+    has_bad_cells: bool,
 }
 
 impl Table {
-    pub(super) fn new(datastore: DatastoreRef, rows: Rows, warning: Option<String>) -> Arc<Self> {
-        let (load, is_whole) = (preview::load(&datastore, &rows), rows.rows.len() as u64 >= rows.total);
-        Arc::new(Self { datastore, load, columns: rows.columns, is_whole, warning })
+    pub(super) fn new(datastore: DatastoreRef, rows: Rows, warning: Option<String>, bad_cells: &BadCells) -> Arc<Self> {
+        let (load, is_whole) = (preview::load(&datastore, &rows, bad_cells), rows.rows.len() as u64 >= rows.total);
+        Arc::new(Self {
+            datastore,
+            load,
+            columns: rows.columns,
+            is_whole,
+            warning,
+            has_bad_cells: !bad_cells.is_empty(),
+        })
     }
 
     fn suits(&self, read: &Read) -> bool {
@@ -56,6 +64,10 @@ impl Samples {
 
     pub fn has_all_of(&self, read: &Read) -> bool {
         self.tables.iter().any(|table| table.datastore == read.reference && table.is_whole)
+    }
+
+    pub fn have_bad_values(&self) -> bool {
+        self.tables.iter().any(|table| table.has_bad_cells || table.warning.is_some())
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -94,11 +106,11 @@ pub async fn draw(app: App, flow: &Flow) -> Result<Samples, String> {
     }
 }
 
-fn keep(Sample { datastore, rows, warning }: Sample) -> Result<Arc<Table>, String> {
+fn keep(Sample { datastore, rows, warning, bad_cells }: Sample) -> Result<Arc<Table>, String> {
     // An earlier sample must not pass for a file that can't be read any more.
     KEPT.with_borrow_mut(|kept| kept.remove(&datastore));
     let rows = rows.map_err(|error| format!("{datastore} can't be read: {error}"))?;
-    let table = Table::new(datastore.clone(), rows, warning);
+    let table = Table::new(datastore.clone(), rows, warning, &bad_cells);
     KEPT.with_borrow_mut(|kept| kept.insert(datastore, table.clone()));
     Ok(table)
 }

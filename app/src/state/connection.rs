@@ -14,7 +14,19 @@ const RETRY_MS: u32 = 1000;
 
 struct Stream {
     source: EventSource,
-    _listeners: [EventListener; 3],
+    _listeners: [EventListener; 5],
+}
+
+thread_local! {
+    /// Of the data files. It outlasts a stream, so that a tab which was hidden learns what it has missed.
+    static STAMP: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+fn note_files(store: Store, event: &web_sys::Event) {
+    let stamp = js_sys::Reflect::get(event, &"data".into()).ok().and_then(|data| data.as_string());
+    if STAMP.replace(stamp.clone()).is_some_and(|known| Some(known) != stamp) {
+        store.data.notify();
+    }
 }
 
 impl Stream {
@@ -24,6 +36,8 @@ impl Stream {
             // This covers whatever changed while there was no stream.
             EventListener::new(&source, "open", move |_| store.reload()),
             EventListener::new(&source, "message", move |_| store.reload()),
+            EventListener::new(&source, "files", move |event| note_files(store, event)),
+            EventListener::new(&source, "loads", move |_| store.loads.notify()),
             // Asking tells a server that is gone from a stream that was only cut.
             EventListener::new(&source, "error", move |_| store.reload()),
         ];

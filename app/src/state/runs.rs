@@ -59,7 +59,18 @@ impl Runs {
                 runs.refresh();
             }
         });
+        Effect::watch(move || store.loads.track(), move |(), _, _| spawn_local(runs.hear_of_others()), false);
         runs
+    }
+
+    /// A run from a terminal, a schedule or another tab changes the rows on this page too.
+    async fn hear_of_others(self) {
+        let Ok(last) = server::get::<LastSteps>("last-steps").await else { return };
+        let runs = |last: &LastSteps| last.values().map(|(run, step)| (*run, step.status)).collect::<Vec<_>>();
+        if !self.is_running.get_untracked() && runs(&last) != runs(&self.last.read_untracked()) {
+            self.last.set(last);
+            self.store.data.notify();
+        }
     }
 
     pub fn refresh(self) {

@@ -36,6 +36,8 @@ pub struct Store {
     pub context: RwSignal<Option<String>>,
     /// Fires when the rows of a file or table may have changed.
     pub data: Trigger,
+    /// Fires when a run may have ended, wherever it was started.
+    pub loads: Trigger,
     /// Held across a save or a reload, so that an older snapshot can't arrive after a newer one.
     turn: StoredValue<Arc<Mutex<()>>>,
     drafts: Drafts,
@@ -58,6 +60,7 @@ impl Store {
             is_offline: RwSignal::new(false),
             context: RwSignal::new(None),
             data: Trigger::new(),
+            loads: Trigger::new(),
             turn: StoredValue::default(),
             drafts: Drafts::start(workspace, changes, notices),
             link: StoredValue::new(link),

@@ -3,6 +3,7 @@
 
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
+use starwright_core::api::Draft;
 use wasm_bindgen::JsCast;
 use web_sys::HtmlInputElement;
 
@@ -28,6 +29,9 @@ struct Key {
 struct Typed {
     key: Key,
     text: String,
+    /// What the field held when the typing began, and the page's files as they were then.
+    was: String,
+    bases: Draft,
     #[serde(skip)]
     field: Option<HtmlInputElement>,
 }
@@ -79,11 +83,19 @@ pub fn waiting_within() -> Option<String> {
     NOW.with_borrow(|typed| typed.as_ref().filter(|it| it.key.address == address).map(|it| it.key.within.clone()))
 }
 
-pub fn note(field: &HtmlInputElement) {
-    let known = NOW.with_borrow(|typed| typed.as_ref().filter(|_| is_in(field)).map(|it| it.key.clone()));
-    let key = known.or_else(|| keyed_fields().into_iter().find(|(_, it)| it == field).map(|(key, _)| key));
-    let key = key.filter(|_| field.value() != field.default_value());
-    set(key.map(|key| Typed { key, text: field.value(), field: Some(field.clone()) }));
+pub fn note(field: &HtmlInputElement, bases: impl FnOnce() -> Draft) {
+    let begun = || {
+        let (key, field) = keyed_fields().into_iter().find(|(_, it)| it == field)?;
+        Some(Typed { key, text: String::new(), was: field.default_value(), bases: bases(), field: Some(field) })
+    };
+    let typed = NOW.with_borrow(Clone::clone).filter(|_| is_in(field)).or_else(begun);
+    set(typed.filter(|_| field.value() != field.default_value()).map(|it| Typed { text: field.value(), ..it }));
+}
+
+/// The files as they were when the typing began, if what the field stands for has changed since.
+pub fn overtaken(field: &HtmlInputElement) -> Option<Draft> {
+    let is_overtaken = |typed: &&Typed| is_in(field) && typed.was != field.default_value();
+    NOW.with_borrow(|typed| typed.as_ref().filter(is_overtaken).map(|it| it.bases.clone()))
 }
 
 /// The field's text, if it is to become an edit now.

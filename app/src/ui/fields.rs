@@ -8,7 +8,7 @@ use web_sys::HtmlInputElement;
 
 use super::Shared;
 use crate::state::access::is_read_only;
-use crate::state::typing;
+use crate::state::{App, typing};
 
 /// Commits on Enter, and when the focus leaves. Add `.attr(…)` for a placeholder or a list.
 pub fn text_field(
@@ -31,10 +31,19 @@ pub fn text_field(
     });
     Effect::new(move || input.get().iter().for_each(typing::arrive));
     on_cleanup(move || input.try_get_untracked().flatten().iter().for_each(typing::leave));
+    let app = use_context::<App>();
+    let bases = move || {
+        let (app, object) = (app?, app?.nav.page.get_untracked().object()?);
+        Some(app.store.workspace.read_untracked().bases_of(&object))
+    };
     let finish = move |event: &web_sys::Event| {
         let field: HtmlInputElement = event_target(event);
+        let earlier = typing::overtaken(&field);
         if let Some(text) = typing::finish(&field) {
             commit(text.trim().to_owned());
+            if let Some((app, bases)) = app.zip(earlier) {
+                app.store.workspace.write().backdate(&bases);
+            }
             show(&field, &untrack(&value));
         }
     };
@@ -50,7 +59,8 @@ pub fn text_field(
             autocomplete="off"
             readonly=is_read_only()
             value=first
-            on:input=|event| typing::note(&event_target(&event))
+            on:pointerenter=|event| reveal_rest(&event_target(&event))
+            on:input=move |event| typing::note(&event_target(&event), || bases().unwrap_or_default())
             on:change=move |event| finish(&event)
             on:blur=move |event| on_blur(&event)
             on:keydown=move |event| {
@@ -62,6 +72,15 @@ pub fn text_field(
         />
     }
     .into_any()
+}
+
+/// A text that is longer than its field is shown whole under the pointer.
+fn reveal_rest(field: &HtmlInputElement) {
+    if field.scroll_width() > field.client_width() {
+        field.set_title(&field.value());
+    } else if field.title() == field.value() {
+        field.set_title("");
+    }
 }
 
 pub fn checkbox(

@@ -16,6 +16,7 @@ const MAX_CELLS: usize = 3000;
 const MAX_WIDTH: usize = 46;
 const PADDING: usize = 5;
 const REASON: &str = "why";
+const NO_VALUE: &str = "no value";
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Sheet {
@@ -64,7 +65,12 @@ impl Sheet {
     pub fn with_flaws(mut self, flaws: &[Flaw], start: &str) -> Self {
         for Flaw { row, columns, reason } in flaws {
             let Some(line) = self.lines.get_mut(*row) else { continue };
-            for (_, cell) in line.iter_mut().enumerate().filter(|(column, _)| columns.contains(column)) {
+            let cells = line.iter_mut().zip(&mut self.widths).enumerate();
+            for (_, (cell, widest)) in cells.filter(|(column, _)| columns.contains(column)) {
+                // It is unknown, which NULL is not.
+                if cell.class.ends_with(" null") {
+                    (cell.text, *widest) = (NO_VALUE.to_owned(), (NO_VALUE.len() + PADDING).max(*widest));
+                }
                 cell.class += " bad";
             }
             let text = format!("▲ {start}{}", reworded_text(reason, &[]));

@@ -32,6 +32,7 @@ pub struct AskCounts {
     pub dataset: usize,
 }
 
-/// For a filter: rows in and out. For a join: left rows, rows out, right rows, and the unmatched of each side. For a
-/// lookup: the rows matched, not assigned and missing, and those that it looks among.
+/// For a filter: rows in, rows out, and the bad rows, which it can't judge. For a join: left rows, rows out, right rows,
+/// the unmatched of each side, and the bad rows of each. For a lookup: the rows matched, not assigned, missing, with a bad
+/// value and with several matches, and those that it looks among.
 pub type NodeCounts = Vec<(Node, Vec<u64>)>;

@@ -180,7 +180,12 @@ pub struct Sample {
     pub rows: Result<Rows, String>,
     /// Names a value that doesn't convert. `rows` has those as they came.
     pub warning: Option<String>,
+    pub bad_cells: BadCells,
 }
+
+/// The row and column of each value that doesn't convert. Its text doesn't tell: `13.40` is no number in a file with
+/// decimal commas. A line that is no row has no column.
+pub type BadCells = std::collections::BTreeSet<(usize, Option<usize>)>;
 
 /// `POST /api/types` takes [`AskInterface`], and binds its expressions without reading any data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

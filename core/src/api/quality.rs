@@ -15,6 +15,10 @@ words!(RejectStatus {
     Corrected = "corrected",
     /// The correction is in the target, and applies again for as long as the source gives the bad row.
     Loaded = "loaded",
+    /// It applies too, but the flow leaves the corrected row out, as by a join or a filter.
+    Dropped = "dropped",
+    /// It applies too, and the corrected row has become part of another that didn't load.
+    Superseded = "superseded",
     Dismissed = "dismissed",
 });
 
@@ -62,6 +66,8 @@ pub struct RejectGroup {
     pub constraint: String,
     /// The columns at fault.
     pub columns: Vec<String>,
+    /// Those of them that show a value. The others couldn't be computed.
+    pub columns_with_values: Vec<String>,
     pub count: u64,
 }
 
@@ -106,6 +112,8 @@ pub struct SourceValue {
     pub value: Option<String>,
     /// It is no value of its column's type.
     pub is_bad: bool,
+    /// A column at fault is computed from it, or the broken constraint is on it.
+    pub is_suspect: bool,
 }
 
 /// `POST /api/rejects/decide` gives the number of rejects that it changed.

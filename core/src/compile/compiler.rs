@@ -58,6 +58,9 @@ pub struct Options {
     pub corrects: bool,
     /// Each row has its [marks](crate::compile::dataset::marks). It needs [`OnError::Capture`] and `is_traced`.
     pub is_marked: bool,
+    /// A bad value that spoils a join or a lookup shows in each of their columns. A reject from format 1 has such
+    /// cells, and is known by them.
+    pub spreads_bad_values: bool,
 }
 
 impl From<OnError> for Options {
@@ -77,6 +80,8 @@ pub struct Compiled {
     pub(crate) nodes: HashMap<Node, Relation>,
     /// For each join and filter, the relations that go into it, and its condition.
     pub(crate) inputs: HashMap<Node, (Vec<Relation>, String)>,
+    /// With errors captured, by a join's CTE: its condition, and for each side the error that keeps a row out of it.
+    pub(crate) comparisons: HashMap<usize, (String, [Option<String>; 2])>,
     /// The SQL of each condition. For a check constraint, it is true where the check is broken.
     pub(crate) conditions: HashMap<Place, String>,
     /// A row from one of these queries means that errors must be captured.
@@ -317,6 +322,14 @@ impl<'a> Compiler<'a> {
             self.out.diagnostics.push(error.at(place));
         }
         outcome.ok()
+    }
+
+    /// An error for columns other than the one that has the bad value.
+    pub fn passed_on(&self, error: &str) -> String {
+        match self.options.spreads_bad_values {
+            true => error.to_owned(),
+            false => value_error::changed(error, "value := NULL::VARCHAR"),
+        }
     }
 
     /// A name that no other column has, which starts with that of a hidden column.

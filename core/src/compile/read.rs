@@ -140,7 +140,8 @@ impl ResolvedSource {
     }
 
     fn has_malformed_rows(&self) -> bool {
-        matches!(self.inner(), Self::Text(files) if files.iter().any(|file| file.has_malformed_rows))
+        *self == Self::Sample
+            || matches!(self.inner(), Self::Text(files) if files.iter().any(|file| file.has_malformed_rows))
             || matches!(self, Self::Table(_, columns) if columns.last().is_some_and(|last| last.name == MALFORMED))
     }
 }

@@ -47,7 +47,7 @@ pub(crate) const CORRECTED: &str = "#sw corrected";
 
 /// The corrected rows of sources. It has a reject's `id`, the datastore's `name` and `place`, and the row's `entry`.
 pub(crate) const CORRECTIONS: &str = "temp.corrections";
-/// On a corrected row of a source: the list of those ids.
+/// On a corrected row of a source: the list of those ids. Among its [`CORRECTED`] values it is text.
 pub(crate) const CORRECTED_BY: Name = Name("#sw corrected by");
 
 /// How the rows of a flow's result tell their source values.

@@ -59,6 +59,15 @@ pub(super) fn analysed(project: &Project, name: &str, values: &Values, with_deta
     flow
 }
 
+pub fn source(project: &Project, reference: &DatastoreRef, values: &Values) -> Flow {
+    let mut analyser = Analyser::new(project, values);
+    if let Some(datastore) = project.datastores.get(reference) {
+        analyser.read_columns(reference, datastore, &[]);
+    }
+    analyser.constrain_sources();
+    analyser.finish()
+}
+
 pub fn datastore(project: &Project, reference: &DatastoreRef, columns: &[String], values: &Values) -> Flow {
     let mut analyser = Analyser::new(project, values);
     if let Some(datastore) = project.datastores.get(reference) {

@@ -11,6 +11,8 @@ pub struct Ancestry<'a> {
     found: Vec<(&'a Lookup, &'a String)>,
     /// Their lookups, and those that gave them what they looked for.
     pub lookups: Vec<&'a Lookup>,
+    /// The columns of datastores that go into it, or into what those lookups look for, each after its alias.
+    pub source_columns: Vec<(&'a String, &'a String)>,
     has_source_values: bool,
     is_computed: bool,
 }
@@ -46,7 +48,10 @@ impl Flow {
                             open.push((&self.steps[step], &used.column, is_value))
                         }
                         Some(Origin::Step(_)) => {}
-                        Some(Origin::Read(_)) => all.has_source_values |= is_value,
+                        Some(Origin::Read(_)) => {
+                            all.has_source_values |= is_value;
+                            all.source_columns.extend(used.alias.iter().map(|alias| (alias, &used.column)));
+                        }
                         None => {
                             let lookup = branch.lookups.iter().find(|it| is_value && is_named(&it.alias));
                             all.found.extend(lookup.map(|lookup| (lookup, &used.column)));

@@ -102,6 +102,11 @@ impl Flow {
         erasure::with_erasures(analyse::datastore(project, datastore, &[], values).with_all_columns(), &values.erased)
     }
 
+    /// As [`Flow::of_datastore`], with the constraints that a load holds its rows to when it reads them.
+    pub fn of_source(project: &Project, datastore: &DatastoreRef, values: &Values) -> Flow {
+        erasure::with_erasures(analyse::source(project, datastore, values).with_all_columns(), &values.erased)
+    }
+
     /// As [`Flow::of_datastore`], reading only these columns and those of the datastore's filters.
     pub fn of_columns(project: &Project, datastore: &DatastoreRef, columns: &[String], values: &Values) -> Flow {
         analyse::datastore(project, datastore, columns, values)

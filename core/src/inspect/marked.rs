@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 
 use crate::api::{Flaw, Heading, MarkedRows, Rows};
 use crate::compile::Compiled;
+use crate::compile::constraint::Violation;
 use crate::compile::ctes::Relation;
 use crate::compile::field::Field;
 use crate::compile::value_error::{self, named};
 use crate::flow::{Flow, Node, is_internal};
 use crate::load::carried::reasons;
-use crate::sql::{Name, Text, aliased, joined, select};
+use crate::sql::{Name, Text, aliased, all, joined, select};
 use crate::types::DataType;
 
 /// A query of text. After the columns come why a row is bad, or NULL, and a digit for each column: 1 if its value is.
@@ -41,12 +42,14 @@ struct Marked<'a> {
     relation: &'a Relation,
     /// In a target's types a row has a list of errors. Until then, each is a column of its own.
     is_converted: bool,
+    /// Each gives the reason where a row breaks a constraint.
+    violations: Vec<String>,
 }
 
 impl<'a> Marked<'a> {
     fn of(compiled: &'a Compiled, flow: &Flow, node: &Node) -> Option<Self> {
         let is_converted = flow.target.is_some() && matches!(node, Node::Result | Node::Mapping { .. });
-        Some(Self { relation: compiled.nodes.get(node)?, is_converted })
+        Some(Self { relation: compiled.nodes.get(node)?, is_converted, violations: Vec::new() })
     }
 
     fn fields(&self) -> impl Iterator<Item = &'a Field> {
@@ -70,8 +73,9 @@ impl<'a> Marked<'a> {
             return reasons();
         }
         let Relation { fields, row_errors, .. } = self.relation;
-        let all: BTreeSet<&String> = fields.iter().flat_map(|it| &it.errors).chain(row_errors).collect();
-        let each = named(all).map(|error| format!("{error}.reason")).chain(["NULL::VARCHAR".to_owned()]);
+        let errors: BTreeSet<&String> = fields.iter().flat_map(|it| &it.errors).chain(row_errors).collect();
+        let each = named(errors).map(|error| format!("{error}.reason")).chain(self.violations.iter().cloned());
+        let each = each.chain(["NULL::VARCHAR".to_owned()]);
         format!("array_to_string(list_sort(list_distinct([{}])), '; ')", joined(each, ", "))
     }
 
@@ -93,9 +97,17 @@ pub fn rows(compiled: &Compiled, flow: &Flow, node: &Node, limit: usize) -> Opti
     Marked::of(compiled, flow, node)?.listing(compiled, limit)
 }
 
-/// A datastore's rows, before its filters.
-pub fn read_rows(compiled: &Compiled, read: usize, limit: usize) -> Option<MarkedListing> {
-    Marked { relation: &compiled.reads.get(read)?.relation, is_converted: false }.listing(compiled, limit)
+/// A datastore's rows, before its filters. One that breaks a constraint which a load checks has a reason, but no bad value.
+pub fn read_rows(compiled: &Compiled, flow: &Flow, read: usize, limit: usize) -> Option<MarkedListing> {
+    let relation = &compiled.reads.get(read)?.relation;
+    let violations = flow.reads.get(read)?.constraints.iter().map(|constraint| {
+        let Violation { condition, reason, .. } = compiled.violation(constraint, &|_| String::new());
+        let inputs =
+            relation.fields.iter().filter(|it| constraint.columns.contains(&it.name)).flat_map(|it| &it.errors);
+        let is_broken = all(named(inputs).map(|error| format!("{error} IS NULL")).chain([format!("({condition})")]));
+        format!("CASE WHEN {is_broken} THEN {reason} END")
+    });
+    Marked { relation, is_converted: false, violations: violations.collect() }.listing(compiled, limit)
 }
 
 /// Gives one row, with the name of each of the node's columns that has a bad value.

@@ -1,10 +1,10 @@
 //! Queries that show a node: its rows, and how many there are.
 
-use crate::api::{Heading, Rows};
+use crate::api::{BadCells, Heading, Rows};
 use crate::compile::Compiled;
 use crate::compile::conversion::raw_column;
 use crate::compile::ctes::Relation;
-use crate::compile::read::{ResolvedSource, sample_table};
+use crate::compile::read::{MALFORMED, ResolvedSource, sample_table};
 use crate::flow::{Flow, Node};
 use crate::project::DatastoreRef;
 use crate::sql::{Name, Text, aliased, joined, select};
@@ -29,28 +29,34 @@ pub struct SampleImport {
     pub sql: String,
 }
 
-pub fn load(datastore: &DatastoreRef, sample: &Rows) -> SampleImport {
+pub fn load(datastore: &DatastoreRef, sample: &Rows, bad_cells: &BadCells) -> SampleImport {
     let name = "samples/rows.csv".to_owned();
-    // The first column keeps a row of one NULL from being an empty line. NULL is the only value without quotes.
+    // The first column lists the positions of the bad values, with 0 for the line itself, and keeps a row of one NULL
+    // from being an empty line. NULL is the only other value without quotes.
     let mut text = format!("{}\n", ",".repeat(sample.columns.len()));
-    for row in &sample.rows {
+    for (number, row) in sample.rows.iter().enumerate() {
+        let bad = bad_cells.range((number, None)..(number + 1, None));
+        text += &format!(":{}", joined(bad.map(|(_, it)| format!("{}:", it.map_or(0, |it| it.saturating_add(1)))), ""));
         let cell = |index: usize| {
             row.get(index).and_then(Option::as_ref).map_or(String::new(), |v| format!("\"{}\"", v.replace('"', "\"\"")))
         };
-        text += &format!("0{}\n", joined((0..sample.columns.len()).map(|index| format!(",{}", cell(index))), ""));
+        text += &format!("{}\n", joined((0..sample.columns.len()).map(|index| format!(",{}", cell(index))), ""));
     }
-    let mut items = vec!["c0".to_owned()];
+    let mut items =
+        vec![aliased("CASE WHEN contains(c0, ':0:') THEN 'the line doesn''t fit its datastore' END", MALFORMED)];
     for (position, Heading { name, data_type }) in (1..).zip(&sample.columns) {
-        // Text that DuckDB wrote reads back as it was. Any other is a value that didn't convert on the server.
+        // Text that DuckDB wrote reads back as it was. Only that tells the bad values of a link from 0.1.0.
         let (text, cast) = (format!("c{position}"), format!("TRY_CAST(c{position} AS {data_type})"));
         let is_plain = data_type.exact().is_some() || data_type.kind() == Kind::Date;
         let value = if is_plain { format!("CASE WHEN CAST({cast} AS VARCHAR) = {text} THEN {cast} END") } else { cast };
+        // Text is held against its length when it is read.
+        let is_bad = format!("contains(c0, ':{position}:')");
+        let value = if data_type.is_text() { value } else { format!("CASE WHEN NOT {is_bad} THEN {value} END") };
         items.extend([
             aliased(&value, name),
             aliased(&format!("CASE WHEN ({value}) IS NULL THEN {text} END"), &raw_column(name)),
         ]);
     }
-    items[0] = aliased("c0", crate::sql::HIDDEN);
     let sql = format!(
         "CREATE OR REPLACE TABLE {} AS {}\nFROM read_csv({}, auto_detect = false, header = true, delim = ',', quote = '\"', \
          escape = '\"', allow_quoted_nulls = false, columns = {{{}}})",

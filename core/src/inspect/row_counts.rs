@@ -2,6 +2,7 @@
 
 use crate::compile::Compiled;
 use crate::compile::dataset::lookup::outcome_column;
+use crate::compile::value_error::{self, named};
 use crate::flow::{Flow, Lookup, Node};
 use crate::inspect::profile::number;
 use crate::project::JoinKind;
@@ -13,6 +14,8 @@ pub struct RowCounts {
     /// Of a join's left side.
     pub rows_in: u64,
     pub rows_out: u64,
+    /// Of `rows_in`, those with a bad value in the condition. They are neither matched nor dropped, but go on as rejects.
+    pub bad: u64,
     pub partners: Option<Partners>,
 }
 
@@ -21,6 +24,7 @@ pub struct Partners {
     pub right_in: u64,
     pub left_unmatched: u64,
     pub right_unmatched: u64,
+    pub right_bad: u64,
 }
 
 /// The rows of each side of a join that have a partner, and the pairs that they make.
@@ -41,18 +45,19 @@ impl Pairing {
 impl RowCounts {
     /// From a join's or a filter's [counts](crate::api::NodeCounts).
     pub fn read(counts: &[u64]) -> Option<Self> {
-        let (&[rows_in, rows_out], rest) = counts.split_first_chunk()?;
-        let partners = rest.first_chunk().map(|&[right_in, left_unmatched, right_unmatched]| Partners {
-            right_in,
-            left_unmatched,
-            right_unmatched,
-        });
-        Some(Self { rows_in, rows_out, partners })
+        match *counts {
+            [rows_in, rows_out, bad] => Some(Self { rows_in, rows_out, bad, partners: None }),
+            [rows_in, rows_out, right_in, left_unmatched, right_unmatched, bad, right_bad] => {
+                let partners = Some(Partners { right_in, left_unmatched, right_unmatched, right_bad });
+                Some(Self { rows_in, rows_out, bad, partners })
+            }
+            _ => None,
+        }
     }
 
     /// Rows in and out don't tell whether any are repeated, since rows without a partner can hide as many repeats.
     pub fn pairing(self, kind: JoinKind) -> Option<Pairing> {
-        let Partners { right_in, left_unmatched, right_unmatched } = self.partners?;
+        let Partners { right_in, left_unmatched, right_unmatched, right_bad } = self.partners?;
         let alone = match kind {
             JoinKind::Semi | JoinKind::Anti => return None,
             JoinKind::Inner | JoinKind::Cross => 0,
@@ -61,19 +66,22 @@ impl RowCounts {
             JoinKind::Full => left_unmatched + right_unmatched,
         };
         Some(Pairing {
-            left: self.rows_in.saturating_sub(left_unmatched),
-            right: right_in.saturating_sub(right_unmatched),
+            left: self.rows_in.saturating_sub(left_unmatched + self.bad),
+            right: right_in.saturating_sub(right_unmatched + right_bad),
             pairs: self.rows_out.saturating_sub(alone),
         })
     }
 }
 
 /// For each join, filter and lookup of the dataset that has no errors, the query of its [counts](crate::api::NodeCounts).
-pub fn queries(compiled: &Compiled, flow: &Flow, dataset: usize) -> Vec<(Node, String)> {
+/// `compiled` captures errors, and so has no node for a filter on groups or windows. Those are counted in `plain`.
+pub fn queries(compiled: &Compiled, plain: &Compiled, flow: &Flow, dataset: usize) -> Vec<(Node, String)> {
     let Some(branch) = flow.body.branches.get(dataset) else { return Vec::new() };
     let joins = branch.joins.iter().map(|join| Node::Join { dataset, index: join.index });
     let filters = branch.filters.iter().map(|filter| Node::Filter { dataset, index: filter.index });
-    let effects = joins.chain(filters).filter_map(|node| effect(compiled, &node).map(|sql| (node, sql)));
+    let effects = joins
+        .chain(filters)
+        .filter_map(|node| effect(compiled, &node).or_else(|| effect(plain, &node)).map(|sql| (node, sql)));
     let lookups = branch.lookups.iter().filter_map(|lookup| {
         let node = Node::Lookup { dataset, alias: lookup.alias.clone() };
         let place = node.place(&flow.body.name);
@@ -92,23 +100,42 @@ pub fn numbers(rows: &[Vec<Option<String>>]) -> Vec<u64> {
 
 fn outcomes(compiled: &Compiled, node: &Node, lookup: &Lookup) -> Option<String> {
     let (relation, among) = (compiled.nodes.get(node)?, &compiled.reads.get(lookup.read)?.relation);
-    let outcome = outcome_column(&lookup.alias);
-    let count = |word| format!("CAST(count(*) FILTER (WHERE {} = '{word}') AS VARCHAR)", Name(&outcome));
-    let mut counts = ["matched", "not assigned", "missing"].map(count).to_vec();
-    counts.push(format!("(SELECT CAST(count(*) AS VARCHAR) FROM {})", compiled.ctes.name(among)));
+    let (outcome, error) = (outcome_column(&lookup.alias), Name(relation.row_errors.last()?));
+    let outcome = Name(&outcome);
+    let sound = ["matched", "not assigned", "missing"].map(|word| format!("{error} IS NULL AND {outcome} = '{word}'"));
+    let bad = ["<>", "="].map(|sign| format!("{error} IS NOT NULL AND {outcome} {sign} 'matched'"));
+    let counts = sound.iter().chain(&bad).map(|test| format!("CAST(count(*) FILTER (WHERE {test}) AS VARCHAR)"));
+    let counts: Vec<String> = counts.chain([count(&compiled.ctes.name(among))]).collect();
     Some(compiled.ctes.with(&[relation, among], &format!("{}\nFROM {}", select(&counts), compiled.ctes.name(relation))))
 }
 
-/// Gives one row of counts, as text. For a filter: rows in, rows out. For a join: left rows in, rows out,
-/// right rows in, left rows with no partner, right rows with no partner.
+fn count(from: &str) -> String {
+    format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})")
+}
+
+/// As subqueries: the rows that lack an error, and those that have it.
+fn parted(rows: &str, error: Option<&String>) -> [String; 2] {
+    ["IS NULL", "IS NOT NULL"].map(|test| format!("(FROM {rows} WHERE {} {test})", error.map_or("NULL", |it| it)))
+}
+
+/// Gives a join's or a filter's counts as one row of text.
 fn effect(compiled: &Compiled, node: &Node) -> Option<String> {
     let (output, (inputs, condition)) = (compiled.nodes.get(node)?, compiled.inputs.get(node)?);
-    let count = |from: String| format!("(SELECT CAST(count(*) AS VARCHAR) FROM {from})");
-    let first = compiled.ctes.name(inputs.first()?);
-    let mut counts = vec![count(first.clone()), count(compiled.ctes.name(output))];
+    let is_new = |error: &&String| inputs.iter().all(|input| !input.row_errors.contains(error));
+    let error = value_error::first(named(output.row_errors.iter().filter(is_new)));
+    let (first, [out, bad]) =
+        (compiled.ctes.name(inputs.first()?), parted(&compiled.ctes.name(output), error.as_ref()));
+    let mut counts = vec![count(&first), count(&out)];
     if let Some(second) = inputs.get(1).map(|second| compiled.ctes.name(second)) {
-        let unmatched = |from: &str, other: &str| count(format!("{from} ANTI JOIN {other} ON {condition}"));
-        counts.extend([count(second.clone()), unmatched(&first, &second), unmatched(&second, &first)]);
+        let (condition, [left, right]) =
+            compiled.comparisons.get(&output.cte).cloned().unwrap_or_else(|| (condition.clone(), [None, None]));
+        let ([left, left_bad], [right, right_bad]) = (parted(&first, left.as_ref()), parted(&second, right.as_ref()));
+        let unmatched = |from: &str, other: &str| format!("{from} ANTI JOIN {other} ON {condition}");
+        counts.extend(
+            [second, unmatched(&left, &right), unmatched(&right, &left), left_bad, right_bad].map(|it| count(&it)),
+        );
+    } else {
+        counts.push(count(&bad));
     }
     Some(compiled.ctes.with(&inputs.iter().chain([output]).collect::<Vec<_>>(), &select(&counts)))
 }
@@ -119,7 +146,7 @@ mod tests {
 
     /// Left rows, rows out, right rows, and the unmatched of each side.
     fn multiplies(counts: [u64; 5], kind: JoinKind) -> bool {
-        RowCounts::read(&counts).unwrap().pairing(kind).unwrap().multiplies()
+        RowCounts::read(&[&counts[..], &[0, 0]].concat()).unwrap().pairing(kind).unwrap().multiplies()
     }
 
     #[test]

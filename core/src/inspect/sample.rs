@@ -3,9 +3,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::api::{BadCells, Rows};
 use crate::compile::Compiled;
+use crate::compile::ctes::Relation;
 use crate::compile::field::{Field, field_name};
 use crate::flow::{Bound, Branch, Flow, Level, Lookup, Origin, Read};
+use crate::inspect::marked;
 use crate::inspect::preview::{self, Listing};
 use crate::project::JoinKind;
 use crate::sql::{Name, aliased, joined, names};
@@ -110,7 +113,13 @@ pub fn draw_samples(compiled: &Compiled, flow: &Flow, sizes: &[Option<u64>]) -> 
         let (read, size) = waiting.remove(linked.map_or(0, |(position, ..)| position));
         let relation = &compiled.reads[read].relation;
         let (columns, from) = (
-            names(relation.fields.iter().flat_map(|field| [&field.name].into_iter().chain(own_error(field)))),
+            names(
+                relation
+                    .fields
+                    .iter()
+                    .flat_map(|field| [&field.name].into_iter().chain(own_error(field)))
+                    .chain(&relation.malformed),
+            ),
             compiled.ctes.name(relation),
         );
         let query = match linked {
@@ -137,15 +146,30 @@ pub fn draw_samples(compiled: &Compiled, flow: &Flow, sizes: &[Option<u64>]) -> 
     drawn
 }
 
-/// The rows of a sample that has been drawn. Compiled with care, it gives a value that didn't convert as it came.
+/// The rows of a sample that has been drawn, for [`read_sample`]. With errors captured, it gives a value that didn't
+/// convert as it came.
 pub fn sample_rows(compiled: &Compiled, read: usize) -> Option<Listing> {
     let Listing { columns, .. } = preview::read_rows(compiled, read, 0)?;
     let text = |field: &Field| match own_error(field) {
         Some(error) => format!("coalesce(CAST({} AS VARCHAR), {}.value)", Name(&field.name), Name(error)),
         None => format!("CAST({} AS VARCHAR)", Name(&field.name)),
     };
-    let texts = joined(compiled.reads[read].relation.fields.iter().map(text), ", ");
+    let Relation { fields, malformed, .. } = &compiled.reads[read].relation;
+    let values = fields.iter().map(|field| own_error(field).map(|error| format!("{}.value", Name(error))));
+    let errors = [malformed.as_ref().map(|it| Name(it).to_string())].into_iter().chain(values);
+    let digits = marked::digits(errors.map(|error| error.unwrap_or_else(|| "NULL".to_owned())));
+    let texts = joined(fields.iter().map(text).chain([digits]), ", ");
     Some(Listing { sql: format!("SELECT {texts} FROM temp.{}", table(read)), columns })
+}
+
+/// Takes the last column off the rows of [`sample_rows`]. It has a digit for the line, and one for each value.
+pub fn read_sample(rows: &mut Rows) -> BadCells {
+    let mut bad_cells = BadCells::new();
+    for (row, cells) in rows.rows.iter_mut().enumerate() {
+        let digits = cells.pop().flatten().unwrap_or_default();
+        bad_cells.extend(digits.match_indices('1').map(|(position, _)| (row, position.checked_sub(1))));
+    }
+    bad_cells
 }
 
 /// Whether the share of the sample's rows that a filter keeps, or a lookup finds, stands for that of all rows. It does

@@ -4,12 +4,12 @@
 use crate::compile::ctes::Relation;
 use crate::compile::value_error::{self, named};
 use crate::compile::{Compiled, ERRORS, default_rows};
-use crate::flow::{Flow, Node, ResolvedConstraint, Test, is_internal};
+use crate::flow::{Flow, Node, Parent, ResolvedConstraint, Test, is_internal};
 use crate::inspect::marked::{self, MarkedListing};
 use crate::inspect::preview;
 use crate::load::carried::reasons;
 use crate::load::stage::target_columns;
-use crate::project::Role;
+use crate::project::{Role, Table};
 use crate::sql::{Name, Text, indented, joined, names, select};
 
 const SHOWN: usize = 5;
@@ -83,23 +83,42 @@ pub fn failures(compiled: &Compiled, node: &Node, column: Option<&str>) -> Optio
     Some(compiled.ctes.with(&[relation], &report))
 }
 
-/// The rows of the result, each marked with why a load would reject it.
-/// What the warehouse holds isn't known here, so references to other tables and stored rows don't count.
+/// Whether the node's rows are those that a load would write.
+pub fn is_loaded(flow: &Flow, node: &Node) -> bool {
+    let is_result = *node == Node::Result
+        || (matches!(node, Node::Mapping { .. }) && flow.body.branches.len() == 1 && !flow.body.distinct);
+    is_result && flow.target.is_some()
+}
+
+/// The other table that a reference points to.
+pub fn parent_table(constraint: &ResolvedConstraint) -> Option<&Table> {
+    match &constraint.test {
+        Test::Reference { parent: Parent::Table(table), .. } => Some(table),
+        _ => None,
+    }
+}
+
+/// The rows of the result, each marked with why a load would reject it. The target's stored rows don't count, and a
+/// reference does only if it points to one of `parents`.
 /// Also gives a query for the number of rows and the number of those rejected, as text.
 pub fn validated_rows(
     compiled: &Compiled,
     flow: &Flow,
+    parents: &[&Table],
     only_rejected: bool,
     limit: usize,
 ) -> Option<(MarkedListing, String)> {
     let (target, result) = (flow.target.as_ref()?, compiled.nodes.get(&Node::Result)?);
     let (rows, distinct) = (Name("#sw rows"), Name("#sw distinct"));
-    let is_local = |r: &&ResolvedConstraint| !matches!(r.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic);
+    let can_be_judged = |it: &&ResolvedConstraint| match parent_table(it) {
+        Some(table) => parents.contains(&table),
+        None => !matches!(it.test, Test::Reference { .. } | Test::Rooted | Test::Acyclic),
+    };
     let peers = |_: &[String]| if target.key.is_none() { rows.to_string() } else { distinct.to_string() };
     let whens = flow
         .constraints
         .iter()
-        .filter(is_local)
+        .filter(can_be_judged)
         .chain(target.key.iter().filter(|_| !target.load.is_timed && target.load.sequence == 0))
         .map(|constraint| {
             let violation = compiled.violation(constraint, &peers);

@@ -72,6 +72,7 @@ pub fn options(flow: &Flow, scope: &IncrementalScope, attempt: Attempt) -> Optio
         unfilters: !flow.state_filters().is_empty(),
         corrects: is_traced && scope.before.carried.corrected,
         is_marked: false,
+        spreads_bad_values: scope.before.carried.unidentified,
         searched: 0,
     }
 }

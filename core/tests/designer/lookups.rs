@@ -183,7 +183,7 @@ fn a_removed_lookup_takes_along_those_that_use_it() {
 fn a_link_carries_what_is_looked_up() {
     let columns = vec![Heading { name: "size".into(), data_type: DataType::text() }];
     let rows = Ok(Rows { columns, rows: vec![vec![Some("small".into())]], total: 1 });
-    let samples = [Sample { datastore: reference("src.sizes"), rows, warning: None }];
+    let samples = [Sample { datastore: reference("src.sizes"), rows, warning: None, bad_cells: Default::default() }];
     let shared =
         SharedInterface::decode(&SharedInterface::of(&star(&[]), "sales", &samples).unwrap().encode().unwrap())
             .unwrap();

@@ -12,7 +12,12 @@ use crate::shop::{faults, flow, project, shop};
 fn sample(datastore: &str, column: &str, value: &str) -> Sample {
     let columns = vec![Heading { name: column.to_owned(), data_type: DataType::text() }];
     let rows = Rows { columns, rows: vec![vec![Some(value.to_owned())], vec![None]], total: 9 };
-    Sample { datastore: datastore.parse().unwrap(), rows: Ok(rows), warning: Some("in secret.csv".to_owned()) }
+    Sample {
+        datastore: datastore.parse().unwrap(),
+        rows: Ok(rows),
+        warning: Some("in secret.csv".to_owned()),
+        bad_cells: Default::default(),
+    }
 }
 
 fn sales() -> SharedInterface {

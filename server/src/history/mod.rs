@@ -72,6 +72,10 @@ impl History {
         Ok(connection)
     }
 
+    pub(crate) fn file(state_folder: &std::path::Path) -> PathBuf {
+        state_folder.join(FILE)
+    }
+
     /// Looking at a project that has never run leaves nothing behind.
     pub(super) fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         if self.folder.join(FILE).exists() { read(&self.connect()?) } else { Ok(T::default()) }

@@ -14,7 +14,7 @@ use starwright_core::api::{FileChange, Snapshot, Visitor};
 use super::blocking;
 use super::reply::Body;
 use super::route::{GET, POST, PUT, Route};
-use super::watcher::Watcher;
+use super::watcher::{Stamps, Watcher};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -24,7 +24,7 @@ pub fn routes() -> Vec<Route> {
         Route::changes(PUT, "/api/files", save, "Save files, all or none; a stale `base` gives 409"),
         Route::reads(GET, "/api/example", last_day, "The last day of the example's data, or null in another project"),
         Route::changes(POST, "/api/example/advance", advance, "Move the example's data on by a day"),
-        Route::reads(GET, "/api/events", events, "A stream that says when a project file has changed"),
+        Route::reads(GET, "/api/events", events, "A stream that says when a project file or the data has changed"),
     ]
 }
 
@@ -50,14 +50,25 @@ pub async fn advance(State(store): State<Store>) -> Result<Json<NaiveDate>> {
     blocking(move || crate::example::advance(&store)).await.map(Json)
 }
 
-/// Says `changed` whenever a project file has.
+/// Says `changed` whenever a project file has. The events `files` and `loads` carry a stamp of the data files and of
+/// the warehouse, at first and whenever it changes, so that a page can also tell what it has missed.
 pub async fn events(
     State(store): State<Store>,
     Extension(watcher): Extension<Arc<Watcher>>,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
-    let changes = stream::unfold(watcher.subscribe(store).await, async |mut changes| {
-        changes.next().await.map(|()| (Ok(Event::default().data("changed")), changes))
+    let mut changes = watcher.subscribe(store).await;
+    let first = changes.current();
+    let mut known = Stamps { project: first.project, ..Stamps::default() };
+    let later = stream::unfold(changes, async |mut changes| changes.next().await.map(|stamps| (stamps, changes)));
+    let events = stream::iter([first]).chain(later).flat_map(move |now| {
+        let before = std::mem::replace(&mut known, now);
+        let stamped = |name: &str, before: Option<u64>, now: Option<u64>| {
+            now.filter(|_| before != now).map(|stamp| Event::default().event(name).data(stamp.to_string()))
+        };
+        let project = (before.project != now.project).then(|| Event::default().data("changed"));
+        let all = [project, stamped("files", before.files, now.files), stamped("loads", before.loads, now.loads)];
+        stream::iter(all.into_iter().flatten().map(Ok))
     });
     let greeting = stream::iter([Ok(Event::default().retry(Duration::from_secs(1)))]);
-    Sse::new(greeting.chain(changes)).keep_alive(KeepAlive::default())
+    Sse::new(greeting.chain(events)).keep_alive(KeepAlive::default())
 }

@@ -1,28 +1,43 @@
-//! Watches the project's files, once for all pages that are open.
+//! Watches the project's files and its data, once for all pages that are open.
 
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Mutex, watch};
 
 use super::blocking;
+use crate::service::Watched;
 use crate::store::Store;
 
 /// Polling sees a change on every file system, network shares too, and costs nothing while no page is open.
 const POLL: Duration = Duration::from_millis(400);
+/// Where there are very many data files, a look at them is followed by a pause of this many times its length.
+const REST: u32 = 20;
+
+/// Each differs once what it stands for has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Stamps {
+    pub project: Option<u64>,
+    pub files: Option<u64>,
+    pub loads: Option<u64>,
+}
 
 #[derive(Default)]
-pub struct Watcher(Mutex<Weak<watch::Receiver<()>>>);
+pub struct Watcher(Mutex<Weak<watch::Receiver<Stamps>>>);
 
 /// The polling ends with the last of these.
 pub struct Changes {
-    _shared: Arc<watch::Receiver<()>>,
-    own: watch::Receiver<()>,
+    _shared: Arc<watch::Receiver<Stamps>>,
+    own: watch::Receiver<Stamps>,
 }
 
 impl Changes {
-    pub async fn next(&mut self) -> Option<()> {
-        self.own.changed().await.ok()
+    pub fn current(&mut self) -> Stamps {
+        *self.own.borrow_and_update()
+    }
+
+    pub async fn next(&mut self) -> Option<Stamps> {
+        self.own.changed().await.ok().map(|()| self.current())
     }
 }
 
@@ -36,8 +51,10 @@ impl Watcher {
         let shared = match current.upgrade() {
             Some(shared) => shared,
             None => {
-                let (sender, receiver) = watch::channel(());
-                tokio::spawn(poll(stamp(store.clone()).await, store, sender));
+                let (sender, receiver) =
+                    watch::channel(Stamps { project: stamp(store.clone()).await, ..Stamps::default() });
+                tokio::spawn(poll(store.clone(), sender.clone()));
+                tokio::spawn(poll_data(store, sender));
                 Arc::new(receiver)
             }
         };
@@ -48,13 +65,32 @@ impl Watcher {
     }
 }
 
-async fn poll(mut known: Option<u64>, store: Store, sender: watch::Sender<()>) {
+async fn poll(store: Store, sender: watch::Sender<Stamps>) {
     while !sender.is_closed() {
         tokio::time::sleep(POLL).await;
         let seen = stamp(store.clone()).await;
-        if std::mem::replace(&mut known, seen) != seen {
-            sender.send_replace(());
+        sender.send_if_modified(|known| std::mem::replace(&mut known.project, seen) != seen);
+    }
+}
+
+async fn poll_data(store: Store, sender: watch::Sender<Stamps>) {
+    let (mut watched, mut last) = (None::<(Option<u64>, Arc<Watched>)>, None);
+    while !sender.is_closed() {
+        let project = sender.borrow().project;
+        if watched.as_ref().is_none_or(|(of, _)| *of != project) {
+            let store = store.clone();
+            watched = Some((project, blocking(move || Watched::of(&store)).await.unwrap_or_default().into()));
         }
+        let (start, data) = (Instant::now(), watched.as_ref().map(|(_, it)| it.clone()).unwrap_or_default());
+        let seen = blocking(move || Ok((data.files(), data.loads()))).await.ok();
+        // A file that is still being written is left until it has settled.
+        if let Some((files, loads)) = seen.filter(|_| std::mem::replace(&mut last, seen) == seen) {
+            sender.send_if_modified(|known| {
+                let now = Stamps { files: Some(files), loads: loads.or(known.loads), ..*known };
+                std::mem::replace(known, now) != now
+            });
+        }
+        tokio::time::sleep(POLL.max(start.elapsed() * REST)).await;
     }
 }
 
@@ -72,10 +108,11 @@ mod tests {
         for _ in 0..200 {
             pages.push(watcher.subscribe(store.clone()).await);
         }
-        assert_eq!(tasks(), 1);
+        assert_eq!(tasks(), 2);
+        let before = pages[0].current().project;
         std::fs::write(&settings, "format: 1\nname: changed\n").unwrap();
         for mut page in pages {
-            assert_eq!(page.next().await, Some(()));
+            while page.next().await.unwrap().project == before {}
         }
         while tasks() > 0 {
             tokio::task::yield_now().await;

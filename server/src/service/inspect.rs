@@ -25,14 +25,14 @@ const MAX_COUNTED_BYTES: u64 = 256 << 20;
 const MAX_COUNTED_ROWS: u64 = 1_000_000;
 
 pub fn rows(engine: &Engine, AskRows { datastore, limit }: &AskRows) -> Result<MarkedRows> {
-    let flow = Flow::of_datastore(&engine.project, datastore, &engine.current_values()?);
+    let flow = Flow::of_source(&engine.project, datastore, &engine.current_values()?);
     let files = source::files_of_flow(engine, &flow)?.concat();
     let mut session = engine.open(access_for(&flow), &files)?;
     let first_rows =
         flow.reads.first().map(|read| source::load_first_rows(&session, 0, read, &files, MAX_ROWS.min(*limit)));
     let (sources, total) = first_rows.transpose()?.unwrap_or((ResolvedSource::Declared, None));
     let compiled = session.compile(OnError::Capture, &flow, &[sources]);
-    let queries = marked::read_rows(&compiled, 0, MAX_ROWS.min(*limit)).zip(preview::read_count(&compiled, 0));
+    let queries = marked::read_rows(&compiled, &flow, 0, MAX_ROWS.min(*limit)).zip(preview::read_count(&compiled, 0));
     let (listing, count) =
         queries.ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}` with columns")))?;
     let rows = session.rows(&listing.sql)?;
@@ -46,11 +46,26 @@ pub fn types(engine: &Engine, interface: &str) -> Result<Types> {
 
 pub fn preview(engine: &Engine, AskPreview { interface, node, limit }: &AskPreview) -> Result<MarkedRows> {
     let flow = check::flow_of(engine, interface)?.with_all_columns();
-    let (mut session, sources) = source::open_with_data(engine, &flow)?;
-    let compiled = session.compile(OnError::Capture, &flow, &sources);
-    let queries = marked::rows(&compiled, &flow, node, MAX_ROWS.min(*limit)).zip(preview::count(&compiled, node));
-    let (listing, count) =
-        queries.ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
+    let (is_loaded, limit) = (validate::is_loaded(&flow, node), MAX_ROWS.min(*limit));
+    let mut parents: Vec<_> =
+        flow.constraints.iter().filter(|_| is_loaded).filter_map(validate::parent_table).collect();
+    let files = source::files_of_flow(engine, &flow)?;
+    let access = if parents.is_empty() { access_for(&flow) } else { Access::Read };
+    let mut session = engine.open(access, files.iter().flatten())?;
+    let sources = source::load_all(&session, &flow, &files)?;
+    parents.retain(|table| session.has_table(table).unwrap_or(false));
+    let mut compiled = session.compile(OnError::Capture, &flow, &sources);
+    // A filter on groups or windows has no rows of its own where errors are captured.
+    if preview::count(&compiled, node).is_none() {
+        compiled = session.compile(OnError::Null, &flow, &sources);
+    }
+    let listing = match is_loaded {
+        true => validate::validated_rows(&compiled, &flow, &parents, false, limit).map(|(listing, _)| listing),
+        false => marked::rows(&compiled, &flow, node, limit),
+    };
+    let (listing, count) = listing
+        .zip(preview::count(&compiled, node))
+        .ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
     let rows = session.rows(&listing.sql)?;
     Ok(listing.read(rows, session.count(&count)?))
 }
@@ -70,9 +85,9 @@ pub fn counts(engine: &Engine, AskCounts { interface, dataset }: &AskCounts) -> 
         }
     }
     let sources = source::load_all(&session, &flow, &files)?;
-    let compiled = session.compile(OnError::Null, &flow, &sources);
+    let [compiled, plain] = [OnError::Capture, OnError::Null].map(|mode| session.compile(mode, &flow, &sources));
     let mut all = NodeCounts::new();
-    for (node, sql) in row_counts::queries(&compiled, &flow, *dataset) {
+    for (node, sql) in row_counts::queries(&compiled, &plain, &flow, *dataset) {
         match session.rows(&sql) {
             // Its own preview shows the row on which it fails.
             Err(Error::BadData(_)) => {}
@@ -105,13 +120,14 @@ pub fn samples(engine: &Engine, interface: &str) -> Result<Vec<Sample>> {
         }
     }
     let sample = |(index, size): (usize, Result<u64>)| {
-        let rows = size.and_then(|total| {
+        let mut rows = size.and_then(|total| {
             sample::sample_rows(&compiled, index)
                 .map_or(Ok(Rows::default()), |listing| listed(&session, listing, total))
         });
         let problems = validate::bad_values(&compiled, index).and_then(|report| session.report(&report).ok()?);
         let warning = problems.and_then(|(_, examples)| examples.into_iter().next());
         Sample {
+            bad_cells: rows.as_mut().map(sample::read_sample).unwrap_or_default(),
             datastore: flow.reads[index].reference.clone(),
             rows: rows.map_err(|error| error.to_string()),
             warning,

@@ -12,6 +12,7 @@ mod reverse_database;
 mod sheet;
 mod trace;
 mod verify;
+mod watched;
 
 pub use backup::{Manifest, Restored, backup, describe_restore, restore, write_backup};
 pub use browse::{branches, members, versions};
@@ -25,3 +26,4 @@ pub use reverse_database::connection;
 pub use sheet::{save_sheet, sheet};
 pub use trace::trace;
 pub use verify::{datastores_named, table_state, verify};
+pub use watched::Watched;

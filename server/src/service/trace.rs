@@ -39,8 +39,9 @@ pub fn trace(engine: &Engine, of: &Traced, values: &Values) -> Result<RowTrace> 
             let reject = super::rejects(engine, &ask)?.rows.pop();
             let reject = reject.ok_or_else(|| Error::NotFound(format!("`{interface}` has no reject {id}")))?;
             let flow = check::analysed_alone(engine, interface, values)?;
-            let hops = or_failure(tracing(engine, &flow, |tracer| trace::of_reject(tracer, *id)))?;
-            let is_given = hops.iter().any(|hop| hop.rows.is_some());
+            let hops = tracing(engine, &flow, |tracer| trace::of_reject(tracer, &reject));
+            let is_given = hops.as_ref().is_ok_and(|hops| !hops.is_empty());
+            let hops = or_failure(hops)?;
             (interface, if is_given { hops } else { [hops, trace::kept_sources(&reject)].concat() })
         }
     };

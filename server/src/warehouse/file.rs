@@ -89,6 +89,11 @@ impl Warehouse {
         self.path.with_extension("starwright")
     }
 
+    /// Whether someone has said that they have it.
+    pub fn is_held(&self) -> bool {
+        holder(&self.state_folder()).is_some()
+    }
+
     /// For reading it as a source, which many may do at once. `None` if it is just a DuckDB file.
     pub fn share(&self) -> Result<Option<File>> {
         let Ok(file) = File::open(self.state_folder().join("lock")) else { return Ok(None) };

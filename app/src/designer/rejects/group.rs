@@ -4,9 +4,9 @@ use leptos::prelude::*;
 use starwright_core::api::{AskRejects, Decision, Heading, RejectGroup, RejectStatus, Rejects, Selection};
 use starwright_core::words::grouped;
 
-use super::{View, row};
+use super::{View, row, sources};
 use crate::server;
-use crate::state::latest;
+use crate::state::{Derived, latest};
 use crate::ui::{button, failure, hint, when};
 
 const PAGE: u64 = 20;
@@ -17,15 +17,19 @@ pub struct Cause {
     status: RejectStatus,
     constraint: String,
     columns: Vec<String>,
+    /// Those of them that show a value.
+    shown: Vec<String>,
 }
 
 impl Cause {
-    pub fn of(RejectGroup { status, constraint, columns, .. }: &RejectGroup) -> Self {
-        Self { status: *status, constraint: constraint.clone(), columns: columns.clone() }
+    pub fn of(RejectGroup { status, constraint, columns, columns_with_values, .. }: &RejectGroup) -> Self {
+        // Under any other constraint, a column without a value is at fault itself.
+        let shown = if ["type", "length"].contains(&constraint.as_str()) { columns_with_values } else { columns };
+        Self { status: *status, constraint: constraint.clone(), columns: columns.clone(), shown: shown.clone() }
     }
 
     fn selection(&self) -> Selection {
-        let Self { status, constraint, columns } = self.clone();
+        let Self { status, constraint, columns, .. } = self.clone();
         Selection { status: Some(status), constraint: Some(constraint), columns: Some(columns), ..Selection::default() }
     }
 
@@ -40,7 +44,9 @@ impl Cause {
             other if self.columns.is_empty() => return format!("The constraint {other}"),
             other => return format!("The constraint {other}, on {}", self.columns.join(", ")),
         };
-        if self.columns.is_empty() { what } else { format!("{what} in {}", self.columns.join(", ")) }
+        let spoilt: Vec<&str> = self.columns.iter().filter(|it| !self.shown.contains(it)).map(String::as_str).collect();
+        let what = if self.shown.is_empty() { what } else { format!("{what} in {}", self.shown.join(", ")) };
+        if spoilt.is_empty() { what } else { format!("{what}, which spoils {}", spoilt.join(", ")) }
     }
 }
 
@@ -82,7 +88,9 @@ fn rows(tab: View, cause: Cause, count: impl Fn() -> u64 + Copy + Send + Sync + 
         let (interface, selection) = (tab.interface.get_value(), selection.clone());
         server::asking::<Rejects>("rejects", AskRejects { interface, selection, offset: offset(), limit: Some(PAGE) })
     });
-    let shown = move || match found.answer.get() {
+    // Reading the same rejects again leaves alone a correction that is being typed.
+    let answer = Derived::new(move || found.answer.get().map(|it| it.map(|it| Rejects { groups: Vec::new(), ..it })));
+    let shown = move || match answer.get() {
         None => hint("Reading…"),
         Some(Err(error)) => failure(error),
         Some(Ok(rejects)) => table(tab, &cause, rejects),
@@ -101,10 +109,12 @@ fn rows(tab: View, cause: Cause, count: impl Fn() -> u64 + Copy + Send + Sync + 
         .into_any()
 }
 
-/// The columns at fault come first, then the reason with what can be done, and then the rest of the row.
+/// The bad values come first, then the reason with what can be done, and then the rest of the row.
 fn table(tab: View, cause: &Cause, Rejects { columns, rows, .. }: Rejects) -> AnyView {
     // Where the whole line is bad, no one cell is to blame.
-    let is_first = |column: &Heading| cause.columns.contains(&column.name) && cause.constraint != "fields";
+    let is_first = |column: &Heading| cause.shown.contains(&column.name) && cause.constraint != "fields";
+    let in_sources =
+        if cause.shown.is_empty() && cause.constraint != "fields" { sources::bad_columns(&rows) } else { Vec::new() };
     let heading =
         |column: &Heading| view! { <th scope="col" title=column.data_type.to_string()>{column.name.clone()}</th> };
     let first: Vec<bool> = columns.iter().map(is_first).collect();
@@ -112,11 +122,12 @@ fn table(tab: View, cause: &Cause, Rejects { columns, rows, .. }: Rejects) -> An
         <div class="rows" tabindex="0">
             <table>
                 <thead><tr>
+                    {in_sources.iter().map(|name| view! { <th scope="col">{name.clone()}</th> }).collect_view()}
                     {columns.iter().filter(|it| is_first(it)).map(heading).collect_view()}
                     <th scope="col">"Reason"</th>
                     {columns.iter().filter(|it| !is_first(it)).map(heading).collect_view()}
                 </tr></thead>
-                <tbody>{rows.into_iter().map(|reject| row::view(tab, &columns, &first, reject)).collect_view()}</tbody>
+                <tbody>{rows.into_iter().map(|reject| row::view(tab, &in_sources, &columns, &first, reject)).collect_view()}</tbody>
             </table>
         </div>
     }

@@ -1,15 +1,33 @@
 //! The rows of the sources that a reject was made of, which are what a correction changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use leptos::prelude::*;
-use starwright_core::api::{SourceRow, SourceValue};
+use starwright_core::api::{Reject, SourceRow, SourceValue};
 
 use super::row::{Typed, field};
 use crate::ui::hint;
 
 fn name(row: &SourceRow, value: &SourceValue) -> String {
     format!("{}.{}", row.alias, value.column)
+}
+
+/// The values that are bad, or were until they were corrected, each with its column's name.
+fn bad_values(reject: &Reject) -> impl Iterator<Item = (String, &SourceValue)> {
+    let all = reject.sources.iter().flat_map(|row| row.values.iter().map(move |value| (name(row, value), value)));
+    all.filter(|(_, value)| value.is_bad || value.value != value.as_read)
+}
+
+pub fn bad_columns(rejects: &[Reject]) -> Vec<String> {
+    let names: BTreeSet<String> = rejects.iter().flat_map(bad_values).map(|(name, _)| name).collect();
+    names.into_iter().collect()
+}
+
+/// For one of the [`bad_columns`].
+pub fn cell(reject: &Reject, column: &str) -> AnyView {
+    let value = bad_values(reject).find(|(name, _)| name == column).map(|(_, value)| value);
+    let (is_bad, text) = (value.is_some_and(|it| it.is_bad), value.and_then(|it| it.value.clone()));
+    view! { <td class:bad=is_bad>{text}</td> }.into_any()
 }
 
 /// What has been corrected, in a line each.
@@ -30,14 +48,15 @@ pub fn complete(rows: &[SourceRow], typed: &mut BTreeMap<Option<String>, BTreeMa
     }
 }
 
-/// `suspects` are the target's columns that were at fault.
-pub fn form(typed: Typed, rows: Vec<SourceRow>, suspects: &[String]) -> AnyView {
+pub fn form(typed: Typed, rows: Vec<SourceRow>) -> AnyView {
+    let has_bad_value = rows.iter().flat_map(|row| &row.values).any(|it| it.is_bad);
     let one = |row: &SourceRow| {
         let value = |value: &SourceValue| {
             let label =
                 if rows.len() == 1 { value.column.clone() } else { format!("{} in {}", value.column, row.line) };
             let field = field(typed, (Some(row.line.clone()), name(row, value)), label, value.value.clone());
-            view! { <label class:bad=value.is_bad class:suspect=suspects.contains(&value.column)><small>{value.column.clone()}</small>{field}</label> }
+            let is_suspect = value.is_suspect && !has_bad_value;
+            view! { <label class:bad=value.is_bad class:suspect=is_suspect><small>{value.column.clone()}</small>{field}</label> }
         };
         view! { <div class="line"><b>{row.line.clone()}</b>{row.values.iter().map(value).collect_view()}</div> }
     };

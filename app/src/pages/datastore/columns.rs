@@ -203,9 +203,13 @@ pub fn table(form: Form, chosen: RwSignal<usize>) -> AnyView {
         [&["Name", "Type", "Key", "Required", "Personal"], of_file, form.is_table().then_some("Role").as_slice(), last]
             .concat()
     };
+    let heading = |text: &'static str| {
+        let is_checkbox = ["Key", "Required", "Personal", "Optional"].contains(&text);
+        view! { <th scope="col" class:of-checkbox=is_checkbox>{text}</th> }.into_any()
+    };
     view! {
         <table class="columns">
-            <thead><tr>{each(headings, |text| view! { <th scope="col">{text}</th> }.into_any())}<td></td></tr></thead>
+            <thead><tr>{each(headings, heading)}<td></td></tr></thead>
             <tbody>{each(move || (0..form.with(|it| it.columns.len())).collect(), move |index| ColumnForm { form, index }.row(chosen))}</tbody>
         </table>
         {when(move || form.has_members(), move || notes(form, chosen))}

@@ -81,7 +81,8 @@ pub fn view(form: Form, reference: DatastoreRef, detected: Latest<Detected>) -> 
         Way::Saved => reading::is_fixed(form),
         Way::Timeline | Way::Tree | Way::Grid => true,
     };
-    let note = move || (shown.get() == Way::Rows).then_some("what it holds now, before its filters");
+    let note =
+        move || (shown.get() == Way::Rows && form.with(|it| !it.filters.is_empty())).then_some("before its filters");
     view! {
         <section class="panel data" class:tall=is_tall aria-label="Data">
             <div class="bar">{each(move || ways.get(), tab)}<span class="soft name">{note}</span>{trace}{exports}</div>

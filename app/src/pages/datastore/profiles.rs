@@ -30,7 +30,12 @@ pub fn view(app: App) -> AnyView {
         let (datastore, reads) = flow.get()?;
         let ask = app.store.drafted(AskRows { datastore, limit: sample::ROWS as usize });
         let work = async move {
-            let MarkedRows { rows, flaws } = server::post("rows", ask).await?;
+            let MarkedRows { mut rows, mut flaws } = server::post("rows", ask).await?;
+            flaws.retain(|flaw| !flaw.columns.is_empty());
+            for flaw in &flaws {
+                let cells = rows.rows.get_mut(flaw.row).into_iter().flatten().enumerate();
+                cells.filter(|(column, _)| flaw.columns.contains(column)).for_each(|(_, cell)| *cell = None);
+            }
             let extent = match (rows.rows.len() as u64, rows.total) {
                 (_, 0) => return Ok(("There are no rows yet.".to_owned(), Vec::new())),
                 (read, total) if read < total => {

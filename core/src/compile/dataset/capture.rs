@@ -118,7 +118,7 @@ impl Builder<'_, '_> {
             let own = if (side, join.kind) == (1, JoinKind::Semi) { "" } else { "*, " };
             strays += &format!(
                 "\nUNION ALL BY NAME\nSELECT {own}{} FROM {} WHERE {error} IS NOT NULL",
-                aliased(error, &column),
+                aliased(&self.compiler.passed_on(error), &column),
                 names[side]
             );
             let unknown = relation
@@ -147,7 +147,9 @@ impl Builder<'_, '_> {
         }
         let kind = if join.kind == JoinKind::Cross { JoinKind::Inner } else { join.kind }.word().to_uppercase();
         let sql = format!("{}\nFROM {}\n{kind} JOIN {} ON {condition}{strays}", select(&items), sound[0], sound[1]);
-        Relation { cte: self.add(name, sql, &sides), ..relation }
+        let cte = self.add(name, sql, &sides);
+        self.compiler.out.comparisons.insert(cte, (condition, errors));
+        Relation { cte, ..relation }
     }
 
     pub(crate) fn map_capturing(&mut self, mut rows: Relation, body: &Body) -> Option<Relation> {

@@ -47,8 +47,10 @@ impl Builder<'_, '_> {
         let keys = known_by.iter().enumerate().map(|(position, [_, kept])| format!("{kept} AS {}", key(position)));
         let corrections = format!(
             "SELECT {},\n  list(id) AS {CORRECTED_BY},\n  \
-             list_reduce(list({NEW_TEXTS} ORDER BY id), lambda a, b: map_concat(a, b)) AS {NEW_TEXTS}\nFROM {} GROUP BY ALL",
+             map_concat(list_reduce(list({NEW_TEXTS} ORDER BY id), lambda a, b: map_concat(a, b)),\n    \
+             MAP {{{}: CAST(list(id ORDER BY id) AS VARCHAR)}}) AS {NEW_TEXTS}\nFROM {} GROUP BY ALL",
             joined(keys, ",\n  "),
+            Text(CORRECTED_BY.0),
             subquery(&with_parts(&own))
         );
         let is_same =

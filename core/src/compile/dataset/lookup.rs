@@ -16,7 +16,7 @@ use crate::project::{Datastore, JoinKind, Role};
 use crate::sql::{HIDDEN, Name, Text, aliased, indented, joined, select};
 use crate::types::{DataType, Kind};
 
-/// The hidden column that says what a lookup found for a row: `matched`, `not assigned` or `missing`.
+/// The hidden column that says what a lookup found for a row: `matched`, `not assigned`, `missing` or `bad value`.
 pub(crate) fn outcome_column(alias: &str) -> String {
     format!("{HIDDEN} outcome {alias}")
 }
@@ -276,8 +276,12 @@ impl Builder<'_, '_> {
         let all = Some(joined(defaulted, ",\n"))
             .filter(|replaced| !replaced.is_empty())
             .map_or("*".to_owned(), |replaced| format!("* REPLACE (\n{}\n)", indented(&replaced)));
+        let unassigned = match first(errors.clone()) {
+            Some(error) => format!("if({error} IS NULL, 'not assigned', 'bad value')"),
+            None => "'not assigned'".to_owned(),
+        };
         let outcome =
-            format!("CASE WHEN {found} THEN 'matched' WHEN {is_unassigned} THEN 'not assigned' ELSE 'missing' END");
+            format!("CASE WHEN {found} THEN 'matched' WHEN {is_unassigned} THEN {unassigned} ELSE 'missing' END");
         let mut items = vec![all, aliased(&outcome, &outcome_column(alias))];
         if options.is_traced {
             let fields = values.iter().enumerate().map(|(position, value)| format!("'v{position}': {value}"));
@@ -301,12 +305,9 @@ impl Builder<'_, '_> {
                     self.name(candidates)
                 )
             });
-            let any = first(
-                errors
-                    .into_iter()
-                    .chain([second.when(&format!("count(*) OVER (PARTITION BY {row}) > 1"))])
-                    .chain(unread),
-            );
+            let [sought, unread] = [first(errors), unread].map(|it| it.map(|error| self.compiler.passed_on(&error)));
+            let second = second.when(&format!("count(*) OVER (PARTITION BY {row}) > 1"));
+            let any = first(sought.into_iter().chain([second]).chain(unread));
             let column = self.compiler.hidden_name(ROW_ERROR);
             items.push(aliased(&any.unwrap_or_else(value_error::none), &column));
             relation.fields[rows.fields.len()..].iter_mut().for_each(|field| field.errors.insert(0, column.clone()));

@@ -290,7 +290,7 @@ pub(super) fn source(project: &Project, alias: &str, name: &str) -> Card {
 pub(super) fn lookup(project: &Project, alias: &str, lookup: &Lookup) -> Card {
     let card = source(project, alias, &lookup.datastore.to_string());
     let rect = sized(LOOKUP_WIDTH, card.rect.size.y + ROW);
-    Card { rect, note: format!("lookup · {}", card.note), is_lookup: true, ..card }
+    Card { rect, note: format!("{} · lookup", card.note), is_lookup: true, ..card }
 }
 
 fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {

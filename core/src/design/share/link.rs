@@ -10,7 +10,7 @@ use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 use serde::{Deserialize, Serialize};
 
 use super::SharedInterface;
-use crate::api::{Rows, Sample};
+use crate::api::{BadCells, Rows, Sample};
 use crate::format;
 use crate::project::{DatastoreRef, Files, Object, Project};
 
@@ -33,14 +33,22 @@ struct Contents {
     interface: String,
     files: Files,
     samples: BTreeMap<DatastoreRef, Rows>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    bad_cells: BTreeMap<DatastoreRef, BadCells>,
 }
 
 impl SharedInterface {
     /// What follows the `#`.
     pub fn encode(&self) -> Result<String, String> {
         let samples = self.samples.iter().filter_map(|s| Some((s.datastore.clone(), s.rows.clone().ok()?))).collect();
-        let contents =
-            Contents { interface: self.interface.clone(), files: Files::clone(&self.project.files), samples };
+        let flawed = self.samples.iter().filter(|it| !it.bad_cells.is_empty());
+        let bad_cells = flawed.map(|it| (it.datastore.clone(), it.bad_cells.clone())).collect();
+        let contents = Contents {
+            interface: self.interface.clone(),
+            files: Files::clone(&self.project.files),
+            samples,
+            bad_cells,
+        };
         let json = serde_json::to_vec(&contents).map_err(|error| error.to_string())?;
         let remedy = if self.samples.is_empty() { "send its files" } else { "leave the sample rows out" };
         let fragment = (json.len() <= MAX_UNPACKED_BYTES)
@@ -63,7 +71,8 @@ impl SharedInterface {
 
     /// Takes the fragment with or without its `#`. Nothing in it is trusted.
     pub fn decode(fragment: &str) -> Result<Self, String> {
-        let Contents { interface, files, samples } = serde_json::from_slice(&unpack(fragment)?).map_err(|_| DAMAGED)?;
+        let Contents { interface, files, samples, mut bad_cells } =
+            serde_json::from_slice(&unpack(fragment)?).map_err(|_| DAMAGED)?;
         let unusable = |why: String| format!("this link can't be opened: {why}");
         files.keys().try_for_each(|path| Object::of_file(path).map(drop)).map_err(unusable)?;
         let project = format::read(files);
@@ -73,7 +82,10 @@ impl SharedInterface {
             };
             return Err(if key == "format" { NEWER } else { DAMAGED }.to_owned());
         }
-        let sample = |(datastore, rows)| Sample { datastore, rows: Ok(rows), warning: None };
+        let sample = |(datastore, rows)| {
+            let bad_cells = bad_cells.remove(&datastore).unwrap_or_default();
+            Sample { datastore, rows: Ok(rows), warning: None, bad_cells }
+        };
         // Sharing it anew drops the paths and stray objects that no honest link has.
         Self::of(&project, &interface, &samples.into_iter().map(sample).collect::<Vec<_>>()).map_err(unusable)
     }

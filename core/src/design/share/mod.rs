@@ -53,13 +53,19 @@ impl SharedInterface {
         part.settings.variables.retain(|name, _| is_used(name));
 
         let (reads, mut kept) = (crate::order::reads(project, found), BTreeMap::new());
-        for Sample { datastore, rows, .. } in samples.iter().filter(|sample| reads.contains(&sample.datastore)) {
+        for Sample { datastore, rows, bad_cells, .. } in
+            samples.iter().filter(|sample| reads.contains(&sample.datastore))
+        {
             // A sample's error and warning stay behind: they name files.
             let Some((rows, shape)) = rows.as_ref().ok().zip(project.datastores.get(datastore)) else { continue };
             if !fits(rows, shape) {
                 return Err(format!("the sample rows of `{datastore}` don't fit its columns"));
             }
-            kept.insert(datastore, Sample { datastore: datastore.clone(), rows: Ok(rows.clone()), warning: None });
+            let bad_cells = bad_cells.iter().copied().filter(|(row, _)| *row < rows.rows.len()).collect();
+            kept.insert(
+                datastore,
+                Sample { datastore: datastore.clone(), rows: Ok(rows.clone()), warning: None, bad_cells },
+            );
         }
         let files = part
             .objects()

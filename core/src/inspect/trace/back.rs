@@ -1,7 +1,7 @@
 //! From rows of the result, or a reject, to the rows of the sources that made them and to what each lookup found.
 
 use super::listing::Listing;
-use super::{Connection, Tracer, arrival, hop};
+use super::{Connection, Tracer, arrival, forth, hop};
 use crate::api::{Heading, Hop, Reject, RowValues, Rows, TracedRows, Verdict};
 use crate::compile::dataset::mapping::is_key;
 use crate::compile::dataset::marks::Stage;
@@ -9,7 +9,7 @@ use crate::flow::{Flow, Node, Origin};
 use crate::load::state::{self, CARRIED};
 use crate::load::work;
 use crate::project::same_name;
-use crate::sql::{Name, all, any};
+use crate::sql::{Name, all, any, joined};
 use crate::types::DataType;
 use crate::words::counted;
 
@@ -75,12 +75,25 @@ pub fn of_results<C: Connection>(tracer: &Tracer<C>, wanted: &[RowValues]) -> Re
     Ok(hops)
 }
 
-/// Empty if the sources no longer give the rejected row.
-pub fn of_reject<C: Connection>(tracer: &Tracer<C>, id: i64) -> Result<Vec<Hop>, C::Error> {
+/// Where the flow no longer gives the row, its corrected source rows are followed. Empty if the sources give neither.
+pub fn of_reject<C: Connection>(tracer: &Tracer<C>, reject: &Reject) -> Result<Vec<Hop>, C::Error> {
+    let id = reject.id;
     let parts = (tracer.compiled.stages.last(), &tracer.compiled.trace, &tracer.flow.target);
     let (Some(result), Some(trace), Some(target)) = parts else { return Ok(Vec::new()) };
     let own = format!("SELECT identity FROM {CARRIED} WHERE {} AND id = {id}", state::of(&target.table));
-    made_of(tracer, result, &format!("{} IN ({own})", trace.identity))
+    let hops = made_of(tracer, result, &format!("{} IN ({own})", trace.identity))?;
+    if !hops.is_empty() {
+        return Ok(hops);
+    }
+    let mut hops = forth::of_correction(tracer, id)?;
+    if !hops.is_empty() {
+        let values = reject.sources.iter().flat_map(|row| row.values.iter().map(move |value| (&row.line, value)));
+        let changes = values
+            .filter(|(_, it)| it.value != it.as_read)
+            .map(|(line, it)| format!("{} to {} in {line}", it.column, it.value.as_deref().unwrap_or("NULL")));
+        hops.insert(0, note(Verdict::Passed, "The correction", &format!("sets {}", joined(changes, ", and "))));
+    }
+    Ok(hops)
 }
 
 /// What a reject has kept of sources that no longer give it.

@@ -6,6 +6,7 @@ use crate::api::{Hop, RowValues, TracedRows, Verdict};
 use crate::compile::ctes::Ctes;
 use crate::compile::dataset::marks::{self, HASH, Stage};
 use crate::compile::field::field_name;
+use crate::compile::trace::CORRECTED_BY;
 use crate::flow::{Bound, Node, Origin};
 use crate::project::{DatastoreRef, JoinKind, SetOperator};
 use crate::sql::{joined, names};
@@ -17,16 +18,36 @@ pub fn of_source<C: Connection>(
     datastore: &DatastoreRef,
     values: &RowValues,
 ) -> Result<Vec<Vec<Hop>>, C::Error> {
-    let Tracer { flow, compiled, connection, .. } = tracer;
+    let Tracer { flow, compiled, .. } = tracer;
     let Some(index) = flow.reads.iter().position(|read| read.reference == *datastore) else { return Ok(Vec::new()) };
-    let rows = &compiled.reads[index].relation;
+    of_rows(tracer, index, &Listing::of(compiled, &compiled.reads[index].relation, "").has(values))
+}
+
+/// The hops of the source rows that a reject's correction applies to. Empty if the sources no longer give any.
+pub fn of_correction<C: Connection>(tracer: &Tracer<C>, id: i64) -> Result<Vec<Hop>, C::Error> {
+    let (Tracer { compiled, connection, .. }, mut hashes, mut hops) = (tracer, Vec::new(), Vec::new());
+    for rows in &compiled.corrected {
+        let from = compiled.ctes.name(rows);
+        let query = format!("SELECT CAST({HASH} AS VARCHAR) FROM {from} WHERE list_contains({CORRECTED_BY}, {id})");
+        let found = connection.rows(&compiled.ctes.with(&[rows], &query))?.concat();
+        hashes.extend(found.iter().filter_map(|hash| hash.as_ref()?.parse::<u64>().ok()));
+    }
+    for index in (0..compiled.reads.len()).filter(|_| !hashes.is_empty()) {
+        hops.extend(of_rows(tracer, index, &format!("{HASH} IN ({})", joined(&hashes, ", ")))?.concat());
+    }
+    Ok(hops)
+}
+
+/// As [`of_source`], for the rows of a read that meet a condition.
+fn of_rows<C: Connection>(tracer: &Tracer<C>, index: usize, condition: &str) -> Result<Vec<Vec<Hop>>, C::Error> {
+    let Tracer { flow, compiled, connection, .. } = tracer;
+    let (rows, datastore) = (&compiled.reads[index].relation, &flow.reads[index].reference);
     let order = rows.origin_names().into_iter().map(|it| names([it]));
     let order =
         joined(order.chain(rows.fields.iter().map(|it| format!("CAST({} AS VARCHAR)", names([&it.name])))), ", ");
     let query = format!(
-        "SELECT CAST({HASH} AS VARCHAR) FROM {} WHERE {} ORDER BY {order} LIMIT {SHOWN}",
+        "SELECT CAST({HASH} AS VARCHAR) FROM {} WHERE {condition} ORDER BY {order} LIMIT {SHOWN}",
         compiled.ctes.name(rows),
-        Listing::of(compiled, rows, "").has(values)
     );
     let hashes = connection.rows(&compiled.ctes.with(&[rows], &query))?.concat();
     let hashes: Vec<u64> = hashes.iter().filter_map(|hash| hash.as_ref()?.parse().ok()).collect();

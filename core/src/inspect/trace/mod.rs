@@ -156,6 +156,7 @@ impl<C: Connection> Tracer<'_, C> {
             let (verdict, text) = match outcome.as_str() {
                 "matched" => (Verdict::Passed, "finds a match"),
                 "missing" => (Verdict::Warned, "finds no match"),
+                "bad value" => (Verdict::Warned, "has a bad value to look for"),
                 _ => (Verdict::Warned, "has NULL to look for"),
             };
             Hop { rows: Some(rows), ..hop(stage, verdict, format!("Lookup {alias}"), &reference, text.to_owned()) }

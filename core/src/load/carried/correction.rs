@@ -3,6 +3,7 @@
 use crate::api::{Phase, Statement};
 use crate::compile::trace::{CORRECTED_BY, CORRECTIONS};
 use crate::load::state::{self, CARRIED};
+use crate::load::work::{DISMISSED, IS_REJECTED, WAITING, none_of};
 use crate::load::{LoadContext, work};
 use crate::project::Table;
 use crate::sql::joined;
@@ -47,4 +48,23 @@ pub fn list_corrections(step: &LoadContext) -> Vec<Statement> {
 /// On a carried row: a source has given the row that it corrects.
 pub fn applied_condition(step: &LoadContext) -> String {
     if has_any(step) { format!("id IN (SELECT id FROM {APPLIED})") } else { "false".to_owned() }
+}
+
+/// These carried rows, whose corrections were applied but which the flow didn't give again, each with what has become
+/// of it. It may now be part of another row, as when it has found its partner in a join.
+pub(super) fn with_fates(step: &LoadContext, rows: &str) -> String {
+    let parts = format!(
+        "SELECT unnest(flatten(CAST(({}) ->> '$..{CORRECTED_BY}' AS BIGINT[][]))) AS id, \
+         {IS_REJECTED} IS NOT TRUE AND {} AS is_taken\nFROM {} WHERE EXISTS {rows}",
+        super::source(step),
+        none_of(&[DISMISSED, WAITING]),
+        step.all_rows()
+    );
+    // A step that reads only the latest changes can't tell of a row that an earlier one has settled.
+    let unmet = if step.scope.is_partial() { "if(status = 'corrected', 'dropped', status)" } else { "'dropped'" };
+    format!(
+        "SELECT old.* EXCLUDE (target) REPLACE (\
+         CASE WHEN is_taken THEN 'loaded' WHEN NOT is_taken THEN 'superseded' ELSE {unmet} END AS status, false AS is_kept)\n\
+         FROM {rows} AS old\nLEFT JOIN (SELECT id, bool_or(is_taken) AS is_taken FROM ({parts}) GROUP BY id) AS new ON new.id = old.id"
+    )
 }

@@ -31,10 +31,13 @@ fn chosen(table: &Table, Selection { status, constraint, columns, ids, between }
     joined(tests.into_iter().flatten(), " AND ")
 }
 
-/// Gives a status, a constraint, the columns at fault as JSON, and how many rejects have all three. Open ones come first.
+/// Gives a status, a constraint, the columns at fault as JSON, how many rejects have all three, and as JSON those of the
+/// columns that show a value. Open ones come first.
 pub fn groups(table: &Table) -> String {
     format!(
-        "SELECT status, rule, {AT_FAULT} AS at_fault, CAST(count(*) AS VARCHAR) FROM {CARRIED} WHERE {}\n\
+        "SELECT status, rule, {AT_FAULT} AS at_fault, CAST(count(*) AS VARCHAR),\n  \
+         CAST(to_json(max([c FOR c IN coalesce(bad_columns, []) IF cells[lower(c)] IS NOT NULL])) AS VARCHAR)\n\
+         FROM {CARRIED} WHERE {}\n\
          GROUP BY status, rule, at_fault ORDER BY status <> 'open', count(*) DESC, rule, at_fault, status",
         chosen(table, &Selection::default())
     )

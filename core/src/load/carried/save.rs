@@ -1,7 +1,7 @@
 //! What a step changes among the target's carried rows.
 
 use super::collect::{COLLECT, COLLECTED};
-use super::correction::applied_condition;
+use super::correction::{applied_condition, with_fates};
 use super::{COLUMNS, keeps_rejects, own_rows, repair};
 use crate::api::{Effect, Phase, Statement};
 use crate::load::LoadContext;
@@ -54,14 +54,13 @@ pub fn changes(step: &LoadContext) -> Option<TableChange> {
     };
     let mut is_saved = "(status <> 'loaded' OR NOT is_retried)";
     if is_partial {
-        is_gone += " AND status NOT IN ('dismissed', 'loaded')";
+        is_gone += " AND status NOT IN ('dismissed', 'loaded', 'dropped', 'superseded')";
         is_saved = "(status <> 'loaded' OR NOT is_retried OR correction IS NOT NULL OR corrections IS NOT NULL)";
     }
     let is_kept = if keeps_rejects(step.target) { "status <> 'loaded'" } else { "false" };
     let is_forgotten =
         if is_gone == "true" { is_gone } else { format!("id IN (SELECT id FROM {COLLECTED}) OR ({is_gone})") };
     let mut parts = rejects(step, is_saved, [is_kept, &step.run.to_string()], &is_forgotten);
-    // Its row may now be part of another, as when it has found its partner in a join.
     if step.scope.before.carried.corrected && step.slice.is_last() {
         let is_unsaved = format!(
             "{} AND id NOT IN (SELECT id FROM {COLLECTED} WHERE {is_saved}) AND (saved_in IS DISTINCT FROM {} OR {})",
@@ -69,10 +68,7 @@ pub fn changes(step: &LoadContext) -> Option<TableChange> {
             step.run,
             step.slice.is_first()
         );
-        parts.push(format!(
-            "SELECT * EXCLUDE (target) REPLACE ('loaded' AS status, false AS is_kept), {UPDATE} AS {OP} FROM {}",
-            own_rows(step, &is_unsaved)
-        ));
+        parts.push(format!("SELECT *, {UPDATE} AS {OP} FROM ({})", with_fates(step, &own_rows(step, &is_unsaved))));
     }
     Some(change(step, &[parts, repair::changes(step)].concat()))
 }

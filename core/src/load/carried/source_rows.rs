@@ -122,13 +122,24 @@ impl Entry<'_> {
                 corrected.is_none() && (self.is_malformed() || (own.is_none() && written.is_some() && !is_text));
             let as_read = written.or(own);
             let value = if corrected.is_some() { text(corrected) } else { as_read.clone() };
-            SourceValue { column: column.clone(), as_read, value, is_bad }
+            SourceValue { column: column.clone(), as_read, value, is_bad, is_suspect: false }
         };
         SourceRow {
             alias: self.alias.clone(),
             line: self.line.clone(),
             values: self.read.columns.iter().map(value).collect(),
         }
+    }
+
+    /// As [`Entry::row`], with the values picked out that may have caused a reject under this constraint.
+    pub fn row_at_fault(&self, flow: &Flow, constraint: &str, bad_columns: &[String]) -> SourceRow {
+        let broken = self.read.constraints.iter().filter(|it| it.name == constraint).flat_map(|it| &it.columns);
+        let used = bad_columns.iter().flat_map(|column| flow.ancestry(column).source_columns);
+        let suspects: Vec<&String> =
+            used.filter(|(alias, _)| **alias == self.alias).map(|(_, column)| column).chain(broken).collect();
+        let mut row = self.row();
+        row.values.iter_mut().for_each(|it| it.is_suspect = suspects.contains(&&it.column));
+        row
     }
 
     /// Gives the value that this text has in the row's file, or NULL if it is no value of the column's type.

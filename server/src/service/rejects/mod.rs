@@ -71,11 +71,20 @@ pub fn rejects(engine: &Engine, AskRejects { interface, selection, offset, limit
     let (target, mut found) = (&loader.target, loader.no_rejects());
     if session.has_state {
         let group = |row: Vec<Option<String>>| {
-            let [Some(word), Some(constraint), Some(columns), Some(count)] = <[_; 4]>::try_from(row).ok()? else {
+            let [Some(word), Some(constraint), Some(columns), Some(count), Some(shown)] =
+                <[_; 5]>::try_from(row).ok()?
+            else {
                 return None;
             };
-            let columns = serde_json::from_str(&columns).ok()?;
-            Some(RejectGroup { status: status(&word)?, constraint, columns, count: count.parse().ok()? })
+            let (columns, columns_with_values) =
+                (serde_json::from_str(&columns).ok()?, serde_json::from_str(&shown).ok()?);
+            Some(RejectGroup {
+                status: status(&word)?,
+                constraint,
+                columns,
+                columns_with_values,
+                count: count.parse().ok()?,
+            })
         };
         found.groups = session.rows(&rejects::groups(&target.table))?.into_iter().filter_map(group).collect();
         found.rows = list(&session, &loader, selection, *offset, *limit)?.into_iter().map(|(it, _)| it).collect();
@@ -148,10 +157,11 @@ fn list(
         let is_hidden = session.context.is_for_viewer && rejects::may_quote_line(&constraint);
         let reason = if is_hidden { starwright_core::api::MALFORMED_ROW.to_owned() } else { reason };
         let (as_read, values) = cells.split_at_checked(columns.len())?;
-        let (id, status, run, bad_columns) =
-            (id.parse().ok()?, status(&word)?, run.parse().ok()?, serde_json::from_str(&bad_columns).ok()?);
+        let (id, status, run) = (id.parse().ok()?, status(&word)?, run.parse().ok()?);
+        let bad_columns: Vec<String> = serde_json::from_str(&bad_columns).ok()?;
         let mut source = source.filter(|_| constraint != NOT_KEPT).and_then(|source| SourceValues::parse(&source));
-        let mut sources: Vec<_> = source.iter_mut().flat_map(|it| it.entries(flow)).map(|it| it.row()).collect();
+        let entries = source.iter_mut().flat_map(|it| it.entries(flow));
+        let mut sources: Vec<_> = entries.map(|it| it.row_at_fault(flow, &constraint, &bad_columns)).collect();
         sources.sort_by_key(|row| !row.values.iter().any(|it| it.is_bad || it.value != it.as_read));
         sources.truncate(SHOWN_SOURCES);
         let (as_read, values) = (as_read.to_vec(), values.to_vec());

@@ -62,6 +62,19 @@ impl Workspace {
         self.catch_up();
     }
 
+    /// What an edit on this object's page is made to, for [`Self::backdate`].
+    pub fn bases_of(&self, object: &Object) -> Draft {
+        texts_around([object.file()].iter(), &self.saved)
+    }
+
+    /// Takes the edits as made to these earlier texts, as one was that the user began before the disk changed. Where
+    /// that change is to the same thing, they now conflict.
+    pub fn backdate(&mut self, bases: &Draft) {
+        self.saved = format::read(overlaid(&self.saved.files, bases));
+        self.switch_to(self.project.clone());
+        self.catch_up();
+    }
+
     /// What was changed both here and on disk. Nothing can be saved until that is [settled](Self::settle).
     pub fn conflicts(&self) -> &[Conflict] {
         &self.conflicts
