@@ -241,6 +241,7 @@ impl Statement {
 
     fn notes(&self) -> Vec<&str> {
         let effect = match (&self.effect, self.phase) {
+            (Effect::Fill, _) if self.id == "read.typed" => Some("Starwright appends the rows of its files"),
             (Effect::Fill, _) => Some("Starwright appends the rows of its files as text"),
             (Effect::Probe(_), _) => Some("if there is one, the step starts again in a slower way that handles it"),
             (Effect::Due, _) => {

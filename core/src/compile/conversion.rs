@@ -20,7 +20,26 @@ impl Conversion<'_> {
     }
 
     fn attempt(&self) -> (Term, bool) {
-        convert(&Term::column(self.column), self.from, self.to, self.manner)
+        let (value, can_fail) = convert(&Term::column(self.column), self.from, self.to, self.manner);
+        (self.typed().map_or(value.clone(), |typed| Term::call("coalesce", [&typed, &value])), can_fail)
+    }
+
+    /// The value, where the file's reader has converted it.
+    fn typed(&self) -> Option<Term> {
+        matches!(self.manner, Manner::Odd(_)).then(|| Term::column(&typed_column(self.column)))
+    }
+
+    fn is_of_file(&self) -> bool {
+        matches!(self.manner, Manner::File(_) | Manner::Odd(_))
+    }
+
+    /// Whether no value came, or blank text.
+    pub fn lacks_value(&self) -> String {
+        match self.typed() {
+            Some(typed) => format!("({typed} IS NULL AND {} IS NULL)", self.name()),
+            None if self.from.is_text() => format!("nullif(trim({}), '') IS NULL", self.name()),
+            None => format!("{} IS NULL", self.name()),
+        }
     }
 
     pub fn can_fail(&self) -> bool {
@@ -34,12 +53,15 @@ impl Conversion<'_> {
 
     /// The value as it came. Blank text is NULL to any other type.
     fn given(&self) -> String {
-        let is_blank_null = self.from.is_text() && !self.to.is_text() && !matches!(self.manner, Manner::File(_));
+        let is_blank_null = self.from.is_text() && !self.to.is_text() && !self.is_of_file();
         if is_blank_null { format!("nullif(trim({}), '')", self.name()) } else { self.name() }
     }
 
     /// The value as text, where its own text wouldn't show how it came: it is or was text, or it doesn't convert.
     pub fn written(&self) -> Option<String> {
+        if let Manner::Spelt = self.manner {
+            return Some(Name(&spelling_column(self.column)).to_string());
+        }
         if self.from.is_text() || self.to.is_text() {
             return Some(format!("CAST({} AS VARCHAR)", self.given()));
         }
@@ -64,7 +86,7 @@ impl Conversion<'_> {
         match self.manner {
             _ if !can_fail => value.to_string(),
             manner if is_plain(manner) || is_one_cast => Term::column(self.column).cast(to).to_string(),
-            Manner::File(_) => value.to_string(),
+            _ if self.is_of_file() => value.to_string(),
             _ => {
                 let failure = Text(&format!("{} does not fit {to}", self.column)).to_string();
                 format!("CASE WHEN {} IS NOT NULL THEN coalesce({value}, error({failure})) END", self.given())
@@ -88,7 +110,7 @@ impl Conversion<'_> {
             (Kind::Text { length }, _) => {
                 ("'length'", format!("is longer than {} characters", length.unwrap_or_default()))
             }
-            (Kind::Date | Kind::Timestamp | Kind::TimestampWithZone, Manner::File(_)) => {
+            (Kind::Date | Kind::Timestamp | Kind::TimestampWithZone, Manner::File(_) | Manner::Odd(_)) => {
                 ("'type'", format!("is not a {to} (if it is one, set csv.date_format)"))
             }
             (_, Manner::Rounded) if !self.from.is_text() => ("'type'", format!("does not fit {to}")),
@@ -104,6 +126,16 @@ impl Conversion<'_> {
         let error = ValueError { kind, name, reason: &reason, place, value, seen, is_absent: false };
         error.when(&format!("{} IS NULL AND {} IS NOT NULL", self.name(), Name(&self.raw())))
     }
+}
+
+/// For [`Manner::Odd`].
+pub(crate) fn typed_column(column: &str) -> String {
+    format!("{HIDDEN} typed {column}")
+}
+
+/// For [`Manner::Spelt`].
+pub(crate) fn spelling_column(column: &str) -> String {
+    format!("{HIDDEN} spelling {column}")
 }
 
 pub(crate) fn raw_column(column: &str) -> String {

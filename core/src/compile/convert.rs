@@ -30,6 +30,11 @@ pub struct Notation {
 impl Notation {
     pub const GROUP_MARKS: &str = " '\u{2019}\u{a0}\u{202f}";
 
+    /// Whether a format has the day between the year and the month.
+    pub fn contradicts_iso(format: &str) -> bool {
+        format.starts_with("%Y") && format.find("%d") < format.find("%m")
+    }
+
     /// What can be told without a look at the file.
     pub(crate) fn declared(csv: &Csv) -> Self {
         let dates = Vec::from_iter(csv.date_format.clone());
@@ -41,6 +46,10 @@ impl Notation {
 pub(crate) enum Manner<'a> {
     /// Text from a file, trimmed already where it isn't to stay text.
     File(&'a Notation),
+    /// The same, where the reader has converted the plain values itself, into a column beside the text.
+    Odd(&'a Notation),
+    /// A value that the reader has converted, with its text in a column beside it where a cast wouldn't give that.
+    Spelt,
     /// A stored value, which must survive as it is.
     Exact,
     /// A computed value, which is rounded half away from zero.
@@ -64,7 +73,7 @@ pub(crate) fn convert(value: &Term, from: &DataType, to: &DataType, manner: Mann
             text.only_if(&Term::call("length", [&text]).op(Op::LtEq, &Term::number(length)))
         }
         _ if from == to => return (value.clone(), false),
-        (Kind::Text { .. }, _, Manner::File(notation)) => from_text(value, to, notation),
+        (Kind::Text { .. }, _, Manner::File(notation) | Manner::Odd(notation)) => from_text(value, to, notation),
         (Kind::Text { .. }, Kind::Blob, _) => from_text(value, to, &plain),
         // DuckDB's own spelling also has `infinity`, and years before 1 or after 9999.
         (Kind::Text { .. }, kind, _) if kind.is_time() => {
@@ -212,6 +221,8 @@ fn or_formatted(iso: Term, text: &Term, to: &DataType, formats: &[String]) -> Te
     let times = |format: &str| if format.contains(['H', 'I']) { &TIMES[..1] } else { TIMES };
     let timed = formats.iter().flat_map(|format| times(format).iter().map(move |time| format!("{format}{time}")));
     let mut timed: Vec<String> = timed.collect();
+    // Each format that fails takes ten times as long as the one that fits, so the likeliest comes first.
+    timed.sort_by_key(|format| to.kind() != Kind::Date && !format.ends_with("%H:%M:%S"));
     if to.kind() == Kind::TimestampWithZone {
         let open = timed.iter().filter(|format| format.contains("%M") && !format.contains("%z"));
         timed.extend(open.flat_map(|format| [format!("{format}%z"), format!("{format} %z")]).collect::<Vec<_>>());
@@ -223,8 +234,11 @@ fn or_formatted(iso: Term, text: &Term, to: &DataType, formats: &[String]) -> Te
         valid = valid.op(Op::And, &moment.cast(to).op(Op::Eq, &moment));
     }
     let formatted = moment.cast(to).only_if(&valid);
-    let contradicts_iso = |format: &String| format.starts_with("%Y") && format.find("%d") < format.find("%m");
-    if formats.iter().any(contradicts_iso) { formatted } else { Term::call("coalesce", [&iso, &formatted]) }
+    if formats.iter().any(|it| Notation::contradicts_iso(it)) {
+        formatted
+    } else {
+        Term::call("coalesce", [&iso, &formatted])
+    }
 }
 
 /// A time with a zone holds only microseconds, so the places after those come from its text.

@@ -20,12 +20,14 @@ pub(crate) struct Field {
     /// [`Conversion::written`]: super::conversion::Conversion::written
     pub written: Option<String>,
     pub uncorrected: Option<String>,
+    /// Where `written` has nothing, the value came as the very text that a cast gives.
+    pub came_as_cast: bool,
 }
 
 impl Field {
     pub fn new(name: &str, data_type: &DataType) -> Self {
         let (name, data_type, precision) = (name.to_owned(), data_type.stored(), Precision::Whole);
-        Self { name, data_type, precision, errors: Vec::new(), written: None, uncorrected: None }
+        Self { name, data_type, precision, errors: Vec::new(), written: None, uncorrected: None, came_as_cast: false }
     }
 
     pub fn all_of(datastore: &Datastore) -> Vec<Self> {

@@ -1,7 +1,6 @@
 //! A flow as SQL: one CTE for each node. The preview, `check` and a load all compile a flow here.
 
 pub mod calendar;
-pub mod clean;
 mod combine;
 mod compiler;
 pub(crate) mod constraint;
@@ -18,6 +17,7 @@ pub mod read;
 mod replay;
 pub(crate) mod trace;
 mod type_cache;
+pub mod typed;
 pub(crate) mod value_error;
 
 pub use compiler::{Compiled, OnError, Options, Search, compile, compile_in};

@@ -1,11 +1,11 @@
 //! A datastore's rows in its declared types, from whatever holds them.
 
 use crate::api::Heading;
-use crate::compile::clean::{Clean, text_column};
 use crate::compile::conversion::{Conversion, converted, raw_column, with_raw};
 use crate::compile::convert::Manner;
 use crate::compile::ctes::Relation;
 use crate::compile::field::{Field, stand_in};
+use crate::compile::typed::Typed;
 use crate::compile::value_error::{self, ValueError};
 use crate::compile::{Notation, ORIGIN, OnError, Options, ROW_ERROR, calendar, erasure};
 use crate::flow::Read;
@@ -29,8 +29,8 @@ pub enum ResolvedSource {
     Calendar(Calendar, CalendarUnit),
     /// The engine has put the rows of these files in [`text_table`].
     Text(Vec<TextFile>),
-    /// DuckDB has put them there.
-    Clean(Clean),
+    /// It has put them there with most values converted.
+    Typed(Typed),
     Parquet(Vec<ParquetFile>),
     Delivered(Delivered),
 }
@@ -105,8 +105,7 @@ impl ResolvedSource {
     /// What comes before the number in each file's origins, such as `data/orders.csv:`.
     pub(crate) fn origin_labels(&self) -> Vec<String> {
         match self {
-            Self::Text(files) => files.iter().map(|file| file.label.clone()).collect(),
-            Self::Clean(clean) => clean.files.iter().map(|file| file.label.clone()).collect(),
+            Self::Text(files) | Self::Typed(Typed { files, .. }) => files.iter().map(|it| it.label.clone()).collect(),
             Self::Parquet(files) => files.iter().map(|file| format!("{} row ", file.name)).collect(),
             Self::Delivered(Delivered { source, kept, .. }) => {
                 source.origin_labels().into_iter().chain(kept.iter().map(|it| it.label.clone())).collect()
@@ -128,11 +127,12 @@ impl ResolvedSource {
     /// For each text file, how it spells each column.
     pub(crate) fn notations(&self) -> Vec<Vec<Notation>> {
         match self {
-            Self::Text(files) => files.iter().map(|file| file.notations.clone()).collect(),
-            Self::Clean(clean) => vec![clean.columns.iter().map(|(_, notation)| notation.clone()).collect()],
+            Self::Text(files) | Self::Typed(Typed { files, .. }) => {
+                files.iter().map(|it| it.notations.clone()).collect()
+            }
             Self::Delivered(Delivered { source, files, kept }) => {
                 let own = source.notations();
-                let own = (0..files.len()).map(|file| own.get(file).or(own.first()).cloned().unwrap_or_default());
+                let own = (0..files.len()).map(|file| own.get(file).cloned().unwrap_or_default());
                 own.chain(kept.iter().map(|it| it.notations.clone().unwrap_or_default())).collect()
             }
             _ => Vec::new(),
@@ -141,7 +141,7 @@ impl ResolvedSource {
 
     fn has_malformed_rows(&self) -> bool {
         *self == Self::Sample
-            || matches!(self.inner(), Self::Text(files) if files.iter().any(|file| file.has_malformed_rows))
+            || matches!(self.inner(), Self::Text(files) | Self::Typed(Typed { files, .. }) if files.iter().any(|it| it.has_malformed_rows))
             || matches!(self, Self::Table(_, columns) if columns.last().is_some_and(|last| last.name == MALFORMED))
     }
 }
@@ -253,18 +253,18 @@ fn parts<'a>(index: usize, read: &'a Read, source: &'a ResolvedSource, text: &'a
             vec![part(sample_rows(read), read.columns.iter().map(|_| (text, Manner::Exact)).collect())]
         }
         ResolvedSource::Table(table, columns) => vec![stored(columns, sql::table(table))],
-        ResolvedSource::Text(files) => {
+        ResolvedSource::Text(files) | ResolvedSource::Typed(Typed { files, .. }) => {
             let some = |alike: &'a [TextFile]| {
                 let ((start, end), all) = (positions(alike.len()), format!("temp.{}", text_table(index)));
                 let some = format!("(FROM {all} WHERE {0} >= {start} AND {0} < {end})", Name(ORIGIN));
-                let found = alike[0].notations.iter().map(|notation| (text, Manner::File(notation)));
-                part(if alike.len() == files.len() { all } else { some }, found.collect())
+                let (rows, notations) = (if alike.len() == files.len() { all } else { some }, &alike[0].notations);
+                let (input, found) = match source {
+                    ResolvedSource::Typed(typed) => typed.input(read, (&rows, notations), text),
+                    _ => (rows, notations.iter().map(|notation| (text, Manner::File(notation))).collect()),
+                };
+                part(input, found)
             };
             files.chunk_by(|a, b| a.notations == b.notations).map(some).collect()
-        }
-        ResolvedSource::Clean(clean) => {
-            let found = clean.columns.iter().map(|(data_type, notation)| (data_type, Manner::File(notation)));
-            vec![part(clean.input(index, read), found.collect())]
         }
         ResolvedSource::Parquet(files) => {
             let some = |alike: &'a [ParquetFile]| {
@@ -300,7 +300,7 @@ fn kept_rows(read: &Read, file: &KeptFile, first: i64) -> String {
     let mut items = vec![aliased(&format!("{first} + line"), ORIGIN), aliased("CAST(NULL AS VARCHAR)", MALFORMED)];
     for column in &read.columns {
         let cell = value_error::first(read.names(column).map(|name| format!("cells[{}]", Text(&fold(name)))));
-        items.extend([column, &text_column(column)].map(|name| aliased(cell.as_deref().unwrap_or("NULL"), name)));
+        items.push(aliased(cell.as_deref().unwrap_or("NULL"), column));
     }
     format!("{}\nFROM {}", select(&items), file.rows)
 }
@@ -361,17 +361,14 @@ pub(crate) fn lack_of_required(read: &Read, column: &str, place: Option<&str>) -
 
 /// Has each part pass on its values as they came. Gives the hidden column for each field that needs one.
 fn add_written(parts: &mut [Part], source: &ResolvedSource, fields: &mut [Field]) -> Vec<String> {
-    let written = |conversion: &Conversion| match source.inner() {
-        ResolvedSource::Clean(clean) if clean.keeps_text => Some(Name(&text_column(conversion.column)).to_string()),
-        _ => conversion.written(),
-    };
     for (position, field) in fields.iter_mut().enumerate() {
-        let is_needed = parts.iter().any(|part| written(&part.conversions[position]).is_some());
+        let is_needed = parts.iter().any(|part| part.conversions[position].written().is_some());
         field.written = is_needed.then(|| format!("{HIDDEN} written {}", field.name));
+        field.came_as_cast = matches!(source.inner(), ResolvedSource::Typed(_)) && !field.data_type.is_text();
     }
     for part in parts {
         let items = fields.iter().zip(&part.conversions).filter_map(|(field, conversion)| {
-            Some(format!(", {}", aliased(written(conversion).as_deref().unwrap_or("NULL"), field.written.as_ref()?)))
+            Some(format!(", {}", aliased(conversion.written().as_deref().unwrap_or("NULL"), field.written.as_ref()?)))
         });
         part.input = subquery(&format!("SELECT *{}\nFROM {}", joined(items, ""), part.input));
     }
@@ -450,11 +447,7 @@ pub(crate) fn query(index: usize, read: &Read, source: &ResolvedSource, options:
 pub fn any_bad_row(index: usize, read: &Read, source: &ResolvedSource) -> Option<String> {
     let text = DataType::text();
     let bad = |part: Part| {
-        let required =
-            part.conversions.iter().filter(|it| is_required(read, it.column)).map(|it| match it.from.is_text() {
-                true => format!("nullif(trim({}), '') IS NULL", Name(it.column)),
-                false => format!("{} IS NULL", Name(it.column)),
-            });
+        let required = part.conversions.iter().filter(|it| is_required(read, it.column)).map(Conversion::lacks_value);
         let malformed = source.has_malformed_rows().then(|| format!("{} IS NOT NULL", Name(MALFORMED)));
         let tests: Vec<String> = malformed
             .into_iter()

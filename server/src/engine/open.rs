@@ -13,7 +13,6 @@ use starwright_core::warehouse::duckdb::{schema, session, undo};
 
 use super::Engine;
 use crate::error::{Context, Error, Result};
-use crate::files::clean;
 use crate::files::folder::DataFile;
 use crate::warehouse::{
     Access, AccessScope, Acquired, Attachment, ExternalWrites, Lease, LockTimeout, Replacement, Session,
@@ -54,9 +53,7 @@ fn answer_to_own_name(connection: &Connection, warehouse: &Path) -> Result<()> {
 impl Engine {
     /// A reader joins an instance that has the warehouse open in this process, if that reaches all that it needs.
     pub(crate) fn open<'a>(&self, access: Access, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
-        let files: Vec<_> = files.into_iter().collect();
-        let parquet = files.iter().copied().filter(|file| file.format == FileFormat::Parquet);
-        let files = parquet.chain(clean::candidates(&files)).map(|file| file.path.clone());
+        let files = files.into_iter().filter(|file| file.format == FileFormat::Parquet).map(|file| file.path.clone());
         self.open_reaching(access, AccessScope { files: files.collect(), ..AccessScope::default() })
     }
 

@@ -3,9 +3,11 @@
 use chrono::{Datelike, NaiveDate, NaiveTime};
 
 use super::numbers::Ambiguity;
+use super::typed::{iso_date, iso_time};
 
 /// What DuckDB reads with no format.
 const ISO: [&str; 2] = ["%Y-%m-%d", "%Y/%m/%d"];
+const ISO_LENGTH: usize = "2024-03-25".len();
 /// Each of these has one meaning. `%b` comes before `%B`, which takes short names here but not in DuckDB.
 const PLAIN: [&str; 11] = [
     "%Y.%m.%d",
@@ -38,9 +40,10 @@ pub fn time_of_day(text: &str) -> Option<NaiveTime> {
             || (rest.starts_with(['+', '-']) && rest[1..].replace(':', "").parse::<u16>().is_ok())
     };
     let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
-    formats.iter().find_map(|format| {
+    let read = |format: &&str| {
         Some(NaiveTime::parse_and_remainder(text, format).ok().filter(|(_, rest)| zone(rest.trim_start()))?.0)
-    })
+    };
+    iso_time(text.as_bytes()).or_else(|| formats.iter().find_map(read))
 }
 
 /// Whether a time of day has an offset.
@@ -65,6 +68,13 @@ impl Dates {
 
     /// The text after the date, if this is one.
     pub fn see<'a>(&mut self, text: &'a str, line: u64) -> Option<&'a str> {
+        if let Some((date, rest)) = text.split_at_checked(ISO_LENGTH)
+            && let Some(time) = rest.strip_prefix([' ', 'T']).or(rest.is_empty().then_some(rest))
+            && iso_date(date.as_bytes()).is_some()
+            && !time.ends_with(['M', 'm'])
+        {
+            return Some(time);
+        }
         for pair in DAY_OR_MONTH_FIRST
             .iter()
             .filter(|pair| text.contains(&pair[0][2..3]) && text.find(&pair[0][2..3]) < Some(3))

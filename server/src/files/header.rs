@@ -141,8 +141,7 @@ fn find(table: &Table, datastore: &Datastore) -> Result<Layout, Option<Miss>> {
             let why = format!("{}: a file can't have over {MAX_COLUMNS} columns", table.place(record.line));
             return best.ok_or(nearest.filter(|(missing, _)| *missing < declared).or(Some((0, Error::Failed(why)))));
         }
-        let names = column_names(record);
-        let positions = match_file_columns(datastore, &names).and_then(|it| unrepeated(record, &names, it));
+        let positions = positions_under(record, datastore);
         let mismatch = match positions.map(|positions| Layout::new(table, Some(record), positions)) {
             // With nothing kept to go by, a title is told by having one field.
             Ok(layout) if datastore.unpivot.is_some() && layout.others.len() <= usize::from(declared == 0) => {
@@ -246,6 +245,12 @@ pub fn locate<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<(Table
         return Err(Error::mended_by(Control::Skip, format!("{}: {cause}: {advice}", table.place(row.line))));
     }
     Ok((table, layout))
+}
+
+/// The field of each declared column, if this record is the header.
+pub fn positions_under(header: &Record, datastore: &Datastore) -> Result<Vec<Option<usize>>, Mismatch> {
+    let names = column_names(header);
+    match_file_columns(datastore, &names).and_then(|positions| unrepeated(header, &names, positions))
 }
 
 /// A header that has a declared name twice is ambiguous, unless the second is declared too.

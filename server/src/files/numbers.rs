@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use starwright_core::compile::Notation;
 
 /// A number under one decimal mark.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Shape {
     pub whole_digits: usize,
     pub places: usize,
@@ -34,10 +34,12 @@ pub fn holds_doubtful_point(text: &str) -> bool {
 }
 
 /// Whether it is a number only if a comma is the decimal mark.
-pub fn has_decimal_comma(text: &[u8]) -> bool {
-    matches!(text, [b'0'..=b'9' | b'-' | b'+' | b'(' | b',' | b' ', ..])
-        && text.contains(&b',')
-        && str::from_utf8(text).is_ok_and(|text| shape(text.trim(), ',').is_some() && shape(text.trim(), '.').is_none())
+#[inline]
+pub fn has_decimal_comma(text: &str) -> bool {
+    !text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.as_bytes().contains(&b',')
+        && shape(text.trim(), ',').is_some()
+        && shape(text.trim(), '.').is_none()
 }
 
 /// Near enough to add up.
@@ -60,6 +62,24 @@ pub fn survives_as_float(text: &str, mark: char) -> bool {
 }
 
 pub fn shape(text: &str, mark: char) -> Option<Shape> {
+    // Most values are told by their first characters.
+    let whole_digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let plain =
+        |places| Shape { whole_digits, places, is_code: whole_digits > 1 && text.starts_with('0'), ..Shape::default() };
+    match (whole_digits, &text.as_bytes()[whole_digits..]) {
+        (0, [first, ..]) if first.is_ascii_alphabetic() => None,
+        (1.., [b':', ..] | [b'-', b'0'..=b'9', ..]) => None,
+        (1.., []) => Some(plain(0)),
+        (1.., [own, fraction @ ..]) if !fraction.is_empty() && fraction.iter().all(u8::is_ascii_digit) => match own {
+            _ if char::from(*own) == mark => Some(plain(fraction.len())),
+            b'.' | b',' if fraction.len() != 3 => None,
+            _ => any_shape(text, mark),
+        },
+        _ => any_shape(text, mark),
+    }
+}
+
+fn any_shape(text: &str, mark: char) -> Option<Shape> {
     let text = outer_signed(text).unwrap_or(text);
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let (number, exponent) =
@@ -98,7 +118,8 @@ fn grouped_digits(whole: &str, separator: char) -> Option<usize> {
 
 /// `1.5e-3` as `0.0015`, where an exact type could hold it.
 pub fn without_exponent(number: &str) -> Cow<'_, str> {
-    let parts = number.split_once(['e', 'E']).and_then(|(digits, power)| Some((digits, power.parse::<i8>().ok()?)));
+    let letter = number.bytes().position(|byte| byte.eq_ignore_ascii_case(&b'e'));
+    let parts = letter.and_then(|at| Some((&number[..at], number[at + 1..].parse::<i8>().ok()?)));
     let Some((mantissa, power @ -38..=38)) = parts else { return number.into() };
     let (sign, mantissa) = mantissa.split_at(usize::from(mantissa.starts_with('-')));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -175,6 +196,17 @@ impl Numbers {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_shape_that_is_told_at_once_is_the_general_one() {
+        let mut texts = vec![String::new()];
+        for _ in 0..5 {
+            texts = texts.iter().flat_map(|text| "01.,-:e ".chars().map(move |c| format!("{text}{c}"))).collect();
+            for (text, mark) in texts.iter().flat_map(|text| [(text, '.'), (text, ',')]) {
+                assert_eq!(shape(text, mark), any_shape(text, mark), "{text}");
+            }
+        }
+    }
 
     #[test]
     fn numbers_are_spelt_out_exactly() {

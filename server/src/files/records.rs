@@ -117,6 +117,9 @@ impl<'a> Records<'a> {
 
 /// Counts `\n`, `\r\n` and `\r` once each, also where a record ends between `\r` and `\n`.
 fn line_breaks(bytes: &[u8], after_return: &mut bool) -> u64 {
+    if !*after_return && !bytes.contains(&b'\r') {
+        return memchr::memchr_iter(b'\n', bytes).count() as u64;
+    }
     let is_break = |byte: &&u8| {
         let was_after_return = std::mem::replace(after_return, **byte == b'\r');
         **byte == b'\r' || (**byte == b'\n' && !was_after_return)

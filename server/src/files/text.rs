@@ -49,29 +49,36 @@ struct TextColumn<'a> {
     has_doubtful_point: [bool; 2],
 }
 
-impl TextColumn<'_> {
-    /// An empty field is NULL.
-    fn value<'r>(&self, (field, cell): (&'r str, Cell), csv: &Csv) -> Option<Cow<'r, str>> {
-        if self.null_if.iter().any(|word| word == field.trim()) {
-            return None;
-        }
-        let text = if self.data_type.is_text() { field } else { field.trim() };
-        let value = match cell {
-            Cell::JsonString if self.data_type.is_text() => return Some(text.into()),
-            Cell::JsonString if self.data_type.kind() == Kind::Json => {
-                serde_json::Value::from(field).to_string().into()
-            }
-            Cell::Float if self.data_type.kind() != Kind::Float => as_shown(text),
-            _ => Cow::Borrowed(text),
-        };
-        match cell {
-            Cell::Number | Cell::Float if csv.decimal == Some(',') && self.data_type.is_number() => {
-                Some(value.replace('.', ",").into())
-            }
-            _ => Some(value).filter(|value| !value.is_empty()),
-        }
+/// What a field holds for a column of this kind. An empty one is NULL.
+#[inline]
+pub fn cell_text<'r>(
+    (field, cell): (&'r str, Cell),
+    kind: Kind,
+    null_if: &[String],
+    csv: &Csv,
+) -> Option<Cow<'r, str>> {
+    if null_if.iter().any(|word| word == field.trim()) {
+        return None;
     }
+    let is_text = matches!(kind, Kind::Text { .. });
+    let text = if is_text { field } else { field.trim() };
+    let value = match cell {
+        Cell::JsonString if is_text => return Some(text.into()),
+        Cell::JsonString if kind == Kind::Json => serde_json::Value::from(field).to_string().into(),
+        Cell::Float if kind != Kind::Float => as_shown(text),
+        _ => Cow::Borrowed(text),
+    };
+    match (cell, kind) {
+        (Cell::Number | Cell::Float, Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float)
+            if csv.decimal == Some(',') =>
+        {
+            Some(value.replace('.', ",").into())
+        }
+        _ => Some(value).filter(|value| !value.is_empty()),
+    }
+}
 
+impl TextColumn<'_> {
     fn see(&mut self, text: &str, cell: Cell, line: u64, csv: &Csv) {
         if self.data_type.is_number() && csv.decimal.is_none() {
             match cell {
@@ -147,7 +154,7 @@ pub fn read_text(file: &DataFile, read: &Read, mut take: impl FnMut(Row) -> Resu
                     let fault = "this formula has no saved result: open the workbook in a spreadsheet, and save it";
                     return Err(fail(&format!("{}: {fault}", column.name)));
                 }
-                let value = column.value((text, cell), csv);
+                let value = cell_text((text, cell), column.data_type.kind(), column.null_if, csv);
                 if value.is_some()
                     && column.data_type.is_number()
                     && position.is_some_and(|at| record.merged.contains(&at))

@@ -6,6 +6,7 @@ mod parquet;
 mod resolve;
 mod secret;
 mod sqlite;
+mod typed;
 mod viewer;
 
 pub use connection::{Preloading, SourceConnection, connect, connect_for_writing, secret};

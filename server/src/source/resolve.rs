@@ -5,7 +5,6 @@ use std::sync::Arc;
 use duckdb::Appender;
 use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
 use starwright_core::api::{Heading, Statement};
-use starwright_core::compile::clean::Clean;
 use starwright_core::compile::read::{ResolvedSource, origin, text_table};
 use starwright_core::flow::{Flow, Read};
 use starwright_core::format;
@@ -14,12 +13,12 @@ use starwright_core::project::{CalendarUnit, FileFormat, Location, Object};
 
 use super::database::{Extent, FetchRequest};
 use super::viewer::{self, discreetly};
-use super::{database, parquet};
+use super::{database, parquet, typed};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
-use crate::files::clean::clean;
 use crate::files::folder::{DataFile, Folder};
 use crate::files::mark::Watch;
+use crate::files::typed::{are_large, columns};
 use crate::files::{Mismatch, Row, match_columns, read_text};
 use crate::warehouse::{Access, Session};
 
@@ -65,7 +64,7 @@ pub fn load(session: &Session, index: usize, read: &Read, files: &[DataFile]) ->
     read_files(session, index, read, files, &mut |_, work| work().map(|(resolved, _)| resolved))
 }
 
-/// DuckDB reads text files that are clean. `run` is handed each statement, with what executes it.
+/// `run` is handed the statement, with what executes it.
 pub fn read_files(
     session: &Session,
     index: usize,
@@ -74,20 +73,12 @@ pub fn read_files(
     run: Runner,
 ) -> Result<ResolvedSource> {
     let watch = Watch::new(files);
-    if let Some((rows, resolved)) = clean(read, files).map(|clean| (clean.rows(), ResolvedSource::Clean(clean)))
-        && let Some(statement) = stage::read_files(index, read, &resolved)
-    {
-        let outcome = run(&statement, &|| {
-            let counted = session.execute(&statement.sql).and_then(|_| session.count(&Clean::count(index)));
-            match watch.check().and(counted)? == rows {
-                true => Ok((resolved.clone(), Some(rows))),
-                false => Err(Error::BadData("DuckDB found other rows in the files".to_owned())),
-            }
+    if are_large(files) {
+        let statement = stage::read_typed(index, read, &columns(read));
+        return run(&statement, &|| {
+            let filled = discreetly(session, read, typed::fill(session, (index, &statement.sql), read, files));
+            watch.check().and(filled).map(|(typed, rows)| (ResolvedSource::Typed(typed), Some(rows)))
         });
-        // Starwright's own reader names what is wrong with a value.
-        if !matches!(outcome, Err(Error::BadData(_))) {
-            return discreetly(session, read, outcome);
-        }
     }
     let statement = stage::read_text(index, read);
     run(&statement, &|| {
@@ -132,8 +123,8 @@ fn look(session: &Session, read: &Read, files: &[DataFile]) -> Result<ResolvedSo
     if files.is_empty() && matches!(read.location, Location::Files(_)) {
         return Ok(ResolvedSource::Declared);
     }
-    if let Some(clean) = clean(read, files) {
-        return Ok(ResolvedSource::Clean(clean));
+    if is_text(files) && are_large(files) {
+        return typed::look(session, read, files).map(ResolvedSource::Typed);
     }
     if is_text(files) {
         return files

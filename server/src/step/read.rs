@@ -62,9 +62,7 @@ impl Step<'_> {
         files: &[Vec<DataFile>],
         sources: &mut [ResolvedSource],
     ) -> Result<()> {
-        let is_typed: Vec<bool> = sources.iter().map(|source| matches!(source, ResolvedSource::Clean(_))).collect();
-        let lacks_values = |index: usize, read: &Read| !read.spare.is_empty() || (read.is_traced && is_typed[index]);
-        self.read_local(session, executor, files, sources, &lacks_values)?;
+        self.read_local(session, executor, files, sources, &|_, read| !read.spare.is_empty())?;
         let is_remote = self.flow.reads.iter().any(|read| !read.spare.is_empty() && database(read).is_some());
         if is_remote { self.fetch(session, executor, sources) } else { Ok(()) }
     }

@@ -21,25 +21,25 @@ const ABOUT_SHORTCUTS: &str = "shortcuts";
 #[derive(Clone, Copy)]
 struct Variant {
     takes_shortcuts: bool,
-    /// Leaves it every clean file, and not only large ones.
-    has_duckdb_reader: bool,
+    /// Reads every file as it would a large one.
+    takes_files_as_large: bool,
 }
 
 impl Variant {
-    const DEFAULT: Self = Self { takes_shortcuts: true, has_duckdb_reader: false };
-    const DUCKDB_READER: Self = Self { takes_shortcuts: true, has_duckdb_reader: true };
-    const OPPOSITE: Self = Self { takes_shortcuts: false, has_duckdb_reader: true };
+    const DEFAULT: Self = Self { takes_shortcuts: true, takes_files_as_large: false };
+    const LARGE_FILES: Self = Self { takes_shortcuts: true, takes_files_as_large: true };
+    const OPPOSITE: Self = Self { takes_shortcuts: false, takes_files_as_large: true };
 
     fn suffix(self) -> String {
         let shortcuts = if self.takes_shortcuts { "" } else { "+no-shortcuts" };
-        let reader = if self.has_duckdb_reader { "+duckdb-reader" } else { "" };
+        let reader = if self.takes_files_as_large { "+large-files" } else { "" };
         format!("{shortcuts}{reader}")
     }
 
     fn play(self, settings: &str, script: &str) -> Result<(), Failed> {
         let folder = TempDir::new()?;
         let settings = format!("{settings}{}", if self.takes_shortcuts { "" } else { "shortcuts: false\n" });
-        let env: &[_] = if self.has_duckdb_reader { &[("STARWRIGHT_CLEAN_BYTES", "0")] } else { &[] };
+        let env: &[_] = if self.takes_files_as_large { &[("STARWRIGHT_LARGE_BYTES", "0")] } else { &[] };
         let player = Player { settings: &settings, env, ..Player::new(folder.path()) };
         for (path, text) in NEW_PROJECT {
             player.write(path, text.as_bytes())?;
@@ -62,9 +62,9 @@ impl Variant {
              --- models/dw/t.yaml\ncolumns: {{id: INTEGER}}\n\
              --- interfaces/t.yaml\ntarget: dw.t\nsources: {{s: src.s}}\nmappings: {{id: s.id}}\nload: {{strategy: replace}}\n\
              $ run --json\n= t inserted=4\n\
-             $ runs 1\n{} read_csv\n\
+             $ runs 1\n{} convert its plain values\n\
              $ run --json\n= t status=succeeded is_passed_over={}\n",
-            if self.has_duckdb_reader { "?" } else { "~" },
+            if self.takes_files_as_large { "?" } else { "~" },
             if self.takes_shortcuts { "true" } else { "null" },
         );
         Trial::test(format!("the-variant-takes-effect{}", self.suffix()), move || self.play("", &script))
@@ -92,7 +92,7 @@ fn own_tests(settings: &str) -> io::Result<Vec<Trial>> {
     let mut tests = Vec::new();
     for case in cases_at(Path::new(FOLDER))? {
         let name = case.strip_prefix(FOLDER).unwrap_or(&case);
-        let second = if name.starts_with(ABOUT_SHORTCUTS) { Variant::DUCKDB_READER } else { Variant::OPPOSITE };
+        let second = if name.starts_with(ABOUT_SHORTCUTS) { Variant::LARGE_FILES } else { Variant::OPPOSITE };
         tests.extend([Variant::DEFAULT, second].map(|variant| variant.test(settings, name, &case)));
     }
     Ok(tests)
@@ -121,7 +121,7 @@ fn play(settings: &str, paths: &[String]) -> io::Result<ExitCode> {
 
 fn test() -> io::Result<ExitCode> {
     let mut tests = own_tests("")?;
-    tests.extend([Variant::DEFAULT, Variant::DUCKDB_READER, Variant::OPPOSITE].map(Variant::self_test));
+    tests.extend([Variant::DEFAULT, Variant::LARGE_FILES, Variant::OPPOSITE].map(Variant::self_test));
     Ok(libtest_mimic::run(&Arguments::from_args(), tests).exit_code())
 }
 

@@ -67,7 +67,7 @@ fn a_file_that_changes_while_it_is_read_fails_the_step_and_deletes_nothing() {
             format!("COPY (SELECT range AS id FROM range({rows})) TO '{}/data/{name}'", sandbox.root().display());
         duckdb::Connection::open_in_memory().unwrap().execute_batch(&copy).unwrap();
     };
-    for (name, clean_bytes) in [("s.csv", "0"), ("s.csv", "999999999"), ("s.parquet", "0")] {
+    for (name, large_bytes) in [("s.csv", "0"), ("s.csv", "999999999"), ("s.parquet", "0")] {
         let sandbox = Sandbox::new();
         write(&sandbox, name, 60_000);
         sandbox.map("id: INTEGER", &[("INTEGER", "id")]);
@@ -82,7 +82,7 @@ fn a_file_that_changes_while_it_is_read_fails_the_step_and_deletes_nothing() {
                     thread::sleep(Duration::from_micros(200));
                 }
             });
-            let output = sandbox.command().env("STARWRIGHT_CLEAN_BYTES", clean_bytes).arg("run").output();
+            let output = sandbox.command().env("STARWRIGHT_LARGE_BYTES", large_bytes).arg("run").output();
             is_over.store(true, Relaxed);
             output.unwrap()
         });

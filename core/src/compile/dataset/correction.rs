@@ -22,7 +22,8 @@ impl Builder<'_, '_> {
         let counts = |field: &&Field| !read.spare.contains(&field.name) || self.compiler.flow.has_groups();
         let texts = |field: &Field| {
             let names: Vec<_> = read.names(&field.name).collect();
-            let own = canonical(format!("CAST({} AS VARCHAR)", Name(&field.name)), field);
+            let cast = format!("CAST({} AS VARCHAR)", Name(&field.name));
+            let own = if field.came_as_cast { cast } else { canonical(cast, field) };
             let given = first(named(&field.written).chain([own])).unwrap_or_default();
             let given = erasure::kept_text(self.compiler.flow, read, &rows.fields, &field.name, given);
             let kept =

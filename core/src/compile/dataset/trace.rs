@@ -85,7 +85,8 @@ impl Builder<'_, '_> {
         let mut fields: Vec<_> = relation.fields.iter().map(|it| (it.name[alias.len() + 1..].to_owned(), it)).collect();
         fields.sort_by_key(|(column, _)| fold(read.names(column).nth(1).unwrap_or(column)));
         for (column, field) in &fields {
-            let came = field.written.as_ref().map(|it| values.of(Name(it)));
+            let cast = field.came_as_cast.then(|| values.text(field.uncorrected.as_ref().unwrap_or(&field.name)));
+            let came = first(field.written.as_ref().map(|it| values.of(Name(it))).into_iter().chain(cast));
             let (text, own) = match &came {
                 // Text stays as it came, since another type may be declared for it later.
                 Some(came) if field.data_type.is_text() && self.compiler.replay.is_none() => (None, came.clone()),

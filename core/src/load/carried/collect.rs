@@ -58,7 +58,10 @@ fn explanations(step: &LoadContext) -> [String; 3] {
 
 fn found(step: &LoadContext) -> String {
     let (errors, [rule, reason, at_fault]) = (Name(ERRORS), explanations(step));
-    let mut is_carried = format!("{IS_REJECTED} OR ({CARRIED_ID} IS NOT NULL AND {})", none_of(&[SKIPPED, CORRECTED]));
+    let mut is_carried = IS_REJECTED.to_owned();
+    if step.scope.before.carried.any() {
+        is_carried += &format!(" OR ({CARRIED_ID} IS NOT NULL AND {})", none_of(&[SKIPPED, CORRECTED]));
+    }
     let mut is_postdated = "false".to_owned();
     // A row that waits is kept as a reject is, unlisted, since the source may not give it again.
     if step.target.load.is_timed && keeps_rejects(step.target) && (!step.key.is_empty() || step.flow.records_files()) {

@@ -7,7 +7,7 @@ use crate::api::{Effect, Phase, Statement};
 use crate::load::LoadContext;
 use crate::load::change_set::{ChangeSet, DELETE, OP, Rows, StateChange, TableChange, UPDATE};
 use crate::load::state::{self, state_table};
-use crate::sql::joined;
+use crate::sql::{joined, names, subquery};
 
 /// `parts` give some of the columns of a carried row, with its id, and an operation.
 fn change(step: &LoadContext, parts: &[String]) -> TableChange {
@@ -70,7 +70,17 @@ pub fn changes(step: &LoadContext) -> Option<TableChange> {
         );
         parts.push(format!("SELECT *, {UPDATE} AS {OP} FROM ({})", with_fates(step, &own_rows(step, &is_unsaved))));
     }
-    Some(change(step, &[parts, repair::changes(step)].concat()))
+    let mut change = change(step, &[parts, repair::changes(step)].concat());
+    // With no earlier row to meet, an insert takes half as long.
+    if let Rows::Keyed { query, .. } = &change.rows
+        && step.flow.takes_shortcuts
+        && step.slice.is_first()
+        && !step.scope.before.carried.any()
+    {
+        let query = format!("SELECT {} FROM {}", names(&change.columns), subquery(query));
+        change.rows = Rows::Inserted { query, counted: None };
+    }
+    Some(change)
 }
 
 /// No id of a reject is given twice.

@@ -18,6 +18,7 @@ use super::{Catalog, LoadContext, carried, compare, deliveries};
 use crate::api::{Attempt, Effect, Phase, Statement};
 use crate::compile::dataset::builder::clause;
 use crate::compile::read::{self, ResolvedSource};
+use crate::compile::typed::{self, TypedColumn};
 use crate::compile::{ERRORS, default_rows, value_error};
 use crate::flow::{Flow, Node, Parent, Read, Test, is_bookkeeping};
 use crate::project::{Role, SetOperator, Table};
@@ -31,13 +32,17 @@ pub fn read_text(index: usize, read: &Read) -> Statement {
     Phase::Read.statement("read.text", format!("Read {}", read.reference), sql).with(Effect::Fill)
 }
 
+/// The same for large ones.
+pub fn read_typed(index: usize, read: &Read, columns: &[TypedColumn]) -> Statement {
+    let name = format!("Read {}, and convert its plain values", read.reference);
+    Phase::Read.statement("read.typed", name, typed::create_table(index, columns)).with(Effect::Fill)
+}
+
 /// What brings in the rows of files, where they aren't read in place.
 pub fn read_files(index: usize, read: &Read, source: &ResolvedSource) -> Option<Statement> {
     match source {
         ResolvedSource::Text(_) => Some(read_text(index, read)),
-        ResolvedSource::Clean(clean) => {
-            Some(Phase::Read.statement("read.csv", format!("Read {}", read.reference), clean.fill(index)))
-        }
+        ResolvedSource::Typed(typed) => Some(read_typed(index, read, &typed.columns)),
         _ => None,
     }
 }

@@ -13,7 +13,8 @@ use crate::sql::{Name, Text, day, joined, time};
 /// On a row of the work table: it may belong to any group, so it must fail the step wherever it is.
 pub fn fatal_condition(step: &LoadContext) -> Option<String> {
     let kind = Text(value_error::UNKNOWN_GROUP);
-    (step.attempt == Attempt::Capturing).then(|| format!("coalesce({}[1].kind = {kind}, false)", Name(ERRORS)))
+    (step.attempt == Attempt::Capturing)
+        .then(|| format!("({0} IS NOT NULL AND coalesce({0}[1].kind = {kind}, false))", Name(ERRORS)))
 }
 
 /// On a row of the flow or, for an aggregate, a stored one: it is among those that this step reads. `None` if all are.

@@ -5,7 +5,9 @@ use crate::api::{Effect, Phase, Statement};
 use crate::compile::constraint::REACHED;
 use crate::compile::value_error;
 use crate::flow::{Node, ORDER};
-use crate::load::change_set::{self, CHANGES, ROW, Revision, UPDATE, change, replacement};
+use crate::load::change_set::{
+    self, CHANGES, EVERY_ROW, ROW, Revision, Rows, TableChange, UPDATE, change, replacement,
+};
 use crate::load::stage::constraints::Afterwards;
 use crate::load::work::{self, IS_GOOD, STATUS, WORK};
 use crate::load::{LoadContext, compare};
@@ -134,8 +136,15 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
         "(SELECT unnest(line) AS ancestor, member AS descendant, unnest(range(len(line) - 1, -1, -1)) AS distance, \
          unnest(weights) AS weight FROM {TREE})"
     );
-    let columns = ["ancestor", "descendant", "distance", "weight"].map(str::to_owned).into();
-    diff.tables.push(replacement(("closure", "the closure"), &closure, columns, [&sql::table(&closure), &pairs]));
+    let columns: Vec<_> = ["ancestor", "descendant", "distance", "weight"].map(str::to_owned).into();
+    let subject = ("closure", "the closure");
+    if step.starts_empty() && step.flow.takes_shortcuts {
+        let everything = Rows::Deleted { condition: EVERY_ROW.to_owned(), counted: None };
+        let all_pairs = Rows::Inserted { query: format!("SELECT * FROM {pairs}"), counted: None };
+        diff.tables.extend([everything, all_pairs].map(|rows| TableChange::new(subject, &closure, &columns, rows)));
+    } else {
+        diff.tables.push(replacement(subject, &closure, columns, [&sql::table(&closure), &pairs]));
+    }
     diff
 }
 

@@ -1,5 +1,6 @@
 //! A JSON object's members, and the rows of a list inside it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -14,11 +15,21 @@ use crate::files::names::bare;
 pub const PARENT: char = '\u{fdd0}';
 
 /// An object's members in order, with any key that it has twice.
-pub struct Members<'a>(pub Vec<(String, &'a RawValue)>);
+pub struct Members<'a>(pub Vec<Member<'a>>);
+
+pub type Member<'a> = (Cow<'a, str>, &'a RawValue);
+
+/// Is copied only if it has an escape.
+#[derive(serde::Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// Room for this many saves most objects from growing their list.
+const USUAL_MEMBERS: usize = 16;
 
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
+        deserializer.deserialize_map(Self(Vec::with_capacity(USUAL_MEMBERS)))
     }
 }
 
@@ -30,15 +41,15 @@ impl<'de> Visitor<'de> for Members<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
+        while let Some((Key(key), value)) = map.next_entry()? {
+            self.0.push((key, value));
         }
         Ok(self)
     }
 }
 
 /// The members of a row, or why it is none.
-pub type Row<'a> = Result<Vec<(String, &'a RawValue)>, String>;
+pub type Row<'a> = Result<Vec<Member<'a>>, String>;
 
 pub fn parse(text: &str) -> Row<'_> {
     serde_json::from_str(text).map(|Members(members)| members).map_err(|error| fault(&error, text))
@@ -60,13 +71,7 @@ pub struct Unnesting<'a> {
 
 impl Unnesting<'_> {
     /// `outer` has the values of the objects that enclose this one, which is a row if it stands in a list.
-    pub fn rows<'v>(
-        &mut self,
-        members: Vec<(String, &'v RawValue)>,
-        path: &str,
-        outer: &[(String, &'v RawValue)],
-        is_row: bool,
-    ) -> Result<()> {
+    pub fn rows<'v>(&mut self, members: Vec<Member<'v>>, path: &str, outer: &[Member<'v>], is_row: bool) -> Result<()> {
         let rest_of = |key: &str| {
             let mut ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
             ends.find(|end| bare(&path[..*end]) == bare(key)).map(|end| path[end..].trim_start_matches('.'))
@@ -74,7 +79,7 @@ impl Unnesting<'_> {
         let (inner, own): (Vec<_>, Vec<_>) = members.into_iter().partition(|(key, _)| rest_of(key).is_some());
         let mut outer = outer.to_vec();
         if is_row {
-            outer = own.into_iter().chain(outer).map(|(key, value)| (format!("{PARENT}{key}"), value)).collect();
+            outer = own.into_iter().chain(outer).map(|(key, value)| (format!("{PARENT}{key}").into(), value)).collect();
             outer.retain(|(key, value)| !value.get().starts_with(['{', '[']) || (self.is_wanted)(&name_of(key)));
         }
         for (key, value) in inner {
@@ -97,7 +102,7 @@ impl Unnesting<'_> {
 }
 
 /// Adds the path of each list of objects inside this object.
-pub fn inner_lists(members: &[(String, &RawValue)], path: &str, depth: usize, found: &mut BTreeSet<String>) {
+pub fn inner_lists(members: &[Member], path: &str, depth: usize, found: &mut BTreeSet<String>) {
     for (key, value) in members.iter().filter(|(_, value)| depth < MAX_DEPTH && value.get().contains('{')) {
         let items = serde_json::from_str::<Vec<&RawValue>>(value.get()).ok();
         for item in items.clone().unwrap_or_else(|| vec![value]).into_iter().filter(|it| it.get().starts_with('{')) {

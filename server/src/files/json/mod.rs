@@ -1,7 +1,8 @@
 //! JSON and JSON Lines, as records under a header of all their keys. A number keeps every digit that it is written with.
 
-mod members;
+pub mod members;
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
@@ -49,14 +50,14 @@ pub struct Objects<'a> {
     /// JSON Lines are read from the file each time.
     document: Option<(Rc<Document>, Vec<Placed>)>,
     /// The field of each key.
-    positions: HashMap<String, usize>,
+    positions: IndexMap<String, usize>,
     width: usize,
 }
 
 /// The list that the datastore names, or else each that could hold the rows.
 pub fn lists<'a>(file: &'a DataFile, datastore: &'a Datastore) -> Result<Vec<Table<'a>>> {
     let table = |part, label: &str, document| {
-        let mut objects = Objects { file, datastore, document, positions: HashMap::new(), width: 0 };
+        let mut objects = Objects { file, datastore, document, positions: IndexMap::new(), width: 0 };
         let head = vec![objects.header()?];
         Ok(Table { file, part, label: format!("{}{label}", file.name), head, body: TableBody::Json(objects) })
     };
@@ -248,28 +249,28 @@ impl Objects<'_> {
 
     /// Spellings of one name share a field, unless an object has two of them. With no rows, nothing is missing.
     fn header(&mut self) -> Result<Record> {
-        let (name, columns) = (&self.file.name, &self.datastore.columns);
-        let meaning = |key: &str| {
-            let named = columns.iter().find(|(_, column)| column.also_named.iter().any(|it| bare(it) == bare(key)));
-            bare(named.map_or(key, |(name, _)| name))
-        };
+        let (name, datastore) = (&self.file.name, self.datastore);
         let (mut keys, mut apart, mut first_fault) = (IndexMap::<String, String>::new(), HashSet::new(), None);
-        let mut has_objects = false;
+        let (mut has_objects, mut before) = (false, Vec::<String>::new());
         self.rows(&mut |_, row| {
             let members = match row {
                 Ok(members) => members,
                 Err(fault) => return Ok(_ = first_fault.get_or_insert(fault)),
             };
             has_objects = true;
-            for (key, _) in &members {
+            // Most objects have the keys of the one before.
+            if members.iter().map(|(key, _)| key).eq(&before) {
+                return Ok(());
+            }
+            before = members.iter().map(|(key, _)| key.to_string()).collect();
+            for key in &before {
                 if !keys.contains_key(key) {
-                    keys.insert(key.clone(), meaning(key));
+                    keys.insert(key.clone(), meaning(datastore, key));
                 }
             }
             let mut seen = HashMap::new();
-            let clashes =
-                members.iter().filter(|(key, _)| seen.insert(&keys[key], key).is_some_and(|other| other != key));
-            apart.extend(clashes.map(|(key, _)| keys[key].clone()));
+            let clashes = before.iter().filter(|key| seen.insert(&keys[*key], *key).is_some_and(|other| other != *key));
+            apart.extend(clashes.map(|key| keys[key].clone()));
             if keys.len() > MAX_COLUMNS {
                 return Err(Error::Failed(format!("{name}: a file can't have over {MAX_COLUMNS} columns")));
             }
@@ -309,8 +310,10 @@ impl Objects<'_> {
 
     fn fill(&self, record: &mut Record, row: Row) -> Result<(), String> {
         let (members, mut values) = (row?, vec![None; self.width]);
-        for (key, value) in &members {
-            let position = self.positions.get(key).ok_or("the file changed while it was read")?;
+        for (at, (key, value)) in members.iter().enumerate() {
+            let in_order = self.positions.get_index(at).filter(|(own, _)| *own == key).map(|(_, position)| position);
+            let position =
+                in_order.or_else(|| self.positions.get(&**key)).ok_or("the file changed while it was read")?;
             if values[*position].replace(value.get()).is_some_and(|earlier| earlier != value.get()) {
                 let all: Vec<String> =
                     members.iter().map(|(key, value)| format!("{:?}: {value}", name_of(key))).collect();
@@ -318,19 +321,28 @@ impl Objects<'_> {
             }
         }
         for value in values {
-            let Some(value) = value else {
-                record.push("", Cell::Absent);
-                continue;
-            };
-            match value.as_bytes()[0] {
-                b'n' => record.push("", Cell::Text),
-                b't' | b'f' => record.push(value, Cell::Text),
-                b'{' | b'[' => record.push(value, Cell::Nested),
-                b'"' => record
-                    .push(&serde_json::from_str::<String>(value).map_err(|it| fault(&it, value))?, Cell::JsonString),
-                _ => record.push(&without_exponent(value), Cell::Number),
-            }
+            let (text, kind) = value.map_or(Ok(("".into(), Cell::Absent)), cell)?;
+            record.push(&text, kind);
         }
         Ok(())
     }
+}
+
+/// What tells a key from others: the spellings of one name, and a column's other names, have the same.
+pub fn meaning(datastore: &Datastore, key: &str) -> String {
+    let named = datastore.columns.iter().find(|(_, column)| column.also_named.iter().any(|it| bare(it) == bare(key)));
+    bare(named.map_or(key, |(name, _)| name))
+}
+
+/// A member's value, which has been parsed, as a field.
+#[inline]
+pub fn cell(value: &str) -> Result<(Cow<'_, str>, Cell), String> {
+    Ok(match value.as_bytes() {
+        [b'n', ..] => ("".into(), Cell::Text),
+        [b't' | b'f', ..] => (value.into(), Cell::Text),
+        [b'{' | b'[', ..] => (value.into(), Cell::Nested),
+        [b'"', inside @ .., _] if !inside.contains(&b'\\') => (value[1..value.len() - 1].into(), Cell::JsonString),
+        [b'"', ..] => (serde_json::from_str::<String>(value).map_err(|it| fault(&it, value))?.into(), Cell::JsonString),
+        _ => (without_exponent(value), Cell::Number),
+    })
 }
