@@ -39,7 +39,7 @@ test("the example of a trace prints what it shows", ({ folder }) => {
   for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
 });
 
-for (const page of [...listed("docs/loads", ".md"), "docs/deliveries.md", "docs/erase.md"]) {
+for (const page of [...listed("docs/loads", ".md"), "docs/deliveries.md", "docs/erase.md", "docs/sql.md"]) {
   test(`the example in ${page} prints what it shows`, ({ folder }) => {
     const actions = sectionsOf(page).find((section) => section.heading === "Example")?.actions ?? [];
     const queries = actions.filter((it) => "command" in it && it.command.startsWith("starwright query"));

@@ -6,6 +6,10 @@ const TOKEN = /'[^']*'?|--.*|(?:[\p{L}\p{N}_$.]|"[^"]*"?)+/gu;
 /** Listed so that a finished keyword is its own best match, and Enter doesn't turn `null` into `nullif()`. */
 const KEYWORDS =
   "AND OR NOT NULL IS IN AS LIKE ILIKE BETWEEN CASE WHEN THEN ELSE END TRUE FALSE DISTINCT INTERVAL OVER";
+const QUERY_KEYWORDS =
+  "SELECT FROM WHERE GROUP BY ALL HAVING QUALIFY ORDER LIMIT JOIN LEFT INNER FULL ASOF ON USING WITH RECURSIVE UNION PIVOT DESC";
+
+const called = (it: Completion): Completion => (it.type === "function" ? { ...it, apply: snippet(`${it.label}(#{})`) } : it);
 
 let known: Completion[] | undefined;
 
@@ -17,15 +21,16 @@ function wordAt({ state, pos, explicit }: CompletionContext): { from: number; te
 }
 
 /** Two sources, so that columns don't wait for DuckDB to list its functions. */
-export function completing(names: () => string, functions: () => Promise<string>): CompletionSource[] {
+export function completing(names: () => string, functions: () => Promise<string>, isQuery: boolean): CompletionSource[] {
   const ofProject: CompletionSource = (context) => {
     const word = wordAt(context);
     if (!word) return null;
     const own: Completion[] = JSON.parse(names());
     const isLower = word.text !== word.text.toUpperCase();
-    const keywords = (isLower ? KEYWORDS.toLowerCase() : KEYWORDS).split(" ").map((label) => ({ label, boost: 1 }));
+    const all = isQuery ? `${KEYWORDS} ${QUERY_KEYWORDS}` : KEYWORDS;
+    const keywords = (isLower ? all.toLowerCase() : all).split(" ").map((label) => ({ label, boost: 1 }));
     // The order of the project is kept among equally good matches.
-    const options = own.map((name, index) => ({ ...name, boost: 99, sortText: String(index).padStart(6, "0") }));
+    const options = own.map((name, index) => ({ ...called(name), boost: 99, sortText: String(index).padStart(6, "0") }));
     return { from: word.from, options: [...options, ...keywords] };
   };
   const ofDuckDb: CompletionSource = async (context) => {
@@ -33,7 +38,7 @@ export function completing(names: () => string, functions: () => Promise<string>
     if (!word || !/^\w+$/.test(word.text)) return null;
     if (!known?.length) {
       const listed: Completion[] = JSON.parse(await functions());
-      known = listed.map((it) => ({ ...it, apply: snippet(`${it.label}(#{})`) }));
+      known = listed.map(called);
     }
     // Among a thousand functions, a loose match would bury the columns.
     const options = known.filter(({ label }) => label.startsWith(word.text.toLowerCase()));

@@ -4,7 +4,7 @@ import { history, historyKeymap, isolateHistory, standardKeymap } from "@codemir
 import { PostgreSQL } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { Annotation, EditorState, StateEffect, StateField } from "@codemirror/state";
-import { Decoration, EditorView, keymap, tooltips } from "@codemirror/view";
+import { Decoration, EditorView, keymap, lineNumbers, placeholder, tooltips } from "@codemirror/view";
 import { classHighlighter, highlightCode, tags } from "@lezer/highlight";
 import { completing } from "./completion.ts";
 
@@ -58,6 +58,8 @@ export class Editor {
     functions: () => Promise<string>,
   ) {
     const hadFocus = document.activeElement === field;
+    const isStep = field.closest("[data-query]") !== null;
+    const isQuery = isStep || "ownUndo" in field.dataset;
     this.view = new EditorView({
       doc: field.value,
       selection: { anchor: field.selectionStart, head: field.selectionEnd },
@@ -72,13 +74,14 @@ export class Editor {
         }),
         EditorState.readOnly.of(field.readOnly),
         "ownUndo" in field.dataset ? [history(), keymap.of(historyKeymap)] : [],
+        isStep ? [lineNumbers(), placeholder("SELECT … FROM model.datastore")] : [],
         problems,
         keys,
         PostgreSQL.language,
         syntaxHighlighting(colours),
         bracketMatching(),
         tooltips({ position: "fixed" }),
-        autocompletion({ override: completing(names, functions), icons: false, interactionDelay: 0 }),
+        autocompletion({ override: completing(names, functions, isQuery), icons: false, interactionDelay: 0 }),
       ],
     });
     field.replaceWith(this.view.dom);

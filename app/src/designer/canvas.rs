@@ -6,7 +6,7 @@ use starwright_core::design::canvas::{Point, Rect, Viewport};
 use super::gesture::{Gesture, position};
 use super::{Designer, cards, hints, proposals, rename, spot, wires};
 use crate::state::Derived;
-use crate::ui::{each, when};
+use crate::ui::{each, edit_button, when};
 
 /// Below this zoom, the types give their room to the names.
 const SMALL: f64 = 0.8;
@@ -79,8 +79,9 @@ pub fn view(designer: Designer) -> AnyView {
     };
     let by_key = move |event: web_sys::FocusEvent| designer.focus.is_by_key.set(spot::is_by_key(&event));
     let is_tracing = move || marks.traced.get().is_some_and(|pin| pin.row.is_some());
-    let invitation = || {
-        view! { <p class="invitation"><b>"Drag a datastore here"</b>"from the tree on the left, to make it a source."</p> }.into_any()
+    let invitation = move || {
+        let write = edit_button("Write SQL instead", move || designer.write_sql());
+        view! { <p class="invitation"><b>"Drag a datastore here"</b>"from the tree on the left, to make it a source."<span on:pointerdown=|event| event.stop_propagation()>{write}</span></p> }.into_any()
     };
     view! {
         <div
@@ -99,7 +100,7 @@ pub fn view(designer: Designer) -> AnyView {
             on:wheel=wheel
             on:scroll=scrolled
         >
-            {when(move || designer.dataset(|dataset| dataset.sources.is_empty()), invitation)}
+            {when(move || designer.dataset(|dataset| dataset.sources.is_empty() && dataset.sql.is_none()), invitation)}
             <div class="scene" class:small=move || { zoom.get() < SMALL } style:--zoom=move || zoom.get().to_string() style:transform=transform>
                 {wires::resting(designer)}
                 {each(move || scene.read().cards.iter().map(|card| card.part.clone()).collect(), move |part| cards::view(designer, part))}

@@ -20,6 +20,7 @@ mod new_columns;
 mod outcomes;
 mod panel;
 mod proposals;
+mod query;
 mod rejects;
 mod removal;
 mod rename;
@@ -37,7 +38,7 @@ use starwright_core::design::canvas::{Board, Outcome, Part, Scene, Spot, Viewpor
 use starwright_core::design::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
 use starwright_core::diagnostic::Place;
 use starwright_core::flow::Node;
-use starwright_core::project::{Dataset, Interface};
+use starwright_core::project::{Dataset, Interface, QUERY_ALIAS};
 
 use crate::later;
 use crate::state::{App, Derived, Page, Tab};
@@ -72,6 +73,8 @@ pub struct Designer {
     pub is_palette_open: RwSignal<bool>,
     analysis: Analysis,
     panel: RwSignal<Panel>,
+    /// For a dataset with a query: the canvas is shown in place of its editor.
+    wants_canvas: RwSignal<bool>,
 }
 
 fn site_of(app: App) -> Site {
@@ -109,8 +112,10 @@ impl Designer {
             is_palette_open: RwSignal::new(false),
             analysis,
             panel: RwSignal::default(),
+            wants_canvas: RwSignal::new(false),
         };
         designer.follow_pointer();
+        designer.follow_query();
         new_columns::follow_types(designer);
         designer.keep_new_sources_open();
         designer
@@ -162,6 +167,9 @@ impl Designer {
 
     fn open_editor(self, spot: Spot) {
         let has_expression = spot.part.is_pill() || (spot.part == Part::Target && spot.column.is_some());
+        if spot.part == Part::Source(QUERY_ALIAS.to_owned()) && untrack(|| self.has_query()) {
+            return self.open_query();
+        }
         if let Some(step) = untrack(|| self.step_behind(&spot)) {
             return self.app.nav.open(Page::Interface(step));
         }
@@ -239,7 +247,7 @@ pub fn overlays(designer: Designer) -> AnyView {
 
 pub fn tab_view(designer: Designer, tab: Tab) -> AnyView {
     match tab {
-        Tab::Mapping => canvas::view(designer),
+        Tab::Mapping => mapping(designer),
         Tab::Flow => flow::view(designer),
         Tab::Sql => sql::view(designer),
         Tab::Load => load::view(designer),
@@ -247,9 +255,14 @@ pub fn tab_view(designer: Designer, tab: Tab) -> AnyView {
     }
 }
 
+fn mapping(designer: Designer) -> AnyView {
+    let query = move || designer.shows_query().then(|| designer.site.with(|it| (it.interface.clone(), it.dataset)));
+    keyed(query, move |query| if query.is_some() { query::editor(designer) } else { canvas::view(designer) })
+}
+
 fn open_tab(designer: Designer, tab: Tab) -> AnyView {
     match tab {
-        Tab::Mapping => canvas::view(designer),
+        Tab::Mapping => mapping(designer),
         _ => later::view(move |later| (later.tab)(designer, tab)),
     }
 }

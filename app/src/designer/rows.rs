@@ -95,7 +95,7 @@ impl Preview {
         let shown = latest(move || {
             let (node, flow) = (node.get(), analysis.flow.get());
             let has_result = !flow.body.columns.is_empty() || !matches!(node, Node::Result | Node::Mapping { .. });
-            if flow.reads.is_empty() || !has_result || lacks_values(designer) || work.is_stopped.get() {
+            if !flow.has_sources() || !has_result || lacks_values(designer) || work.is_stopped.get() {
                 return None;
             }
             if !analysis.needs_server.get() && wants_whole.get() != Some((node.clone(), flow.clone())) {

@@ -32,7 +32,7 @@ pub fn bar(designer: Designer) -> AnyView {
     let (is_editable, has_server) = (designer.app.store.is_editable(), !designer.app.store.is_link());
     let tools = move || {
         view! {
-            {is_editable.then(|| button("Auto-map", move || designer.edit(DatasetEdit::MapByName(None))))}
+            {when(move || is_editable && !designer.has_query(), move || button("Auto-map", move || designer.edit(DatasetEdit::MapByName(None))))}
             {button("−", move || designer.zoom(0.8, None)).attr("aria-label", "Zoom out")}
             {button("+", move || designer.zoom(1.25, None)).attr("aria-label", "Zoom in")}
             {is_editable.then(|| button("Tidy", move || designer.tidy()))}
@@ -47,7 +47,8 @@ pub fn bar(designer: Designer) -> AnyView {
             <span class="gap"></span>
             {is_editable.then(|| step("Undo", Workspace::can_undo, Workspace::undo))}
             {is_editable.then(|| step("Redo", Workspace::can_redo, Workspace::redo))}
-            {when(move || nav.route.read().tab == Tab::Mapping, tools)}
+            {when(move || nav.route.read().tab == Tab::Mapping && !designer.shows_query(), tools)}
+            {when(move || nav.route.read().tab == Tab::Mapping && designer.has_query(), move || super::query::switch(designer))}
         </div>
     }
     .into_any()

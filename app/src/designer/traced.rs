@@ -26,6 +26,7 @@ pub fn subject(flow: &Flow, node: &Node, mut values: RowValues) -> Option<Traced
         Some((Origin::Read(read), values)) => {
             Some(Traced::Row { datastore: flow.reads[read].reference.clone(), values })
         }
+        Some((origin, _)) if flow.query_of(origin).is_some() => None,
         Some((Origin::Step(step), values)) => Some(Traced::Result { interface: flow.steps[step].name.clone(), values }),
         None => {
             values.retain(|(name, _)| flow.body.columns.contains(name) && !is_bookkeeping(name));

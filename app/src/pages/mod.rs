@@ -6,6 +6,7 @@ pub mod calendar;
 mod connection;
 mod contexts;
 pub mod datastore;
+mod functions;
 mod graph;
 pub mod home;
 pub mod manage;

@@ -3,7 +3,8 @@
 use leptos::prelude::*;
 use starwright_core::check;
 use starwright_core::design::edit::{Edit, SettingsEdit, VariableEdit};
-use starwright_core::project::{Object, Settings, Variable};
+use starwright_core::diagnostic::Diagnostic;
+use starwright_core::project::{Object, Project, Settings, Variable};
 use wasm_bindgen::{JsCast, JsValue};
 
 use crate::designer::Designer;
@@ -24,6 +25,13 @@ fn is_time_zone(name: &str) -> bool {
         )
     };
     tried().is_ok()
+}
+
+/// A function's expression shows its own.
+fn problems(project: &Project) -> Vec<Diagnostic> {
+    let mut all = check::object(project, &Object::Settings);
+    all.retain(|it| !matches!(&it.place.path[..], [key, _, part] if key == "functions" && part == "is"));
+    all
 }
 
 pub fn view(designer: Designer) -> AnyView {
@@ -77,7 +85,7 @@ pub fn view(designer: Designer) -> AnyView {
     view! {
         <main class="page">
             <h2>"Settings"</h2>
-            {move || app.store.with(|project| problem_list(&check::object(project, &Object::Settings), |_| None))}
+            {move || app.store.with(|project| problem_list(&problems(project), |_| None))}
             <div class="fields">
                 {labelled("Project name", field("Project name", |it| it.name.clone(), SettingsEdit::Name))}
                 {labelled("Project description", field("Project description", |it| it.description.clone(), SettingsEdit::Describe))}
@@ -99,6 +107,7 @@ pub fn view(designer: Designer) -> AnyView {
                 <tbody>{each(move || (0..count()).collect(), move |index| variable(designer, index))}</tbody>
             </table>
             {edit_button("Add variable", add)}
+            {super::functions::view(app)}
             {super::contexts::view(designer)}
             {(!app.store.is_link()).then(|| super::backup::view(app))}
         </main>

@@ -35,7 +35,7 @@ impl Work {
         let again = Trigger::new();
         let compiled = latest(move || {
             again.track();
-            let flow = Some(flow.get()).filter(|flow| !flow.reads.is_empty())?;
+            let flow = Some(flow.get()).filter(|flow| flow.has_sources())?;
             Some(with_types(app, flow, needs_server.get()).boxed_local())
         });
         // Types don't depend on rows, but a failure may have been the connection's.
@@ -113,13 +113,13 @@ async fn with_types(app: App, flow: Arc<Flow>, needs_server: bool) -> Result<Arc
 fn draw_samples(app: App, flow: Derived<Arc<Flow>>, needs_server: Derived<bool>) -> Latest<Arc<Samples>> {
     let sources = Derived::new(move || {
         let flow = flow.get();
-        (!needs_server.get() && !flow.reads.is_empty()).then(|| (flow.body.name.clone(), flow.reads.clone()))
+        (!needs_server.get() && flow.has_sources()).then(|| (flow.body.name.clone(), flow.reads.clone()))
     });
     // Samples keep partners, so they depend on the joins and lookups too, unless they hold every row.
     let joins = Derived::new(move || {
         let flow = flow.get();
         let matches = flow.lookups().flat_map(|lookup| lookup.matches.clone());
-        let joins = flow.branches().flat_map(|branch| &branch.joins).filter_map(|join| join.condition.clone());
+        let joins = flow.join_conditions().map(|(_, condition)| condition.clone());
         (joins.collect::<Vec<_>>(), matches.collect::<Vec<_>>())
     });
     let changes = StoredValue::new(0_u64);

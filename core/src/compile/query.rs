@@ -150,7 +150,7 @@ fn input(compiler: &mut Compiler, body: &Body, source: &Source, columns: &[Strin
 fn agrees(compiler: &mut Compiler, step: &QueryStep, found: &[(String, String)]) -> bool {
     let is_found = |name: &&String| found.iter().any(|(own, _)| same_name(own, name));
     let lacking = step.row.columns.iter().find(|name| !is_found(name));
-    let mut spare = found.iter().map(|(name, _)| name).filter(|_| !step.has_spare_columns);
+    let mut spare = found.iter().map(|(name, _)| name).filter(|_| !step.has_wrong_columns);
     let spare = spare.find(|name| !step.row.columns.iter().any(|own| same_name(own, name)));
     let (message, hint) = match (spare, lacking, &step.target) {
         (None, None, _) => return true,

@@ -8,6 +8,7 @@ pub mod lineage;
 pub mod make;
 mod part;
 pub mod propose;
+pub mod query;
 pub mod refactor;
 pub mod reverse;
 pub mod select;

@@ -4,11 +4,19 @@
 use crate::compile::dataset::mapping::is_key;
 use crate::expr::{column_text, name_text};
 use crate::flow::{Body, Bound, Branch, Flow, Input, Level, Lookup, Origin, Read, is_bookkeeping};
-use crate::project::{Role, SetOperator};
+use crate::project::{QUERY_ALIAS, Role, SetOperator};
 use crate::sql::{indented, joined, subquery};
 
 /// `None` until a column is mapped.
 pub fn select(flow: &Flow) -> Option<String> {
+    // A query that stands alone is the flow.
+    if let ([branch], [Body { query: Some(own), columns, .. }]) = (&flow.body.branches[..], &flow.steps[..])
+        && (branch.lookups.is_empty() && branch.filters.is_empty() && !flow.body.distinct)
+        && flow.body.columns.iter().filter(|it| !is_bookkeeping(it)).count() == columns.len()
+        && branch.mappings.iter().all(|it| is_bookkeeping(&it.column) || it.value.text == column_text(QUERY_ALIAS, &it.column))
+    {
+        return Some(own.query.text().trim_end().to_owned());
+    }
     let step = |step: &Body| Some(format!("{} AS {}", name_text(&step.name), subquery(&query(flow, step)?)));
     let steps: Vec<String> = flow.steps.iter().filter_map(step).collect();
     let with = if steps.is_empty() { String::new() } else { format!("WITH {}\n", steps.join(",\n")) };
@@ -16,6 +24,9 @@ pub fn select(flow: &Flow) -> Option<String> {
 }
 
 fn query(flow: &Flow, body: &Body) -> Option<String> {
+    if let Some(own) = &body.query {
+        return own.query.text().get(..own.query.tokens().last()?.range.end).map(str::to_owned);
+    }
     let columns: Vec<&String> = body.columns.iter().filter(|column| !is_bookkeeping(column)).collect();
     let is_alone = body.branches.len() == 1;
     let mut sql = String::new();

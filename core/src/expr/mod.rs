@@ -81,6 +81,11 @@ impl Expression {
         parse::parse(text)
     }
 
+    /// Whether it is this text as it was parsed, with no function written out.
+    pub fn is_of(&self, text: &str) -> bool {
+        *self.text == *text
+    }
+
     /// Whether the expression is one column and nothing else.
     pub fn is_column(&self) -> bool {
         matches!(Slot::of(&self.tree), Some(Slot::Column(_)))

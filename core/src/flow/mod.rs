@@ -47,7 +47,7 @@ pub(crate) use logic::digest;
 pub use lookups::Lookup;
 pub(crate) use members::is_filled;
 pub use pins::{Pin, StoredValue};
-pub use query::{QueryStep, completed};
+pub use query::{QueryStep, completed, query_place};
 pub use referrers::Referrer;
 pub use rules::{Parent, ResolvedConstraint, Test};
 pub use scope::Scope;
@@ -127,6 +127,11 @@ impl Flow {
         if let Origin::Step(step) = origin { self.steps.get(step)?.query.as_deref() } else { None }
     }
 
+    /// Whether it has a source yet. A query may make its rows from nothing.
+    pub fn has_sources(&self) -> bool {
+        !self.reads.is_empty() || self.queries().next().is_some()
+    }
+
     pub fn queries(&self) -> impl Iterator<Item = &QueryStep> {
         self.steps.iter().filter_map(|step| step.query.as_deref())
     }
@@ -137,6 +142,13 @@ impl Flow {
             Origin::Read(read) => self.reads.get(read),
             Origin::Step(_) => self.query_of(origin).map(|query| &query.row),
         }
+    }
+
+    /// Those of its joins, and what stands for those within its queries.
+    pub fn join_conditions(&self) -> impl Iterator<Item = (&Branch, &Bound)> {
+        let own = self.branches().flat_map(|b| b.joins.iter().filter_map(move |it| Some((b, it.condition.as_ref()?))));
+        let queries = self.steps.iter().filter(|step| step.query.is_some()).flat_map(|step| &step.branches);
+        own.chain(queries.flat_map(|b| b.filters.iter().map(move |it| (b, &it.condition))))
     }
 
     pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {

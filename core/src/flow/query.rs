@@ -35,8 +35,9 @@ pub struct QueryStep {
     pub row: Read,
     /// The target that its columns go to.
     pub target: Option<DatastoreRef>,
-    /// Whether it gives columns that have no place, which has been reported.
-    pub has_spare_columns: bool,
+    /// Whether one of its columns has been reported, and those that the target has no place for.
+    pub has_wrong_columns: bool,
+    pub spare: Vec<String>,
     /// The names that it may expect of a `PIVOT`.
     pub guessed: Vec<String>,
     /// For each column, its [moved](Derivation::moved) inputs.
@@ -49,6 +50,11 @@ pub struct QueryStep {
 fn is_given(interface: &Interface, name: &str, column: &Column) -> bool {
     (is_filled(interface, name, column) && column.role != Some(Role::SurrogateKey))
         || (column.role, interface.load.strategy) == (Some(Role::Period), Some(Strategy::Aggregate))
+}
+
+/// Where a dataset's query stands in the interface's file.
+pub fn query_place(interface: &str, dataset: usize) -> Place {
+    super::dataset_place(interface, dataset).at("sql")
 }
 
 /// The interface with each query as a source, and with a mapping for each column that goes on by its name.
@@ -185,7 +191,7 @@ impl Analyser<'_> {
             (DatastoreRef::new(MODEL, own), Arc::new(Datastore { resource, ..Datastore::default() }));
         let row = Read::new(reference, datastore, Location::Schema(String::new()));
         let target = project.interfaces.get(name).and_then(|it| it.target.clone());
-        let (columns, has_spare_columns, guessed, moved, shape) = Default::default();
+        let (columns, has_wrong_columns, spare, guessed, moved, shape) = Default::default();
         self.flow.steps.push(Body {
             name: row.reference.to_string(),
             branches: vec![Branch { sources, is_grouped: true, ..Branch::default() }],
@@ -196,7 +202,7 @@ impl Analyser<'_> {
                 columns,
                 row,
                 target,
-                has_spare_columns,
+                has_wrong_columns, spare,
                 guessed,
                 moved,
                 shape,
@@ -217,12 +223,17 @@ impl Analyser<'_> {
             for (range, message, hint) in faults {
                 let error = query.error(&own.place, Fault::new(message, range.unwrap_or_else(|| whole.clone())));
                 self.report(crate::diagnostic::Diagnostic { hint, ..error });
-                own.has_spare_columns = true;
+                own.has_wrong_columns = true;
             }
             for name in outline.rows.names().chain(taken.iter().map(|name| name.as_str())) {
                 let is_new = check_identifier(name).is_none() && !body.columns.iter().any(|own| same_name(own, name));
                 body.columns.extend(is_new.then(|| name.to_owned()));
             }
+            let target = interface.target.as_ref().and_then(|target| self.project.datastores.get(target));
+            let is_spare = |name: &&String| {
+                target.is_some_and(|it| find(&it.columns, name).is_none()) && !taken.iter().any(|own| same_name(own, name))
+            };
+            own.spare = body.columns.iter().filter(is_spare).cloned().collect();
             own.row.columns.clone_from(&body.columns);
             let declared = body.columns.iter().map(|name| (name.clone(), Column::new(DataType::text())));
             Arc::make_mut(&mut own.row.datastore).columns = declared.collect();

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Flow, Scope, Target};
+use super::{Flow, Scope, Target, completed};
 use crate::diagnostic::Place;
 use crate::expr::Expression;
-use crate::project::{Column, Dataset, DatastoreRef, Project, Role, Rule, Strategy, Table, find};
+use crate::project::{Column, Dataset, DatastoreRef, Project, QUERY_ALIAS, Role, Rule, Strategy, Table, find};
+use crate::query::{Cell, Passage, Query};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Referrer {
@@ -54,6 +55,7 @@ fn copies(project: &Project, of: &DatastoreRef, key: &str, is_surrogate: bool) -
             held != start || dataset.lookups.contains_key(alias) || is_joined
         };
         for (name, interface) in project.interfaces.iter().filter(|(_, it)| it.has_input(&held.0)) {
+            let interface = completed(project, interface);
             let columns = interface.datasets.iter().flat_map(|it| mapped_from(project, it, &held, &refers));
             for column in columns {
                 let next = match &interface.target {
@@ -80,11 +82,28 @@ fn mapped_from<'a>(
     refers: &dyn Fn(&Dataset, &str) -> bool,
 ) -> Vec<&'a String> {
     let scope = Scope::of_dataset(project, dataset);
+    // The columns of a query that are such a copy. Its tables count as sources, in the order of the text.
+    let of_query = |query: &Query| {
+        let is_it = |(table, position): Cell| {
+            project.source_named(&query.tables()[table]).as_ref() == Some(input)
+                && project.source_columns(input).get(position) == Some(&column.as_str())
+                && refers(dataset, if table == 0 { QUERY_ALIAS } else { "" })
+        };
+        let rows = project.outline(query).rows;
+        let is_copy = |name: &str| rows.value_of(name).is_some_and(|it| it.passage < Passage::Computed && it.shown().any(is_it));
+        let used = dataset.mappings.values().filter_map(|text| Expression::parse(text).ok()).flat_map(|it| it.references);
+        let used = used.filter_map(|it| scope.resolve(&it, &Place::default()).ok()).map(|it| it.column);
+        Vec::from_iter(used.filter(|name| is_copy(name)))
+    };
+    let copies = dataset.sql.as_ref().map(of_query).unwrap_or_default();
     let passes_it_on = |text: &String| {
         let Ok(expression) = Expression::parse(text) else { return false };
         let mut used = expression.references.iter().filter_map(|it| scope.resolve(it, &Place::default()).ok());
         let is_it = |alias: &str| dataset.input(alias).as_ref() == Some(input) && refers(dataset, alias);
-        expression.only_chooses() && used.any(|it| it.column == *column && it.alias.as_deref().is_some_and(is_it))
+        expression.only_chooses() && used.any(|it| match it.alias.as_deref() {
+            Some(QUERY_ALIAS) if dataset.sql.is_some() => copies.contains(&it.column),
+            alias => it.column == *column && alias.is_some_and(is_it),
+        })
     };
     dataset.mappings.iter().filter(|(_, text)| passes_it_on(text)).map(|(name, _)| name).collect()
 }

@@ -5,7 +5,9 @@ use serde_json::Value;
 /// Lists of conditions take a line each. Other lists of scalars, such as a key's columns, are short.
 const LISTED_BY_LINE: &[&str] = &["filters"];
 /// Each entry of these is a small map that reads best on one line.
-const ONE_LINE_ENTRIES: &[&str] = &["columns", "constraints", "variables"];
+const ONE_LINE_ENTRIES: &[&str] = &["columns", "constraints", "functions", "variables"];
+/// These keep the lines that they were typed in.
+const QUERIES: &[&str] = &["sql", "changes"];
 
 pub fn document(value: &Value) -> String {
     body(value, "", 0).into_iter().map(|line| line + "\n").collect()
@@ -21,6 +23,9 @@ pub fn body(value: &Value, parent: &str, indent: usize) -> Vec<String> {
 }
 
 pub fn entry(key: &str, value: &Value, parent: &str, indent: usize) -> Vec<String> {
+    if let Some(lines) = value.as_str().filter(|_| QUERIES.contains(&key)).and_then(|text| literal(key, text, indent)) {
+        return lines;
+    }
     let is_block = match value {
         Value::Object(map) => !map.is_empty() && !ONE_LINE_ENTRIES.contains(&parent),
         Value::Array(items) => items.iter().any(|item| item.is_object() || LISTED_BY_LINE.contains(&key)),
@@ -31,6 +36,21 @@ pub fn entry(key: &str, value: &Value, parent: &str, indent: usize) -> Vec<Strin
     } else {
         vec![one_line(key, value, indent)]
     }
+}
+
+/// Text of several lines, line for line. `None` if YAML wouldn't read it back so.
+fn literal(key: &str, text: &str, indent: usize) -> Option<Vec<String>> {
+    let (lines, chomping) = text.strip_suffix('\n').map_or((text, "-"), |lines| (lines, ""));
+    let is_plain = !text.contains(|c| needs_escape(c) && c != '\n' && c != '\t')
+        && !lines.starts_with(char::is_whitespace)
+        && lines.rsplit('\n').next().is_some_and(|last| !last.trim().is_empty());
+    let line = |line: &str| if line.is_empty() { String::new() } else { format!("{:indent$}  {line}", "") };
+    let head = format!("{:indent$}{key}: |{chomping}", "");
+    (is_plain && text.contains('\n')).then(|| [head].into_iter().chain(lines.split('\n').map(line)).collect())
+}
+
+fn needs_escape(c: char) -> bool {
+    c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c)
 }
 
 pub fn one_line(key: &str, value: &Value, indent: usize) -> String {
@@ -64,7 +84,6 @@ pub fn inline(value: &Value, in_brackets: bool) -> String {
 }
 
 fn text(text: &str, in_brackets: bool) -> String {
-    let needs_escape = |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
     let is_syntax = text.ends_with([' ', ':'])
         || text.contains(": ")
         || text.contains(" #")

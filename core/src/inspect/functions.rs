@@ -45,6 +45,9 @@ pub fn functions(rows: Vec<Vec<Option<String>>>) -> Vec<Function> {
 /// Gives an unknown function its range in `text`, which may have been edited since DuckDB saw it.
 pub fn pinpointed(found: Diagnostic, text: &str) -> Diagnostic {
     let Some(name) = &found.unknown_function else { return found };
+    if found.range.is_some() {
+        return Diagnostic { message: format!("there is no function `{name}`"), ..found };
+    }
     let calls = Expression::parse(text).map(|expression| expression.functions).unwrap_or_default();
     let Some(call) = calls.into_iter().find(|call| same_name(&call.name, name)) else { return found };
     Diagnostic { range: Some(call.range), message: format!("there is no function `{name}`"), ..found }

@@ -191,6 +191,8 @@ pub struct Outline<'a> {
     pub whole: BTreeSet<usize>,
     /// Columns that a join or filter equates.
     pub equal: BTreeSet<[Cell; 2]>,
+    /// The first bytes of the items whose names are used elsewhere in the query.
+    pub referred: BTreeSet<usize>,
     /// The names that it takes from among columns that only DuckDB can name.
     pub guessed: BTreeSet<&'a str>,
     /// Whether the names of tables and columns count where they aren't written, as in `UNPIVOT` or a natural join.

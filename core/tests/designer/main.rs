@@ -9,6 +9,7 @@ mod lookup_gestures;
 mod lookups;
 mod merging;
 mod propose;
+mod queries;
 mod refactor;
 mod saving;
 mod share;

@@ -16,7 +16,7 @@ use starwright_core::project::Object;
 use super::{Designer, hints, measures};
 use crate::later;
 use crate::pages::manage;
-use crate::state::Page;
+use crate::state::{Page, Tab};
 use crate::ui::{button, choice, edit_button, hint, keyed, labelled, problem_list, text_field, when};
 
 pub fn view(designer: Designer) -> AnyView {
@@ -50,6 +50,7 @@ pub fn settings(designer: Designer, Subject { spot, index, is_lookup }: Subject)
     designer.focus.drawn.notify();
     match spot {
         Spot { part: Part::Source(alias), .. } if is_lookup => lookup::view(designer, alias),
+        Spot { part: Part::Source(_), .. } if untrack(|| designer.has_query()) => query(designer),
         Spot { part: Part::Source(alias), .. } => source(designer, alias),
         Spot { part: Part::Join(index), .. } => join::view(designer, index),
         Spot { part: Part::Filter(index), .. } => filter(designer, index),
@@ -86,8 +87,9 @@ fn interface(designer: Designer) -> AnyView {
         <h2>{name.clone()}</h2>
         {move || hint(designer.interface(|it| it.target.as_ref().map_or("Has no target".to_owned(), |target| format!("Loads {target}"))))}
         {labelled("Description", description)}
+        {when(move || designer.has_query(), move || super::query::columns(designer))}
         {combine::view(designer)}
-        {hints::for_tab(designer)}
+        {when(move || !designer.shows_query() || designer.app.nav.route.read().tab != Tab::Mapping, move || hints::for_tab(designer))}
         <div class="buttons">{manage::buttons(designer.app, Object::Interface(name.clone()))}</div>
     }
     .into_any()
@@ -117,6 +119,20 @@ fn source(designer: Designer, alias: String) -> AnyView {
             {when(can_be_looked_up, move || edit_button("Turn into a lookup", move || designer.make_lookup(&own.get_value())))}
             {remove(designer, "Remove source")}
         </div>
+    }
+    .into_any()
+}
+
+fn query(designer: Designer) -> AnyView {
+    let open = move || {
+        designer.app.nav.change(|route| route.tab = Tab::Mapping);
+        designer.open_query();
+    };
+    view! {
+        <h2>"Query"</h2>
+        {hint("Its columns go to the target by name. Lookups, filters and mappings see its row as sql.")}
+        {measures::profile(designer)}
+        <div class="buttons">{button("Open the query", open)}</div>
     }
     .into_any()
 }

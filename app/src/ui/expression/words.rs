@@ -1,11 +1,11 @@
 //! What completion offers.
 
 use serde::Serialize;
-use starwright_core::design::browse::query;
+use starwright_core::design::{self, browse::query};
 use starwright_core::diagnostic::Place;
 use starwright_core::expr::{column_text, name_text};
 use starwright_core::inspect::functions::{self, Function};
-use starwright_core::project::{Dataset, Object, Project, Source};
+use starwright_core::project::{Dataset, Object, Project, QUERY_ALIAS, Source};
 
 use crate::preview;
 
@@ -17,34 +17,60 @@ pub struct Word {
     detail: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     info: String,
+    /// `function` for one that is completed with its brackets.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    kind: Option<&'static str>,
 }
 
-/// The columns and variables that the expression at a place can name.
+impl Word {
+    fn new((label, detail, info): (String, String, String)) -> Self {
+        Self { label, detail, info, kind: None }
+    }
+}
+
+/// The columns, variables and functions that the expression at a place can name.
 pub fn names(project: &Project, place: &Place) -> Vec<Word> {
     let mut words = match project.objects().find(|object| object.file() == place.file) {
         Some(Object::Interface(name)) => {
-            let (index, _) = place.in_dataset();
+            let (index, path) = place.in_dataset();
             let dataset = project.interfaces.get(&name).and_then(|interface| interface.datasets.get(index));
-            dataset.map(|dataset| of_dataset(project, dataset)).unwrap_or_default()
+            match dataset.and_then(|it| it.sql.as_ref()).filter(|_| path == ["sql"]) {
+                Some(own) => design::query::offers(project, &name, own).into_iter().map(Word::new).collect(),
+                None => dataset.map(|dataset| of_dataset(project, dataset)).unwrap_or_default(),
+            }
         }
         Some(Object::Datastore(reference)) => columns(project, &reference.to_string(), name_text),
+        Some(Object::Settings) => {
+            let function = place.path.get(1).and_then(|name| project.settings.functions.get(name));
+            let parameter = |name: &String| Word::new((name_text(name), "parameter".to_owned(), String::new()));
+            function.iter().flat_map(|it| &it.of).map(parameter).collect()
+        }
         _ => Vec::new(),
     };
     words.extend(project.settings.variables.iter().map(|(name, variable)| Word {
         label: format!("${name}"),
         detail: variable.data_type.label(),
         info: variable.description.clone(),
+        kind: None,
+    }));
+    words.extend(project.settings.functions.iter().map(|(name, function)| Word {
+        label: name.clone(),
+        detail: format!("({})", function.of.join(", ")),
+        info: if function.description.is_empty() { &function.is } else { &function.description }.clone(),
+        kind: Some("function"),
     }));
     words
 }
 
 pub fn of_query(project: &Project, text: &str) -> Vec<Word> {
-    query::offers(project, text).into_iter().map(|(label, detail, info)| Word { label, detail, info }).collect()
+    query::offers(project, text).into_iter().map(Word::new).collect()
 }
 
 fn of_dataset(project: &Project, dataset: &Dataset) -> Vec<Word> {
+    let own = dataset.sql.iter().flat_map(|query| Vec::from_iter(project.outline(query).rows.names()));
+    let own = own.map(|name| Word::new((column_text(QUERY_ALIAS, name), String::new(), String::new())));
     let sources = dataset.inputs();
-    sources.flat_map(|(alias, source)| columns(project, &source, |column| column_text(alias, column))).collect()
+    own.chain(sources.flat_map(|(alias, source)| columns(project, &source, |column| column_text(alias, column)))).collect()
 }
 
 fn columns(project: &Project, source: &str, spell: impl Fn(&str) -> String) -> Vec<Word> {
@@ -54,7 +80,7 @@ fn columns(project: &Project, source: &str, spell: impl Fn(&str) -> String) -> V
             _ => None,
         };
         let (detail, info) = declared.map(|it| (it.data_type.label(), it.description.clone())).unwrap_or_default();
-        Word { label: spell(name), detail, info }
+        Word::new((spell(name), detail, info))
     };
     project.source_columns(source).into_iter().map(word).collect()
 }
@@ -66,6 +92,7 @@ pub async fn functions() -> Vec<Word> {
         label: name,
         detail: format!("({parameters})"),
         info: description,
+        kind: Some("function"),
     };
     functions::functions(listed).into_iter().map(word).collect()
 }

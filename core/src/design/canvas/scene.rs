@@ -3,8 +3,9 @@
 use super::fold::Folder;
 use super::{Curve, Fold, Part, Point, Rect, Shown, Spot, lookups, placement};
 use crate::design::edit::{Site, columns_used};
-use crate::flow::Scope;
-use crate::project::{Dataset, Datastore, Join, Layout, Lookup, Project, Source, find, same_name};
+use crate::flow::{Scope, completed};
+use crate::query::Query;
+use crate::project::{QUERY_ALIAS, Dataset, Datastore, Join, Layout, Lookup, Project, Source, find, same_name};
 
 // public/styles/canvas.css has the same heights.
 const HEADER: f64 = 34.0;
@@ -83,15 +84,19 @@ impl Scene {
     }
 
     pub fn showing(project: &Project, site: &Site, shown: &dyn Fn(&Part) -> Shown, selected: Option<&Spot>) -> Self {
-        let Some(dataset) = site.find(project) else { return Self::default() };
+        let interface = project.interfaces.get(&site.interface).map(|it| completed(project, it));
+        let Some(dataset) = interface.as_ref().and_then(|it| it.datasets.get(site.dataset)) else { return Self::default() };
         let layout = project.layouts.get(&site.interface);
         let stored =
             |part: &Part| layout?.get(&part.key(site.dataset)).map(|[x, y]| Point::new((*x).into(), (*y).into()));
         let mut scene = Self::default();
 
         let folder = Folder::new(project, dataset, shown, selected);
-        let sources: Vec<_> =
-            dataset.sources.iter().map(|(alias, name)| folder.folded(source(project, alias, name))).collect();
+        let card = |(alias, name): (&String, &String)| match &dataset.sql {
+            Some(query) => of_query(project, query),
+            None => source(project, alias, name),
+        };
+        let sources: Vec<_> = dataset.sources.iter().map(|it| folder.folded(card(it))).collect();
         let sizes: Vec<_> = sources.iter().map(|(card, height)| Point::new(card.rect.size.x, *height)).collect();
         let mut unsearched = Vec::new();
         for (((card, _), place), size) in sources.into_iter().zip(placement::sources(&sizes)).zip(&sizes) {
@@ -285,6 +290,12 @@ pub(super) fn source(project: &Project, alias: &str, name: &str) -> Card {
         has_search: false,
         hidden: Vec::new(),
     }
+}
+
+fn of_query(project: &Project, query: &Query) -> Card {
+    let rows = rows(project.outline(query).rows.names().collect(), None, None);
+    let rect = sized(SOURCE_WIDTH, HEADER + ROW * rows.len() as f64);
+    Card { rect, rows, note: "query".to_owned(), ..source(project, QUERY_ALIAS, "") }
 }
 
 pub(super) fn lookup(project: &Project, alias: &str, lookup: &Lookup) -> Card {

@@ -3,8 +3,9 @@
 use super::{Block, BlockKind, Diagram, Sketch};
 use crate::api::{Counts, StepRun};
 use crate::diagnostic::Place;
-use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, ResolvedConstraint, Target};
-use crate::project::{Dataset, Location, Object, Project};
+use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, QueryStep, ResolvedConstraint, Target, completed, query_place};
+use crate::flow::erasure::source_name;
+use crate::project::{Dataset, Location, Object, Project, QUERY_ALIAS};
 use crate::source::Pushdown;
 use crate::words::{counted, grouped};
 
@@ -40,7 +41,11 @@ impl Drawer<'_> {
     }
 
     fn body(&mut self, body: &Body) -> Option<usize> {
-        let datasets = &self.project.interfaces.get(&body.name)?.datasets;
+        if let Some(query) = &body.query {
+            return Some(self.query(body, query));
+        }
+        let interface = completed(self.project, self.project.interfaces.get(&body.name)?);
+        let datasets = &interface.datasets;
         let mut end = None;
         for (index, (branch, dataset)) in body.branches.iter().zip(datasets).enumerate() {
             let root = self.joined(body, index, branch, dataset);
@@ -52,28 +57,59 @@ impl Drawer<'_> {
         if body.distinct { Some(self.sketch.add(Block::new(BlockKind::Combine, "distinct", None), end)) } else { end }
     }
 
+    /// A box for each table that it reads, however often, and one for the query.
+    fn query(&mut self, body: &Body, query: &QueryStep) -> usize {
+        let (mut seen, mut inputs) = (Vec::new(), Vec::new());
+        for origin in body.branches.iter().flat_map(|branch| &branch.sources).map(|source| source.origin) {
+            if !seen.contains(&origin) {
+                seen.push(origin);
+                let name = source_name(self.flow, origin);
+                let (kind, input) = self.kind(Some(origin));
+                let source = self.sketch.add(Block::new(kind, &name, None), input);
+                inputs.push(self.read(source, Some(origin), &name));
+            }
+        }
+        let block = Block::new(BlockKind::Step, "query", [counted(query.row.columns.len() as u64, "column")]);
+        let (dataset, _) = query.place.in_dataset();
+        let is_own = query.place == query_place(&self.flow.body.name, dataset);
+        let node = is_own.then(|| Node::Source { dataset, alias: QUERY_ALIAS.to_owned() });
+        self.sketch.add(Block { error: self.error(&query.place), node, ..block }, inputs)
+    }
+
+    /// A source's kind of box, and the box that leads to it.
+    fn kind(&self, origin: Option<Origin>) -> (BlockKind, Option<usize>) {
+        match origin {
+            Some(Origin::Step(step)) => (BlockKind::Step, self.steps.get(step).copied().flatten()),
+            _ => (BlockKind::Source, None),
+        }
+    }
+
+    /// What is done to a datastore's rows as they are read, after the box `end`.
+    fn read(&mut self, mut end: usize, origin: Option<Origin>, name: &str) -> usize {
+        if let Some(block) = origin.and_then(|origin| self.pushed(origin)) {
+            end = self.sketch.add(block, [end]);
+        }
+        let filters = origin.and_then(|origin| self.flow.kept_read(origin)).map(|read| &read.datastore.filters);
+        if let Some(filters) = filters.filter(|filters| !filters.is_empty()) {
+            let file = name.parse().ok().map(|reference| Object::Datastore(reference).file());
+            let error = file.and_then(|file| self.error(&Place::new(file).at("filters")));
+            let block = Block::new(BlockKind::Filter, "datastore filter", filters.clone());
+            end = self.sketch.add(Block { error, ..block }, [end]);
+        }
+        end
+    }
+
     fn joined(&mut self, body: &Body, dataset: usize, branch: &Branch, written: &Dataset) -> Option<usize> {
         let (mut sources, mut joins) = (Vec::new(), Vec::new());
         for (alias, name) in &written.sources {
             let origin = branch.sources.iter().find(|source| source.alias == *alias).map(|source| source.origin);
-            let (kind, input, filters) = match origin {
-                Some(Origin::Step(step)) => (BlockKind::Step, self.steps.get(step).copied().flatten(), None),
-                Some(Origin::Read(read)) => {
-                    (BlockKind::Source, None, self.flow.reads.get(read).map(|r| &r.datastore.filters))
-                }
-                None => (BlockKind::Source, None, None),
-            };
+            let (kind, input) = self.kind(origin);
+            if written.sql.is_some() {
+                return input;
+            }
             let node = Node::Source { dataset, alias: alias.clone() };
-            let mut end = self.add(body, node, Block::new(kind, alias, [name.clone()]), input);
-            if let Some(block) = origin.and_then(|origin| self.pushed(origin)) {
-                end = self.sketch.add(block, [end]);
-            }
-            if let Some(filters) = filters.filter(|filters| !filters.is_empty()) {
-                let file = name.parse().ok().map(|reference| Object::Datastore(reference).file());
-                let error = file.and_then(|file| self.error(&Place::new(file).at("filters")));
-                let block = Block::new(BlockKind::Filter, "datastore filter", filters.clone());
-                end = self.sketch.add(Block { error, ..block }, [end]);
-            }
+            let end = self.add(body, node, Block::new(kind, alias, [name.clone()]), input);
+            let end = self.read(end, origin, name);
             sources.extend(origin.map(|_| end));
         }
         let end_of = |input: Input, joins: &[usize]| match input {

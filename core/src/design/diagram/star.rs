@@ -14,8 +14,8 @@ fn lookups<'a>(project: &'a Project, interface: &'a Interface) -> Vec<&'a Lookup
     while let Some(interface) = due.pop() {
         for dataset in &interface.datasets {
             found.extend(dataset.lookups.values());
-            for name in dataset.sources.values().filter(|name| seen.insert(*name)) {
-                if let Some(Source::Step(step)) = project.source(name) {
+            for name in project.sources_of(dataset).into_iter().filter(|name| seen.insert(name.clone())) {
+                if let Some(Source::Step(step)) = project.source(&name) {
                     due.push(step);
                 }
             }

@@ -6,7 +6,8 @@ use crate::design::part::Part;
 use crate::design::propose::fitted;
 use crate::expr::column_text;
 use crate::flow::Scope;
-use crate::project::{Dataset, Join, JoinKind, Lookup, Project, SetOperator, Source, find, object_name, same_name};
+use crate::query::Query;
+use crate::project::{QUERY_ALIAS, Dataset, Join, JoinKind, Lookup, Project, SetOperator, Source, find, object_name, same_name};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DatasetEdit {
@@ -45,6 +46,8 @@ pub enum DatasetEdit {
     MapByName(Option<String>),
     /// Moves a reusable step's column to this position.
     MoveMapping(String, usize),
+    /// Only a dataset without sources can be given one.
+    SetQuery(Option<String>),
     SetOperator(SetOperator),
     Describe(String),
 }
@@ -56,6 +59,16 @@ pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Re
     let dataset = datasets.get_mut(site.dataset).ok_or_else(|| gone("the dataset"))?;
     let mut removed = Vec::new();
     match edit {
+        DatasetEdit::AddSource { .. } if dataset.sql.is_some() => {
+            return Err("a query names its own sources: write it in FROM, or drop it on a column to look it up".to_owned());
+        }
+        DatasetEdit::RemoveSource(alias) | DatasetEdit::RenameAlias(alias, _) if dataset.sql.is_some() && alias == QUERY_ALIAS => {
+            return Err("this box stands for the query, which is changed in its editor".to_owned());
+        }
+        DatasetEdit::SetQuery(Some(_)) if dataset.sql.is_none() && !dataset.sources.is_empty() => {
+            return Err("a query takes the place of sources, and this has some".to_owned());
+        }
+        DatasetEdit::SetQuery(text) => dataset.sql = text.map(Query::new),
         DatasetEdit::AddSource { alias, source } => {
             check_member(&alias, dataset.aliases())?;
             if source == site.interface {

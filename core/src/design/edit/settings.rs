@@ -1,6 +1,6 @@
 //! Edits to `starwright.yaml`.
 
-use super::{Refusal, gone};
+use super::{FunctionEdit, Refusal, functions, gone};
 use crate::design::refactor;
 use crate::project::{Context, Model, Object, Project, Variable, find, same_name, unique_name};
 use crate::types::DataType;
@@ -15,6 +15,8 @@ pub enum SettingsEdit {
     /// Adds one under a free name, for the user to change.
     AddVariable,
     Variable(String, VariableEdit),
+    AddFunction,
+    Function(String, FunctionEdit),
     KeepRuns(String),
     KeepUndo(String),
     ParallelSteps(String),
@@ -86,6 +88,8 @@ pub(super) fn apply(project: &mut Project, edit: SettingsEdit) -> Result<(), Ref
         SettingsEdit::Describe(text) => settings.description = text,
         SettingsEdit::TimeZone(name) => settings.time_zone = given(name),
         SettingsEdit::Warehouse(path) => settings.warehouse = given(path),
+        SettingsEdit::AddFunction => functions::add(project),
+        SettingsEdit::Function(name, edit) => functions::apply(project, &name, edit)?,
         SettingsEdit::AddVariable => {
             let name = unique_name("new_variable", |name| find(&settings.variables, name).is_some());
             let variable = Variable { data_type: DataType::text(), default: None, description: String::new() };

@@ -5,6 +5,7 @@ use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::flow::{ColumnUse, Scope};
 use crate::project::{Dataset, Interface, Lookup, Project, same_name};
+use crate::query::Query;
 
 pub fn columns_used(scope: &Scope, text: &str) -> Vec<ColumnUse> {
     let references = Expression::parse(text).map(|parsed| parsed.references).unwrap_or_default();
@@ -27,7 +28,14 @@ pub(super) fn reads_column(project: &Project, interface: &Interface, source: &st
             .chain(dataset.filters.iter().chain(dataset.mappings.values()))
             .chain(interface.load.expressions().map(|(.., text)| text));
         let lookups = dataset.lookups.values().filter(|lookup| lookup.datastore.to_string() == source);
+        let takes_it = |query: &Query| {
+            let (outline, position) = (project.outline(query), project.source_columns(source).iter().position(|it| *it == column));
+            let cells = outline.rows.columns.iter().flat_map(|it| it.value.inputs.keys().copied());
+            let mut cells = cells.chain(outline.uses.values().map(|it| it.cell));
+            cells.any(|(table, own)| Some(own) == position && project.source_named(&query.tables()[table]).is_some_and(|it| it == source))
+        };
         lookups.flat_map(Lookup::compared).any(|name| same_name(name, column))
+            || dataset.sql.as_ref().is_some_and(takes_it)
             || texts.any(|text| columns_used(&scope, text).iter().any(is_it))
     };
     interface.has_input(source) && interface.datasets.iter().any(reads)

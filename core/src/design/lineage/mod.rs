@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
+use crate::flow::erasure::source_name;
+use crate::flow::{Flow, Origin, Values};
 use crate::project::{Interface, Object, Project, fold, same_name};
 
 /// Spelt as it was declared.
@@ -70,7 +72,8 @@ impl Lineage {
         let mut frontier: Vec<_> = project.interfaces.iter().filter(fills).map(|(name, _)| name).collect();
         while let Some(name) = frontier.pop() {
             let interface = project.interfaces.get(name).filter(|_| before.insert(name));
-            frontier.extend(interface.iter().flat_map(|it| sources(it)).filter(is_step));
+            let sources = interface.iter().flat_map(|it| &it.datasets).flat_map(|it| project.sources_of(it));
+            frontier.extend(sources.filter_map(|it| Some(project.interfaces.get_key_value(&it)?.0)).filter(is_step));
         }
         let mut frontier = vec![source];
         while let Some(read) = frontier.pop() {
@@ -98,16 +101,41 @@ impl Lineage {
             };
             let named = site.uses.iter().flatten().filter_map(|used| Some((site.owner(used)?, &used.column)));
             let mut seen = BTreeSet::new();
-            for ((_, source), column) in named.filter(|named| seen.insert(*named)) {
-                self.ends[UP].entry(key(result, filled)).or_default().push(self.hops.len());
-                self.ends[DOWN].entry(key(source, column)).or_default().push(self.hops.len());
-                self.hops.push(Hop {
-                    from: ColumnRef { source: source.to_owned(), name: column.clone() },
-                    to: ColumnRef { source: result.to_owned(), name: (*filled).to_owned() },
-                    interface: interface.to_owned(),
-                });
+            for ((_, source), column) in named.filter(|named| !named.0.1.is_empty() && seen.insert(*named)) {
+                self.link([source, column], [result, filled], interface);
             }
         }
+        if project.interfaces.get(interface).is_some_and(|it| it.datasets.iter().any(|it| it.sql.is_some())) {
+            self.add_queries(&Flow::analyse(project, interface, &Values::default()), &declared, result);
+        }
+    }
+
+    /// What the mappings take of a query's row comes from the columns that go into it.
+    fn add_queries(&mut self, flow: &Flow, declared: &[&str], result: &str) {
+        for branch in &flow.body.branches {
+            let Some(Origin::Step(step)) = branch.sources.first().map(|it| it.origin) else { continue };
+            let Some(inner) = flow.steps[step].branches.first().filter(|_| flow.steps[step].query.is_some()) else { continue };
+            for mapping in &branch.mappings {
+                let Some(filled) = declared.iter().find(|known| same_name(known, &mapping.column)) else { continue };
+                let taken = mapping.value.columns.iter().filter(|used| !branch.is_lookup(used));
+                let own = taken.filter_map(|used| inner.mappings.iter().find(|it| same_name(&it.column, &used.column)));
+                let inputs = own.flat_map(|it| &it.value.columns).filter_map(|used| {
+                    let source = inner.sources.iter().find(|it| used.alias.as_ref() == Some(&it.alias))?;
+                    Some((source_name(flow, source.origin), &used.column))
+                });
+                for (source, column) in BTreeSet::from_iter(inputs) {
+                    self.link([&source, column], [result, filled], &flow.body.name);
+                }
+            }
+        }
+    }
+
+    /// Each end is a source and a column.
+    fn link(&mut self, from: [&str; 2], to: [&str; 2], interface: &str) {
+        self.ends[UP].entry(key(to[0], to[1])).or_default().push(self.hops.len());
+        self.ends[DOWN].entry(key(from[0], from[1])).or_default().push(self.hops.len());
+        let [from, to] = [from, to].map(|[source, name]| ColumnRef { source: source.to_owned(), name: name.to_owned() });
+        self.hops.push(Hop { from, to, interface: interface.to_owned() });
     }
 
     /// The column that `model.datastore.column` or `step.column` names, in any letter case.
@@ -176,10 +204,6 @@ impl Lineage {
         }
         found
     }
-}
-
-fn sources(interface: &Interface) -> impl Iterator<Item = &String> {
-    interface.datasets.iter().flat_map(|dataset| dataset.sources.values())
 }
 
 fn far_end(hop: &Hop, way: usize) -> &ColumnRef {

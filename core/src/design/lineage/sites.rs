@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::flow::{Bound, ColumnUse, Flow, Lookup, Node, Scope, Values, computes};
-use crate::project::{Datastore, DatastoreRef, Object, Project, Role, Rule};
+use crate::project::{Datastore, DatastoreRef, Object, Project, QUERY_ALIAS, Role, Rule};
 
 pub struct ExpressionSite<'a> {
     pub text: &'a str,
@@ -17,6 +17,7 @@ pub struct ExpressionSite<'a> {
     /// A setting under `load` is one text that several datasets may compute. Its sites come last, and share a number.
     pub setting: Option<usize>,
     /// Each alias in sight, with its source or what it looks up. In a datastore's own expressions, its name serves as one.
+    /// A query's row has no source.
     pub sources: Arc<[(&'a str, String)]>,
     /// `None` if the text doesn't parse.
     pub expression: Option<Expression>,
@@ -26,7 +27,7 @@ pub struct ExpressionSite<'a> {
 
 impl<'a> ExpressionSite<'a> {
     fn new(text: &'a str, sources: &Arc<[(&'a str, String)]>, scope: &Scope, bound: Option<&Bound>) -> Self {
-        let expression = bound.map(|bound| bound.expression.clone()).or_else(|| Expression::parse(text).ok());
+        let expression = bound.map(|it| it.expression.clone()).filter(|it| it.is_of(text)).or_else(|| Expression::parse(text).ok());
         // Only the flow knows what a semi join hides, but it leaves out an expression that has any fault.
         let references = expression.iter().flat_map(|expression| &expression.references);
         let uses = match bound {
@@ -86,7 +87,8 @@ fn of_interface<'a>(project: &'a Project, name: &str) -> Vec<ExpressionSite<'a>>
             .chain(branch.filters.iter().map(|filter| &filter.condition))
             .chain(branch.mappings.iter().map(|mapping| &mapping.value));
         let bounds: HashMap<&Place, &Bound> = bounds.map(|bound| (&bound.place, bound)).collect();
-        let sources = written.inputs().map(|(alias, source)| (alias.as_str(), source)).collect();
+        let sources = written.sql.iter().map(|_| (QUERY_ALIAS, String::new()));
+        let sources = sources.chain(written.inputs().map(|(alias, source)| (alias.as_str(), source))).collect();
         let scope = Scope::of_dataset(project, written);
         let mut add = |text: &'a str, node: Node, keys: &[&str], column: Option<&'a str>| {
             let place = keys.iter().fold(node.place(name), |place, key| place.at(key));

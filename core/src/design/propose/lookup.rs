@@ -3,7 +3,7 @@
 use super::holders::{Offer, event, fits, flag_behind, flag_text, holders, is_other_time, is_time_of_day};
 use super::side::{KEY_WORDS, Side, SideColumn};
 use crate::expr::column_text;
-use crate::project::{
+use crate::project::{QUERY_ALIAS, 
     Dataset, Datastore, DatastoreRef, Location, Lookup, Project, Range, Role, Rule, find, object_name,
 };
 use crate::types::{DataType, Kind};
@@ -27,14 +27,15 @@ pub fn lookup(project: &Project, dataset: &Dataset, reference: &DatastoreRef, cl
     let table = Side::new(project, &name);
     let Some(datastore) = table.datastore else { return lookup };
     let inputs: Vec<_> = dataset.inputs().collect();
-    let sides: Vec<_> = inputs.iter().map(|(alias, name)| (alias.as_str(), Side::new(project, name))).collect();
+    let sides = inputs.iter().map(|(alias, name)| (alias.as_str(), Side::new(project, name)));
+    let sides: Vec<_> = dataset.sql.iter().map(|it| (QUERY_ALIAS, Side::of_query(project, it))).chain(sides).collect();
     let all = sides.iter().flat_map(|(alias, side)| side.fields.iter().map(move |field| (*alias, field)));
     let (given, role) = match clue {
         Clue::Value(alias, column) => (all.clone().find(|(own, field)| *own == alias && field.name == column), None),
         Clue::Fills(column) => (None, Some(stem(&object_name(column)).to_owned())),
         Clue::None => (None, None),
     };
-    let mut offers: Vec<Offer> = all.filter(|(alias, _)| dataset.sources.contains_key(*alias)).collect();
+    let mut offers: Vec<Offer> = all.filter(|(alias, _)| !dataset.lookups.contains_key(*alias)).collect();
     offers.sort_by_key(|(alias, _)| given.is_some_and(|(own, _)| own != *alias));
 
     let is_calendar =

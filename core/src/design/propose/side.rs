@@ -3,6 +3,7 @@
 use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::flow::Scope;
+use crate::query::{Passage, Query};
 use crate::project::{Datastore, Project, Source, find, object_name};
 use crate::types::DataType;
 
@@ -51,6 +52,20 @@ impl<'a> Side<'a> {
         let endings = [("", ""), ("s", ""), ("es", ""), ("ies", "y")];
         let nouns = endings.iter().filter_map(|(many, one)| Some(format!("{}{one}", name.strip_suffix(many)?)));
         Self { source, datastore, fields, nouns: nouns.collect() }
+    }
+
+    /// A column that is a copy of another has its type.
+    pub fn of_query(project: &'a Project, query: &'a Query) -> Self {
+        let field = |column: &crate::query::Column<'a>| {
+            let copied = column.value.shown().next().filter(|_| column.value.passage == Passage::Copied);
+            let data_type = copied.and_then(|(table, position)| match project.source(&project.source_named(&query.tables()[table])?)? {
+                Source::Datastore(_, datastore) => Some(&datastore.columns.get_index(position)?.1.data_type),
+                Source::Step(_) => None,
+            });
+            column.name.map(|name| SideColumn { name, words: object_name(name), data_type })
+        };
+        let fields = project.outline(query).rows.columns.iter().filter_map(field).collect();
+        Self { source: "", datastore: None, fields, nouns: Vec::new() }
     }
 
     /// `None` unless there are some, and all exist.

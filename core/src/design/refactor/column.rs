@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::query;
 use super::rewrite::{Replacements, check_faults, rekey, respell, rewritten};
 use crate::design::lineage::sites::ExpressionSite;
 use crate::expr::{Expression, column_text, name_text};
@@ -48,6 +49,11 @@ pub fn rename_column(project: &mut Project, source: &str, old: &str, new: &str) 
             None => keep_header(datastore, saved(project, reference).as_deref(), &old, new)?,
         }
     }
+    for (name, interface) in &project.interfaces {
+        if name == source || (reference.is_some() && interface.target == reference) {
+            query::rename_result(project, &mut changed, name, [&old, new])?;
+        }
+    }
     for (name, interface) in &mut changed.interfaces {
         if name == source || (reference.is_some() && interface.target == reference) {
             for dataset in &mut Arc::make_mut(interface).datasets {
@@ -63,6 +69,7 @@ pub fn rename_column(project: &mut Project, source: &str, old: &str, new: &str) 
         }
     }
     changed.provide();
+    query::follow_column(project, &mut changed, source, [&old, new])?;
     *project = changed;
     Ok(())
 }

@@ -3,8 +3,10 @@
 //! A rename never changes what is loaded. One that is refused leaves the project as it was.
 
 mod column;
+mod functions;
 mod objects;
 mod plans;
+mod query;
 mod rewrite;
 mod words;
 
@@ -17,6 +19,8 @@ use crate::{check, format};
 
 pub use column::rename_column;
 pub(crate) use column::was_saved;
+pub use functions::rename_function;
+pub(crate) use functions::{callers, is_called};
 pub use objects::{rename_datastore, rename_interface, rename_model};
 pub use plans::{rename_context, rename_plan};
 pub(crate) use rewrite::mentions;

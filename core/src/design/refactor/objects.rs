@@ -62,6 +62,8 @@ pub fn rename_interface(project: &mut Project, old: &str, new: &str) -> Result<(
     if !is_due(project, &object, &Object::Interface(new.to_owned()), new)? {
         return Ok(());
     }
+    super::query::check_step_name(project, old, new)?;
+    super::query::rename_tables(project, &|source| (source == old).then(|| new.to_owned()));
     let (interface, layout) = (project.interfaces.remove(old), project.layouts.remove(old));
     project.interfaces.extend(interface.map(|interface| (new.to_owned(), interface)));
     super::plans::follow_interface(project, old, new);
@@ -85,6 +87,7 @@ pub(super) fn is_due(project: &Project, old: &Object, new: &Object, name: &str) 
 
 /// Moves datastores, and all that points to them. Objects that don't change stay shared.
 fn repoint(project: &mut Project, moved: &dyn Fn(&DatastoreRef) -> Option<DatastoreRef>) {
+    super::query::rename_tables(project, &|source| Some(moved(&source.parse().ok()?)?.to_string()));
     let parent = |constraint: &Constraint| match &constraint.rule {
         Rule::Reference { columns, to } => moved(to).map(|to| Rule::Reference { columns: columns.clone(), to }),
         _ => None,

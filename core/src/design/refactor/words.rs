@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::query;
 use super::rewrite::{Replacements, check_faults, rekey, respell, rewritten};
 use crate::design::lineage::sites::ExpressionSite;
-use crate::expr::{Expression, name_text};
+use crate::expr::{Expression, name_text, replace};
 use crate::project::{Object, Project, check_identifier, find, same_name};
+use crate::query::Query;
 
 /// The alias's place in the interface's layout is left to the caller.
 pub fn rename_alias(
@@ -73,6 +75,10 @@ pub fn rename_variable(project: &mut Project, old: &str, new: &str) -> Result<()
         Some(uses.map(|word| (word.range.clone(), spelt.clone())).collect())
     };
     let mut changed = rewritten(project, project.objects(), |site| site.text.contains('$'), old, edit)?;
+    query::rewrite(&mut changed, |_, own| query::variables(own, old, &spelt));
+    for function in changed.settings.functions.values_mut() {
+        function.is = replace(&function.is, query::variables(&Query::new(function.is.as_str()), old, &spelt));
+    }
     rekey(&mut changed.settings.variables, old, new, "a variable")?;
     super::plans::follow_variable(&mut changed, old, new);
     *project = changed;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::SharedInterface;
 use crate::design::refactor::{self, mentions};
 use crate::project::{
-    Column, Datastore, DatastoreRef, Location, Object, Project, Rule, Table, find, fold, unique_name,
+    Column, Datastore, DatastoreRef, Function, Location, Object, Project, Rule, Table, find, fold, unique_name,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +27,11 @@ impl SharedInterface {
             notes.push(format!("The sender's times are in {theirs}, and here they will be in {ours}."));
         }
         free_variables(&mut part, project)?;
+        free_functions(&mut part, project)?;
+        let own = project.settings.functions.keys().filter(|name| find(&part.settings.functions, name).is_none());
+        for name in own.filter(|name| !refactor::callers(&part, name).is_empty()) {
+            notes.push(format!("The link calls DuckDB's `{name}`, and here that is your own function."));
+        }
         for (name, model) in &self.project.models {
             let own = project.models.get(name).filter(|_| !project.faults.contains_key(&Object::Model(name.clone())));
             match own.filter(|own| discriminant(&own.location) == discriminant(&model.location)) {
@@ -61,6 +66,11 @@ impl SharedInterface {
         for (name, variable) in part.settings.variables {
             if find(&project.settings.variables, &name).is_none() {
                 project.settings.variables.insert(name, variable);
+            }
+        }
+        for (name, function) in part.settings.functions {
+            if find(&project.settings.functions, &name).is_none() {
+                project.settings.functions.insert(name, function);
             }
         }
         project.models.extend(part.models);
@@ -100,6 +110,25 @@ fn free_variables(part: &mut Project, project: &Project) -> Result<(), String> {
             let free = unique_name(&name, is_taken);
             refactor::rename_variable(part, &name, &free)?;
         }
+    }
+    Ok(())
+}
+
+/// A function of the project serves only if it has the same parameters and expression. Renaming one changes those that
+/// call it, so they are compared again.
+fn free_functions(part: &mut Project, project: &Project) -> Result<(), String> {
+    if !part.settings.functions.is_empty() && project.faults.contains_key(&Object::Settings) {
+        return Err("starwright.yaml has errors, so the link's functions can't be added: mend it first".to_owned());
+    }
+    let is_called = |name: &str| !refactor::callers(project, name).is_empty();
+    let clashes = |(name, function): &(&String, &Function)| match find(&project.settings.functions, name) {
+        Some((_, own)) => (&own.of, &own.is) != (&function.of, &function.is),
+        None => is_called(name),
+    };
+    while let Some(name) = part.settings.functions.iter().find(clashes).map(|(name, _)| name.clone()) {
+        let is_taken = |free: &str| [project, &*part].iter().any(|p| find(&p.settings.functions, free).is_some());
+        let free = unique_name(&name, |free| is_taken(free) || is_called(free));
+        refactor::rename_function(part, &name, &free)?;
     }
     Ok(())
 }

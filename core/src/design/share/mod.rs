@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use crate::api::{Rows, Sample};
 use crate::design::lineage::sites::sites;
-use crate::design::refactor::mentions;
+use crate::design::refactor::{callers, is_called, mentions};
 use crate::format;
+use crate::query::{Kind, Query};
 use crate::project::{Dataset, Datastore, DatastoreRef, Location, Model, Object, Project, Rule, fold, same_name};
 
 pub use add::{Added, pattern_of};
@@ -41,8 +42,21 @@ impl SharedInterface {
         }
         part.provide();
         let used: Vec<_> = objects.iter().flat_map(|object| sites(project, object)).collect();
+        let queries: Vec<&Query> = part.interfaces.values().flat_map(|it| &it.datasets).flat_map(|it| &it.sql).collect();
+        let mut functions = project.settings.functions.clone();
+        let mut wanted: Vec<&String> = project.settings.functions.keys().filter(|it| !callers(&part, it).is_empty()).collect();
+        while let Some((name, _)) = project.settings.functions.iter().find(|(name, _)| {
+            !wanted.contains(name) && wanted.iter().any(|own| is_called(&project.settings.functions[*own].is, name))
+        }) {
+            wanted.push(name);
+        }
+        functions.retain(|name, _| wanted.contains(&name));
+        let bodies: Vec<Query> = functions.values().map(|it| Query::new(it.is.as_str())).collect();
+        let words = queries.into_iter().chain(&bodies).flat_map(Query::tokens).filter(|it| it.kind == Kind::Variable);
+        let words: BTreeSet<String> = words.map(|it| fold(&it.value)).collect();
+        part.settings.functions = functions;
         let is_used = |name: &str| {
-            used.iter().any(|site| match &site.expression {
+            words.contains(&fold(name)) || used.iter().any(|site| match &site.expression {
                 Some(expression) => expression.variables.iter().any(|word| same_name(&word.name, name)),
                 None => {
                     site.text.split('$').skip(1).any(|rest| fold(rest).starts_with(&fold(name)) && mentions(rest, name))
@@ -114,6 +128,8 @@ fn needed(project: &Project, interface: &str) -> Result<BTreeSet<Object>, String
                 continue;
             }
             let sources = reached.datasets.iter().flat_map(Dataset::inputs).map(|(_, name)| name);
+            let named = reached.datasets.iter().flat_map(|it| &it.sql).flat_map(Query::tables);
+            let sources = sources.chain(named.filter_map(|table| project.source_named(table)));
             frontier
                 .extend(sources.map(|name| name.parse().map_or(Object::Interface(name.clone()), Object::Datastore)));
             let target = reached.target.iter().filter_map(|target| project.datastores.get(target));

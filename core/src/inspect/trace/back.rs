@@ -152,6 +152,7 @@ fn made_of<C: Connection>(tracer: &Tracer<C>, result: &Stage, condition: &str) -
         let listing = Listing::of(compiled, &stage.rows, &format!("{alias}.")).only(is_traced(stage));
         let mut rows = listing.rows(&ctes, *connection)?;
         let (title, name) = match origin {
+            _ if flow.query_of(origin).is_some() => ("Query", String::new()),
             Origin::Step(step) => ("Step", flow.steps[step].name.clone()),
             Origin::Read(read) => {
                 let read = &flow.reads[read];

@@ -7,7 +7,7 @@ use crate::compile::ctes::Ctes;
 use crate::compile::dataset::marks::{self, HASH, Stage};
 use crate::compile::field::field_name;
 use crate::compile::trace::CORRECTED_BY;
-use crate::flow::{Bound, Node, Origin};
+use crate::flow::{Bound, Flow, Node, Origin};
 use crate::project::{DatastoreRef, JoinKind, SetOperator};
 use crate::sql::{joined, names};
 use crate::words::counted;
@@ -53,6 +53,7 @@ fn of_rows<C: Connection>(tracer: &Tracer<C>, index: usize, condition: &str) -> 
     let hashes: Vec<u64> = hashes.iter().filter_map(|hash| hash.as_ref()?.parse().ok()).collect();
 
     let mut paths = Vec::new();
+    paths.extend(into_queries(flow, Origin::Read(index)).filter(|_| !hashes.is_empty()).map(|hop| vec![hop]));
     for (position, stage) in compiled.stages.iter().enumerate() {
         let Node::Source { alias, .. } = &stage.node else { continue };
         let is_source = tracer.source(stage).is_some_and(|(_, origin)| origin == Origin::Read(index));
@@ -78,6 +79,14 @@ fn of_rows<C: Connection>(tracer: &Tracer<C>, index: usize, condition: &str) -> 
         paths.push(walk.hops);
     }
     Ok(paths)
+}
+
+/// Where a query reads this source, the way of its rows ends.
+fn into_queries(flow: &Flow, origin: Origin) -> Option<Hop> {
+    let mut queries = flow.steps.iter().filter(|step| step.query.is_some()).flat_map(|step| &step.branches);
+    let text = "reads it, and a row can't be followed through SQL".to_owned();
+    let hop = Hop { verdict: Verdict::Warned, title: "The query".to_owned(), text, ..Hop::default() };
+    queries.any(|branch| branch.sources.iter().any(|source| source.origin == origin)).then_some(hop)
 }
 
 fn kept_or_dropped(kept: u64, dropped: u64) -> (Verdict, String) {
@@ -158,6 +167,7 @@ impl<C: Connection> Walk<'_, C> {
             self.hops.extend(arrivals);
             return Ok(());
         };
+        self.hops.extend(into_queries(flow, Origin::Step(step)));
         for (position, stage) in compiled.stages.iter().enumerate() {
             let Some((alias, _)) = self.tracer.source(stage).filter(|(_, it)| *it == Origin::Step(step)) else {
                 continue;

@@ -104,7 +104,7 @@ impl<'a> Walker<'a, '_> {
         let find = |span: Span| span.rev().find(|at| columns.get(*at).is_some_and(|it| it.is_named(name)));
         let Some((left, right)) = find(0..join.columns).zip(find(join.columns..columns.len())) else { return };
         let (right, left) = (columns.remove(right), &mut columns[left]);
-        self.outline.has_wildcards |= token.is_none();
+        self.outline.referred.extend(left.item.iter().chain(&right.item).map(|(item, _)| item.start));
         // The word is about both, so the second is noted at the token before it.
         for (cell, at) in [left.named_by, right.named_by].into_iter().zip([token, token.map(|at| at - 1)]) {
             self.outline.uses.extend(at.zip(cell.map(|cell| Use { cell, is_item: false, is_shared: true })));

@@ -155,6 +155,8 @@ impl<'a> Walker<'a, '_> {
         let is_shared = rows.columns.iter().filter(|it| is_it(it)).count() > 1;
         let cell = rows.columns.iter().find(|it| is_it(it)).and_then(|it| it.named_by);
         self.outline.uses.extend(cell.map(|cell| (at, Use { cell, is_item: false, is_shared })));
+        let items = rows.columns.iter().filter(|it| is_it(it)).flat_map(|it| &it.item);
+        self.outline.referred.extend(items.map(|(item, _)| item.start));
         if self.is(keyword, "exclude") {
             rows.columns.retain(|column| !is_it(column));
         } else if self.is(keyword, "replace") {
@@ -162,7 +164,7 @@ impl<'a> Walker<'a, '_> {
             rows.columns.iter_mut().filter(|it| is_it(it)).for_each(|column| column.value = value.clone());
         } else {
             for column in rows.columns.iter_mut().filter(|it| is_it(it)) {
-                (column.name, column.named_by) = (alias.and_then(|at| self.name(at)), None);
+                (column.name, column.named_by, column.item) = (alias.and_then(|at| self.name(at)), None, None);
             }
         }
     }

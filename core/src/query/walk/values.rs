@@ -257,6 +257,7 @@ impl<'a> Walker<'a, '_> {
             },
         };
         self.spend(found.column.value.inputs.len());
+        self.outline.referred.extend(found.column.item.iter().map(|(item, _)| item.start));
         self.outline.uses.extend(found.column.named_by.map(|cell| (found.at, Use { cell, is_item: false, is_shared })));
         Some(found)
     }
