@@ -63,7 +63,9 @@ test("a wrong key or word is not valid", ({ project }) => {
     ["models/m/d.yaml", "columns: {id: {type: INTEGER, role: key}}", "/columns/id/role"],
     ["models/m/d.yaml", "constraints: {pk: {primary_key: id}}", "/constraints/pk/primary_key"],
     ["interfaces/i.yaml", "mapping: {}", "mapping"],
-    ["interfaces/i.yaml", "load: {strategy: upsert}", "/load/strategy"],
+    ["interfaces/i.yaml", "load: {missing: forget}", "/load/missing"],
+    ["strategies/s.yaml", "{changes: x, options: {n: {typ: column}}}", "typ"],
+    ["tests/t.yaml", "{interface: i, runs: [{expected: []}]}", "expected"],
     ["interfaces/i.yaml", "load: {slice: fortnight}", "/load/slice"],
     ["plans/p.yaml", "schedule: {each: 5 minutes}", "each"],
     ["layout/i.yaml", "target: [1]", "/target"],
@@ -71,4 +73,7 @@ test("a wrong key or word is not valid", ({ project }) => {
   for (const [path, text, named] of wrong) expect(check(path, text).join("\n"), text).toContain(named);
   const right = "{mappings: {n: 0}, filters: , load: {strategy: Merge, slice: YEAR, grain: $grain, max_rejects: 1%}}";
   expect(check("interfaces/i.yaml", right)).toEqual([]);
+  expect(check("interfaces/i.yaml", "load: {strategy: highest, options: {by: [a, b], least: 2}}")).toEqual([]);
+  const rows = "{interface: i, as_of: 2024-01-31, given: {m.d: [{id: 1, a: null, b: true, c: x}]}, expect: []}";
+  expect(check("tests/t.yaml", rows)).toEqual([]);
 });

@@ -156,6 +156,14 @@ fn guide(tab: Tab) -> (&'static str, &'static [(&'static str, &'static str)]) {
                 ("Rehearse", "tries it on a copy of the warehouse"),
             ],
         ),
+        Tab::Tests => (
+            "Writing a test",
+            &[
+                ("An empty cell", "is NULL going in, and isn't checked coming out"),
+                ("NULL and ''", "stand for no value and for empty text"),
+                ("Another run", "loads the same table again, to show its history"),
+            ],
+        ),
         Tab::Rejects => (
             "Dealing with a reject",
             &[

@@ -30,10 +30,12 @@ pub mod shared;
 mod spot;
 mod sql;
 mod tabs;
+mod tests;
 mod traced;
 mod wires;
 
 use leptos::prelude::*;
+use starwright_core::api::TestOutcome;
 use starwright_core::design::canvas::{Board, Outcome, Part, Scene, Spot, Viewport};
 use starwright_core::design::edit::{DatasetEdit, Edit, InterfaceEdit, Refusal, Site};
 use starwright_core::diagnostic::Place;
@@ -41,7 +43,7 @@ use starwright_core::flow::Node;
 use starwright_core::project::{Dataset, Interface, QUERY_ALIAS};
 
 use crate::later;
-use crate::state::{App, Derived, Page, Tab};
+use crate::state::{App, Derived, Latest, Page, Tab};
 use crate::ui::keyed;
 use analysis::Analysis;
 use focus::Focus;
@@ -75,6 +77,7 @@ pub struct Designer {
     panel: RwSignal<Panel>,
     /// For a dataset with a query: the canvas is shown in place of its editor.
     wants_canvas: RwSignal<bool>,
+    tests: Latest<Vec<TestOutcome>>,
 }
 
 fn site_of(app: App) -> Site {
@@ -113,6 +116,7 @@ impl Designer {
             analysis,
             panel: RwSignal::default(),
             wants_canvas: RwSignal::new(false),
+            tests: tests::start(app, analysis.flow),
         };
         designer.follow_pointer();
         designer.follow_query();
@@ -252,6 +256,7 @@ pub fn tab_view(designer: Designer, tab: Tab) -> AnyView {
         Tab::Sql => sql::view(designer),
         Tab::Load => load::view(designer),
         Tab::Rejects => rejects::view(designer),
+        Tab::Tests => tests::view(designer),
     }
 }
 

@@ -287,6 +287,11 @@ pub fn view(designer: Designer) -> AnyView {
         let ask = move || preview.wants_whole.set(Some((preview.node.get(), analysis.flow.get())));
         link("Preview on all rows", Box::new(ask))
     };
+    let offers_test = move || {
+        let has_rows =
+            preview.answer().is_some_and(|it| it.is_ok_and(|it| it.rows.is_some() && it.node == Node::Result));
+        has_server && has_rows && app.nav.route.read().tab != crate::state::Tab::Tests
+    };
     let refresh = move || link("Refresh", Box::new(move || app.store.data.notify()));
     let jobs = [preview.shown.is_busy, preview.count.is_busy, preview.validated.is_busy, analysis.counts.is_busy()];
     let is_working = Derived::new(move || jobs.iter().any(Get::get));
@@ -298,6 +303,7 @@ pub fn view(designer: Designer) -> AnyView {
             {preview.rejects()}
             {when(move || has_server && preview.answer().is_some(), refresh)}
             {when(move || has_server && offers_whole(), whole)}
+            {when(offers_test, move || super::tests::make_button(designer).attr("class", "link").into_any())}
             </div>
         <div class="railed">
             <div class="answer" aria-busy=move || preview.shown.is_busy.get().to_string()>

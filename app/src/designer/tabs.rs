@@ -10,7 +10,11 @@ use crate::ui::{button, choice, keyed, when};
 pub fn bar(designer: Designer) -> AnyView {
     let (nav, workspace) = (designer.app.nav, designer.app.store.workspace);
     let tab = move |tab: Tab| {
-        let badge = (tab == Tab::Rejects).then(|| super::rejects::badge(designer));
+        let badge = match tab {
+            Tab::Rejects => Some(super::rejects::badge(designer)),
+            Tab::Tests => Some(super::tests::badge(designer)),
+            _ => None,
+        };
         let is_open = move || (nav.route.read().tab == tab).then_some("page");
         view! { <a href=move || Route { tab, ..nav.route.get() }.href() aria-current=is_open>{tab.label()}{badge}</a> }
     };

@@ -18,6 +18,8 @@ fn noun_and_name(object: &Object) -> (&'static str, String) {
         Object::Datastore(reference) => ("datastore", reference.name),
         Object::Interface(name) => ("interface", name),
         Object::Plan(name) => ("plan", name),
+        Object::Strategy(name) => ("strategy", name),
+        Object::Test(name) => ("test", name),
         other => ("file", other.file()),
     }
 }
@@ -56,6 +58,8 @@ pub fn rename_dialog(app: App, object: Object) -> AnyView {
     let note = match object {
         Object::Interface(_) => "Whatever reads it is rewritten. Earlier runs stay under the old name.",
         Object::Plan(_) => "Earlier runs stay under the old name, and so does a pause of its schedule.",
+        Object::Strategy(_) => "The interfaces that use it are rewritten.",
+        Object::Test(_) => "Its file is renamed too.",
         _ => "Whatever uses the name is rewritten. Its data stays where it is.",
     };
     let submit = move |event: web_sys::SubmitEvent| {
@@ -65,6 +69,8 @@ pub fn rename_dialog(app: App, object: Object) -> AnyView {
             Object::Model(_) => Object::Model(name.clone()),
             Object::Datastore(old) => Object::Datastore(DatastoreRef::new(&old.model, &name)),
             Object::Plan(_) => Object::Plan(name.clone()),
+            Object::Strategy(_) => Object::Strategy(name.clone()),
+            Object::Test(_) => Object::Test(name.clone()),
             _ => Object::Interface(name.clone()),
         };
         // A notice would be behind the dialog.

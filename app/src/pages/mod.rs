@@ -15,6 +15,8 @@ pub mod plan;
 pub mod query;
 pub mod runs;
 pub mod settings;
+pub mod strategy;
+pub mod test;
 pub mod versions;
 
 use leptos::prelude::*;

@@ -18,6 +18,8 @@ fn trail(page: Page) -> (Vec<(String, Option<Page>)>, String) {
         Page::Runs => (Vec::new(), "runs".to_owned()),
         Page::Run(id) => (vec![("runs".to_owned(), Some(Page::Runs))], id.to_string()),
         Page::Plan(name) => (vec![plain("plans")], name),
+        Page::Strategy(name) => (vec![plain("strategies")], name),
+        Page::Test(name) => (vec![plain("tests")], name),
         Page::Trends => (Vec::new(), "trends".to_owned()),
         Page::Versions => (Vec::new(), "publish".to_owned()),
         Page::Unknown => (Vec::new(), "not found".to_owned()),

@@ -93,6 +93,8 @@ pub fn page_view(designer: Designer, shown: Shown) -> AnyView {
         Shown::Page(Page::Runs) => pages::runs::list(app),
         Shown::Page(Page::Run(id)) => pages::runs::one(app, id),
         Shown::Page(Page::Plan(name)) => pages::plan::view(app, name),
+        Shown::Page(Page::Strategy(name)) => pages::strategy::view(app, name),
+        Shown::Page(Page::Test(name)) => pages::test::view(app, name),
         Shown::Page(Page::Trends) => pages::runs::trends(app),
         Shown::Page(Page::Versions) => pages::versions::view(app),
         Shown::Page(Page::Unknown) => pages::unknown(),

@@ -16,6 +16,7 @@ pub enum New {
     Interface,
     Step,
     Plan,
+    Strategy,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +34,7 @@ impl New {
             Self::Interface => "interface",
             Self::Step => "reusable step",
             Self::Plan => "plan",
+            Self::Strategy => "strategy",
         }
     }
 
@@ -52,6 +54,7 @@ impl New {
             }
             Self::Interface => (Edit::AddInterface(name.clone()), Page::Interface(name)),
             Self::Plan => (Edit::AddPlan(name.clone()), Page::Plan(name)),
+            Self::Strategy => (Edit::AddStrategy(name.clone()), Page::Strategy(name)),
             Self::Step => {
                 let site = Site { interface: name.clone(), dataset: 0 };
                 (Edit::Many(vec![Edit::AddInterface(name.clone()), site.make_step()]), Page::Interface(name))

@@ -93,6 +93,8 @@ fn pages(app: App) -> Vec<Command> {
         Object::Datastore(it) => Some((it.to_string(), "datastore", Page::Datastore(it))),
         Object::Interface(name) => Some((name.clone(), "interface", Page::Interface(name))),
         Object::Plan(name) => Some((name.clone(), "plan", Page::Plan(name))),
+        Object::Test(name) => Some((name.clone(), "test", Page::Test(name))),
+        Object::Strategy(name) => Some((name.clone(), "strategy", Page::Strategy(name))),
         Object::Layout(_) => None,
     };
     let mut pages = vec![("Overview".to_owned(), "page", Page::Home), ("Runs".to_owned(), "page", Page::Runs)];

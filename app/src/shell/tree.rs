@@ -63,6 +63,11 @@ pub fn view(designer: Designer) -> AnyView {
     let plans = move || {
         tree.listed(|object| if let Object::Plan(name) = object { Some((name.clone(), name.clone())) } else { None })
     };
+    let strategies = move || {
+        tree.listed(|it| if let Object::Strategy(name) = it { Some((name.clone(), name.clone())) } else { None })
+    };
+    let strategy =
+        move |name: String| tree.link(&name, Page::Strategy(name.clone()), Object::Strategy(name.clone()), None);
     view! {
         <nav class="tree" aria-label="Project" on:keydown=|event| { walk(&event); }>
             <div class="find">
@@ -83,6 +88,9 @@ pub fn view(designer: Designer) -> AnyView {
             <div class="item"><h2 class="eyebrow">"Plans"</h2>{tree.add_button(New::Plan)}</div>
             {tree.form(New::Plan)}
             {each(plans, move |name| tree.plan(name))}
+            <div class="item"><h2 class="eyebrow">"Strategies"</h2>{tree.add_button(New::Strategy)}</div>
+            {tree.form(New::Strategy)}
+            {each(strategies, strategy)}
             </div>
             <div class="operate">
                 <h2 class="eyebrow">"Operate"</h2>

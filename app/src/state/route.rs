@@ -22,6 +22,8 @@ pub enum Page {
     Runs,
     Run(i64),
     Plan(String),
+    Strategy(String),
+    Test(String),
     Trends,
     Versions,
     Unknown,
@@ -35,10 +37,11 @@ pub enum Tab {
     Sql,
     Load,
     Rejects,
+    Tests,
 }
 
 impl Tab {
-    pub const ALL: [Self; 5] = [Self::Mapping, Self::Flow, Self::Sql, Self::Load, Self::Rejects];
+    pub const ALL: [Self; 6] = [Self::Mapping, Self::Flow, Self::Sql, Self::Load, Self::Rejects, Self::Tests];
 
     pub fn label(self) -> &'static str {
         match self {
@@ -47,6 +50,7 @@ impl Tab {
             Self::Sql => "SQL",
             Self::Load => "Load",
             Self::Rejects => "Rejects",
+            Self::Tests => "Tests",
         }
     }
 }
@@ -72,6 +76,8 @@ impl Page {
             Object::Interface(name) => Some(Self::Interface(name)),
             Object::Settings => Some(Self::Settings),
             Object::Plan(name) => Some(Self::Plan(name)),
+            Object::Test(name) => Some(Self::Test(name)),
+            Object::Strategy(name) => Some(Self::Strategy(name)),
             Object::Layout(_) => None,
         }
     }
@@ -82,6 +88,8 @@ impl Page {
             Self::Datastore(reference) => Some(Object::Datastore(reference)),
             Self::Interface(name) => Some(Object::Interface(name)),
             Self::Plan(name) => Some(Object::Plan(name)),
+            Self::Strategy(name) => Some(Object::Strategy(name)),
+            Self::Test(name) => Some(Object::Test(name)),
             Self::Settings => Some(Object::Settings),
             _ => None,
         }
@@ -98,6 +106,8 @@ impl Page {
             Self::Runs => "/runs".to_owned(),
             Self::Run(id) => super::context::carried_by(format!("/runs/{id}")),
             Self::Plan(name) => format!("/plans/{}", encoded(name)),
+            Self::Strategy(name) => format!("/strategies/{}", encoded(name)),
+            Self::Test(name) => format!("/tests/{}", encoded(name)),
             Self::Trends => "/trends".to_owned(),
             Self::Versions => "/publish".to_owned(),
         }
@@ -112,6 +122,8 @@ impl Page {
             ["interfaces", name] => Self::Interface(decoded(name)?),
             ["settings"] => Self::Settings,
             ["plans", name] => Self::Plan(decoded(name)?),
+            ["strategies", name] => Self::Strategy(decoded(name)?),
+            ["tests", name] => Self::Test(decoded(name)?),
             ["trends"] => Self::Trends,
             ["publish"] => Self::Versions,
             ["query"] => Self::Query,

@@ -3,6 +3,7 @@
 mod datastore;
 mod operation;
 mod reading;
+mod test;
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Expression, SyntaxError, Word, check_function, is_function_name};
@@ -10,6 +11,7 @@ use crate::order::Graph;
 use crate::project::{FORMAT, Location, Object, Project, Settings, check_identifier, check_identifiers, find};
 
 pub use datastore::MAX_COLUMNS;
+pub use test::test_inputs;
 
 /// Everything that can be told without analysing an interface.
 pub fn structure(project: &Project) -> Vec<Diagnostic> {
@@ -38,6 +40,12 @@ pub fn object(project: &Project, object: &Object) -> Vec<Diagnostic> {
         }
         Object::Datastore(reference) => found.extend(datastore::check(project, reference, &place)),
         Object::Interface(_) => {}
+        Object::Strategy(name) => found.extend(crate::flow::strategy_errors(project, name)),
+        // Where a part couldn't be read, it may be what the test expects.
+        Object::Test(name) if found.is_empty() => {
+            found.extend(project.tests.get(name).into_iter().flat_map(|it| test::check(project, it, &place)))
+        }
+        Object::Test(_) => {}
         Object::Layout(_) => {
             let ignored = |fault: Diagnostic| Diagnostic { line: fault.line, ..fault.place.warning(fault.message) };
             return found.into_iter().map(ignored).collect();

@@ -19,7 +19,7 @@ use crate::compile::read::{self, ResolvedSource, origin_text};
 use crate::compile::replay::{Purpose, Replay, Unpacked};
 use crate::compile::trace::Trace;
 use crate::compile::type_cache::{Stop, TypeCache, TypeQuery};
-use crate::compile::{FATAL_ERROR, ROW_ERROR, erasure, query, value_error};
+use crate::compile::{FATAL_ERROR, ROW_ERROR, erasure, own, query, value_error};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::flow::{Body, Bound, Flow, Node, Origin, Read, ResolvedConstraint, Target, Test, Total};
 use crate::project::Object;
@@ -90,6 +90,7 @@ pub struct Compiled {
     /// Named queries, each of whose rows is an error.
     pub guards: Vec<(String, String)>,
     pub(crate) trace: Option<Trace>,
+    pub(crate) own: Option<own::OwnQuery>,
     /// Of a marked flow.
     pub(crate) stages: Vec<Stage>,
     /// The sources with their corrections.
@@ -171,7 +172,10 @@ pub fn compile_in(options: impl Into<Options>, flow: &Flow, sources: &[ResolvedS
     }
     let constrained =
         flow.target.as_ref().map(|target| &target.datastore).or(flow.reads.first().map(|read| &read.datastore));
-    constrained.into_iter().for_each(|datastore| compiler.checks(&flow.constraints, &Field::all_of(datastore)));
+    let strategy = flow.target.as_ref().and_then(|target| Some((target, target.own.as_deref()?)));
+    let constraints = strategy.map_or(&flow.constraints, |(_, own)| &own.constraints);
+    constrained.into_iter().for_each(|datastore| compiler.checks(constraints, &Field::all_of(datastore)));
+    compiler.out.own = strategy.and_then(|(target, strategy)| own::compile(&mut compiler, target, strategy));
     flow.target.iter().filter(|_| !flow.body.branches.is_empty()).for_each(|target| compiler.dates(target));
     compiler.out.retry = options.retries.then(|| compiler.replay(Purpose::Retry, sources)).flatten();
     compiler.out.repair = options.repairs.then(|| compiler.replay(Purpose::Repair, sources)).flatten();

@@ -12,6 +12,7 @@ pub mod default_rows;
 pub mod erasure;
 pub(crate) mod expression;
 pub(crate) mod field;
+pub(crate) mod own;
 pub(crate) mod query;
 pub mod read;
 mod replay;

@@ -32,6 +32,7 @@ pub(super) fn analysed(project: &Project, name: &str, values: &Values, with_deta
         let interface = &completed(project, interface);
         analyser.flow.target = analyser.target(name, interface);
         let mut body = analyser.body(name, interface);
+        analyser.own_strategy(name, interface, &body.columns);
         analyser.order_by_file(&mut body);
         analyser.track_lookups(&mut body);
         analyser.constrain_sources();

@@ -70,10 +70,12 @@ impl Flow {
     }
 
     /// The lookups that can key a stored row to the member "Missing", so that it has to be repaired later. A load that
-    /// rebuilds its rows needs no repair.
+    /// rebuilds its rows needs no repair, and a strategy of the project's own decides every change itself.
     fn repairable_lookups(&self) -> impl Iterator<Item = &Lookup> {
-        let keeps_rows =
-            self.target.as_ref().is_some_and(|it| !matches!(it.load.strategy, Strategy::Replace | Strategy::Aggregate));
+        let keeps_rows = self
+            .target
+            .as_ref()
+            .is_some_and(|it| !matches!(it.load.strategy, Strategy::Replace | Strategy::Aggregate | Strategy::Own));
         keeps_rows.then(|| self.defaulting_lookups()).into_iter().flatten()
     }
 

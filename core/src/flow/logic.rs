@@ -186,6 +186,7 @@ impl Flow {
             let key = target.key.as_ref().map(|key| &key.columns);
             let load = &target.load;
             text += &serde_json::json!([columns, key, load.strategy, load.grain, load.order, load.missing]).to_string();
+            text.extend(target.own.iter().map(|own| own.logic()));
         }
         digest(&text)
     }

@@ -14,6 +14,7 @@ mod joins;
 mod logic;
 mod lookups;
 mod members;
+mod own;
 mod pins;
 mod query;
 mod referrers;
@@ -46,6 +47,8 @@ pub use logic::MappingLogic;
 pub(crate) use logic::digest;
 pub use lookups::Lookup;
 pub(crate) use members::is_filled;
+pub use own::{OPERATION, OwnChanges, PLACEHOLDERS};
+pub(crate) use own::{check_option_name, placeholders, strategy_errors};
 pub use pins::{Pin, StoredValue};
 pub use query::{QueryStep, completed, query_place};
 pub use referrers::Referrer;
@@ -510,6 +513,8 @@ pub struct Target {
     pub kept_beside: Vec<String>,
     pub table: Table,
     pub load: Loading,
+    /// Where its strategy is one of the project's own.
+    pub own: Option<Box<OwnChanges>>,
     pub detail: Option<Detail>,
     pub expiry: Option<Expiry>,
     /// The load key, where the load uses one.

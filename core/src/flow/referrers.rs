@@ -17,7 +17,10 @@ pub struct Referrer {
 
 pub(super) fn of(project: &Project, flow: &Flow, target: &Target) -> Vec<Referrer> {
     let has_days = flow.reads.iter().any(|read| read.calendar().is_some());
-    if !(target.load.strategy.has_members() || target.load.strategy == Strategy::Merge || has_days) {
+    if !(target.load.strategy.has_members()
+        || matches!(target.load.strategy, Strategy::Merge | Strategy::Own)
+        || has_days)
+    {
         return Vec::new();
     }
     let datastore = &target.datastore;

@@ -116,29 +116,37 @@ impl Analyser<'_> {
     ) {
         let Some(strategy) = written.strategy else {
             if !self.project.faults.keys().any(|object| object.file() == place.file) {
-                let strategies = listed(Strategy::ALL.iter().map(|strategy| strategy.word()));
+                let strategies = listed(Strategy::BUILT_IN.iter().map(|strategy| strategy.word()));
                 self.report(place.error("`load` needs a `strategy`").hint(format!("use one of {strategies}")));
             }
             return;
         };
+        // That is reported with its options.
+        if written.own_strategy().is_some_and(|name| !self.project.strategies.contains_key(name)) {
+            return;
+        }
         let mut refuse = |is_wrong: bool, key: &str, message: &str, hint: Option<&str>| {
             let was_accepted = (key, strategy) == ("slice", Strategy::Hierarchy);
             let error = is_wrong.then(|| Diagnostic { was_accepted, ..place.at(key).error(message) });
             let error = error.map(|error| hint.into_iter().fold(error, |error, h| error.hint(h)));
             self.flow.diagnostics.extend(error.map(|error| error.naming(Control::ALL)));
         };
-        for key in written.keys().into_iter().filter(|key| !strategy.takes(key)) {
-            let takers = Strategy::ALL.iter().filter(|other| other.takes(key)).map(|other| other.word());
-            refuse(true, key, &format!("`{key}` is for {}, not for `{}`", listed(takers), strategy.word()), None);
+        let word = written.strategy_name().unwrap_or_default();
+        let has_options = !written.options.is_empty() && !strategy.takes("options");
+        refuse(has_options, "options", &format!("`{word}` is built in, and has no options"), None);
+        for key in written.keys().into_iter().filter(|key| !strategy.takes(key) && *key != "options") {
+            let takers = Strategy::BUILT_IN.iter().filter(|other| other.takes(key)).map(|other| other.word());
+            refuse(true, key, &format!("`{key}` is for {}, not for `{word}`", listed(takers)), None);
         }
-        let (word, has) = (strategy.word(), |role: Role| datastore.with_role(role).is_some());
+        let has = |role: Role| datastore.with_role(role).is_some();
         let is_keyless = datastore.load_key().into_iter().all(|key| datastore.columns[key].role == Some(Role::Period));
         let key_hint = Some("give it a primary key, or columns with the role natural_key");
-        let needs_key = matches!(strategy, Strategy::Merge | Strategy::Snapshot);
+        let needs_key = matches!(strategy, Strategy::Merge | Strategy::Snapshot | Strategy::Own);
+        let subject = if strategy == Strategy::Own { format!("`{word}`") } else { format!("a {word}") };
         refuse(
             needs_key && is_keyless,
             "strategy",
-            &format!("a {word} needs a key, and `{target}` has none"),
+            &format!("{subject} needs a key, and `{target}` has none"),
             key_hint,
         );
         let ends_versions = strategy == Strategy::Dimension && datastore.validity().is_some();

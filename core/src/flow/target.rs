@@ -56,6 +56,7 @@ impl Analyser<'_> {
             table,
             load,
             key,
+            own: None,
             file_column: None,
             pins: Vec::new(),
             state_filters: Vec::new(),
@@ -83,7 +84,7 @@ impl Analyser<'_> {
         (reference, datastore): (&DatastoreRef, &Datastore),
         interface: &Interface,
     ) {
-        let Some(strategy) = interface.load.strategy else { return };
+        let Some((strategy, word)) = interface.load.strategy.zip(interface.load.strategy_name()) else { return };
         for (name, column) in &datastore.columns {
             let is_mapped = interface.datasets.iter().any(|it| find(&it.mappings, name).is_some());
             let is_given = is_mapped
@@ -97,8 +98,7 @@ impl Analyser<'_> {
                 Some(role) if role.is_filled() && !is_given => format!("the role `{}`", role.word()),
                 _ => continue,
             };
-            let error =
-                place.error(format!("`{reference}.{name}` has {ignored}, which `{}` would ignore", strategy.word()));
+            let error = place.error(format!("`{reference}.{name}` has {ignored}, which `{word}` would ignore"));
             let error = error.naming(&[Control::Role, Control::OnChange, Control::AddRow]);
             self.report(error.hint("take that off the column, or choose another strategy").once_accepted());
         }
@@ -140,7 +140,9 @@ impl Analyser<'_> {
                 column.role == Some(Role::Parent) && interface.load.strategy == Some(Strategy::Hierarchy)
             };
             let needed = declared().filter(|(datastore, (name, column))| {
-                (datastore.needs_value(name) || is_parent(column)) && !is_given(name, column)
+                // A query of the project's own may fill any column but those of the key.
+                let is_left = interface.load.own_strategy().is_some() && !datastore.load_key().contains(&name.as_str());
+                (datastore.needs_value(name) || is_parent(column)) && !is_given(name, column) && !is_left
             });
             let unmapped = needed.map(|(_, (name, _))| name.as_str());
             let unmapped: Vec<&str> = unmapped.filter(|column| find(&dataset.mappings, column).is_none()).collect();

@@ -5,7 +5,9 @@ use serde_json::Value;
 /// Lists of conditions take a line each. Other lists of scalars, such as a key's columns, are short.
 const LISTED_BY_LINE: &[&str] = &["filters"];
 /// Each entry of these is a small map that reads best on one line.
-const ONE_LINE_ENTRIES: &[&str] = &["columns", "constraints", "functions", "variables"];
+const ONE_LINE_ENTRIES: &[&str] = &["columns", "constraints", "functions", "options", "variables"];
+/// A test's rows take a line each: those under these keys, and those under each entry of `given`.
+const ROWS: &[&str] = &["expect", "rejects"];
 /// These keep the lines that they were typed in.
 const QUERIES: &[&str] = &["sql", "changes"];
 
@@ -31,11 +33,14 @@ pub fn entry(key: &str, value: &Value, parent: &str, indent: usize) -> Vec<Strin
         Value::Array(items) => items.iter().any(|item| item.is_object() || LISTED_BY_LINE.contains(&key)),
         _ => false,
     };
-    if is_block {
-        [vec![format!("{:indent$}{}:", "", text(key, false))], body(value, key, indent + 2)].concat()
-    } else {
-        vec![one_line(key, value, indent)]
-    }
+    let lines = match value {
+        _ if !is_block => return vec![one_line(key, value, indent)],
+        Value::Array(rows) if ROWS.contains(&key) || parent == "given" => {
+            rows.iter().map(|row| one_line_item(row, indent + 2)).collect()
+        }
+        _ => body(value, key, indent + 2),
+    };
+    [vec![format!("{:indent$}{}:", "", text(key, false))], lines].concat()
 }
 
 /// Text of several lines, line for line. `None` if YAML wouldn't read it back so.
@@ -55,6 +60,10 @@ fn needs_escape(c: char) -> bool {
 
 pub fn one_line(key: &str, value: &Value, indent: usize) -> String {
     format!("{:indent$}{}: {}", "", text(key, false), inline(value, false))
+}
+
+pub fn one_line_item(value: &Value, indent: usize) -> String {
+    format!("{:indent$}- {}", "", inline(value, false))
 }
 
 pub fn item(value: &Value, indent: usize) -> Vec<String> {
@@ -81,6 +90,10 @@ pub fn inline(value: &Value, in_brackets: bool) -> String {
         }
         other => other.to_string(),
     }
+}
+
+fn needs_escape(c: char) -> bool {
+    c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c)
 }
 
 fn text(text: &str, in_brackets: bool) -> String {

@@ -65,6 +65,8 @@ fn insert(project: &mut Project, object: &Object, text: &str) -> Vec<Diagnostic>
         Object::Interface(name) => into(&file, text, |interface| drop(project.interfaces.insert(name, interface))),
         Object::Layout(name) => into(&file, text, |layout| drop(project.layouts.insert(name, layout))),
         Object::Plan(name) => into(&file, text, |plan| drop(project.plans.insert(name, plan))),
+        Object::Strategy(name) => into(&file, text, |strategy| drop(project.strategies.insert(name, strategy))),
+        Object::Test(name) => into(&file, text, |test| drop(project.tests.insert(name, test))),
     }
 }
 
@@ -145,6 +147,8 @@ pub(crate) fn agrees_on(project: &Project, other: &Project, object: &Object) -> 
         Object::Interface(name) => same(project.interfaces.get(name), other.interfaces.get(name)),
         Object::Layout(name) => same(project.layouts.get(name), other.layouts.get(name)),
         Object::Plan(name) => project.plans.get(name) == other.plans.get(name),
+        Object::Strategy(name) => same(project.strategies.get(name), other.strategies.get(name)),
+        Object::Test(name) => same(project.tests.get(name), other.tests.get(name)),
     }
 }
 
@@ -159,6 +163,8 @@ pub(crate) fn value(project: &Project, object: &Object) -> Option<Value> {
         Object::Interface(name) => of(project.interfaces.get(name)),
         Object::Layout(name) => of(project.layouts.get(name)),
         Object::Plan(name) => of(project.plans.get(name)),
+        Object::Strategy(name) => of(project.strategies.get(name)),
+        Object::Test(name) => of(project.tests.get(name)),
     }
 }
 

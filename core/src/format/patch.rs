@@ -95,10 +95,15 @@ impl File<'_> {
         let dashes = items.iter().map(|item| self.lines.get(item.line - 1)?.find(|c| c != ' '));
         let dash = dashes.collect::<Option<Vec<usize>>>()?.into_iter().min()?;
         let starts = starts(from, items.iter().map(|item| item.last_line));
+        let are_rows = items.iter().all(|item| matches!(item.value, YamlValue::Map { inline: true, .. }));
+        let added = |value: &Json| match are_rows && value.as_object().is_some_and(is_flat) {
+            true => vec![emit::one_line_item(value, dash)],
+            false => emit::item(value, dash),
+        };
         let mut lines = Vec::new();
         for (index, value) in align(old, new) {
             let Some((index, item)) = index.and_then(|index| Some((index, items.get(index)?))) else {
-                lines.extend(value.into_iter().flat_map(|value| emit::item(value, dash)));
+                lines.extend(value.into_iter().flat_map(added));
                 continue;
             };
             lines.extend(self.copy(starts[index], item.line - 1));
@@ -118,11 +123,8 @@ impl File<'_> {
         if let Some(body) = self.block(item, "", old, new, item.line) {
             return emit::with_dash(body, dash);
         }
-        let lines = if item.line == item.last_line {
-            vec![format!("{:dash$}- {}", "", emit::inline(new, false))]
-        } else {
-            emit::item(new, dash)
-        };
+        let lines =
+            if item.line == item.last_line { vec![emit::one_line_item(new, dash)] } else { emit::item(new, dash) };
         self.commented(lines, item.line, item.last_line, dash)
     }
 
@@ -142,6 +144,10 @@ impl File<'_> {
 /// The line on which each child's comments may start.
 fn starts(from: usize, last_lines: impl Iterator<Item = usize>) -> Vec<usize> {
     std::iter::once(from).chain(last_lines.map(|line| line + 1)).collect()
+}
+
+fn is_flat(map: &Map<String, Json>) -> bool {
+    map.values().all(|value| !value.is_object() && !value.is_array())
 }
 
 /// Equal, and in the same order.

@@ -13,6 +13,7 @@ pub mod query;
 pub mod rehearsal;
 pub mod row_counts;
 pub mod sample;
+pub mod testing;
 pub mod trace;
 pub mod validate;
 pub mod verify;

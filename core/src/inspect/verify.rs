@@ -25,7 +25,8 @@ pub fn compared_columns<'a>(step: &LoadContext<'a>) -> Vec<&'a String> {
     let is_shown = |name: &&String| {
         let role = step.target.datastore.columns[*name].role;
         let is_filled = matches!(role, Some(Role::Period | Role::ValidFrom | Role::ValidTo | Role::Deleted));
-        !is_bookkeeping(name) && (step.mapped().contains(name) || is_filled)
+        let is_computed = step.strategy() == Strategy::Own && !role.is_some_and(Role::is_audit);
+        !is_bookkeeping(name) && (step.mapped().contains(name) || is_filled || is_computed)
     };
     step.target.datastore.columns.keys().filter(is_shown).collect()
 }

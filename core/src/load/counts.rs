@@ -58,6 +58,7 @@ impl Tally {
             [Outcome::Inserted, Outcome::Updated, Outcome::Deleted].map(|it| self.get(it));
         let (changed, removed) = match strategy {
             Strategy::Snapshot => (self.get(Outcome::Effective), self.get(Outcome::Ended)),
+            Strategy::Own => (self.get(Outcome::Effective), 0),
             _ => (inserted + updated, deleted),
         };
         let written = changed + removed;

@@ -22,9 +22,9 @@ pub struct DeletingSettings {
     rewrites: bool,
 }
 
-fn closes_rows(Target { load, datastore, .. }: &Target) -> bool {
+fn closes_rows(Target { load, datastore, own, .. }: &Target) -> bool {
     let keeps_history = load.strategy.has_members() && datastore.validity().is_some();
-    load.missing != Missing::Delete && (keeps_history || datastore.with_role(Role::Deleted).is_some())
+    own.is_none() && load.missing != Missing::Delete && (keeps_history || datastore.with_role(Role::Deleted).is_some())
 }
 
 impl DeletingSettings {
@@ -35,6 +35,10 @@ impl DeletingSettings {
         let rewrites = matches!(load.strategy, Strategy::Replace | Strategy::Aggregate);
         let mut note = |control, text: Option<String>| now.extend(text.map(|text| (control, text)));
         note(Control::Missing, (load.missing == Missing::Delete).then(|| "missing: delete".to_owned()));
+        note(
+            Control::Strategy,
+            target.own.as_ref().map(|own| format!("strategy: {}", crate::flow::digest(&own.logic()))),
+        );
         note(Control::DeleteWhen, interface.load.delete_when.as_ref().map(|it| format!("delete_when: {it}")));
         note(Control::From, load.from.map(|it| format!("from: {it}")));
         note(Control::Grain, load.grain.map(|it| format!("grain: {}", it.word())));

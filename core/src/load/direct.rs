@@ -30,7 +30,7 @@ pub fn is_possible(flow: &Flow, scope: &IncrementalScope) -> bool {
         _ if load.watermark.is_some() || target.file_column.is_some() => false,
         _ if deliveries::doubtful_files(flow, scope).is_some() => false,
         _ if !flow.takes_shortcuts || !reads_all || remembers || may_merge_rows => false,
-        Strategy::Dimension | Strategy::Hierarchy | Strategy::Snapshot => false,
+        Strategy::Dimension | Strategy::Hierarchy | Strategy::Snapshot | Strategy::Own => false,
         Strategy::Replace => scope.is_target_empty || matches!(load.max_deletes, None | Some(RowLimit::Unlimited)),
         Strategy::Append if !meets_stored_rows => true,
         Strategy::Append | Strategy::Merge | Strategy::Aggregate => scope.is_target_empty,

@@ -98,6 +98,9 @@ fn reading(step: &LoadContext) -> Vec<String> {
     );
     sentences.extend(match (load.strategy, load.missing) {
         (Strategy::Replace, _) => Some("Replaces what is stored.".to_owned()),
+        (Strategy::Own, _) => {
+            step.target.own.as_ref().map(|own| format!("Makes the changes that the strategy {} gives.", own.name))
+        }
         (_, Missing::Delete) => Some("Deletes the rows that the source no longer has.".to_owned()),
         (_, Missing::Close) => Some("Closes the rows that the source no longer has.".to_owned()),
         (_, Missing::Keep) => None,

@@ -8,7 +8,7 @@ use super::{LoadContext, compare};
 use crate::api::{Effect, Outcome, Phase, QuestionKind, Statement};
 use crate::compile::value_error;
 use crate::flow::is_bookkeeping;
-use crate::project::{Missing, RowLimit, Strategy};
+use crate::project::{Missing, Role, RowLimit, Strategy};
 use crate::sql::{Name, Text, all, names};
 
 /// Without the setting, a step may delete this share of the keys, and any number below the next.
@@ -56,8 +56,10 @@ fn current_rows(step: &LoadContext) -> String {
 
 /// Has the statement that counts the changes ask too. A reload that drops rows has a question of its own.
 pub fn while_counting(step: &LoadContext, count: Statement) -> Statement {
-    let is_asked = step.scope.is_reload() && step.removal() == Missing::Delete && !step.strategy().has_members();
-    let may_delete = step.removal() != Missing::Keep || step.strategy() == Strategy::Aggregate;
+    let drops =
+        step.removal() == Missing::Delete || (step.strategy() == Strategy::Own && step.role(Role::Deleted).is_none());
+    let is_asked = step.scope.is_reload() && drops && !step.strategy().has_members();
+    let may_delete = step.removal() != Missing::Keep || matches!(step.strategy(), Strategy::Aggregate | Strategy::Own);
     let current = format!("(SELECT count(*) FROM {})", current_rows(step));
     let Some((limit, is_too_many)) = limit(step, ["count(*)", &current]).filter(|_| may_delete && !is_asked) else {
         return count;

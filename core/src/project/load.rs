@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize, Serializer};
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Lookback, Moment, OnChange, Period, Setting, is_default, words};
+use super::{Lookback, Moment, OnChange, OptionValue, Period, Setting, is_default, words};
 
 words!(Strategy {
     #[default]
@@ -16,9 +17,18 @@ words!(Strategy {
     Hierarchy = "hierarchy",
     Snapshot = "snapshot",
     Aggregate = "aggregate",
+    /// One of the project's, which [`Load::own`] names.
+    Own = "own",
 });
 
 impl Strategy {
+    pub const BUILT_IN: &[Self] =
+        &[Self::Replace, Self::Append, Self::Merge, Self::Dimension, Self::Hierarchy, Self::Snapshot, Self::Aggregate];
+
+    pub fn built_in(name: &str) -> Option<Self> {
+        Self::BUILT_IN.iter().copied().find(|strategy| strategy.word().eq_ignore_ascii_case(name))
+    }
+
     pub fn has_members(self) -> bool {
         matches!(self, Self::Dimension | Self::Hierarchy)
     }
@@ -46,8 +56,8 @@ impl Strategy {
         match key {
             "changed_on" | "sequence" => self != Self::Aggregate,
             "lookback" | "watermark" => !matches!(self, Self::Replace | Self::Aggregate),
-            // A member may need a parent from any later slice.
-            "slice" => self.takes("lookback") && self != Self::Hierarchy,
+            // A member may need a parent from any later slice, and a query takes its rows for all that there are.
+            "slice" => self.takes("lookback") && !matches!(self, Self::Hierarchy | Self::Own),
             "delete_when" | "missing" | "filtered" => {
                 self.has_members() || matches!(self, Self::Merge | Self::Snapshot)
             }
@@ -55,6 +65,7 @@ impl Strategy {
             "grain" => self.has_periods(),
             "date" | "refresh" | "keep" => self == Self::Aggregate,
             "order" => self == Self::Hierarchy,
+            "options" => self == Self::Own,
             _ => true,
         }
     }
@@ -89,11 +100,20 @@ words!(
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", schemars(rename = "Load"))]
+#[serde(remote = "Self", default, deny_unknown_fields)]
 pub struct Load {
     /// An interface with a target must name one: no strategy is harmless enough to be assumed.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip)]
     pub strategy: Option<Strategy>,
+    /// A built-in strategy, or the name of a file in strategies/.
+    // Outside a file, it is set only for `Strategy::Own`.
+    #[serde(rename = "strategy", skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(schema_with = "super::schema::strategy_name"))]
+    pub own: Option<String>,
+    /// Those that a strategy of the project's own declares.
+    #[serde(skip_serializing_if = "is_default")]
+    pub options: IndexMap<String, OptionValue>,
     /// An expression for when a row changed. Without it, the run's instant serves.
     #[serde(skip_serializing_if = "is_default")]
     pub changed_on: Option<String>,
@@ -141,6 +161,20 @@ pub struct Load {
     pub refresh_dependents: bool,
 }
 
+impl Serialize for Load {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(&Self { own: self.strategy_name().map(str::to_owned), ..self.clone() }, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Load {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let load = Self::deserialize(deserializer)?;
+        let strategy = load.own.as_deref().map(|name| Strategy::built_in(name).unwrap_or(Strategy::Own));
+        Ok(Self { strategy, own: load.own.filter(|_| strategy == Some(Strategy::Own)), ..load })
+    }
+}
+
 fn is_on(setting: &Setting<bool>) -> bool {
     *setting == true
 }
@@ -149,6 +183,8 @@ impl Default for Load {
     fn default() -> Self {
         Self {
             strategy: None,
+            own: None,
+            options: IndexMap::new(),
             changed_on: None,
             sequence: Vec::new(),
             watermark: None,
@@ -197,11 +233,22 @@ macro_rules! variables {
             $load.analyze.$variable(),
         ];
         let limit = $load.max_deletes.$iter().map(Setting::$variable);
-        spans.chain(periods).chain(times).chain(limit).chain(others).flatten()
+        let options = $load.options.$iter().map(|(_, value)| value.$variable());
+        spans.chain(periods).chain(times).chain(limit).chain(others).chain(options).flatten()
     }};
 }
 
 impl Load {
+    /// As a file has it.
+    pub fn strategy_name(&self) -> Option<&str> {
+        self.own_strategy().or(self.strategy.map(Strategy::word))
+    }
+
+    /// The name of its strategy, if that is one of the project's own.
+    pub fn own_strategy(&self) -> Option<&str> {
+        self.own.as_deref().filter(|_| self.strategy == Some(Strategy::Own))
+    }
+
     /// Each with its key, and its position if that has a list.
     pub fn expressions(&self) -> impl Iterator<Item = (&'static str, Option<usize>, &String)> {
         let single = [
@@ -244,6 +291,7 @@ impl Load {
             ("missing", !is_default(&self.missing)),
             ("filtered", !is_default(&self.filtered)),
             ("max_deletes", self.max_deletes.is_some()),
+            ("options", !self.options.is_empty()),
         ];
         keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
     }
@@ -265,6 +313,7 @@ impl Load {
             "missing" => self.missing = Setting::default(),
             "filtered" => self.filtered = Setting::default(),
             "max_deletes" => self.max_deletes = None,
+            "options" => self.options.clear(),
             _ => {}
         }
     }

@@ -20,6 +20,8 @@ mod role;
 pub mod schema;
 mod setting;
 mod settings;
+mod strategy;
+mod test;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -46,6 +48,8 @@ pub use reading::{Area, Csv, Excel, FileFormat, Filling, Json, Quoting, Unpivot}
 pub use role::{OnChange, Role};
 pub use setting::{Setting, Spelt};
 pub use settings::{FORMAT, Function, Settings, Variable};
+pub use strategy::{OptionKind, OptionValue, OwnStrategy, StrategyOption};
+pub use test::{MAX_TEST_ROWS, MAX_TEST_RUNS, REJECT_CONSTRAINT, Test, TestRow, TestRun, TestValue};
 
 use crate::diagnostic::{Diagnostic, Place};
 
@@ -61,6 +65,8 @@ pub struct Project {
     pub interfaces: BTreeMap<String, Arc<Interface>>,
     pub layouts: BTreeMap<String, Arc<Layout>>,
     pub plans: BTreeMap<String, Plan>,
+    pub strategies: BTreeMap<String, Arc<OwnStrategy>>,
+    pub tests: BTreeMap<String, Arc<Test>>,
     /// Those of the datastores that have no file, and can't be edited: see [`Project::provide`].
     pub provided: BTreeSet<DatastoreRef>,
     /// The text that the objects were read from. Edits leave it alone: see [`changes`](crate::format::changes).
@@ -115,6 +121,11 @@ impl Project {
         Some(Table { schema: schema.clone(), name: name.to_owned() })
     }
 
+    /// The names of an interface's tests.
+    pub fn tests_of<'a>(&'a self, interface: &'a str) -> impl Iterator<Item = &'a String> {
+        self.tests.iter().filter(move |(_, test)| test.interface == interface).map(|(name, _)| name)
+    }
+
     pub fn contains(&self, object: &Object) -> bool {
         match object {
             Object::Settings => true,
@@ -123,6 +134,8 @@ impl Project {
             Object::Interface(name) => self.interfaces.contains_key(name),
             Object::Layout(name) => self.layouts.contains_key(name),
             Object::Plan(name) => self.plans.contains_key(name),
+            Object::Strategy(name) => self.strategies.contains_key(name),
+            Object::Test(name) => self.tests.contains_key(name),
         }
     }
 
@@ -142,6 +155,8 @@ impl Project {
             Object::Interface(name) => copy(&mut self.interfaces, name, from.interfaces.get(name)),
             Object::Layout(name) => copy(&mut self.layouts, name, from.layouts.get(name)),
             Object::Plan(name) => copy(&mut self.plans, name, from.plans.get(name)),
+            Object::Strategy(name) => copy(&mut self.strategies, name, from.strategies.get(name)),
+            Object::Test(name) => copy(&mut self.tests, name, from.tests.get(name)),
         }
     }
 
@@ -153,6 +168,8 @@ impl Project {
             .chain(self.interfaces.keys().cloned().map(Object::Interface))
             .chain(self.layouts.keys().cloned().map(Object::Layout))
             .chain(self.plans.keys().cloned().map(Object::Plan))
+            .chain(self.strategies.keys().cloned().map(Object::Strategy))
+            .chain(self.tests.keys().cloned().map(Object::Test))
     }
 
     /// Whether an object other than `except` has this one's file. Many file systems ignore letter case.

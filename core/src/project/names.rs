@@ -68,6 +68,8 @@ pub enum Object {
     Interface(String),
     Layout(String),
     Plan(String),
+    Strategy(String),
+    Test(String),
 }
 
 impl Object {
@@ -79,6 +81,8 @@ impl Object {
             Self::Interface(name) => format!("interfaces/{name}.yaml"),
             Self::Layout(name) => format!("layout/{name}.yaml"),
             Self::Plan(name) => format!("plans/{name}.yaml"),
+            Self::Strategy(name) => format!("strategies/{name}.yaml"),
+            Self::Test(name) => format!("tests/{name}.yaml"),
         }
     }
 
@@ -93,8 +97,10 @@ impl Object {
             ["interfaces", name] => Ok(Self::Interface(named(name)?)),
             ["layout", name] => Ok(Self::Layout(named(name)?)),
             ["plans", name] => Ok(Self::Plan(named(name)?)),
+            ["strategies", name] => Ok(Self::Strategy(named(name)?)),
+            ["tests", name] => Ok(Self::Test(named(name)?)),
             _ => {
-                Err("project files belong directly in models/, models/MODEL/, interfaces/, plans/ or layout/"
+                Err("project files belong directly in models/, models/MODEL/, interfaces/, plans/, strategies/, tests/ or layout/"
                     .to_owned())
             }
         }

@@ -150,7 +150,7 @@ impl Serialize for Lookback {
 pub struct Moment(pub NaiveDateTime);
 
 impl Moment {
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));
         let moment = Calendar::date(date).ok().zip(time.trim().parse::<NaiveTime>().ok());
         let moment = moment.map(|(date, time)| Self(date.and_time(time)));
@@ -167,6 +167,12 @@ impl Moment {
 impl fmt::Display for Moment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0.time() == NaiveTime::MIN { self.0.date().fmt(f) } else { self.0.fmt(f) }
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Moment {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&<String as serde::Deserialize>::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }
 

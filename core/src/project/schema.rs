@@ -7,7 +7,10 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::{Datastore, Interface, Layout, Lookback, Model, Moment, Plan, RowLimit, Setting, Settings};
+use super::{
+    Datastore, Interface, Layout, Lookback, Model, Moment, OwnStrategy, Plan, RowLimit, Setting, Settings, Strategy,
+    Test,
+};
 
 pub struct FileSchema {
     pub name: &'static str,
@@ -16,13 +19,15 @@ pub struct FileSchema {
     pub schema: Value,
 }
 
-pub fn file_schemas() -> [FileSchema; 6] {
+pub fn file_schemas() -> [FileSchema; 8] {
     [
         of::<Settings>("project", "starwright.yaml"),
         of::<Model>("model", "models/*.yaml"),
         of::<Datastore>("datastore", "models/*/*.yaml"),
         of::<Interface>("interface", "interfaces/*.yaml"),
         of::<Plan>("plan", "plans/*.yaml"),
+        of::<OwnStrategy>("strategy", "strategies/*.yaml"),
+        of::<Test>("test", "tests/*.yaml"),
         of::<Layout>("layout", "layout/*.yaml"),
     ]
 }
@@ -73,6 +78,12 @@ fn in_any_case(schema: &mut Map<String, Value>) {
 /// A column may be written as its type alone.
 pub(super) fn or_its_type(column: &mut Schema) {
     *column = json_schema!({"anyOf": [{"type": "string", "examples": ["VARCHAR", "INTEGER", "DATE"]}, column]});
+}
+
+/// Editors offer the built-in ones. Only `check` knows which others the project has.
+pub(super) fn strategy_name(_: &mut SchemaGenerator) -> Schema {
+    let built_in: Vec<&str> = Strategy::BUILT_IN.iter().map(|strategy| strategy.word()).collect();
+    json_schema!({"anyOf": [{"enum": built_in}, {"type": ["string", "null"]}]})
 }
 
 impl<T: JsonSchema> JsonSchema for Setting<T> {

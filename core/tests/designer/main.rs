@@ -8,6 +8,7 @@ mod lineage;
 mod lookup_gestures;
 mod lookups;
 mod merging;
+mod own_files;
 mod propose;
 mod queries;
 mod refactor;

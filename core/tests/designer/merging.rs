@@ -284,7 +284,7 @@ fn a_choice_and_back_is_no_change() {
         vec![target(""), target("dw.sales")],
         vec![on_change(OnChange::AddRow), on_change(OnChange::Overwrite)],
     ];
-    rounds.extend(Strategy::ALL.iter().map(|it| vec![strategy(*it), strategy(Strategy::Merge)]));
+    rounds.extend(Strategy::BUILT_IN.iter().map(|it| vec![strategy(*it), strategy(Strategy::Merge)]));
     let start = [load(LoadEdit::Lookback("3 days".into())), load(LoadEdit::Slice("month".into()))];
     for round in rounds {
         let mut workspace = after(&start);

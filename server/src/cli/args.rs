@@ -57,6 +57,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Run the tests under tests/ in memory, without touching a source or the warehouse
+    Test(super::test::TestArgs),
     /// Print the statements that a run of an interface would execute
     Sql {
         name: String,

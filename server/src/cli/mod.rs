@@ -17,6 +17,7 @@ mod runs;
 mod serve;
 mod setup;
 mod share;
+mod test;
 mod trace;
 mod undo;
 
@@ -68,6 +69,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
         Command::Tables { model, search } => project::tables(&engine()?, &model, &search.join(" ")),
         Command::Check { json } => or_failure(json, || project::check(&engine()?, json)),
+        Command::Test(args) => or_failure(args.json, || test::test(&store()?, &engine()?, &args)),
         Command::Sql { name, flow: true, .. } => {
             let select = starwright_core::design::select::select(&crate::check::flow_of(&engine()?, &name)?);
             print(&(select.ok_or_else(|| Error::Failed(format!("`{name}` maps no column yet")))? + "\n")).map(|()| true)

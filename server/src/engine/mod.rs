@@ -1,6 +1,7 @@
 //! A project, where its data is, and how a session on that data is opened.
 
 mod erasures;
+mod memory;
 mod open;
 mod published;
 

@@ -104,7 +104,10 @@ fn with_past<'a>(design: Design<'a>, session: &Session) -> Result<Design<'a>> {
 /// Lineage can't be followed through what can't be read.
 fn refuse_errors(engine: &Engine, reach: &Reach) -> Result<()> {
     let project = &engine.project;
-    let unread = project.faults.iter().filter(|(object, _)| !matches!(object, Object::Plan(_) | Object::Layout(_)));
+    let unread = project
+        .faults
+        .iter()
+        .filter(|(object, _)| !matches!(object, Object::Plan(_) | Object::Test(_) | Object::Layout(_)));
     let mut errors: Vec<_> = unread.flat_map(|(_, faults)| faults.clone()).collect();
     errors.extend(reach.root.iter().flat_map(|root| check::object(project, &Object::Datastore(root.clone()))));
     for flow in project.interfaces.keys().map(|name| Flow::analyse(project, name, &Default::default())) {

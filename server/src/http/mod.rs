@@ -17,6 +17,7 @@ mod route;
 mod runs;
 mod service;
 mod sessions;
+mod testing;
 mod upload;
 mod watcher;
 
@@ -51,6 +52,7 @@ fn routes() -> Vec<route::Route> {
     routes.extend(data::routes());
     routes.extend(browse::routes());
     routes.extend(quality::routes());
+    routes.extend(testing::routes());
     routes.extend(query::routes());
     routes.extend(runs::routes());
     routes.extend(operate::routes());

@@ -10,6 +10,7 @@ mod rejects;
 mod reverse;
 mod reverse_database;
 mod sheet;
+mod testing;
 mod trace;
 mod verify;
 mod watched;
@@ -24,6 +25,7 @@ pub use rejects::{as_rows as rejects_as_rows, decide, each_page as each_page_of_
 pub use reverse::{resources, reverse};
 pub use reverse_database::connection;
 pub use sheet::{save_sheet, sheet};
+pub use testing::{make_test, run_test, tests_named};
 pub use trace::trace;
 pub use verify::{datastores_named, table_state, verify};
 pub use watched::Watched;

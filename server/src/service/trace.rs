@@ -103,7 +103,7 @@ fn or_failure(hops: Result<Vec<Hop>>) -> Result<Vec<Hop>> {
     })
 }
 
-fn tracing<T>(engine: &Engine, flow: &Flow, work: impl FnOnce(&Tracer<Session>) -> Result<T>) -> Result<T> {
+pub(super) fn tracing<T>(engine: &Engine, flow: &Flow, work: impl FnOnce(&Tracer<Session>) -> Result<T>) -> Result<T> {
     check::refuse_errors(engine, std::slice::from_ref(flow), false)?;
     let flow = &trace::widened(flow);
     let files = source::files_of_flow(engine, flow)?;

@@ -24,7 +24,7 @@ pub use versions::OWN_FOLDER;
 
 use crate::error::{Context, Error, Result};
 
-const FOLDERS: [&str; 4] = ["models", "interfaces", "plans", "layout"];
+const FOLDERS: [&str; 6] = ["models", "interfaces", "plans", "strategies", "tests", "layout"];
 
 #[derive(Clone, Debug)]
 pub struct Store {

@@ -26,6 +26,8 @@ pub struct AccessScope {
     pub files: BTreeSet<String>,
     /// Each ends in a separator.
     pub folders: BTreeSet<String>,
+    /// Then it has a warehouse of its own, and no file attached.
+    pub is_warehouse_in_memory: bool,
 }
 
 impl AccessScope {
@@ -133,7 +135,7 @@ impl Lease {
 
     pub fn connect(&self) -> Result<Connection> {
         let connection = locked(&self.instance.connection).try_clone()?;
-        if self.instance.attachment.is_some() {
+        if self.instance.attachment.is_some() || self.instance.scope.is_warehouse_in_memory {
             connection.execute_batch(&starwright_core::warehouse::duckdb::session::use_warehouse())?;
         }
         Ok(connection)

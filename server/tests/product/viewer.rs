@@ -32,6 +32,7 @@ fn project() -> Sandbox {
         let body = format!("sources: {{s: src.{name}}}\nmappings: {{id: s.id, n: {n}}}");
         sandbox.write(&format!("interfaces/{name}.yaml"), format!("target: dw.{name}\n{body}\n{load}\n"));
     }
+    sandbox.write("tests/good.yaml", "interface: good\ngiven: {src.good: [{id: 1}]}\nexpect: []\n");
     sandbox.write("plans/p.yaml", "retries: 1\n");
     sandbox.write("plans/out.yaml", "run: [good]\nexports: [{datastore: src.ragged, file: out/ragged.csv}]\n");
     for args in [&["run", "--plan", "p"][..], &["run", "--rehearse"], &["run", "--plan", "out"]] {
@@ -60,6 +61,7 @@ fn questions(request: &str) -> Vec<(String, Value)> {
         "session" | "project" | "example" | "events" | "runs" | "trends" | "last-steps" | "published"
         | "published/1" | "schedules" => bodies(vec![Value::Null]),
         "resources" | "connection" => bodies(vec![json!({"model": "src"})]),
+        "tests" => bodies(vec![json!({})]),
         "outlook" => bodies(vec![json!({"plan": "out"})]),
         "rows" | "verify" | "table" | "deliveries" => bodies(datastores(&|it| json!({"datastore": it, "limit": 9}))),
         "members" | "versions" | "branches" => {

@@ -1,6 +1,7 @@
 //! The Load tab: how the rows get into the target, in plain words.
 
 mod forecast;
+mod own;
 mod repair;
 mod time;
 
@@ -28,6 +29,7 @@ fn explained(strategy: Strategy) -> (&'static str, &'static str) {
         Strategy::Merge => ("Merge", "Update the rows whose key is there, and add the others. Needs a key."),
         Strategy::Dimension => ("Dimension", "Give each member a lasting key, and keep its history."),
         Strategy::Hierarchy => ("Hierarchy", "A dimension whose members have parents."),
+        Strategy::Own => ("Your own", "A query of the project's says what changes."),
         Strategy::Snapshot => {
             ("Snapshot", "Keep a row for each key and period, such as a balance at each month's end.")
         }
@@ -249,7 +251,8 @@ fn with_target(designer: Designer) -> AnyView {
         {repair::view(designer)}
         {changes(designer.target_form().table_state())}
         {heading("Strategy")}
-        <div role="radiogroup" aria-label="Strategy">{Strategy::ALL.iter().map(strategy).collect_view()}</div>
+        <div role="radiogroup" aria-label="Strategy">{Strategy::BUILT_IN.iter().map(strategy).collect_view()}{own::choices(designer)}</div>
+        {own::settings(designer)}
         {problems}
         {heading("Key")}
         {hint("The columns that tell one row from another. Two different rows with one key are both rejected, unless Changed on or Sequence puts them in order.")}

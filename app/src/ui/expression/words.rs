@@ -4,6 +4,7 @@ use serde::Serialize;
 use starwright_core::design::{self, browse::query};
 use starwright_core::diagnostic::Place;
 use starwright_core::expr::{column_text, name_text};
+use starwright_core::flow::{OPERATION, PLACEHOLDERS};
 use starwright_core::inspect::functions::{self, Function};
 use starwright_core::project::{Dataset, Object, Project, QUERY_ALIAS, Source};
 
@@ -45,6 +46,7 @@ pub fn names(project: &Project, place: &Place) -> Vec<Word> {
             let parameter = |name: &String| Word::new((name_text(name), "parameter".to_owned(), String::new()));
             function.iter().flat_map(|it| &it.of).map(parameter).collect()
         }
+        Some(Object::Strategy(name)) => return of_strategy(project, &name),
         _ => Vec::new(),
     };
     words.extend(project.settings.variables.iter().map(|(name, variable)| Word {
@@ -64,6 +66,14 @@ pub fn names(project: &Project, place: &Place) -> Vec<Word> {
 
 pub fn of_query(project: &Project, text: &str) -> Vec<Word> {
     query::offers(project, text).into_iter().map(Word::new).collect()
+}
+
+fn of_strategy(project: &Project, name: &str) -> Vec<Word> {
+    let word =
+        |label: &str, detail: &str| Word { label: label.to_owned(), detail: detail.to_owned(), info: String::new() };
+    let options = project.strategies.get(name).into_iter().flat_map(|it| it.options.keys());
+    let own = [("incoming", "table"), ("stored", "table"), (OPERATION, "column")].into_iter().chain(PLACEHOLDERS);
+    own.map(|(label, detail)| word(label, detail)).chain(options.map(|name| word(name, "option"))).collect()
 }
 
 fn of_dataset(project: &Project, dataset: &Dataset) -> Vec<Word> {

@@ -318,8 +318,8 @@ fn target(project: &Project, site: &Site, dataset: &Dataset) -> Card {
             declared.is_some_and(|(interface, column)| crate::flow::is_filled(interface, &row.name, column));
     }
     let (title, note) =
-        match interface.and_then(|interface| Some((interface.target.as_ref()?, interface.load.strategy))) {
-            Some((target, strategy)) => (target.to_string(), strategy.map_or("", |strategy| strategy.word())),
+        match interface.and_then(|interface| Some((interface.target.as_ref()?, interface.load.strategy_name()))) {
+            Some((target, strategy)) => (target.to_string(), strategy.unwrap_or_default()),
             None if rows.is_empty() => (String::new(), ""),
             None => (site.interface.clone(), "reusable step"),
         };

@@ -209,7 +209,7 @@ impl Drawer<'_> {
             .map_or("rejects".to_owned(), |run| counted(run.counts.rejected, "reject"));
         let limit = format!("limit: {}", target.load.max_rejects);
         let rejects = Block::new(BlockKind::Rejects, title, by_constraint.chain([limit]));
-        let strategy = interface.load.strategy.map_or("write", |strategy| strategy.word());
+        let strategy = interface.load.strategy_name().unwrap_or("write");
         let write = Block::new(BlockKind::Write, strategy, done.iter().flat_map(written));
         let error = self.error(&Place::new(Object::Interface(body.name.clone()).file()).at("load"));
         let write = self.sketch.add(Block { error, ..write }, [checks]);

@@ -73,7 +73,7 @@ fn loader(name: &str, interface: &Interface, table: Option<&DatastoreRef>, last:
         Some(step) => step.status.has_loaded().then(|| format!("{} read", grouped(step.counts.read))),
         None => Some("never run".to_owned()),
     };
-    let strategy = interface.load.strategy.map_or("no strategy", |strategy| strategy.word());
+    let strategy = interface.load.strategy_name().unwrap_or("no strategy");
     let line = outcome.map_or(strategy.to_owned(), |outcome| format!("{strategy} · {outcome}"));
     let by = table.filter(|table| table.name != name).map(|_| format!("by {name}"));
     let title = table.map_or(name.to_owned(), ToString::to_string);

@@ -95,7 +95,8 @@ pub(super) fn apply(project: &mut Project, reference: &DatastoreRef, edit: Datas
             check_member(&to, datastore.constraints.keys().filter(|name| **name != from))?;
             let (index, _, constraint) =
                 datastore.constraints.shift_remove_full(&from).ok_or_else(|| gone("the constraint"))?;
-            datastore.constraints.shift_insert(index, to, constraint);
+            datastore.constraints.shift_insert(index, to.clone(), constraint);
+            refactor::follow_constraint(project, reference, &from, &to);
         }
         DatastoreEdit::RemoveRule(name) => drop(datastore.constraints.shift_remove(&name)),
     }

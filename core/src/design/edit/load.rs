@@ -1,14 +1,20 @@
 //! Edits to an interface's `load` settings.
 
 use super::interface::open;
-use super::{Refusal, datastore};
-use crate::project::{Filtered, Load, Missing, Period, Project, Role, Setting, SiblingOrder, Span, Spelt, Strategy};
+use super::strategy::option_value;
+use super::{Refusal, datastore, gone};
+use crate::project::{
+    Filtered, Load, Missing, Period, Project, Role, Setting, SiblingOrder, Span, Spelt, Strategy, find,
+};
 
 /// Text is as the user wrote it, and may be a variable. Empty text takes the setting out.
 #[derive(Clone, Debug, PartialEq)]
 pub enum LoadEdit {
     /// Drops the settings that the strategy has no use for, and gives the target a period only if it needs one.
     Strategy(Strategy),
+    /// The same for one of the project's own. The options that it declares too keep their values.
+    OwnStrategy(String),
+    Option(String, String),
     /// Closing gives the target a column for it, unless it has one, or versions that can end.
     Missing(Missing),
     Filtered(Filtered),
@@ -43,7 +49,7 @@ fn optional<T: Spelt>(text: String) -> Result<Option<Setting<T>>, Refusal> {
 }
 
 fn set_strategy(load: &mut Load, strategy: Strategy) {
-    load.strategy = Some(strategy);
+    (load.strategy, load.own) = (Some(strategy), None);
     load.keys().into_iter().filter(|key| !strategy.takes(key)).for_each(|key| load.unset(key));
     if load.changed_on.is_none() && !strategy.has_periods() {
         load.from = None;
@@ -67,6 +73,24 @@ pub(super) fn apply(project: &mut Project, name: &str, edit: LoadEdit) -> Result
                 target.add_filled(Role::Period, "period", "DATE".parse()?);
             } else if let Some(period) = target.with_role(Role::Period).map(|(name, _)| name.clone()) {
                 target.set_role(&period, None);
+            }
+        }
+        LoadEdit::OwnStrategy(own) => {
+            apply(project, name, LoadEdit::Strategy(Strategy::Own))?;
+            let strategy = project.strategies.get(&own).cloned().ok_or_else(|| gone("the strategy"))?;
+            let load = &mut open(project, name)?.load;
+            load.options.retain(|name, _| find(&strategy.options, name).is_some());
+            load.own = Some(own);
+        }
+        LoadEdit::Option(option, text) => {
+            let own = load.own.clone().and_then(|own| project.strategies.get(&own).cloned());
+            let (_, declared) =
+                own.as_ref().and_then(|it| find(&it.options, &option)).ok_or_else(|| gone("the option"))?;
+            let options = &mut open(project, name)?.load.options;
+            let key = find(options, &option).map_or(option.clone(), |(key, _)| key.clone());
+            match option_value(&declared.kind, &text) {
+                Some(value) => drop(options.insert(key, value)),
+                None => drop(options.shift_remove(&key)),
             }
         }
         LoadEdit::Missing(missing) => {

@@ -13,6 +13,8 @@ mod places;
 mod reading;
 mod refactoring;
 mod settings;
+mod strategy;
+mod test;
 #[cfg(test)]
 pub(crate) mod tests;
 mod uses;
@@ -32,13 +34,16 @@ pub use merge::{Conflict, Side};
 pub use reading::Unpivoting;
 pub use refactoring::Refactoring;
 pub use settings::{ContextEdit, SettingsEdit, VariableEdit};
+pub use strategy::{OptionEdit, StrategyEdit};
+pub use test::{RowList, TestEdit, TestRunEdit, cell_text};
 pub use uses::{columns_used, losses};
 pub use widths::WidthEdit;
 pub use workspace::{News, Overwritten, Saves, Unsaved, Workspace};
 
 use crate::format;
 use crate::project::{
-    Datastore, DatastoreRef, Files, Layout, Model, Object, Plan, Project, check_identifier, check_name, same_name,
+    Datastore, DatastoreRef, Files, Layout, Model, Object, OwnStrategy, Plan, Project, Test, check_identifier,
+    check_name, same_name,
 };
 
 /// Why an edit was not made, in words for the user.
@@ -56,6 +61,10 @@ pub enum Edit {
     AddInterface(String),
     AddPlan(String),
     SetPlan(String, Box<Plan>),
+    AddStrategy(String),
+    Strategy(String, StrategyEdit),
+    AddTest(String, Arc<Test>),
+    Test(String, TestEdit),
     /// Makes every object what these files say, as a published version has them.
     Restore(Files),
     /// With its date and time dimensions.
@@ -141,6 +150,16 @@ fn apply(project: &mut Project, edit: Edit) -> Result<(), Refusal> {
             project.check_editable(&Object::Plan(name.clone()))?;
             *project.plans.get_mut(&name).ok_or_else(|| gone("the plan"))? = *plan;
         }
+        Edit::AddStrategy(name) => {
+            project.check_new(&name, &Object::Strategy(name.clone())).and(OwnStrategy::check_name(&name))?;
+            project.strategies.insert(name, Arc::new(OwnStrategy::template()));
+        }
+        Edit::Strategy(name, edit) => strategy::apply(project, &name, edit)?,
+        Edit::AddTest(name, test) => {
+            project.check_new(&name, &Object::Test(name.clone()))?;
+            project.tests.insert(name, test);
+        }
+        Edit::Test(name, edit) => test::apply(project, &name, edit)?,
         Edit::Restore(files) => {
             let restored = format::read(files);
             project.faults.keys().try_for_each(|object| project.check_editable(object))?;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::Refusal;
-use crate::design::refactor::{rename_datastore, rename_interface, rename_model, rename_plan};
+use crate::design::refactor::{
+    drop_tested_column, rename_datastore, rename_interface, rename_model, rename_plan, rename_strategy, rename_test,
+};
 use crate::design::share::SharedInterface;
 use crate::project::{Datastore, DatastoreRef, Object, Project, find, same_name};
 use crate::words::listed;
@@ -13,7 +15,7 @@ use crate::words::listed;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refactoring {
     Rename(Object, String),
-    /// A model takes its datastores with it.
+    /// A model takes its datastores with it, and an interface its tests.
     Delete(Object),
     DeleteColumn(DatastoreRef, String),
     /// To this position.
@@ -29,6 +31,8 @@ impl Refactoring {
             Self::Rename(Object::Datastore(old), new) => rename_datastore(project, &old, &new),
             Self::Rename(Object::Interface(old), new) => rename_interface(project, &old, &new),
             Self::Rename(Object::Plan(old), new) => rename_plan(project, &old, &new),
+            Self::Rename(Object::Strategy(old), new) => rename_strategy(project, &old, &new),
+            Self::Rename(Object::Test(old), new) => rename_test(project, &old, &new),
             Self::Rename(other, _) => Err(format!("{} can't be renamed", other.file())),
             Self::Delete(object) => delete(project, &object),
             Self::DeleteColumn(reference, name) => delete_column(project, &reference, &name),
@@ -57,6 +61,8 @@ impl Refactoring {
             Self::Delete(Object::Interface(name)) => {
                 let target = project.interfaces.get(name).and_then(|it| it.target.as_ref());
                 effects.extend(target.map(|target| format!("Nothing will load `{target}` any more.")));
+                let tests: Vec<_> = project.tests_of(name).collect();
+                effects.extend((!tests.is_empty()).then(|| format!("Its tests go too: {}.", listed(tests))));
             }
             Self::DeleteColumn(reference, name) => {
                 for (loader, interface) in &project.interfaces {
@@ -114,8 +120,11 @@ fn delete(project: &mut Project, object: &Object) -> Result<(), Refusal> {
         Object::Interface(name) => {
             project.interfaces.remove(name);
             project.layouts.remove(name);
+            project.tests.retain(|_, test| test.interface != *name);
         }
         Object::Plan(name) => drop(project.plans.remove(name)),
+        Object::Strategy(name) => drop(project.strategies.remove(name)),
+        Object::Test(name) => drop(project.tests.remove(name)),
         Object::Settings | Object::Layout(_) => return Err(format!("{} can't be deleted here", object.file())),
     }
     Ok(())
@@ -125,6 +134,7 @@ fn delete_column(project: &mut Project, reference: &DatastoreRef, name: &str) ->
     let (datastore, _) = column(project, reference, name)?;
     datastore.remove_column(name);
     datastore.constraints.retain(|_, constraint| !names(constraint.rule.columns(), name));
+    drop_tested_column(project, reference, name);
     let loaders = project.interfaces.iter().filter(|(_, it)| it.target.as_ref() == Some(reference));
     for loader in loaders.map(|(loader, _)| loader.clone()).collect::<Vec<_>>() {
         project.check_editable(&Object::Interface(loader.clone()))?;

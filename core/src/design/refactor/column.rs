@@ -68,6 +68,10 @@ pub fn rename_column(project: &mut Project, source: &str, old: &str, new: &str) 
             }
         }
     }
+    super::test_files::follow_column(&mut changed, source, &old, new)?;
+    if let Some(reference) = &reference {
+        super::strategies::follow_column(&mut changed, reference, &old, new)?;
+    }
     changed.provide();
     query::follow_column(project, &mut changed, source, [&old, new])?;
     *project = changed;

@@ -8,6 +8,8 @@ mod objects;
 mod plans;
 mod query;
 mod rewrite;
+mod strategies;
+mod test_files;
 mod words;
 
 use std::collections::HashMap;
@@ -24,6 +26,10 @@ pub(crate) use functions::{callers, is_called};
 pub use objects::{rename_datastore, rename_interface, rename_model};
 pub use plans::{rename_context, rename_plan};
 pub(crate) use rewrite::mentions;
+pub(crate) use strategies::rename_option;
+pub use strategies::rename_strategy;
+pub use test_files::rename_test;
+pub(crate) use test_files::{drop_tested_column, follow_constraint};
 pub use words::{rename_alias, rename_variable};
 
 /// The errors that `after` has and `before` had not, of those that can be told without DuckDB.

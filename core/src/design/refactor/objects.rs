@@ -67,6 +67,7 @@ pub fn rename_interface(project: &mut Project, old: &str, new: &str) -> Result<(
     let (interface, layout) = (project.interfaces.remove(old), project.layouts.remove(old));
     project.interfaces.extend(interface.map(|interface| (new.to_owned(), interface)));
     super::plans::follow_interface(project, old, new);
+    super::test_files::follow_interface(project, old, new);
     project.layouts.remove(new);
     project.layouts.extend(layout.map(|layout| (new.to_owned(), layout)));
     rename_sources(project, &|source| (source == old).then(|| new.to_owned()));
@@ -113,6 +114,7 @@ fn repoint(project: &mut Project, moved: &dyn Fn(&DatastoreRef) -> Option<Datast
     for exported in project.plans.values_mut().flat_map(|plan| &mut plan.exports).flat_map(|it| &mut it.datastore) {
         *exported = moved(exported).unwrap_or_else(|| exported.clone());
     }
+    super::test_files::follow_datastores(project, moved);
     project.provided = project.provided.iter().map(|it| moved(it).unwrap_or_else(|| it.clone())).collect();
     rename_sources(project, &|source| Some(moved(&source.parse().ok()?)?.to_string()));
     project.provide();

@@ -25,10 +25,9 @@ pub fn check_faults(project: &Project, is_changed: impl Fn(&Object) -> bool, nam
         let text = project.files.get(&object.file());
         !names.is_empty() && text.is_none_or(|text| names.iter().all(|name| mentions(text, name)))
     };
-    let faulty = project
-        .faults
-        .keys()
-        .filter(|object| matches!(object, Object::Datastore(_) | Object::Interface(_) | Object::Plan(_)));
+    let faulty = project.faults.keys().filter(|object| {
+        matches!(object, Object::Datastore(_) | Object::Interface(_) | Object::Plan(_) | Object::Test(_))
+    });
     match project.faults.keys().find(|object| is_changed(object)).or_else(|| faulty.clone().find(|o| may_use(o))) {
         Some(object) => Err(format!("{} has errors and may use this name: mend it first", object.file())),
         None => Ok(()),

@@ -81,6 +81,7 @@ pub fn rename_variable(project: &mut Project, old: &str, new: &str) -> Result<()
     }
     rekey(&mut changed.settings.variables, old, new, "a variable")?;
     super::plans::follow_variable(&mut changed, old, new);
+    super::test_files::follow_variable(&mut changed, old, new);
     *project = changed;
     Ok(())
 }

@@ -54,6 +54,16 @@ impl SharedInterface {
         for reference in part.datastores.keys().filter(|it| !part.provided.contains(it)).cloned().collect::<Vec<_>>() {
             notes.extend(free_datastore(&mut part, project, &reference, target.as_ref() == Some(&reference))?);
         }
+        for (name, strategy) in self.project.strategies.iter() {
+            let is_sound = !project.faults.contains_key(&Object::Strategy(name.clone()));
+            let own = project.strategies.get(name).filter(|_| is_sound);
+            if own.is_some_and(|own| (&own.changes, &own.options) == (&strategy.changes, &strategy.options)) {
+                part.strategies.remove(name);
+            } else {
+                let free = free_name(&part, project, name, Object::Strategy, |_| false);
+                refactor::rename_strategy(&mut part, name, &free)?;
+            }
+        }
         let mut added = String::new();
         for name in self.project.interfaces.keys() {
             let has_layout = |free: &str| project.is_taken(&Object::Layout(free.to_owned()), None);
@@ -79,6 +89,7 @@ impl SharedInterface {
         }
         project.interfaces.extend(part.interfaces);
         project.layouts.extend(part.layouts);
+        project.strategies.extend(part.strategies);
         project.provide();
         Ok(Added { interface: added, notes })
     }

@@ -103,7 +103,7 @@ impl SharedInterface {
     }
 }
 
-/// The interface, its reusable steps, what they read or look up, its models, and what its target refers to.
+/// The interface, its strategy, its reusable steps, what they read or look up, its models, and what its target refers to.
 fn needed(project: &Project, interface: &str) -> Result<BTreeSet<Object>, String> {
     let mut frontier = vec![Object::Settings, Object::Interface(interface.to_owned())];
     let mut found = BTreeSet::new();
@@ -132,6 +132,7 @@ fn needed(project: &Project, interface: &str) -> Result<BTreeSet<Object>, String
             let sources = sources.chain(named.filter_map(|table| project.source_named(table)));
             frontier
                 .extend(sources.map(|name| name.parse().map_or(Object::Interface(name.clone()), Object::Datastore)));
+            frontier.extend(reached.load.own_strategy().map(|name| Object::Strategy(name.to_owned())));
             let target = reached.target.iter().filter_map(|target| project.datastores.get(target));
             let parents = target.flat_map(|target| target.constraints.values()).filter_map(|c| parent(&c.rule));
             frontier.extend(reached.target.iter().chain(parents).cloned().map(Object::Datastore));
@@ -171,7 +172,9 @@ fn copy(project: &Project, object: &Object, all: &BTreeSet<Object>, part: &mut P
             part.interfaces.insert(name.clone(), Arc::clone(project.interfaces.get(name)?));
             part.layouts.insert(name.clone(), Arc::clone(project.layouts.get(name)?));
         }
-        Object::Settings | Object::Layout(_) | Object::Plan(_) => {}
+        Object::Strategy(name) => drop(part.strategies.insert(name.clone(), Arc::clone(project.strategies.get(name)?))),
+        // A test's rows may be real ones, which a link has only if they were asked for.
+        Object::Settings | Object::Layout(_) | Object::Plan(_) | Object::Test(_) => {}
     }
     Some(())
 }

@@ -299,6 +299,7 @@ pub fn with_erasures(mut flow: Flow, erased: &[Arc<Reach>]) -> Flow {
     };
     let masks = masks(&flow, &own);
     waive(&mut flow.constraints, &masks);
+    flow.target.iter_mut().flat_map(|it| &mut it.own).for_each(|own| waive(&mut own.constraints, &masks));
     let key = flow.target.iter().flat_map(|target| target.key.as_ref()).map(|key| &key.name);
     for constraint in flow.constraints.iter_mut().filter(|it| key.clone().any(|name| *name == it.name)) {
         constraint.waivers.clear();

@@ -174,6 +174,7 @@ impl Wiring {
             }
             wiring.mappings.push(mapped);
         }
+        target.iter().flat_map(|it| &it.own).for_each(|own| wiring.follow(&own.feeds()));
         wiring
     }
 
@@ -209,6 +210,28 @@ impl Wiring {
         formulas.into_iter().for_each(|it| *it = it.renamed(&field));
         self.inputs.iter_mut().for_each(|(_, input)| *input = source(input));
         self.result = source(&self.result);
+    }
+
+    /// A strategy of the project's own shows some columns of the target in others, and over several runs passes them on.
+    fn follow(&mut self, feeds: &[(&String, Vec<&String>)]) {
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for (column, inputs) in feeds {
+                let shown = inputs.iter().filter_map(|input| self.mapped(input)).flat_map(|it| it.shown.clone());
+                let mut shown: BTreeSet<String> = shown.collect();
+                shown.retain(|field| self.mapped(column).is_none_or(|own| !own.shown.contains(field)));
+                has_grown |= !shown.is_empty();
+                match self.mappings.iter_mut().find(|own| own.column == **column) {
+                    Some(own) => own.shown.extend(shown),
+                    None => self.mappings.push(Mapped {
+                        column: (*column).clone(),
+                        formula: None,
+                        shown: Vec::from_iter(shown),
+ windows: Vec::new(), united: Vec::new(),
+                    }),
+                }
+            }
+        }
     }
 
     fn equate(&mut self, sides: [Formula; 2]) {

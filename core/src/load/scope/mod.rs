@@ -189,7 +189,7 @@ impl IncrementalScope {
             scope.since = scope.before.resumes_at;
         }
         let may_delete = scope.missing(target) == Missing::Delete || load.deletes || !target.state_filters.is_empty();
-        if may_delete || scope.shortens_calendar() {
+        if may_delete || target.own.is_some() || scope.shortens_calendar() {
             scope.referrers = stored_referrers(target, catalog)?;
         }
         if let Some(detail) = &target.detail {

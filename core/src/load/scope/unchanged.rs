@@ -14,6 +14,8 @@ impl IncrementalScope {
         let goes_by_the_clock = match load.strategy {
             Strategy::Append => target.key.is_none(),
             Strategy::Snapshot => !load.is_timed,
+            // There is no telling what its query does with the same rows again.
+            Strategy::Own => true,
             // A version can't end in the instant, or on the day, in which it starts.
             Strategy::Dimension => load.missing == Missing::Close && target.datastore.validity().is_some(),
             _ => target.detail.iter().flat_map(|it| &it.aggregates).any(|it| it.keep.is_some() || it.grain.is_none()),

@@ -9,6 +9,7 @@ pub mod merge;
 pub mod missing;
 pub mod moved;
 pub mod multiset;
+mod own;
 mod replace;
 pub mod snapshot;
 pub mod tombstones;
@@ -81,6 +82,7 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
         Strategy::Dimension => dimension::diff(step, stored),
         Strategy::Hierarchy => hierarchy::diff(step, stored),
         Strategy::Snapshot => snapshot::diff(step, stored),
+        Strategy::Own => own::diff(step, stored),
     }
 }
 
@@ -94,7 +96,7 @@ pub fn afterwards(step: &LoadContext) -> Afterwards {
         Strategy::Aggregate => {
             Afterwards { written: None, kept: Some(format!("{} IS NOT TRUE", multiset::scope_condition(step))) }
         }
-        Strategy::Append | Strategy::Merge | Strategy::Dimension | Strategy::Hierarchy => Afterwards {
+        Strategy::Append | Strategy::Merge | Strategy::Dimension | Strategy::Hierarchy | Strategy::Own => Afterwards {
             written,
             kept: Some(format!("{} AND {}", missing::kept_condition(step), step.current_condition())),
         },

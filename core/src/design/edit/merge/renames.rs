@@ -52,6 +52,11 @@ fn objects(base: &Project, side: &Project) -> Vec<Rename> {
             same_table || (old.datasets == new.datasets && old.datasets.iter().any(|it| !it.sources.is_empty() || it.sql.is_some()))
         }
         (Object::Plan(old), Object::Plan(new)) => base.plans[old] == side.plans[new],
+        (Object::Strategy(old), Object::Strategy(new)) => base.strategies[old].changes == side.strategies[new].changes,
+        (Object::Test(old), Object::Test(new)) => {
+            let (old, new) = (&base.tests[old], &side.tests[new]);
+            (&old.base, &old.runs) == (&new.base, &new.runs)
+        }
         _ => false,
     })
 }
@@ -97,7 +102,11 @@ impl Rename {
             Self::Object(old, new) => {
                 let name = match new {
                     Object::Datastore(reference) => &reference.name,
-                    Object::Model(name) | Object::Interface(name) | Object::Plan(name) => name,
+                    Object::Model(name)
+                    | Object::Interface(name)
+                    | Object::Plan(name)
+                    | Object::Strategy(name)
+                    | Object::Test(name) => name,
                     Object::Settings | Object::Layout(_) => return None,
                 };
                 edited(project, Edit::Refactor(Refactoring::Rename(old.clone(), name.clone()))).ok()

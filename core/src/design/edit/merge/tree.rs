@@ -15,12 +15,23 @@ pub const ITEM: &str = "#item";
 pub const ORDER: &str = "#order";
 
 /// Maps whose keys the user chooses. A file leaves one out when it is empty.
-const NAMED: &[&str] =
-    &["columns", "constraints", "contexts", "lookups", "mappings", "match", "models", "sources", "variables"];
+const NAMED: &[&str] = &[
+    "columns",
+    "constraints",
+    "contexts",
+    "given",
+    "lookups",
+    "mappings",
+    "match",
+    "models",
+    "options",
+    "sources",
+    "variables",
+];
 /// Groups of settings, which a file leaves out when none is set.
 const GROUPS: &[&str] = &["csv", "excel", "json", "load"];
 /// Lists whose items stand for themselves. Any other list, such as a key's columns, is one value.
-const LISTS: &[&str] = &["combine", "exports", "filters", "joins"];
+const LISTS: &[&str] = &["combine", "exports", "filters", "joins", "runs"];
 /// How alike two items in different positions must be to count as one that was edited.
 const LEAST_LIKENESS: f64 = 0.5;
 

@@ -27,12 +27,15 @@ fn noun(key: &str) -> Option<&'static str> {
         "mappings" => "the mapping of",
         "match" => "the match on",
         "models" => "the model",
+        "given" => "the rows of",
+        "options" => "the option",
         "sources" => "the source",
         "variables" => "the variable",
         "combine" => "a dataset",
         "exports" => "an export",
         "filters" => "a filter",
         "joins" => "a join",
+        "runs" => "a run",
         _ => return None,
     })
 }
@@ -42,6 +45,7 @@ fn parts(keys: &[String]) -> Vec<String> {
     let (part, rest) = match (keys, keys.first().and_then(|key| noun(key))) {
         ([], _) => return Vec::new(),
         ([key, rest @ ..], _) if key == "load" && !rest.is_empty() => return parts(rest),
+        ([key], _) if key == "expect" => ("the expected rows".to_owned(), &[][..]),
         ([key, last], _) if last == ORDER => (format!("the order of the {key}"), &[][..]),
         ([_, item, rest @ ..], Some(noun)) if item.starts_with(ITEM) => (noun.to_owned(), rest),
         ([_, name, rest @ ..], Some(noun)) => (format!("{noun} `{name}`"), rest),
@@ -60,6 +64,8 @@ impl Difference {
             Object::Interface(name) => ("the interface ", format!("`{name}`")),
             Object::Layout(name) => return format!("the layout of `{name}`"),
             Object::Plan(name) => ("the plan ", format!("`{name}`")),
+            Object::Strategy(name) => ("the strategy ", format!("`{name}`")),
+            Object::Test(name) => ("the test ", format!("`{name}`")),
         };
         let parts: Vec<String> = parts(self.path.get(1..).unwrap_or_default()).into_iter().rev().collect();
         if parts.is_empty() { format!("{noun}{name}") } else { format!("{} in {name}", parts.join(" of ")) }

@@ -16,7 +16,9 @@ pub struct Choices(BTreeMap<String, Vec<(Edit, Step)>>);
 fn place(edit: &Edit) -> Option<String> {
     Some(match edit {
         Edit::Interface(name, InterfaceEdit::SetTarget(_)) => format!("target {name}"),
-        Edit::Interface(name, InterfaceEdit::Load(LoadEdit::Strategy(_))) => format!("strategy {name}"),
+        Edit::Interface(name, InterfaceEdit::Load(LoadEdit::Strategy(_) | LoadEdit::OwnStrategy(_))) => {
+            format!("strategy {name}")
+        }
         Edit::Interface(name, InterfaceEdit::Load(LoadEdit::Missing(_))) => format!("missing {name}"),
         Edit::Dataset(site, DatasetEdit::SetJoinKind(join, _)) => format!("join {join} {site:?}"),
         Edit::Datastore(it, DatastoreEdit::Column(name, ColumnEdit::Role(_))) => format!("role {it}/{name}"),
