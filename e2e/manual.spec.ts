@@ -46,6 +46,13 @@ test("the example of a test prints what it shows", ({ folder }) => {
   for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
 });
 
+test("the example of an import prints what it shows", ({ folder }) => {
+  const actions = sectionsOf("docs/importing.md").find((section) => section.heading === "Example")?.actions ?? [];
+  expect(actions.filter((it) => "command" in it && it.command.startsWith("starwright import"))).toHaveLength(1);
+  const terminal = new Terminal(folder);
+  for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
+});
+
 for (const page of [...listed("docs/loads", ".md"), "docs/deliveries.md", "docs/erase.md", "docs/sql.md"]) {
   test(`the example in ${page} prints what it shows`, ({ folder }) => {
     const actions = sectionsOf(page).find((section) => section.heading === "Example")?.actions ?? [];

@@ -19,7 +19,7 @@ const CORE: Layers = Layers {
 };
 const DESIGN: Layers = Layers {
     root: &["design"],
-    order: "part select query browse lineage diagram setup reverse propose make refactor share edit canvas",
+    order: "part select query browse lineage diagram setup reverse propose make refactor share import edit canvas",
 };
 const SERVER: Layers = Layers {
     root: &[],

@@ -2,7 +2,7 @@
  * Reads the manual's examples from its Markdown.
  *
  * - A `yaml` block holds files, each under a comment with its path.
- * - A `csv` block is the file that ends the paragraph before it, as in "…, in `data/sales.csv`:".
+ * - A `csv` or `sql` block is the file that ends the paragraph before it, as in "…, in `data/sales.csv`:".
  * - A `console` block holds commands after `$ `, each followed by all that it prints. Times may differ.
  * - An `sh` block holds commands that must succeed.
  */
@@ -50,7 +50,8 @@ function actionsOf(language: string, code: string, paragraph: string): Action[] 
     case "yaml":
       return under(/^# (\S+\.yaml)\n/m).map(({ name, rest }) => ({ file: name, text: `${rest.trimEnd()}\n` }));
     case "csv":
-      return [...paragraph.matchAll(/`(\S+\.csv)`:$/g)].map(([, file = ""]) => ({ file, text: code }));
+    case "sql":
+      return [...paragraph.matchAll(/`(\S+\.(?:csv|sql))`:$/g)].map(([, file = ""]) => ({ file, text: code }));
     case "console":
       return under(/^\$ ((?:.|\n {4})+)\n/m).map(({ name, rest }) => ({ command: name, prints: rest }));
     case "sh":

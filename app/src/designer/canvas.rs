@@ -81,7 +81,7 @@ pub fn view(designer: Designer) -> AnyView {
     let is_tracing = move || marks.traced.get().is_some_and(|pin| pin.row.is_some());
     let invitation = move || {
         let write = edit_button("Write SQL instead", move || designer.write_sql());
-        view! { <p class="invitation"><b>"Drag a datastore here"</b>"from the tree on the left, to make it a source."<span on:pointerdown=|event| event.stop_propagation()>{write}</span></p> }.into_any()
+        view! { <p class="invitation"><b>"Drag a datastore here"</b>"from the tree on the left, to make it a source. Or paste a SELECT."<span on:pointerdown=|event| event.stop_propagation()>{write}</span></p> }.into_any()
     };
     view! {
         <div

@@ -1,6 +1,7 @@
 //! What the palette offers on an interface's canvas.
 
 use leptos::prelude::*;
+use starwright_core::api::ImportChange;
 use starwright_core::design::canvas::{Dragged, Landing, Part, Spot};
 use starwright_core::design::edit::{CombineEdit, Edit, Site};
 
@@ -37,6 +38,10 @@ impl Designer {
             plain("Select all", "Ctrl+A", Self::select_everything),
             plain("Paste", "Ctrl+V", Self::paste),
         ];
+        commands.push(match untrack(|| self.takes_sql()) {
+            true => plain("Paste SQL…", "", Self::ask_for_sql),
+            false => plain("Convert to SQL", "", |it| it.rewrite(ImportChange::ConvertToSql)),
+        });
         if self.selection.read_untracked().is_some() {
             commands.extend([
                 plain("Copy", "Ctrl+C", |it| {

@@ -110,6 +110,7 @@ impl Designer {
             _ if canvas::frame().is_none() => return false,
             (true, "c") => drop(self.copy()),
             (true, "x") if is_on_canvas => self.cut(),
+            (true, "v") if untrack(|| self.takes_sql()) => return false,
             (true, "v") => self.paste(),
             (true, "a") if is_on_canvas => self.select_everything(),
             (false, "f2") => self.start_rename(),

@@ -1,8 +1,10 @@
 //! What is selected and traced, and its way to the clipboard and back.
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use starwright_core::design::canvas::{Clip, Part, Pasted, Pin, Scene, Spot};
 use starwright_core::words::{counted, listed};
+use wasm_bindgen_futures::JsFuture;
 
 use super::gesture::{Hold, Pointer};
 use super::{Designer, site_of};
@@ -73,6 +75,11 @@ impl Designer {
             return false;
         };
         let is_kept = serde_json::to_string(&clip).is_ok_and(|text| Kept::Always.set(CLIPBOARD, &text));
+        // A query that was copied earlier would otherwise be what an empty canvas gets.
+        if is_kept && window().is_secure_context() {
+            let written = JsFuture::from(window().navigator().clipboard().write_text(""));
+            spawn_local(async { drop(written.await) });
+        }
         match is_kept {
             true => self.marks.said.set("Copied. Ctrl+V pastes it, here or in another interface.".to_owned()),
             false => self.app.notices.refuse("the browser would not keep the copy"),

@@ -49,6 +49,7 @@ pub fn bar(designer: Designer) -> AnyView {
             {Tab::ALL.into_iter().filter(|it| has_server || matches!(it, Tab::Mapping | Tab::Flow | Tab::Sql)).map(tab).collect_view()}
             {datasets}
             <span class="gap"></span>
+            {is_editable.then(|| super::import::buttons(designer))}
             {is_editable.then(|| step("Undo", Workspace::can_undo, Workspace::undo))}
             {is_editable.then(|| step("Redo", Workspace::can_redo, Workspace::redo))}
             {when(move || nav.route.read().tab == Tab::Mapping && !designer.shows_query(), tools)}

@@ -41,6 +41,7 @@ pub fn listen(designer: Designer) {
         }
         event.prevent_default();
     });
+    window_event_listener(ev::paste, move |event| designer.pasted(&event));
     window_event_listener(ev::beforeunload, move |event| {
         if store.is_unsaved.get_untracked() || untrack(typing::is_typing) {
             event.prevent_default();

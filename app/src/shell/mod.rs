@@ -121,6 +121,7 @@ pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
         Dialog::Trace(of) => trace::view(app, of),
         Dialog::Added(added, sources) => added::view(app, added, sources),
         Dialog::Erase(datastore) => pages::datastore::erase::view(app, datastore),
+        Dialog::PasteSql(interface, sql, refusal) => crate::designer::paste_dialog(app, interface, sql, refusal),
         Dialog::Changes => changes::view(app),
     }
 }

@@ -56,6 +56,8 @@ pub enum Dialog {
     /// Proposes one for this source.
     Make(DatastoreRef, TableKind),
     Trace(Traced),
+    /// Into this interface: the query so far, and what is wrong with it.
+    PasteSql(String, String, Option<String>),
     /// A member of this table.
     Erase(DatastoreRef),
     /// The edits beside what is on disk.

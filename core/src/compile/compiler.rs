@@ -10,6 +10,7 @@ use crate::compile::ctes::{Ctes, Relation};
 use crate::compile::dataset::builder;
 use crate::compile::dataset::marks::{self, Stage};
 use crate::compile::expression::arithmetic::Want;
+use crate::compile::expression::departure::Departure;
 use crate::compile::expression::notation::{self, Notations};
 use crate::compile::expression::risk::{Hoisted, Risky};
 use crate::compile::expression::term::Term;
@@ -61,6 +62,8 @@ pub struct Options {
     /// A bad value that spoils a join or a lookup shows in each of their columns. A reject from format 1 has such
     /// cells, and is known by them.
     pub spreads_bad_values: bool,
+    /// Each expression that doesn't mean what it would in a query is listed.
+    pub notes_departures: bool,
 }
 
 impl From<OnError> for Options {
@@ -75,6 +78,11 @@ pub struct Compiled {
     pub queries: Vec<TypeQuery>,
     pub diagnostics: Vec<Diagnostic>,
     pub(crate) types: HashMap<Place, DataType>,
+    /// By the place of each query: the name and type of each column that DuckDB gives it.
+    pub(crate) described: HashMap<Place, Vec<(String, String)>>,
+    /// A query for the same, of the last one whose columns depend on its rows.
+    pub open_columns: Option<String>,
+    pub(crate) departures: Vec<Departure>,
     pub(crate) ctes: Ctes,
     pub(crate) reads: Vec<CompiledRead>,
     pub(crate) nodes: HashMap<Node, Relation>,
@@ -369,6 +377,10 @@ impl<'a> Compiler<'a> {
             Ok((translator.type_of(&value.term)?, value))
         })?;
         self.out.types.insert(bound.place.clone(), data_type.clone());
+        if self.options.notes_departures {
+            let departure = self.translate(bound, fields, None, |translator| translator.departure(want))?;
+            self.out.departures.extend(departure);
+        }
         Some((value, data_type))
     }
 

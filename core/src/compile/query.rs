@@ -208,6 +208,7 @@ pub(super) fn rows(compiler: &mut Compiler, body: &Body, step: &QueryStep) -> Op
     };
     let tables: Vec<Vec<Field>> = sources.iter().zip(&inputs).map(declared).collect();
     let found = describe(compiler, step, &tables)?;
+    compiler.out.described.insert(step.place.clone(), found.clone());
     if !agrees(compiler, step, &found) || step.row.columns.is_empty() {
         return None;
     }
@@ -215,6 +216,11 @@ pub(super) fn rows(compiler: &mut Compiler, body: &Body, step: &QueryStep) -> Op
     let printed = print(compiler.flow, own, &|position| ctes.name(&inputs[position]), None);
     let rows = Relation { cte: ctes.add("query", printed.sql, &Vec::from_iter(&inputs)), ..Relation::default() };
     let is_open = step.query.is_data_dependent();
+    if is_open {
+        let ctes = &compiler.out.ctes;
+        let columns = format!("SELECT column_name, column_type FROM (DESCRIBE FROM {})", ctes.name(&rows));
+        compiler.out.open_columns = Some(ctes.with(&[&rows], &columns));
+    }
     let from = if is_open { with_all_columns(compiler, step, &rows) } else { compiler.out.ctes.name(&rows) };
 
     let (mut row, mut items, mut fields) = (step.row.clone(), Vec::new(), Vec::new());

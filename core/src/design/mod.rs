@@ -4,6 +4,7 @@ pub mod browse;
 pub mod canvas;
 pub mod diagram;
 pub mod edit;
+pub mod import;
 pub mod lineage;
 pub mod make;
 mod part;

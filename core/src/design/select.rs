@@ -2,9 +2,9 @@
 //! what runs comes from [`compile`](crate::compile), which also converts values and keeps bad rows.
 
 use crate::compile::dataset::mapping::is_key;
-use crate::expr::{column_text, name_text};
+use crate::expr::{column_text, name_text, table_text, word_text};
 use crate::flow::{Body, Bound, Branch, Flow, Input, Level, Lookup, Origin, Read, is_bookkeeping};
-use crate::project::{QUERY_ALIAS, Role, SetOperator};
+use crate::project::{Location, QUERY_ALIAS, Role, SetOperator};
 use crate::sql::{indented, joined, subquery};
 
 /// `None` until a column is mapped.
@@ -21,6 +21,15 @@ pub fn select(flow: &Flow) -> Option<String> {
     let steps: Vec<String> = flow.steps.iter().filter_map(step).collect();
     let with = if steps.is_empty() { String::new() } else { format!("WITH {}\n", steps.join(",\n")) };
     Some(with + &query(flow, &flow.body)?)
+}
+
+/// For a SQL step, which names its datastores and reusable steps, and gets their filtered rows.
+pub(super) fn own_query(flow: &Flow) -> Option<String> {
+    let mut flow = flow.clone();
+    for read in &mut flow.reads {
+        (read.filters, read.location) = (Vec::new(), Location::Files(String::new()));
+    }
+    query(&flow, &flow.body)
 }
 
 fn query(flow: &Flow, body: &Body) -> Option<String> {
@@ -89,7 +98,7 @@ fn dataset(flow: &Flow, branch: &Branch, columns: &[&String], is_distinct: bool)
 fn datastore(read: &Read) -> String {
     let name = match read.table() {
         Some(table) => column_text(&table.schema, &table.name),
-        None => column_text(&read.reference.model, &read.reference.name),
+        None => table_text(&read.reference.to_string()),
     };
     if read.filters.is_empty() {
         name
@@ -106,9 +115,9 @@ fn input<'a>(flow: &Flow, branch: &'a Branch, of: Input, conditions: &mut Vec<&'
             let source = &branch.sources[index];
             let name = match source.origin {
                 Origin::Read(read) => datastore(&flow.reads[read]),
-                Origin::Step(step) => name_text(&flow.steps[step].name),
+                Origin::Step(step) => word_text(&flow.steps[step].name),
             };
-            return format!("{name} AS {}", name_text(&source.alias));
+            return format!("{name} AS {}", word_text(&source.alias));
         }
     };
     let left = input(flow, branch, join.left, conditions);

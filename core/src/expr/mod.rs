@@ -5,8 +5,10 @@ mod dialect;
 mod formula;
 pub mod functions;
 mod parse;
+mod print;
 mod scan;
 mod select;
+mod statement;
 
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
@@ -21,6 +23,8 @@ pub use formula::Formula;
 pub use parse::MAX_DEPTH;
 pub(crate) use select::Part;
 pub use select::Select;
+pub(crate) use print::printed;
+pub(crate) use statement::parse_select;
 
 #[derive(Clone, Debug)]
 pub struct Expression {

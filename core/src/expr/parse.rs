@@ -21,7 +21,7 @@ pub fn parse(text: &str) -> Result<Expression, SyntaxError> {
     if text.len() > MAX_BYTES {
         return Err(source.whole(format!("an expression can't be longer than {} kB", MAX_BYTES >> 10)));
     }
-    let tokens = tokens(&source)?;
+    let tokens = tokens(&source, false)?;
     let quoted = tokens.iter().filter(|token| holds_quote(&token.token)).map(|token| token.span).collect();
     let mut parser = Parser::new(&Expressions).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens);
     let tree = parser.parse_expr().map_err(|error| source.reworded_for_display(error))?;
@@ -40,7 +40,7 @@ fn holds_quote(token: &Token) -> bool {
     }
 }
 
-fn tokens(source: &Source) -> Result<Vec<TokenWithSpan>, SyntaxError> {
+pub(super) fn tokens(source: &Source, is_query: bool) -> Result<Vec<TokenWithSpan>, SyntaxError> {
     let mut tokens = Vec::new();
     if let Err(error) = Tokenizer::new(&Expressions, source.text).tokenize_with_location_into_buf(&mut tokens) {
         let start = tokens.last().map_or(0, |last| source.offset(last.span.end));
@@ -60,7 +60,7 @@ fn tokens(source: &Source) -> Result<Vec<TokenWithSpan>, SyntaxError> {
             Token::DollarQuotedString(text) => *token = Token::SingleQuotedString(std::mem::take(&mut text.value)),
             // `order.date` names a column, whatever else those words can mean.
             Token::Word(word) if is_name => word.keyword = Keyword::NoKeyword,
-            Token::Word(word) if word.keyword == Keyword::SELECT => return Err(source.subquery(*span)),
+            Token::Word(word) if word.keyword == Keyword::SELECT && !is_query => return Err(source.subquery(*span)),
             Token::LParen | Token::LBracket | Token::LBrace => brackets += 1,
             Token::RParen | Token::RBracket | Token::RBrace => brackets = brackets.saturating_sub(1),
             _ => {}
@@ -83,7 +83,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(text: &'a str) -> Self {
+    pub(super) fn new(text: &'a str) -> Self {
         Self { text }
     }
 

@@ -54,10 +54,6 @@ fn literal(key: &str, text: &str, indent: usize) -> Option<Vec<String>> {
     (is_plain && text.contains('\n')).then(|| [head].into_iter().chain(lines.split('\n').map(line)).collect())
 }
 
-fn needs_escape(c: char) -> bool {
-    c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c)
-}
-
 pub fn one_line(key: &str, value: &Value, indent: usize) -> String {
     format!("{:indent$}{}: {}", "", text(key, false), inline(value, false))
 }

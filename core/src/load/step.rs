@@ -73,6 +73,7 @@ pub fn options(flow: &Flow, scope: &IncrementalScope, attempt: Attempt) -> Optio
         corrects: is_traced && scope.before.carried.corrected,
         is_marked: false,
         spreads_bad_values: scope.before.carried.unidentified,
+        notes_departures: false,
         searched: 0,
     }
 }

@@ -45,6 +45,8 @@ pub enum Command {
         /// [default: all of them]
         names: Vec<String>,
     },
+    /// Make interfaces from a query, or from a dbt project
+    Import(super::import::ImportArgs),
     /// Test a model's connection to its database, and list its tables and views
     Tables {
         model: String,

@@ -5,6 +5,7 @@ mod backup;
 mod erase;
 mod export;
 mod help;
+mod import;
 mod json;
 mod lineage;
 mod output;
@@ -67,6 +68,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         }
         Command::Serve(args) => serve::serve(store()?, args),
         Command::Reverse { model, names } => project::reverse(&store()?, &engine()?, &model, names),
+        Command::Import(args) => import::import(&store()?, &engine()?, &args),
         Command::Tables { model, search } => project::tables(&engine()?, &model, &search.join(" ")),
         Command::Check { json } => or_failure(json, || project::check(&engine()?, json)),
         Command::Test(args) => or_failure(args.json, || test::test(&store()?, &engine()?, &args)),

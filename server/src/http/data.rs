@@ -8,8 +8,8 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
-    AskCounts, AskDetected, AskExport, AskExpression, AskInterface, AskPreview, AskResources, AskReverse, AskRows,
-    Checked, Connected, Detected, Drafted, MarkedRows, NodeCounts, Reversed, Sample, Statement, Types,
+    AskCounts, AskDetected, AskExport, AskExpression, AskImport, AskInterface, AskPreview, AskResources, AskReverse, AskRows,
+    Checked, Connected, Detected, Drafted, Imported, MarkedRows, NodeCounts, Reversed, Sample, Statement, Types,
 };
 use tokio_util::io::ReaderStream;
 
@@ -43,6 +43,7 @@ pub fn routes() -> Vec<Route> {
         Route::reads(POST, "/api/check-expression", check_expression, "Try an expression on all of the data"),
         Route::reads(POST, "/api/sql", sql, "The statements that a run would execute"),
         Route::reads(POST, "/api/export", export, "Rows as a CSV, Excel or Parquet file"),
+        Route::changes(POST, "/api/import", import, "Propose an interface for a query, or one in SQL for a drawing"),
         // These two show the columns that no datastore declares too.
         Route::changes(POST, "/api/reverse", reverse, "Propose datastores for a model's resources"),
         Route::changes(POST, "/api/detected", detected, "How a datastore's file is read, and its first lines"),
@@ -51,6 +52,10 @@ pub fn routes() -> Vec<Route> {
 
 pub async fn resources(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Vec<String>>> {
     with_engine(store, body.draft, move |engine| service::resources(&engine, &body.ask.model)).await
+}
+
+pub async fn import(State(store): State<Store>, Body(body): Ask<AskImport>) -> Result<Json<Imported>> {
+    with_engine(store, body.draft, move |engine| service::import(&engine, &body.ask)).await
 }
 
 pub async fn connection(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Connected>> {

@@ -23,6 +23,7 @@ mod file_bytes;
 mod file_formats;
 mod hook;
 mod http;
+mod imports;
 mod install;
 mod killed;
 mod memory;

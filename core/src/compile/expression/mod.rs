@@ -2,6 +2,7 @@
 
 pub(crate) mod arithmetic;
 pub(crate) mod comparison;
+pub(crate) mod departure;
 mod json;
 pub(crate) mod notation;
 pub(crate) mod risk;

@@ -212,6 +212,12 @@ impl Term {
         }
     }
 
+    /// The same node over other children.
+    pub fn with_children(&self, children: Vec<Term>) -> Self {
+        let size = |children: &[Term]| children.iter().map(Term::size).sum::<usize>();
+        Self { size: self.size - size(&self.children) + size(&children), children: children.into(), ..self.clone() }
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }

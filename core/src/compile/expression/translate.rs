@@ -108,6 +108,14 @@ impl<'a> Translator<'a> {
         self.assembled(expr, &children?)
     }
 
+    /// With nothing in it rewritten, as inside a lambda.
+    pub fn word_for_word(&mut self, expr: &Expr) -> Result<Term, Stop> {
+        let was_in_lambda = std::mem::replace(&mut self.in_lambda, true);
+        let term = self.term(expr, Want::AsWritten);
+        self.in_lambda = was_in_lambda;
+        term
+    }
+
     pub fn fallback(&mut self, expr: &Expr) -> Result<Term, Stop> {
         self.is_fallback = true;
         let term = self.as_written(expr);

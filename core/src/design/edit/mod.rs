@@ -71,6 +71,8 @@ pub enum Edit {
     AddCalendar(crate::project::Calendar),
     /// A new table, and the interface that loads it.
     Make(Box<crate::design::make::Recipe>),
+    /// Adds or replaces its objects.
+    Import(Box<crate::api::Imported>),
     Refactor(Refactoring),
     Datastore(DatastoreRef, DatastoreEdit),
     Interface(String, InterfaceEdit),
@@ -168,7 +170,7 @@ fn apply(project: &mut Project, edit: Edit) -> Result<(), Refusal> {
         }
         Edit::AddCalendar(calendar) => drop(crate::design::setup::add_calendar(project, calendar)?),
         Edit::Make(recipe) => crate::design::make::apply(project, &recipe)?,
-
+        Edit::Import(imported) => crate::design::import::add(project, *imported)?,
         Edit::Refactor(refactoring) => refactoring.apply(project)?,
         Edit::Datastore(reference, edit) => datastore::apply(project, &reference, edit)?,
         Edit::Interface(name, edit) => interface::apply(project, &name, edit)?,

@@ -1,0 +1,185 @@
+//! Models as interfaces and reusable steps, each written in SQL.
+
+use std::sync::Arc;
+
+use super::manifest::Node;
+use super::text::{Tokens, own_sql, relation, renamed};
+use super::{Importer, column_of, usable};
+use crate::design::import::first_error;
+use crate::design::import::query::{describe, in_sql};
+use crate::query::Query;
+use crate::project::{
+    Datastore, Interface, Load, Location, Object, Project, Rule, Strategy, fold, is_reserved_schema, object_name,
+};
+
+/// What a report is to say if the model comes over.
+pub(super) type Notes = Vec<String>;
+
+impl<'a> Importer<'a> {
+    pub(super) fn model(&mut self, id: &'a str, node: &'a Node) -> Result<(), String> {
+        let query = Query::new(self.sql(node)?);
+        let described = describe(&self.project, &query, self.binder).map_err(|error| refused(&error.message))?;
+        let materialized = node.setting("materialized").unwrap_or("view");
+        if matches!(materialized, "view" | "ephemeral") {
+            self.step(id, node, &node.versioned_name(), described.as_step(&self.project, false))?;
+            described.notes.iter().for_each(|note| self.report.differs(&node.label(), note));
+            if node.columns.values().any(|column| !column.description.is_empty()) {
+                self.report.leaves_out(&node.label(), "The columns of a reusable step have no descriptions.");
+            }
+            if materialized == "view" {
+                self.report.differs("", "Views became reusable steps, which the warehouse doesn't have.");
+            }
+            return Ok(());
+        }
+        let (mut datastore, mut notes) = (described.table(), described.notes.clone());
+        let load = match materialized {
+            "table" => replacing(),
+            "incremental" => incremental(node, &mut datastore, &mut notes),
+            "snapshot" => super::snapshots::dimension(node, &mut datastore, &mut notes)?,
+            other => {
+                notes.push(format!("The materialization `{other}` became a table, which each run replaces."));
+                replacing()
+            }
+        };
+        let schema = if is_reserved_schema(&node.schema) { format!("dbt_{}", node.schema) } else { node.schema.clone() };
+        let model = self.model_at(&schema, Location::Schema(schema.clone()));
+        let target = self.free_datastore(&model, &node.alias);
+        if target.name != node.alias || schema != node.schema {
+            notes.push(format!("Its table is {schema}.{} here.", target.name));
+        }
+        let name = self.free_name(&node.versioned_name(), Object::Interface);
+        let is_keyless = materialized == "incremental" && datastore.load_key().is_empty();
+        let mut project = self.project.clone();
+        project.datastores.insert(target.clone(), Arc::new(datastore));
+        self.keep_interface(project, &name, Interface { target: Some(target.clone()), load, ..described.as_step(&self.project, true) })?;
+        self.keep_datastore(id, node, target.clone());
+        notes.into_iter().for_each(|note| self.report.differs(&node.label(), note));
+        self.keyless.extend(is_keyless.then_some((node, name)));
+        if materialized == "snapshot" && self.readers(id).next().is_some() {
+            // Its readers would take the dimension's own dates and rows for dbt's, so they come over only with this step.
+            self.sources.remove(id);
+            let sql = super::snapshots::as_dbt_has_it(node, &target, &described.columns);
+            self.step(id, node, &format!("{}_as_in_dbt", node.name), in_sql(Query::new(sql)))?;
+        }
+        Ok(())
+    }
+
+    fn readers(&self, id: &'a str) -> impl Iterator<Item = &'a Node> + use<'a> {
+        let others = self.manifest.nodes.values().filter(|node| node.resource_type != "test");
+        others.filter(move |node| node.depends_on.nodes.iter().any(|needed| needed == id))
+    }
+
+    fn sql(&self, node: &Node) -> Result<String, String> {
+        if node.language.as_deref() == Some("python") {
+            return Err("It is written in Python.".to_owned());
+        }
+        let sql = own_sql(node).ok_or("dbt didn't compile it.")?;
+        let unread = |why: String| refused(&why);
+        if Tokens::of(&sql).map_err(unread)?.find(&relation(node)?).next().is_some() {
+            return Err("It reads its own target, which a step can't. If only later runs of dbt do, compile with a full \
+                refresh."
+                .to_owned());
+        }
+        let mut inputs = Vec::new();
+        for id in &node.depends_on.nodes {
+            let Some(input) = self.manifest.node(id) else { continue };
+            let source = self.sources.get(id.as_str());
+            let source = source.ok_or_else(|| format!("It reads the {}, which didn't come over.", input.label()))?;
+            inputs.push((input, source.as_str()));
+        }
+        renamed(&sql, &inputs).map_err(unread)
+    }
+
+    fn step(&mut self, id: &'a str, node: &Node, wanted: &str, step: Interface) -> Result<(), String> {
+        let relation = relation(node)?;
+        let mut readers = self.readers(id).filter_map(|reader| Tokens::of(&own_sql(reader)?).ok());
+        let is_hidden = readers.any(|reader| reader.hides(&usable(wanted), &relation));
+        let name = self.free_name(&if is_hidden { format!("{wanted}_step") } else { wanted.to_owned() }, Object::Interface);
+        let step = Interface { description: node.description.trim().to_owned(), ..step };
+        self.keep_interface(self.project.clone(), &name, step)?;
+        if name != wanted {
+            self.report.differs(&node.label(), format!("It is `{name}` here, since its own name is taken."));
+        }
+        self.sources.insert(id, name);
+        Ok(())
+    }
+
+    fn keep_interface(&mut self, mut project: Project, name: &str, interface: Interface) -> Result<(), String> {
+        project.interfaces.insert(name.to_owned(), Arc::new(interface));
+        if let Some(error) = first_error(&project, name, self.binder) {
+            return Err(refused(&error.message));
+        }
+        self.project = project;
+        self.made.insert(fold(&Object::Interface(name.to_owned()).file()));
+        Ok(())
+    }
+
+    /// Their SQL gives all rows, so it takes a key to add only the new ones. Tests may have given them one by now.
+    pub(super) fn settle_keyless(&mut self) {
+        for (node, name) in std::mem::take(&mut self.keyless) {
+            let Some(interface) = self.project.interfaces.get_mut(&name).map(Arc::make_mut) else { continue };
+            let target = interface.target.as_ref().and_then(|target| self.project.datastores.get(target));
+            let note = match target.is_some_and(|target| !target.load_key().is_empty()) {
+                _ if interface.load.strategy == Some(Strategy::Append) => continue,
+                true if only_adds(node) => {
+                    interface.load = loading(Strategy::Append);
+                    APPENDS_BY_KEY
+                }
+                _ => {
+                    "It has no columns for a key, so an append would add all of its rows again in each run. It is \
+                    replaced instead, and loses the rows that its sources no longer give. Give it a primary key, and \
+                    choose append or merge."
+                }
+            };
+            self.report.differs(&node.label(), note);
+        }
+    }
+}
+
+const APPENDS_BY_KEY: &str = "Each run computes all of its rows, and appends those whose key is new. dbt's filter for later runs is gone.";
+
+fn refused(message: &str) -> String {
+    format!("Its SQL can't be a step: {}.", message.trim_end_matches('.'))
+}
+
+pub(super) fn loading(strategy: Strategy) -> Load {
+    Load { strategy: Some(strategy), ..Load::default() }
+}
+
+/// dbt builds an empty table without a word.
+fn replacing() -> Load {
+    Load { allow_empty: true.into(), ..loading(Strategy::Replace) }
+}
+
+/// `None` unless it has one, and that is made of columns.
+pub(super) fn unique_key(node: &Node, datastore: &Datastore) -> Option<Vec<String>> {
+    let columns: Option<Vec<String>> = node.names("unique_key").iter().map(|name| column_of(datastore, name)).collect();
+    columns.filter(|columns| !columns.is_empty())
+}
+
+fn only_adds(node: &Node) -> bool {
+    match node.setting("incremental_strategy") {
+        Some("append") => true,
+        Some("microbatch") => false,
+        _ => !node.has("unique_key"),
+    }
+}
+
+fn incremental(node: &Node, datastore: &mut Datastore, notes: &mut Notes) -> Load {
+    if only_adds(node) && !node.filters_later_runs() {
+        notes.push("Each run adds all of its rows again, as in dbt.".to_owned());
+        return loading(Strategy::Append);
+    }
+    let Some(key) = unique_key(node, datastore) else { return replacing() };
+    datastore.constraints.insert(format!("pk_{}", object_name(&node.alias)), Rule::PrimaryKey(key).into());
+    if only_adds(node) {
+        notes.push(APPENDS_BY_KEY.to_owned());
+        return loading(Strategy::Append);
+    }
+    let filter = if node.filters_later_runs() { " dbt's filter for later runs is gone." } else { "" };
+    notes.push(format!(
+        "Each run computes all of its rows, and merges them by key.{filter} A NULL key, or one that different rows \
+        share, is a reject."
+    ));
+    loading(Strategy::Merge)
+}

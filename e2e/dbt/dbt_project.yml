@@ -1,0 +1,5 @@
+name: library
+profile: library
+models:
+  library:
+    +materialized: table

@@ -1,0 +1,3 @@
+{{ config(materialized='ephemeral') }}
+with stg_loans as (select * from {{ ref('stg_loans') }})
+select * from stg_loans where status = 'open'

@@ -1,0 +1,90 @@
+//! `import`.
+
+use std::fs::File;
+use std::io::{Read, read_to_string};
+use std::path::{Path, PathBuf};
+
+use starwright_core::api::Imported;
+use starwright_core::design::import;
+use starwright_core::project::{DatastoreRef, Project};
+use starwright_core::words::listed;
+use starwright_core::{format, query};
+
+use super::Outcome;
+use super::output::{harmless, plural, print, say};
+use crate::engine::Engine;
+use crate::error::{Context, Error, Result};
+use crate::service;
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub struct ImportArgs {
+    #[command(subcommand)]
+    kind: Kind,
+    /// Write over the files that the project has already
+    #[arg(long, global = true)]
+    replace: bool,
+    /// Print the report, and write nothing
+    #[arg(long, global = true)]
+    rehearse: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Kind {
+    /// Make a target and its interface from one SELECT: a drawing where that gives the same rows, or else a SQL step
+    Sql {
+        file: PathBuf,
+        #[arg(long, value_name = "MODEL.DATASTORE")]
+        target: DatastoreRef,
+        /// The interface's name [default: the target's]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Bring in a dbt project, as `dbt compile --full-refresh` left it for dbt-duckdb
+    Dbt {
+        /// The project's folder, or the one with its manifest.json
+        dir: PathBuf,
+        /// A DuckDB file that holds its sources [default: the one in its folder]
+        #[arg(long, value_name = "FILE")]
+        database: Vec<PathBuf>,
+    },
+}
+
+pub fn import(store: &Store, engine: &Engine, args: &ImportArgs) -> Outcome {
+    let imported = match &args.kind {
+        Kind::Sql { file, target, name } => {
+            let (shown, name) = (file.display().to_string(), name.as_ref().unwrap_or(&target.name));
+            service::import_sql(engine, &shown, &query_in(file)?, name, target, args.replace)?
+        }
+        Kind::Dbt { dir, database } => service::import_dbt(engine, dir, database, "name it with --database")?,
+    };
+    write(store, &engine.without_context, imported, args)
+}
+
+fn query_in(file: &Path) -> Result<String> {
+    let opened = File::open(file).at(file.display())?;
+    if opened.metadata().at(file.display())?.len() > query::MAX_BYTES as u64 {
+        return Err(Error::TooLarge(format!("{}: a query can't be over {} kB", file.display(), query::MAX_BYTES >> 10)));
+    }
+    // A pipe has no length, and the query's own check refuses one that is too long.
+    let text = read_to_string(opened.take(query::MAX_BYTES as u64 + 1)).at(file.display())?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// All of it, or nothing.
+fn write(store: &Store, saved: &Project, imported: Imported, args: &ImportArgs) -> Outcome {
+    let (overwritten, report) = (import::overwritten(saved, &imported), imported.report.to_string());
+    if !overwritten.is_empty() && !args.replace {
+        let files = listed(&overwritten);
+        return Err(Error::Exists(format!("nothing was imported, since that would write over {files}: --replace allows it")));
+    }
+    let mut project = saved.clone();
+    import::add(&mut project, imported).map_err(|why| Error::Failed(format!("nothing was imported: {why}")))?;
+    let changes = format::changes(&project, saved).map_err(Error::Failed)?;
+    if !args.rehearse {
+        store.save(&changes)?;
+    }
+    print(&harmless(&report))?;
+    say(&format!("{} {}.", if args.rehearse { "It would change" } else { "Changed" }, plural(changes.len(), "file")));
+    Ok(true)
+}
