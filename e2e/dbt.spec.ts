@@ -11,7 +11,9 @@ for row in duckdb.connect("library.duckdb").execute(sys.argv[1]).fetchall(): pri
 test.setTimeout(600_000);
 test.use({ baseURL: undefined });
 
-test("an imported dbt project loads the tables that dbt builds, also after its data has changed", async ({ project }) => {
+test("an imported dbt project loads the tables that dbt builds, also after its data has changed", async ({
+  project,
+}) => {
   const [dbt, folder] = [await tool("dbt"), join(dirname(project.dir), "library")];
   const inDbt = (sql: string) => printed([join(dirname(dbt), "python"), "-c", ROWS, sql], folder);
   const compare = () => {

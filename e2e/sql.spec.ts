@@ -29,7 +29,9 @@ test("a query is typed with completion, previewed, saved line for line, and load
   await twice.getByRole("button", { name: "Add to target" }).click();
   await ui.expectRows(["wheel,4", "spoke,64"]);
   await ui.save();
-  expect(project.read("interfaces/needs.yaml")).toContain("sql: |-\n  FROM files.parts p -- all of them\n  SELECT p.child");
+  expect(project.read("interfaces/needs.yaml")).toContain(
+    "sql: |-\n  FROM files.parts p -- all of them\n  SELECT p.child",
+  );
 
   await page.getByRole("link", { name: "Flow" }).click();
   await expect(page.locator(".diagram")).toContainText("files.parts");
@@ -44,7 +46,10 @@ test("a lookup is dropped on a query's column, and a function is edited in the s
   project.write("data/prices.csv", "child,price\nwheel,50\nspoke,1\n");
   project.write("models/files/prices.yaml", "columns: {child: VARCHAR, price: INTEGER}\n");
   project.write("models/dw/needs.yaml", "columns: {child: VARCHAR, n: INTEGER, price: INTEGER}\n");
-  project.write("interfaces/needs.yaml", "target: dw.needs\nsql: SELECT child, n FROM files.parts\nload: {strategy: replace}\n");
+  project.write(
+    "interfaces/needs.yaml",
+    "target: dw.needs\nsql: SELECT child, n FROM files.parts\nload: {strategy: replace}\n",
+  );
   await page.goto("/settings");
   await ui.button("Add function").click();
   const functions = page.getByRole("table", { name: "Functions" });

@@ -35,7 +35,10 @@ export default (async (bench) => {
     return { time: timed(load), sums: project.query(SUMS).join() };
   };
   const rounds = range(ROUNDS).map(() => {
-    const [own, plain] = [round(() => project.cli("run")), round(() => bare(warehouse, `CREATE TABLE dw.sold AS ${QUERY}`))];
+    const [own, plain] = [
+      round(() => project.cli("run")),
+      round(() => bare(warehouse, `CREATE TABLE dw.sold AS ${QUERY}`)),
+    ];
     if (own.sums !== plain.sums) throw new Error(`the step gives ${own.sums}, and the query ${plain.sums}`);
     return { own: own.time, plain: plain.time };
   });

@@ -9,7 +9,8 @@ const KEYWORDS =
 const QUERY_KEYWORDS =
   "SELECT FROM WHERE GROUP BY ALL HAVING QUALIFY ORDER LIMIT JOIN LEFT INNER FULL ASOF ON USING WITH RECURSIVE UNION PIVOT DESC";
 
-const called = (it: Completion): Completion => (it.type === "function" ? { ...it, apply: snippet(`${it.label}(#{})`) } : it);
+const called = (it: Completion): Completion =>
+  it.type === "function" ? { ...it, apply: snippet(`${it.label}(#{})`) } : it;
 
 let known: Completion[] | undefined;
 
@@ -21,7 +22,11 @@ function wordAt({ state, pos, explicit }: CompletionContext): { from: number; te
 }
 
 /** Two sources, so that columns don't wait for DuckDB to list its functions. */
-export function completing(names: () => string, functions: () => Promise<string>, isQuery: boolean): CompletionSource[] {
+export function completing(
+  names: () => string,
+  functions: () => Promise<string>,
+  isQuery: boolean,
+): CompletionSource[] {
   const ofProject: CompletionSource = (context) => {
     const word = wordAt(context);
     if (!word) return null;
@@ -30,7 +35,11 @@ export function completing(names: () => string, functions: () => Promise<string>
     const all = isQuery ? `${KEYWORDS} ${QUERY_KEYWORDS}` : KEYWORDS;
     const keywords = (isLower ? all.toLowerCase() : all).split(" ").map((label) => ({ label, boost: 1 }));
     // The order of the project is kept among equally good matches.
-    const options = own.map((name, index) => ({ ...called(name), boost: 99, sortText: String(index).padStart(6, "0") }));
+    const options = own.map((name, index) => ({
+      ...called(name),
+      boost: 99,
+      sortText: String(index).padStart(6, "0"),
+    }));
     return { from: word.from, options: [...options, ...keywords] };
   };
   const ofDuckDb: CompletionSource = async (context) => {

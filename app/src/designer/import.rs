@@ -58,12 +58,14 @@ impl Designer {
     /// On an empty canvas, Ctrl+V is left to the browser, since only its event has the clipboard's text.
     pub fn pasted(self, event: &web_sys::Event) {
         let target = event.target().and_then(|target| target.dyn_into::<web_sys::Element>().ok());
-        let is_typed = target.is_some_and(|it| matches!(it.closest("input, textarea, [contenteditable], dialog"), Ok(Some(_))));
+        let is_typed =
+            target.is_some_and(|it| matches!(it.closest("input, textarea, [contenteditable], dialog"), Ok(Some(_))));
         if is_typed || canvas::frame().is_none() || !untrack(|| self.takes_sql()) {
             return;
         }
         event.prevent_default();
-        let text = event.dyn_ref::<web_sys::ClipboardEvent>().and_then(|it| it.clipboard_data()?.get_data("text/plain").ok());
+        let text =
+            event.dyn_ref::<web_sys::ClipboardEvent>().and_then(|it| it.clipboard_data()?.get_data("text/plain").ok());
         let Some(sql) = text.filter(|text| looks_like_query(text)) else { return self.paste() };
         let interface = self.site.get_untracked().interface;
         spawn_local(async move {
@@ -78,7 +80,8 @@ impl Designer {
 /// For the bar above the canvas.
 pub fn buttons(designer: Designer) -> AnyView {
     let has_sql = move || designer.interface(|it| it.datasets.iter().any(|dataset| dataset.sql.is_some()));
-    let can_convert = move || designer.app.nav.route.read().tab == Tab::Sql && !has_sql() && !designer.interface(is_empty);
+    let can_convert =
+        move || designer.app.nav.route.read().tab == Tab::Sql && !has_sql() && !designer.interface(is_empty);
     view! {
         {when(has_sql, move || button("Draw it", move || designer.rewrite(ImportChange::Draw)))}
         {when(can_convert, move || button("Convert to SQL", move || designer.rewrite(ImportChange::ConvertToSql)))}

@@ -1,7 +1,7 @@
 //! A dataset that is written in SQL: its editor, in place of the canvas, and its columns in the inspector.
 
 use leptos::prelude::*;
-use starwright_core::design::edit::{DatasetEdit, DatastoreEdit, Edit, InterfaceEdit};
+use starwright_core::design::edit::{DatasetEdit, DatastoreEdit, Edit, InterfaceEdit, Site};
 use starwright_core::design::query::{self, Fate};
 use starwright_core::diagnostic::Place;
 use starwright_core::flow::query_place;
@@ -9,6 +9,7 @@ use starwright_core::project::Column;
 use starwright_core::types::DataType;
 
 use super::Designer;
+use crate::state::Derived;
 use crate::ui::{choice, each, edit_button, expression, heading, labelled, when};
 
 impl Designer {
@@ -39,7 +40,7 @@ impl Designer {
 
     /// The canvas stays once something on it has been selected, until another dataset is opened.
     pub(super) fn follow_query(self) {
-        Effect::new(move |before| {
+        Effect::new(move |before: Option<Site>| {
             let (site, is_selected) = (self.site.get(), self.selection.read().is_some());
             if is_selected || before.as_ref() != Some(&site) {
                 self.wants_canvas.set(is_selected);
@@ -72,9 +73,12 @@ pub fn editor(designer: Designer) -> AnyView {
 fn row(designer: Designer, name: String, fate: Fate) -> AnyView {
     let place = untrack(|| designer.query_place()).at(&name);
     // The last type stays while the next is computed, so that typing doesn't flicker.
-    let data_type = Memo::new(move |last: Option<&Option<DataType>>| match designer.analysis.typed() {
-        Some(typed) => typed.compiled.type_at(&place).cloned(),
-        None => last.cloned().flatten(),
+    let last = StoredValue::new(None);
+    let data_type = Derived::new(move || {
+        if let Some(typed) = designer.analysis.typed() {
+            last.set_value(typed.compiled.type_at(&place).cloned());
+        }
+        last.get_value()
     });
     let own = name.clone();
     let add = move || {
@@ -86,7 +90,9 @@ fn row(designer: Designer, name: String, fate: Fate) -> AnyView {
         Fate::Passed => None,
         Fate::Used => Some(view! { <span class="soft">"used, not stored"</span> }.into_any()),
         Fate::Unfilled => Some(view! { <span class="soft">"not given"</span> }.into_any()),
-        Fate::Spare => Some(edit_button("Add to target", add).attr("disabled", move || data_type.read().is_none()).into_any()),
+        Fate::Spare => {
+            Some(edit_button("Add to target", add).attr("disabled", move || data_type.read().is_none()).into_any())
+        }
     };
     let shown = move || data_type.get().map(|it| it.to_string().to_lowercase());
     view! {

@@ -27,7 +27,8 @@ pub fn view(app: App) -> AnyView {
 /// By position, so that its fields keep the focus through a rename.
 fn function(app: App, index: usize) -> AnyView {
     let store = app.store;
-    let entry = move || store.with(|it| it.settings.functions.get_index(index).map(|(name, it)| (name.clone(), it.clone())));
+    let entry =
+        move || store.with(|it| it.settings.functions.get_index(index).map(|(name, it)| (name.clone(), it.clone())));
     let name = move || entry().map(|(name, _)| name).unwrap_or_default();
     let edit = move |edit| Edit::Settings(SettingsEdit::Function(untrack(name), edit));
     let field = move |label, read: fn(String, Function) -> String, change: fn(String) -> FunctionEdit| {

@@ -131,7 +131,7 @@ fn input(compiler: &mut Compiler, body: &Body, source: &Source, columns: &[Strin
     if let Some(error) = first(named(errors)) {
         let order = names(rows.origin_names().into_iter().chain(["problem".to_owned()]));
         let message = Text(&format!("a row of {name} is bad, so the query can't run"));
-        let message = format!("concat_ws(': ', {}, ({error}).place, ({error}).reason)", message.to_string());
+        let message = format!("concat_ws(': ', {message}, ({error}).place, ({error}).reason)");
         let query = format!(
             "SELECT {message} AS problem\nFROM {}\nWHERE {error} IS NOT NULL\nORDER BY {order} LIMIT 1",
             ctes.name(&rows)

@@ -36,7 +36,7 @@ pub enum Extra {
 }
 
 impl Extra {
-    pub fn add(self, index: usize) -> String {
+    pub fn add_column(self, index: usize) -> String {
         let name = match self {
             Self::Malformed => Name(MALFORMED).to_string(),
             Self::Spelling(at) => format!("t{at}"),

@@ -18,7 +18,11 @@ pub fn offers(project: &Project, own: &str, query: &Query) -> Vec<Offer> {
                 _ => None,
             };
             let (note, about) = declared.map(|it| (it.data_type.label(), it.description.clone())).unwrap_or_default();
-            qualified.push((format!("{}.{}", word_text(table.qualifier()), word_text(name)), note.clone(), about.clone()));
+            qualified.push((
+                format!("{}.{}", word_text(table.qualifier()), word_text(name)),
+                note.clone(),
+                about.clone(),
+            ));
             bare.push((word_text(name), note, about));
         }
     }
@@ -32,7 +36,10 @@ pub fn offers(project: &Project, own: &str, query: &Query) -> Vec<Offer> {
     let target = project.interfaces.get(own).and_then(|it| project.datastores.get(it.target.as_ref()?));
     let wanted = target.into_iter().flat_map(|it| &it.columns);
     let wanted = wanted.map(|(name, it)| (word_text(name), "target".to_owned(), it.description.clone()));
-    let datastores = project.datastores.iter().map(|(name, it)| (table_text(&name.to_string()), "datastore".to_owned(), it.description.clone()));
+    let datastores = project
+        .datastores
+        .iter()
+        .map(|(name, it)| (table_text(&name.to_string()), "datastore".to_owned(), it.description.clone()));
     let steps = project.interfaces.iter().filter(|(name, it)| it.target.is_none() && *name != own);
     let steps = steps.map(|(name, it)| (table_text(name), "step".to_owned(), it.description.clone()));
     let mut seen = std::collections::HashSet::new();
@@ -56,12 +63,16 @@ pub enum Fate {
 /// The query's columns, and then those of the target that nothing fills.
 pub fn columns(project: &Project, name: &str, dataset: usize, flow: &Flow) -> Vec<(String, Fate)> {
     let Some(interface) = project.interfaces.get(name) else { return Vec::new() };
-    let Some((branch, step)) = flow.body.branches.get(dataset).and_then(|it| Some((it, flow.query_of(it.sources.first()?.origin)?))) else {
+    let Some((branch, step)) =
+        flow.body.branches.get(dataset).and_then(|it| Some((it, flow.query_of(it.sources.first()?.origin)?)))
+    else {
         return Vec::new();
     };
     let is_given = |column: &String| {
         let own = branch.mappings.iter().find(|it| same_name(&it.column, column)).map(|it| &it.value);
-        own.is_some_and(|it| it.expression.is_column() && it.uses(QUERY_ALIAS) && same_name(&it.columns[0].column, column))
+        own.is_some_and(|it| {
+            it.expression.is_column() && it.uses(QUERY_ALIAS) && same_name(&it.columns[0].column, column)
+        })
     };
     let fate = |column: &String| match column {
         _ if step.spare.contains(column) => Fate::Spare,
@@ -77,6 +88,7 @@ pub fn columns(project: &Project, name: &str, dataset: usize, flow: &Flow) -> Ve
     };
     let target = interface.target.as_ref().and_then(|target| project.datastores.get(target));
     let unfilled = target.into_iter().flat_map(|it| &it.columns).filter(is_unfilled);
-    let own = step.row.columns.iter().filter(|_| step.query.faults().is_empty()).map(|column| (column.clone(), fate(column)));
+    let own =
+        step.row.columns.iter().filter(|_| step.query.faults().is_empty()).map(|column| (column.clone(), fate(column)));
     own.chain(unfilled.map(|(column, _)| (column.clone(), Fate::Unfilled))).collect()
 }

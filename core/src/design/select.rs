@@ -13,7 +13,10 @@ pub fn select(flow: &Flow) -> Option<String> {
     if let ([branch], [Body { query: Some(own), columns, .. }]) = (&flow.body.branches[..], &flow.steps[..])
         && (branch.lookups.is_empty() && branch.filters.is_empty() && !flow.body.distinct)
         && flow.body.columns.iter().filter(|it| !is_bookkeeping(it)).count() == columns.len()
-        && branch.mappings.iter().all(|it| is_bookkeeping(&it.column) || it.value.text == column_text(QUERY_ALIAS, &it.column))
+        && branch
+            .mappings
+            .iter()
+            .all(|it| is_bookkeeping(&it.column) || it.value.text == column_text(QUERY_ALIAS, &it.column))
     {
         return Some(own.query.text().trim_end().to_owned());
     }

@@ -21,9 +21,9 @@ use crate::query::Passage;
 pub use defined::{Functions, check_function, is_function_name};
 pub use formula::Formula;
 pub use parse::MAX_DEPTH;
+pub(crate) use print::printed;
 pub(crate) use select::Part;
 pub use select::Select;
-pub(crate) use print::printed;
 pub(crate) use statement::parse_select;
 
 #[derive(Clone, Debug)]

@@ -149,7 +149,10 @@ impl Writer<'_> {
                 all.extend(bracketed(argument.clone()));
             } else if let Some(position) = table_at(at) {
                 let table = &query.tables()[position];
-                all.push(piece(Part::Table(position, (table.alias.is_none() && !tokens[at - 1].is("table")).then(|| alias_of(query, table)))));
+                all.push(piece(Part::Table(
+                    position,
+                    (table.alias.is_none() && !tokens[at - 1].is("table")).then(|| alias_of(query, table)),
+                )));
                 next = table.tokens.end;
             } else if let Some((end, table)) =
                 syntax.qualifiers.get(&at).and_then(|(end, it)| Some((end, table_at(*it)?)))

@@ -30,7 +30,9 @@ pub(crate) fn parse_select(text: &str) -> Result<Query, String> {
             ControlFlow::Break(()) => Err(too_large()),
         },
         (Err(_), rest) if rest.token == Token::EOF => Err("a drawing has nothing like its last clause".to_owned()),
-        (_, rest) => Err(format!("a drawing has nothing like what stands at `{}` in line {}", rest.token, rest.span.start.line)),
+        (_, rest) => {
+            Err(format!("a drawing has nothing like what stands at `{}` in line {}", rest.token, rest.span.start.line))
+        }
     }
 }
 

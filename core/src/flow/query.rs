@@ -202,7 +202,8 @@ impl Analyser<'_> {
                 columns,
                 row,
                 target,
-                has_wrong_columns, spare,
+                has_wrong_columns,
+                spare,
                 guessed,
                 moved,
                 shape,
@@ -231,7 +232,8 @@ impl Analyser<'_> {
             }
             let target = interface.target.as_ref().and_then(|target| self.project.datastores.get(target));
             let is_spare = |name: &&String| {
-                target.is_some_and(|it| find(&it.columns, name).is_none()) && !taken.iter().any(|own| same_name(own, name))
+                target.is_some_and(|it| find(&it.columns, name).is_none())
+                    && !taken.iter().any(|own| same_name(own, name))
             };
             own.spare = body.columns.iter().filter(is_spare).cloned().collect();
             own.row.columns.clone_from(&body.columns);

@@ -93,8 +93,10 @@ fn mapped_from<'a>(
                 && refers(dataset, if table == 0 { QUERY_ALIAS } else { "" })
         };
         let rows = project.outline(query).rows;
-        let is_copy = |name: &str| rows.value_of(name).is_some_and(|it| it.passage < Passage::Computed && it.shown().any(is_it));
-        let used = dataset.mappings.values().filter_map(|text| Expression::parse(text).ok()).flat_map(|it| it.references);
+        let is_copy =
+            |name: &str| rows.value_of(name).is_some_and(|it| it.passage < Passage::Computed && it.shown().any(is_it));
+        let used =
+            dataset.mappings.values().filter_map(|text| Expression::parse(text).ok()).flat_map(|it| it.references);
         let used = used.filter_map(|it| scope.resolve(&it, &Place::default()).ok()).map(|it| it.column);
         Vec::from_iter(used.filter(|name| is_copy(name)))
     };
@@ -103,10 +105,11 @@ fn mapped_from<'a>(
         let Ok(expression) = Expression::parse(text) else { return false };
         let mut used = expression.references.iter().filter_map(|it| scope.resolve(it, &Place::default()).ok());
         let is_it = |alias: &str| dataset.input(alias).as_ref() == Some(input) && refers(dataset, alias);
-        expression.only_chooses() && used.any(|it| match it.alias.as_deref() {
-            Some(QUERY_ALIAS) if dataset.sql.is_some() => copies.contains(&it.column),
-            alias => it.column == *column && alias.is_some_and(is_it),
-        })
+        expression.only_chooses()
+            && used.any(|it| match it.alias.as_deref() {
+                Some(QUERY_ALIAS) if dataset.sql.is_some() => copies.contains(&it.column),
+                alias => it.column == *column && alias.is_some_and(is_it),
+            })
     };
     dataset.mappings.iter().filter(|(_, text)| passes_it_on(text)).map(|(name, _)| name).collect()
 }

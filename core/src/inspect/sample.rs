@@ -56,7 +56,8 @@ fn link(flow: &Flow, compiled: &Compiled, branch: &Branch, bound: &Bound) -> Opt
     }
     let sides = sides.into_iter().map(|(_, side)| side).collect::<Vec<_>>().try_into().ok()?;
     // What stands for a query's join is never compiled, and may have casts on either side.
-    let as_texts = || joined(bound.columns.iter().map(|it| format!("CAST({} AS VARCHAR)", Name(&field_name(it)))), " = ");
+    let as_texts =
+        || joined(bound.columns.iter().map(|it| format!("CAST({} AS VARCHAR)", Name(&field_name(it)))), " = ");
     let condition = compiled.conditions.get(&bound.place).cloned().or_else(|| bound.text.is_empty().then(as_texts))?;
     Some(SampleJoin { sides, condition })
 }
@@ -97,7 +98,8 @@ pub fn draw_samples(compiled: &Compiled, flow: &Flow, sizes: &[Option<u64>]) -> 
         let all = branches.clone().flat_map(|branch| branch.lookups.iter().map(move |lookup| (branch, lookup)));
         all.filter(|(_, lookup)| lookup.read == read && !is_source(read)).collect::<Vec<_>>()
     };
-    let links: Vec<SampleJoin> = flow.join_conditions().filter_map(|(branch, bound)| link(flow, compiled, branch, bound)).collect();
+    let links: Vec<SampleJoin> =
+        flow.join_conditions().filter_map(|(branch, bound)| link(flow, compiled, branch, bound)).collect();
     let mut waiting: Vec<(usize, u64)> =
         sizes.iter().enumerate().filter_map(|(read, size)| Some((read, (*size)?))).collect();
     // What is only looked up comes last, so that it has no say in which rows look for it.

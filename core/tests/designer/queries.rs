@@ -44,7 +44,10 @@ fn lineage_follows_a_column_through_each_kind_of_select() {
         ("SELECT u.v FROM src.a, unnest([n]) u(v)", "src.a.n"),
         ("UNPIVOT src.a ON id, n INTO NAME k VALUE v", "src.a.id src.a.n"),
         ("PIVOT src.b ON id IN (1 AS v) USING sum(m)", "src.b.id src.b.m"),
-        ("WITH RECURSIVE r(v, w, x) AS (SELECT 0, id, n FROM src.a UNION SELECT w, x, 0 FROM r) FROM r", "src.a.id src.a.n"),
+        (
+            "WITH RECURSIVE r(v, w, x) AS (SELECT 0, id, n FROM src.a UNION SELECT w, x, 0 FROM r) FROM r",
+            "src.a.id src.a.n",
+        ),
     ] {
         let project = with(query, "");
         assert_eq!(faults(&project), [""; 0], "{query}");
@@ -57,13 +60,21 @@ fn lineage_follows_a_column_through_each_kind_of_select() {
 #[test]
 fn a_renamed_column_leaves_what_the_query_gives() {
     for (before, new, after) in [
-        ("SELECT n, -- n\n  'n' AS t, a.n + 1 x\nFROM src.a", "k", "SELECT k AS n, -- n\n  'n' AS t, a.k + 1 x\nFROM src.a"),
+        (
+            "SELECT n, -- n\n  'n' AS t, a.n + 1 x\nFROM src.a",
+            "k",
+            "SELECT k AS n, -- n\n  'n' AS t, a.k + 1 x\nFROM src.a",
+        ),
         ("SELECT n AS k FROM src.a", "k", "SELECT k FROM src.a"),
         ("SELECT sum(n) AS n FROM src.a ORDER BY n", "order", "SELECT sum(\"order\") AS n FROM src.a ORDER BY n"),
         ("WITH x AS (FROM src.a) SELECT n + 1 AS v FROM x", "k", "WITH x AS (FROM src.a) SELECT k + 1 AS v FROM x"),
         ("SELECT id FROM src.a", "k", "SELECT id FROM src.a"),
         ("FROM src.a", "k", "FROM (SELECT * RENAME (k AS n) FROM src.a) AS a"),
-        ("SELECT n + m AS v FROM src.a x, src.b", "m", "SELECT n + m AS v FROM (SELECT * RENAME (m AS n) FROM src.a) x, src.b"),
+        (
+            "SELECT n + m AS v FROM src.a x, src.b",
+            "m",
+            "SELECT n + m AS v FROM (SELECT * RENAME (m AS n) FROM src.a) x, src.b",
+        ),
         ("UNPIVOT src.a ON n", "k", "UNPIVOT (SELECT * RENAME (k AS n) FROM src.a) AS a ON n"),
         (
             "UNPIVOT (SELECT * RENAME (n AS z) FROM src.a) AS a ON z",
@@ -86,7 +97,12 @@ fn a_renamed_column_of_the_result_gets_the_same_values() {
         ("SELECT id, n AS v FROM src.a", load, "SELECT id, n AS w FROM src.a", None),
         ("SELECT v FROM (SELECT n v FROM src.a)", load, "SELECT v AS w FROM (SELECT n v FROM src.a)", None),
         ("SELECT n AS v FROM src.a ORDER BY v", load, "SELECT n AS v FROM src.a ORDER BY v", Some("sql.v")),
-        ("SELECT n AS v FROM src.a ORDER BY v;", "", "SELECT * RENAME (v AS w) FROM (\nSELECT n AS v FROM src.a ORDER BY v\n);", None),
+        (
+            "SELECT n AS v FROM src.a ORDER BY v;",
+            "",
+            "SELECT * RENAME (v AS w) FROM (\nSELECT n AS v FROM src.a ORDER BY v\n);",
+            None,
+        ),
     ] {
         let mut project = with(before, more);
         rename_column(&mut project, if more.is_empty() { "q" } else { "dw.t" }, "v", "w").unwrap();
@@ -97,7 +113,10 @@ fn a_renamed_column_of_the_result_gets_the_same_values() {
 
 #[test]
 fn tables_variables_and_functions_are_renamed_and_no_mapping_has_changed() {
-    let mut project = with("SELECT a.id, net(src.a.n) + $RATE AS v /* src.a */ FROM SRC.A", "target: dw.t\nload: {strategy: replace}");
+    let mut project = with(
+        "SELECT a.id, net(src.a.n) + $RATE AS v /* src.a */ FROM SRC.A",
+        "target: dw.t\nload: {strategy: replace}",
+    );
     let before = flow(&project, "q").mapping_logic();
     rename_datastore(&mut project, &"src.a".parse().unwrap(), "new a").unwrap();
     rename_variable(&mut project, "rate", "vat").unwrap();
@@ -119,7 +138,10 @@ fn tables_variables_and_functions_are_renamed_and_no_mapping_has_changed() {
 
 #[test]
 fn a_drawn_call_of_a_function_follows_a_rename_of_its_argument() {
-    let mut project = with("SELECT 1 AS one", "lookups: {a: {datastore: src.a, match: {id: sql.one}}}\nmappings: {v: net(a.n) + one}");
+    let mut project = with(
+        "SELECT 1 AS one",
+        "lookups: {a: {datastore: src.a, match: {id: sql.one}}}\nmappings: {v: net(a.n) + one}",
+    );
     rename_column(&mut project, "src.a", "n", "k").unwrap();
     rename_variable(&mut project, "rate", "vat").unwrap();
     assert_eq!(project.interfaces["q"].datasets[0].mappings["v"], "net(a.k) + one");
@@ -135,7 +157,9 @@ fn any_text_is_saved_and_read_back() {
         let mut project = saved.clone();
         Arc::make_mut(project.interfaces.get_mut("q").unwrap()).datasets[0].sql = Some(Query::new(typed.as_str()));
         let mut files = (*saved.files).clone();
-        files.extend(format::changes(&project, &saved).unwrap().into_iter().map(|it| (it.path, it.text.unwrap().into())));
+        files.extend(
+            format::changes(&project, &saved).unwrap().into_iter().map(|it| (it.path, it.text.unwrap().into())),
+        );
         saved = format::read(files);
         assert_eq!(saved.interfaces, project.interfaces, "{}", saved.files["interfaces/q.yaml"]);
         assert_eq!(saved.files["interfaces/q.yaml"].matches("# kept").count(), 1);

@@ -25,8 +25,8 @@ models:
       - name: status
         data_tests:
           - accepted_values:
-              arguments: {values: [open, returned]}
+              arguments: { values: [open, returned] }
       - name: member
         data_tests:
           - relationships:
-              arguments: {to: "ref('balances')", field: code}
+              arguments: { to: "ref('balances')", field: code }

@@ -1,4 +1,4 @@
 snapshots:
   - name: member_history
     relation: ref('members')
-    config: {unique_key: code, strategy: timestamp, updated_at: changed}
+    config: { unique_key: code, strategy: timestamp, updated_at: changed }

@@ -64,7 +64,11 @@ pub fn import(store: &Store, engine: &Engine, args: &ImportArgs) -> Outcome {
 fn query_in(file: &Path) -> Result<String> {
     let opened = File::open(file).at(file.display())?;
     if opened.metadata().at(file.display())?.len() > query::MAX_BYTES as u64 {
-        return Err(Error::TooLarge(format!("{}: a query can't be over {} kB", file.display(), query::MAX_BYTES >> 10)));
+        return Err(Error::TooLarge(format!(
+            "{}: a query can't be over {} kB",
+            file.display(),
+            query::MAX_BYTES >> 10
+        )));
     }
     // A pipe has no length, and the query's own check refuses one that is too long.
     let text = read_to_string(opened.take(query::MAX_BYTES as u64 + 1)).at(file.display())?;
@@ -76,7 +80,9 @@ fn write(store: &Store, saved: &Project, imported: Imported, args: &ImportArgs) 
     let (overwritten, report) = (import::overwritten(saved, &imported), imported.report.to_string());
     if !overwritten.is_empty() && !args.replace {
         let files = listed(&overwritten);
-        return Err(Error::Exists(format!("nothing was imported, since that would write over {files}: --replace allows it")));
+        return Err(Error::Exists(format!(
+            "nothing was imported, since that would write over {files}: --replace allows it"
+        )));
     }
     let mut project = saved.clone();
     import::add(&mut project, imported).map_err(|why| Error::Failed(format!("nothing was imported: {why}")))?;

@@ -8,8 +8,9 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
-    AskCounts, AskDetected, AskExport, AskExpression, AskImport, AskInterface, AskPreview, AskResources, AskReverse, AskRows,
-    Checked, Connected, Detected, Drafted, Imported, MarkedRows, NodeCounts, Reversed, Sample, Statement, Types,
+    AskCounts, AskDetected, AskExport, AskExpression, AskImport, AskInterface, AskPreview, AskResources, AskReverse,
+    AskRows, Checked, Connected, Detected, Drafted, Imported, MarkedRows, NodeCounts, Reversed, Sample, Statement,
+    Types,
 };
 use tokio_util::io::ReaderStream;
 

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use starwright_core::api::{AskImport, ImportChange, Imported};
+use starwright_core::compile::{Compiled, Options};
 use starwright_core::design::import::dbt::{self, Disk, Manifest};
 use starwright_core::design::import::{Binder, Refused, sql};
-use starwright_core::compile::{Compiled, Options};
 use starwright_core::flow::Flow;
 use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Project};
 
@@ -42,7 +42,14 @@ fn compiling<T>(engine: &Engine, work: impl FnOnce(&Project, &mut dyn Binder) ->
 }
 
 /// `file` is what an error calls the query.
-pub fn import_sql(engine: &Engine, file: &str, text: &str, name: &str, target: &DatastoreRef, replaces: bool) -> Result<Imported> {
+pub fn import_sql(
+    engine: &Engine,
+    file: &str,
+    text: &str,
+    name: &str,
+    target: &DatastoreRef,
+    replaces: bool,
+) -> Result<Imported> {
     let imported = compiling(engine, |project, binder| sql::import(project, text, name, (target, replaces), binder))?;
     imported.map_err(|Refused { message, at }| match at {
         Some([line, column]) => Error::Failed(format!("{file}:{line}:{column}: {message}")),
@@ -93,7 +100,8 @@ impl DbtFolder<'_> {
     fn relative(&self, path: &Path) -> String {
         let shared = self.engine.root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
         let up = self.engine.root.components().skip(shared).map(|_| Component::ParentDir);
-        let parts: Vec<_> = up.chain(path.components().skip(shared)).map(|it| it.as_os_str().to_string_lossy()).collect();
+        let parts: Vec<_> =
+            up.chain(path.components().skip(shared)).map(|it| it.as_os_str().to_string_lossy()).collect();
         if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
     }
 }
@@ -104,7 +112,8 @@ impl Disk for DbtFolder<'_> {
         let is_named = |file: &&PathBuf| file.file_stem().is_some_and(|stem| stem == name);
         let beside = ["duckdb", "db", "ddb"].map(|ending| self.folder.join(format!("{name}.{ending}")));
         let file = self.databases.iter().find(is_named).or_else(|| beside.iter().find(|file| file.is_file()));
-        file.map(|file| self.relative(file)).ok_or_else(|| format!("{name}.duckdb is not in dbt's folder: {}", self.advice))
+        file.map(|file| self.relative(file))
+            .ok_or_else(|| format!("{name}.duckdb is not in dbt's folder: {}", self.advice))
     }
 
     fn find(&self, path: &str) -> Option<String> {

@@ -55,7 +55,7 @@ fn append_each<T>(session: &Session, index: usize, reader: impl FnOnce(Taker) ->
         for extra in needed {
             if !extras.contains(&extra) {
                 appender.take().map(|mut it| it.flush()).transpose()?;
-                session.execute(&extra.add(index))?;
+                session.execute(&extra.add_column(index))?;
                 extras.push(extra);
             }
         }

@@ -62,8 +62,10 @@ impl Generator {
 
     fn select(&mut self, depth: u32) -> String {
         let (mut from, mut aliases, mut has_one_k) = self.sources(depth);
-        let filters = ["@n > 1", "@d / 3 * 3 = @d", "@t <> 'it''s' OR @k IS NULL", "@n BETWEEN 1 AND 6", "@n / @k > 1.5"];
-        let mut filters: Vec<String> = (0..self.rng.u32(..2)).map(|_| format!("({})", self.on(&aliases, &filters))).collect();
+        let filters =
+            ["@n > 1", "@d / 3 * 3 = @d", "@t <> 'it''s' OR @k IS NULL", "@n BETWEEN 1 AND 6", "@n / @k > 1.5"];
+        let mut filters: Vec<String> =
+            (0..self.rng.u32(..2)).map(|_| format!("({})", self.on(&aliases, &filters))).collect();
         if self.rng.u32(..8) == 0 {
             from += ", dw.b s";
             filters.push(self.on(&aliases, &["s.k = @k", "s.n < 2"]));
@@ -71,20 +73,27 @@ impl Generator {
             has_one_k = false;
         }
         let filter = if filters.is_empty() { String::new() } else { format!(" WHERE {}", filters.join(" AND ")) };
-        let k = if has_one_k && self.rng.bool() { "k".to_owned() } else { self.on(&aliases, &["@k", "@n % 3", "coalesce(@k, 0)"]) };
+        let k = if has_one_k && self.rng.bool() {
+            "k".to_owned()
+        } else {
+            self.on(&aliases, &["@k", "@n % 3", "coalesce(@k, 0)"])
+        };
         let t = self.on(&aliases, &["@t", "upper(@t)", "@t || ''''''", "CASE WHEN @n > 3 THEN @t END"]);
         let (values, rest) = match self.rng.u32(..8) {
             0 if aliases.len() == 1 => return format!("SELECT * REPLACE (p.n + 1 AS n) FROM {from}{filter}"),
             0..=2 => {
-                let n = self.on(&aliases, &["count(*)", "count(DISTINCT @n)", "max(@n)", "rank() OVER (ORDER BY sum(@n))"]);
+                let n =
+                    self.on(&aliases, &["count(*)", "count(DISTINCT @n)", "max(@n)", "rank() OVER (ORDER BY sum(@n))"]);
                 let d = self.on(&aliases, &["sum(@d)", "min(@d)", "sum(@d) FILTER (WHERE @n > 2)", "sum(@d * @n)"]);
                 let x = self.on(&aliases, &["avg(@d)", "round(avg(@n), 1)", "sum(@n) / count(*)", "max(@x)"]);
                 let keys = self.on(&aliases, &["1, 4", "4, 1, @n", "1, 4, @d > 3"]);
-                let having = self.on(&aliases, &["", "", " HAVING count(*) > 1", " HAVING n > 1", " HAVING avg(@n) >= 2.5"]);
+                let having =
+                    self.on(&aliases, &["", "", " HAVING count(*) > 1", " HAVING n > 1", " HAVING avg(@n) >= 2.5"]);
                 ([k, n, d, t, x], format!(" GROUP BY {keys}{having}"))
             }
             shape => {
-                let n = ["@n", "@n + @k", "- -@n", "dense_rank() OVER (ORDER BY @n)", "count(*) OVER (PARTITION BY @t)"];
+                let n =
+                    ["@n", "@n + @k", "- -@n", "dense_rank() OVER (ORDER BY @n)", "count(*) OVER (PARTITION BY @t)"];
                 let d = ["@d", "@d * @n", "@d + 0.5", "CAST(@d / 2 AS DECIMAL(9, 2))", "sum(@d) OVER (ORDER BY @k)"];
                 let x = ["@x", "@n / 3", "@d / @k", "round(@d / 2, 2)", "@n / 7 * 7"];
                 let rest = match shape {
@@ -102,7 +111,8 @@ impl Generator {
     fn query(&mut self, depth: u32) -> String {
         let mut sql = self.select(depth);
         while self.rng.u32(..5) == 0 {
-            let operators = ["UNION", "UNION ALL", "UNION ALL", "UNION ALL BY NAME", "EXCEPT", "INTERSECT", "EXCEPT ALL"];
+            let operators =
+                ["UNION", "UNION ALL", "UNION ALL", "UNION ALL BY NAME", "EXCEPT", "INTERSECT", "EXCEPT ALL"];
             sql += &format!(" {} {}", self.pick(&operators), self.select(0));
         }
         sql
@@ -144,7 +154,8 @@ fn imported_queries_load_their_own_rows() {
     for seed in seeds(true) {
         let (sandbox, mut generator) = (Sandbox::new(), Generator { rng: Rng::with_seed(seed), ctes: Vec::new() });
         let import = |name: &str, sql: &str| {
-            let imported = service::import_sql(&sandbox.engine(), name, sql, name, &DatastoreRef::new("dw", name), false);
+            let imported =
+                service::import_sql(&sandbox.engine(), name, sql, name, &DatastoreRef::new("dw", name), false);
             let imported = imported.unwrap_or_else(|error| panic!("seed {seed}: {sql}\n{error}"));
             let is_drawn = imported.interfaces[name].datasets[0].sql.is_none();
             save(&sandbox, imported);
@@ -161,13 +172,18 @@ fn imported_queries_load_their_own_rows() {
         let is_valid = |sql: &String| service::whole_query(&sandbox.engine(), sql, service::QueryLimits::USUAL).is_ok();
         let queries: Vec<String> = (0..4 * QUERIES).map(|_| generator.whole()).filter(is_valid).take(QUERIES).collect();
         let names: Vec<String> = (0..QUERIES).map(|index| format!("q{index}")).collect();
-        let drawn: Vec<&String> = names.iter().zip(&queries).filter(|(name, sql)| import(name, sql)).map(|it| it.0).collect();
+        let drawn: Vec<&String> =
+            names.iter().zip(&queries).filter(|(name, sql)| import(name, sql)).map(|it| it.0).collect();
         assert!(drawn.len() > QUERIES / 2, "seed {seed}: only {} were drawn", drawn.len());
         let compare = || {
             sandbox.run().unwrap_or_else(|error| panic!("seed {seed}: {error}\n{queries:#?}"));
             for (name, sql) in names.iter().zip(&queries) {
                 let design = sandbox.read(&format!("interfaces/{name}.yaml"));
-                assert_eq!(sorted(&sandbox, &format!("FROM dw.{name}")), sorted(&sandbox, sql), "seed {seed}: {sql}\n{design}");
+                assert_eq!(
+                    sorted(&sandbox, &format!("FROM dw.{name}")),
+                    sorted(&sandbox, sql),
+                    "seed {seed}: {sql}\n{design}"
+                );
             }
         };
         compare();

@@ -1,7 +1,8 @@
 //! What completion offers.
 
 use serde::Serialize;
-use starwright_core::design::{self, browse::query};
+use starwright_core::design::browse::query;
+use starwright_core::design::{self};
 use starwright_core::diagnostic::Place;
 use starwright_core::expr::{column_text, name_text};
 use starwright_core::flow::{OPERATION, PLACEHOLDERS};
@@ -69,8 +70,7 @@ pub fn of_query(project: &Project, text: &str) -> Vec<Word> {
 }
 
 fn of_strategy(project: &Project, name: &str) -> Vec<Word> {
-    let word =
-        |label: &str, detail: &str| Word { label: label.to_owned(), detail: detail.to_owned(), info: String::new() };
+    let word = |label: &str, detail: &str| Word::new((label.to_owned(), detail.to_owned(), String::new()));
     let options = project.strategies.get(name).into_iter().flat_map(|it| it.options.keys());
     let own = [("incoming", "table"), ("stored", "table"), (OPERATION, "column")].into_iter().chain(PLACEHOLDERS);
     own.map(|(label, detail)| word(label, detail)).chain(options.map(|name| word(name, "option"))).collect()
@@ -80,7 +80,8 @@ fn of_dataset(project: &Project, dataset: &Dataset) -> Vec<Word> {
     let own = dataset.sql.iter().flat_map(|query| Vec::from_iter(project.outline(query).rows.names()));
     let own = own.map(|name| Word::new((column_text(QUERY_ALIAS, name), String::new(), String::new())));
     let sources = dataset.inputs();
-    own.chain(sources.flat_map(|(alias, source)| columns(project, &source, |column| column_text(alias, column)))).collect()
+    own.chain(sources.flat_map(|(alias, source)| columns(project, &source, |column| column_text(alias, column))))
+        .collect()
 }
 
 fn columns(project: &Project, source: &str, spell: impl Fn(&str) -> String) -> Vec<Word> {

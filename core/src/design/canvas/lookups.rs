@@ -34,7 +34,8 @@ impl Scene {
 impl Board<'_> {
     /// Looks a datastore up by a column of a source, or for a column of the target. Without either, names decide.
     pub fn look_up(&self, name: &str, on: Option<&Spot>) -> Result<Outcome, Refusal> {
-        let dataset = self.site.find(self.project).filter(|dataset| !dataset.sources.is_empty() || dataset.sql.is_some());
+        let dataset =
+            self.site.find(self.project).filter(|dataset| !dataset.sources.is_empty() || dataset.sql.is_some());
         let dataset = dataset.ok_or("add the source whose rows look it up first")?;
         let found = name.parse().ok().and_then(|it: DatastoreRef| self.project.datastores.get_key_value(&it));
         let (reference, datastore) = found.ok_or_else(|| format!("there is no datastore `{name}`"))?;

@@ -4,8 +4,8 @@ use super::fold::Folder;
 use super::{Curve, Fold, Part, Point, Rect, Shown, Spot, lookups, placement};
 use crate::design::edit::{Site, columns_used};
 use crate::flow::{Scope, completed};
+use crate::project::{Dataset, Datastore, Join, Layout, Lookup, Project, QUERY_ALIAS, Source, find, same_name};
 use crate::query::Query;
-use crate::project::{QUERY_ALIAS, Dataset, Datastore, Join, Layout, Lookup, Project, Source, find, same_name};
 
 // public/styles/canvas.css has the same heights.
 const HEADER: f64 = 34.0;
@@ -85,7 +85,9 @@ impl Scene {
 
     pub fn showing(project: &Project, site: &Site, shown: &dyn Fn(&Part) -> Shown, selected: Option<&Spot>) -> Self {
         let interface = project.interfaces.get(&site.interface).map(|it| completed(project, it));
-        let Some(dataset) = interface.as_ref().and_then(|it| it.datasets.get(site.dataset)) else { return Self::default() };
+        let Some(dataset) = interface.as_ref().and_then(|it| it.datasets.get(site.dataset)) else {
+            return Self::default();
+        };
         let layout = project.layouts.get(&site.interface);
         let stored =
             |part: &Part| layout?.get(&part.key(site.dataset)).map(|[x, y]| Point::new((*x).into(), (*y).into()));

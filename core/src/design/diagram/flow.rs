@@ -3,8 +3,10 @@
 use super::{Block, BlockKind, Diagram, Sketch};
 use crate::api::{Counts, StepRun};
 use crate::diagnostic::Place;
-use crate::flow::{Body, Branch, Flow, Input, Level, Node, Origin, QueryStep, ResolvedConstraint, Target, completed, query_place};
 use crate::flow::erasure::source_name;
+use crate::flow::{
+    Body, Branch, Flow, Input, Level, Node, Origin, QueryStep, ResolvedConstraint, Target, completed, query_place,
+};
 use crate::project::{Dataset, Location, Object, Project, QUERY_ALIAS};
 use crate::source::Pushdown;
 use crate::words::{counted, grouped};

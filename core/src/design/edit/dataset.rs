@@ -6,8 +6,10 @@ use crate::design::part::Part;
 use crate::design::propose::fitted;
 use crate::expr::column_text;
 use crate::flow::Scope;
+use crate::project::{
+    Dataset, Join, JoinKind, Lookup, Project, QUERY_ALIAS, SetOperator, Source, find, object_name, same_name,
+};
 use crate::query::Query;
-use crate::project::{QUERY_ALIAS, Dataset, Join, JoinKind, Lookup, Project, SetOperator, Source, find, object_name, same_name};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DatasetEdit {
@@ -60,9 +62,13 @@ pub(super) fn apply(project: &mut Project, site: &Site, edit: DatasetEdit) -> Re
     let mut removed = Vec::new();
     match edit {
         DatasetEdit::AddSource { .. } if dataset.sql.is_some() => {
-            return Err("a query names its own sources: write it in FROM, or drop it on a column to look it up".to_owned());
+            return Err(
+                "a query names its own sources: write it in FROM, or drop it on a column to look it up".to_owned()
+            );
         }
-        DatasetEdit::RemoveSource(alias) | DatasetEdit::RenameAlias(alias, _) if dataset.sql.is_some() && alias == QUERY_ALIAS => {
+        DatasetEdit::RemoveSource(alias) | DatasetEdit::RenameAlias(alias, _)
+            if dataset.sql.is_some() && alias == QUERY_ALIAS =>
+        {
             return Err("this box stands for the query, which is changed in its editor".to_owned());
         }
         DatasetEdit::SetQuery(Some(_)) if dataset.sql.is_none() && !dataset.sources.is_empty() => {

@@ -70,7 +70,8 @@ impl Refactoring {
                     let loses = maps && interface.target.as_ref() == Some(reference);
                     effects.extend(loses.then(|| format!("`{loader}` loses its mapping of it.")));
                     let has_query = interface.datasets.iter().any(|dataset| dataset.sql.is_some());
-                    let is_read = has_query && super::uses::reads_column(project, interface, &reference.to_string(), name);
+                    let is_read =
+                        has_query && super::uses::reads_column(project, interface, &reference.to_string(), name);
                     effects.extend(is_read.then(|| format!("The query of `{loader}` reads it.")));
                 }
                 let Some(datastore) = project.datastores.get(reference) else { return effects };

@@ -29,10 +29,13 @@ pub(super) fn reads_column(project: &Project, interface: &Interface, source: &st
             .chain(interface.load.expressions().map(|(.., text)| text));
         let lookups = dataset.lookups.values().filter(|lookup| lookup.datastore.to_string() == source);
         let takes_it = |query: &Query| {
-            let (outline, position) = (project.outline(query), project.source_columns(source).iter().position(|it| *it == column));
+            let (outline, position) =
+                (project.outline(query), project.source_columns(source).iter().position(|it| *it == column));
             let cells = outline.rows.columns.iter().flat_map(|it| it.value.inputs.keys().copied());
             let mut cells = cells.chain(outline.uses.values().map(|it| it.cell));
-            cells.any(|(table, own)| Some(own) == position && project.source_named(&query.tables()[table]).is_some_and(|it| it == source))
+            cells.any(|(table, own)| {
+                Some(own) == position && project.source_named(&query.tables()[table]).is_some_and(|it| it == source)
+            })
         };
         lookups.flat_map(Lookup::compared).any(|name| same_name(name, column))
             || dataset.sql.as_ref().is_some_and(takes_it)

@@ -35,7 +35,9 @@ pub fn convert(project: &Project, name: &str, binder: &mut dyn Binder) -> Result
         return Err(cannot(", since its datasets share an expression of the load"));
     }
     if flow.body.branches.iter().any(has_late_condition) {
-        return Err(cannot(", since it joins two sources again before an outer join: put that condition into their first join"));
+        return Err(cannot(
+            ", since it joins two sources again before an outer join: put that condition into their first join",
+        ));
     }
     let is_plain = !has_settings && flow.body.branches.iter().all(|branch| branch.lookups.is_empty());
     let is_as_stored = flow.body.is_row_by_row() || keeps_types(&flow, &compiled);
@@ -52,7 +54,8 @@ pub fn convert(project: &Project, name: &str, binder: &mut dyn Binder) -> Result
     } else {
         for (index, branch) in flow.body.branches.iter().enumerate() {
             let inner = split(project, &mut new, index, branch);
-            new.datasets[index].sql = query_of(project, name, Interface { datasets: vec![inner], ..Interface::default() });
+            new.datasets[index].sql =
+                query_of(project, name, Interface { datasets: vec![inner], ..Interface::default() });
         }
     }
     let mut project = project.clone();
@@ -88,7 +91,9 @@ fn keeps_types(flow: &Flow, compiled: &Compiled) -> bool {
 fn split(project: &Project, interface: &mut Interface, index: usize, branch: &Branch) -> Dataset {
     let old = interface.datasets[index].clone();
     let scope = Scope::of_dataset(project, &old);
-    let is_inner = |bound: &crate::flow::Bound| bound.level() == Level::Row && !bound.columns.iter().any(|it| branch.is_lookup(it));
+    let is_inner = |bound: &crate::flow::Bound| {
+        bound.level() == Level::Row && !bound.columns.iter().any(|it| branch.is_lookup(it))
+    };
     // Once one expression takes several rows, the others are what those are grouped by, or must see the same rows.
     let is_row_by_row = !branch.is_grouped && interface.load.strategy != Some(Strategy::Aggregate);
     let outer = &mut interface.datasets[index];
@@ -111,13 +116,17 @@ fn split(project: &Project, interface: &mut Interface, index: usize, branch: &Br
         *text = with_columns(text, &scope, &mut |alias, column, _| {
             old.sources.get(alias)?;
             let value = column_text(alias, column);
-            let known = inner.mappings.iter().chain(&passed).find(|(_, own)| **own == value).map(|(name, _)| name.clone());
+            let known =
+                inner.mappings.iter().chain(&passed).find(|(_, own)| **own == value).map(|(name, _)| name.clone());
             let name = known.unwrap_or_else(|| {
                 let is_taken = |name: &str| {
                     let is_declared = target.is_some_and(|target| find(&target.columns, name).is_some());
                     is_declared || find(&old.mappings, name).is_some() || find(&passed, name).is_some()
                 };
-                let name = unique_name(&if is_taken(column) { format!("{alias}_{column}") } else { column.to_owned() }, is_taken);
+                let name = unique_name(
+                    &if is_taken(column) { format!("{alias}_{column}") } else { column.to_owned() },
+                    is_taken,
+                );
                 passed.insert(name.clone(), value);
                 name
             });
@@ -137,7 +146,9 @@ fn query_of(project: &Project, name: &str, mut step: Interface) -> Option<Query>
         let scope = Scope::of_dataset(&project, &old);
         let conditions = dataset.joins.iter_mut().map(|join| &mut join.condition);
         for text in dataset.mappings.values_mut().chain(&mut dataset.filters).chain(conditions) {
-            *text = with_columns(text, &scope, &mut |alias, column, _| Some(format!("{}.{}", word_text(alias), word_text(column))));
+            *text = with_columns(text, &scope, &mut |alias, column, _| {
+                Some(format!("{}.{}", word_text(alias), word_text(column)))
+            });
         }
     }
     project.interfaces.insert(name.to_owned(), Arc::new(step));
@@ -147,13 +158,16 @@ fn query_of(project: &Project, name: &str, mut step: Interface) -> Option<Query>
 fn report(name: &str, [old, new]: [&Interface; 2], compiled: &Compiled) -> ImportReport {
     let mut report = ImportReport { summary: format!("`{name}` is a SQL step now."), ..ImportReport::default() };
     if new.datasets.iter().any(|it| !it.lookups.is_empty() || !it.mappings.is_empty() || !it.filters.is_empty()) {
-        report.summary += " Its lookups, and the expressions that need them or the target's types, stay beside the query.";
+        report.summary +=
+            " Its lookups, and the expressions that need them or the target's types, stay beside the query.";
     }
     let file = Object::Interface(name.to_owned()).file();
     for departure in compiled.departures.iter().filter(|it| it.place.file == file) {
         let (dataset, path) = departure.place.in_dataset();
         let has_stayed = match path {
-            [key, column] if key == "mappings" => new.datasets.get(dataset).is_some_and(|it| it.mappings.contains_key(column)),
+            [key, column] if key == "mappings" => {
+                new.datasets.get(dataset).is_some_and(|it| it.mappings.contains_key(column))
+            }
             [key, ..] => key == "lookups" || key == "load",
             [] => false,
         };

@@ -39,7 +39,8 @@ impl From<String> for Refused {
 impl Refused {
     fn within(text: &str, error: &Diagnostic) -> Self {
         let before = error.range.as_ref().and_then(|range| text.get(..range.start));
-        let at = before.map(|it| [it.split('\n').count(), it.rsplit('\n').next().unwrap_or_default().chars().count() + 1]);
+        let at =
+            before.map(|it| [it.split('\n').count(), it.rsplit('\n').next().unwrap_or_default().chars().count() + 1]);
         let hint = error.hint.as_ref().map(|hint| format!(": {hint}")).unwrap_or_default();
         Self { message: format!("{}{hint}", error.message), at }
     }
@@ -48,12 +49,17 @@ impl Refused {
 /// The files that have something else now, and that adding these objects would change or delete.
 pub fn overwritten(project: &Project, imported: &Imported) -> Vec<String> {
     let models = imported.models.iter().filter(|(name, new)| project.models.get(*name) != Some(new));
-    let datastores = imported.datastores.iter().filter(|(name, new)| project.datastores.get(name).map(Arc::as_ref) != Some(new));
-    let interfaces = imported.interfaces.iter().filter(|(name, new)| project.interfaces.get(*name).map(Arc::as_ref) != Some(new));
+    let datastores =
+        imported.datastores.iter().filter(|(name, new)| project.datastores.get(name).map(Arc::as_ref) != Some(new));
+    let interfaces =
+        imported.interfaces.iter().filter(|(name, new)| project.interfaces.get(*name).map(Arc::as_ref) != Some(new));
     let changed = (models.map(|(name, _)| Object::Model(name.clone())))
         .chain(datastores.map(|(name, _)| Object::Datastore(name.clone())))
         .chain(interfaces.map(|(name, _)| name).chain(&imported.dropped_steps).cloned().map(Object::Interface));
-    changed.filter(|object| project.contains(object) || project.faults.contains_key(object)).map(|it| it.file()).collect()
+    changed
+        .filter(|object| project.contains(object) || project.faults.contains_key(object))
+        .map(|it| it.file())
+        .collect()
 }
 
 /// It replaces what is [`overwritten`], and is refused if it would give the project an error. Drop the project then.

@@ -51,12 +51,17 @@ pub(super) fn describe(project: &Project, query: &Query, binder: &mut dyn Binder
     let mut notes = Vec::new();
     if query.is_data_dependent() {
         found = binder.columns_on_data(&project, &name)?;
-        notes.push("Its PIVOT lists no values, so it has a column for each value that the data has now, and no others.".to_owned());
+        notes.push(
+            "Its PIVOT lists no values, so it has a column for each value that the data has now, and no others."
+                .to_owned(),
+        );
     }
     let mut columns = IndexMap::new();
     for (name, reported) in found {
         let declared = if reported == "\"NULL\"" { Ok(DataType::reported("INTEGER")) } else { reported.parse() };
-        notes.extend(declared.is_err().then(|| format!("`{name}` is text, since a datastore can't have the type {reported}.")));
+        notes.extend(
+            declared.is_err().then(|| format!("`{name}` is text, since a datastore can't have the type {reported}.")),
+        );
         columns.insert(name, declared.unwrap_or_else(|_| DataType::text()));
     }
     Ok(Described { query: query.clone(), columns, notes })
@@ -78,7 +83,9 @@ impl Described {
                 let is_once = |name: &&str| names.iter().filter(|own| same_name(own, name)).count() == 1;
                 has_target && names.len() == rows.columns.len() && names.iter().all(is_once)
             }
-            None => names.len() == self.columns.len() && names.iter().zip(self.columns.keys()).all(|(a, b)| same_name(a, b)),
+            None => {
+                names.len() == self.columns.len() && names.iter().zip(self.columns.keys()).all(|(a, b)| same_name(a, b))
+            }
         };
         if is_named {
             return in_sql(self.query.clone());

@@ -9,7 +9,8 @@ use crate::api::Imported;
 use crate::expr::{Expression, parse_select, replace};
 use crate::flow::{Scope, completed};
 use crate::project::{
-    Dataset, DatastoreRef, Interface, Load, Location, Object, Project, QUERY_ALIAS, Strategy, check_name, find, unique_name,
+    Dataset, DatastoreRef, Interface, Load, Location, Object, Project, QUERY_ALIAS, Strategy, check_name, find,
+    unique_name,
 };
 use crate::query::Query;
 use crate::words::{did_you_mean, listed};
@@ -49,7 +50,8 @@ pub fn import(
     let described = describe(&project, &query, binder)?;
     let is_alike = project.datastores.get(target).is_some_and(|old| {
         let is_there = |(name, data_type)| find(&old.columns, name).is_some_and(|(_, it)| it.data_type == data_type);
-        old.columns.len() == described.columns.len() && described.columns.iter().all(|(name, it)| is_there((name, it.clone())))
+        old.columns.len() == described.columns.len()
+            && described.columns.iter().all(|(name, it)| is_there((name, it.clone())))
     });
     if replaces && !is_alike {
         project.datastores.remove(target);
@@ -86,7 +88,8 @@ pub fn paste(project: &Project, name: &str, text: &str, binder: &mut dyn Binder)
         None if !is_step => {
             let schemas = project.models.iter().filter(|(_, model)| matches!(model.location, Location::Schema(_)));
             let model = schemas.map(|(name, _)| name).min_by_key(|name| *name != "dw");
-            let model = model.ok_or_else(|| "there is no warehouse schema for its table: add such a model first".to_owned())?;
+            let model =
+                model.ok_or_else(|| "there is no warehouse schema for its table: add such a model first".to_owned())?;
             let is_taken = |name: &str| project.is_taken(&Object::Datastore(DatastoreRef::new(model, name)), None);
             Some(DatastoreRef::new(model, unique_name(name, is_taken)))
         }
@@ -103,7 +106,13 @@ pub(super) fn interface<'a>(project: &'a Project, name: &str) -> Result<&'a Inte
 }
 
 /// `base` gives all but the logic. A target without columns gets the query's.
-fn fill(mut project: Project, name: &str, mut base: Interface, described: &Described, binder: &mut dyn Binder) -> Result<Imported, Refused> {
+fn fill(
+    mut project: Project,
+    name: &str,
+    mut base: Interface,
+    described: &Described,
+    binder: &mut dyn Binder,
+) -> Result<Imported, Refused> {
     let (mut imported, mut loads) = (Imported::default(), String::new());
     if let Some(target) = &base.target {
         if !project.models.get(&target.model).is_some_and(|model| matches!(model.location, Location::Schema(_))) {
@@ -118,9 +127,13 @@ fn fill(mut project: Project, name: &str, mut base: Interface, described: &Descr
             loads = format!(" It loads the new table `{target}`.");
         } else {
             for (column, given) in &described.columns {
-                let (_, own) = find(&old.columns, column).ok_or_else(|| format!("`{target}` has no column `{column}`"))?;
+                let (_, own) =
+                    find(&old.columns, column).ok_or_else(|| format!("`{target}` has no column `{column}`"))?;
                 if own.data_type != *given {
-                    let note = format!("`{target}` keeps its own types: `{column}` is {}, and the query's is {given}.", own.data_type);
+                    let note = format!(
+                        "`{target}` keeps its own types: `{column}` is {}, and the query's is {given}.",
+                        own.data_type
+                    );
                     imported.report.differs("", note);
                 }
             }
@@ -131,7 +144,11 @@ fn fill(mut project: Project, name: &str, mut base: Interface, described: &Descr
     match drawn(&project, name, &base, described, binder) {
         Ok(drawing) => keep(&mut imported, name, drawing),
         Err(why) => {
-            let step = Interface { datasets: described.as_step(&project, base.target.is_some()).datasets, distinct: false, ..base };
+            let step = Interface {
+                datasets: described.as_step(&project, base.target.is_some()).datasets,
+                distinct: false,
+                ..base
+            };
             project.interfaces.insert(name.to_owned(), Arc::new(step.clone()));
             if let Some(error) = first_error(&project, name, binder) {
                 return Err(error.message.into());
@@ -144,7 +161,13 @@ fn fill(mut project: Project, name: &str, mut base: Interface, described: &Descr
     Ok(imported)
 }
 
-fn drawn(project: &Project, name: &str, base: &Interface, described: &Described, binder: &mut dyn Binder) -> Result<Drawing, Why> {
+fn drawn(
+    project: &Project,
+    name: &str,
+    base: &Interface,
+    described: &Described,
+    binder: &mut dyn Binder,
+) -> Result<Drawing, Why> {
     if described.query.is_data_dependent() {
         return Err("a drawing has no PIVOT or UNPIVOT".to_owned());
     }
@@ -167,7 +190,10 @@ fn keep(imported: &mut Imported, name: &str, drawing: Drawing) {
         imported.report.differs("", "Its ORDER BY is gone, since a table has no order.");
     }
     if drawing.casts_quotients {
-        imported.report.differs("", "Quotients are cast to DOUBLE, as DuckDB computes them. Without the cast they would be exact.");
+        imported.report.differs(
+            "",
+            "Quotients are cast to DOUBLE, as DuckDB computes them. Without the cast they would be exact.",
+        );
     }
     imported.interfaces.extend(drawing.steps);
     imported.interfaces.insert(name.to_owned(), drawing.interface);
@@ -193,7 +219,8 @@ pub fn draw_it(project: &Project, name: &str, binder: &mut dyn Binder) -> Result
             whole = drawn(&project, name, old, &described, binder).map_err(cannot)?;
             break;
         }
-        let own = unique_name(&format!("{name}_query"), |name| project.is_taken(&Object::Interface(name.to_owned()), None));
+        let own =
+            unique_name(&format!("{name}_query"), |name| project.is_taken(&Object::Interface(name.to_owned()), None));
         let mut part = drawn(&project, &own, &Interface::default(), &described, binder).map_err(cannot)?;
         if !merge(&project, &mut whole.interface, index, &part.interface) {
             let dataset = &mut whole.interface.datasets[index];
@@ -227,14 +254,16 @@ pub fn draw_it(project: &Project, name: &str, binder: &mut dyn Binder) -> Result
 /// other datasets share the settings of the load, it does nothing.
 fn merge(project: &Project, interface: &mut Interface, index: usize, drawing: &Interface) -> bool {
     let ([inner], outer) = (&drawing.datasets[..], interface.datasets[index].clone()) else { return false };
-    let is_of_row = |text: &String| Expression::parse(text).is_ok_and(|it| !it.has_aggregate && !it.has_window && !it.varies);
+    let is_of_row =
+        |text: &String| Expression::parse(text).is_ok_and(|it| !it.has_aggregate && !it.has_window && !it.varies);
     let is_shared = interface.datasets.len() > 1 && interface.load.expressions().next().is_some();
     let is_taken = inner.sources.keys().any(|alias| find(&outer.lookups, alias).is_some());
     if drawing.distinct || is_shared || is_taken || !inner.mappings.values().chain(&inner.filters).all(is_of_row) {
         return false;
     }
     let scope = Scope::of_dataset(project, &outer);
-    let mut dataset = Dataset { sql: None, sources: inner.sources.clone(), joins: inner.joins.clone(), ..outer.clone() };
+    let mut dataset =
+        Dataset { sql: None, sources: inner.sources.clone(), joins: inner.joins.clone(), ..outer.clone() };
     for text in texts_beside(&mut dataset, &mut interface.load) {
         *text = with_columns(text, &scope, &mut |alias, column, is_whole| {
             let (_, value) = find(&inner.mappings, column).filter(|_| alias == QUERY_ALIAS)?;
@@ -254,7 +283,11 @@ pub(super) fn texts_beside<'a>(dataset: &'a mut Dataset, load: &'a mut Load) -> 
 }
 
 /// `other` is given the alias and name of each column, and whether that is the whole expression. It may give a text for it.
-pub(super) fn with_columns(text: &str, scope: &Scope, other: &mut dyn FnMut(&str, &str, bool) -> Option<String>) -> String {
+pub(super) fn with_columns(
+    text: &str,
+    scope: &Scope,
+    other: &mut dyn FnMut(&str, &str, bool) -> Option<String>,
+) -> String {
     let Ok(expression) = Expression::parse(text) else { return text.to_owned() };
     let replacements = expression.references.iter().filter_map(|reference| {
         let used = scope.resolve(reference, &Default::default()).ok()?;

@@ -114,7 +114,9 @@ impl Lineage {
     fn add_queries(&mut self, flow: &Flow, declared: &[&str], result: &str) {
         for branch in &flow.body.branches {
             let Some(Origin::Step(step)) = branch.sources.first().map(|it| it.origin) else { continue };
-            let Some(inner) = flow.steps[step].branches.first().filter(|_| flow.steps[step].query.is_some()) else { continue };
+            let Some(inner) = flow.steps[step].branches.first().filter(|_| flow.steps[step].query.is_some()) else {
+                continue;
+            };
             for mapping in &branch.mappings {
                 let Some(filled) = declared.iter().find(|known| same_name(known, &mapping.column)) else { continue };
                 let taken = mapping.value.columns.iter().filter(|used| !branch.is_lookup(used));
@@ -134,7 +136,8 @@ impl Lineage {
     fn link(&mut self, from: [&str; 2], to: [&str; 2], interface: &str) {
         self.ends[UP].entry(key(to[0], to[1])).or_default().push(self.hops.len());
         self.ends[DOWN].entry(key(from[0], from[1])).or_default().push(self.hops.len());
-        let [from, to] = [from, to].map(|[source, name]| ColumnRef { source: source.to_owned(), name: name.to_owned() });
+        let [from, to] =
+            [from, to].map(|[source, name]| ColumnRef { source: source.to_owned(), name: name.to_owned() });
         self.hops.push(Hop { from, to, interface: interface.to_owned() });
     }
 

@@ -27,7 +27,8 @@ pub struct ExpressionSite<'a> {
 
 impl<'a> ExpressionSite<'a> {
     fn new(text: &'a str, sources: &Arc<[(&'a str, String)]>, scope: &Scope, bound: Option<&Bound>) -> Self {
-        let expression = bound.map(|it| it.expression.clone()).filter(|it| it.is_of(text)).or_else(|| Expression::parse(text).ok());
+        let expression =
+            bound.map(|it| it.expression.clone()).filter(|it| it.is_of(text)).or_else(|| Expression::parse(text).ok());
         // Only the flow knows what a semi join hides, but it leaves out an expression that has any fault.
         let references = expression.iter().flat_map(|expression| &expression.references);
         let uses = match bound {

@@ -3,8 +3,8 @@
 use super::holders::{Offer, event, fits, flag_behind, flag_text, holders, is_other_time, is_time_of_day};
 use super::side::{KEY_WORDS, Side, SideColumn};
 use crate::expr::column_text;
-use crate::project::{QUERY_ALIAS, 
-    Dataset, Datastore, DatastoreRef, Location, Lookup, Project, Range, Role, Rule, find, object_name,
+use crate::project::{
+    Dataset, Datastore, DatastoreRef, Location, Lookup, Project, QUERY_ALIAS, Range, Role, Rule, find, object_name,
 };
 use crate::types::{DataType, Kind};
 

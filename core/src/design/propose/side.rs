@@ -3,8 +3,8 @@
 use crate::diagnostic::Place;
 use crate::expr::Expression;
 use crate::flow::Scope;
-use crate::query::{Passage, Query};
 use crate::project::{Datastore, Project, Source, find, object_name};
+use crate::query::{Passage, Query};
 use crate::types::DataType;
 
 /// Ends the name of a column that identifies something.
@@ -58,9 +58,11 @@ impl<'a> Side<'a> {
     pub fn of_query(project: &'a Project, query: &'a Query) -> Self {
         let field = |column: &crate::query::Column<'a>| {
             let copied = column.value.shown().next().filter(|_| column.value.passage == Passage::Copied);
-            let data_type = copied.and_then(|(table, position)| match project.source(&project.source_named(&query.tables()[table])?)? {
-                Source::Datastore(_, datastore) => Some(&datastore.columns.get_index(position)?.1.data_type),
-                Source::Step(_) => None,
+            let data_type = copied.and_then(|(table, position)| {
+                match project.source(&project.source_named(&query.tables()[table])?)? {
+                    Source::Datastore(_, datastore) => Some(&datastore.columns.get_index(position)?.1.data_type),
+                    Source::Step(_) => None,
+                }
             });
             column.name.map(|name| SideColumn { name, words: object_name(name), data_type })
         };

@@ -14,7 +14,8 @@ fn edited(query: &Query, replacements: Replacements) -> Query {
 
 /// Each query of the project, with the name of its interface and the position of its dataset.
 fn queries(project: &Project) -> impl Iterator<Item = (&String, usize, &Query)> {
-    let all = project.interfaces.iter().flat_map(|(name, it)| it.datasets.iter().enumerate().map(move |own| (name, own)));
+    let all =
+        project.interfaces.iter().flat_map(|(name, it)| it.datasets.iter().enumerate().map(move |own| (name, own)));
     all.filter_map(|(name, (index, dataset))| Some((name, index, dataset.sql.as_ref()?)))
 }
 
@@ -26,13 +27,17 @@ fn dataset<'a>(project: &'a mut Project, name: &str, index: usize) -> Option<&'a
 pub(super) fn rewrite(project: &mut Project, edit: impl Fn(&Project, &Query) -> Replacements) {
     let all = queries(project).map(|(name, index, query)| (name.clone(), index, query.clone(), edit(project, query)));
     for (name, index, query, replacements) in Vec::from_iter(all.filter(|(.., it)| !it.is_empty())) {
-        dataset(project, &name, index).into_iter().zip([replacements]).for_each(|(it, own)| it.sql = Some(edited(&query, own)));
+        dataset(project, &name, index)
+            .into_iter()
+            .zip([replacements])
+            .for_each(|(it, own)| it.sql = Some(edited(&query, own)));
     }
 }
 
 /// The bytes that stand for a table before its columns, each with whether they name its model too.
 fn qualifiers<'a>(query: &'a Query, table: &'a TableName) -> impl Iterator<Item = (std::ops::Range<usize>, bool)> + 'a {
-    let (tokens, own) = (query.tokens(), query.syntax().qualifiers.iter().filter(|(_, (_, it))| *it == table.tokens.start));
+    let (tokens, own) =
+        (query.tokens(), query.syntax().qualifiers.iter().filter(|(_, (_, it))| *it == table.tokens.start));
     own.map(|(start, (end, _))| (tokens[*start].range.start..tokens[end - 1].range.end, end - start > 1))
 }
 
@@ -91,11 +96,19 @@ fn is_alike(before: &Outline, after: &Outline) -> bool {
 }
 
 fn unclear(interface: &str, old: &str) -> String {
-    format!("the query in {} has an error and may use `{old}`: mend it first", Object::Interface(interface.to_owned()).file())
+    format!(
+        "the query in {} has an error and may use `{old}`: mend it first",
+        Object::Interface(interface.to_owned()).file()
+    )
 }
 
 /// In `changed`, a column of `source` has the name `new`. Has the queries that read it follow, and give what they gave.
-pub(super) fn follow_column(project: &Project, changed: &mut Project, source: &str, [old, new]: [&str; 2]) -> Result<(), String> {
+pub(super) fn follow_column(
+    project: &Project,
+    changed: &mut Project,
+    source: &str,
+    [old, new]: [&str; 2],
+) -> Result<(), String> {
     let position = project.source_columns(source).iter().position(|it| *it == old);
     // A step comes before those that read it, so that they see its columns as they will stay.
     let mut all: Vec<_> = queries(project).filter(|(name, ..)| project.interfaces[*name].has_input(source)).collect();
@@ -116,7 +129,9 @@ pub(super) fn follow_column(project: &Project, changed: &mut Project, source: &s
                 [own, ..] if used.is_item && !same_name(old, new) => {
                     (own.range.clone(), format!("{} AS {}", word_text(new), &query.text()[own.range.clone()]))
                 }
-                [own, word, alias, ..] if drops_alias && word.is("as") && alias.value == new && starts_item(&tokens[..**at]) => {
+                [own, word, alias, ..]
+                    if drops_alias && word.is("as") && alias.value == new && starts_item(&tokens[..**at]) =>
+                {
                     (own.range.start..alias.range.end, word_text(new))
                 }
                 rest => (rest[0].range.clone(), word_text(new)),
@@ -137,7 +152,8 @@ pub(super) fn follow_column(project: &Project, changed: &mut Project, source: &s
                 let (own, name) = (&query.text()[table.range.clone()], word_text(table.qualifier()));
                 let alias = if table.alias.is_none() { format!(" AS {name}") } else { String::new() };
                 let text = format!("(SELECT * RENAME ({} AS {}) FROM {own}){alias}", word_text(new), word_text(old));
-                let whole = qualifiers(query, table).filter(|(_, is_whole)| *is_whole).map(|(range, _)| (range, name.clone()));
+                let whole =
+                    qualifiers(query, table).filter(|(_, is_whole)| *is_whole).map(|(range, _)| (range, name.clone()));
                 Vec::from_iter(whole.chain([(table.range.clone(), text)]))
             };
             edited(query, query.tables().iter().filter(|it| is_own(it)).flat_map(wrap).collect())
@@ -155,7 +171,9 @@ fn steps_below(project: &Project, name: &str) -> usize {
     let (mut open, mut seen) = (vec![name.to_owned()], std::collections::BTreeSet::new());
     while let Some(name) = open.pop() {
         let datasets = project.interfaces.get(&name).into_iter().flat_map(|it| &it.datasets);
-        open.extend(datasets.flat_map(|it| project.sources_of(it)).filter(|it| !it.contains('.') && seen.insert(it.clone())));
+        open.extend(
+            datasets.flat_map(|it| project.sources_of(it)).filter(|it| !it.contains('.') && seen.insert(it.clone())),
+        );
     }
     seen.len()
 }
@@ -170,7 +188,12 @@ fn starts_item(before: &[Token]) -> bool {
 }
 
 /// Has the queries of an interface give the column `new` of its result in place of `old`. `changed` has it still as `old`.
-pub(super) fn rename_result(project: &Project, changed: &mut Project, name: &str, [old, new]: [&str; 2]) -> Result<(), String> {
+pub(super) fn rename_result(
+    project: &Project,
+    changed: &mut Project,
+    name: &str,
+    [old, new]: [&str; 2],
+) -> Result<(), String> {
     let Some(interface) = project.interfaces.get(name).filter(|_| !same_name(old, new)) else { return Ok(()) };
     let whole = completed(project, interface);
     for (index, own) in interface.datasets.iter().enumerate() {
@@ -188,7 +211,11 @@ pub(super) fn rename_result(project: &Project, changed: &mut Project, name: &str
         let renamed = item.map(|(item, alias)| {
             let own = Vec::from_iter(query.tokens().iter().filter(|it| item.contains(&it.range.start)));
             match (alias, &own[..]) {
-                (Some(_), [.., value, word, _]) if word.is("as") && value.value == new && own.iter().rev().skip(3).step_by(2).all(|it| it.is(".")) => {
+                (Some(_), [.., value, word, _])
+                    if word.is("as")
+                        && value.value == new
+                        && own.iter().rev().skip(3).step_by(2).all(|it| it.is(".")) =>
+                {
                     edited(query, vec![(value.range.end..item.end, String::new())])
                 }
                 (Some(alias), _) => edited(query, vec![(alias, word_text(new))]),
@@ -200,19 +227,25 @@ pub(super) fn rename_result(project: &Project, changed: &mut Project, name: &str
             let mut names = before.rows.columns.iter().zip(&after.rows.columns);
             let uses = |it: &Outline| Vec::from_iter(it.uses.values().map(|used| used.cell));
             uses(&before) == uses(&after)
-                && names.all(|(a, b)| a.value == b.value && b.name == a.name.map(|it| if same_name(it, old) { new } else { it }))
+                && names.all(|(a, b)| {
+                    a.value == b.value && b.name == a.name.map(|it| if same_name(it, old) { new } else { it })
+                })
         };
         let renamed = renamed.filter(is_sound);
         let Some(dataset) = dataset(changed, name, index) else { continue };
         match (renamed, query.tokens().first().zip(query.tokens().last())) {
             (Some(renamed), _) => dataset.sql = Some(renamed),
-            (None, _) if interface.target.is_some() => drop(dataset.mappings.insert(old.to_owned(), column_text(QUERY_ALIAS, old))),
+            (None, _) if interface.target.is_some() => {
+                drop(dataset.mappings.insert(old.to_owned(), column_text(QUERY_ALIAS, old)))
+            }
             (None, Some((first, last))) if is_free => {
                 let start = format!("SELECT * RENAME ({} AS {}) FROM (\n", word_text(old), word_text(new));
                 let [first, last] = [first.range.start, last.range.end].map(|at| at..at);
                 dataset.sql = Some(edited(query, vec![(first, start), (last, "\n)".to_owned())]));
             }
-            (None, _) => return Err(format!("`{name}` uses its query's `{old}`, or has a `{new}`: rename it in the query")),
+            (None, _) => {
+                return Err(format!("`{name}` uses its query's `{old}`, or has a `{new}`: rename it in the query"));
+            }
         }
     }
     Ok(())

@@ -11,8 +11,8 @@ use crate::api::{Rows, Sample};
 use crate::design::lineage::sites::sites;
 use crate::design::refactor::{callers, is_called, mentions};
 use crate::format;
-use crate::query::{Kind, Query};
 use crate::project::{Dataset, Datastore, DatastoreRef, Location, Model, Object, Project, Rule, fold, same_name};
+use crate::query::{Kind, Query};
 
 pub use add::{Added, pattern_of};
 pub use link::{MAX_LINK_BYTES, MAX_UNPACKED_BYTES};
@@ -42,9 +42,11 @@ impl SharedInterface {
         }
         part.provide();
         let used: Vec<_> = objects.iter().flat_map(|object| sites(project, object)).collect();
-        let queries: Vec<&Query> = part.interfaces.values().flat_map(|it| &it.datasets).flat_map(|it| &it.sql).collect();
+        let queries: Vec<&Query> =
+            part.interfaces.values().flat_map(|it| &it.datasets).flat_map(|it| &it.sql).collect();
         let mut functions = project.settings.functions.clone();
-        let mut wanted: Vec<&String> = project.settings.functions.keys().filter(|it| !callers(&part, it).is_empty()).collect();
+        let mut wanted: Vec<&String> =
+            project.settings.functions.keys().filter(|it| !callers(&part, it).is_empty()).collect();
         while let Some((name, _)) = project.settings.functions.iter().find(|(name, _)| {
             !wanted.contains(name) && wanted.iter().any(|own| is_called(&project.settings.functions[*own].is, name))
         }) {
@@ -56,12 +58,15 @@ impl SharedInterface {
         let words: BTreeSet<String> = words.map(|it| fold(&it.value)).collect();
         part.settings.functions = functions;
         let is_used = |name: &str| {
-            words.contains(&fold(name)) || used.iter().any(|site| match &site.expression {
-                Some(expression) => expression.variables.iter().any(|word| same_name(&word.name, name)),
-                None => {
-                    site.text.split('$').skip(1).any(|rest| fold(rest).starts_with(&fold(name)) && mentions(rest, name))
-                }
-            })
+            words.contains(&fold(name))
+                || used.iter().any(|site| match &site.expression {
+                    Some(expression) => expression.variables.iter().any(|word| same_name(&word.name, name)),
+                    None => site
+                        .text
+                        .split('$')
+                        .skip(1)
+                        .any(|rest| fold(rest).starts_with(&fold(name)) && mentions(rest, name)),
+                })
         };
         part.settings.variables.clone_from(&project.settings.variables);
         part.settings.variables.retain(|name, _| is_used(name));

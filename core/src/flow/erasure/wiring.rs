@@ -227,7 +227,8 @@ impl Wiring {
                         column: (*column).clone(),
                         formula: None,
                         shown: Vec::from_iter(shown),
- windows: Vec::new(), united: Vec::new(),
+                        windows: Vec::new(),
+                        united: Vec::new(),
                     }),
                 }
             }

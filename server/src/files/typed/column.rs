@@ -124,15 +124,16 @@ impl<'a> Column<'a> {
         let (all, nulls) = (self.values, self.nulls.finish());
         let values: ArrayRef = match (plain, self.wide_values) {
             (Plain::Integer { .. }, _) => Arc::new(Int64Array::new(all.into(), nulls)),
-            (Plain::Decimal { digits, scale, .. }, None) => {
-                Arc::new(Decimal64Array::new(all.into(), nulls).with_data_type(Arrow::Decimal64(digits, scale.cast_signed())))
-            }
-            (Plain::Decimal { digits, scale, .. }, Some(all)) => {
-                Arc::new(Decimal128Array::new(all.into(), nulls).with_data_type(Arrow::Decimal128(digits, scale.cast_signed())))
-            }
-            (Plain::Float { .. }, _) => {
-                Arc::new(Float64Array::new(all.iter().map(|bits| f64::from_bits(bits.cast_unsigned())).collect(), nulls))
-            }
+            (Plain::Decimal { digits, scale, .. }, None) => Arc::new(
+                Decimal64Array::new(all.into(), nulls).with_data_type(Arrow::Decimal64(digits, scale.cast_signed())),
+            ),
+            (Plain::Decimal { digits, scale, .. }, Some(all)) => Arc::new(
+                Decimal128Array::new(all.into(), nulls).with_data_type(Arrow::Decimal128(digits, scale.cast_signed())),
+            ),
+            (Plain::Float { .. }, _) => Arc::new(Float64Array::new(
+                all.iter().map(|bits| f64::from_bits(bits.cast_unsigned())).collect(),
+                nulls,
+            )),
             (Plain::Date(_), _) => Arc::new(Date32Array::new(all.iter().map(|days| *days as i32).collect(), nulls)),
             (Plain::Timestamp(_), _) => Arc::new(TimestampMicrosecondArray::new(all.into(), nulls)),
             (Plain::Instant, _) => Arc::new(TimestampMicrosecondArray::new(all.into(), nulls).with_timezone_utc()),

@@ -67,7 +67,11 @@ pub(super) struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// If `doubts_points`, a value like `1.234` isn't plain. It has room for `rows`, and grows past that.
     pub fn new(read: &'a Read, doubts_points: bool, rows: usize) -> Self {
-        Self { origins: Vec::with_capacity(rows), columns: Column::all(read, doubts_points, rows), malformed: Vec::new() }
+        Self {
+            origins: Vec::with_capacity(rows),
+            columns: Column::all(read, doubts_points, rows),
+            malformed: Vec::new(),
+        }
     }
 
     pub fn push_malformed(&mut self, origin: i64, why: String) {

@@ -49,7 +49,9 @@ fn objects(base: &Project, side: &Project) -> Vec<Rename> {
             let same_table = old.target.as_ref().zip(new.target.as_ref()).is_some_and(|(old, new)| {
                 old == new || base.table(old).is_some_and(|table| Some(table) == side.table(new))
             });
-            same_table || (old.datasets == new.datasets && old.datasets.iter().any(|it| !it.sources.is_empty() || it.sql.is_some()))
+            same_table
+                || (old.datasets == new.datasets
+                    && old.datasets.iter().any(|it| !it.sources.is_empty() || it.sql.is_some()))
         }
         (Object::Plan(old), Object::Plan(new)) => base.plans[old] == side.plans[new],
         (Object::Strategy(old), Object::Strategy(new)) => base.strategies[old].changes == side.strategies[new].changes,

@@ -49,7 +49,9 @@ impl<'a> Importer<'a> {
         let mut count = 0;
         for test in order {
             let is_required = tests.iter().any(|it| {
-                it.kind == Kind::NotNull && !it.is_warning && (&it.datastore, &it.column) == (&test.datastore, &test.column)
+                it.kind == Kind::NotNull
+                    && !it.is_warning
+                    && (&it.datastore, &it.column) == (&test.datastore, &test.column)
             });
             match self.constrain(test, is_required) {
                 Ok(()) => count += 1,
@@ -70,7 +72,8 @@ impl<'a> Importer<'a> {
         let (test, needs) = (test.ok_or(other)?, &node.depends_on.nodes);
         let argument = |name: &str| test.kwargs.get(name).map(text).unwrap_or_default();
         let column = |id: Option<&String>, name: &str| {
-            let id = id.map(String::as_str).filter(|id| self.sources.contains_key(id) || self.datastores.contains_key(id));
+            let id =
+                id.map(String::as_str).filter(|id| self.sources.contains_key(id) || self.datastores.contains_key(id));
             let id = id.ok_or("It tests what didn't come over.")?;
             let reference = self.datastores.get(id).ok_or("It tests a reusable step, which has no constraints.")?;
             let column = self.project.datastores.get(reference).and_then(|it| column_of(it, &argument(name)));
@@ -121,7 +124,9 @@ impl<'a> Importer<'a> {
                 datastore.columns[column].required = true;
                 None
             }
-            Kind::Values(values) => named("known", Rule::Check(format!("{} IN ({})", name_text(column), values.join(", ")))),
+            Kind::Values(values) => {
+                named("known", Rule::Check(format!("{} IN ({})", name_text(column), values.join(", "))))
+            }
             Kind::Relationship(to, field) => {
                 if self.project.datastores.get(to).is_none_or(|parent| parent.referenced_key() != [field]) {
                     return Err(format!("A reference is to a primary key, and `{field}` is not that of `{to}`."));
@@ -129,7 +134,9 @@ impl<'a> Importer<'a> {
                 named("fk", Rule::Reference { columns, to: to.clone() })
             }
         };
-        if let Some((name, rule)) = constraint.filter(|(_, rule)| datastore.constraints.values().all(|it| it.rule != *rule)) {
+        if let Some((name, rule)) =
+            constraint.filter(|(_, rule)| datastore.constraints.values().all(|it| it.rule != *rule))
+        {
             let name = unique_name(&name, |name| datastore.constraints.contains_key(name));
             datastore.constraints.insert(name, Constraint { on_load: !is_warning, ..rule.into() });
         }
@@ -144,7 +151,9 @@ impl<'a> Importer<'a> {
         }
         let faults = |project| Graph::new(project).diagnostics().len();
         if matches!(test.kind, Kind::Relationship(..)) && faults(&project) > faults(&self.project) {
-            return Err("A table loads after those that it refers to, and this one's parent is loaded from it.".to_owned());
+            return Err(
+                "A table loads after those that it refers to, and this one's parent is loaded from it.".to_owned()
+            );
         }
         if *is_warning {
             self.report.differs(&test.node.label(), "It only warns, so no load checks it. Verifying does.");

@@ -106,7 +106,8 @@ pub(super) struct Test {
 
 impl Manifest {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let manifest: Self = serde_json::from_str(text).map_err(|error| format!("this is no manifest of dbt's: {error}"))?;
+        let manifest: Self =
+            serde_json::from_str(text).map_err(|error| format!("this is no manifest of dbt's: {error}"))?;
         if manifest.metadata.adapter_type != "duckdb" {
             let adapter = &manifest.metadata.adapter_type;
             return Err(format!("its SQL is for `{adapter}`: compile the project with a profile of dbt-duckdb"));
@@ -124,7 +125,14 @@ impl Manifest {
 
     /// What is no node, each as its kind and its name.
     pub(super) fn others(&self) -> impl Iterator<Item = (&str, &str)> {
-        let all = [&self.exposures, &self.metrics, &self.semantic_models, &self.saved_queries, &self.unit_tests, &self.functions];
+        let all = [
+            &self.exposures,
+            &self.metrics,
+            &self.semantic_models,
+            &self.saved_queries,
+            &self.unit_tests,
+            &self.functions,
+        ];
         let ids = all.into_iter().flatten().flat_map(BTreeMap::keys);
         ids.filter_map(|id| id.split_once('.').and_then(|(kind, rest)| Some((kind, rest.split_once('.')?.1))))
     }
@@ -167,7 +175,8 @@ impl Node {
 
     /// Whether its SQL is another on later runs.
     pub fn filters_later_runs(&self) -> bool {
-        self.raw_code.contains("is_incremental") || self.depends_on.macros.iter().any(|it| it.ends_with(".is_incremental"))
+        self.raw_code.contains("is_incremental")
+            || self.depends_on.macros.iter().any(|it| it.ends_with(".is_incremental"))
     }
 }
 

@@ -56,7 +56,12 @@ struct Importer<'a> {
     report: ImportReport,
 }
 
-pub fn import<'a>(project: &Project, manifest: &'a Manifest, disk: &'a dyn Disk, binder: &'a mut dyn Binder) -> Imported {
+pub fn import<'a>(
+    project: &Project,
+    manifest: &'a Manifest,
+    disk: &'a dyn Disk,
+    binder: &'a mut dyn Binder,
+) -> Imported {
     let mut importer = Importer {
         manifest,
         disk,
@@ -68,7 +73,9 @@ pub fn import<'a>(project: &Project, manifest: &'a Manifest, disk: &'a dyn Disk,
         keyless: Vec::new(),
         report: ImportReport::default(),
     };
-    importer.report.differs("", "Macros and variables are written out, with the values that they had when dbt compiled.");
+    importer
+        .report
+        .differs("", "Macros and variables are written out, with the values that they had when dbt compiled.");
     for (id, node) in in_order(manifest) {
         let outcome = match node.resource_type.as_str() {
             "seed" => importer.seed(id, node),
@@ -169,9 +176,13 @@ impl<'a> Importer<'a> {
             self.report.leaves_out(&node.label(), format!("dbt's setting `{key}` has no counterpart."));
         }
         if !node.constraints.is_empty() || node.columns.values().any(|column| !column.constraints.is_empty()) {
-            self.report.leaves_out(&node.label(), "The constraints of a contract are not imported, only those of tests.");
+            self.report
+                .leaves_out(&node.label(), "The constraints of a contract are not imported, only those of tests.");
         }
-        if ["/warn_after/count", "/error_after/count"].iter().any(|at| node.freshness.pointer(at).is_some_and(|it| !it.is_null())) {
+        if ["/warn_after/count", "/error_after/count"]
+            .iter()
+            .any(|at| node.freshness.pointer(at).is_some_and(|it| !it.is_null()))
+        {
             self.report.leaves_out(&node.label(), "Freshness is not imported. A datastore can be given its own.");
         }
     }

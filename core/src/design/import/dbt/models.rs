@@ -7,10 +7,10 @@ use super::text::{Tokens, own_sql, relation, renamed};
 use super::{Importer, column_of, usable};
 use crate::design::import::first_error;
 use crate::design::import::query::{describe, in_sql};
-use crate::query::Query;
 use crate::project::{
     Datastore, Interface, Load, Location, Object, Project, Rule, Strategy, fold, is_reserved_schema, object_name,
 };
+use crate::query::Query;
 
 /// What a report is to say if the model comes over.
 pub(super) type Notes = Vec<String>;
@@ -41,7 +41,8 @@ impl<'a> Importer<'a> {
                 replacing()
             }
         };
-        let schema = if is_reserved_schema(&node.schema) { format!("dbt_{}", node.schema) } else { node.schema.clone() };
+        let schema =
+            if is_reserved_schema(&node.schema) { format!("dbt_{}", node.schema) } else { node.schema.clone() };
         let model = self.model_at(&schema, Location::Schema(schema.clone()));
         let target = self.free_datastore(&model, &node.alias);
         if target.name != node.alias || schema != node.schema {
@@ -51,7 +52,11 @@ impl<'a> Importer<'a> {
         let is_keyless = materialized == "incremental" && datastore.load_key().is_empty();
         let mut project = self.project.clone();
         project.datastores.insert(target.clone(), Arc::new(datastore));
-        self.keep_interface(project, &name, Interface { target: Some(target.clone()), load, ..described.as_step(&self.project, true) })?;
+        self.keep_interface(
+            project,
+            &name,
+            Interface { target: Some(target.clone()), load, ..described.as_step(&self.project, true) },
+        )?;
         self.keep_datastore(id, node, target.clone());
         notes.into_iter().for_each(|note| self.report.differs(&node.label(), note));
         self.keyless.extend(is_keyless.then_some((node, name)));
@@ -76,9 +81,11 @@ impl<'a> Importer<'a> {
         let sql = own_sql(node).ok_or("dbt didn't compile it.")?;
         let unread = |why: String| refused(&why);
         if Tokens::of(&sql).map_err(unread)?.find(&relation(node)?).next().is_some() {
-            return Err("It reads its own target, which a step can't. If only later runs of dbt do, compile with a full \
+            return Err(
+                "It reads its own target, which a step can't. If only later runs of dbt do, compile with a full \
                 refresh."
-                .to_owned());
+                    .to_owned(),
+            );
         }
         let mut inputs = Vec::new();
         for id in &node.depends_on.nodes {
@@ -94,7 +101,8 @@ impl<'a> Importer<'a> {
         let relation = relation(node)?;
         let mut readers = self.readers(id).filter_map(|reader| Tokens::of(&own_sql(reader)?).ok());
         let is_hidden = readers.any(|reader| reader.hides(&usable(wanted), &relation));
-        let name = self.free_name(&if is_hidden { format!("{wanted}_step") } else { wanted.to_owned() }, Object::Interface);
+        let name =
+            self.free_name(&if is_hidden { format!("{wanted}_step") } else { wanted.to_owned() }, Object::Interface);
         let step = Interface { description: node.description.trim().to_owned(), ..step };
         self.keep_interface(self.project.clone(), &name, step)?;
         if name != wanted {
@@ -136,7 +144,8 @@ impl<'a> Importer<'a> {
     }
 }
 
-const APPENDS_BY_KEY: &str = "Each run computes all of its rows, and appends those whose key is new. dbt's filter for later runs is gone.";
+const APPENDS_BY_KEY: &str =
+    "Each run computes all of its rows, and appends those whose key is new. dbt's filter for later runs is gone.";
 
 fn refused(message: &str) -> String {
     format!("Its SQL can't be a step: {}.", message.trim_end_matches('.'))

@@ -38,7 +38,9 @@ pub(super) fn dimension(node: &Node, datastore: &mut Datastore, notes: &mut Note
         }
     }
     if datastore.columns.values().any(|column| column.role.is_none() && column.on_change == OnChange::Overwrite) {
-        notes.push("A column that isn't checked has its latest value in all versions, which dbt leaves alone.".to_owned());
+        notes.push(
+            "A column that isn't checked has its latest value in all versions, which dbt leaves alone.".to_owned(),
+        );
     }
     if node.setting("strategy") == Some("timestamp") {
         notes.push("A row that changes while its time stays starts a version too, which dbt would miss.".to_owned());
@@ -59,7 +61,11 @@ pub(super) fn dimension(node: &Node, datastore: &mut Datastore, notes: &mut Note
         notes.push("A row that leaves its source has its version closed, and gets no version that says so.".to_owned());
     }
     let missing = if closes { Missing::Close } else { Missing::Keep };
-    Ok(Load { changed_on: changed_on.map(|name| name_text(&name)), missing: missing.into(), ..loading(Strategy::Dimension) })
+    Ok(Load {
+        changed_on: changed_on.map(|name| name_text(&name)),
+        missing: missing.into(),
+        ..loading(Strategy::Dimension)
+    })
 }
 
 /// The dimension's rows as the snapshot would have them. `columns` are those of its query.

@@ -19,7 +19,8 @@ impl<'a> Importer<'a> {
     pub(super) fn seed(&mut self, id: &'a str, node: &Node) -> Result<(), String> {
         let is_own = node.package_name == self.manifest.metadata.project_name;
         let root = if is_own { ".".to_owned() } else { format!("dbt_packages/{}", node.package_name) };
-        let mut paths = [&root].into_iter().chain(&node.root_path).map(|root| format!("{root}/{}", node.original_file_path));
+        let mut paths =
+            [&root].into_iter().chain(&node.root_path).map(|root| format!("{root}/{}", node.original_file_path));
         let found = paths.find_map(|path| Some((self.disk.find(&path)?, self.disk.text(&path)?)));
         let (path, content) = found.ok_or(format!("Its file {} can't be read.", node.original_file_path))?;
         let (folder, file) = folder_and_file(&path);
@@ -74,7 +75,12 @@ impl<'a> Importer<'a> {
                 let why = "The types were found from the file, and may not be those that DuckDB would guess.";
                 self.report.differs(&node.label(), why);
             }
-            return self.add_source(id, node, (model, location), Datastore { resource: Some(file.to_owned()), ..datastore });
+            return self.add_source(
+                id,
+                node,
+                (model, location),
+                Datastore { resource: Some(file.to_owned()), ..datastore },
+            );
         }
         if let Some(call) = node.relation_name.as_ref().filter(|name| name.ends_with(')')) {
             return Err(format!("It is read by `{call}`, and only a table or a plain path becomes a datastore."));
@@ -87,7 +93,8 @@ impl<'a> Importer<'a> {
     fn table(&self, node: &Node) -> Result<(Location, Datastore), String> {
         let address = self.disk.database(&node.database)?;
         let location = Location::Database(Database { system: System::Duckdb, address, schema: String::new() });
-        let resource = if node.schema == "main" { node.alias.clone() } else { format!("{}.{}", node.schema, node.alias) };
+        let resource =
+            if node.schema == "main" { node.alias.clone() } else { format!("{}.{}", node.schema, node.alias) };
         let datastore = self.disk.reverse(&location, &resource)?;
         Ok((location, Datastore { resource: Some(resource), ..datastore }))
     }
@@ -104,7 +111,9 @@ impl<'a> Importer<'a> {
         datastore.resource.take_if(|resource| *resource == reference.name);
         let mut project = self.project.clone();
         project.datastores.insert(reference.clone(), Arc::new(datastore));
-        if let Some(error) = check::object(&project, &Object::Datastore(reference.clone())).iter().find(|it| it.is_error()) {
+        if let Some(error) =
+            check::object(&project, &Object::Datastore(reference.clone())).iter().find(|it| it.is_error())
+        {
             return Err(format!("Its datastore would have an error: {}.", error.message));
         }
         self.project = project;

@@ -16,7 +16,8 @@ pub(super) struct Tokens(Vec<(Token, Range<usize>)>);
 
 impl Tokens {
     pub fn of(text: &str) -> Result<Self, String> {
-        let tokens = Tokenizer::new(&DuckDbDialect, text).tokenize_with_location().map_err(|error| error.to_string())?;
+        let tokens =
+            Tokenizer::new(&DuckDbDialect, text).tokenize_with_location().map_err(|error| error.to_string())?;
         let (mut rest, mut at, mut offset) = (text.chars(), Location::new(1, 1), 0);
         let mut offset_of = |wanted: Location| {
             while at < wanted
@@ -62,7 +63,8 @@ impl Tokens {
 
     /// Whether a CTE would be taken for a table of this name, where `relation` stands now.
     pub fn hides(&self, name: &str, relation: &Self) -> bool {
-        let is_keyword = |index: usize, keyword| matches!(self.at(index), Some(Token::Word(word)) if word.keyword == keyword);
+        let is_keyword =
+            |index: usize, keyword| matches!(self.at(index), Some(Token::Word(word)) if word.keyword == keyword);
         let is_recursive = (0..self.0.len()).any(|index| is_keyword(index, Keyword::RECURSIVE));
         let Some(last_use) = self.find(relation).last() else { return false };
         (1..last_use).any(|index| {
@@ -72,7 +74,8 @@ impl Tokens {
             let is_cte = starts_cte && self.word(index).is_some_and(|word| same_name(word, name));
             let has_columns = self.at(index + 1) == Some(&Token::LParen);
             // Within its own definition, the name is still the table's.
-            is_cte && (has_columns || is_keyword(index + 1, Keyword::AS) && (is_recursive || self.end(index) < last_use))
+            is_cte
+                && (has_columns || is_keyword(index + 1, Keyword::AS) && (is_recursive || self.end(index) < last_use))
         })
     }
 
@@ -120,9 +123,12 @@ pub(super) fn renamed(sql: &str, nodes: &[(&Node, &str)]) -> Result<String, Stri
         // Columns may be named after the last word of the table's old name, which therefore stays as its alias.
         let old = relation.word(length.saturating_sub(1)).filter(|old| length > 1 && !same_name(old, new));
         for start in tokens.find(&relation) {
-            let is_named = |old: &&str| (0..tokens.0.len()).any(|at| {
-                tokens.word(at).is_some_and(|word| same_name(word, old)) && tokens.at(at + 1) == Some(&Token::Period)
-            });
+            let is_named = |old: &&str| {
+                (0..tokens.0.len()).any(|at| {
+                    tokens.word(at).is_some_and(|word| same_name(word, old))
+                        && tokens.at(at + 1) == Some(&Token::Period)
+                })
+            };
             let text = match (tokens.at(start + length), old.filter(is_named)) {
                 (Some(Token::Period), old) => Name(old.unwrap_or(new)).to_string(),
                 (Some(Token::Word(next)), _) if !ends_table(next.keyword, &next.value) => whole.clone(),
@@ -147,7 +153,7 @@ fn ends_table(keyword: Keyword, word: &str) -> bool {
 fn tidied(sql: &str) -> String {
     let Ok(Tokens(tokens)) = Tokens::of(sql) else { return sql.to_owned() };
     let (mut tidy, mut done) = (String::new(), 0);
-    for range in tokens.into_iter().map(|(_, range)| range).chain([sql.len()..sql.len()]) {
+    for range in tokens.into_iter().map(|(_, range)| range).chain(std::iter::once(sql.len()..sql.len())) {
         let mut lines: Vec<&str> = sql[done..range.start].split('\n').collect();
         let last = lines.pop().unwrap_or_default();
         for line in lines.into_iter().map(str::trim_end) {

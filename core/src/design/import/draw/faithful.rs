@@ -29,7 +29,9 @@ pub(in crate::design::import) fn make_faithful(
         let text = dataset.and_then(|dataset| match path {
             [key, column] if key == "mappings" => dataset.mappings.get_mut(column),
             [key, index] if key == "filters" => dataset.filters.get_mut(index.parse::<usize>().ok()?),
-            [key, index, _] if key == "joins" => Some(&mut dataset.joins.get_mut(index.parse::<usize>().ok()?)?.condition),
+            [key, index, _] if key == "joins" => {
+                Some(&mut dataset.joins.get_mut(index.parse::<usize>().ok()?)?.condition)
+            }
             _ => None,
         });
         if let Some((text, floating)) = text.zip(floating.as_ref()) {
@@ -48,7 +50,9 @@ pub(in crate::design::import) fn make_faithful(
     }
     for body in flow.steps.iter().filter(|step| drawing.steps.contains_key(&step.name)).chain([&flow.body]) {
         if let Some(column) = body.columns.iter().find(|column| !are_alike(&types(body, column, &compiled))) {
-            return Err(format!("the sides of a set operation give `{column}` types that a drawing joins in another way"));
+            return Err(format!(
+                "the sides of a set operation give `{column}` types that a drawing joins in another way"
+            ));
         }
     }
     for (column, wanted) in columns {

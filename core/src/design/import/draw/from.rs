@@ -166,7 +166,8 @@ impl Drawer<'_> {
         let usable = if name.contains('.') || check_identifier(name).is_some() { "source" } else { name };
         let alias = unique_name(usable, |alias| find(&dataset.sources, alias).is_some());
         dataset.sources.insert(alias.clone(), table.source);
-        let columns: Vec<Named> = table.columns.into_iter().map(|(name, own)| (name, column_text(&alias, &own))).collect();
+        let columns: Vec<Named> =
+            table.columns.into_iter().map(|(name, own)| (name, column_text(&alias, &own))).collect();
         Ok(Scope { sources: vec![Source { name: name.to_owned(), alias, model, columns: columns.clone() }], columns })
     }
 
@@ -187,7 +188,8 @@ impl Drawer<'_> {
 fn using(names: &[&str], kind: JoinKind, [left, right]: [&Scope; 2], both: &mut Scope) -> Result<String, Why> {
     let mut terms = Vec::new();
     for name in names {
-        let only = |side: &Scope| match &side.columns.iter().filter(|it| same_name(&it.0, name)).collect::<Vec<_>>()[..] {
+        let only = |side: &Scope| match &side.columns.iter().filter(|it| same_name(&it.0, name)).collect::<Vec<_>>()[..]
+        {
             [(_, text)] => Ok(text.clone()),
             _ => Err(format!("`{name}` is a column of several sources")),
         };

@@ -131,7 +131,8 @@ fn join_listed(parts: &[Scope], dataset: &mut Dataset) {
         let right = waiting.remove(linked.unwrap_or_default());
         let terms: Vec<String> = dataset.filters.extract_if(.., |filter| links(filter, &left, right)).collect();
         let is_loose = |term: &str| terms.len() > 1 && term.contains(" OR ");
-        let terms: Vec<String> = terms.iter().map(|it| if is_loose(it) { format!("({it})") } else { it.clone() }).collect();
+        let terms: Vec<String> =
+            terms.iter().map(|it| if is_loose(it) { format!("({it})") } else { it.clone() }).collect();
         let kind = if terms.is_empty() { JoinKind::Cross } else { JoinKind::Inner };
         dataset.joins.push(left.join(kind, right, terms.join(" AND ")));
         left = left.and(right);
@@ -326,7 +327,9 @@ impl Clauses<'_> {
             }
         };
         let is_grouped = !listed.is_empty() || self.select.having.is_some() || values.iter().any(|it| it.has_aggregate);
-        let listed = listed.iter().flat_map(|key| if let Expr::Tuple(keys) = key { &keys[..] } else { std::slice::from_ref(key) });
+        let listed = listed
+            .iter()
+            .flat_map(|key| if let Expr::Tuple(keys) = key { &keys[..] } else { std::slice::from_ref(key) });
         let key = |mut key: &Expr| {
             while let Expr::Nested(inner) = key {
                 key = inner;
