@@ -4,6 +4,7 @@ use std::path::Path;
 
 use duckdb::Config;
 use starwright_core::project::{Project, WAREHOUSE};
+use starwright_core::warehouse::duckdb::erase::lineage;
 use starwright_core::warehouse::duckdb::{schema, session};
 
 use super::Engine;
@@ -31,6 +32,7 @@ impl Engine {
         let mut session =
             Session::on(Lease::first(connection, scope, None, None), self.session_context(Access::None)?)?;
         session.execute_together(&schema::create())?;
+        session.execute(&lineage::create())?;
         session.has_state = true;
         Ok(session)
     }
