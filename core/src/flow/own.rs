@@ -163,8 +163,12 @@ impl FilledQuery {
                 let message = "a strategy names no variable: give it an option, which an interface can set to one";
                 Fault::new(message, token.range.clone())
             });
+        // DuckDB finds the values with statements of its own, which can't run inside the step's transaction.
+        let pivots = self.query.syntax().open_pivots.iter().filter_map(|at| self.query.tokens().get(*at));
+        let pivots =
+            pivots.map(|token| Fault::new("a strategy's PIVOT must list its values with IN", token.range.clone()));
         let faults: Vec<Fault> =
-            select.as_ref().err().into_iter().flatten().cloned().chain(others).chain(variables).collect();
+            select.as_ref().err().into_iter().flatten().cloned().chain(others).chain(variables).chain(pivots).collect();
         let errors =
             || faults.iter().map(|fault| self.as_written(self.query.error(&self.place, fault.clone()))).collect();
         select.ok().filter(|_| faults.is_empty()).ok_or_else(errors)

@@ -19,6 +19,8 @@ use crate::sql::{Name, Text, aliased, all, any, names, select, subquery};
 
 /// The query's rows in the target's types, with [`OP`] and [`PROBLEM`].
 const PROPOSED: &str = "temp.\"#sw proposed\"";
+/// The same for the rows that the source gave in this run, without the carried ones.
+const PROPOSED_FOR_GIVEN: &str = "temp.\"#sw proposed for given\"";
 /// Says which of the row's values doesn't fit its column.
 const PROBLEM: Name = Name("#sw problem");
 
@@ -30,9 +32,14 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
             vec![Phase::Diff.statement("diff.own", "Run the strategy", sql).with(Effect::Guard)],
         );
     };
-    let proposal = work::create(PROPOSED, &proposed(step, own, query, stored));
+    let proposal = work::create(PROPOSED, &proposed(step, own, query, stored, IS_GOOD));
     let mut plan = vec![Phase::Diff.statement("diff.own", format!("Run the strategy {}", own.name), proposal)];
     plan.extend(check_proposal(step, own, stored));
+    if step.compiled.retry.is_some() {
+        let rows = proposed(step, own, query, stored, &format!("{IS_GOOD} AND {IS_GIVEN}"));
+        let name = "Run it without the carried rows, which delete no other row";
+        plan.push(Phase::Diff.statement("diff.own.given", name, work::create(PROPOSED_FOR_GIVEN, &rows)));
+    }
     let name = "Complete its changes from the stored rows";
     plan.push(Phase::Diff.statement("diff.changes", name, work::create(CHANGES, &changes(step, query, stored))));
     plan.extend(own.constraints.iter().map(|constraint| check_constraint(step, own, constraint, stored)));
@@ -41,7 +48,8 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
     Diff::located(step, plan)
 }
 
-fn proposed(step: &LoadContext, own: &OwnChanges, query: &OwnQuery, stored: &str) -> String {
+/// `is_incoming` picks the rows of the work table.
+fn proposed(step: &LoadContext, own: &OwnChanges, query: &OwnQuery, stored: &str, is_incoming: &str) -> String {
     let (mut given, mut items, mut problems) = (Vec::new(), Vec::new(), Vec::new());
     for Field { name, data_type, .. } in &query.columns {
         let to = &step.target.datastore.columns[name].data_type;
@@ -63,7 +71,7 @@ fn proposed(step: &LoadContext, own: &OwnChanges, query: &OwnQuery, stored: &str
         cte(
             "Each key's good row.",
             &INCOMING.to_string(),
-            &format!("SELECT {} FROM {WORK} WHERE {IS_GOOD}", names(&own.incoming)),
+            &format!("SELECT {} FROM {WORK} WHERE {is_incoming}", names(&own.incoming)),
         ),
         cte("The target.", &STORED.to_string(), &format!("SELECT {} FROM {stored}", names(&own.stored))),
     ];
@@ -156,13 +164,17 @@ fn changes(step: &LoadContext, query: &OwnQuery, stored: &str) -> String {
 }
 
 /// On a change, `new`. The query takes a key for absent whose row was rejected or waits, so its stored row stays as it
-/// is. If the key of a reject can't be read, no absent row goes. `None` where no row can be in that state.
+/// is. If the key of a reject can't be read, no absent row goes. Nor does one go because of a carried row, which comes
+/// without the rows that it was sent with. `None` where no row can be in that state.
 fn spared_condition(step: &LoadContext, goes: &str) -> Option<String> {
     let unread = format!("{IS_GIVEN} AND {} AND NOT ({})", none_of(&[DISMISSED, CORRECTED]), all_given(step.key));
     let is_absent = format!("new.{OP} <> {INSERT} AND NOT {}", is_among(step, WORK, IS_GOOD));
     let is_held = is_among(step, WORK, &format!("{IS_GIVEN} AND {}", none_of(&[CORRECTED])));
-    step.is_traced()
-        .then(|| format!("({is_absent} AND ({is_held} OR ({goes} AND EXISTS (SELECT 1 FROM {WORK} WHERE {unread}))))"))
+    let mut doubts = vec![format!("EXISTS (SELECT 1 FROM {WORK} WHERE {unread})")];
+    if step.compiled.retry.is_some() {
+        doubts.push(format!("NOT {}", is_among(step, PROPOSED_FOR_GIVEN, &format!("old.{OP} = new.{OP}"))));
+    }
+    step.is_traced().then(|| format!("({is_absent} AND ({is_held} OR ({goes} AND ({}))))", doubts.join(" OR ")))
 }
 
 /// A row that the query has computed has no source row to reject, so it fails the step.
@@ -196,10 +208,13 @@ fn check_for_rows(step: &LoadContext, stored: &str) -> Option<Statement> {
         step.target.reference
     );
     let open = format!("(SELECT count(*) FROM {stored} AS old WHERE {})", step.undeleted_condition());
+    // A carried row says nothing of the source, though it may keep its own stored row.
+    let is_given = if step.is_traced() { format!(" AND {IS_GIVEN}") } else { String::new() };
+    let kept = format!("(SELECT count(*) FROM {WORK} WHERE {IS_GOOD})");
     let conditions = [
-        format!("NOT EXISTS (SELECT 1 FROM {WORK} WHERE {})", none_of(&[DISMISSED, CORRECTED])),
+        format!("NOT EXISTS (SELECT 1 FROM {WORK} WHERE {}{is_given})", none_of(&[DISMISSED, CORRECTED])),
         format!(
-            "(SELECT count(*) FROM {CHANGES} WHERE {OUTCOME} = {}) >= greatest({open}, 1)",
+            "(SELECT count(*) FROM {CHANGES} WHERE {OUTCOME} = {}) >= greatest({open} - {kept}, 1)",
             counted_as(Outcome::Missing)
         ),
     ];
