@@ -80,7 +80,10 @@ impl Printed {
         let Diagnostic { message, fix, unknown_function, .. } = error.at(place);
         let message = match offset {
             Some(offset) if error.is_of_syntax && offset >= whole.len() => "the query ends too soon".to_owned(),
-            _ => message.replace("have a mapping of its own to group by", "be in GROUP BY"),
+            // DuckDB calls a CTE a list of values, and each table is one.
+            _ => message
+                .replace("have a mapping of its own to group by", "be in GROUP BY")
+                .replace("Values list", "Table"),
         };
         let found = query.error(place, Fault::new(message, token.map_or(0..0, |token| token.range.clone())));
         Diagnostic { fix, unknown_function, ..found }

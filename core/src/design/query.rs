@@ -80,10 +80,12 @@ pub fn columns(project: &Project, name: &str, dataset: usize, flow: &Flow) -> Ve
         _ => Fate::Used,
     };
     let whole = completed(project, interface);
+    let of_strategy = flow.target.as_ref().and_then(|it| it.own.as_ref()).map(|it| it.feeds()).unwrap_or_default();
     let is_unfilled = |(column, declared): &(&String, &Column)| {
         find(&whole.datasets[dataset].mappings, column).is_none()
             && !flow.body.columns.contains(column)
             && !step.spare.contains(column)
+            && !of_strategy.iter().any(|(own, _)| own == column)
             && !is_filled(interface, column, declared)
     };
     let target = interface.target.as_ref().and_then(|target| project.datastores.get(target));

@@ -199,13 +199,18 @@ impl Writer<'_> {
     fn call(&mut self, query: &Query, at: usize, within: Option<&Within>) -> Result<Vec<Piece>, (usize, String)> {
         let (tokens, call) = (query.tokens(), within.map_or(at, |within| within.call));
         let (end, mut arguments, mut start) = (tokens[at + 1].last, Vec::new(), at + 2);
+        let not_plain = || (call, format!("`{}` takes plain values, by position", tokens[at].value));
+        let is = |at: usize, words: &str| tokens.get(at).is_some_and(|it| it.is_among(words));
+        if is(start, "distinct") || is(end + 1, "over") || (is(end + 1, "filter") && is(end + 2, "(")) {
+            return Err(not_plain());
+        }
         let mut next = start;
         while start < end {
             if next >= end || tokens[next].is(",") {
                 arguments.push(self.pieces(query, start..next, within)?);
                 start = next + 1;
-            } else if tokens[next].is_among(":= =>") {
-                return Err((call, format!("`{}` takes plain values, by position", tokens[at].value)));
+            } else if tokens[next].is_among(":= => order") {
+                return Err(not_plain());
             }
             next = tokens[next].last + 1;
         }

@@ -1,10 +1,10 @@
 //! Tests and strategies of the project's own, as files that are saved, renamed, merged and shared.
 
 use starwright_core::design::edit::{
-    ColumnEdit, DatastoreEdit, Edit, InterfaceEdit, LoadEdit, OptionEdit, Refactoring, RowList, StrategyEdit, TestEdit,
-    TestRunEdit, Workspace, cell_text, edited,
+    ColumnEdit, DatastoreEdit, Edit, FunctionEdit, InterfaceEdit, LoadEdit, OptionEdit, Refactoring, RowList,
+    SettingsEdit, StrategyEdit, TestEdit, TestRunEdit, Workspace, cell_text, edited,
 };
-use starwright_core::design::refactor::{breakage, rename_variable};
+use starwright_core::design::refactor::{breakage, rename_function, rename_variable};
 use starwright_core::design::share::SharedInterface;
 use starwright_core::format;
 use starwright_core::project::{Files, Object, Project, Strategy};
@@ -124,6 +124,37 @@ fn renames_reach_into_tests_and_strategies() {
     let mut renamed = shop(&FILES);
     rename_variable(&mut renamed, "least", "step").unwrap();
     assert_eq!(faults(&renamed), [""; 0]);
+}
+
+#[test]
+fn a_renamed_column_leaves_the_words_of_sql_in_a_strategy() {
+    let query = |column: &str| {
+        format!(
+            "SELECT * REPLACE (CAST({column} AS date) AS {column}), 'insert' AS _op FROM incoming \
+             UNION ALL BY NAME (SELECT id, 'delete' AS _op FROM stored ORDER BY {column} NULLS LAST LIMIT 0)"
+        )
+    };
+    for (old, written) in [("name", "name"), ("last", "last"), ("date", "date"), ("order", "\"order\"")] {
+        let strategy = format!("options: {{least: {{type: INTEGER}}}}\nchanges: |-\n  {}", query(written));
+        let target = format!("columns: {{id: INTEGER, {old}: DATE}}\nconstraints: {{pk: {{primary_key: [id]}}}}");
+        let interface = "target: dw.p\nsources: {p: crm.p}\nmappings: {id: p.id}\nload: {strategy: highest}";
+        let before = shop(&[(FILES[0].0, &strategy), FILES[1], (FILES[2].0, &target), (FILES[3].0, interface)]);
+        let after = edited(&before, column("dw.p", old, ColumnEdit::Rename("group".into()))).unwrap();
+        assert_eq!(after.strategies["highest"].changes, query("\"group\""));
+    }
+}
+
+#[test]
+fn a_strategy_is_among_the_callers_of_a_function() {
+    let mut own = project(&[
+        ("starwright.yaml", "format: 1\nname: q\nfunctions: {net: {of: [x], is: x / 2}}"),
+        ("strategies/s.yaml", "changes: SELECT {{key}}, abs(net({{i.mapped}})) AS net FROM incoming i"),
+    ]);
+    let removal = Edit::Settings(SettingsEdit::Function("net".into(), FunctionEdit::Remove));
+    assert!(edited(&own, removal).unwrap_err().contains("strategies/s.yaml calls `net`"));
+    assert!(rename_function(&mut own, "net", "abs").unwrap_err().contains("strategies/s.yaml calls DuckDB's `abs`"));
+    rename_function(&mut own, "net", "half").unwrap();
+    assert_eq!(own.strategies["s"].changes, "SELECT {{key}}, abs(half({{i.mapped}})) AS net FROM incoming i");
 }
 
 #[test]

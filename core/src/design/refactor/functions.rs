@@ -1,5 +1,7 @@
 //! Renames one of the project's functions, and finds its calls.
 
+use std::sync::Arc;
+
 use super::query;
 use super::rewrite::{check_faults, rekey};
 use crate::design::lineage::sites::{sites, texts_mut};
@@ -23,6 +25,9 @@ pub fn is_called(text: &str, name: &str) -> bool {
 pub fn callers(project: &Project, name: &str) -> Vec<Object> {
     let calls = |object: &Object| match object {
         Object::Settings => project.settings.functions.iter().any(|(own, it)| own != name && is_called(&it.is, name)),
+        Object::Strategy(own) => {
+            project.strategies.get(own).is_some_and(|it| !query::calls(&Query::new(&it.changes), name, "").is_empty())
+        }
         _ => {
             let interface = if let Object::Interface(own) = object { project.interfaces.get(own) } else { None };
             let mut queries = interface.iter().flat_map(|it| &it.datasets).flat_map(|it| &it.sql);
@@ -47,6 +52,12 @@ pub fn rename_function(project: &mut Project, old: &str, new: &str) -> Result<()
     }
     for object in callers(project, old) {
         texts_mut(&mut changed, &object).into_iter().for_each(|text| *text = with_calls_renamed(text, old, new));
+        if let Object::Strategy(name) = &object
+            && let Some(strategy) = changed.strategies.get_mut(name).map(Arc::make_mut)
+        {
+            project.check_editable(&object)?;
+            strategy.changes = replace(&strategy.changes, query::calls(&Query::new(&strategy.changes), old, new));
+        }
     }
     changed.settings.functions.values_mut().for_each(|it| it.is = with_calls_renamed(&it.is, old, new));
     query::rewrite(&mut changed, |_, own| query::calls(own, old, new));

@@ -4,10 +4,28 @@ use std::sync::Arc;
 
 use super::objects::is_due;
 use super::rewrite::{check_faults, rekey, respell};
-use crate::expr::{self, name_text};
+use crate::expr::{self, word_text};
 use crate::flow::{check_option_name, placeholders};
 use crate::project::{DatastoreRef, Object, OwnStrategy, Project, find, same_name};
 use crate::query::{Kind, Query, Token};
+use crate::types::KEYWORDS;
+
+/// The keywords that can also be a column's name without quotes.
+const UNRESERVED: &str = "position precision time timestamp";
+/// Where a word is SQL's own that is a name anywhere else.
+const PHRASES: [&str; 11] = [
+    "union by name",
+    "all by name",
+    "distinct by name",
+    "nulls first",
+    "nulls last",
+    "current row",
+    "partition by",
+    "rows between",
+    "range between",
+    "time zone",
+    "using key",
+];
 
 pub fn rename_strategy(project: &mut Project, old: &str, new: &str) -> Result<(), String> {
     let object = Object::Strategy(old.to_owned());
@@ -79,25 +97,34 @@ fn rewrite_query(
         return Err(format!("the strategy `{name}` has the name `{new}` already: choose another"));
     }
     let text =
-        expr::replace(query.text(), uses.into_iter().map(|token| (token.range.clone(), name_text(new))).collect());
+        expr::replace(query.text(), uses.into_iter().map(|token| (token.range.clone(), word_text(new))).collect());
     project.strategies.get_mut(name).into_iter().for_each(|it| Arc::make_mut(it).changes.clone_from(&text));
     Ok(())
 }
 
-/// Where the word is no placeholder, function, type or unit.
+/// Where the word is no placeholder, keyword, function, type or unit.
 fn names_in<'a>(query: &'a Query, name: &str) -> Vec<&'a Token> {
     let (tokens, gaps) = (query.tokens(), placeholders(query));
     let is = |at: Option<usize>, words: &str| at.and_then(|at| tokens.get(at)).is_some_and(|it| it.is_among(words));
     let is_name = |at: &usize| {
         let (token, before, after) = (&tokens[*at], at.checked_sub(1), Some(at + 1));
+        let is_keyword = (token.is_among(KEYWORDS) && !token.is_among(UNRESERVED)) || is_in_phrase(tokens, *at);
+        let opening = || tokens[..*at].iter().rposition(|it| it.last > *at);
         let is_type = is(before, "::")
-            || (is(before, "as") && is(after, ")"))
+            || (is(before, "as") && is(opening().and_then(|at| at.checked_sub(1)), "cast try_cast"))
             || tokens.get(at + 1).is_some_and(|next| next.kind == Kind::Text);
         let is_unit = is(at.checked_sub(2), "interval extract");
-        token.is_name()
-            && same_name(&token.value, name)
-            && !(is(after, "(") || is_type || is_unit)
+        !(is(after, "(") || is_keyword || is_type || is_unit)
             && !gaps.iter().any(|gap| gap.range.contains(&token.range.start))
     };
-    (0..tokens.len()).filter(is_name).map(|at| &tokens[at]).collect()
+    let spelt = (0..tokens.len()).filter(|at| tokens[*at].is_name() && same_name(&tokens[*at].value, name));
+    spelt.filter(is_name).map(|at| &tokens[at]).collect()
+}
+
+fn is_in_phrase(tokens: &[Token], at: usize) -> bool {
+    PHRASES.iter().any(|phrase| {
+        let words = Vec::from_iter(phrase.split(' '));
+        let around = &tokens[at.saturating_sub(words.len() - 1)..tokens.len().min(at + words.len())];
+        around.windows(words.len()).any(|own| own.iter().zip(&words).all(|(token, word)| token.is(word)))
+    })
 }

@@ -7,7 +7,7 @@ use crate::query::{Cell, Column, Derivation, Kind, Passage, Rows, Use};
 
 /// Where an operand can start, these are followed by one.
 pub(super) const PREFIXES: &str =
-    "not case when distinct all any some interval exists both leading trailing by on from";
+    "not case when distinct all any some interval exists both leading trailing by on from where";
 /// After an operand, these are followed by another.
 pub(super) const INFIXES: &str =
     "and or in like ilike glob between when then else by from for if to escape placing using on limit offset";
@@ -26,7 +26,9 @@ impl<'a> Walker<'a, '_> {
         let (mut value, mut at, mut expects) = (Derivation::default(), span.start, true);
         let parameters = self.parameters.len();
         while at < span.end && self.spend(1) {
-            let (token, mut next) = (&self.tokens[at], self.after(at));
+            // What a half-typed query lacks may be past its end.
+            let Some(token) = self.tokens.get(at) else { break };
+            let mut next = self.after(at);
             if self.is_distinct_from(at) {
                 self.is_followed[at] = true;
             }
