@@ -172,8 +172,10 @@ fn junit(project: &str, all: &[TestOutcome]) -> String {
             true => String::new(),
             false => format!("\n      <{kind} message=\"{message}\">{}</{kind}>\n    ", xml(&details)),
         };
-        let [name, class, file] =
-            [&outcome.name, &outcome.interface, &Object::Test(outcome.name.clone()).file()].map(|it| xml(it));
+        // A misplaced file goes by its path.
+        let file =
+            if outcome.name.contains('/') { outcome.name.clone() } else { Object::Test(outcome.name.clone()).file() };
+        let [name, class, file] = [&outcome.name, &outcome.interface, &file].map(|it| xml(it));
         format!(
             "    <testcase name=\"{name}\" classname=\"{class}\" file=\"{file}\" time=\"{:.3}\">{body}</testcase>\n",
             outcome.seconds

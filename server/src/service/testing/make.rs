@@ -11,7 +11,7 @@ use starwright_core::diagnostic::Place;
 use starwright_core::flow::erasure::Design;
 use starwright_core::flow::{Flow, Node, Parent, Read, Test as Rule};
 use starwright_core::inspect::trace;
-use starwright_core::project::{DatastoreRef, Moment, Project, Test, TestRow, TestRun, TestValue, find};
+use starwright_core::project::{DatastoreRef, MAX_TEST_ROWS, Moment, Project, Test, TestRow, TestRun, TestValue, find};
 use starwright_core::types::{DataType, Kind};
 
 use crate::check;
@@ -32,22 +32,7 @@ pub fn make_test(engine: &Engine, interface: &str) -> Result<Test> {
     let hops =
         if wanted.is_empty() { Vec::new() } else { tracing(engine, &flow, |it| trace::of_results(it, &wanted))? };
 
-    let (inputs, mut given) = (test_inputs(project, &project.interfaces[interface]), Given::new());
-    for read in flow.reads.iter().filter(|read| inputs.contains(&&read.reference)) {
-        let name = read.reference.to_string();
-        let own: Vec<&Hop> = hops.iter().filter(|hop| hop.code == name).collect();
-        let mut all = Vec::new();
-        for traced in own.iter().filter(|hop| hop.verdict == Verdict::Passed).filter_map(|hop| hop.rows.as_ref()) {
-            let new = Vec::from_iter(used_values(read, &traced.rows).into_iter().filter(|row| !all.contains(row)));
-            all.extend(new);
-        }
-        // A trace doesn't reach every source, such as the right side of a semi join.
-        if own.is_empty() {
-            all = used_values(read, &rows(engine, &AskRows { datastore: read.reference.clone(), limit: ROWS })?.rows);
-        }
-        given.entry(read.reference.clone()).or_default().extend(all);
-    }
-    mask_personal_values(project, &mut given);
+    let given = source_rows(engine, &flow, &hops, ROWS)?;
 
     let is_open = |name: &String| find(&project.settings.variables, name).is_some_and(|(_, it)| it.default.is_none());
     let variables = flow.variables.iter().filter(|it| is_open(&it.name));
@@ -60,6 +45,13 @@ pub fn make_test(engine: &Engine, interface: &str) -> Result<Test> {
     let mut test = Test { interface: interface.to_owned(), base, ..Test::default() };
 
     let mut first = outcome_of(engine, &test)?;
+    if is_blank(&first)
+        && !wanted.is_empty()
+        && let Some(other) = narrowed(engine, &test, source_rows(engine, &flow, &hops, MAX_TEST_ROWS)?)
+    {
+        test = other;
+        first = outcome_of(engine, &test)?;
+    }
     if add_parents(&flow, &first, &mut test.base.given) {
         first = outcome_of(engine, &test)?;
     }
@@ -71,6 +63,54 @@ pub fn make_test(engine: &Engine, interface: &str) -> Result<Test> {
     test.base.expect = Some(expected);
     test.base.rejects = Some(first.rejects.as_expected()).filter(|rejects| !rejects.is_empty());
     Ok(test)
+}
+
+/// The rows that the trace has found, and the first `limit` of each source that it doesn't reach.
+fn source_rows(engine: &Engine, flow: &Flow, hops: &[Hop], limit: usize) -> Result<Given> {
+    let project = &engine.project;
+    let (inputs, mut given) = (test_inputs(project, &project.interfaces[&flow.body.name]), Given::new());
+    for read in flow.reads.iter().filter(|read| inputs.contains(&&read.reference)) {
+        let name = read.reference.to_string();
+        let own: Vec<&Hop> = hops.iter().filter(|hop| hop.code == name).collect();
+        let mut all = Vec::new();
+        for traced in own.iter().filter(|hop| hop.verdict == Verdict::Passed).filter_map(|hop| hop.rows.as_ref()) {
+            let new = Vec::from_iter(used_values(read, &traced.rows).into_iter().filter(|row| !all.contains(row)));
+            all.extend(new);
+        }
+        // A trace doesn't reach every source, such as the right side of a semi join, or what a query reads.
+        if own.is_empty() {
+            all = used_values(read, &rows(engine, &AskRows { datastore: read.reference.clone(), limit })?.rows);
+        }
+        given.entry(read.reference.clone()).or_default().extend(all);
+    }
+    mask_personal_values(project, &mut given);
+    Ok(given)
+}
+
+fn is_blank(outcome: &TestRunOutcome) -> bool {
+    outcome.rows.rows.is_empty() && outcome.rejects.rows.is_empty()
+}
+
+/// With as few of these rows as halving finds that still load something. `None` if not even all of them do.
+fn narrowed(engine: &Engine, test: &Test, given: Given) -> Option<Test> {
+    let with = |given: Given| {
+        let own = Test { base: TestRun { given, ..test.base.clone() }, ..test.clone() };
+        outcome_of(engine, &own).is_ok_and(|outcome| !is_blank(&outcome)).then_some(own)
+    };
+    let mut best = with(given)?;
+    for position in 0..best.base.given.len() {
+        while best.base.given[position].len() > ROWS {
+            let rows = &best.base.given[position];
+            let smaller = rows.chunks(rows.len().div_ceil(2)).find_map(|half| {
+                let mut given = best.base.given.clone();
+                given[position] = half.to_vec();
+                with(given)
+            });
+            let Some(smaller) = smaller else { break };
+            best = smaller;
+        }
+    }
+    Some(best)
 }
 
 fn outcome_of(engine: &Engine, test: &Test) -> Result<TestRunOutcome> {
