@@ -46,6 +46,7 @@ impl Translator<'_> {
     /// DuckDB compares text with a number or date by casting it to that type, so that `'2.6'` would equal 3.
     pub(crate) fn make_alike(&mut self, sides: &mut [&mut Term]) -> Result<(), Stop> {
         let type_of = |side: &&mut Term| match side.node() {
+            Node::Null => Ok(None),
             Node::Text(text) if Text(text).is_literal() => Ok(None),
             _ if side.magnitude().is_some() => Ok(Some(DataType::reported("BIGINT"))),
             _ => self.type_of(side).map(Some),
