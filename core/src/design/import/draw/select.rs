@@ -236,10 +236,6 @@ impl Clauses<'_> {
     }
 
     fn columns(&mut self) -> Result<Vec<Named>, Why> {
-        // `FROM t` alone.
-        if self.select.projection.is_empty() {
-            return Ok(self.scope.columns.clone());
-        }
         let mut columns = Vec::new();
         for item in &self.select.projection {
             match item {
