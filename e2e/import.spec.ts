@@ -23,7 +23,8 @@ async function paste(page: Page, project: Project, sql: string): Promise<void> {
 
 test("a pasted query becomes a drawing that loads, and goes to SQL and back", async ({ page, project }) => {
   const ui = designer(page);
-  await paste(page, project, QUERY);
+  // As an editor on Windows gives it.
+  await paste(page, project, `\ufeff${QUERY.replaceAll("\n", "\r\n")};`);
   await expect(ui.source("e")).toBeVisible();
   await expect(ui.source("p")).toBeVisible();
   await expect(ui.targetColumn("currencies")).toBeVisible();

@@ -1,4 +1,4 @@
 library:
   target: dev
   outputs:
-    dev: { type: duckdb, path: library.duckdb }
+    dev: { type: duckdb, path: db/library.duckdb }

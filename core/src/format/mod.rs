@@ -20,6 +20,7 @@ use crate::project::{FORMAT, Files, Object, Project};
 
 pub(crate) use emit::document;
 pub use tree::MAX_FILE_BYTES;
+pub(crate) use tree::without_mark;
 
 /// Reads whatever can be read. A file that can't leaves the others as they are, and an entry in `faults`.
 pub fn read(files: Files) -> Project {

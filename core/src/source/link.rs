@@ -2,7 +2,7 @@
 
 use super::{Dialect, SourceTable};
 use crate::project::System;
-use crate::sql::{Name, Text};
+use crate::sql::{Name, Text, joined};
 
 /// MySQL cuts a result at the server's `sql_select_limit`, unless its query has a limit of its own.
 const MYSQL_NO_LIMIT: &str = "LIMIT 18446744073709551615";
@@ -191,6 +191,13 @@ impl Link {
 
     pub fn count(&self, table: &SourceTable) -> String {
         self.texts(&format!("SELECT count(*) AS total FROM {}", self.table(table)))
+    }
+
+    /// For a DuckDB file: a row, if one of the table's has NULL in these columns or shares their values with another.
+    pub fn broken_key(&self, table: &SourceTable, columns: &[String]) -> String {
+        let key = joined(columns.iter().map(|column| Name(column).to_string()), ", ");
+        let blank = joined(columns.iter().map(|column| format!("{} IS NULL", Name(column))), " OR ");
+        format!("SELECT 'broken' FROM {} GROUP BY {key} HAVING count(*) > 1 OR {blank} LIMIT 1", self.table(table))
     }
 }
 

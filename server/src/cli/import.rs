@@ -44,7 +44,7 @@ enum Kind {
     Dbt {
         /// The project's folder, or the one with its manifest.json
         dir: PathBuf,
-        /// A DuckDB file that holds its sources [default: the one in its folder]
+        /// A DuckDB file that holds its sources [default: the one that its profiles.yml names, or that is in its folder]
         #[arg(long, value_name = "FILE")]
         database: Vec<PathBuf>,
     },
@@ -71,8 +71,7 @@ fn query_in(file: &Path) -> Result<String> {
         )));
     }
     // A pipe has no length, and the query's own check refuses one that is too long.
-    let text = read_to_string(opened.take(query::MAX_BYTES as u64 + 1)).at(file.display())?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    read_to_string(opened.take(query::MAX_BYTES as u64 + 1)).at(file.display())
 }
 
 /// All of it, or nothing.

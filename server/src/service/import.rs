@@ -1,5 +1,6 @@
 //! Imports, with DuckDB to say what their columns are. None of them saves anything.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -8,12 +9,12 @@ use starwright_core::compile::{Compiled, Options};
 use starwright_core::design::import::dbt::{self, Disk, Manifest};
 use starwright_core::design::import::{Binder, Refused, sql};
 use starwright_core::flow::Flow;
-use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Project};
+use starwright_core::project::{Database, Datastore, DatastoreRef, Location, Model, Project};
 
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::source;
-use crate::warehouse::Session;
+use crate::warehouse::{Access, Session};
 
 const MAX_MANIFEST_BYTES: u64 = 1 << 30;
 
@@ -84,14 +85,18 @@ pub fn import_dbt(engine: &Engine, folder: &Path, databases: &[PathBuf], advice:
     }
     let manifest = Manifest::parse(&fs::read_to_string(&file).at(file.display())?).at(file.display())?;
     let databases = databases.iter().map(|file| file.canonicalize().at(file.display())).collect::<Result<_>>()?;
-    let disk = DbtFolder { engine, folder, databases, advice };
+    let output = file.with_file_name("");
+    let disk = DbtFolder { engine, folder, output, databases, has_one_database: manifest.has_one_database(), advice };
     compiling(engine, |project, binder| dbt::import(project, &manifest, &disk, binder))
 }
 
 struct DbtFolder<'a> {
     engine: &'a Engine,
     folder: PathBuf,
+    /// The manifest's folder.
+    output: PathBuf,
     databases: Vec<PathBuf>,
+    has_one_database: bool,
     advice: &'a str,
 }
 
@@ -104,16 +109,51 @@ impl DbtFolder<'_> {
             up.chain(path.components().skip(shared)).map(|it| it.as_os_str().to_string_lossy()).collect();
         if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
     }
+
+    /// The one file of this database that the folder's profiles name. They are Jinja, so each of their words is tried,
+    /// which also finds the default of an `env_var`.
+    fn in_profiles(&self, name: &str) -> Option<String> {
+        let profiles = self.text("profiles.yml")?;
+        let lines = profiles.lines().filter_map(|line| line.split('#').next());
+        let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"',{}()".contains(c)));
+        let paths = words.filter(|word| is_named(Path::new(word), name) && self.folder.join(word).is_file());
+        let mut files: BTreeSet<String> = paths.filter_map(|path| self.find(path)).collect();
+        if files.len() == 1 { files.pop_first() } else { None }
+    }
+}
+
+/// DuckDB names a database after its file.
+fn is_named(file: &Path, database: &str) -> bool {
+    file.file_stem().is_some_and(|stem| stem == database)
 }
 
 impl Disk for DbtFolder<'_> {
-    /// DuckDB names a database after its file.
     fn database(&self, name: &str) -> Result<String, String> {
-        let is_named = |file: &&PathBuf| file.file_stem().is_some_and(|stem| stem == name);
-        let beside = ["duckdb", "db", "ddb"].map(|ending| self.folder.join(format!("{name}.{ending}")));
-        let file = self.databases.iter().find(is_named).or_else(|| beside.iter().find(|file| file.is_file()));
-        file.map(|file| self.relative(file))
-            .ok_or_else(|| format!("{name}.duckdb is not in dbt's folder: {}", self.advice))
+        let given = match &self.databases[..] {
+            [only] if self.has_one_database => Some(only),
+            all => all.iter().find(|file| is_named(file, name)),
+        };
+        if let Some(file) = given {
+            return Ok(self.relative(file));
+        }
+        let mut beside = ["duckdb", "db", "ddb"].iter().map(|ending| format!("{name}.{ending}"));
+        let found = self.in_profiles(name).or_else(|| beside.find_map(|file| self.find(&file)));
+        found.ok_or_else(|| format!("{name}.duckdb is not in dbt's folder: {}", self.advice))
+    }
+
+    fn output(&self, path: &str, made_from: &[String]) -> Option<String> {
+        let (file, changed) = (self.output.join(path), |file: &Path| fs::metadata(file).ok()?.modified().ok());
+        let written = changed(&file);
+        let is_current = made_from.iter().all(|source| changed(&self.folder.join(source)) <= written);
+        if is_current { fs::read_to_string(file).ok() } else { None }
+    }
+
+    fn breaks_key(&self, database: &Database, resource: &str, columns: &[String]) -> Result<bool, String> {
+        let ask = || {
+            let source = source::connect(&self.engine.session_context(Access::None)?, database, false)?;
+            source.rows(source.link.broken_key(source.catalogue(database)?.find(resource)?, columns))
+        };
+        ask().map(|rows| !rows.is_empty()).map_err(|error| error.to_string())
     }
 
     fn find(&self, path: &str) -> Option<String> {

@@ -87,14 +87,33 @@ impl Described {
                 names.len() == self.columns.len() && names.iter().zip(self.columns.keys()).all(|(a, b)| same_name(a, b))
             }
         };
+        let query = tidied(&self.query);
         if is_named {
-            return in_sql(self.query.clone());
+            return in_sql(query);
         }
         let names: Vec<String> = self.columns.keys().map(|name| word_text(name)).collect();
-        let end = self.query.tokens().last().map_or(0, |last| last.range.end);
+        let end = query.tokens().last().map_or(0, |last| last.range.end);
         // The order of a `PIVOT`'s columns changes with the data.
         let given = if self.query.is_data_dependent() { String::new() } else { format!(" ({})", joined(&names, ", ")) };
-        let inner = self.query.text().get(..end).unwrap_or_default();
+        let inner = query.text().get(..end).unwrap_or_default();
         in_sql(Query::new(format!("{}\nFROM (\n{inner}\n) AS query{given}\n", select(&names))))
     }
+}
+
+/// Without carriage returns, spaces at the ends of lines, and the runs of blank lines that Jinja leaves. Those inside a
+/// literal stay.
+fn tidied(query: &Query) -> Query {
+    let (sql, mut tidy, mut done) = (query.text(), String::new(), 0);
+    for range in query.tokens().iter().map(|token| token.range.clone()).chain(std::iter::once(sql.len()..sql.len())) {
+        let mut lines: Vec<&str> = sql.get(done..range.start).unwrap_or_default().split('\n').collect();
+        let last = lines.pop().unwrap_or_default();
+        for line in lines.into_iter().map(str::trim_end) {
+            if !line.is_empty() || !tidy.ends_with("\n\n") {
+                tidy.extend([line, "\n"]);
+            }
+        }
+        done = range.end;
+        tidy.extend([last, sql.get(range).unwrap_or_default()]);
+    }
+    Query::new(format!("{}\n", tidy.trim()))
 }

@@ -8,6 +8,7 @@ use super::{Binder, Refused, first_error};
 use crate::api::Imported;
 use crate::expr::{Expression, parse_select, replace};
 use crate::flow::{Scope, completed};
+use crate::format::without_mark;
 use crate::project::{
     Dataset, DatastoreRef, Interface, Load, Location, Object, Project, QUERY_ALIAS, Strategy, check_name, find,
     unique_name,
@@ -24,7 +25,7 @@ pub fn is_empty(interface: &Interface) -> bool {
 
 /// Whether pasted text is meant as one.
 pub fn looks_like_query(text: &str) -> bool {
-    let mut rest = text;
+    let mut rest = without_mark(text);
     loop {
         rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '(');
         let end = [("--", "\n"), ("/*", "*/")].into_iter().find(|(start, _)| rest.starts_with(start));
@@ -44,7 +45,7 @@ pub fn import(
     binder: &mut dyn Binder,
 ) -> Result<Imported, Refused> {
     check_name(name)?;
-    let (query, mut project) = (Query::new(text), project.clone());
+    let (query, mut project) = (Query::new(without_mark(text)), project.clone());
     let mut dropped_steps = own_steps(&project, name, &query);
     project.interfaces.retain(|name, _| !dropped_steps.contains(name));
     let described = describe(&project, &query, binder)?;
@@ -95,7 +96,7 @@ pub fn paste(project: &Project, name: &str, text: &str, binder: &mut dyn Binder)
         }
         target => target.clone(),
     };
-    let described = describe(project, &Query::new(text), binder)?;
+    let described = describe(project, &Query::new(without_mark(text)), binder)?;
     fill(project.clone(), name, Interface { target, ..old.clone() }, &described, binder)
 }
 

@@ -1,6 +1,6 @@
-//! The parts of dbt's `manifest.json` that an import reads.
+//! The parts of dbt's `manifest.json` and `run_results.json` that an import reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use serde::de::IgnoredAny;
@@ -19,6 +19,8 @@ pub struct Manifest {
     pub(super) metadata: Metadata,
     pub(super) nodes: BTreeMap<String, Node>,
     pub(super) sources: BTreeMap<String, Node>,
+    #[serde(default)]
+    macros: BTreeMap<String, Macro>,
     exposures: Ids,
     metrics: Ids,
     semantic_models: Ids,
@@ -34,6 +36,20 @@ pub(super) struct Metadata {
     pub adapter_type: String,
     #[serde(deserialize_with = "or_default")]
     pub project_name: String,
+    invocation_id: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Macro {
+    macro_sql: String,
+    depends_on: DependsOn,
+}
+
+#[derive(Deserialize)]
+struct RunResults {
+    metadata: Metadata,
+    args: Map<String, Value>,
 }
 
 /// A source, seed, model, snapshot, test, analysis or hook.
@@ -64,8 +80,6 @@ pub(super) struct Node {
     #[serde(deserialize_with = "or_default")]
     pub raw_code: String,
     pub compiled_code: Option<String>,
-    /// The ephemeral models that were put into `compiled_code`.
-    pub extra_ctes: Vec<Cte>,
     pub depends_on: DependsOn,
     pub constraints: Vec<IgnoredAny>,
     pub freshness: Value,
@@ -79,14 +93,6 @@ pub(super) struct Column {
     #[serde(deserialize_with = "or_default")]
     pub description: String,
     pub constraints: Vec<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Cte {
-    pub id: String,
-    #[serde(deserialize_with = "or_default")]
-    pub sql: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,6 +127,47 @@ impl Manifest {
 
     pub(super) fn node(&self, id: &str) -> Option<&Node> {
         self.nodes.get(id).or_else(|| self.sources.get(id))
+    }
+
+    /// Whether the command that wrote it was a full refresh, if these are the results of that command.
+    pub(super) fn is_of_full_refresh(&self, run_results: &str) -> Option<bool> {
+        let RunResults { metadata, args } = serde_json::from_str(run_results).ok()?;
+        let is_full_refresh = args.get("full_refresh") == Some(&Value::Bool(true));
+        (metadata.invocation_id == self.metadata.invocation_id).then_some(is_full_refresh)
+    }
+
+    /// Whether its Jinja has one of these texts, or that of a macro which it calls does.
+    fn mentions(&self, node: &Node, texts: &[&str]) -> bool {
+        let (mut open, mut seen) = (vec![(&node.raw_code, &node.depends_on)], BTreeSet::new());
+        while let Some((code, depends_on)) = open.pop() {
+            if texts.iter().any(|text| code.contains(text)) {
+                return true;
+            }
+            let called = depends_on.macros.iter().filter(|id| seen.insert(*id)).filter_map(|id| self.macros.get(id));
+            open.extend(called.map(|it| (&it.macro_sql, &it.depends_on)));
+        }
+        false
+    }
+
+    /// Whether its SQL is another on later runs.
+    pub(super) fn filters_later_runs(&self, node: &Node) -> bool {
+        self.mentions(node, &["is_incremental"])
+    }
+
+    /// Whether its SQL may be another when dbt runs it than when dbt only compiles it.
+    pub(super) fn asks_for_command(&self, node: &Node) -> bool {
+        self.mentions(node, &["flags.WHICH", "invocation_args_dict"])
+    }
+
+    /// Where its file may be, from dbt's folder.
+    pub(super) fn paths_of(&self, node: &Node) -> Vec<String> {
+        let is_own = node.package_name == self.metadata.project_name;
+        let root = if is_own { ".".to_owned() } else { format!("dbt_packages/{}", node.package_name) };
+        [&root].into_iter().chain(&node.root_path).map(|root| format!("{root}/{}", node.original_file_path)).collect()
+    }
+
+    pub fn has_one_database(&self) -> bool {
+        self.nodes.values().chain(self.sources.values()).map(|node| &node.database).collect::<BTreeSet<_>>().len() == 1
     }
 
     /// What is no node, each as its kind and its name.
@@ -171,12 +218,6 @@ impl Node {
             Some(Value::Object(items)) => !items.is_empty(),
             Some(_) => true,
         }
-    }
-
-    /// Whether its SQL is another on later runs.
-    pub fn filters_later_runs(&self) -> bool {
-        self.raw_code.contains("is_incremental")
-            || self.depends_on.macros.iter().any(|it| it.ends_with(".is_incremental"))
     }
 }
 

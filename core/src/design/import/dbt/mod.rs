@@ -2,7 +2,9 @@
 //!
 //! Its nodes are taken in their order, and each is checked before the next. One that fails is left out, with all that reads it.
 
+mod compiled;
 mod constraints;
+mod incremental;
 mod manifest;
 mod models;
 mod snapshots;
@@ -18,7 +20,8 @@ use manifest::Node;
 use super::Binder;
 use crate::api::{ImportReport, Imported};
 use crate::project::{
-    Datastore, DatastoreRef, Location, Model, Object, Project, check_name, find, fold, object_name, unique_name,
+    Database, Datastore, DatastoreRef, Location, Model, Object, Project, check_name, find, fold, object_name,
+    unique_name,
 };
 use crate::words::{listed, plural};
 
@@ -30,6 +33,10 @@ pub trait Disk {
     /// If there is such a file or folder.
     fn find(&self, path: &str) -> Option<String>;
     fn text(&self, path: &str) -> Option<String>;
+    /// A file that dbt wrote, from the manifest's folder, unless one of the files that it is made from has changed since.
+    fn output(&self, path: &str, made_from: &[String]) -> Option<String>;
+    /// Whether a row of a table has NULL in one of these columns, or shares their values with another.
+    fn breaks_key(&self, database: &Database, resource: &str, columns: &[String]) -> Result<bool, String>;
     /// The datastore of a file or table.
     fn reverse(&self, location: &Location, resource: &str) -> Result<Datastore, String>;
 }
@@ -43,6 +50,8 @@ struct Importer<'a> {
     manifest: &'a Manifest,
     disk: &'a dyn Disk,
     binder: &'a mut dyn Binder,
+    /// Unless dbt's results say otherwise.
+    is_full_refresh: bool,
     /// With all that has come over so far.
     project: Project,
     /// The files of that, in lower case.
@@ -51,7 +60,7 @@ struct Importer<'a> {
     sources: BTreeMap<&'a str, String>,
     /// By the id of each node that has one.
     datastores: BTreeMap<&'a str, DatastoreRef>,
-    /// The incremental models that add rows and have no key yet, each with its interface.
+    /// The incremental models that have no key yet, each with its interface.
     keyless: Vec<(&'a Node, String)>,
     report: ImportReport,
 }
@@ -62,10 +71,12 @@ pub fn import<'a>(
     disk: &'a dyn Disk,
     binder: &'a mut dyn Binder,
 ) -> Imported {
+    let results = disk.output("run_results.json", &[]);
     let mut importer = Importer {
         manifest,
         disk,
         binder,
+        is_full_refresh: results.and_then(|results| manifest.is_of_full_refresh(&results)).unwrap_or(true),
         project: project.clone(),
         made: BTreeSet::new(),
         sources: BTreeMap::new(),

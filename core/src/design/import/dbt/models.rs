@@ -7,9 +7,7 @@ use super::text::{Tokens, own_sql, relation, renamed};
 use super::{Importer, column_of, usable};
 use crate::design::import::first_error;
 use crate::design::import::query::{describe, in_sql};
-use crate::project::{
-    Datastore, Interface, Load, Location, Object, Project, Rule, Strategy, fold, is_reserved_schema, object_name,
-};
+use crate::project::{Datastore, Interface, Load, Location, Object, Project, Strategy, fold, is_reserved_schema};
 use crate::query::Query;
 
 /// What a report is to say if the model comes over.
@@ -17,12 +15,14 @@ pub(super) type Notes = Vec<String>;
 
 impl<'a> Importer<'a> {
     pub(super) fn model(&mut self, id: &'a str, node: &'a Node) -> Result<(), String> {
-        let query = Query::new(self.sql(node)?);
+        let mut notes = Notes::new();
+        let query = Query::new(self.with_own_names(node, &self.sql_of_first_run(id, node, &mut notes)?)?);
         let described = describe(&self.project, &query, self.binder).map_err(|error| refused(&error.message))?;
+        notes.extend_from_slice(&described.notes);
         let materialized = node.setting("materialized").unwrap_or("view");
         if matches!(materialized, "view" | "ephemeral") {
             self.step(id, node, &node.versioned_name(), described.as_step(&self.project, false))?;
-            described.notes.iter().for_each(|note| self.report.differs(&node.label(), note));
+            notes.into_iter().for_each(|note| self.report.differs(&node.label(), note));
             if node.columns.values().any(|column| !column.description.is_empty()) {
                 self.report.leaves_out(&node.label(), "The columns of a reusable step have no descriptions.");
             }
@@ -31,10 +31,10 @@ impl<'a> Importer<'a> {
             }
             return Ok(());
         }
-        let (mut datastore, mut notes) = (described.table(), described.notes.clone());
+        let mut datastore = described.table();
         let load = match materialized {
             "table" => replacing(),
-            "incremental" => incremental(node, &mut datastore, &mut notes),
+            "incremental" => self.incremental(node, &mut datastore, &mut notes),
             "snapshot" => super::snapshots::dimension(node, &mut datastore, &mut notes)?,
             other => {
                 notes.push(format!("The materialization `{other}` became a table, which each run replaces."));
@@ -69,24 +69,13 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    fn readers(&self, id: &'a str) -> impl Iterator<Item = &'a Node> + use<'a> {
-        let others = self.manifest.nodes.values().filter(|node| node.resource_type != "test");
-        others.filter(move |node| node.depends_on.nodes.iter().any(|needed| needed == id))
+    /// Each with its id.
+    pub(super) fn readers(&self, id: &'a str) -> impl Iterator<Item = (&'a str, &'a Node)> + use<'a> {
+        let all = self.manifest.nodes.iter().map(|(id, node)| (id.as_str(), node));
+        all.filter(move |(_, node)| node.resource_type != "test" && node.depends_on.nodes.iter().any(|it| it == id))
     }
 
-    fn sql(&self, node: &Node) -> Result<String, String> {
-        if node.language.as_deref() == Some("python") {
-            return Err("It is written in Python.".to_owned());
-        }
-        let sql = own_sql(node).ok_or("dbt didn't compile it.")?;
-        let unread = |why: String| refused(&why);
-        if Tokens::of(&sql).map_err(unread)?.find(&relation(node)?).next().is_some() {
-            return Err(
-                "It reads its own target, which a step can't. If only later runs of dbt do, compile with a full \
-                refresh."
-                    .to_owned(),
-            );
-        }
+    fn with_own_names(&self, node: &Node, sql: &str) -> Result<String, String> {
         let mut inputs = Vec::new();
         for id in &node.depends_on.nodes {
             let Some(input) = self.manifest.node(id) else { continue };
@@ -94,12 +83,13 @@ impl<'a> Importer<'a> {
             let source = source.ok_or_else(|| format!("It reads the {}, which didn't come over.", input.label()))?;
             inputs.push((input, source.as_str()));
         }
-        renamed(&sql, &inputs).map_err(unread)
+        renamed(sql, &inputs).map_err(|why| refused(&why))
     }
 
     fn step(&mut self, id: &'a str, node: &Node, wanted: &str, step: Interface) -> Result<(), String> {
         let relation = relation(node)?;
-        let mut readers = self.readers(id).filter_map(|reader| Tokens::of(&own_sql(reader)?).ok());
+        let mut readers =
+            self.readers(id).filter_map(|(_, reader)| Tokens::of(&own_sql(reader.compiled_code.as_ref()?).ok()?).ok());
         let is_hidden = readers.any(|reader| reader.hides(&usable(wanted), &relation));
         let name =
             self.free_name(&if is_hidden { format!("{wanted}_step") } else { wanted.to_owned() }, Object::Interface);
@@ -121,34 +111,11 @@ impl<'a> Importer<'a> {
         self.made.insert(fold(&Object::Interface(name.to_owned()).file()));
         Ok(())
     }
-
-    /// Their SQL gives all rows, so it takes a key to add only the new ones. Tests may have given them one by now.
-    pub(super) fn settle_keyless(&mut self) {
-        for (node, name) in std::mem::take(&mut self.keyless) {
-            let Some(interface) = self.project.interfaces.get_mut(&name).map(Arc::make_mut) else { continue };
-            let target = interface.target.as_ref().and_then(|target| self.project.datastores.get(target));
-            let note = match target.is_some_and(|target| !target.load_key().is_empty()) {
-                _ if interface.load.strategy == Some(Strategy::Append) => continue,
-                true if only_adds(node) => {
-                    interface.load = loading(Strategy::Append);
-                    APPENDS_BY_KEY
-                }
-                _ => {
-                    "It has no columns for a key, so an append would add all of its rows again in each run. It is \
-                    replaced instead, and loses the rows that its sources no longer give. Give it a primary key, and \
-                    choose append or merge."
-                }
-            };
-            self.report.differs(&node.label(), note);
-        }
-    }
 }
 
-const APPENDS_BY_KEY: &str =
-    "Each run computes all of its rows, and appends those whose key is new. dbt's filter for later runs is gone.";
-
-fn refused(message: &str) -> String {
-    format!("Its SQL can't be a step: {}.", message.trim_end_matches('.'))
+pub(super) fn refused(message: &str) -> String {
+    let end = if message.ends_with(['.', '?', '!']) { "" } else { "." };
+    format!("Its SQL can't be a step: {message}{end}")
 }
 
 pub(super) fn loading(strategy: Strategy) -> Load {
@@ -156,7 +123,7 @@ pub(super) fn loading(strategy: Strategy) -> Load {
 }
 
 /// dbt builds an empty table without a word.
-fn replacing() -> Load {
+pub(super) fn replacing() -> Load {
     Load { allow_empty: true.into(), ..loading(Strategy::Replace) }
 }
 
@@ -164,31 +131,4 @@ fn replacing() -> Load {
 pub(super) fn unique_key(node: &Node, datastore: &Datastore) -> Option<Vec<String>> {
     let columns: Option<Vec<String>> = node.names("unique_key").iter().map(|name| column_of(datastore, name)).collect();
     columns.filter(|columns| !columns.is_empty())
-}
-
-fn only_adds(node: &Node) -> bool {
-    match node.setting("incremental_strategy") {
-        Some("append") => true,
-        Some("microbatch") => false,
-        _ => !node.has("unique_key"),
-    }
-}
-
-fn incremental(node: &Node, datastore: &mut Datastore, notes: &mut Notes) -> Load {
-    if only_adds(node) && !node.filters_later_runs() {
-        notes.push("Each run adds all of its rows again, as in dbt.".to_owned());
-        return loading(Strategy::Append);
-    }
-    let Some(key) = unique_key(node, datastore) else { return replacing() };
-    datastore.constraints.insert(format!("pk_{}", object_name(&node.alias)), Rule::PrimaryKey(key).into());
-    if only_adds(node) {
-        notes.push(APPENDS_BY_KEY.to_owned());
-        return loading(Strategy::Append);
-    }
-    let filter = if node.filters_later_runs() { " dbt's filter for later runs is gone." } else { "" };
-    notes.push(format!(
-        "Each run computes all of its rows, and merges them by key.{filter} A NULL key, or one that different rows \
-        share, is a reject."
-    ));
-    loading(Strategy::Merge)
 }

@@ -7,21 +7,36 @@ use super::text::relation;
 use super::{Importer, column_of};
 use crate::check;
 use crate::project::{Csv, Database, Datastore, Location, Object, System, same_name};
+use crate::types::DataType;
 
 /// What dbt takes for NULL in a seed, beside an empty field.
 const NULL_WORDS: [&str; 3] = ["null", "NULL", "Null"];
+const BIGINT_DIGITS: u8 = 19;
 
 fn folder_and_file(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or((".", path))
 }
 
+/// Whether it is an ISO timestamp whose offset isn't zero.
+fn has_offset(field: &str) -> bool {
+    let Some((time, offset)) = field.rsplit_once(['+', '-']) else { return false };
+    let is_time = matches!(time.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, _, _, _, b':', ..]);
+    is_time && offset.contains(|digit| matches!(digit, '1'..='9'))
+}
+
+/// To the type that DuckDB guesses for such numbers in a text file, and that dbt's models therefore compute with.
+fn widen(data_type: &mut DataType) {
+    match data_type.exact() {
+        Some((_, 1..)) => *data_type = DataType::reported("DOUBLE"),
+        Some((..BIGINT_DIGITS, 0)) => *data_type = DataType::reported("BIGINT"),
+        _ => {}
+    }
+}
+
 impl<'a> Importer<'a> {
     pub(super) fn seed(&mut self, id: &'a str, node: &Node) -> Result<(), String> {
-        let is_own = node.package_name == self.manifest.metadata.project_name;
-        let root = if is_own { ".".to_owned() } else { format!("dbt_packages/{}", node.package_name) };
-        let mut paths =
-            [&root].into_iter().chain(&node.root_path).map(|root| format!("{root}/{}", node.original_file_path));
-        let found = paths.find_map(|path| Some((self.disk.find(&path)?, self.disk.text(&path)?)));
+        let found =
+            self.manifest.paths_of(node).iter().find_map(|path| Some((self.disk.find(path)?, self.disk.text(path)?)));
         let (path, content) = found.ok_or(format!("Its file {} can't be read.", node.original_file_path))?;
         let (folder, file) = folder_and_file(&path);
         let location = Location::Files(folder.to_owned());
@@ -37,6 +52,10 @@ impl<'a> Importer<'a> {
         for word in NULL_WORDS.into_iter().filter(|word| fields().any(|field| field == *word)) {
             let lacking = datastore.columns.values_mut().filter(|column| !column.null_if.iter().any(|it| it == word));
             lacking.for_each(|column| column.null_if.push(word.to_owned()));
+        }
+        if datastore.columns.values().any(|it| it.data_type.to_string() == "TIMESTAMP") && fields().any(has_offset) {
+            let how = "A time with an offset is converted to the project's time zone, where dbt drops the offset.";
+            self.report.differs(&node.label(), how);
         }
         datastore.resource = Some(file.to_owned());
         self.add_source(id, node, ("seeds", location), datastore)
@@ -70,8 +89,10 @@ impl<'a> Importer<'a> {
         if let Some(path) = relation.path() {
             let (folder, file) = folder_and_file(path);
             let location = Location::Files(self.disk.find(folder).ok_or(format!("There is no folder {folder}."))?);
-            let datastore = self.disk.reverse(&location, file).map_err(|why| format!("It can't be read: {why}."))?;
+            let mut datastore =
+                self.disk.reverse(&location, file).map_err(|why| format!("It can't be read: {why}."))?;
             if !file.ends_with(".parquet") {
+                datastore.columns.values_mut().for_each(|column| widen(&mut column.data_type));
                 let why = "The types were found from the file, and may not be those that DuckDB would guess.";
                 self.report.differs(&node.label(), why);
             }
@@ -89,12 +110,18 @@ impl<'a> Importer<'a> {
         self.add_source(id, node, (model, location), datastore)
     }
 
-    /// In dbt's database.
-    fn table(&self, node: &Node) -> Result<(Location, Datastore), String> {
+    /// dbt's database, and the resource in it.
+    pub(super) fn table_name(&self, node: &Node) -> Result<(Database, String), String> {
         let address = self.disk.database(&node.database)?;
-        let location = Location::Database(Database { system: System::Duckdb, address, schema: String::new() });
         let resource =
             if node.schema == "main" { node.alias.clone() } else { format!("{}.{}", node.schema, node.alias) };
+        Ok((Database { system: System::Duckdb, address, schema: String::new() }, resource))
+    }
+
+    /// In dbt's database.
+    pub(super) fn table(&self, node: &Node) -> Result<(Location, Datastore), String> {
+        let (database, resource) = self.table_name(node)?;
+        let location = Location::Database(database);
         let datastore = self.disk.reverse(&location, &resource)?;
         Ok((location, Datastore { resource: Some(resource), ..datastore }))
     }

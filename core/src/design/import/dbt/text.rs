@@ -8,8 +8,11 @@ use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
 use super::manifest::Node;
 use crate::expr::{replace, table_text};
-use crate::project::{fold, same_name};
+use crate::project::same_name;
 use crate::sql::Name;
+
+/// What the CTE of an ephemeral model has before that model's name.
+const INJECTED: &str = "__dbt__cte__";
 
 /// Without spaces and comments, each with its bytes.
 pub(super) struct Tokens(Vec<(Token, Range<usize>)>);
@@ -40,6 +43,30 @@ impl Tokens {
         if let Token::Word(word) = self.at(index)? { Some(&word.value) } else { None }
     }
 
+    fn is_keyword(&self, index: usize, keyword: Keyword) -> bool {
+        matches!(self.at(index), Some(Token::Word(word)) if word.keyword == keyword)
+    }
+
+    /// The bytes inside the bracket that opens at this position.
+    fn within(&self, opening: usize) -> Option<Range<usize>> {
+        let (_, start) = self.0.get(opening).filter(|(token, _)| *token == Token::LParen)?;
+        Some(start.end..self.0.get(self.end(opening))?.1.start)
+    }
+
+    /// For each ephemeral model that dbt has put in front, the positions of its name and of its closing bracket.
+    fn injected(&self) -> Vec<Range<usize>> {
+        let (mut ctes, mut at) = (Vec::new(), 1 + usize::from(self.is_keyword(1, Keyword::RECURSIVE)));
+        while (self.at(at - 1) == Some(&Token::Comma) || ctes.is_empty() && self.is_keyword(0, Keyword::WITH))
+            && self.word(at).is_some_and(|name| name.starts_with(INJECTED))
+            && self.within(at + 2).is_some()
+        {
+            let end = self.end(at);
+            ctes.push(at..end);
+            at = end + 2;
+        }
+        ctes
+    }
+
     /// The positions at which these tokens follow each other.
     pub fn find<'a>(&'a self, wanted: &'a Self) -> impl Iterator<Item = usize> + 'a {
         let is_same = |(own, other): (&(Token, _), &(Token, _))| match (&own.0, &other.0) {
@@ -50,12 +77,20 @@ impl Tokens {
         windows.filter(move |(_, own)| !wanted.0.is_empty() && own.iter().zip(&wanted.0).all(is_same)).map(|(at, _)| at)
     }
 
-    /// The path, if they are no more than one, alone or in a function that reads it.
+    /// The path, if they are no more than one, alone or in a function that reads it as a datastore does anyway.
     pub fn path(&self) -> Option<&str> {
-        match self.0.iter().map(|(token, _)| token).collect::<Vec<_>>()[..] {
+        let is_among = |token: &Token, words: &str| words.split(' ').any(|word| same_name(word, &token.to_string()));
+        let is_usual = |option: &[&Token]| match option {
+            [Token::Comma, name, Token::Eq, value] => {
+                is_among(name, "header auto_detect union_by_name") && is_among(value, "true 1")
+            }
+            _ => false,
+        };
+        match &self.0.iter().map(|(token, _)| token).collect::<Vec<_>>()[..] {
             [Token::SingleQuotedString(path)] => Some(path),
-            [Token::Word(reader), Token::LParen, Token::SingleQuotedString(path), Token::RParen] => {
-                ["read_csv", "read_csv_auto", "read_parquet"].contains(&fold(&reader.value).as_str()).then_some(path)
+            [reader, Token::LParen, Token::SingleQuotedString(path), options @ .., Token::RParen] => {
+                let is_reader = is_among(reader, "read_csv read_csv_auto read_parquet");
+                (is_reader && options.chunks(4).all(is_usual)).then_some(path)
             }
             _ => None,
         }
@@ -63,19 +98,18 @@ impl Tokens {
 
     /// Whether a CTE would be taken for a table of this name, where `relation` stands now.
     pub fn hides(&self, name: &str, relation: &Self) -> bool {
-        let is_keyword =
-            |index: usize, keyword| matches!(self.at(index), Some(Token::Word(word)) if word.keyword == keyword);
-        let is_recursive = (0..self.0.len()).any(|index| is_keyword(index, Keyword::RECURSIVE));
+        let is_recursive = (0..self.0.len()).any(|index| self.is_keyword(index, Keyword::RECURSIVE));
         let Some(last_use) = self.find(relation).last() else { return false };
         (1..last_use).any(|index| {
             let starts_cte = self.at(index - 1) == Some(&Token::Comma)
-                || is_keyword(index - 1, Keyword::WITH)
-                || is_keyword(index - 1, Keyword::RECURSIVE);
+                || self.is_keyword(index - 1, Keyword::WITH)
+                || self.is_keyword(index - 1, Keyword::RECURSIVE);
             let is_cte = starts_cte && self.word(index).is_some_and(|word| same_name(word, name));
             let has_columns = self.at(index + 1) == Some(&Token::LParen);
             // Within its own definition, the name is still the table's.
             is_cte
-                && (has_columns || is_keyword(index + 1, Keyword::AS) && (is_recursive || self.end(index) < last_use))
+                && (has_columns
+                    || self.is_keyword(index + 1, Keyword::AS) && (is_recursive || self.end(index) < last_use))
         })
     }
 
@@ -95,22 +129,40 @@ impl Tokens {
 pub(super) fn relation(node: &Node) -> Result<Tokens, String> {
     match &node.relation_name {
         Some(name) if node.setting("materialized") != Some("ephemeral") => Tokens::of(name),
-        _ => Tokens::of(&Name(&format!("__dbt__cte__{}", node.alias)).to_string()),
+        _ => Tokens::of(&Name(&format!("{INJECTED}{}", node.alias)).to_string()),
     }
 }
 
 /// Without the ephemeral models that dbt has put in front as CTEs.
-pub(super) fn own_sql(node: &Node) -> Option<String> {
-    let compiled = node.compiled_code.as_deref()?;
-    let injected = node.extra_ctes.iter().map(|cte| cte.sql.as_str()).collect::<Vec<_>>().join(", ");
-    let Some((before, after)) = compiled.split_once(&injected).filter(|_| !injected.is_empty()) else {
-        return Some(compiled.to_owned());
-    };
+pub(super) fn own_sql(compiled: &str) -> Result<String, String> {
+    let tokens = Tokens::of(compiled)?;
+    let injected = tokens.injected();
+    let (Some(first), Some(last)) = (injected.first(), injected.last()) else { return Ok(compiled.to_owned()) };
     // dbt adds a comma where the model has CTEs of its own, and otherwise the word `with`.
-    Some(match after.strip_prefix(',') {
-        Some(after) => format!("{before}{}", after.strip_prefix(' ').unwrap_or(after)),
-        None => format!("{}{}", before.strip_suffix("with").unwrap_or(before), after.trim_start()),
-    })
+    let (start, end) =
+        if tokens.at(last.end + 1) == Some(&Token::Comma) { (first.start, last.end + 1) } else { (0, last.end) };
+    Ok(format!("{}{}", &compiled[..tokens.0[start].1.start], compiled[tokens.0[end].1.end..].trim_start_matches(' ')))
+}
+
+/// The query of an ephemeral model, from that of a model which reads it.
+pub(super) fn injected_sql<'a>(compiled: &'a str, node: &Node) -> Option<&'a str> {
+    let (tokens, name) = (Tokens::of(compiled).ok()?, format!("{INJECTED}{}", node.alias));
+    let cte = tokens.injected().into_iter().find(|cte| tokens.word(cte.start) == Some(&name))?;
+    compiled.get(tokens.within(cte.start + 2)?)
+}
+
+/// The query, if the statement is no more than `CREATE … AS (query)`.
+pub(super) fn created_from(statement: &str) -> Option<&str> {
+    let tokens = Tokens::of(statement).ok().filter(|tokens| tokens.is_keyword(0, Keyword::CREATE))?;
+    let opening = (0..tokens.0.len()).find(|index| tokens.is_keyword(*index, Keyword::AS))? + 1;
+    let is_last = tokens.0.iter().skip(tokens.end(opening) + 1).all(|(token, _)| *token == Token::SemiColon);
+    if is_last { statement.get(tokens.within(opening)?) } else { None }
+}
+
+/// But for comments and layout.
+pub(super) fn is_same_sql(one: &str, other: &str) -> bool {
+    let tokens = |sql| Tokens::of(sql).map(|tokens| Vec::from_iter(tokens.0.into_iter().map(|(token, _)| token)));
+    tokens(one) == tokens(other)
 }
 
 /// Each node is given with its name here, which is `model.datastore` or that of a reusable step.
@@ -142,27 +194,9 @@ pub(super) fn renamed(sql: &str, nodes: &[(&Node, &str)]) -> Result<String, Stri
             }
         }
     }
-    Ok(tidied(&replace(sql, replacements)))
+    Ok(replace(sql, replacements))
 }
 
 fn ends_table(keyword: Keyword, word: &str) -> bool {
     keyword != Keyword::AS && (RESERVED_FOR_TABLE_ALIAS.contains(&keyword) || same_name(word, "positional"))
-}
-
-/// Jinja leaves runs of blank lines, and spaces at the ends of lines. Those inside a literal stay.
-fn tidied(sql: &str) -> String {
-    let Ok(Tokens(tokens)) = Tokens::of(sql) else { return sql.to_owned() };
-    let (mut tidy, mut done) = (String::new(), 0);
-    for range in tokens.into_iter().map(|(_, range)| range).chain(std::iter::once(sql.len()..sql.len())) {
-        let mut lines: Vec<&str> = sql[done..range.start].split('\n').collect();
-        let last = lines.pop().unwrap_or_default();
-        for line in lines.into_iter().map(str::trim_end) {
-            if !line.is_empty() || !tidy.ends_with("\n\n") {
-                tidy.extend([line, "\n"]);
-            }
-        }
-        tidy.extend([last, &sql[range.clone()]]);
-        done = range.end;
-    }
-    format!("{}\n", tidy.trim())
 }

@@ -1,0 +1,1 @@
+{% macro is_compiling() %}{{ return(flags.WHICH == 'compile') }}{% endmacro %}
