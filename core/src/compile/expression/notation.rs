@@ -19,9 +19,10 @@ const REPLACING: &str = "regexp_replace replace translate";
 /// For each used column that is text from a file with a notation of its own, that notation. The file that put a
 /// retried row in doubt may have gone, so for those only a declared mark settles `1.200`.
 pub(crate) fn of_columns(read: &Read, source: &ResolvedSource, is_retry: bool) -> Vec<Option<Notation>> {
+    let files = source.notations();
     let one = |(position, (_, data_type)): (usize, (&str, &DataType))| {
         let is_in_doubt = (is_retry && read.datastore.csv.decimal.is_none())
-            || matches!(source, ResolvedSource::Text(files) if files.iter().any(|it| it.notations[position].is_in_doubt));
+            || files.iter().any(|notations| notations.get(position).is_some_and(|it| it.is_in_doubt));
         let notation = Notation { is_in_doubt, ..Notation::declared(&read.datastore.csv) };
         let is_special = is_in_doubt || notation.decimal.is_some() || !notation.dates.is_empty();
         (is_special && data_type.is_text() && matches!(read.location, Location::Files(_))).then_some(notation)
