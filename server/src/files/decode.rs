@@ -97,7 +97,7 @@ struct Members(Option<GzDecoder<BufReader<File>>>);
 impl Read for Members {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(member) = self.0.as_mut().filter(|_| !buffer.is_empty()) {
-            if let count @ 1.. = member.read(buffer)? {
+            if let count @ 1.. = member.read(buffer).map_err(not_whole)? {
                 return Ok(count);
             }
             let rest = member.get_mut();
@@ -108,5 +108,13 @@ impl Read for Members {
             self.0 = self.0.take().filter(|_| has_more).map(|member| GzDecoder::new(member.into_inner()));
         }
         Ok(0)
+    }
+}
+
+/// An error of the system's own is about the disk, and not about the file's bytes.
+fn not_whole(error: io::Error) -> io::Error {
+    match error.raw_os_error() {
+        Some(_) => error,
+        None => io::Error::other(format!("this is not a whole gzip file ({error}): it may be cut short or damaged")),
     }
 }

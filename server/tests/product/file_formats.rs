@@ -58,7 +58,8 @@ fn a_fault_in_json_is_named() {
         assert!(error.contains(message), "{message} in {error}");
     }
     let whole = packed(&format!("id,who,sum\n{}", "1,a,1\n".repeat(5000)));
-    assert!(loaded("s.csv.gz", &whole[..whole.len() - 9]).unwrap_err().contains("s.csv.gz"));
+    let cut_short = loaded("s.csv.gz", &whole[..whole.len() - 9]).unwrap_err();
+    assert!(cut_short.contains("s.csv.gz") && cut_short.contains("not a whole gzip file"), "{cut_short}");
 }
 
 #[test]
