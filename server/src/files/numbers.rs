@@ -33,11 +33,11 @@ pub fn holds_doubtful_point(text: &str) -> bool {
     })
 }
 
-/// Whether it is a number only if a comma is the decimal mark.
+/// Whether it is a number only if a comma is the decimal mark, as `0,5` and `1.234.567` are.
 #[inline]
 pub fn has_decimal_comma(text: &str) -> bool {
     !text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.as_bytes().contains(&b',')
+        && text.bytes().any(|byte| matches!(byte, b',' | b'.'))
         && shape(text.trim(), ',').is_some()
         && shape(text.trim(), '.').is_none()
 }

@@ -81,6 +81,8 @@ const COLUMNS: [(&str, &[&str], &[&str]); 12] = [
 /// Lines that are empty, or are no row.
 const LINES: [&str; 6] = ["", " ", ",,,,,,,,,,,,,", "\"\",,,,,,,\u{a0},,", "1,2", "1,,,,,,,,,,,,1,,,"];
 
+const BOTH_MARKS: &str = r#"{"c11": "1.200", "x": "1,5"}"#;
+
 type Oddity<'a> = Option<(usize, &'a str)>;
 
 /// Every value is in some row, among good ones. The last field of a row is its filler.
@@ -202,8 +204,18 @@ fn one_odd_value_changes_nothing_between_the_readers() {
 #[test]
 fn an_object_that_only_the_general_reader_can_judge_is_left_to_it() {
     let mut rng = Rng::with_seed(3);
-    for line in [r#"{"id": 301, "id": 302}"#, r#"{"ID": 301}"#, r#"{"id": 301, "x": "\ud800"}"#, r#"{"x": "1,5"}"#] {
+    for line in [r#"{"id": 301, "id": 302}"#, r#"{"ID": 301}"#, r#"{"id": 301, "x": "\ud800"}"#, BOTH_MARKS] {
         assert!(!assert_size_changes_nothing(&[("s.jsonl", json_lines(&mut rng, line))], ""), "{line}");
+    }
+}
+
+#[test]
+fn a_decimal_comma_in_text_leaves_a_file_clean_unless_a_point_is_open() {
+    for (more, is_clean) in [("10.100.200.123", true), ("1.200", false)] {
+        let rows =
+            (1..ROWS).map(|id| format!(",,,,,,,,,,,\"{}\",{id},{FILLER}\n", if id == 1 { more } else { "3,17" }));
+        let file = ("s.csv", format!("{}\n{}", names().join(","), rows.collect::<String>()));
+        assert_eq!(assert_size_changes_nothing(&[file], ""), is_clean, "{more}");
     }
 }
 

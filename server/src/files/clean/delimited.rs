@@ -7,7 +7,7 @@ use starwright_core::flow::Read;
 use starwright_core::project::{Filling, Quoting};
 
 use super::after_last_line;
-use super::fields::{Fields, raises_doubt};
+use super::fields::Fields;
 use crate::files::folder::DataFile;
 use crate::files::header::{Layout, locate};
 use crate::files::quoting::joins_rows;
@@ -82,11 +82,11 @@ impl Delimited {
                 return None;
             }
             if fields.len() != self.width {
-                fields.iter().all(|field| !raises_doubt(field, csv)).then_some(())?;
+                fields.iter().for_each(|field| rows.doubt.see_comma(field));
                 rows.push_malformed(start, self.layout.misfit(&record())?);
                 continue;
             }
-            self.unused.iter().all(|at| !raises_doubt(&fields[*at], csv)).then_some(())?;
+            self.unused.iter().for_each(|at| rows.doubt.see_comma(&fields[*at]));
             rows.push(start, |column| Some((self.positions[column].map_or("", |at| &fields[at]).into(), Cell::Text)))?;
         }
         Some(())

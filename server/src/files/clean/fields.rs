@@ -7,9 +7,10 @@ use starwright_core::flow::Read;
 use starwright_core::project::{Csv, Filling};
 use starwright_core::types::Kind;
 
+use super::doubt::Doubt;
 use crate::files::dates::Dates;
 use crate::files::folder::DataFile;
-use crate::files::numbers::{Numbers, has_decimal_comma, holds_doubtful_point, outer_signed};
+use crate::files::numbers::{Numbers, holds_doubtful_point, outer_signed};
 use crate::files::table::Cell;
 use crate::files::text::cell_text;
 use crate::files::typed::Rows;
@@ -17,6 +18,7 @@ use crate::files::typed::Rows;
 pub struct Fields<'a> {
     pub read: &'a Read,
     pub rows: Rows<'a>,
+    pub doubt: Doubt,
     /// With its position among those of the read.
     file: (usize, &'a DataFile),
     /// `None` in JSON.
@@ -27,17 +29,13 @@ pub struct Fields<'a> {
     name_column: Option<usize>,
 }
 
-/// Whether a field, used or not, puts the `1.200` of any other in doubt.
-pub fn raises_doubt(field: &str, csv: &Csv) -> bool {
-    csv.decimal.is_none() && has_decimal_comma(field)
-}
-
 impl<'a> Fields<'a> {
     pub fn new(read: &'a Read, file: (usize, &'a DataFile), delimiter: Option<u8>, rows: usize) -> Self {
         let null_if = |name: &str| read.datastore.columns.get(name).map_or(&[][..], |column| &column.null_if);
         Self {
             read,
             rows: Rows::new(read, delimiter == Some(b';'), rows),
+            doubt: Doubt::default(),
             file,
             delimiter,
             declared: read.typed_columns().map(|(name, data_type)| (data_type.kind(), null_if(name))).collect(),
@@ -69,11 +67,13 @@ impl<'a> Fields<'a> {
         let (csv, column, (kind, null_if)) = (&self.read.datastore.csv, &mut self.rows.columns[at], self.declared[at]);
         // A plain field has nothing to trim, so most go no further.
         if null_if.is_empty() && column.push_if_plain(field) {
+            if matches!(kind, Kind::Decimal { scale: 3.., .. } | Kind::Float) {
+                self.doubt.see_point(field);
+            }
             return Some(());
         }
-        if raises_doubt(field, csv) {
-            return None;
-        }
+        self.doubt.see_point(field);
+        self.doubt.see_comma(field);
         match cell_text((field, cell), kind, null_if, csv) {
             None => column.push_null(),
             Some(text) if column.push_if_plain(&text) => {}

@@ -9,7 +9,7 @@ use starwright_core::check::MAX_COLUMNS;
 use starwright_core::flow::Read;
 use starwright_core::project::Datastore;
 
-use super::fields::{Fields, raises_doubt};
+use super::fields::Fields;
 use crate::files::header::positions_under;
 use crate::files::json::members::{PARENT, parse};
 use crate::files::json::{cell, meaning};
@@ -97,7 +97,7 @@ impl Lines {
                 let (text, kind) = cell(value.get()).ok()?;
                 match key.column {
                     Some(column) => values[column] = Some((text, kind)),
-                    None if kind == Cell::JsonString && raises_doubt(&text, &self.own.csv) => return None,
+                    None if kind == Cell::JsonString => rows.doubt.see_comma(&text),
                     None => {}
                 }
             }

@@ -5,6 +5,7 @@
 //! [`read_any`]: super::typed::read_any
 
 mod delimited;
+mod doubt;
 mod fields;
 mod lines;
 
@@ -23,6 +24,7 @@ use starwright_core::project::FileFormat;
 use starwright_core::types::DataType;
 
 use self::delimited::Delimited;
+use self::doubt::Doubt;
 use self::fields::Fields;
 use self::lines::Lines;
 use super::decode::decoded;
@@ -35,7 +37,7 @@ const PIECE_BYTES: [usize; 2] = [1 << 20, 8 << 20];
 const PIECE_BYTES_PER_COLUMN: usize = 16 << 10;
 
 /// With the keys of its JSON objects.
-type ReadPiece = (Piece, Vec<String>);
+type ReadPiece = (Piece, Vec<String>, Doubt);
 /// Why reading stops early: an error of the caller's, or `None` to give up.
 type Stop = Option<Error>;
 
@@ -66,7 +68,7 @@ impl Format {
             Self::Delimited(it) => it.read(text, line, &mut fields).map(|()| Vec::new())?,
             Self::Lines(it) => it.read(text, line, &mut fields)?,
         };
-        Some((fields.rows.finish(), keys))
+        Some((fields.rows.finish(), keys, fields.doubt))
     }
 }
 
@@ -94,12 +96,17 @@ pub fn read_clean(read: &Read, files: &[DataFile], take: Taker) -> Result<Option
     let mut found = Typed { files: files.iter().map(described).collect(), columns: typed::columns(read) };
     // A file has keys, if only an empty set, once it has a row.
     let mut all_keys: Vec<Option<IndexSet<String>>> = vec![None; files.len()];
-    let outcome = each_piece(read, &formats, &mut |file, (piece, keys)| {
+    let mut doubts = vec![Doubt::default(); files.len()];
+    let outcome = each_piece(read, &formats, &mut |file, (piece, keys, doubt)| {
+        doubts[file].add(doubt);
+        if csv.decimal.is_none() && doubts[file].is_raised() {
+            return Err(None);
+        }
         if !piece.origins.is_empty() {
             all_keys[file].get_or_insert_default().extend(keys);
         }
         found.files[file].has_malformed_rows |= !piece.malformed.is_empty();
-        piece.hand_over(&mut found.columns, take)
+        piece.hand_over(&mut found.columns, take).map_err(Some)
     });
     let agrees = |((_, format), keys): (&(_, Format), &Option<_>)| match (format, keys) {
         (Format::Lines(lines), Some(keys)) => lines.agrees_on(keys),
@@ -115,12 +122,12 @@ pub fn read_clean(read: &Read, files: &[DataFile], take: Taker) -> Result<Option
 fn each_piece(
     read: &Read,
     files: &[(&DataFile, Format)],
-    take: &mut dyn FnMut(usize, ReadPiece) -> Result<()>,
+    take: &mut dyn FnMut(usize, ReadPiece) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
     let ahead = thread::available_parallelism().map_or(1, usize::from) + 1;
     let size = (read.datastore.columns.len() * PIECE_BYTES_PER_COLUMN).clamp(PIECE_BYTES[0], PIECE_BYTES[1]);
     let mut finish = |(file, reading): (usize, ScopedJoinHandle<Option<ReadPiece>>)| {
-        take(file, reading.join().ok().flatten().ok_or(None)?).map_err(Some)
+        take(file, reading.join().ok().flatten().ok_or(None)?)
     };
     thread::scope(|scope| {
         let mut under_way = VecDeque::new();
