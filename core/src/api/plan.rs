@@ -143,13 +143,31 @@ pub enum Written {
     Changed(String),
     /// Those that have the key of one of a query's rows. It writes nothing else.
     Matching {
-        key: Vec<String>,
+        key: RowKey,
         query: String,
     },
     /// It may make the table, or change any of its rows and columns.
     Everything,
     /// It changes no value: it renames columns or adds some, or builds or drops an index.
     Definition,
+}
+
+/// The columns by which a query's rows are matched with a table's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowKey {
+    pub columns: Vec<String>,
+    /// Then NULL equals NULL, and a search can't pass over the stored rows whose keys are out of range.
+    pub is_nullable: bool,
+}
+
+impl RowKey {
+    pub fn required(columns: &[impl AsRef<str>]) -> Self {
+        Self { columns: columns.iter().map(|column| column.as_ref().to_owned()).collect(), is_nullable: false }
+    }
+
+    pub fn nullable(columns: Vec<String>) -> Self {
+        Self { columns, is_nullable: true }
+    }
 }
 
 /// When a statement is left out.

@@ -3,7 +3,7 @@
 use super::LoadContext;
 use super::tables::Bookkeeping;
 use super::work::qualified;
-use crate::api::Outcome;
+use crate::api::{Outcome, RowKey};
 use crate::compile::constraint::same_values;
 use crate::project::Table;
 use crate::sql::{self, Name, aliased, joined, names, select, subquery};
@@ -53,7 +53,7 @@ pub enum Rows {
     /// Those of [`CHANGES`]. `replaced` is a subquery of the stored rows that they update or delete, if they have those.
     Located { replaced: Option<String> },
     /// The query gives the columns and [`OP`]. Each row deletes the stored one with its key, or else takes its place.
-    Keyed { key: Vec<String>, query: String },
+    Keyed { key: RowKey, query: String },
     /// All the rows of a query, which need no copy.
     Inserted { query: String, counted: Option<Outcome> },
     /// The stored rows, called `old`, that meet a condition.
@@ -164,7 +164,7 @@ pub fn bookkeeping_change(step: &LoadContext) -> Option<TableChange> {
         names(&all),
         names(&key)
     );
-    Some(TableChange::new(BOOKKEEPING, &table, all, Rows::Keyed { key, query }))
+    Some(TableChange::new(BOOKKEEPING, &table, all, Rows::Keyed { key: RowKey::nullable(key), query }))
 }
 
 /// The change that makes a table of rows without a key hold `wanted` in place of `stored`. Both are tables or subqueries.
@@ -182,7 +182,7 @@ pub fn replacement(
         sql::table(table),
         columns = names(&key)
     );
-    TableChange::new(subject, table, key.clone(), Rows::Keyed { key, query })
+    TableChange::new(subject, table, key.clone(), Rows::Keyed { key: RowKey::nullable(key), query })
 }
 
 /// The number of a row of a [`Revision`].

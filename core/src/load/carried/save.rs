@@ -3,7 +3,7 @@
 use super::collect::{COLLECT, COLLECTED};
 use super::correction::{applied_condition, with_fates};
 use super::{COLUMNS, keeps_rejects, own_rows, repair};
-use crate::api::{Effect, Phase, Statement};
+use crate::api::{Effect, Phase, RowKey, Statement};
 use crate::load::LoadContext;
 use crate::load::change_set::{ChangeSet, DELETE, OP, Rows, StateChange, TableChange, UPDATE};
 use crate::load::state::{self, state_table};
@@ -18,7 +18,7 @@ fn change(step: &LoadContext, parts: &[String]) -> TableChange {
         state::name(&step.target.table),
         parts.join("\nUNION ALL BY NAME\n")
     );
-    let rows = Rows::Keyed { key: vec!["target".to_owned(), "id".to_owned()], query };
+    let rows = Rows::Keyed { key: RowKey::required(&["target", "id"]), query };
     TableChange::new(("carried", "the carried rows"), &state_table("carried"), COLUMNS.map(|(name, _)| name), rows)
 }
 

@@ -12,7 +12,7 @@ use super::change_set::{DELETE, OP, Rows, TableChange, UPDATE};
 use super::state::{self, state_table};
 use super::work::{IS_GIVEN, IS_GOOD, WORK};
 use super::{IncrementalScope, LoadContext, RunMode, compare};
-use crate::api::{Effect, Phase, Statement};
+use crate::api::{Effect, Phase, RowKey, Statement};
 use crate::compile::read::origin;
 use crate::flow::{CHANGED_ON, Flow, Node, is_bookkeeping};
 use crate::sql::{Name, Text, all, any, joined, time};
@@ -58,7 +58,7 @@ pub(super) fn changes(step: &LoadContext) -> Vec<TableChange> {
     }
     let columns = COLUMNS.map(|(name, _)| name);
     let query = format!("FROM (VALUES\n  {}\n) AS _({}, {OP})", joined(rows.values(), ",\n  "), columns.join(", "));
-    let keyed = Rows::Keyed { key: columns[..3].iter().map(|it| (*it).to_owned()).collect(), query };
+    let keyed = Rows::Keyed { key: RowKey::required(&columns[..3]), query };
     let own = TableChange::new(("deliveries", "the record of files"), &state_table("deliveries"), columns, keyed);
     (!rows.is_empty()).then_some(own).into_iter().chain(order::change(step)).chain(unjoined::changes(step)).collect()
 }

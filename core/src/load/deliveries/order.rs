@@ -1,6 +1,7 @@
 //! A later file of an inbox corrects an earlier one, in whichever order they come. Among the rows of one step, the
 //! file's name is the last value of `sequence`. For later steps, a table beside the target has each key's file.
 
+use crate::api::RowKey;
 use crate::compile::constraint::all_given;
 use crate::flow::CHANGED_ON;
 use crate::load::change_set::{OP, Rows, TableChange, UPDATE};
@@ -70,6 +71,6 @@ pub(super) fn change(step: &LoadContext) -> Option<TableChange> {
         "SELECT {keys}, decode(max({own})) AS {FILE}, {UPDATE} AS {OP} FROM (\n{rows}\n)\nWHERE {own} IS NOT NULL AND {} GROUP BY {keys}",
         all_given(step.key)
     );
-    let rows = Rows::Keyed { key: step.key.to_vec(), query };
+    let rows = Rows::Keyed { key: RowKey::required(step.key), query };
     Some(TableChange::new(("files", "each key's file"), &table, datastore.columns.keys(), rows))
 }

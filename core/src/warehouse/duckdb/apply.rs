@@ -2,8 +2,8 @@
 //! that it touches, and a unique index would keep two rows from swapping their values.
 
 use super::{DuckDbFile, TableInfo, compaction};
-use crate::api::{Effect, Outcome, Phase, Skip, Statement, Written};
-use crate::compile::constraint::same_values;
+use crate::api::{Effect, Outcome, Phase, RowKey, Skip, Statement, Written};
+use crate::compile::constraint::{same_row, same_values};
 use crate::flow::CHANGED_ON;
 use crate::load::change_set::{
     CHANGES, DELETE, EVERY_ROW, OP, Others, ROW, Rows, StateChange, TableChange, UPDATE, written_rows,
@@ -109,8 +109,8 @@ fn behind_default_rows(table: &str, columns: &str, query: &str) -> String {
     )
 }
 
-fn merge(change: &TableChange, key: &[String], query: &str) -> String {
-    let others = change.columns.iter().filter(|column| !key.contains(column));
+fn merge(change: &TableChange, key: &RowKey, query: &str) -> String {
+    let others = change.columns.iter().filter(|column| !key.columns.contains(column));
     let update = joined(others.map(|column| format!("{0} = new.{0}", Name(column))), ", ");
     let update = if update.is_empty() { update } else { format!("\nWHEN MATCHED THEN UPDATE SET {update}") };
     format!(
@@ -118,7 +118,7 @@ fn merge(change: &TableChange, key: &[String], query: &str) -> String {
          WHEN NOT MATCHED AND new.{OP} <> {DELETE} THEN INSERT ({}) VALUES ({})",
         sql::table(&change.table),
         subquery(query),
-        same_values(key),
+        same_row(key),
         names(&change.columns),
         qualified("new", &change.columns).join(", ")
     )

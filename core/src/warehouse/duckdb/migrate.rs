@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::index::Index;
 use super::{TableInfo, apply};
-use crate::api::{Effect, Heading, Phase, QuestionKind, Statement, Written};
+use crate::api::{Effect, Heading, Phase, QuestionKind, RowKey, Statement, Written};
 use crate::compile::convert::reversibly;
 use crate::compile::default_rows::{self, MISSING, NOT_ASSIGNED};
 use crate::compile::expression::term::Term;
@@ -200,7 +200,7 @@ fn default_rows(own: &Table, datastore: &Datastore, info: &TableInfo) -> Vec<Sta
         "Find the default rows that are absent or differ",
         work::create("defaults", &lacking),
     );
-    let rows = Written::Matching { key: vec![key.0.to_owned()], query: "SELECT * FROM temp.defaults".to_owned() };
+    let rows = Written::Matching { key: RowKey::required(&[key.0]), query: "SELECT * FROM temp.defaults".to_owned() };
     let write = Phase::Migrate.statement("migrate.default_rows", "Write those rows", sql).writing(own, rows);
     let write = Phase::Migrate.transaction(Effect::Begin, lock.into_iter().chain([write]).collect());
     [find].into_iter().chain(write.into_iter().map(|statement| statement.only_if(FIND))).collect()

@@ -1,7 +1,8 @@
 //! The statements that fill an entry, around those that write its table.
 
 use super::{ENTRY, Entry, HASH, hash_of};
-use crate::compile::constraint::same_values;
+use crate::api::RowKey;
+use crate::compile::constraint::same_row;
 use crate::load::change_set::ROW;
 use crate::load::state::LOAD_STATE;
 use crate::load::work;
@@ -63,10 +64,10 @@ impl Entry {
     }
 
     /// Sets the keys of a query's rows aside, and gives the condition that a row has one of them.
-    pub fn with_keys(key: &[String], query: &str) -> [String; 2] {
+    pub fn with_keys(key: &RowKey, query: &str) -> [String; 2] {
         [
-            work::create(KEYS, &format!("SELECT {} FROM {}", names(key), subquery(query))),
-            format!("EXISTS (SELECT 1 FROM {KEYS} AS new WHERE {})", same_values(key)),
+            work::create(KEYS, &format!("SELECT {} FROM {}", names(&key.columns), subquery(query))),
+            format!("EXISTS (SELECT 1 FROM {KEYS} AS new WHERE {})", same_row(key)),
         ]
     }
 
