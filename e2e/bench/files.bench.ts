@@ -4,6 +4,7 @@ import { chosen, figure, type Job, measure, Site } from "./jobs/measure.ts";
 import { type Columns, copying, KEY, merging, RUN, rowsOf, SALES, typesInSql } from "./jobs/sales.ts";
 import { SOURCES } from "./jobs/sources.ts";
 
+const ROUNDS = 9;
 const DAYS = 365;
 
 const KINDS = [
@@ -41,7 +42,7 @@ const newDay: Job = (site, rows) => {
   return { ...RUN, sql: merging(SALES, file(DAYS - 1)), compared: "FROM dw.t" };
 };
 
-export const JOBS: Record<string, [Job, rows: number, reach: number]> = {
+const JOBS: Record<string, [Job, rows: number, reach: number]> = {
   "JSON Lines": [SOURCES["JSON Lines"], 2_000_000, 1.5],
   "CSV with line breaks": [SOURCES["CSV with line breaks"], 2_000_000, 1.5],
   "gzipped CSV": [SOURCES["gzipped CSV"], 2_000_000, 1.5],
@@ -52,7 +53,7 @@ export const JOBS: Record<string, [Job, rows: number, reach: number]> = {
 export default (async (bench) => {
   const [duckdb, figures] = [await bareDuckDb(), [] as Figure[]];
   for (const [name, [job, rows, reach]] of chosen(JOBS)) {
-    const times = await measure(new Site(bench, duckdb), job, rows, false);
+    const times = await measure(new Site(bench, duckdb), job, rows, { rounds: ROUNDS });
     figures.push({ ...figure(`${name}, over plain SQL`, times), reach });
   }
   return figures;

@@ -2,10 +2,11 @@ import { binary } from "../support/project.ts";
 import { bareDuckDb } from "./bare.ts";
 import { type Benchmark, type Figure, ms, range } from "./harness.ts";
 import { chosen, figure, type Job, measure, Site } from "./jobs/measure.ts";
-import { type Columns, copying, firstLoad, RUN, rowsOf, SALES, types } from "./jobs/sales.ts";
+import { type Columns, copying, firstLoad, rowsOf, SALES, types, typesInSql } from "./jobs/sales.ts";
 import { VERSIONED } from "./jobs/strategies.ts";
 import { cost } from "./tools.ts";
 
+const ROUNDS = 3;
 const LOOKING = 500_000;
 const MEMBERS = 100;
 
@@ -60,12 +61,13 @@ const smallFiles: Job = (site, count) => {
   const rows = `SELECT *, id // 1000 AS part FROM ${rowsOf(SALES, count * 1000)}`;
   site.plain(`COPY (${rows}) TO ${site.file("data/parts")} (FORMAT csv, PARTITION_BY part)`);
   copying(site, SALES, { source: { resource: "parts/*/*.csv" } });
-  const sql = `CREATE TABLE dw.t AS FROM read_csv(${site.file("data/parts/*/*.csv")}, hive_partitioning = false)`;
-  return { ...RUN, sql, compared: "SELECT id::BIGINT, product FROM dw.t" };
+  // DuckDB takes far longer to detect each file's format than to read it.
+  const options = `columns = ${typesInSql(SALES)}, header = true, auto_detect = false, hive_partitioning = false`;
+  return firstLoad(`read_csv(${site.file("data/parts/*/*.csv")}, ${options})`);
 };
 
 /** Each with its usual size. */
-export const JOBS: Record<string, [Job, number]> = {
+const JOBS: Record<string, [Job, number]> = {
   bands: [bands, 500],
   "versions of a member": [versions, 100],
   "files of 1,000 rows": [smallFiles, 100],
@@ -99,7 +101,8 @@ export default (async (bench) => {
   const [duckdb, figures] = [await bareDuckDb(), [] as Figure[]];
   const site = () => new Site(bench, duckdb);
   for (const [name, [job, size]] of chosen(JOBS)) {
-    const [usual, larger] = [await measure(site(), job, size, false), await measure(site(), job, size * 10, false)];
+    const timesOf = (count: number) => measure(site(), job, count, { rounds: ROUNDS });
+    const [usual, larger] = [await timesOf(size), await timesOf(size * 10)];
     const [first = 0, second = 0] = [usual.command, larger.command];
     figures.push(figure(`${size} ${name}, over plain SQL`, usual), figure("ten times as many", larger));
     const detail = `${ms(second)} and ${ms(first)}`;

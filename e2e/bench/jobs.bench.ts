@@ -6,14 +6,14 @@ import { SOURCES } from "./jobs/sources.ts";
 import { STRATEGIES } from "./jobs/strategies.ts";
 
 const SMALL = 1_000;
-const LARGE = Number(process.env.ROWS ?? 500_000);
+const LARGE = Number(process.env.ROWS ?? 200_000);
 
 export default (async (bench) => {
   const [duckdb, figures] = [await bareDuckDb(), [] as Figure[]];
   for (const [name, job] of chosen<Job>({ ...STRATEGIES, ...SOURCES, ...COMMANDS })) {
     // Nobody keeps that many rows in a workbook.
     for (const rows of [SMALL, name.includes("Excel") ? LARGE / 5 : LARGE]) {
-      const times = await measure(new Site(bench, duckdb), job, rows, true);
+      const times = await measure(new Site(bench, duckdb), job, rows, { rounds: 1, withServer: true });
       figures.push(figure(`${name}, ${rows.toLocaleString("en")} rows`, times));
     }
   }

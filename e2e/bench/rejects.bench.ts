@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { type Bench, type Benchmark, median, ms, range, timed } from "./harness.ts";
 
 const ROWS = 1_000_000;
+const ROUNDS = Number(process.env.ROUNDS ?? 9);
 
 /** Every tenth row of a spoilt file has this fault. */
 const FAULTS = { "fail a check": { price: "-1" }, "have a bad value": { quantity: "x" } };
@@ -42,11 +43,11 @@ load: {strategy: merge, max_rejects: unlimited}
 }
 
 export default ((bench) => {
-  const sound = loading(bench);
-  return Object.entries(FAULTS).map(([what, fault]) => {
-    const spoilt = loading(bench, fault);
-    const rounds = range(5).map(() => ({ clean: sound(), time: spoilt() }));
-    const [clean, time] = [median(rounds.map((it) => it.clean)), median(rounds.map((it) => it.time))];
+  const loads = [undefined, ...Object.values(FAULTS)].map((fault) => loading(bench, fault));
+  const rounds = range(ROUNDS).map(() => loads.map((load) => load()));
+  const [clean = 0, ...times] = loads.map((_, at) => median(rounds.map((round) => round[at] ?? 0)));
+  return Object.keys(FAULTS).map((what, at) => {
+    const time = times[at] ?? 0;
     const detail = `${ms(time)}, clean in ${ms(clean)}`;
     return { what: `a tenth of the rows ${what}, over none`, value: time / clean, reach: 3, unit: "×", detail };
   });

@@ -6,7 +6,6 @@ import type { Outcome, Project } from "../../support/project.ts";
 import { serve } from "../../support/server.ts";
 import { type Bench, type Figure, median, ms, range, timed } from "../harness.ts";
 
-const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const POLL_MS = 10;
 const PLAIN = "plain.duckdb";
 const WRITTEN = [PLAIN, "warehouse.duckdb", "warehouse.starwright"];
@@ -111,11 +110,14 @@ export class Site {
 /** Medians in milliseconds, of the ways that were timed. */
 export type Times = { sql: number; command?: number; server?: number };
 
-export async function measure(site: Site, job: Job, rows: number, withServer: boolean): Promise<Times> {
+/** `ROUNDS` sets another number of rounds. */
+export type Method = { rounds: number; withServer?: boolean };
+
+export async function measure(site: Site, job: Job, rows: number, { rounds, withServer }: Method): Promise<Times> {
   const { command, request, sql, compared } = job(site, rows);
   const all: Record<keyof Times, number[]> = { sql: [], command: [], server: [] };
   site.save();
-  for (const round of range(ROUNDS)) {
+  for (const round of range(Number(process.env.ROUNDS ?? rounds))) {
     site.restore();
     all.sql.push(site.plain(sql));
     if (command) all.command.push(site.cli(...command));
