@@ -1,6 +1,5 @@
 //! A [`ResolvedConstraint`] as a condition on a row called `new`. A load, `verify` and the preview all use these.
 
-use crate::api::RowKey;
 use crate::compile::Compiled;
 use crate::compile::default_rows::{MISSING, NOT_ASSIGNED};
 use crate::compile::erasure::waived_condition;
@@ -31,10 +30,6 @@ pub(crate) fn same_key<S: AsRef<str>>(new: &[S], old: &[S]) -> String {
 /// The same where NULL equals NULL.
 pub(crate) fn same_values(columns: &[String]) -> String {
     joined(columns.iter().map(|column| format!("old.{0} IS NOT DISTINCT FROM new.{0}", Name(column))), " AND ")
-}
-
-pub(crate) fn same_row(RowKey { columns, is_nullable }: &RowKey) -> String {
-    if *is_nullable { same_values(columns) } else { same_key(columns, columns) }
 }
 
 pub(crate) fn all_given(columns: &[String]) -> String {

@@ -3,7 +3,7 @@
 
 use super::{DuckDbFile, TableInfo, compaction};
 use crate::api::{Effect, Outcome, Phase, RowKey, Skip, Statement, Written};
-use crate::compile::constraint::{same_row, same_values};
+use crate::compile::constraint::{same_key, same_values};
 use crate::flow::CHANGED_ON;
 use crate::load::change_set::{
     CHANGES, DELETE, EVERY_ROW, OP, Others, ROW, Rows, StateChange, TableChange, UPDATE, written_rows,
@@ -118,7 +118,7 @@ fn merge(change: &TableChange, key: &RowKey, query: &str) -> String {
          WHEN NOT MATCHED AND new.{OP} <> {DELETE} THEN INSERT ({}) VALUES ({})",
         sql::table(&change.table),
         subquery(query),
-        same_row(key),
+        if key.is_nullable { same_values(&key.columns) } else { same_key(&key.columns, &key.columns) },
         names(&change.columns),
         qualified("new", &change.columns).join(", ")
     )

@@ -2,7 +2,7 @@
 
 use super::{ENTRY, Entry, HASH, hash_of};
 use crate::api::RowKey;
-use crate::compile::constraint::same_row;
+use crate::compile::constraint::same_values;
 use crate::load::change_set::ROW;
 use crate::load::state::LOAD_STATE;
 use crate::load::work;
@@ -64,11 +64,14 @@ impl Entry {
     }
 
     /// Sets the keys of a query's rows aside, and gives the condition that a row has one of them.
-    pub fn with_keys(key: &RowKey, query: &str) -> [String; 2] {
-        [
-            work::create(KEYS, &format!("SELECT {} FROM {}", names(&key.columns), subquery(query))),
-            format!("EXISTS (SELECT 1 FROM {KEYS} AS new WHERE {})", same_row(key)),
-        ]
+    pub fn with_keys(RowKey { columns, is_nullable }: &RowKey, query: &str) -> [String; 2] {
+        let own = names(columns);
+        let condition = match is_nullable {
+            true => format!("EXISTS (SELECT 1 FROM {KEYS} AS new WHERE {})", same_values(columns)),
+            // Unlike `EXISTS`, this has DuckDB pass over the rows that are out of the keys' range.
+            false => format!("({own}) IN (SELECT {own} FROM {KEYS})"),
+        };
+        [work::create(KEYS, &format!("SELECT {own} FROM {}", subquery(query))), condition]
     }
 
     /// Gives a text that differs when the table's rows do. It may have other columns by then.
