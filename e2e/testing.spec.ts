@@ -15,6 +15,7 @@ test("a test is made from the preview, follows each edit, and is saved", async (
   await page.keyboard.press("Enter");
   await expect(status).toHaveText("✕ Failed");
   await expect(rows("Expected rows").locator(".differs")).toHaveText("found Nice");
+  await expect(card).toContainText("1 row not as expected");
   await expect(tab).toHaveText("Tests 1");
   await button("Expect what was found").click();
   await expect(status).toHaveText("✓ Passed");

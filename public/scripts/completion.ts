@@ -1,13 +1,8 @@
 import { type Completion, type CompletionContext, type CompletionSource, snippet } from "@codemirror/autocomplete";
+import { KEYWORDS, QUERY_KEYWORDS } from "./dialect.ts";
 
 /** Text in quotes, a comment, or a name with its alias. Any of them may be unfinished. */
 const TOKEN = /'[^']*'?|--.*|(?:[\p{L}\p{N}_$.]|"[^"]*"?)+/gu;
-
-/** Listed so that a finished keyword is its own best match, and Enter doesn't turn `null` into `nullif()`. */
-const KEYWORDS =
-  "AND OR NOT NULL IS IN AS LIKE ILIKE BETWEEN CASE WHEN THEN ELSE END TRUE FALSE DISTINCT INTERVAL OVER";
-const QUERY_KEYWORDS =
-  "SELECT FROM WHERE GROUP BY ALL HAVING QUALIFY ORDER LIMIT JOIN LEFT INNER FULL ASOF ON USING WITH RECURSIVE UNION PIVOT DESC";
 
 const called = (it: Completion): Completion =>
   it.type === "function" ? { ...it, apply: snippet(`${it.label}(#{})`) } : it;

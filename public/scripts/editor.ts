@@ -1,12 +1,12 @@
 // Imported on demand by app/src/ui/expression/editor.rs. Undo is the project's, except in a query.
 import { autocompletion, closeCompletion } from "@codemirror/autocomplete";
 import { history, historyKeymap, isolateHistory, standardKeymap } from "@codemirror/commands";
-import { PostgreSQL } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { Annotation, EditorState, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers, placeholder, tooltips } from "@codemirror/view";
 import { classHighlighter, highlightCode, tags } from "@lezer/highlight";
 import { completing } from "./completion.ts";
+import { DuckDB } from "./dialect.ts";
 
 /** Offsets are in UTF-16 units. */
 type Underline = { from: number; to: number; message: string; is_error: boolean };
@@ -77,7 +77,7 @@ export class Editor {
         isStep ? [lineNumbers(), placeholder("SELECT … FROM model.datastore")] : [],
         problems,
         keys,
-        PostgreSQL.language,
+        DuckDB.language,
         syntaxHighlighting(colours),
         bracketMatching(),
         tooltips({ position: "fixed" }),
@@ -123,6 +123,6 @@ export function highlight(code: Element): void {
   const parts = document.createDocumentFragment();
   const put = (text: string, className: string): void =>
     parts.append(className ? Object.assign(document.createElement("span"), { textContent: text, className }) : text);
-  highlightCode(sql, PostgreSQL.language.parser.parse(sql), classHighlighter, put, () => parts.append("\n"));
+  highlightCode(sql, DuckDB.language.parser.parse(sql), classHighlighter, put, () => parts.append("\n"));
   code.replaceChildren(parts);
 }

@@ -121,8 +121,16 @@ pub fn bar(designer: Designer) -> AnyView {
 }
 
 /// A heading, and some things to do with what comes of each.
-fn guide(tab: Tab) -> (&'static str, &'static [(&'static str, &'static str)]) {
+fn guide(tab: Tab, has_query: bool) -> (&'static str, &'static [(&'static str, &'static str)]) {
     match tab {
+        Tab::Mapping if has_query => (
+            "What to drag",
+            &[
+                ("A dimension", "onto a column is a lookup"),
+                ("A column", "onto the canvas is a filter"),
+                ("A column", "onto the target is a mapping"),
+            ],
+        ),
         Tab::Mapping => (
             "What to drag",
             &[
@@ -178,9 +186,9 @@ fn guide(tab: Tab) -> (&'static str, &'static [(&'static str, &'static str)]) {
 /// In the inspector, while nothing is selected.
 pub fn for_tab(designer: Designer) -> AnyView {
     keyed(
-        move || designer.app.nav.route.read().tab,
-        |tab| {
-            let (title, lines) = guide(tab);
+        move || (designer.app.nav.route.read().tab, designer.has_query()),
+        |(tab, has_query)| {
+            let (title, lines) = guide(tab, has_query);
             let line = |(what, effect): &(&'static str, &'static str)| view! { <p>{*what}" "<span class="soft">{*effect}</span></p> };
             view! { {heading(title)}{lines.iter().map(line).collect_view()} }.into_any()
         },

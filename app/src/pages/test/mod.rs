@@ -13,6 +13,7 @@ use starwright_core::check::test_inputs;
 use starwright_core::design::edit::{Edit, RowList, TestEdit, TestRunEdit};
 use starwright_core::flow::{Flow, Values};
 use starwright_core::project::{DatastoreRef, Object, Test, TestRun, find};
+use starwright_core::words::counted;
 
 use super::{href_of_place, manage};
 use crate::server;
@@ -174,6 +175,14 @@ pub fn card(app: App, name: String, outcomes: Latest<Vec<TestOutcome>>) -> AnyVi
         };
         view! { <span class=class role="status">{text}</span> }
     };
+    // The rows themselves may be far below.
+    let summary = move || {
+        let runs = outcome.get()?.runs;
+        let lists = runs.iter().filter(|run| run.fault.is_none()).flat_map(|run| [&run.rows, &run.rejects]);
+        let wrong =
+            lists.filter(|list| list.is_checked).flat_map(|list| &list.rows).filter(|row| !row.agrees()).count();
+        (wrong > 0).then(|| view! { <span class="error">{counted(wrong as u64, "row")}" not as expected"</span> })
+    };
     let description = text_field(
         "Description",
         move || test.get().description.clone(),
@@ -193,7 +202,7 @@ pub fn card(app: App, name: String, outcomes: Latest<Vec<TestOutcome>>) -> AnyVi
     view! {
         <section class="test" aria-label=format!("The test {}", name.get_value()) aria-busy=move || outcomes.is_busy.get().to_string()>
             <div class="title">
-                <h2>{name.get_value()}</h2>{state}{description.attr("placeholder", "What it shows")}
+                <h2>{name.get_value()}</h2>{state}{summary}{description.attr("placeholder", "What it shows")}
                 {edit_button("Add a run", move || form.edit(TestEdit::AddRun))}{manage::buttons(app, Object::Test(name.get_value()))}
             </div>
             {errors}

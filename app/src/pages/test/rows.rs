@@ -122,7 +122,7 @@ impl Grid {
         let cells = columns.get_value().into_iter().map(|column| self.cell(row, column, columns)).collect_view();
         let remove =
             remove_button(format!("Remove row {}", row + 1), move || self.edit(|it| TestRunEdit::RemoveRow(it, row)));
-        view! { <tr>{cells}<td class="actions">{remove}{mark}</td></tr> }.into_any()
+        view! { <tr>{cells}<td class="outcome">{mark}</td><td class="actions">{remove}</td></tr> }.into_any()
     }
 
     /// The rows that were found, and stand beside no expected one.
@@ -133,7 +133,7 @@ impl Grid {
             let value = |name: &str| cells.get(compared.columns.iter().position(|it| it.name == name)?);
             let cell = |name: &String| view! { <td>{value(name).map(|it| cell_text(it.as_deref()))}</td> };
             let reason = value("_reason").cloned().flatten();
-            view! { <tr class="other" title=reason>{columns.iter().map(cell).collect_view()}<td class="actions"><span class=class>{mark}</span></td></tr> }
+            view! { <tr class="other" title=reason>{columns.iter().map(cell).collect_view()}<td class="outcome"><span class=class>{mark}</span></td><td class="actions"></td></tr> }
         };
         let others = compared.rows.iter().filter(|row| row.expected.is_none()).filter_map(|row| row.found.as_ref());
         others.take(SHOWN).map(row).collect_view().into_any()
@@ -146,7 +146,7 @@ impl Grid {
             let columns = StoredValue::new(columns);
             view! {
                 <table class="columns" aria-label=self.title()>
-                    <thead><tr>{headings}<td></td></tr></thead>
+                    <thead><tr>{headings}<td colspan="2"></td></tr></thead>
                     <tbody>
                         {each(move || (0..count().min(SHOWN)).collect(), move |row| self.row(row, columns))}
                         {move || self.others(&columns.read_value())}
@@ -160,7 +160,7 @@ impl Grid {
                 .checked_sub(SHOWN + 1)
                 .map(|more| hint(format!("and {} in its file", counted(more as u64 + 1, "more row"))))
         };
-        view! { <div class="cells" tabindex="0">{keyed(move || self.columns(), table)}</div>{more} }.into_any()
+        view! { <div class="test-rows" tabindex="0">{keyed(move || self.columns(), table)}</div>{more} }.into_any()
     }
 
     fn column_adder(self) -> AnyView {
