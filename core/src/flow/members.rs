@@ -1,6 +1,5 @@
 //! What the strategies `dimension` and `hierarchy` need of their target.
 
-use super::analyse::Analyser;
 use super::{GENERATION, MEMBER_NOTES, NOTES, ORDER, ResolvedConstraint, SEEN, SPANS, Target, Test};
 use crate::project::{Column, Datastore, DatastoreRef, Interface, OnChange, Role, SiblingOrder, Strategy, find};
 
@@ -75,37 +74,35 @@ pub(super) fn unsuited(reference: &DatastoreRef, datastore: &Datastore, interfac
         .map(|(_, need)| format!("as a {word}, `{reference}` needs {need}"))
 }
 
-impl Analyser<'_> {
-    /// Adds the load's own columns and constraints to a target with members.
-    pub(super) fn equip(&mut self, target: &mut Target, interface: &Interface) {
-        let (datastore, load) = (std::sync::Arc::clone(&target.datastore), target.load.clone());
-        if load.is_timed || load.deletes || datastore.validity().is_some() {
-            target.keep_beside(SEEN, "TIMESTAMP[]");
-        }
-        if load.is_timed {
-            target.keep_beside(NOTES, MEMBER_NOTES[0].1);
-            target.keep_beside(SPANS, MEMBER_NOTES[2].1);
-        }
-        if !target.kept_beside.is_empty() || datastore.columns.values().any(|it| it.on_change == OnChange::Keep) {
-            target.keep_beside(GENERATION, MEMBER_NOTES[1].1);
-        }
-        if load.order == SiblingOrder::Input {
-            target.keep_beside(ORDER, "BIGINT");
-        }
-        let own = |name: &str, role: Role, test: Test| {
-            let (column, _) =
-                datastore.with_role(role).filter(|(column, declared)| !is_filled(interface, column, declared))?;
-            Some(ResolvedConstraint::new(name, vec![column.clone()], test))
-        };
-        let keys = [Test::Required, Test::NoDefaultKey, Test::Unique]
-            .map(|test| own("surrogate key", Role::SurrogateKey, test));
-        let tree = [
-            own("operator", Role::Operator, Test::Operator),
-            own("orphan", Role::Parent, Test::Rooted),
-            own("cycle", Role::Parent, Test::Acyclic),
-        ];
-        let tree = tree.into_iter().filter(|_| load.strategy == Strategy::Hierarchy);
-        self.flow.constraints.extend(keys.into_iter().chain(tree).flatten());
-        self.flow.constraints.sort_by_key(ResolvedConstraint::depends_on_other_rows);
+/// Adds the load's own columns and constraints to a target with members.
+pub(super) fn equip(target: &mut Target, interface: &Interface, constraints: &mut Vec<ResolvedConstraint>) {
+    let (datastore, load) = (std::sync::Arc::clone(&target.datastore), target.load.clone());
+    if load.is_timed || load.deletes || datastore.validity().is_some() {
+        target.keep_beside(SEEN, "TIMESTAMP[]");
     }
+    if load.is_timed {
+        target.keep_beside(NOTES, MEMBER_NOTES[0].1);
+        target.keep_beside(SPANS, MEMBER_NOTES[2].1);
+    }
+    if !target.kept_beside.is_empty() || datastore.columns.values().any(|it| it.on_change == OnChange::Keep) {
+        target.keep_beside(GENERATION, MEMBER_NOTES[1].1);
+    }
+    if load.order == SiblingOrder::Input {
+        target.keep_beside(ORDER, "BIGINT");
+    }
+    let own = |name: &str, role: Role, test: Test| {
+        let (column, _) =
+            datastore.with_role(role).filter(|(column, declared)| !is_filled(interface, column, declared))?;
+        Some(ResolvedConstraint::new(name, vec![column.clone()], test))
+    };
+    let keys =
+        [Test::Required, Test::NoDefaultKey, Test::Unique].map(|test| own("surrogate key", Role::SurrogateKey, test));
+    let tree = [
+        own("operator", Role::Operator, Test::Operator),
+        own("orphan", Role::Parent, Test::Rooted),
+        own("cycle", Role::Parent, Test::Acyclic),
+    ];
+    let tree = tree.into_iter().filter(|_| load.strategy == Strategy::Hierarchy);
+    constraints.extend(keys.into_iter().chain(tree).flatten());
+    constraints.sort_by_key(ResolvedConstraint::depends_on_other_rows);
 }

@@ -2,17 +2,14 @@
 
 use std::ops::Range;
 
-use super::analyse::Analyser;
+use super::ResolvedConstraint;
 use super::query::spelt;
-use super::{ResolvedConstraint, Target, Test, dataset_place};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Select, Word};
-use crate::project::{
-    Interface, Object, OptionKind, OptionValue, OwnStrategy, Project, Role, Strategy, StrategyOption, find, same_name,
-};
+use crate::project::{Object, OptionKind, OptionValue, OwnStrategy, Project, StrategyOption, same_name};
 use crate::query::{Fault, Query, TableName};
 use crate::types::DataType;
-use crate::words::{did_you_mean, listed};
+use crate::words::did_you_mean;
 
 /// The column of the query that says what to do with a row.
 pub const OPERATION: &str = "_op";
@@ -65,7 +62,7 @@ pub fn placeholders(query: &Query) -> Vec<Placeholder> {
 }
 
 /// What a placeholder stands for.
-enum Filling {
+pub(super) enum Filling {
     Columns(Vec<String>),
     Value(Option<String>, DataType),
 }
@@ -97,7 +94,7 @@ pub struct FilledQuery {
 }
 
 impl FilledQuery {
-    fn new(name: &str, strategy: &OwnStrategy, fillings: &[(String, Filling)]) -> (Self, Vec<Diagnostic>) {
+    pub(super) fn new(name: &str, strategy: &OwnStrategy, fillings: &[(String, Filling)]) -> (Self, Vec<Diagnostic>) {
         let (place, written) =
             (Place::new(Object::Strategy(name.to_owned()).file()).at("changes"), Query::new(&strategy.changes));
         let (mut text, mut done, mut gaps, mut errors) = (String::new(), 0, Vec::new(), Vec::new());
@@ -149,7 +146,7 @@ impl FilledQuery {
         Diagnostic { range, lead, fix: None, ..error }
     }
 
-    fn admit(&self, project: &Project) -> Result<Select, Vec<Diagnostic>> {
+    pub(super) fn admit(&self, project: &Project) -> Result<Select, Vec<Diagnostic>> {
         let select = Select::admit(&self.query, &project.settings.functions);
         let is_other = |table: &&TableName| !matches!(&table.parts[..], [name] if [INCOMING, STORED].iter().any(|it| same_name(it, name)));
         let others = self.query.tables().iter().filter(is_other).map(|table| {
@@ -176,7 +173,7 @@ impl FilledQuery {
 }
 
 /// Why this can't be the value of the option.
-fn unsuited(option: &StrategyOption, name: &str, value: &OptionValue) -> Option<String> {
+pub(super) fn unsuited(option: &StrategyOption, name: &str, value: &OptionValue) -> Option<String> {
     let is_list = matches!(value, OptionValue::List(_));
     match option.kind {
         OptionKind::Column if is_list => Some(format!("the option `{name}` takes one column")),
@@ -248,101 +245,5 @@ impl OwnChanges {
             Some(rows.value_of(column)?.shown().filter_map(|(table, at)| tables.get(table)?.get(at)).collect())
         };
         self.stored.iter().filter_map(|column| Some((column, shown(column)?))).collect()
-    }
-}
-
-impl Analyser<'_> {
-    /// Gives the target its strategy, if that is one of the project's own. `mapped` are the columns of the flow.
-    pub(super) fn own_strategy(&mut self, name: &str, interface: &Interface, mapped: &[String]) {
-        let (project, place) = (self.project, dataset_place(name, 0).at("load"));
-        let (Some(own), Some(target)) = (interface.load.own_strategy(), self.flow.target.clone()) else { return };
-        let Some(strategy) = project.strategies.get(own) else {
-            let known =
-                || Strategy::BUILT_IN.iter().map(|it| it.word()).chain(project.strategies.keys().map(String::as_str));
-            let unknown = place.at("strategy").error(format!("there is no strategy `{own}`"));
-            let unknown = unknown.hint(format!("use one of {}", listed(known()))).suggest(own, known());
-            return self.missing(Object::Strategy(own.to_owned()), unknown);
-        };
-        self.flow.uses.insert(Object::Strategy(own.to_owned()));
-        let names = |test: &dyn Fn(&String) -> bool| {
-            Vec::from_iter(target.declared().map(|(name, _)| name.clone()).filter(test))
-        };
-        let (key, reported) = (target.key_columns(), self.flow.diagnostics.len());
-        let is_written = |name: &String| !target.datastore.columns[name].role.is_some_and(Role::is_audit);
-        let lists = [key.to_vec(), names(&|name| mapped.contains(name) && !key.contains(name)), names(&is_written)];
-        let mut fillings: Vec<_> =
-            PLACEHOLDERS.iter().zip(lists).map(|((name, _), it)| ((*name).to_owned(), Filling::Columns(it))).collect();
-        let mut values = Vec::new();
-        for name in interface.load.options.keys().filter(|name| find(&strategy.options, name).is_none()) {
-            let unknown = place.at("options").at(name).error(format!("`{own}` has no option `{name}`"));
-            self.report(unknown.suggest(name, strategy.options.keys()));
-        }
-        for (name, option) in &strategy.options {
-            let (place, value) = match (find(&interface.load.options, name), &option.default) {
-                (Some((key, value)), _) => (place.at("options").at(key), value),
-                (None, Some(value)) => (place.at("strategy"), value),
-                (None, None) => {
-                    self.report(place.at("strategy").error(format!("`{own}` needs a value for its option `{name}`")));
-                    continue;
-                }
-            };
-            self.flow.diagnostics.extend(unsuited(option, name, value).map(|why| place.error(why)));
-            let filling = self.filling(&target, (name, option), value, &place);
-            if let Filling::Value(Some(text), data_type) = &filling {
-                values.push((place, text.clone(), data_type.clone()));
-            }
-            fillings.push((name.clone(), filling));
-        }
-        let (text, _) = FilledQuery::new(own, strategy, &fillings);
-        let is_sound =
-            self.flow.diagnostics.len() == reported && !key.is_empty() && strategy_errors(project, own).is_empty();
-        let select =
-            is_sound.then(|| text.admit(project).map_err(|errors| self.flow.diagnostics.extend(errors)).ok()).flatten();
-        for word in select.iter().flat_map(|it| &it.variables) {
-            self.variable(word, &text.place);
-        }
-        self.flow.varies |= select.as_ref().is_some_and(|it| it.varies);
-        self.flow.functions.extend(select.iter().flat_map(|it| it.functions.clone()));
-
-        let (incoming, stored) = (names(&|name| mapped.contains(name)), names(&|_| true));
-        let constraints = self.flow.constraints.clone();
-        for constraint in self.flow.constraints.iter_mut().filter(|it| it.test == Test::Required) {
-            constraint.columns.retain(|column| incoming.contains(column));
-        }
-        let is_incoming = |it: &ResolvedConstraint| it.columns.iter().all(|column| incoming.contains(column));
-        self.flow.constraints.retain(|it| is_incoming(it) && (it.test != Test::Required || !it.columns.is_empty()));
-        let own = OwnChanges { name: own.to_owned(), text, select, incoming, stored, values, constraints };
-        self.flow.target = Some(Target { own: Some(Box::new(own)), ..target });
-    }
-
-    fn filling(
-        &mut self,
-        target: &Target,
-        (name, option): (&str, &StrategyOption),
-        value: &OptionValue,
-        place: &Place,
-    ) -> Filling {
-        if let OptionKind::Value(data_type) = &option.kind {
-            let text = match value.variable() {
-                Some(text) => {
-                    let index = self.variable(&Word { name: text[1..].to_owned(), range: 0..text.len() }, place);
-                    index.and_then(|index| self.flow.variables[index].value.clone())
-                }
-                None => value.items().first().cloned(),
-            };
-            return Filling::Value(text, data_type.clone());
-        }
-        let (declared, mut columns) = (Vec::from_iter(target.declared().map(|(name, _)| name)), Vec::new());
-        for column in value.items() {
-            match declared.iter().find(|own| same_name(own, column)) {
-                Some(own) => columns.push((*own).clone()),
-                None => {
-                    let unknown =
-                        format!("the option `{name}` names `{column}`, and `{}` has no such column", target.reference);
-                    self.report(place.error(unknown).suggest(column, &declared));
-                }
-            }
-        }
-        Filling::Columns(columns)
     }
 }

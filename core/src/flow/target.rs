@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::analyse::Analyser;
 use super::bookkeeping::orders_by_watermark;
-use super::members::{is_filled, unsuited};
+use super::members::{equip, is_filled, unsuited};
 use super::rules::{Occasion, load_key};
 use super::{Target, dataset_place};
 use crate::diagnostic::Place;
@@ -72,7 +72,7 @@ impl Analyser<'_> {
             target.extend_sequence();
         }
         if has_members && fault.is_none() {
-            self.equip(&mut target, interface);
+            equip(&mut target, interface, &mut self.flow.constraints);
         }
         Some(target)
     }

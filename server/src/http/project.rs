@@ -21,7 +21,7 @@ use crate::store::Store;
 pub fn routes() -> Vec<Route> {
     vec![
         Route::reads(GET, "/api/project", snapshot, "The project's files"),
-        Route::changes(PUT, "/api/files", save, "Save files, all or none; a stale `base` gives 409"),
+        Route::changes(PUT, "/api/files", save, "Save files, all or none; 409 if one has changed since it was read"),
         Route::reads(GET, "/api/example", last_day, "The last day of the example's data, or null in another project"),
         Route::changes(POST, "/api/example/advance", advance, "Move the example's data on by a day"),
         Route::reads(GET, "/api/events", events, "A stream that says when a project file or the data has changed"),

@@ -83,8 +83,10 @@ async fn poll_data(store: Store, sender: watch::Sender<Stamps>) {
         }
         let (start, data) = (Instant::now(), watched.as_ref().map(|(_, it)| it.clone()).unwrap_or_default());
         let seen = blocking(move || Ok((data.files(), data.loads()))).await.ok();
-        // A file that is still being written is left until it has settled.
-        if let Some((files, loads)) = seen.filter(|_| std::mem::replace(&mut last, seen) == seen) {
+        // A file that is still being written is left until it has settled. The first look is what pages start from.
+        if let Some((files, loads)) =
+            seen.filter(|_| std::mem::replace(&mut last, seen).is_none_or(|last| Some(last) == seen))
+        {
             sender.send_if_modified(|known| {
                 let now = Stamps { files: Some(files), loads: loads.or(known.loads), ..*known };
                 std::mem::replace(known, now) != now

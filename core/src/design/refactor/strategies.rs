@@ -114,8 +114,8 @@ fn names_in<'a>(query: &'a Query, name: &str) -> Vec<&'a Token> {
             || (is(before, "as") && is(opening().and_then(|at| at.checked_sub(1)), "cast try_cast"))
             || tokens.get(at + 1).is_some_and(|next| next.kind == Kind::Text);
         let is_unit = is(at.checked_sub(2), "interval extract");
-        !(is(after, "(") || is_keyword || is_type || is_unit)
-            && !gaps.iter().any(|gap| gap.range.contains(&token.range.start))
+        let is_placeholder = gaps.iter().any(|gap| gap.range.contains(&token.range.start));
+        !(is(after, "(") || is_keyword || is_type || is_unit || is_placeholder)
     };
     let spelt = (0..tokens.len()).filter(|at| tokens[*at].is_name() && same_name(&tokens[*at].value, name));
     spelt.filter(is_name).map(|at| &tokens[at]).collect()

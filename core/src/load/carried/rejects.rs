@@ -36,7 +36,7 @@ fn chosen(table: &Table, Selection { status, constraint, columns, ids, between }
 pub fn groups(table: &Table) -> String {
     format!(
         "SELECT status, rule, {AT_FAULT} AS at_fault, CAST(count(*) AS VARCHAR),\n  \
-         CAST(to_json(max([c FOR c IN coalesce(bad_columns, []) IF cells[lower(c)] IS NOT NULL])) AS VARCHAR)\n\
+         CAST(to_json(max(list_filter(coalesce(bad_columns, []), lambda c: cells[lower(c)] IS NOT NULL))) AS VARCHAR)\n\
          FROM {CARRIED} WHERE {}\n\
          GROUP BY status, rule, at_fault ORDER BY status <> 'open', count(*) DESC, rule, at_fault, status",
         chosen(table, &Selection::default())

@@ -258,7 +258,10 @@ impl<'a> Walker<'a, '_> {
         let parts: Vec<String> = self.tokens[chain.clone()].iter().step_by(2).map(|it| it.value.clone()).collect();
         if parts.len() > 2 {
             let name = parts.join(".");
-            self.fault(chain, format!("a query reads only datastores, and `{name}` isn't written as model.datastore"));
+            self.fault(
+                chain,
+                format!("a query reads only datastores, and `{name}` is more than a model and a datastore's name"),
+            );
             return unknown();
         }
         let Some((syntax, columns)) = self.known else {
