@@ -91,10 +91,13 @@ const hierarchy: Job = (site, rows) => {
   };
   copying(site, tree, { target: { columns }, load: { strategy: "hierarchy" } });
   const sql = `CREATE TEMP TABLE s AS FROM ${site.file(FILE)};
-    CREATE TABLE dw.t AS WITH RECURSIVE walk AS (
-      SELECT *, 1 AS depth, member AS path FROM s WHERE parent IS NULL UNION ALL
-      SELECT s.*, depth + 1, path || '/' || s.member FROM s JOIN walk ON s.parent = walk.member)
-    SELECT *, NOT EXISTS (FROM s WHERE s.parent = walk.member) AS leaf FROM walk`;
+    CREATE TEMP TABLE tree AS WITH RECURSIVE walk AS (
+      SELECT *, [member] AS line FROM s WHERE parent IS NULL UNION ALL
+      SELECT s.*, list_append(line, s.member) FROM s JOIN walk ON s.parent = walk.member) FROM walk;
+    CREATE TABLE dw.t AS SELECT member, parent, len(line) AS depth, array_to_string(line, '/') AS path,
+      NOT EXISTS (FROM s WHERE s.parent = tree.member) AS leaf FROM tree;
+    CREATE TABLE dw.t_closure AS SELECT unnest(line) AS ancestor, member AS descendant,
+      unnest(range(len(line) - 1, -1, -1)) AS distance, 1 AS weight FROM tree`;
   return { ...RUN, sql, compared: "SELECT member, parent, leaf FROM dw.t WHERE member LIKE 'm%'" };
 };
 

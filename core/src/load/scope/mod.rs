@@ -169,6 +169,8 @@ impl IncrementalScope {
                 _ if load.from < earlier.from => Some(Reread::EarlierStart),
                 _ if scope.before.carried.needs_source => Some(Reread::Correction),
                 Some(source) => Some(Reread::Corrected(source)),
+                // A strategy of the project's own may add each row to what is stored, so a new member repeats none.
+                None if target.own.is_some() => None,
                 None => have_lookups_changed()?.then_some(Reread::Lookups),
             };
         }

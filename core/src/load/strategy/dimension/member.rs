@@ -6,7 +6,7 @@ use crate::load::state::{self, INSTANTS, LOAD_STATE};
 use crate::load::work::{IS_GOOD, WORK};
 use crate::load::{LoadContext, compare};
 use crate::project::{Column, Missing, OnChange, Role};
-use crate::sql::Name;
+use crate::sql::{Name, names};
 use crate::types::Kind;
 
 pub struct Member<'a> {
@@ -48,6 +48,11 @@ impl<'a> Member<'a> {
 
     pub fn closes_versions(&self) -> bool {
         self.is_versioned && self.step.removal() == Missing::Close
+    }
+
+    /// What rows are written in the order of.
+    pub fn order(&self) -> String {
+        self.given_key.map_or_else(|| names(self.step.key), |key| key.to_string())
     }
 
     /// The number of the mappings in force, as it is stored.

@@ -20,7 +20,7 @@ use crate::load::change_set::{
 use crate::load::stage::latest_condition;
 use crate::load::work::{self, IS_GOOD, WORK, qualified};
 use crate::load::{LoadContext, compare};
-use crate::sql::{Name, joined, names, subquery};
+use crate::sql::{Name, joined, subquery};
 
 pub const REBUILD_MEMBERS: &str = "Work out the versions of each member that changed";
 
@@ -68,7 +68,7 @@ fn removed_condition(step: &LoadContext) -> Option<String> {
 
 /// The query of the changes, for any rows in any order.
 pub fn changes(step: &LoadContext, stored: &str) -> String {
-    changes_of(step, stored, None)
+    next::first_changes(&Member::new(step)).unwrap_or_else(|| changes_of(step, stored, None))
 }
 
 /// The same for the members whose natural keys a query gives. It then deletes no missing member.
@@ -105,7 +105,6 @@ fn changes_of(step: &LoadContext, stored: &str, only: Option<&str>) -> String {
         compare::any_differs(step, beside)
     );
     let is_rebuilt = format!("EXISTS (SELECT 1 FROM versions AS new WHERE {})", step.on_key());
-    let order = member.given_key.map_or_else(|| names(step.key), |key| key.to_string());
     let mut parts = vec![
         format!(
             "SELECT * FROM (\n{}\nFROM versions AS new LEFT JOIN remaining AS old ON {same_version}\n) WHERE {OP} IS NOT NULL",
@@ -123,7 +122,7 @@ fn changes_of(step: &LoadContext, stored: &str, only: Option<&str>) -> String {
         parts.extend(missing::changes(step, stored, Some(&is_rebuilt)));
     }
     parts.extend(counts(&member));
-    work::with(&ctes, &format!("{}\nORDER BY {order}", parts.join("\nUNION ALL\n")))
+    work::with(&ctes, &format!("{}\nORDER BY {}", parts.join("\nUNION ALL\n"), member.order()))
 }
 
 /// Each incoming row counts once, however many versions it changes. One that made a version isn't also an update.

@@ -11,7 +11,7 @@ use crate::load::change_set::{
 use crate::load::strategy::missing;
 use crate::load::tables::{self, Bookkeeping};
 use crate::load::work::{self, IS_GOOD, WORK, qualified};
-use crate::load::{RunMode, carried, compare};
+use crate::load::{LoadContext, RunMode, carried, compare};
 use crate::project::Role;
 use crate::sql::{Name, aliased, joined, names, select, subquery};
 
@@ -53,12 +53,26 @@ pub fn shortcut(member: &Member, stored: &str) -> Option<Vec<Statement>> {
     ])
 }
 
-/// A first load in which each row is its member's only version, so that the rows need no copy. `None` for any other.
-pub fn first_load(member: &Member) -> Option<Vec<TableChange>> {
-    let step = member.step;
+/// Whether this is a first load in which each row is its member's only version.
+fn is_plain_first_load(step: &LoadContext) -> bool {
     let is_plain =
         !step.has_repeated_keys && tables::tombstones(step.target).is_none() && step.scope.mode != RunMode::Verify;
-    if !(step.flow.takes_shortcuts && step.starts_empty() && is_plain) {
+    step.flow.takes_shortcuts && step.starts_empty() && is_plain
+}
+
+/// The changes of a plain first load, as a query. `None` for any other load.
+pub fn first_changes(member: &Member) -> Option<String> {
+    let step = member.step;
+    let version = version(member, MIN_VALID_FROM, &compare::change_time(step));
+    let items = change(version, INSERT, "CAST(NULL AS BIGINT)", &counted_as(Outcome::Inserted));
+    is_plain_first_load(step)
+        .then(|| format!("{items}\nFROM {WORK} AS new WHERE {IS_GOOD}\nORDER BY {}", member.order()))
+}
+
+/// The same as changes of the tables, for which the rows need no copy.
+pub fn first_load(member: &Member) -> Option<Vec<TableChange>> {
+    let step = member.step;
+    if !is_plain_first_load(step) {
         return None;
     }
     let time = compare::change_time(step);
