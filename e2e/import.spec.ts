@@ -2,7 +2,7 @@ import type { Page } from "@playwright/test";
 import { audit } from "./support/audit.ts";
 import { designer, expect, MEMBERS, PROPERTIES, type Project, test } from "./support/index.ts";
 
-test.use({ previews: false, permissions: ["clipboard-write"], viewport: { width: 1280, height: 720 } });
+test.use({ permissions: ["clipboard-write"], viewport: { width: 1280, height: 720 } });
 
 const QUERY = `with entities as (select * from files.members where dimension = 'Entity')
 select e.name, count(p.currency) as currencies

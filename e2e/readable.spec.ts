@@ -60,6 +60,8 @@ test.describe("in the example", () => {
     const ui = designer(page);
     await page.goto("/interfaces/fact_sales");
     await ui.button("Tidy").click();
+    const top = async (name: string) => (await ui.button(name).boundingBox())?.y;
+    expect(await top("Fit")).toBe(await top("Undo"));
     for (const spot of [ui.source("o"), ui.column("l.price"), ui.column("c.customer_key"), ui.targetColumn("amount")]) {
       await expectUncovered(spot);
     }
@@ -233,6 +235,19 @@ load: {strategy: replace, max_rejects: unlimited}\n`,
     expect(project.cli("rejects", "people").stdout).toMatch(/^[^x]*tall[^\n]*\n[^\n]*\n$/);
     await cause("age, dismissed").getByRole("button", { name: "Reopen all 22" }).click();
     await expect(page.getByRole("link", { name: "Rejects 23" })).toBeVisible();
+  });
+});
+
+test.describe("with the example's previews", () => {
+  test.use({ example: true });
+
+  test("nothing in the preview's bar covers anything else", async ({ page, project }) => {
+    expect(project.cli("run").status).toBe(0);
+    await page.goto("/interfaces/fact_sales");
+    await expect(page.getByText("Only the 2 rejects")).toBeVisible({ timeout: 45_000 });
+    for (const text of ["Problems", "Last load", "Only the 2 rejects", "Preview on all rows", "Make a test"]) {
+      await expectUncovered(page.locator(".panel .bar").getByText(text));
+    }
   });
 });
 

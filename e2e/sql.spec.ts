@@ -20,7 +20,7 @@ test("a query is typed with completion, previewed, saved line for line, and load
   await page.keyboard.type(" p -- all of them\n");
   await ui.complete("SELECT p.chi", "p.child");
   await page.keyboard.type(", m * 2 AS twice ");
-  await expect(page.locator("[data-query] .wrong")).toHaveText("m");
+  await expect(page.locator("[data-query] .wrong")).toHaveText(["m", "twice"]);
   await ui.field("Query").fill("FROM files.parts p -- all of them\nSELECT p.child, n * 2 AS twice");
 
   const twice = page.getByRole("listitem", { name: "twice" });
@@ -44,7 +44,7 @@ test("a lookup is dropped on a query's column, and a function is edited in the s
   const ui = designer(page);
   writeParts(project);
   project.write("data/prices.csv", "child,price\nwheel,50\nspoke,1\n");
-  project.write("models/files/prices.yaml", "columns: {child: VARCHAR, price: INTEGER}\n");
+  project.write("models/files/prices.yaml", "columns: {child: {type: VARCHAR, role: natural_key}, price: INTEGER}\n");
   project.write("models/dw/needs.yaml", "columns: {child: VARCHAR, n: INTEGER, price: INTEGER}\n");
   project.write(
     "interfaces/needs.yaml",

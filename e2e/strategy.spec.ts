@@ -8,7 +8,7 @@ test("a strategy is written on its page, chosen on the Load tab, and loads", asy
   project.write("models/dw/entity.yaml", project.read("models/dw/entity.yaml") + key);
   const { button, create, enter, save } = designer(page);
   await page.goto("/");
-  await create("New strategy", "tagged");
+  await create("Add strategy", "tagged");
   await button("Add an option").click();
   await enter("Name of option 1", "tag");
   await enter("Type of option 1", "VARCHAR");

@@ -20,6 +20,7 @@ pub fn view(designer: Designer) -> AnyView {
     let (store, asked) = (designer.app.store, RwSignal::new(None));
     let found = latest(move || {
         asked.get()?;
+        store.data.track();
         let datastore = untrack(|| designer.interface(|it| it.target.clone()))?;
         let interface = designer.site.get_untracked().interface;
         let (question, verified) =
@@ -35,9 +36,9 @@ pub fn view(designer: Designer) -> AnyView {
         };
         Some(answers.boxed_local())
     });
-    // An answer holds only for the project and the data that it was given for.
+    // An edit or a run ends the question. Any other change of the data asks it again.
     Effect::new(move || {
-        store.data.track();
+        designer.app.runs.is_running.track();
         store.with(|_| ());
         asked.set(None);
     });

@@ -54,14 +54,15 @@ pub fn changes(table: Latest<TableState>) -> AnyView {
 
 pub fn verify(form: Form) -> AnyView {
     let (watched, asked, store) = (form.watched(), RwSignal::new(None), form.app.store);
-    // An answer is shown only for as long as the datastore is the one that was verified.
+    // An answer is shown only for as long as the datastore is the one that was verified, and follows its data.
     let found = latest(move || {
         let (ask, _) = asked.get().filter(|asked| watched.read().as_ref() == Some(asked))?;
+        store.data.track();
         let ask = store.drafted(ask);
         server::asking::<Verified>("verify", ask)
     });
     Effect::new(move || {
-        store.data.track();
+        form.app.runs.is_running.track();
         asked.set(None);
     });
     let shown = move || match found.fresh() {
