@@ -13,8 +13,12 @@ CREATE TABLE dw.lines AS
   SELECT CAST(i AS INTEGER) AS id, CAST(i // 4 AS INTEGER) AS order_id, CAST(hash(i) % 100000 * 0.01 AS DECIMAL(9,2)) AS amount
   FROM range(${LINES}) t(i)`;
 
-const QUERY = `WITH sold AS (SELECT l.id, o.customer, o.day, l.amount FROM dw.lines l JOIN dw.orders o ON o.id = l.order_id)
-SELECT *, sum(amount) OVER (PARTITION BY customer ORDER BY day, id) AS so_far FROM sold`;
+/** Undo needs a checksum of the new table, and DuckDB reads numbers of over 18 digits ten times as slowly as others. */
+const TOTALS = ["DECIMAL(18,2)", "DECIMAL(38,2)"];
+
+const query = (type: string): string =>
+  `WITH sold AS (SELECT l.id, o.customer, o.day, l.amount FROM dw.lines l JOIN dw.orders o ON o.id = l.order_id)
+SELECT *, CAST(sum(amount) OVER (PARTITION BY customer ORDER BY day, id) AS ${type}) AS so_far FROM sold`;
 
 const SUMS = "select count(*), sum(amount), sum(so_far) from dw.sold";
 
@@ -25,24 +29,25 @@ export default (async (bench) => {
   timed(() => bare(start, TABLES));
   project.write("models/dw/orders.yaml", "columns: {id: INTEGER, customer: INTEGER, day: DATE}\n");
   project.write("models/dw/lines.yaml", 'columns: {id: INTEGER, order_id: INTEGER, amount: "DECIMAL(9,2)"}\n');
-  project.write(
-    "models/dw/sold.yaml",
-    'columns: {id: INTEGER, customer: INTEGER, day: DATE, amount: "DECIMAL(9,2)", so_far: "DECIMAL(38,2)"}\n',
-  );
-  project.write("interfaces/sold.yaml", `target: dw.sold\nsql: ${JSON.stringify(QUERY)}\nload: {strategy: replace}\n`);
   const round = (load: () => ReturnType<typeof bare>) => {
     copyFileSync(start, warehouse);
     return { time: timed(load), sums: project.query(SUMS).join() };
   };
-  const rounds = range(ROUNDS).map(() => {
-    const [own, plain] = [
-      round(() => project.cli("run")),
-      round(() => bare(warehouse, `CREATE TABLE dw.sold AS ${QUERY}`)),
-    ];
-    if (own.sums !== plain.sums) throw new Error(`the step gives ${own.sums}, and the query ${plain.sums}`);
-    return { own: own.time, plain: plain.time };
+  return TOTALS.map((type) => {
+    const columns = `id: INTEGER, customer: INTEGER, day: DATE, amount: "DECIMAL(9,2)", so_far: "${type}"`;
+    project.write("models/dw/sold.yaml", `columns: {${columns}}\n`);
+    const sql = JSON.stringify(query(type));
+    project.write("interfaces/sold.yaml", `target: dw.sold\nsql: ${sql}\nload: {strategy: replace}\n`);
+    const rounds = range(ROUNDS).map(() => {
+      const [own, plain] = [
+        round(() => project.cli("run")),
+        round(() => bare(warehouse, `CREATE TABLE dw.sold AS ${query(type)}`)),
+      ];
+      if (own.sums !== plain.sums) throw new Error(`the step gives ${own.sums}, and the query ${plain.sums}`);
+      return { own: own.time, plain: plain.time };
+    });
+    const [own, plain] = [median(rounds.map((it) => it.own)), median(rounds.map((it) => it.plain))];
+    const what = `a step over CREATE TABLE AS, with ${type}`;
+    return { what, value: own / plain, reach: 1.25, unit: "×", detail: `${ms(own)} and ${ms(plain)}` };
   });
-  const [own, plain] = [median(rounds.map((it) => it.own)), median(rounds.map((it) => it.plain))];
-  const what = "a step in SQL, over CREATE TABLE AS";
-  return [{ what, value: own / plain, reach: 1.25, unit: "×", detail: `${ms(own)} and ${ms(plain)}` }];
 }) satisfies Benchmark;
