@@ -1,19 +1,21 @@
-// Real database servers for the tests: on loopback, in a temporary folder, and installed if they are missing.
+// Real database and S3 servers for the tests: on loopback, in a temporary folder, and installed if they are missing.
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cache } from "./paths.ts";
 import { Failure, isExecutable, output, say, which } from "./shell.ts";
 
 /** Must be the release of DuckDB in server/build.rs. */
 const DUCKDB = "1.5.5";
-const EXTENSIONS = ["postgres", "mysql", "odbc"];
+const EXTENSIONS = ["postgres_scanner", "mysql_scanner", "odbc_scanner", "sqlite_scanner", "ducklake", "httpfs"];
 const ODBC_DRIVERS = ["PostgreSQL Unicode", "MariaDB Unicode"];
 const PASSWORD = "s3cret p@ss/w'rd";
+const S3 = { bucket: "lake", accessKey: "s3cret-id", secretKey: "s3cret/k+y'1" };
 const START_LIMIT_MS = 120_000;
 const isRoot = process.getuid?.() === 0;
 /** Neither PostgreSQL nor MariaDB runs as root. */
@@ -32,6 +34,24 @@ export type Database = {
   /** The server's own files, MySQL's certificates among them. */
   data: string;
   extensions: string;
+};
+
+export type ObjectStore = typeof S3 & {
+  port: number;
+  endpoint: string;
+  /** The variables that lead a client to this server. */
+  env: Record<string, string>;
+  log: string;
+  extensions: string;
+};
+
+type Controls = {
+  /** Ends the server at once, as a crash would, and keeps its data. */
+  kill(): Promise<void>;
+  /** Starts it again, at the same address. */
+  start(): Promise<void>;
+  /** Ends it, and deletes its data. */
+  stop(): Promise<void>;
 };
 
 /** What it prints is shown only if it fails, since stdout is for the server's address. */
@@ -62,7 +82,7 @@ const NEEDS = [
   },
 ];
 
-/** Gives the folder of DuckDB's extensions, whose signatures DuckDB checks as it loads them. */
+/** Gives the folder of DuckDB's extensions. */
 export function ensureDatabases(): string {
   const missing = () => NEEDS.filter((need) => !need.has());
   const [debian, forge] = [missing().flatMap((it) => it.debian), missing().flatMap((it) => it.forge)];
@@ -79,53 +99,52 @@ export function ensureDatabases(): string {
   const absent = missing().flatMap((need) => need.debian);
   if (absent.length)
     throw new Failure(`the tests need what Debian installs with \`apt-get install ${absent.join(" ")}\``);
-  return process.env.STARWRIGHT_EXTENSIONS || ensureExtensions();
+  return ensureExtensions();
 }
 
-/** MySQL's own server, which Debian doesn't have. */
-function ensureMysql9(): string {
-  const folder = join(cache, "mysql-9");
-  const [server, manager] = [join(folder, "bin/mysqld"), which("micromamba", "mamba", "conda")];
-  if (isExecutable(server)) return server;
-  if (!manager) throw new Failure("the tests take MySQL 9 from conda-forge, so they need micromamba or conda");
-  say(`installing conda-forge's mysql-server in ${folder}`);
-  must(manager, ["create", "-y", "-q", "-p", folder, "--override-channels", "-c", "conda-forge", "mysql-server=9"]);
-  return server;
+/** A program that Debian doesn't have. */
+function fromForge(name: string, version: number, folder: string, program: string): string {
+  const [prefix, manager] = [join(cache, folder), which("micromamba", "mamba", "conda")];
+  const path = join(prefix, "bin", program);
+  if (isExecutable(path)) return path;
+  if (!manager) throw new Failure(`the tests take ${name} from conda-forge, so they need micromamba or conda`);
+  say(`installing conda-forge's ${name} in ${prefix}`);
+  must(manager, ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", `${name}=${version}`]);
+  return path;
 }
 
-function ensureExtensions(): string {
+export const ensureSeaweed = () => fromForge("seaweedfs", 4, "seaweedfs", "weed");
+
+/** Gives their folder. DuckDB checks their signatures as it loads them. */
+export function ensureExtensions(): string {
+  if (process.env.STARWRIGHT_EXTENSIONS) return process.env.STARWRIGHT_EXTENSIONS;
   const folder = join(cache, `extensions-${DUCKDB}`);
-  const file = (name: string) => `${name}_scanner.duckdb_extension`;
-  if (EXTENSIONS.every((name) => fs.existsSync(join(folder, file(name))))) return folder;
-  say("fetching DuckDB's database extensions with pip");
+  const file = (name: string) => `${name}.duckdb_extension`;
+  const missing = EXTENSIONS.filter((name) => !fs.existsSync(join(folder, file(name))));
+  if (!missing.length) return folder;
+  say("fetching DuckDB's extensions with pip");
   fs.mkdirSync(folder, { recursive: true });
   const scratch = fs.mkdtempSync(join(folder, "download-"));
-  const packages = EXTENSIONS.map((name) => `duckdb-extension-${name}-scanner==${DUCKDB}`);
+  const packages = missing.map((name) => `duckdb-extension-${name.replace("_", "-")}==${DUCKDB}`);
   must("python3", ["-m", "pip", "install", "--no-deps", "--only-binary", ":all:", "--target", scratch, ...packages]);
-  for (const name of EXTENSIONS) {
-    const unpacked = join(scratch, `duckdb_extension_${name}_scanner/extensions/v${DUCKDB}`, file(name));
+  for (const name of missing) {
+    const unpacked = join(scratch, `duckdb_extension_${name}/extensions/v${DUCKDB}`, file(name));
     fs.renameSync(unpacked, join(folder, file(name)));
   }
   fs.rmSync(scratch, { recursive: true });
   return folder;
 }
 
-async function freePort(): Promise<number> {
-  const listener = createServer().listen(0, "127.0.0.1");
-  await once(listener, "listening");
-  const { port } = listener.address() as { port: number };
-  await once(listener.close(), "close");
-  return port;
+async function freePorts(count: number): Promise<number[]> {
+  const listeners = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(listeners.map((listener) => once(listener, "listening")));
+  const ports = listeners.map((listener) => (listener.address() as { port: number }).port);
+  await Promise.all(listeners.map((listener) => once(listener.close(), "close")));
+  return ports;
 }
 
-type Recipe = {
-  server: string[];
-  client: string[];
-  first: string;
-  setUp: string;
-  signal: NodeJS.Signals;
-  as: typeof account;
-};
+type Process = { server: string[]; signal: NodeJS.Signals; as: typeof account };
+type Recipe = Process & { client: string[]; first: string; setUp: string };
 
 function postgres(folder: string, port: number): Recipe {
   const [bin, data] = [dirname(fs.realpathSync(find("initdb") ?? "")), join(folder, "data")];
@@ -176,36 +195,104 @@ function mysql(server: string, folder: string, port: number, log: string): Recip
   };
 }
 
-export async function startDatabase(kind: string): Promise<Database & { stop(): Promise<void> }> {
-  if (!["postgres", "mysql", "mysql9"].includes(kind)) throw new Failure("choose `postgres`, `mysql` or `mysql9`");
-  const [extensions, port] = [ensureDatabases(), await freePort()];
+/** `prepare` is given a temporary folder and the log in it. `isReady` is asked until the server answers. */
+async function serve<T extends object>(
+  kind: string,
+  prepare: (folder: string, log: string) => Process & { address: T; isReady(isNew: boolean): Promise<boolean> },
+): Promise<T & Controls> {
   const folder = fs.mkdtempSync(join(tmpdir(), `starwright-${kind}-`));
   const log = join(folder, "log");
   const sink = fs.openSync(log, "a");
   for (const path of isRoot ? [folder, log] : []) fs.chownSync(path, 65534, 65534);
   let [child, signal]: [ChildProcess?, NodeJS.Signals?] = [];
-  async function stop(): Promise<void> {
+  async function kill(): Promise<void> {
     if (child?.kill(signal)) await once(child, "exit");
+  }
+  async function stop(): Promise<void> {
+    await kill();
     fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   }
   try {
-    const mysqld = () => (kind === "mysql9" ? ensureMysql9() : (find("mariadbd", "mysqld") ?? ""));
-    const recipe = kind === "postgres" ? postgres(folder, port) : mysql(mysqld(), folder, port, log);
-    const [[server = "", ...options], [client = "", ...flags]] = [recipe.server, recipe.client];
-    child = spawn(server, options, { ...recipe.as, cwd: folder, stdio: ["ignore", sink, sink] });
+    const recipe = prepare(folder, log);
+    const [server = "", ...options] = recipe.server;
     signal = recipe.signal;
-    const limit = Date.now() + START_LIMIT_MS;
-    while (spawnSync(client, [...flags, recipe.first], { input: recipe.setUp }).status !== 0) {
-      if (child.exitCode !== null || Date.now() > limit)
-        throw new Failure(`${kind} did not start:\n${fs.readFileSync(log)}`);
-      await sleep(200);
-    }
-    const url = `${kind === "postgres" ? kind : "mysql"}://tester:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}`;
-    return { port, url, password: PASSWORD, client: recipe.client, log, data: join(folder, "data"), extensions, stop };
+    const start = async () => {
+      const [isNew, limit] = [!child, Date.now() + START_LIMIT_MS];
+      child = spawn(server, options, { ...recipe.as, cwd: folder, stdio: ["ignore", sink, sink] });
+      while (!(await recipe.isReady(isNew))) {
+        if (child.exitCode !== null || Date.now() > limit)
+          throw new Failure(`${kind} did not start:\n${fs.readFileSync(log)}`);
+        await sleep(200);
+      }
+    };
+    await start();
+    return { ...recipe.address, kill, start, stop };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+export async function startDatabase(kind: string): Promise<Database & Controls> {
+  if (!["postgres", "mysql", "mysql9"].includes(kind))
+    throw new Failure("choose `postgres`, `mysql`, `mysql9` or `s3`");
+  const [extensions, [port = 0]] = [ensureDatabases(), await freePorts(1)];
+  const mysqld = () =>
+    kind === "mysql9" ? fromForge("mysql-server", 9, "mysql-9", "mysqld") : (find("mariadbd", "mysqld") ?? "");
+  return serve(kind, (folder, log) => {
+    const recipe = kind === "postgres" ? postgres(folder, port) : mysql(mysqld(), folder, port, log);
+    const [client = "", ...flags] = recipe.client;
+    const url = `${kind === "postgres" ? kind : "mysql"}://tester:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}`;
+    return {
+      ...recipe,
+      address: { port, url, password: PASSWORD, client: recipe.client, log, data: join(folder, "data"), extensions },
+      isReady: async (isNew) =>
+        spawnSync(client, [...flags, recipe.first], { input: isNew ? recipe.setUp : "SELECT 1" }).status === 0,
+    };
+  });
+}
+
+/** SeaweedFS, with one bucket. It checks the signature of each request. */
+export async function startObjectStore(): Promise<ObjectStore & Controls> {
+  const [weed, extensions, ports] = [ensureSeaweed(), ensureExtensions(), await freePorts(8)];
+  const names = ["s3", "filer", "master", "volume"].flatMap((part) => [`${part}.port`, `${part}.port.grpc`]);
+  const [endpoint, filer] = [`http://127.0.0.1:${ports[0]}`, `http://127.0.0.1:${ports[2]}`];
+  const env = { AWS_ENDPOINT_URL: endpoint, AWS_ACCESS_KEY_ID: S3.accessKey, AWS_SECRET_ACCESS_KEY: S3.secretKey };
+  return serve("s3", (folder, log) => {
+    const credentials = [{ accessKey: S3.accessKey, secretKey: S3.secretKey }];
+    const identities = [{ name: "tester", credentials, actions: ["Admin", "Read", "Write", "List"] }];
+    fs.writeFileSync(join(folder, "identities.json"), JSON.stringify({ identities }));
+    const options = [
+      `dir=${folder}`,
+      "ip=127.0.0.1",
+      "ip.bind=127.0.0.1",
+      "master.telemetry=false",
+      "master.peers=none",
+      "master.volumeSizeLimitMB=1024",
+      "volume.max=100",
+      "volume.minFreeSpace=100MiB",
+      "s3",
+      "s3.config=identities.json",
+      "s3.port.iceberg=0",
+      "s3.localSocket=s3.sock",
+      "filer.localSocket=filer.sock",
+      ...names.map((name, index) => `${name}=${ports[index]}`),
+    ];
+    // A folder of the filer's is a bucket. Storing a file there shows that a volume takes writes.
+    const probe = `${filer}/buckets/${S3.bucket}/ready`;
+    const ask = (url: string, request = {}) => fetch(url, { ...request, signal: AbortSignal.timeout(5000) });
+    const isReady = async () =>
+      (await ask(probe, { method: "PUT", body: "yes" })).ok &&
+      (await ask(probe, { method: "DELETE" })).ok &&
+      (await ask(`${endpoint}/status`)).ok;
+    return {
+      server: [weed, "server", ...options.map((option) => `-${option}`)],
+      signal: "SIGKILL",
+      as: {},
+      address: { ...S3, port: ports[0] ?? 0, endpoint, env, log, extensions },
+      isReady: () => isReady().catch(() => false),
+    };
+  });
 }
 
 /** Runs SQL with every right, and gives what it prints. */
@@ -215,12 +302,23 @@ export function runSql({ client: [program = "", ...flags] }: Database, name: str
   return stdout.trim();
 }
 
-/** Prints the server's `Database` on one line, and stops it when the input ends, as it does when the caller dies. */
+/**
+ * Prints the server's address on one line, and stops it when the input ends, as it does when the caller dies. An input
+ * line `kill` or `start` does that to the server, and is answered with `done`.
+ */
 export async function lendDatabase([kind = ""]: string[]): Promise<void> {
   if (kind === "extensions") return console.log(JSON.stringify({ extensions: ensureDatabases() }));
-  const database = await startDatabase(kind);
-  console.log(JSON.stringify(database));
-  await Promise.race([once(process.stdin.resume(), "end"), once(process, "SIGINT"), once(process, "SIGTERM")]);
-  await database.stop();
-  process.stdin.destroy();
+  const server = await (kind === "s3" ? startObjectStore() : startDatabase(kind));
+  console.log(JSON.stringify(server));
+  const obey = async () => {
+    for await (const line of createInterface({ input: process.stdin })) {
+      if (line === "kill" || line === "start") await server[line]().then(() => console.log("done"));
+    }
+  };
+  try {
+    await Promise.race([obey(), once(process, "SIGINT"), once(process, "SIGTERM")]);
+  } finally {
+    await server.stop();
+    process.stdin.destroy();
+  }
 }

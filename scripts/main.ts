@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { bench } from "./bench.ts";
 import { playCases } from "./cases.ts";
-import { ensureDatabases, lendDatabase } from "./databases.ts";
+import { ensureDatabases, ensureSeaweed, lendDatabase } from "./databases.ts";
 import { buildDesigner } from "./designer.ts";
 import { lintDesigner, lintServer, lintText } from "./lint.ts";
 import { checkPackage, makePackage } from "./package.ts";
@@ -24,7 +24,7 @@ const HELP = `Usage: ./x COMMAND
   web          build only the designer, quickly, into public/dist, where a debug server reads it; or with --release
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
   bench [NAME] measure the release build against its reaches; --debug tries a benchmark on the debug build
-  database KIND  start a throwaway postgres, mysql or mysql9 server, print its address, and stop it on Ctrl+D
+  database KIND  start a throwaway postgres, mysql, mysql9 or s3 server, print its address, and stop it on Ctrl+D
   fixtures     store a project, its warehouse and a link as this version writes them, for later ones to open
   screenshots  make the pictures in docs/images, from the example project and the tutorial
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
@@ -120,6 +120,7 @@ async function test(): Promise<void> {
       "linting the designer, and finding databases and browsers": async () => {
         await lintDesigner(aside);
         ensureDatabases();
+        ensureSeaweed();
         await findBothBrowsers();
       },
     });
