@@ -30,14 +30,10 @@ impl<'a> Importer<'a> {
         if !self.manifest.asks_for_command(node) {
             return Ok(compiled);
         }
-        let Some(run) = self.as_run(id, node) else {
-            notes.push(
-                "Its SQL depends on dbt's command, and is the compiled one, which may not be what dbt runs. For that one, \
-                have dbt build it from nothing before it compiles."
-                    .to_owned(),
-            );
-            return Ok(compiled);
-        };
+        let run = self.as_run(id, node).ok_or(
+            "Its SQL depends on dbt's command, so the compiled one may not be what dbt runs. Have dbt build it with a \
+            full refresh, and compile again.",
+        )?;
         if !is_same_sql(&run, &compiled) {
             notes.push(
                 "Its SQL depends on dbt's command, so it is the one that dbt last ran, not the compiled one."
