@@ -13,7 +13,7 @@ CREATE TABLE dw.lines AS
   SELECT CAST(i AS INTEGER) AS id, CAST(i // 4 AS INTEGER) AS order_id, CAST(hash(i) % 100000 * 0.01 AS DECIMAL(9,2)) AS amount
   FROM range(${LINES}) t(i)`;
 
-/** Undo needs a checksum of the new table, and DuckDB reads numbers of over 18 digits ten times as slowly as others. */
+/** DuckDB reads stored numbers of over 18 digits ten times as slowly as others, so a step must not read its rows back. */
 const TOTALS = ["DECIMAL(18,2)", "DECIMAL(38,2)"];
 
 const query = (type: string): string =>

@@ -139,6 +139,11 @@ pub enum Written {
     /// The same two, where a subquery has those rows in all of the table's columns.
     Added(String),
     Removed(String),
+    /// It only inserts this query's rows into these columns, so a statement that also counts them may take its place.
+    Selected {
+        columns: Vec<String>,
+        query: String,
+    },
     /// Those that meet the condition, before and after.
     Changed(String),
     /// Those that have the key of one of a query's rows. It writes nothing else.

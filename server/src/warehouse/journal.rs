@@ -10,9 +10,10 @@ use starwright_core::flow::Flow;
 use starwright_core::load::change_set::EVERY_ROW;
 use starwright_core::project::{Lookback, Role, Table};
 use starwright_core::warehouse::duckdb::session::describe;
-use starwright_core::warehouse::duckdb::undo::{Definition, Entry, Kind, Log, RunMark, described};
+use starwright_core::warehouse::duckdb::undo::{Definition, Entry, Kind, Log, RunMark, Tally, described};
 
 use super::Session;
+use super::tally::Tallies;
 use crate::error::{Error, Result};
 use crate::files::folder::DataFile;
 use crate::files::mark::size_and_time;
@@ -21,6 +22,7 @@ struct Recording {
     mark: RunMark,
     keep: Lookback,
     last_entry: AtomicI64,
+    tallies: Tallies,
 }
 
 /// What the steps of a pass share. It is empty if no undo data is kept.
@@ -34,7 +36,9 @@ impl RunJournal {
             (Some(_), None) => session.execute_together(&[mark.start_log()])?,
             _ => {}
         }
-        Ok(Self(keep.map(|keep| Arc::new(Recording { mark, keep, last_entry: last_entry.unwrap_or(0).into() }))))
+        let Some(keep) = keep else { return Ok(Self(None)) };
+        let (last_entry, tallies) = (last_entry.unwrap_or(0).into(), Tallies::register(session)?);
+        Ok(Self(Some(Arc::new(Recording { mark, keep, last_entry, tallies }))))
     }
 
     pub fn of_step(&self, flow: &Flow) -> Journal {
@@ -68,6 +72,8 @@ pub struct Journal {
     unsaved: BTreeSet<usize>,
     /// The condition on rows that have been inserted. They are hashed last, since a later statement may complete them.
     inserted: BTreeMap<usize, String>,
+    /// For a table whose every row was counted as it was inserted: its columns then, and its digest.
+    tallied: BTreeMap<usize, (Vec<(String, String)>, Tally)>,
 }
 
 impl Journal {
@@ -93,7 +99,11 @@ impl Journal {
             };
             let position = self.entry_for(session, table, rows)?;
             if self.entries[position].kind != Kind::Rows {
-                continue;
+                let before = if *rows == Written::Definition { None } else { self.tallied.remove(&position) };
+                match self.insert_tallied(session, position, rows, before.map(|(_, tally)| tally))? {
+                    Some(count) => return Ok(count),
+                    None => continue,
+                }
             }
             self.hash_inserted(session, position)?;
             self.unsaved.insert(position);
@@ -116,6 +126,30 @@ impl Journal {
             entry.written += session.execute(&entry.note(&condition))?;
         }
         Ok(rows)
+    }
+
+    /// Gives the number of rows, or `None` if the statement is still to be executed. `before` is of the rows so far.
+    fn insert_tallied(
+        &mut self,
+        session: &Session,
+        position: usize,
+        rows: &Written,
+        before: Option<Tally>,
+    ) -> Result<Option<u64>> {
+        let (Some(run), Written::Selected { columns: given, query }) = (&self.run, rows) else { return Ok(None) };
+        let entry = &self.entries[position];
+        if before.is_none() && !session.rows(&entry.any_row())?.is_empty() {
+            return Ok(None);
+        }
+        let columns = described(&session.headings(&describe(&entry.table()))?);
+        let Some(sql) = entry.insert_tallied(&columns, given, query) else { return Ok(None) };
+        let count = session.execute(&sql);
+        let (mut tally, count) = (run.tallies.take(entry.number), count?);
+        if tally.rows == count {
+            tally += before.unwrap_or_default();
+            self.tallied.insert(position, (columns, tally));
+        }
+        Ok(Some(count))
     }
 
     /// The table's latest entry, or a new one if that doesn't cover such a write.
@@ -181,9 +215,12 @@ impl Journal {
         let Some(run) = &self.run else { return Ok(()) };
         let mut statements = Vec::new();
         let mut has_change = self.entries.iter().any(|entry| entry.kind != Kind::Whole && entry.is_change());
-        for entry in self.entries.iter_mut().filter(|entry| entry.kind == Kind::Whole) {
+        for (position, entry) in self.entries.iter_mut().enumerate().filter(|(_, entry)| entry.kind == Kind::Whole) {
             let columns = described(&session.headings(&describe(&entry.table()))?);
-            let digest = session.list(&entry.digest_of_table(&columns))?.concat();
+            let digest = match self.tallied.get(&position) {
+                Some((then, tally)) if *then == columns => tally.to_string(),
+                _ => session.list(&entry.digest_of_table(&columns))?.concat(),
+            };
             let is_unchanged = entry.has_as_many_as(&digest)
                 && columns == entry.columns
                 && session.list(&entry.digest_of_copies())?.concat() == digest

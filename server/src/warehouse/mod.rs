@@ -10,6 +10,7 @@ mod instance;
 mod journal;
 mod replacement;
 mod session;
+mod tally;
 mod watchdog;
 
 pub use cancel::{Cancel, POLL};

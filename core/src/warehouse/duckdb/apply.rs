@@ -47,17 +47,19 @@ pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
         let statement = Phase::Write.statement(&id, format!("{verb} {}", change.subject), sql);
         Statement { skip: change.unless.clone().map(Skip::Because), ..statement }
     };
-    let inserting = |sql: String| statement("Insert", sql).writing(&change.table, Written::Inserted);
-    let insert = |query: &str| inserting(format!("INSERT INTO {table} ({columns})\n{query}"));
+    let insert = |sql: String, rows: Written| statement("Insert", sql).writing(&change.table, rows);
     let counting =
         |statement: Statement, outcome: Option<Outcome>| statement.with(outcome.map_or(Effect::None, Effect::Count));
     match &change.rows {
         Rows::Inserted { query, counted }
             if change.table == file.target.table && file.target.load.strategy.has_members() =>
         {
-            vec![counting(inserting(behind_default_rows(&table, &columns, query)), *counted)]
+            vec![counting(insert(behind_default_rows(&table, &columns, query), Written::Inserted), *counted)]
         }
-        Rows::Inserted { query, counted } => vec![counting(insert(query), *counted)],
+        Rows::Inserted { query, counted } => {
+            let rows = Written::Selected { columns: change.columns.clone(), query: query.clone() };
+            vec![counting(insert(format!("INSERT INTO {table} ({columns})\n{query}"), rows), *counted)]
+        }
         Rows::Deleted { condition, counted } => {
             let delete = statement("Delete", format!("DELETE FROM {table} AS old WHERE {condition}"));
             let rows = if condition == EVERY_ROW { Written::Everything } else { Written::Deleted(condition.clone()) };
@@ -78,8 +80,8 @@ pub fn table_change(change: &TableChange, file: &DuckDbFile) -> Vec<Statement> {
             let delete =
                 Statement { name: "Delete the rows that go or change".to_owned(), ..statement("Delete", delete) }
                     .writing(&change.table, removed.unwrap_or_else(|| Written::Deleted(format!("{ROW} IN {going}"))));
-            let insert = statement("Insert", format!("INSERT INTO {table} ({columns})\n{written}"))
-                .writing(&change.table, if has_all { Written::Added(written) } else { Written::Inserted });
+            let sql = format!("INSERT INTO {table} ({columns})\n{written}");
+            let insert = insert(sql, if has_all { Written::Added(written) } else { Written::Inserted });
             let mut plan = if file.info.is_large { compaction::or_else(delete, file, &going) } else { vec![delete] };
             plan.push(Statement { name: "Insert the rows that are new or changed".to_owned(), ..insert });
             plan

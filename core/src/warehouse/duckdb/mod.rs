@@ -97,7 +97,9 @@ impl Warehouse for DuckDbFile<'_> {
         let writes = changes.tables.iter().flat_map(|change| apply::table_change(change, self));
         // A first load copies nothing for an undo, which needs only to know that the table was empty.
         let writes = writes.map(|statement| match &statement.writes[..] {
-            [(own, _)] if own == table && step.scope.is_target_empty => {
+            [(own, rows)]
+                if own == table && step.scope.is_target_empty && !matches!(rows, Written::Selected { .. }) =>
+            {
                 Statement { writes: vec![(table.clone(), Written::Everything)], ..statement }
             }
             _ => statement,

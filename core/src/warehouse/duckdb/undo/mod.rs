@@ -5,6 +5,7 @@
 //! updated, and only a hash of each that was written. Entries are taken back in the reverse of their order.
 
 mod definition;
+mod digest;
 mod log;
 pub mod preview;
 mod record;
@@ -12,13 +13,14 @@ pub mod revert;
 mod rewrite;
 
 pub use definition::Definition;
+pub use digest::{TALLY, Tally};
 pub use log::{Log, RunMark, create, forget_all_inputs};
 pub use rewrite::{Extent, Rewrite, rewrite};
 use serde::{Deserialize, Serialize};
 
 use super::{TableInfo, apply};
 use crate::api::Heading;
-use crate::flow::digest;
+use crate::flow;
 use crate::load::state::state_table;
 use crate::project::{STATE_SCHEMA, Table};
 use crate::sql::{self, Name, hashable, joined, names};
@@ -107,7 +109,7 @@ impl Entry {
     fn copies(&self) -> Table {
         let mut name = format!("undo {}", self.name);
         if !self.is_shared() {
-            let mut shape = digest(&format!("{:?}", (self.table().identity(), &self.columns)));
+            let mut shape = flow::digest(&format!("{:?}", (self.table().identity(), &self.columns)));
             name = format!("undo {} {}", self.table().identity(), shape.split_off(shape.len() - 12));
         }
         state_table(&name)
@@ -150,7 +152,11 @@ impl Entry {
 
 /// Over these columns, each with its value by its name.
 fn hash_of(columns: &[(String, String)], value: impl Fn(&str) -> String) -> String {
-    let values = columns.iter().map(|(name, data_type)| hashable(&value(name), &DataType::reported(data_type)));
+    let values = columns.iter().map(|(name, data_type)| match DataType::reported(data_type) {
+        // An enum in a table that was made by hand must hash as the text that it is written from.
+        text if text.is_text() => hashable(&format!("CAST({} AS VARCHAR)", value(name)), &text),
+        other => hashable(&value(name), &other),
+    });
     format!("hash({})", joined(values, ", "))
 }
 

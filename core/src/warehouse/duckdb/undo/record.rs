@@ -1,6 +1,6 @@
 //! The statements that fill an entry, around those that write its table.
 
-use super::{ENTRY, Entry, HASH, hash_of};
+use super::{ENTRY, Entry, HASH};
 use crate::api::RowKey;
 use crate::compile::constraint::same_values;
 use crate::load::change_set::ROW;
@@ -74,26 +74,12 @@ impl Entry {
         [work::create(KEYS, &format!("SELECT {own} FROM {}", subquery(query))), condition]
     }
 
-    /// Gives a text that differs when the table's rows do. It may have other columns by then.
-    pub fn digest_of_table(&self, columns: &[(String, String)]) -> String {
-        digest_of(columns, &sql::table(&self.table()))
-    }
-
     /// Gives a row if the entry is of load state, and a watermark is no longer as it was.
     pub fn any_watermark_moved(&self) -> Option<String> {
         let marks = "SELECT target, watermark, high_value FROM";
         let query =
             format!("SELECT 'yes' FROM ({marks} {} AND {HASH} IS NULL EXCEPT {marks} {LOAD_STATE})", self.own_rows());
         (sql::table(&self.table()) == LOAD_STATE).then_some(query)
-    }
-
-    pub fn digest_of_copies(&self) -> String {
-        digest_of(&self.columns, &self.own_rows())
-    }
-
-    /// Whether a table with this digest may have the very rows that were copied.
-    pub fn has_as_many_as(&self, digest: &str) -> bool {
-        digest.split(' ').next() == Some(&self.copied.to_string())
     }
 
     /// For an entry that has turned out to change nothing.
@@ -103,8 +89,4 @@ impl Entry {
             format!("DELETE FROM {} WHERE entry = {}", super::log::LOG, self.number),
         ]
     }
-}
-
-fn digest_of(columns: &[(String, String)], rows: &str) -> String {
-    format!("SELECT concat(count(*), ' ', sum({})) FROM {rows}", hash_of(columns, |name| Name(name).to_string()))
 }
