@@ -73,11 +73,13 @@ struct Plan<'a> {
     sent: u64,
     deleted: u64,
     token: String,
+    /// Where the hashes of its rows are written. That file stays only if rows change.
+    path: String,
 }
 
 impl Plan<'_> {
     fn comparison(&self) -> Comparison<'_> {
-        Comparison { table: self.table, definition: &self.definition, position: self.position }
+        Comparison { table: self.table, definition: &self.definition, position: self.position, path: &self.path }
     }
 
     fn changes_rows(&self) -> bool {
@@ -154,20 +156,21 @@ impl Delivery<'_> {
         let has_nulls = self.session.count(&Comparison::find_null_key(table))? > 0;
         let definition = Definition::of(table, has_nulls).map_err(Error::Failed)?;
         let token = token.unwrap_or_default().to_owned();
-        let mut plan = Plan { table, position, definition, before, is_whole: true, sent: 0, deleted: 0, token };
-        plan.sent = self.session.execute(&plan.comparison().hash_rows())?;
+        let mut next = [0; 16];
+        getrandom::fill(&mut next).map_err(|error| Error::Failed(error.to_string()))?;
+        let next = hex::encode(next);
+        let path = self.hashes(&next).to_string_lossy().into_owned();
+        let mut plan = Plan { table, position, definition, before, is_whole: true, sent: 0, deleted: 0, token, path };
+        let has_row_ids = self.session.count(&plan.comparison().find_row_ids())? > 0;
+        plan.sent = self.session.execute(&plan.comparison().save_hashes(has_row_ids))?;
         if before.is_some_and(|before| before.has_rows_like(&plan.definition))
             && let Some([sent, deleted]) = self.changes(&plan)?
         {
             (plan.is_whole, plan.sent, plan.deleted) = (false, sent, deleted);
         }
         if plan.changes_rows() {
-            let mut token = [0; 16];
-            getrandom::fill(&mut token).map_err(|error| Error::Failed(error.to_string()))?;
-            plan.token = hex::encode(token);
-            let path = self.hashes(&plan.token);
-            self.session.execute(&plan.comparison().save_hashes(&path.to_string_lossy()))?;
-            File::open(&path).and_then(|file| file.sync_all()).at(path.display())?;
+            plan.token = next;
+            File::open(&plan.path).and_then(|file| file.sync_all()).at(&plan.path)?;
         }
         Ok(plan)
     }

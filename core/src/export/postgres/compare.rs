@@ -1,5 +1,7 @@
 //! Which of a table's rows differ from those that were last delivered. Of those, only two hashes are kept: one of the
 //! whole row, and one of its key. So it doesn't matter what changed the table.
+//!
+//! Rows that are stored together form a block. Most keep their places, so only the blocks whose sums differ are compared.
 
 use super::definition::{Column, Definition, row_key};
 use crate::api::Heading;
@@ -7,9 +9,11 @@ use crate::compile::read::read_parquet;
 use crate::export::ExportedTable;
 use crate::sql::{self, Name, Text, any, joined};
 use crate::types::Kind;
+use crate::warehouse::duckdb::session::of_table;
 
 /// How many rows one statement deletes.
 const DELETED_AT_ONCE: u32 = 20_000;
+const BLOCK_ROWS: u32 = 128;
 
 /// Over the columns `c0`, `c1` and so on, as they travel.
 pub(super) fn hash<'a>(columns: impl Iterator<Item = (usize, &'a Column)>) -> String {
@@ -32,6 +36,8 @@ pub struct Comparison<'a> {
     pub table: &'a ExportedTable,
     pub definition: &'a Definition,
     pub position: usize,
+    /// The file for the hashes of its rows as they are now.
+    pub path: &'a str,
 }
 
 impl Comparison<'_> {
@@ -54,33 +60,42 @@ impl Comparison<'_> {
 
     /// All rows, as they travel.
     pub fn all_rows(&self) -> String {
+        format!("SELECT {} FROM {}", self.travelling(), sql::table(&self.table.table))
+    }
+
+    fn travelling(&self) -> String {
         let item = |(at, (stored, column)): (usize, (&Heading, &Column))| {
             let own = Name(&stored.name);
             let value = if stored.data_type.is_nested() { format!("to_json({own})") } else { own.to_string() };
             format!("CAST({value} AS {}) AS c{at}", column.data_type.wire)
         };
-        let items = self.table.stored.iter().zip(&self.definition.columns).enumerate().map(item);
-        format!("SELECT {} FROM {}", joined(items, ", "), sql::table(&self.table.table))
+        joined(self.table.stored.iter().zip(&self.definition.columns).enumerate().map(item), ", ")
     }
 
     fn row_hash(&self) -> String {
         hash(self.definition.columns.iter().enumerate())
     }
 
-    /// Gives the number of rows.
-    pub fn hash_rows(&self) -> String {
+    /// Gives 1 if the rows have numbers. A view's don't, and a column may hide them.
+    pub fn find_row_ids(&self) -> String {
         format!(
-            "CREATE TEMP TABLE {} AS SELECT {} AS whole, {} AS identity FROM ({})",
-            self.temporary("hashes"),
-            self.row_hash(),
-            hash(self.definition.identity()),
-            self.all_rows()
+            "SELECT '1' FROM duckdb_tables() WHERE {0} AND NOT EXISTS (FROM duckdb_columns() WHERE {0} AND lower(column_name) = 'rowid')",
+            of_table(&self.table.table)
         )
     }
 
-    pub fn save_hashes(&self, path: &str) -> String {
-        let options = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0, USE_TMP_FILE false";
-        format!("COPY {} TO {} ({options})", self.temporary("hashes"), Text(path))
+    /// Gives the number of rows. Those without numbers are all one block.
+    pub fn save_hashes(&self, has_row_ids: bool) -> String {
+        format!(
+            "COPY (SELECT {} AS whole, {} AS identity, block FROM (SELECT {}, CAST({} // {BLOCK_ROWS} AS UINTEGER) AS block FROM {})) TO {} \
+             (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0, USE_TMP_FILE false)",
+            self.row_hash(),
+            hash(self.definition.identity()),
+            self.travelling(),
+            if has_row_ids { "rowid" } else { "0" },
+            sql::table(&self.table.table),
+            Text(self.path)
+        )
     }
 
     pub fn count_saved(path: &str) -> String {
@@ -89,7 +104,11 @@ impl Comparison<'_> {
 
     /// Notes for each hash how many more rows have it now than had it then.
     pub fn compare_with(&self, path: &str) -> String {
-        let (now, then) = (self.temporary("hashes"), read_parquet([path]));
+        let (files, blocks) = ([self.path, path].map(|path| read_parquet([path])), self.temporary("blocks"));
+        // Values that two rows swap could cancel out in a sum of their own hashes.
+        let [sums, earlier] =
+            files.each_ref().map(|it| format!("(SELECT block, sum(hash(whole)) AS total FROM {it} GROUP BY 1)"));
+        let [now, then] = files.map(|it| format!("(SELECT whole, identity FROM {it} WHERE block IN (FROM {blocks}))"));
         let rows = match self.definition.has_key() {
             // No two rows are equal, and a join is quicker than grouping them all.
             true => format!(
@@ -99,7 +118,8 @@ impl Comparison<'_> {
             false => format!("SELECT *, 1 AS n FROM {now} UNION ALL SELECT *, -1 FROM {then}"),
         };
         format!(
-            "CREATE TEMP TABLE {} AS SELECT whole, identity, sum(n) AS surplus FROM ({rows}) GROUP BY ALL HAVING surplus <> 0",
+            "CREATE TEMP TABLE {blocks} AS SELECT block FROM {sums} AS a FULL JOIN {earlier} AS b USING (block) WHERE a.total IS DISTINCT FROM b.total;\n\
+             CREATE TEMP TABLE {} AS SELECT whole, identity, sum(n) AS surplus FROM ({rows}) GROUP BY ALL HAVING surplus <> 0",
             self.temporary("differences")
         )
     }
@@ -121,7 +141,7 @@ impl Comparison<'_> {
     pub fn find_repeated_key(&self) -> String {
         format!(
             "SELECT '1' FROM {} WHERE {} AND identity IN (SELECT identity FROM {}) GROUP BY identity HAVING count(*) > 1 LIMIT 1",
-            self.temporary("hashes"),
+            read_parquet([self.path]),
             self.definition.has_key(),
             self.temporary("differences")
         )

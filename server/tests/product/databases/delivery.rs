@@ -85,6 +85,21 @@ fn only_what_changed_is_sent_whatever_changed_it() {
 }
 
 #[test]
+fn rows_that_are_only_stored_elsewhere_are_not_sent() {
+    let source = project(&(0..1000).map(|id| format!("{id},n{id}\n")).collect::<String>());
+    source.ends(0, &PLAN);
+    let change = |sql: &str| ["k", "n"].map(|table| by_hand(&source, &sql.replace('@', &format!("dw.{table}"))));
+    change("UPDATE @ SET name = 'n' || (1401 - id) WHERE id IN (700, 701); DELETE FROM @ WHERE id >= 896");
+    assert_has(&source.ends(0, &DELIVER), &["4 rows sent and 210 deleted"]);
+    change("CREATE OR REPLACE TABLE @ AS FROM @ ORDER BY id DESC; UPDATE @ SET name = 'new' WHERE id = 300");
+    assert_has(&source.ends(0, &DELIVER), &["2 rows sent and 1 deleted"]);
+    let odd = |table| {
+        source.sql(&format!("SELECT string_agg(name, ' ' ORDER BY id) FROM app.{table} WHERE name <> 'n' || id"))
+    };
+    assert_eq!(["k", "n"].map(odd), ["new n701 n700"; 2]);
+}
+
+#[test]
 fn an_undo_is_sent_as_the_rows_that_it_changed() {
     let source = project("1,Ada\n2,Bo\n");
     source.ends(0, &PLAN);
