@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::project::{Datastore, DatastoreRef, Interface, Model};
+use crate::project::{Context, Datastore, DatastoreRef, Function, Interface, Model, OwnStrategy, Plan, Variable};
 
 /// Objects that are not in the project yet, or not in this form.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,9 +17,25 @@ pub struct Imported {
     pub models: BTreeMap<String, Model>,
     pub datastores: BTreeMap<DatastoreRef, Datastore>,
     pub interfaces: BTreeMap<String, Interface>,
+    pub plans: BTreeMap<String, Plan>,
+    pub strategies: BTreeMap<String, OwnStrategy>,
+    pub variables: IndexMap<String, Variable>,
+    pub functions: IndexMap<String, Function>,
+    pub contexts: IndexMap<String, Context>,
+    /// It has parts that fail `check` until they are written by hand, and the report names them.
+    pub is_unfinished: bool,
     /// Reusable steps that only what is replaced had a use for.
     pub dropped_steps: Vec<String>,
     pub report: ImportReport,
+}
+
+impl Imported {
+    /// Whether it would change nothing.
+    pub fn is_empty(&self) -> bool {
+        let objects = self.models.len() + self.datastores.len() + self.interfaces.len() + self.dropped_steps.len();
+        let settings = self.variables.len() + self.functions.len() + self.contexts.len();
+        objects + self.plans.len() + self.strategies.len() + settings == 0
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +46,58 @@ pub struct ImportReport {
     /// What came over, and doesn't work quite as it did.
     pub differences: Vec<ImportNote>,
     pub left_out: Vec<ImportNote>,
+    /// Each object of an export from ODI, with what became of it.
+    pub objects: Vec<ImportedObject>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct ImportedObject {
+    /// Such as `mapping` or `procedure`.
+    pub kind: String,
+    /// The one that it had.
+    pub name: String,
+    /// The project's files that it became.
+    pub files: Vec<String>,
+    pub outcome: ImportOutcome,
+    pub notes: Vec<ObjectNote>,
+}
+
+/// Those that need the most attention come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ImportOutcome {
+    LeftOut,
+    /// It fails `check` at the part that a note names.
+    Unfinished,
+    Assumed,
+    /// The project has an edited one, which stays.
+    Kept,
+    Imported,
+}
+
+impl ImportOutcome {
+    pub const ALL: [Self; 5] = [Self::LeftOut, Self::Unfinished, Self::Assumed, Self::Kept, Self::Imported];
+
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::LeftOut => "Not imported",
+            Self::Unfinished => "Imported in part, and failing the check until that is mended",
+            Self::Assumed => "Imported with an assumption",
+            Self::Kept => "Kept as it is in the project",
+            Self::Imported => "Imported",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct ObjectNote {
+    /// Whole sentences.
+    pub text: String,
+    /// The text in the export that it is about, if any.
+    pub original: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,7 +134,59 @@ impl fmt::Display for ImportReport {
                 subjects.iter().filter(|it| !it.is_empty()).try_for_each(|subject| writeln!(f, "    {subject}"))?;
             }
         }
+        ImportOutcome::ALL.into_iter().try_for_each(|outcome| self.write_objects(outcome, f))
+    }
+}
+
+impl ImportReport {
+    /// Objects that have the same notes stand together above them.
+    fn write_objects(&self, outcome: ImportOutcome, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut groups = IndexMap::<&[ObjectNote], Vec<&ImportedObject>>::new();
+        for object in self.objects.iter().filter(|it| it.outcome == outcome) {
+            groups.entry(&object.notes).or_default().push(object);
+        }
+        if !groups.is_empty() {
+            writeln!(f, "\n{} ({}):", outcome.heading(), groups.values().map(Vec::len).sum::<usize>())?;
+        }
+        for (notes, objects) in groups {
+            writeln!(f)?;
+            for ImportedObject { kind, name, files, .. } in objects {
+                writeln!(f, "  {kind} {name}{}{}", if files.is_empty() { "" } else { " → " }, files.join(", "))?;
+            }
+            for ObjectNote { text, original } in notes {
+                writeln!(f, "    - {text}")?;
+                original.lines().try_for_each(|line| writeln!(f, "      | {line}"))?;
+            }
+        }
         Ok(())
+    }
+}
+
+/// `POST /api/import-odi` gives the [`Imported`], with only what is new or changed, and saves nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct AskOdiImport {
+    pub files: Vec<OdiFile>,
+    /// Also writes over what was edited since an earlier import.
+    #[serde(default)]
+    pub replace: bool,
+}
+
+/// An export, or a zip of some.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct OdiFile {
+    pub name: String,
+    pub base64: String,
+}
+
+impl OdiFile {
+    pub fn new(name: impl Into<String>, bytes: &[u8]) -> Self {
+        Self { name: name.into(), base64: STANDARD.encode(bytes) }
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>, String> {
+        STANDARD.decode(&self.base64).map_err(|error| format!("{}: this is not Base64: {error}", self.name))
     }
 }
 

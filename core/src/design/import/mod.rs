@@ -6,6 +6,7 @@ mod draw;
 mod query;
 pub mod sql;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::api::Imported;
@@ -13,7 +14,7 @@ use crate::check;
 use crate::compile::{Compiled, Options};
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Flow, Values};
-use crate::project::{Object, Project, check_name};
+use crate::project::{Object, Project, check_name, fold};
 
 /// What an import asks of DuckDB.
 pub trait Binder {
@@ -62,20 +63,31 @@ pub fn overwritten(project: &Project, imported: &Imported) -> Vec<String> {
         .collect()
 }
 
-/// It replaces what is [`overwritten`], and is refused if it would give the project an error. Drop the project then.
+/// It replaces what is [`overwritten`]. Unless it is unfinished, it is refused if it would give the project an error.
+/// Drop the project then.
 pub fn add(project: &mut Project, imported: Imported) -> Result<(), String> {
-    let Imported { models, datastores, interfaces, dropped_steps, .. } = imported;
-    let known = check::structure(project);
+    let Imported { models, datastores, interfaces, plans, strategies, dropped_steps, is_unfinished, .. } = imported;
+    let known = if is_unfinished { Vec::new() } else { check::structure(project) };
     let objects = (models.keys().map(|name| (name, Object::Model(name.clone()))))
         .chain(datastores.keys().map(|it| (&it.name, Object::Datastore(it.clone()))))
-        .chain(interfaces.keys().map(|name| (name, Object::Interface(name.clone()))));
+        .chain(interfaces.keys().map(|name| (name, Object::Interface(name.clone()))))
+        .chain(plans.keys().map(|name| (name, Object::Plan(name.clone()))))
+        .chain(strategies.keys().map(|name| (name, Object::Strategy(name.clone()))));
+    let provided = project.provided.iter().cloned().map(Object::Datastore);
+    let present = project.objects().chain(project.faults.keys().cloned()).chain(provided);
+    let mut files: HashSet<String> = present.map(|it| fold(&it.file())).collect();
     for (name, object) in objects {
         check_name(name)?;
         project.check_editable(&object)?;
-        if !project.contains(&object) {
-            project.check_new(name, &object)?;
+        if !project.contains(&object) && !files.insert(fold(&object.file())) {
+            return Err(format!("the name `{name}` is taken"));
         }
     }
+    project.settings.variables.extend(imported.variables);
+    project.settings.functions.extend(imported.functions);
+    project.settings.contexts.extend(imported.contexts);
+    project.plans.extend(plans);
+    project.strategies.extend(strategies.into_iter().map(|(name, strategy)| (name, Arc::new(strategy))));
     for name in &dropped_steps {
         project.interfaces.remove(name);
         project.layouts.remove(name);
@@ -90,6 +102,9 @@ pub fn add(project: &mut Project, imported: Imported) -> Result<(), String> {
         project.interfaces.insert(name, Arc::new(interface));
     }
     project.provide();
+    if is_unfinished {
+        return Ok(());
+    }
     let mut found = check::structure(project).into_iter();
     found.find(|it| it.is_error() && !known.contains(it)).map_or(Ok(()), |error| Err(error.message))
 }
