@@ -85,14 +85,17 @@ fn context(designer: Designer, index: usize) -> AnyView {
         let usual = move || store.with(|project| project.models.get(&key.get_value()).cloned());
         let overridden = move || own().models.get(&key.get_value()).cloned();
         let commit = move |text: String| {
-            let Some((usual, mut model)) =
-                untrack(usual).map(|usual| (usual.clone(), untrack(overridden).unwrap_or(Model::new(usual.location))))
-            else {
+            let Some((usual, mut model)) = untrack(usual).map(|usual| {
+                (usual.clone(), untrack(overridden).unwrap_or(Model { description: String::new(), ..usual }))
+            }) else {
                 return;
             };
             let text = if text.is_empty() { place(Some(usual.clone()), position).unwrap_or_default() } else { text };
             places(&mut model).into_iter().nth(position).into_iter().for_each(|(_, own)| own.clone_from(&text));
-            apply(ContextEdit::Model(key.get_value(), Some(model).filter(|model| model.location != usual.location)));
+            apply(ContextEdit::Model(
+                key.get_value(),
+                Some(model).filter(|model| model.location != usual.location || model.s3 != usual.s3),
+            ));
         };
         field(
             label,

@@ -14,6 +14,7 @@ pub mod model;
 pub mod plan;
 pub mod query;
 pub mod runs;
+mod s3;
 pub mod settings;
 pub mod strategy;
 pub mod test;

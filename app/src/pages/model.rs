@@ -10,7 +10,7 @@ use starwright_core::project::{Datastore, DatastoreRef, Location, Model, Object,
 use starwright_core::words::counted;
 
 use super::connection::Connection;
-use super::{calendar, manage};
+use super::{calendar, manage, s3};
 use crate::server;
 use crate::shell::{New, files, new_form};
 use crate::state::{App, Derived, Page, latest};
@@ -22,6 +22,8 @@ pub fn view(app: App, name: String) -> AnyView {
     let kind = model().map(|model| model.location);
     let (holds_files, is_calendar) =
         (matches!(kind, Some(Location::Files(_))), matches!(kind, Some(Location::Calendar(_))));
+    let own = model.clone();
+    let in_s3 = Derived::new(move || own().is_some_and(|model| model.is_in_s3()));
     let connection = matches!(kind, Some(Location::Database(_))).then(|| Connection::new(app, name.clone()));
     let field = |label: &'static str, part: fn(&mut Model) -> Option<&mut String>| {
         let (shown, model, name) = (model.clone(), model.clone(), name.clone());
@@ -40,10 +42,8 @@ pub fn view(app: App, name: String) -> AnyView {
     let location = match connection {
         Some(connection) => connection.fields(),
         None if is_calendar => calendar::fields(app, StoredValue::new(name.clone())),
-        None => field(if holds_files { "Folder" } else { "Schema" }, |model| match &mut model.location {
-            Location::Files(place) | Location::Schema(place) => Some(place),
-            Location::Calendar(_) | Location::Database(_) => None,
-        }),
+        None if in_s3.get_untracked() => field("Address", place),
+        None => field(if holds_files { "Folder" } else { "Schema" }, place),
     };
     let name = StoredValue::new(name);
     let lacks_calendar =
@@ -71,7 +71,8 @@ pub fn view(app: App, name: String) -> AnyView {
                 {(!is_calendar).then(|| keyed(move || adding.get(), new))}
                 {manage::buttons(app, Object::Model(name.get_value()))}
             </div>
-            <div class="fields">{location}{description}</div>
+            <div class="fields">{location}{when(move || in_s3.get(), move || s3::fields(app, name))}{description}</div>
+            {when(move || in_s3.get(), s3::note)}
             {is_calendar.then(calendar::note)}
             {connection.map(Connection::test)}
             {problems}
@@ -79,10 +80,17 @@ pub fn view(app: App, name: String) -> AnyView {
             {datastores}
             {(!is_calendar && connection.is_none()).then(others)}
             {connection.map(Connection::tables)}
-            {holds_files.then(|| files::drop_zone(app))}
+            {when(move || holds_files && !in_s3.get(), move || files::drop_zone(app))}
         </main>
     }
     .into_any()
+}
+
+fn place(model: &mut Model) -> Option<&mut String> {
+    match &mut model.location {
+        Location::Files(place) | Location::Schema(place) => Some(place),
+        Location::Calendar(_) | Location::Database(_) => None,
+    }
 }
 
 fn datastore(reference: &DatastoreRef, datastore: &Datastore) -> AnyView {
@@ -99,8 +107,9 @@ fn datastore(reference: &DatastoreRef, datastore: &Datastore) -> AnyView {
 
 /// Those without a datastore. `note` shows the words that stand in for them while there are none.
 pub(super) fn resources(app: App, name: StoredValue<String>, note: fn(&'static str) -> AnyView) -> AnyView {
-    let location =
-        Derived::new(move || app.store.with(|p| p.models.get(&name.get_value()).map(|m| m.location.clone())));
+    let location = Derived::new(move || {
+        app.store.with(|p| p.models.get(&name.get_value()).map(|m| (m.location.clone(), m.s3.clone())))
+    });
     let found = latest(move || {
         app.store.data.track();
         location.get()?;

@@ -16,13 +16,14 @@ use crate::server;
 use crate::state::{App, Page};
 use crate::ui::when;
 
-/// The open model if it holds files, else the usual one.
+/// The open model if it holds files on disk, else the usual one.
 pub fn model_for(project: &Project, page: &Page) -> Option<String> {
     let open = match page {
         Page::Model(model) | Page::Datastore(DatastoreRef { model, .. }) => model,
         _ => "files",
     };
-    let folders = project.models.iter().filter(|(_, model)| matches!(model.location, Location::Files(_)));
+    let folders =
+        project.models.iter().filter(|(_, model)| matches!(model.location, Location::Files(_)) && !model.is_in_s3());
     folders.map(|(name, _)| name).min_by_key(|name| *name != open).cloned()
 }
 

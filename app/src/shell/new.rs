@@ -3,7 +3,7 @@
 use leptos::html::Input;
 use leptos::prelude::*;
 use starwright_core::design::edit::{Edit, Site};
-use starwright_core::project::{Database, Datastore, DatastoreRef, Location, Model, System};
+use starwright_core::project::{Database, Datastore, DatastoreRef, Location, Model, S3Url, System};
 
 use crate::state::{App, Page};
 use crate::ui::choice;
@@ -22,6 +22,7 @@ pub enum New {
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Files,
+    S3,
     Schema,
     Database(System),
 }
@@ -43,6 +44,7 @@ impl New {
             Self::Model => {
                 let location = match kind {
                     Kind::Files => Location::Files(format!("data/{name}")),
+                    Kind::S3 => Location::Files(S3Url::PLACEHOLDER.to_owned()),
                     Kind::Schema => Location::Schema(name.clone()),
                     Kind::Database(system) => Location::Database(Database::usual(system, &name)),
                 };
@@ -67,8 +69,11 @@ impl New {
 pub fn new_form(app: App, new: New, open: RwSignal<Option<New>>) -> AnyView {
     let (field, chosen) = (NodeRef::<Input>::new(), RwSignal::new(Kind::Files));
     Effect::new(move || drop(field.get().map(|field| field.focus())));
-    let mut kinds =
-        vec![(Kind::Files, "A folder of files".to_owned()), (Kind::Schema, "A warehouse schema".to_owned())];
+    let mut kinds = vec![
+        (Kind::Files, "A folder of files".to_owned()),
+        (Kind::S3, "Files in S3".to_owned()),
+        (Kind::Schema, "A warehouse schema".to_owned()),
+    ];
     kinds.extend(System::ALL.iter().map(|system| (Kind::Database(*system), system.title().to_owned())));
     let kind =
         (new == New::Model).then(|| choice("Kind of model", kinds, move || chosen.get(), move |kind| chosen.set(kind)));

@@ -96,6 +96,9 @@ fn functions(project: &Project, place: &Place) -> Vec<Diagnostic> {
 fn location(location: &Location, place: &Place) -> Option<Diagnostic> {
     match location {
         Location::Files(folder) if folder.trim().is_empty() => Some(place.at("files").error("a folder is needed")),
+        Location::Files(folder) if folder == crate::project::S3Url::PLACEHOLDER => {
+            Some(place.at("files").error("an address is needed, such as s3://bucket/prefix"))
+        }
         Location::Schema(schema) if crate::project::is_reserved_schema(schema) => {
             Some(place.at("schema").error(format!("the schema `{schema}` belongs to DuckDB or Starwright")))
         }

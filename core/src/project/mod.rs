@@ -16,6 +16,7 @@ mod provided;
 mod query;
 mod reading;
 mod role;
+mod s3;
 #[cfg(feature = "schema")]
 pub mod schema;
 mod setting;
@@ -46,6 +47,7 @@ pub use provided::closure;
 pub use query::{MAX_STEP_DEPTH, QUERY_ALIAS};
 pub use reading::{Area, Csv, Excel, FileFormat, Filling, Json, Quoting, Unpivot};
 pub use role::{OnChange, Role};
+pub use s3::{S3Access, S3Credentials, S3Url};
 pub use setting::{Setting, Spelt};
 pub use settings::{FORMAT, Function, Settings, Variable};
 pub use strategy::{OptionKind, OptionValue, OwnStrategy, StrategyOption};

@@ -4,7 +4,7 @@ use chrono::{Datelike, NaiveDate};
 use serde::{Deserialize, Serialize};
 
 use super::database::{OdbcFile, UrlFile};
-use super::{Database, System, is_default};
+use super::{Database, S3Access, S3Url, System, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -12,11 +12,13 @@ use super::{Database, System, is_default};
 pub struct Model {
     pub description: String,
     pub location: Location,
+    /// For files in S3.
+    pub s3: S3Access,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Location {
-    /// A folder of CSV and Parquet files, relative to the project's.
+    /// A folder of data files, relative to the project's, or a prefix in S3.
     Files(String),
     /// A schema of the warehouse.
     Schema(String),
@@ -76,12 +78,26 @@ impl Calendar {
 
 impl Model {
     pub fn new(location: Location) -> Self {
-        Self { description: String::new(), location }
+        Self { description: String::new(), location, s3: S3Access::default() }
+    }
+
+    pub fn is_in_s3(&self) -> bool {
+        matches!(&self.location, Location::Files(folder) if S3Url::is_one(folder))
+    }
+
+    /// `None` unless its files are in S3, and it has its address.
+    pub fn s3_url(&self) -> Option<S3Url> {
+        if let Location::Files(folder) = &self.location { S3Url::parse(folder).ok() } else { None }
     }
 
     /// What must never be saved.
     pub fn check(&self) -> Result<(), &'static str> {
-        if let Location::Database(database) = &self.location { database.check() } else { Ok(()) }
+        match &self.location {
+            Location::Files(folder) => S3Url::check(folder),
+            _ if !is_default(&self.s3) => Err("only a model of files signs in to S3"),
+            Location::Database(database) => database.check(),
+            Location::Schema(_) | Location::Calendar(_) => Ok(()),
+        }
     }
 }
 
@@ -91,9 +107,11 @@ impl Model {
 struct ModelFile {
     #[serde(default, skip_serializing_if = "is_default")]
     description: String,
-    /// A folder of data files, relative to the project's.
+    /// A folder of data files, relative to the project's, or `s3://bucket/prefix`.
     #[serde(default, skip_serializing_if = "is_default")]
     files: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    s3: S3Access,
     /// A schema of the warehouse.
     #[serde(default, skip_serializing_if = "is_default")]
     schema: Option<String>,
@@ -132,14 +150,14 @@ impl TryFrom<ModelFile> for Model {
         let [location] = <[Location; 1]>::try_from(given.into_iter().flatten().collect::<Vec<_>>()).map_err(|_| {
             "a model has exactly one of `files`, `schema`, `calendar`, `postgres`, `mysql`, `odbc`, `sqlite` and `duckdb`"
         })?;
-        let model = Self { description: file.description, location };
+        let model = Self { description: file.description, location, s3: file.s3 };
         model.check().map(|()| model)
     }
 }
 
 impl From<Model> for ModelFile {
-    fn from(Model { description, location }: Model) -> Self {
-        let file = Self { description, ..Self::default() };
+    fn from(Model { description, location, s3 }: Model) -> Self {
+        let file = Self { description, s3, ..Self::default() };
         match location {
             Location::Files(folder) => Self { files: Some(folder), ..file },
             Location::Schema(schema) => Self { schema: Some(schema), ..file },

@@ -69,7 +69,7 @@ pub struct Export {
     /// One in the warehouse, for all of its tables.
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<String>,
-    /// Relative to the project.
+    /// Relative to the project, or `s3://bucket/key`.
     #[serde(skip_serializing_if = "is_default")]
     pub file: Option<String>,
     /// The `postgres` model that the tables are delivered to.
@@ -98,6 +98,11 @@ impl Export {
             (None, Some(model), None, Some(to)) => Ok(ExportKind::Delivery { model, to }),
             _ => Err("an export has a `datastore` and a `file`, a `model` and a `file`, or a `model` and `to`"),
         }
+    }
+
+    /// What must never be saved.
+    pub fn check(&self) -> Result<(), &'static str> {
+        self.file.as_deref().map_or(Ok(()), super::S3Url::check)
     }
 
     /// Its file, or the model that it is delivered to.

@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod condition;
+pub mod httpfs;
 mod link;
 mod pushdown;
 mod select;

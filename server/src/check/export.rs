@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use starwright_core::api::ExportFormat;
 use starwright_core::format;
-use starwright_core::project::{Export, Location, Project};
+use starwright_core::project::{Export, Location, Model, Project, S3Url};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::files::folder::Folder;
+use crate::files::folder::{Folder, would_read_object};
 use crate::files::{is_same_place, real_path};
 use crate::store::{OWN_FOLDER, Store};
 use crate::warehouse::Warehouse;
@@ -21,6 +21,10 @@ pub fn export_path(engine: &Engine, export: &Export, file: &str) -> Result<PathB
         return Err("the name of a model's file ends in .duckdb".to_owned());
     } else if export.model.is_none() && !ExportFormat::ALL.iter().any(has_ending) {
         return Err("an export's name ends in .csv, .parquet or .xlsx".to_owned());
+    }
+    if file.contains("://") {
+        let used = use_of_object(&engine.without_context, &S3Url::parse(file)?);
+        return used.map_or(Ok(file.into()), |used| Err(refusal(file, &used)));
     }
     let real = real_path(&path);
     if !engine.model_folders().chain([engine.root.clone()]).any(|folder| real.starts_with(folder)) {
@@ -41,7 +45,20 @@ pub fn refuse_overwriting(engine: &Engine, name: &str, path: &Path) -> Result<()
 
 /// The same for any file that a command writes. `refusal` is told what the place is used for.
 pub fn refuse_replacing(engine: &Engine, path: &Path, refusal: impl Fn(&str) -> String) -> Result<()> {
-    let (store, used_by) = (Store::find(&engine.root)?, |project: &Project| use_of(&engine.root, project, path));
+    refuse_used(engine, |project| use_of(&engine.root, project, path), refusal)
+}
+
+/// The same for an export to S3.
+pub fn refuse_overwriting_object(engine: &Engine, object: &S3Url) -> Result<()> {
+    refuse_used(engine, |project| use_of_object(project, object), |used| refusal(&object.to_string(), used))
+}
+
+fn refuse_used(
+    engine: &Engine,
+    used_by: impl Fn(&Project) -> Option<String>,
+    refusal: impl Fn(&str) -> String,
+) -> Result<()> {
+    let store = Store::find(&engine.root)?;
     let saved = store.project()?;
     let published = || {
         let version = store.published().ok()?;
@@ -75,15 +92,10 @@ fn use_of(root: &Path, project: &Project, path: &Path) -> Option<String> {
             return Some(format!("that folder has the history of the warehouse {warehouse}"));
         }
     }
-    let own = project.models.iter().map(|model| (model, String::new()));
-    let overrides = settings
-        .contexts
-        .iter()
-        .flat_map(|(name, context)| context.models.iter().map(move |model| (model, format!(" in the context {name}"))));
-    own.chain(overrides).find_map(|((name, model), context)| {
+    models(project).find_map(|((name, model), context)| {
         let mut datastores = project.datastores.iter().filter(|(reference, _)| reference.model == *name);
         let reader = match &model.location {
-            Location::Files(folder) => {
+            Location::Files(folder) if !S3Url::is_one(folder) => {
                 let folder = Folder::new(root, folder);
                 datastores.find(|(reference, it)| folder.would_read(it.resource(reference), path))?.0.to_string()
             }
@@ -94,4 +106,22 @@ fn use_of(root: &Path, project: &Project, path: &Path) -> Option<String> {
         };
         Some(format!("{reader} reads that file{context}"))
     })
+}
+
+fn use_of_object(project: &Project, object: &S3Url) -> Option<String> {
+    models(project).find_map(|((name, model), context)| {
+        let (path, mut datastores) = (model.s3_url()?.path_to(object)?, project.datastores_of(name));
+        let (reader, _) = datastores.find(|(reference, it)| would_read_object(it.resource(reference), path))?;
+        Some(format!("{reader} reads that file{context}"))
+    })
+}
+
+/// Also as each context has them, with the words that say so.
+fn models(project: &Project) -> impl Iterator<Item = ((&String, &Model), String)> {
+    let own = project.models.iter().map(|model| (model, String::new()));
+    let overrides =
+        project.settings.contexts.iter().flat_map(|(name, context)| {
+            context.models.iter().map(move |model| (model, format!(" in the context {name}")))
+        });
+    own.chain(overrides)
 }

@@ -4,7 +4,7 @@ mod export;
 mod plan;
 mod select;
 
-pub use export::{export_path, is_duckdb_file, refuse_overwriting, refuse_replacing};
+pub use export::{export_path, is_duckdb_file, refuse_overwriting, refuse_overwriting_object, refuse_replacing};
 pub use plan::{outlook, plan_of};
 pub use select::{analysed, analysed_alone, checked, checked_alone, flow_of, interfaces_selected_by, is_open_ended};
 
@@ -31,7 +31,9 @@ pub fn all(engine: &Engine) -> Result<Vec<Diagnostic>> {
     let mut flows: Vec<Flow> = project.interfaces.keys().map(|name| Flow::analyse(project, name, &values)).collect();
     // A file may yet arrive before the run, so that it is missing now is only a warning.
     let mut seen = BTreeSet::new();
-    for read in flows.iter().flat_map(|flow| &flow.reads).filter(|read| seen.insert(&read.reference)) {
+    for read in
+        flows.iter().flat_map(|flow| &flow.reads).filter(|read| !source::is_in_s3(read) && seen.insert(&read.reference))
+    {
         if let Err(Error::Invalid(missing)) = source::files_of(engine, read) {
             found.extend(missing.into_iter().map(|missing| Diagnostic { severity: Severity::Warning, ..missing }));
         }
@@ -41,6 +43,10 @@ pub fn all(engine: &Engine) -> Result<Vec<Diagnostic>> {
         let absent =
             engine.session_context(Access::None).ok().and_then(|context| source::secret(&context, database).err());
         found.extend(absent.map(|absent| place.warning(absent.to_string())));
+    }
+    for name in project.models.keys() {
+        let place = Place::new(Object::Model(name.clone()).file()).at("files");
+        found.extend(source::bucket(engine, name).err().map(|absent| place.warning(absent.to_string())));
     }
     let filtered = project.datastores.iter().filter(|(_, datastore)| !datastore.filters.is_empty());
     flows.extend(filtered.map(|(reference, _)| Flow::of_datastore(project, reference, &values)));

@@ -47,7 +47,7 @@ pub enum Command {
     },
     /// Make interfaces from a query, or from a dbt project
     Import(super::import::ImportArgs),
-    /// Test a model's connection to its database, and list its tables and views
+    /// Test a model's connection, and list its tables and views, or its data files
     Tables {
         model: String,
         /// Words that must all be in the name or comment

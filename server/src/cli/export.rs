@@ -15,7 +15,7 @@ use crate::export;
 pub struct ExportArgs {
     /// MODEL.DATASTORE, or a model of the warehouse for all of its tables
     name: String,
-    /// For a datastore a .csv, .xlsx or .parquet file, and for a model a .duckdb file
+    /// For a datastore a .csv, .xlsx or .parquet file, and for a model a .duckdb file. It may be in S3: s3://BUCKET/KEY
     #[arg(required_unless_present = "to")]
     file: Option<PathBuf>,
     /// Deliver a model's tables to this `postgres` model

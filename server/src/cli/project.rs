@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use comfy_table::CellAlignment;
+use starwright_core::project::Location;
 use starwright_core::api::Reversed;
 use starwright_core::format;
 use starwright_core::project::Object;
@@ -55,6 +56,11 @@ pub fn reverse(store: &Store, engine: &Engine, model: &str, names: Vec<String>) 
 }
 
 pub fn tables(engine: &Engine, model: &str, search: &str) -> Outcome {
+    if let Location::Files(_) = engine.location(model)? {
+        let is_wanted = |name: &String| search.to_lowercase().split(' ').all(|word| name.to_lowercase().contains(word));
+        let rows = service::resources(engine, model)?.into_iter().filter(is_wanted).map(|name| vec![name]);
+        return print(&table(&[("name", CellAlignment::Left)], rows)).map(|()| true);
+    }
     let found = service::connection(engine, model)?;
     say(&found.to_string());
     let tables = found.tables.iter().filter(|table| table.matches(search));

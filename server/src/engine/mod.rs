@@ -20,6 +20,7 @@ use starwright_zones::Zone;
 
 use crate::error::{Error, Result};
 use crate::history::History;
+use crate::s3::Copies;
 use crate::store::Store;
 use crate::warehouse::{Cancel, LockTimeout, Warehouse, Watchdog};
 pub use erasures::{applied_erasures, introduce};
@@ -45,6 +46,8 @@ pub struct Engine {
     pub(crate) root: PathBuf,
     pub(crate) warehouse: Warehouse,
     pub(crate) lock_timeout: LockTimeout,
+    /// A rehearsal has those of the warehouse that it has copied.
+    pub(crate) copies: Copies,
 }
 
 impl Engine {
@@ -65,6 +68,7 @@ impl Engine {
             url: store.url.clone(),
             given: store.values.clone(),
             root: store.root().to_owned(),
+            copies: Copies::in_state_folder(&warehouse.state_folder()),
             warehouse,
             lock_timeout,
         }
@@ -73,6 +77,12 @@ impl Engine {
     pub fn of_version(store: &Store, version: &Version, lock_timeout: LockTimeout) -> Result<Self> {
         let project = store.with_its_context(format::read(version.files.clone()))?;
         Ok(Self { version: Some(version.number), ..Self::new(store, project, lock_timeout) })
+    }
+
+    /// Fails once its run is cancelled, or its read is stopped.
+    pub(crate) fn check_stopped(&self) -> Result<()> {
+        self.watchdog.iter().try_for_each(Watchdog::check)?;
+        self.cancel.iter().try_for_each(|cancel| cancel.check())
     }
 
     pub fn history(&self) -> Result<History> {

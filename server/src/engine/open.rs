@@ -68,7 +68,7 @@ impl Engine {
             (self.warehouse.path(), AccessScope { time_zone: self.zone()?.name().to_owned(), ..scope });
         if access == Access::Write {
             // For the readers that will join.
-            let folders = self.model_folders().chain([self.warehouse.state_folder()]);
+            let folders = self.model_folders().chain([self.warehouse.state_folder(), self.copies.folder().to_owned()]);
             scope.folders.extend(folders.map(|folder| folder.join("").to_string_lossy().into_owned()));
         }
         let lease = if access == Access::Write || (access == Access::Read && path.exists()) {

@@ -162,6 +162,7 @@ fn apply(engine: &Engine, session: Session, jobs: &[Job], record: &dyn Fn() -> R
         };
         let apart: BTreeSet<String> = flows.filter(is_apart).map(|flow| flow.body.name).collect();
         engine.history()?.remove_values(&|interface| !apart.contains(interface))?;
+        engine.copies.delete_all()?;
         engine.write_anew(&lock, &ids)
     };
     finish().at("the erasure is recorded, and the next run or erasure will finish it")

@@ -14,7 +14,7 @@ use starwright_core::compile::{Compiled, OnError};
 use starwright_core::flow::{Flow, Node, Read};
 use starwright_core::inspect::export::{ExportQuery, Guard};
 use starwright_core::inspect::{export, marked, outline, validate};
-use starwright_core::project::{DatastoreRef, Export, ExportKind, FileFormat, Object};
+use starwright_core::project::{DatastoreRef, Export, ExportKind, FileFormat, Object, S3Url};
 use starwright_core::types::DataType;
 use starwright_core::words::plural;
 use tempfile::NamedTempFile;
@@ -23,6 +23,7 @@ use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::files::{Xlsx, csv, temporary_beside};
+use crate::s3::Bucket;
 use crate::source::access_for;
 use crate::warehouse::Session;
 use crate::{check, source};
@@ -38,34 +39,51 @@ struct ExportFile<'a> {
 pub fn write(engine: &Engine, export: &Export, locate: impl FnOnce(&str) -> Result<PathBuf>) -> Result<String> {
     match export.kind().map_err(|fault| Error::Usage(fault.to_owned()))? {
         ExportKind::Datastore { datastore, file } => {
-            let rows = to_path(engine, datastore, &locate(file)?, export.outline, export.exact)?;
-            Ok(format!("{} of {datastore}", plural(rows, "row")))
+            let write =
+                |path: &Path, name: &str| to_path(engine, datastore, (path, name), export.outline, export.exact);
+            Ok(format!("{} of {datastore}", plural(in_place(engine, &locate(file)?, write)?, "row")))
         }
-        ExportKind::Model { model, file } => model::model_to_path(engine, model, &locate(file)?),
+        ExportKind::Model { model, file } => {
+            in_place(engine, &locate(file)?, |path, name| model::model_to_path(engine, model, path, name))
+        }
         ExportKind::Delivery { model, to } => postgres::deliver(engine, model, to),
     }
 }
 
+/// `write` is given an absolute path that it may write, and its name for messages. For S3 that is a temporary file.
+fn in_place<T>(engine: &Engine, path: &Path, write: impl FnOnce(&Path, &str) -> Result<T>) -> Result<T> {
+    let name = path.display().to_string();
+    if !name.contains("://") {
+        let place = std::path::absolute(path).at(&name)?;
+        return check::refuse_overwriting(engine, &name, &place).and_then(|()| write(&place, &name));
+    }
+    let object = S3Url::parse(&name).map_err(|fault| Error::Usage(fault.to_owned()))?;
+    check::refuse_overwriting_object(engine, &object)?;
+    let (bucket, scratch) =
+        (Bucket::new(&object, &source::access_to(&engine.project, &object))?, engine.copies.scratch()?);
+    let local = scratch.made()?.join("export").with_extension(Path::new(&object.key).extension().unwrap_or_default());
+    let written = write(&local, &name)?;
+    bucket.upload(&local, &object.key, &|| engine.check_stopped()).at(&name).map(|()| written)
+}
+
 /// Writes the format that the file's ending names. The file appears whole or not at all. Gives the number of rows.
-pub fn to_path(
+fn to_path(
     engine: &Engine,
     datastore: &DatastoreRef,
-    path: &Path,
+    (place, name): (&Path, &str),
     is_outline: bool,
     is_exact: bool,
 ) -> Result<u64> {
-    let (name, ending) = (path.display(), path.extension().unwrap_or_default());
+    let ending = place.extension().unwrap_or_default();
     let format = ExportFormat::ALL.iter().find(|format| ending.eq_ignore_ascii_case(format.word()));
     let format =
         format.ok_or_else(|| Error::Usage(format!("{name}: the file's name must end in .csv, .xlsx or .parquet")))?;
     let of = if is_outline { Exported::Outline } else { Exported::Datastore }(datastore.clone());
-    let place = std::path::absolute(path).at(&name)?;
-    check::refuse_overwriting(engine, &name.to_string(), &place)?;
-    let mut file = temporary_beside(&place).at(&name)?;
+    let mut file = temporary_beside(place).at(name)?;
     let guard = if is_exact { Guard::None } else { Guard::Commands };
     let count = write_rows(engine, of, ExportFile { file: &mut file, format: *format, guard })?;
-    file.as_file().sync_all().at(&name)?;
-    file.persist(&place).at(&name).map(|_| count)
+    file.as_file().sync_all().at(name)?;
+    file.persist(place).at(name).map(|_| count)
 }
 
 /// In a place that a load's DuckDB reaches too, so that a download needn't wait for it.
@@ -100,7 +118,8 @@ fn write_rows(engine: &Engine, of: Exported, mut output: ExportFile) -> Result<u
 
 fn with_output(engine: &Engine, flow: &Flow, output: &ExportFile) -> Result<(Session, Vec<ResolvedSource>)> {
     let (name, path) = (String::new(), output.path());
-    let written = DataFile { short_name: name.clone(), name, path, format: FileFormat::Parquet, is_packed: false };
+    let written =
+        DataFile { short_name: name.clone(), name, path, format: FileFormat::Parquet, is_packed: false, object: None };
     let files = source::files_of_flow(engine, flow)?;
     let session = engine.open(access_for(flow), files.iter().flatten().chain([&written]))?;
     let sources = source::load_all(&session, flow, &files)?;

@@ -55,19 +55,16 @@ impl Model {
 }
 
 /// The file appears whole or not at all, and a program that has the old one open goes on reading that. Says what it holds.
-pub fn model_to_path(engine: &Engine, model: &str, path: &Path) -> Result<String> {
-    let name = path.display().to_string();
+pub fn model_to_path(engine: &Engine, model: &str, path: &Path, name: &str) -> Result<String> {
     if !check::is_duckdb_file(path) {
         return Err(Error::Usage(format!("{name}: the name of a model's file must end in .duckdb")));
     }
-    let place = std::path::absolute(path).at(&name)?;
-    check::refuse_overwriting(engine, &name, &place)?;
-    let place = Warehouse::new(place);
+    let place = Warehouse::new(path.to_owned());
     if place.state_folder().join("lock").exists() {
         return Err(Error::Failed(format!("an export can't be written to {name}: it is another project's warehouse")));
     }
     let folder = place.path().parent().unwrap_or(place.path());
-    let scratch = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder)).at(&name)?;
+    let scratch = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder)).at(name)?;
     let new = Warehouse::new(scratch.path().join("export.duckdb"));
     let outcome = write(engine, model, &new)?;
     place.replace_with(&new).map(|()| outcome)

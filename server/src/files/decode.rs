@@ -43,7 +43,7 @@ impl Declared {
 
 /// The file's text, which is UTF-8 except where its bytes are invalid.
 pub fn decoded(file: &DataFile, csv: &Csv) -> Result<(Box<dyn Read>, Declared)> {
-    let bytes = File::open(&file.path).at(&file.name)?;
+    let bytes = file.open()?;
     let mut bytes: Box<dyn Read> =
         if file.is_packed { Box::new(Members(Some(GzDecoder::new(BufReader::new(bytes))))) } else { Box::new(bytes) };
     let mut start = Vec::new();

@@ -1,13 +1,18 @@
 //! Which files a resource names. Only data files inside the model's folder are ever opened.
 
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
 use starwright_core::fix::Control;
-use starwright_core::project::FileFormat;
+use starwright_core::project::{FileFormat, S3Url};
 
+use super::mark::size_and_time;
 use super::{is_same_place, real_path};
 use crate::error::{Context, Error, Result};
+use crate::s3::{self, Object, Stop};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 const MATCHING: MatchOptions =
@@ -31,31 +36,105 @@ pub struct DataFile {
     pub name: String,
     /// Within the model's folder.
     pub short_name: String,
+    /// For an object there may be nothing yet, so a reader goes by [`Self::local_path`].
     pub path: String,
     pub format: FileFormat,
     pub is_packed: bool,
+    /// In S3. The file is then a copy of that.
+    pub object: Option<Arc<Object>>,
+}
+
+impl DataFile {
+    /// Where its bytes are, once this has returned.
+    pub fn local_path(&self) -> Result<&str> {
+        self.object.iter().try_for_each(|object| object.fetch()).map(|()| self.path.as_str())
+    }
+
+    pub fn open(&self) -> Result<File> {
+        File::open(self.local_path()?).at(&self.name)
+    }
+
+    /// `None` if it is gone.
+    pub fn size(&self) -> Option<u64> {
+        self.object.as_ref().map(|object| object.size()).or_else(|| Some(Path::new(&self.path).metadata().ok()?.len()))
+    }
+
+    /// Tells it from a file that was written in its place. `None` if it is gone.
+    pub fn version(&self) -> Option<String> {
+        self.object.as_ref().map(|object| object.version()).or_else(|| size_and_time(self.path.as_ref()))
+    }
+}
+
+/// A reader fetches its own object, but this fetches several at once, and can be stopped.
+pub fn prefetch<'a>(files: impl IntoIterator<Item = &'a DataFile>, stop: Stop) -> Result<()> {
+    s3::fetch_all(files.into_iter().filter_map(|file| file.object.as_ref()), stop)
+}
+
+fn parts(pattern: &str) -> Vec<&str> {
+    pattern.split('/').filter(|part| !["", "."].contains(part)).collect()
+}
+
+fn is_inside(resource: &str) -> bool {
+    Path::new(resource).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// What all the names that a resource could mean start with, and whether they may have a `/` after that. `None` if it
+/// leads out of the folder.
+pub fn listed_part(resource: &str) -> Option<(String, bool)> {
+    let whole = parts(resource).join("/");
+    let (start, rest) = whole.split_at(whole.find(WILDCARDS).unwrap_or(whole.len()));
+    is_inside(resource).then(|| (start.to_owned(), rest.contains('/')))
+}
+
+/// Whether the resource names the object, by its name within the prefix, or would once that is written.
+pub fn would_read_object(resource: &str, name: &str) -> bool {
+    let whole = parts(resource).join("/");
+    let bare = Path::new(name).with_file_name(stem(name));
+    whole == name || Path::new(&whole) == bare || Glob::new(resource).is_ok_and(|glob| glob.matches(name))
 }
 
 /// The folder of a `files` model.
 pub struct Folder<'a> {
     name: &'a str,
+    /// Empty in S3.
     path: PathBuf,
+    /// In S3, by their names within the prefix.
+    objects: Option<BTreeMap<String, Arc<Object>>>,
 }
 
 impl<'a> Folder<'a> {
     pub fn new(root: &Path, name: &'a str) -> Self {
-        Self { name: name.trim_end_matches('/'), path: root.join(name) }
+        Self { name: name.trim_end_matches('/'), path: root.join(name), objects: None }
+    }
+
+    /// A prefix in S3, as far as it has been listed.
+    pub fn of_objects(name: &'a str, objects: Vec<Arc<Object>>) -> Self {
+        let objects = objects.into_iter().map(|object| (object.name().to_owned(), object)).collect();
+        Self { name: name.trim_end_matches('/'), path: PathBuf::new(), objects: Some(objects) }
+    }
+
+    /// The file of just this name.
+    fn exact(&self, resource: &str) -> Option<PathBuf> {
+        match &self.objects {
+            Some(objects) => objects.get_key_value(&parts(resource).join("/")).map(|(name, _)| name.into()),
+            None => Some(self.path.join(resource)).filter(|path| path.is_file()),
+        }
     }
 
     fn matches(&self, pattern: &str) -> Result<Vec<PathBuf>> {
-        let parts: Vec<&str> = pattern.split('/').filter(|part| !["", "."].contains(part)).collect();
-        let mut paths = Vec::new();
-        walk(&self.path, &parts, &mut paths).at(format_args!("{}/{pattern}", self.name))?;
+        let (mut paths, shown) = (Vec::new(), format!("{}/{pattern}", self.name));
+        if let Some(objects) = &self.objects {
+            let glob = Glob::new(pattern).at(shown)?;
+            paths.extend(objects.keys().filter(|name| glob.matches(name)).map(PathBuf::from));
+        } else {
+            walk(&self.path, &parts(pattern), &mut paths).at(shown)?;
+            paths.retain(|path| !path.is_dir());
+        }
         paths.sort();
-        paths.dedup();
+        paths.dedup_by(|one, other| one.as_os_str() == other.as_os_str());
         // Excel keeps such a file beside a workbook while that is open.
         let is_lock = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"~$"));
-        Ok(paths.into_iter().filter(|path| !path.is_dir() && !is_lock(path)).collect())
+        Ok(paths.into_iter().filter(|path| !is_lock(path)).collect())
     }
 
     fn relative(&self, path: &Path) -> String {
@@ -94,7 +173,8 @@ impl<'a> Folder<'a> {
     /// The data files whose name is the resource and an ending.
     fn with_ending(&self, resource: &str) -> Result<Vec<PathBuf>> {
         let mut paths = self.matches(&format!("{}.*", Pattern::escape(resource)))?;
-        let is_it = |path: &Path| path.with_file_name(stem(&path.to_string_lossy())) == self.path.join(resource);
+        let named = self.path.join(parts(resource).join("/"));
+        let is_it = |path: &Path| path.with_file_name(stem(&path.to_string_lossy())) == named;
         paths.retain(|path| kind(path).is_some() && is_it(path));
         Ok(paths)
     }
@@ -103,6 +183,9 @@ impl<'a> Folder<'a> {
     pub fn one_text_file(&self, resource: &str) -> Result<DataFile> {
         let refuse =
             |what: &str| Err(Error::Usage(format!("{}/{resource} is {what}: the grid edits one CSV file", self.name)));
+        if S3Url::is_one(self.name) {
+            return refuse("in S3");
+        }
         if resource.contains(WILDCARDS) && !self.path.join(resource).is_file() {
             return refuse("a pattern");
         }
@@ -113,7 +196,14 @@ impl<'a> Folder<'a> {
                 let short_name = format!("{resource}{}", if known.is_some() { "" } else { ".csv" });
                 let path = self.place_for(&short_name)?.to_string_lossy().into_owned();
                 let (format, is_packed) = known.unwrap_or((FileFormat::Text, false));
-                DataFile { name: format!("{}/{short_name}", self.name), short_name, path, format, is_packed }
+                DataFile {
+                    name: format!("{}/{short_name}", self.name),
+                    short_name,
+                    path,
+                    format,
+                    is_packed,
+                    object: None,
+                }
             }
         };
         match file.format {
@@ -128,11 +218,11 @@ impl<'a> Folder<'a> {
     /// The same, where there may be none.
     pub fn any_files(&self, resource: &str) -> Result<Vec<DataFile>> {
         let shown = format!("{}/{resource}", self.name);
-        if !Path::new(resource).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        if !is_inside(resource) {
             return Err(Error::Failed(format!("{resource} is outside the model's folder, {}", self.name)));
         }
-        let mut paths = vec![self.path.join(resource)];
-        if !paths[0].is_file() {
+        let mut paths = Vec::from_iter(self.exact(resource));
+        if paths.is_empty() {
             paths = self.with_ending(resource)?;
             if paths.len() > 1 {
                 let message = format!("{shown} could be several files: set `resource` to one, with its ending");
@@ -151,6 +241,11 @@ impl<'a> Folder<'a> {
 
     fn admit(&self, path: &Path) -> Result<DataFile> {
         let name = format!("{}/{}", self.name, self.relative(path));
+        if let Some(object) = self.objects.as_ref().and_then(|objects| objects.get(path.to_str()?)) {
+            let (format, is_packed) = kind(path).ok_or_else(|| Error::Failed(not_data(&name)))?;
+            let (short_name, path) = (object.name().to_owned(), object.path().to_string_lossy().into_owned());
+            return Ok(DataFile { name, short_name, path, format, is_packed, object: Some(object.clone()) });
+        }
         let real = path.canonicalize().at(&name)?;
         if real.to_str().is_none() || path.to_str().is_none() {
             return Err(Error::Failed(format!("{name}: its name isn't UTF-8: rename it")));
@@ -166,15 +261,45 @@ impl<'a> Folder<'a> {
             path: real.to_string_lossy().into_owned(),
             format,
             is_packed,
+            object: None,
         })
     }
 
     /// Where an uploaded file belongs.
     pub fn place_for(&self, name: &str) -> Result<PathBuf> {
+        if S3Url::is_one(self.name) {
+            return Err(Error::Usage(format!("{} is in S3: put the file there with a tool of the store's", self.name)));
+        }
         if name.starts_with('.') || name.contains(['/', '\\']) || name.contains(char::is_control) {
             return Err(Error::Usage(format!("{name:?} can't be the name of a data file")));
         }
         kind(Path::new(name)).map(|_| self.path.join(name)).ok_or_else(|| Error::Usage(not_data(name)))
+    }
+}
+
+/// Matches names as [`walk`] would find them. `None` stands for `**`.
+struct Glob(Vec<Option<Pattern>>);
+
+impl Glob {
+    fn new(pattern: &str) -> Result<Self, glob::PatternError> {
+        let part = |part: &str| (part != "**").then(|| Pattern::new(part)).transpose();
+        parts(pattern).into_iter().map(part).collect::<Result<_, _>>().map(Self)
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        Self::follows(&self.0, &name.split('/').collect::<Vec<_>>())
+    }
+
+    fn follows(parts: &[Option<Pattern>], names: &[&str]) -> bool {
+        match (parts, names) {
+            ([None, rest @ ..], [name, deeper @ ..]) => {
+                Self::follows(rest, names) || (!name.starts_with('.') && Self::follows(parts, deeper))
+            }
+            ([Some(part), rest @ ..], [name, deeper @ ..]) => {
+                part.matches_with(name, MATCHING) && Self::follows(rest, deeper)
+            }
+            _ => parts.is_empty() && names.is_empty(),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What tells that files are as they were.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::time::SystemTime;
@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::folder::DataFile;
 use crate::error::{Context, Error, Result};
+use crate::s3::{self, Object, Stop};
 
 /// Files that have no more than this together are known by their bytes.
 const SMALL: u64 = 4 << 20;
@@ -20,16 +21,17 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
 
 /// Changes when a file does.
 #[derive(Clone, PartialEq)]
-pub struct Stamp {
-    pub length: u64,
+struct Stamp {
+    length: u64,
     modified: SystemTime,
     /// Tells a file that was put in its place.
     created: Option<SystemTime>,
 }
 
 impl Stamp {
-    pub fn of(file: &DataFile) -> Option<Self> {
-        let found = fs::metadata(&file.path).ok()?;
+    /// An object has none: its store is asked.
+    fn of(file: &DataFile) -> Option<Self> {
+        let found = file.object.is_none().then(|| fs::metadata(&file.path))?.ok()?;
         Some(Self { length: found.len(), modified: found.modified().ok()?, created: found.created().ok() })
     }
 }
@@ -56,7 +58,11 @@ impl Watch {
     }
 
     /// What was read of a file that has changed may be any part of it.
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self, stop: Stop) -> Result<()> {
+        let objects: Vec<&Object> = self.0.iter().filter_map(|(file, _)| file.object.as_deref()).collect();
+        if let Some(object) = s3::first_replaced(&objects, stop)? {
+            return Err(object.replaced());
+        }
         self.0.iter().find(|(file, before)| Stamp::of(file) != *before).map_or(Ok(()), |(file, _)| {
             Err(Error::Failed(format!("{} changed while it was read: load it once it is complete", file.name)))
         })
@@ -73,8 +79,9 @@ pub struct Contents {
 
 /// `first` is how many bytes that start has.
 pub fn contents(file: &DataFile, first: u64) -> Result<Contents> {
+    let source = file.open()?;
     let read = || -> io::Result<Contents> {
-        let (mut reader, mut hash) = (BufReader::with_capacity(1 << 20, File::open(&file.path)?), Sha256::new());
+        let (mut reader, mut hash) = (BufReader::with_capacity(1 << 20, source), Sha256::new());
         let mut feed = |hash: &mut Sha256, limit: u64| -> io::Result<(u64, [Option<u8>; 2])> {
             let (mut part, mut count, mut ends) = (reader.by_ref().take(limit), 0, [None; 2]);
             while let bytes @ [start, .., end] | bytes @ [start @ end] = part.fill_buf()? {
@@ -97,11 +104,17 @@ pub fn contents(file: &DataFile, first: u64) -> Result<Contents> {
 
 /// The same only while the file is untouched. `None` if that can't be told.
 pub fn stamp_of(file: &DataFile) -> Option<String> {
-    stamp(&fs::metadata(&file.path).ok()?)
+    match &file.object {
+        Some(object) => Some(object.version()),
+        None => stamp(&fs::metadata(&file.path).ok()?),
+    }
 }
 
 /// The same only for the same names and bytes. `None` if that can't be told.
 pub fn mark(files: &[DataFile]) -> Option<String> {
+    if files.iter().any(|file| file.object.is_some()) {
+        return files.iter().map(|file| Some(format!("{:?} {};", file.name, stamp_of(file)?))).collect();
+    }
     let found: Vec<Metadata> = files.iter().map(|file| fs::metadata(&file.path).ok()).collect::<Option<_>>()?;
     let is_small = found.iter().map(Metadata::len).sum::<u64>() <= SMALL;
     let one = |(file, found): (&DataFile, &Metadata)| {

@@ -64,7 +64,7 @@ pub struct Rounded {
 
 impl<'a> Parquet<'a> {
     pub fn open(file: &'a DataFile) -> Result<Self> {
-        Ok(Self { file, reader: SerializedFileReader::new(File::open(&file.path).at(&file.name)?).at(&file.name)? })
+        Ok(Self { file, reader: SerializedFileReader::new(file.open()?).at(&file.name)? })
     }
 
     /// Whether a column to which DuckDB gives this type needs a look.

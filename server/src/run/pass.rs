@@ -35,7 +35,9 @@ enum StepMessage {
 type Ready = Result<Vec<Vec<DataFile>>>;
 
 pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<()> {
-    let files: Vec<Ready> = prepared.flows.iter().map(|flow| source::files_of_flow(engine, flow)).collect();
+    engine.copies.sweep();
+    let on_disk = |read| if source::is_in_s3(read) { Ok(Vec::new()) } else { source::files_of(engine, read) };
+    let files: Vec<Ready> = prepared.flows.iter().map(|flow| flow.reads.iter().map(on_disk).collect()).collect();
     let open =
         |engine: &Engine| erase::open_for_loading(engine, &Vec::from_iter(files.iter().flatten().flatten().flatten()));
     let session = awaiting_warehouse(engine, prepared, on_event, open)?;
@@ -199,7 +201,9 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     fn work(self, mut record: StepRun, mut session: Result<Session>, ready: Ready) {
-        let (start, files) = (Instant::now(), ready.as_ref().cloned().unwrap_or_default());
+        let start = Instant::now();
+        let ready = ready.and_then(|files| self.with_objects(files, &session));
+        let files = ready.as_ref().cloned().unwrap_or_default();
         let outcome = match &mut session {
             Ok(session) => catch_unwind(AssertUnwindSafe(|| self.load(&mut record, session, &ready?)))
                 .unwrap_or_else(|_| Err(Error::Failed("a fault in Starwright itself stopped the step".to_owned()))),
@@ -231,6 +235,15 @@ impl Worker<'_> {
         };
         drop(session);
         self.send(StepMessage::Over(record));
+    }
+
+    /// Objects are listed only now, since one that is replaced from here on fails the step.
+    fn with_objects(&self, mut files: Vec<Vec<DataFile>>, session: &Result<Session>) -> Ready {
+        for (read, files) in self.flow.reads.iter().zip(&mut files).filter(|(read, _)| source::is_in_s3(read)) {
+            let cancel = session.as_ref().ok().map(|session| session.context.cancel.clone());
+            *files = source::files_of(&Engine { cancel, ..self.engine.clone() }, read)?;
+        }
+        Ok(files)
     }
 
     fn load(&self, record: &mut StepRun, session: &mut Session, files: &[Vec<DataFile>]) -> Result<()> {

@@ -9,7 +9,7 @@ use starwright_core::warehouse::duckdb::undo::{Entry, Log, RunMark, preview};
 use super::PreparedRun;
 use crate::engine::{Engine, clock};
 use crate::error::{Error, Result};
-use crate::files::mark::size_and_time;
+use crate::source::Versions;
 use crate::warehouse::{Access, RunJournal, Session};
 
 pub(super) fn journal(engine: &Engine, session: &Session, prepared: &PreparedRun) -> Result<RunJournal> {
@@ -72,13 +72,14 @@ fn plan(engine: &Engine, session: &Session, run: Option<i64>) -> Result<(Undo, V
 }
 
 fn lost_inputs(engine: &Engine, entries: &[Entry], runs: &[i64]) -> Vec<String> {
-    let mut lost = BTreeMap::new();
+    let (mut lost, mut versions) = (BTreeMap::new(), Versions::default());
     for Entry { run, inputs, .. } in entries.iter().filter(|entry| runs.contains(&entry.run)) {
         for (name, then) in inputs {
-            let sentence = match size_and_time(&engine.root.join(name)) {
-                Some(now) if now == *then => continue,
-                Some(_) => format!("{name} has changed since run {run} read it"),
-                None => format!("{name}, which run {run} read, is gone"),
+            let sentence = match versions.of(engine, name) {
+                Ok(Some(now)) if now == *then => continue,
+                Ok(Some(_)) => format!("{name} has changed since run {run} read it"),
+                Ok(None) => format!("{name}, which run {run} read, is gone"),
+                Err(why) => format!("{name}, which run {run} read, {why}"),
             };
             lost.entry(name).or_insert(sentence);
         }

@@ -3,16 +3,14 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use hyper_util::client::proxy::matcher::Matcher;
 use serde_json::json;
 use starwright_core::api::{Delivery, Run, Status};
 use starwright_core::project::{Webhook, When};
 use ureq::http::{StatusCode, Uri, header};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
-use ureq::{Agent, Proxy};
 
 use super::deliver::delivery;
 use crate::engine::Engine;
+use crate::net;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TRIES: u32 = 4;
@@ -66,9 +64,7 @@ fn post(webhook: &Webhook, body: &str) -> Result<String, String> {
     };
     let url = url.parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")));
     let url = url.ok_or("its address is not an http or https URL")?;
-    let config = Agent::config_builder().timeout_global(Some(TIMEOUT)).max_redirects(0).http_status_as_error(false);
-    let tls = TlsConfig::builder().root_certs(trusted()).build();
-    let agent = config.proxy(proxy_for(&url)?).tls_config(tls).build().new_agent();
+    let agent = net::config(&url, None)?.timeout_global(Some(TIMEOUT)).build().new_agent();
     let mut tries = 0;
     loop {
         tries += 1;
@@ -83,9 +79,7 @@ fn post(webhook: &Webhook, body: &str) -> Result<String, String> {
                 (format!("it replied {status}"), wait.filter(|_| may_pass))
             }
             Err(error) => {
-                // A certificate that is refused stays so.
-                let is_final = matches!(&error, ureq::Error::Rustls(_))
-                    || matches!(&error, ureq::Error::Io(error) if error.kind() == std::io::ErrorKind::InvalidData);
+                let is_final = net::is_refused_certificate(&error);
                 (cause(error), wait_after(tries, None, Utc::now()).filter(|_| !is_final))
             }
         };
@@ -95,11 +89,8 @@ fn post(webhook: &Webhook, body: &str) -> Result<String, String> {
 
 fn cause(error: ureq::Error) -> String {
     match error {
-        ureq::Error::Io(error) => format!("it can't be reached: {error}"),
-        ureq::Error::Rustls(error) => format!("it can't be reached: {error}"),
         ureq::Error::Timeout(_) => format!("it gave no reply in {} s", TIMEOUT.as_secs()),
-        ureq::Error::ConnectProxyFailed(_) => "its proxy refused it".to_owned(),
-        _ => "it can't be reached".to_owned(),
+        other => net::cause(other),
     }
 }
 
@@ -109,34 +100,6 @@ fn wait_after(tries: u32, asked: Option<&str>, now: DateTime<Utc>) -> Option<Dur
         |date| DateTime::parse_from_rfc2822(date).map(|date| (date.to_utc() - now).to_std().unwrap_or_default());
     let asked = asked.map(str::trim).and_then(|it| it.parse().map(Duration::from_secs).or_else(|_| until(it)).ok());
     Some(asked.unwrap_or(Duration::from_secs(1 << (tries - 1)))).filter(|wait| tries < TRIES && *wait <= MAX_WAIT)
-}
-
-/// `SSL_CERT_FILE`'s, the system's, and Mozilla's for a system that has none.
-fn trusted() -> RootCerts {
-    let folders =
-        openssl_probe::candidate_cert_dirs().map(|it| rustls_native_certs::load_certs_from_paths(None, Some(it)));
-    let found = folders.chain([rustls_native_certs::load_native_certs()]).flat_map(|found| found.certs);
-    let all = found.chain(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned());
-    all.map(|certificate| Certificate::from_der(&certificate).to_owned()).into()
-}
-
-/// As curl chooses one. The library's own choice is the first variable that is set, whatever the scheme.
-fn proxy_for(url: &Uri) -> Result<Option<Proxy>, String> {
-    let variable = |stem: &str| {
-        let names = [format!("{stem}_proxy"), format!("{}_PROXY", stem.to_uppercase())];
-        names.into_iter().find_map(|name| Some((std::env::var(&name).ok().filter(|it| !it.is_empty())?, name)))
-    };
-    let Some((address, name)) = variable(url.scheme_str().unwrap_or_default()).or_else(|| variable("all")) else {
-        return Ok(None);
-    };
-    let exempt = variable("no").unwrap_or_default().0;
-    if exempt.trim() == "*" || Matcher::builder().all("http://proxy").no(exempt).build_lossy().intercept(url).is_none()
-    {
-        return Ok(None);
-    }
-    let proxy = Proxy::new(&address).ok();
-    let is_http = |it: &Proxy| matches!(it.protocol(), ureq::ProxyProtocol::Http | ureq::ProxyProtocol::Https);
-    proxy.filter(is_http).map(Some).ok_or_else(|| format!("{name} is not the address of an HTTP proxy"))
 }
 
 #[cfg(test)]

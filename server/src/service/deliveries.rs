@@ -57,13 +57,15 @@ fn of_interface(engine: &Engine, session: &Session, flow: &Flow, read: usize) ->
     let is_own = |it: &&Record| it.part == part && it.source == own.reference.to_string();
     let mut all: BTreeMap<_, _> =
         ledger.all().filter(is_own).map(|it| (it.short_name.clone(), ("gone", Some(it)))).collect();
-    for file in source::files_of(engine, own).unwrap_or_default() {
+    // Objects that can't be listed aren't gone.
+    let files = source::files_of(engine, own);
+    for file in if source::is_in_s3(own) && own.is_inbox() { files? } else { files.unwrap_or_default() } {
         let known = ledger.find(&file, &part, |_| false);
-        let state = match compare((flow, read), &file, known, false)? {
-            Standing::Loaded(_) => "loaded",
-            Standing::Due(_) if known.is_none() => "new",
-            Standing::Due(due) if known.is_some_and(|it| it.digest == due.record.digest) => "partly loaded",
-            Standing::Due(_) => "changed",
+        let state = match known.map(|_| compare((flow, read), &file, known, false)).transpose()? {
+            None => "new",
+            Some(Standing::Loaded(_)) => "loaded",
+            Some(Standing::Due(due)) if known.is_some_and(|it| it.digest == due.record.digest) => "partly loaded",
+            Some(Standing::Due(_)) => "changed",
         };
         all.insert(file.short_name, (state, known));
     }

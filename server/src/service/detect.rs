@@ -7,7 +7,7 @@ use starwright_core::warehouse::duckdb::session;
 
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
-use crate::files::folder::DataFile;
+use crate::files::folder::{DataFile, prefetch};
 use crate::files::parquet::Parquet;
 use crate::files::{Found, detect, infer, infer_parts};
 use crate::source;
@@ -19,6 +19,7 @@ pub(super) fn file_datastores(
     files: &[DataFile],
     known: Option<&Datastore>,
 ) -> Result<Vec<Datastore>> {
+    prefetch(files, &|| engine.check_stopped())?;
     let (mut parts, mut first_error): (Vec<Vec<Found>>, _) = (Vec::new(), None);
     for file in files {
         let found = match known {
@@ -49,7 +50,8 @@ pub(super) fn file_datastores(
 }
 
 fn parquet_file(engine: &Engine, file: &DataFile) -> Result<Found> {
-    let found = engine.open(Access::None, [file])?.headings(&session::parquet_columns(&file.path)).at(&file.name)?;
+    let found =
+        engine.open(Access::None, [file])?.headings(&session::parquet_columns(file.local_path()?)).at(&file.name)?;
     let (parquet, mut datastore) = (Parquet::open(file)?, Datastore::default());
     for (position, Heading { name, data_type }) in found.into_iter().enumerate() {
         // A list or struct that can't be read exactly is for a load to name.
@@ -65,6 +67,7 @@ pub fn detected(engine: &Engine, AskDetected { datastore, with_columns }: &AskDe
     let read = flow.reads.first().ok_or_else(|| Error::NotFound(format!("there is no datastore `{datastore}`")))?;
     let files = source::files_of(engine, read)?;
     let file = files.first().ok_or_else(|| Error::Usage(format!("{datastore} is no file")))?;
+    prefetch([file], &|| engine.check_stopped())?;
     let mut detected = detect(file, &read.datastore);
     if files.len() > 1 {
         detected.facts.insert(0, format!("{} files, of which the first is {}", files.len(), file.short_name));

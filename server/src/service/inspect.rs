@@ -74,8 +74,7 @@ pub fn preview(engine: &Engine, AskPreview { interface, node, limit }: &AskPrevi
 pub fn counts(engine: &Engine, AskCounts { interface, dataset }: &AskCounts) -> Result<Option<NodeCounts>> {
     let flow = check::flow_of(engine, interface)?;
     let files = source::files_of_flow(engine, &flow)?;
-    let sizes = files.iter().flatten().filter_map(|file| std::fs::metadata(&file.path).ok());
-    if sizes.map(|it| it.len()).sum::<u64>() > MAX_COUNTED_BYTES {
+    if files.iter().flatten().filter_map(|file| file.size()).sum::<u64>() > MAX_COUNTED_BYTES {
         return Ok(None);
     }
     let mut session = engine.open(access_for(&flow), files.iter().flatten())?;

@@ -9,13 +9,14 @@ use starwright_core::warehouse::duckdb::session;
 use super::{detect, reverse_database};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::files::folder::{self, Folder};
+use crate::files::folder;
+use crate::source;
 use crate::warehouse::Access;
 
 /// The names of a model's files, or tables and views.
 pub fn resources(engine: &Engine, model: &str) -> Result<Vec<String>> {
     match engine.location(model)? {
-        Location::Files(folder) => Folder::new(&engine.root, folder).list(),
+        Location::Files(_) => source::folder(engine, model, "*")?.list(),
         Location::Schema(schema) => {
             let is_provided = |name: &String| {
                 engine
@@ -64,7 +65,7 @@ pub fn reverse(engine: &Engine, model: &str, names: &[String]) -> Result<Vec<Rev
         readers.extend(readers.is_empty().then_some(None));
         for existing in readers {
             let found = match location {
-                Location::Files(folder) => file_shapes(engine, folder, &resource, existing.map(|(_, it)| &**it)),
+                Location::Files(_) => file_shapes(engine, model, &resource, existing.map(|(_, it)| &**it)),
                 Location::Schema(schema) => {
                     table_shape(engine, &Table { schema: schema.clone(), name: resource.clone() }).map(|it| vec![it])
                 }
@@ -105,8 +106,8 @@ pub fn reverse(engine: &Engine, model: &str, names: &[String]) -> Result<Vec<Rev
     Ok(all)
 }
 
-fn file_shapes(engine: &Engine, folder: &str, resource: &str, known: Option<&Datastore>) -> Result<Vec<Datastore>> {
-    let files = Folder::new(&engine.root, folder).files(resource)?;
+fn file_shapes(engine: &Engine, model: &str, resource: &str, known: Option<&Datastore>) -> Result<Vec<Datastore>> {
+    let files = source::folder(engine, model, resource)?.files(resource)?;
     detect::file_datastores(engine, &files, known)
 }
 

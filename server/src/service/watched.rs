@@ -32,6 +32,9 @@ impl Watched {
             let engine = Engine::new(&store.in_context(context), project.clone(), LockTimeout::After(Duration::ZERO));
             for (name, model) in engine.project.models.iter() {
                 let Location::Files(folder) = &model.location else { continue };
+                if model.is_in_s3() {
+                    continue;
+                }
                 let resources = engine.project.datastores_of(name).map(|(reference, it)| it.resource(reference));
                 let deeper = resources.filter(|resource| resource.contains('/')).map(|it| Some(it.to_owned()));
                 watched.folders.extend(deeper.chain([None]).map(|resource| (folder.clone(), resource)));

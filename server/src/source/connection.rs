@@ -3,7 +3,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -19,10 +18,10 @@ use starwright_core::warehouse::duckdb::session;
 
 use super::secret::Secret;
 use super::sqlite::{self, SqliteFile};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
+use crate::extension;
 use crate::warehouse::{POLL, SessionContext, TextRows, Warehouse, new_duckdb, text_rows};
 
-const EXTENSIONS: &str = "STARWRIGHT_EXTENSIONS";
 /// How long a server may take to accept a connection, and to be silent before it is asked for another.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(15);
 const BATCHES_AHEAD: usize = 16;
@@ -65,23 +64,7 @@ fn duckdb_for(system: System) -> Result<Connection> {
     }
     // Each query then runs on the thread that asks. With workers, that thread would spin while one of them reads.
     let connection = new_duckdb(Config::default().threads(1)?)?;
-    let file = format!("{name}.duckdb_extension");
-    let place = match std::env::var_os(EXTENSIONS).filter(|folder| !folder.is_empty()) {
-        Some(folder) if !Path::new(&folder).join(&file).is_file() => {
-            return Err(Error::Failed(format!("{EXTENSIONS} names {}, which has no {file}", folder.display())));
-        }
-        Some(folder) => {
-            std::path::absolute(Path::new(&folder).join(&file)).at(EXTENSIONS)?.to_string_lossy().into_owned()
-        }
-        None => {
-            connection.execute_batch(&source::install(&name)).at(format_args!(
-                "DuckDB's extension could not be fetched (without the internet, put {file} in a folder and set {EXTENSIONS} to it)"
-            ))?;
-            name
-        }
-    };
-    let needs = if system == System::Odbc { ", which needs unixODBC," } else { "" };
-    connection.execute_batch(&source::load(&place)).at(format_args!("{file}{needs} could not be loaded"))?;
+    extension::load(&connection, &name)?;
     Ok(loaded.entry(system).or_insert(connection).try_clone()?)
 }
 

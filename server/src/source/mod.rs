@@ -2,6 +2,7 @@
 
 mod connection;
 mod database;
+mod objects;
 mod parquet;
 mod resolve;
 mod secret;
@@ -11,6 +12,8 @@ mod viewer;
 
 pub use connection::{Preloading, SourceConnection, connect, connect_for_writing, secret};
 pub use database::{Catalogue, Extent, FetchRequest, ReadError, database, fetch, resource};
+pub use objects::{Versions, access_to, bucket, folder};
 pub use resolve::{
-    access_for, files_of, files_of_flow, is_text, load, load_all, load_first_rows, open_with_data, read_files, resolve,
+    access_for, files_of, files_of_flow, is_in_s3, is_text, load, load_all, load_first_rows, open_with_data,
+    read_files, resolve,
 };

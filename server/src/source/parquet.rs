@@ -15,7 +15,7 @@ use crate::files::{Mismatch, match_file_columns};
 use crate::warehouse::Session;
 
 pub fn resolve(session: &Session, read: &Read, file: &DataFile) -> Result<ParquetFile> {
-    let mut found = session.headings(&session::parquet_columns(&file.path)).at(&file.name)?;
+    let mut found = session.headings(&session::parquet_columns(file.local_path()?)).at(&file.name)?;
     let (own, names) = (read.datastore.as_in_source(), found.iter().map(|it| it.name.clone()).collect::<Vec<_>>());
     let positions = match_file_columns(&own, &names).at(&file.name)?;
     let position = |name: &String| positions[own.columns.get_index_of(name)?];

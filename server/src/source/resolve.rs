@@ -9,14 +9,14 @@ use starwright_core::compile::read::{ResolvedSource, origin, text_table};
 use starwright_core::flow::{Flow, Read};
 use starwright_core::format;
 use starwright_core::load::stage;
-use starwright_core::project::{CalendarUnit, FileFormat, Location, Object};
+use starwright_core::project::{CalendarUnit, FileFormat, Location, Object, S3Url};
 
 use super::database::{Extent, FetchRequest};
 use super::viewer::{self, discreetly};
-use super::{database, parquet, typed};
+use super::{database, objects, parquet, typed};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
-use crate::files::folder::{DataFile, Folder};
+use crate::files::folder::{DataFile, Folder, prefetch};
 use crate::files::mark::Watch;
 use crate::files::typed::{are_large, columns};
 use crate::files::{Mismatch, Row, match_columns, read_text};
@@ -27,12 +27,20 @@ const BATCH_BYTES: usize = 32 << 20;
 
 /// None for a table. An error names the datastore's file and line.
 pub fn files_of(engine: &Engine, read: &Read) -> Result<Vec<DataFile>> {
-    let Location::Files(folder) = &read.location else { return Ok(Vec::new()) };
-    let (folder, resource) = (Folder::new(&engine.root, folder), read.datastore.resource(&read.reference));
+    let Location::Files(name) = &read.location else { return Ok(Vec::new()) };
+    let resource = read.datastore.resource(&read.reference);
+    let folder = match is_in_s3(read) {
+        true => objects::folder(engine, &read.reference.model, resource)?,
+        false => Folder::new(&engine.root, name),
+    };
     (if read.is_inbox() { folder.any_files(resource) } else { folder.files(resource) }).map_err(|error| {
         let place = starwright_core::diagnostic::Place::new(Object::Datastore(read.reference.clone()).file());
         Error::Invalid(format::locate(&engine.project, vec![place.at("resource").error(error.to_string())]))
     })
+}
+
+pub fn is_in_s3(read: &Read) -> bool {
+    matches!(&read.location, Location::Files(folder) if S3Url::is_one(folder))
 }
 
 /// For each of the flow's reads.
@@ -72,19 +80,22 @@ pub fn read_files(
     files: &[DataFile],
     run: Runner,
 ) -> Result<ResolvedSource> {
-    let watch = Watch::new(files);
+    let (watch, stop) = (Watch::new(files), || session.check_stopped());
+    let fetched = || prefetch(files, &stop);
     if are_large(files) {
         let statement = stage::read_typed(index, read, &columns(read));
         return run(&statement, &|| {
+            fetched()?;
             let filled = discreetly(session, read, typed::fill(session, (index, &statement.sql), read, files));
-            watch.check().and(filled).map(|(typed, rows)| (ResolvedSource::Typed(typed), Some(rows)))
+            watch.check(&stop).and(filled).map(|(typed, rows)| (ResolvedSource::Typed(typed), Some(rows)))
         });
     }
     let statement = stage::read_text(index, read);
     run(&statement, &|| {
+        fetched()?;
         session.execute(&statement.sql)?;
         let filled = discreetly(session, read, fill(session, index, read, files));
-        watch.check().and(filled).map(|(resolved, rows)| (resolved, Some(rows)))
+        watch.check(&stop).and(filled).map(|(resolved, rows)| (resolved, Some(rows)))
     })
 }
 
@@ -104,6 +115,7 @@ pub fn load_first_rows(
 
 /// Looks, and keeps no row.
 pub fn resolve(session: &Session, read: &Read, files: &[DataFile]) -> Result<ResolvedSource> {
+    prefetch(files, &|| session.check_stopped())?;
     discreetly(session, read, look(session, read, files))
 }
 

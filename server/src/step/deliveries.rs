@@ -12,7 +12,8 @@ use starwright_core::project::Strategy;
 use super::ledger::{Ledger, Standing, compare, grows_at_end};
 use super::{Step, target_of};
 use crate::error::{Error, Result};
-use crate::files::folder::DataFile;
+use crate::files::folder::{DataFile, prefetch};
+use crate::files::mark::stamp_of;
 use crate::warehouse::Session;
 
 /// A table that was dropped by hand has none of the rows that its records tell of.
@@ -48,9 +49,13 @@ impl Step<'_> {
         for read in (0..files.len()).filter(|read| flow.records_files_of(*read)) {
             let (mut arrivals, part) = (Vec::new(), flow.part_of_files(read));
             chosen[read].clear();
+            let known = |file: &DataFile| ledger.find(file, &part, |name| there.contains_key(name));
+            let objects = files[read].iter().filter(|file| file.object.is_some());
+            let changed = objects.filter(|file| known(file).is_none_or(|it| it.stamp != stamp_of(file)));
+            prefetch(changed, &|| session.check_stopped())?;
             for file in &files[read] {
                 session.check_stopped()?;
-                let known = ledger.find(file, &part, |name| there.contains_key(name));
+                let known = known(file);
                 found.forgotten.extend(known.filter(|it| it.name != file.name).cloned());
                 match compare((flow, read), file, known, from_start && !has_gap(file))? {
                     Standing::Loaded(record) => found.refreshed.extend((Some(&*record) != known).then_some(*record)),

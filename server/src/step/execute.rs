@@ -113,7 +113,7 @@ impl<'a> Executor<'a> {
                         if commit.phase == Phase::Write && this.consent.confirms_deletions {
                             this.confirm_deletions()?;
                         }
-                        this.watch.check().map(|()| Instant::now())
+                        this.watch.check(&|| session.check_stopped()).map(|()| Instant::now())
                     };
                     let seconds = self.transaction(session, work)?.elapsed().as_secs_f64();
                     self.has_committed |= commit.phase == Phase::Write;

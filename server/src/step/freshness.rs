@@ -92,7 +92,10 @@ impl Source<'_> {
             Some(earlier) if digest.is_some() && earlier.digest == digest => found(earlier.newest),
             Some(earlier) if read.is_inbox() => {
                 let since = earlier.checked.timestamp() - FILE_CLOCK_SECONDS;
-                let is_new = |file: &&DataFile| !std::fs::metadata(&file.path).is_ok_and(|it| it.ctime() < since);
+                let is_new = |file: &&DataFile| match &file.object {
+                    Some(object) => object.was_read() || object.modified() >= since,
+                    None => !std::fs::metadata(&file.path).is_ok_and(|it| it.ctime() < since),
+                };
                 let new: Vec<DataFile> = files.iter().filter(is_new).cloned().collect();
                 let new = found(self.newest(&own, column, &new, None)?.filter(|it| Some(*it) != earlier.newest));
                 std::cmp::max_by_key(new, (earlier.newest, earlier.arrived), counts_from)

@@ -16,7 +16,6 @@ use super::Session;
 use super::tally::Tallies;
 use crate::error::{Error, Result};
 use crate::files::folder::DataFile;
-use crate::files::mark::size_and_time;
 
 struct Recording {
     mark: RunMark,
@@ -78,7 +77,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn note_inputs<'a>(&mut self, files: impl Iterator<Item = &'a DataFile>) {
-        let input = |file: &DataFile| (file.name.clone(), size_and_time(file.path.as_ref()).unwrap_or_default());
+        let input = |file: &DataFile| (file.name.clone(), file.version().unwrap_or_default());
         self.inputs = files.map(input).collect();
     }
 

@@ -39,6 +39,7 @@ mod readers;
 mod redesigns;
 mod restarts;
 mod reversed_files;
+mod s3;
 mod scheduler;
 mod searches;
 mod served;

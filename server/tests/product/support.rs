@@ -1,9 +1,10 @@
 //! A project in a temporary folder, with the models `src` (files in `data`) and `dw`.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::Duration;
 
 use signal_hook::consts::SIGKILL;
@@ -130,6 +131,14 @@ impl Sandbox {
             format!("target: dw.t\nsources: {{s: src.s}}\nmappings:\n{mappings}load: {{strategy: replace}}\n"),
         );
     }
+}
+
+/// Starts a server with `./x database`, and gives its address. It stops when the child's input is closed.
+pub fn lend<T: serde::de::DeserializeOwned>(kind: &str) -> (T, Child) {
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../x"));
+    let mut child = command.args(["database", kind]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next();
+    (serde_json::from_str(&line.unwrap_or_else(|| panic!("`./x database {kind}` failed")).unwrap()).unwrap(), child)
 }
 
 pub fn is_thorough() -> bool {

@@ -22,11 +22,13 @@ fn ways(project: &Project, reference: &DatastoreRef, has_lines: bool) -> Vec<Way
     let Some(datastore) = project.datastores.get(reference) else { return vec![Way::Rows] };
     let has_members = project.table(reference).is_some() && !datastore.load_key().is_empty();
     let resource = datastore.resource(reference);
-    let is_one_text_file =
-        project.models.get(&reference.model).is_some_and(|it| matches!(it.location, Location::Files(_)))
-            && matches!(FileFormat::of(resource), None | Some((_, FileFormat::Text, false)))
-            && datastore.widths().is_none()
-            && !resource.contains(['*', '?']);
+    let is_one_text_file = project
+        .models
+        .get(&reference.model)
+        .is_some_and(|it| matches!(it.location, Location::Files(_)) && !it.is_in_s3())
+        && matches!(FileFormat::of(resource), None | Some((_, FileFormat::Text, false)))
+        && datastore.widths().is_none()
+        && !resource.contains(['*', '?']);
     let suited = [
         (Way::Rows, true),
         (Way::Saved, has_lines),

@@ -150,6 +150,7 @@ fn apply(project: &mut Project, edit: Edit) -> Result<(), Refusal> {
         }
         Edit::SetPlan(name, plan) => {
             project.check_editable(&Object::Plan(name.clone()))?;
+            plan.exports.iter().try_for_each(crate::project::Export::check)?;
             *project.plans.get_mut(&name).ok_or_else(|| gone("the plan"))? = *plan;
         }
         Edit::AddStrategy(name) => {

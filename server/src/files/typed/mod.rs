@@ -13,7 +13,6 @@ pub(super) use self::column::Column;
 pub use self::column::Values;
 pub(super) use self::plain::{iso_date, iso_time};
 use super::folder::DataFile;
-use super::mark::Stamp;
 use super::text::read_text;
 use crate::error::Result;
 
@@ -27,7 +26,7 @@ const PIECE_BYTES: usize = 32 << 20;
 /// Tests lower the size, so that their small files count too.
 pub fn are_large(files: &[DataFile]) -> bool {
     let least = std::env::var("STARWRIGHT_LARGE_BYTES").ok().and_then(|bytes| bytes.parse().ok());
-    let size = |file: &DataFile| Some(Stamp::of(file)?.length * if file.is_packed { PACKING } else { 1 });
+    let size = |file: &DataFile| Some(file.size()? * if file.is_packed { PACKING } else { 1 });
     files.iter().filter_map(size).sum::<u64>() >= least.unwrap_or(MIN_BYTES)
 }
 

@@ -8,7 +8,7 @@ use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
 use super::ods;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::folder::DataFile;
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
@@ -23,7 +23,7 @@ pub type Archive = ZipArchive<BufReader<File>>;
 pub type Fault = Box<dyn std::error::Error>;
 
 pub fn archive(file: &DataFile) -> Result<Archive, Fault> {
-    Ok(ZipArchive::new(BufReader::new(File::open(&file.path)?))?)
+    Ok(ZipArchive::new(BufReader::new(file.open()?))?)
 }
 
 /// The part whose name ends so, in any letter case.
@@ -82,7 +82,7 @@ fn check_size(archive: &mut Archive) -> Result<(), String> {
 }
 
 pub fn open(file: &DataFile) -> Result<Book> {
-    let (name, reader) = (&file.name, || File::open(&file.path).map(BufReader::new).at(&file.name));
+    let (name, reader) = (&file.name, || file.open().map(BufReader::new));
     let ending = file.path.rsplit('.').next().unwrap_or_default().to_lowercase();
     let damaged = |error: &dyn std::fmt::Display| {
         Error::Failed(format!("{name}: this is no .{ending} workbook, or it is damaged: {error}"))

@@ -67,7 +67,7 @@ pub fn xls_looks(file: &DataFile, sheet: usize) -> Result<Looks, Fault> {
     const BIFF8: u32 = 0x600;
     const EMPTY_TEXT: [u8; 8] = [3, 0, 0, 0, 0, 0, 0xFF, 0xFF];
 
-    let (mut container, mut bytes) = (cfb::open(&file.path)?, Vec::new());
+    let (mut container, mut bytes) = (cfb::open(file.local_path()?)?, Vec::new());
     let name = if container.exists("Workbook") { "Workbook" } else { "Book" };
     container.open_stream(name)?.read_to_end(&mut bytes)?;
     // Up to the end of the part that starts there. A chart is a part inside a sheet, after its cells.

@@ -17,6 +17,7 @@ use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::files::temporary_beside;
 use crate::history::History;
+use crate::s3::Copies;
 use crate::store::Store;
 use crate::warehouse::Warehouse;
 use crate::{check, export};
@@ -40,7 +41,7 @@ pub struct Manifest {
 /// Whatever else is in a state folder lasts. The rest serves work that is under way, or is made again when it is missed.
 fn is_passing(name: &str) -> bool {
     let starts = ["run-", "plan-", "replacement", ".tmp", History::FILE];
-    ["lock", "next", "holder", "seal", "spill", export::DELIVERED].contains(&name)
+    ["lock", "next", "holder", "seal", "spill", export::DELIVERED, Copies::FOLDER].contains(&name)
         || starts.iter().any(|it| name.starts_with(it))
 }
 

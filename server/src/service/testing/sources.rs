@@ -69,7 +69,7 @@ impl<'a> Sources<'a> {
         let name = if datastore.inbox { format!("{reference} {:03}", files.len() + 1) } else { reference.to_string() };
         files.retain(|file| file.name != name);
         let (short_name, format) = (name.clone(), FileFormat::Parquet);
-        files.push(DataFile { name, short_name, path: path.clone(), format, is_packed: false });
+        files.push(DataFile { name, short_name, path: path.clone(), format, is_packed: false, object: None });
         path
     }
 

@@ -11,7 +11,7 @@ mod reverse;
 mod types;
 mod watermark;
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde::Deserialize;
 use starwright_core::project::System;
 
-use crate::support::{Sandbox, said};
+use crate::support::{Sandbox, lend, said};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -50,10 +50,7 @@ fn start(kind: &str) -> (Server, Child) {
         // So that only one installs what is missing.
         LazyLock::force(&NONE);
     }
-    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../x"));
-    let mut child = command.args(["database", kind]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let line = BufReader::new(child.stdout.take().unwrap()).lines().next();
-    (serde_json::from_str(&line.unwrap_or_else(|| panic!("`./x database {kind}` failed")).unwrap()).unwrap(), child)
+    lend(kind)
 }
 
 /// A project whose model `db` is a new, empty database.
