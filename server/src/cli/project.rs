@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use comfy_table::CellAlignment;
-use starwright_core::project::Location;
 use starwright_core::api::Reversed;
 use starwright_core::format;
+use starwright_core::project::Location;
 use starwright_core::project::Object;
 
 use super::output::{harmless, plural, print, say, table};

@@ -39,10 +39,16 @@ fn every_format_is_reversed_and_read_as_it_is_on_disk() {
         let name = &reference.name;
         assert_eq!(read.datastores[&format!("s3.{name}").parse().unwrap()], *datastore, "{name}");
         let [on_disk, in_s3] = ["src", "s3"].map(|model| {
-            remote.ends(0, &["export", &format!("{model}.{name}"), "out.csv"]);
-            project.read("out.csv")
+            // Some of the workbooks' sheets have cells that are refused.
+            let output = remote.command(&["export", &format!("{model}.{name}"), "out.csv"]).output().unwrap();
+            if output.status.success() {
+                Ok(project.read("out.csv"))
+            } else {
+                Err(said(&output).replace(&remote.url(), "data"))
+            }
         });
         assert_eq!(in_s3, on_disk, "{name}");
+        assert!(in_s3.as_ref().err().is_none_or(|error| error.contains(" sheet ")), "{in_s3:?}");
     }
     names.sort();
     assert_eq!(remote.relay.downloads(), names, "each is fetched once");
@@ -111,7 +117,10 @@ fn an_unchanged_object_is_not_fetched_again_and_an_old_copy_goes() {
 
     assert!(!said(&remote.command(&["undo"]).output().unwrap()).contains("s3://"));
     remote.delete("s1.csv");
-    assert_has(&said(&remote.command(&["undo"]).output().unwrap()), &[&format!("{}/s1.csv, which run 4 read, is gone", remote.url())]);
+    assert_has(
+        &said(&remote.command(&["undo"]).output().unwrap()),
+        &[&format!("{}/s1.csv, which run 4 read, is gone", remote.url())],
+    );
     assert_eq!(remote.files_with("1,first-one"), [""; 0]);
     remote.ends(0, &["backup", "backup.zip"]);
     assert_eq!(remote.files_with("2,later-two").len(), 1, "a backup has no copy");
