@@ -29,6 +29,7 @@ mod killed;
 mod memory;
 mod noticing;
 mod operate;
+mod oracle;
 mod parquet;
 mod plans;
 #[path = "../player/mod.rs"]
