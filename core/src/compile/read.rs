@@ -120,7 +120,7 @@ impl ResolvedSource {
         files.iter().map(|(name, _)| name).chain(kept.iter().map(|it| &it.short_name)).cloned().collect()
     }
 
-    fn inner(&self) -> &Self {
+    pub(crate) fn inner(&self) -> &Self {
         if let Self::Delivered(delivered) = self { &delivered.source } else { self }
     }
 

@@ -14,6 +14,7 @@ use crate::types::DataType;
 pub struct Typed {
     pub files: Vec<TextFile>,
     pub columns: Vec<TypedColumn>,
+    pub rows: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -96,7 +96,7 @@ pub fn pass_over(flow: &Flow, scope: &IncrementalScope, warehouse: &dyn Warehous
 
 /// Stages the rows of all slices.
 pub fn stage(step: &LoadContext, sources: &[ResolvedSource]) -> Vec<Statement> {
-    let rows = if step.attempt == Attempt::Direct { direct::stage(step) } else { stage::fill(step) };
+    let rows = if step.attempt == Attempt::Direct { direct::stage(step) } else { stage::fill(step, sources) };
     let unjoined = Vec::from_iter(deliveries::unjoined::find(step));
     [carried::list_corrections(step), stage::check_sources(step, sources), filtered::find(step), unjoined, rows]
         .concat()

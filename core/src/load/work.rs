@@ -2,7 +2,7 @@
 //!
 //! In SQL, a row of the work table is called `new` and a stored row `old`.
 
-use crate::sql::{Name, indented, names};
+use crate::sql::{Name, indented, names, subquery};
 
 pub const WORK: &str = "temp.work";
 /// The rows of all slices, of which the work table holds one at a time.
@@ -60,6 +60,16 @@ pub const KEPT_IDENTITY: Name = Name("#sw kept identity");
 /// Makes a temporary table, or replaces it.
 pub fn create(table: &str, query: &str) -> String {
     format!("CREATE OR REPLACE TEMP TABLE {} AS\n{query}", table.trim_start_matches("temp."))
+}
+
+/// DuckDB reads so many rows on one thread, and writes them as a unit.
+pub const ROW_GROUP: u64 = 122_880;
+
+/// As [`create`], for a query over less than a [`ROW_GROUP`]. DuckDB would copy its rows twice, and `RETURNING` has it
+/// write them straight into the table.
+pub fn create_small(table: &str, query: &str) -> String {
+    let empty = create(table, &format!("FROM {} LIMIT 0", subquery(query)));
+    format!("{empty};\nINSERT INTO {table}\n{} RETURNING NULL;\nSELECT count(*) FROM {table}", subquery(query))
 }
 
 /// One part of a long query.

@@ -6,6 +6,7 @@ use duckdb::Appender;
 use duckdb::arrow::array::{ArrayBuilder, ArrayRef, Int64Builder, RecordBatch, StringBuilder};
 use starwright_core::api::{Heading, Statement};
 use starwright_core::compile::read::{ResolvedSource, origin, text_table};
+use starwright_core::compile::typed::Typed;
 use starwright_core::flow::{Flow, Read};
 use starwright_core::format;
 use starwright_core::load::stage;
@@ -87,7 +88,7 @@ pub fn read_files(
         return run(&statement, &|| {
             fetched()?;
             let filled = discreetly(session, read, typed::fill(session, (index, &statement.sql), read, files));
-            watch.check(&stop).and(filled).map(|(typed, rows)| (ResolvedSource::Typed(typed), Some(rows)))
+            watch.check(&stop).and(filled).map(|typed @ Typed { rows, .. }| (ResolvedSource::Typed(typed), Some(rows)))
         });
     }
     let statement = stage::read_text(index, read);

@@ -24,30 +24,30 @@ pub(super) fn look(session: &Session, read: &Read, files: &[DataFile]) -> Result
     read_clean(read, files, take)?.map_or_else(|| read_any(read, files, take), Ok)
 }
 
-/// Also counts the rows. `create` makes the read's table anew.
+/// `create` makes the read's table anew.
 pub(super) fn fill(
     session: &Session,
     (index, create): (usize, &str),
     read: &Read,
     files: &[DataFile],
-) -> Result<(Typed, u64)> {
+) -> Result<Typed> {
     session.execute(create)?;
-    if let (Some(typed), rows) = append(session, index, |take| read_clean(read, files, take))? {
-        return Ok((typed, rows));
+    if let Some(typed) = append(session, index, |take| read_clean(read, files, take))? {
+        return Ok(typed);
     }
     session.execute(create)?;
     append(session, index, |take| read_any(read, files, take))
 }
 
 /// In one transaction, DuckDB gathers the rows of all flushes and then takes them over with no copy.
-fn append<T>(session: &Session, index: usize, reader: impl FnOnce(Taker) -> Result<T>) -> Result<(T, u64)> {
+fn append<T>(session: &Session, index: usize, reader: impl FnOnce(Taker) -> Result<T>) -> Result<T> {
     session.atomically(|| append_each(session, index, reader))
 }
 
-fn append_each<T>(session: &Session, index: usize, reader: impl FnOnce(Taker) -> Result<T>) -> Result<(T, u64)> {
+fn append_each<T>(session: &Session, index: usize, reader: impl FnOnce(Taker) -> Result<T>) -> Result<T> {
     let mut unflushed = 0;
     let open = || session.connection.appender_to_catalog_and_db(&text_table(index), "temp", "main");
-    let (mut appender, mut extras, mut total): (Option<Appender>, Vec<Extra>, u64) = (None, Vec::new(), 0);
+    let (mut appender, mut extras): (Option<Appender>, Vec<Extra>) = (None, Vec::new());
     let outcome = reader(&mut |piece| {
         session.check_stopped()?;
         let spelt = piece.columns.iter().enumerate().filter(|(_, column)| column.spellings.is_some());
@@ -59,7 +59,6 @@ fn append_each<T>(session: &Session, index: usize, reader: impl FnOnce(Taker) ->
                 extras.push(extra);
             }
         }
-        total += piece.origins.len() as u64;
         let batch = batch(piece, &extras, session.context.is_for_viewer)?;
         let mut current = appender.take().map_or_else(open, Ok)?;
         unflushed += batch.num_rows() * batch.num_columns();
@@ -72,7 +71,7 @@ fn append_each<T>(session: &Session, index: usize, reader: impl FnOnce(Taker) ->
         Ok(())
     })?;
     appender.map(|mut it| it.flush()).transpose()?;
-    Ok((outcome, total))
+    Ok(outcome)
 }
 
 fn batch(piece: Piece, extras: &[Extra], is_for_viewer: bool) -> Result<RecordBatch> {

@@ -94,13 +94,17 @@ pub(super) fn check_sources(step: &LoadContext, sources: &[ResolvedSource]) -> V
 }
 
 /// Fills the work table with the rows of all slices, and checks them one by one.
-pub(super) fn fill(step: &LoadContext) -> Vec<Statement> {
+pub(super) fn fill(step: &LoadContext, sources: &[ResolvedSource]) -> Vec<Statement> {
     let name = match step.attempt {
         Attempt::Direct | Attempt::Staged => "Fill the work table, and check each row",
         Attempt::Traced => "Fill the work table, with each row's source values, and check each row",
         Attempt::Capturing => "Fill the work table, with each row's source values and errors, and check each row",
     };
-    let fill = Phase::Stage.statement(FILL, name, work::create(WORK, &flow_rows(step)));
+    let has_few_rows =
+        |source: &ResolvedSource| matches!(source.inner(), ResolvedSource::Typed(it) if it.rows < work::ROW_GROUP);
+    let is_small = step.flow.takes_shortcuts && matches!(sources, [only] if has_few_rows(only));
+    let create = if is_small { work::create_small } else { work::create };
+    let fill = Phase::Stage.statement(FILL, name, create(WORK, &flow_rows(step)));
     [fill].into_iter().chain(carried::find_due(step)).collect()
 }
 

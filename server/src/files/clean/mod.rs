@@ -93,7 +93,7 @@ pub fn read_clean(read: &Read, files: &[DataFile], take: Taker) -> Result<Option
         let notations = read.typed_columns().map(declared).collect();
         TextFile { label: format!("{}:", file.name), notations, has_malformed_rows: false }
     };
-    let mut found = Typed { files: files.iter().map(described).collect(), columns: typed::columns(read) };
+    let mut found = Typed { files: files.iter().map(described).collect(), columns: typed::columns(read), rows: 0 };
     // A file has keys, if only an empty set, once it has a row.
     let mut all_keys: Vec<Option<IndexSet<String>>> = vec![None; files.len()];
     let mut doubts = vec![Doubt::default(); files.len()];
@@ -106,7 +106,7 @@ pub fn read_clean(read: &Read, files: &[DataFile], take: Taker) -> Result<Option
             all_keys[file].get_or_insert_default().extend(keys);
         }
         found.files[file].has_malformed_rows |= !piece.malformed.is_empty();
-        piece.hand_over(&mut found.columns, take).map_err(Some)
+        piece.hand_over(&mut found, take).map_err(Some)
     });
     let agrees = |((_, format), keys): (&(_, Format), &Option<_>)| match (format, keys) {
         (Format::Lines(lines), Some(keys)) => lines.agrees_on(keys),

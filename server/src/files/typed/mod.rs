@@ -46,9 +46,10 @@ pub struct Piece {
 pub type Taker<'a> = &'a mut dyn FnMut(Piece) -> Result<()>;
 
 impl Piece {
-    /// Adds what it shows of each column to `columns`.
-    pub(super) fn hand_over(self, columns: &mut [TypedColumn], take: Taker) -> Result<()> {
-        for (column, values) in columns.iter_mut().zip(&self.columns) {
+    /// Adds its rows to the count, and what it shows of each column to what has been `found`.
+    pub(super) fn hand_over(self, found: &mut Typed, take: Taker) -> Result<()> {
+        found.rows += self.origins.len() as u64;
+        for (column, values) in found.columns.iter_mut().zip(&self.columns) {
             column.has_spellings |= values.spellings.is_some();
             column.has_odd_values |= values.has_odd_values;
         }
@@ -87,7 +88,8 @@ impl<'a> Rows<'a> {
 
 /// With the general reader, which takes any file.
 pub fn read_any(read: &Read, files: &[DataFile], take: Taker) -> Result<Typed> {
-    let (mut columns, mut rows, mut bytes) = (columns(read), Rows::new(read, false, 0), 0);
+    let mut found = Typed { files: Vec::new(), columns: columns(read), rows: 0 };
+    let (mut rows, mut bytes) = (Rows::new(read, false, 0), 0);
     let read_file = |(position, file)| -> Result<TextFile> {
         read_text(file, read, |row| {
             let (origin, mut values) = (origin(position, row.line), row.values());
@@ -108,10 +110,10 @@ pub fn read_any(read: &Read, files: &[DataFile], take: Taker) -> Result<Typed> {
                 return Ok(());
             }
             bytes = 0;
-            std::mem::replace(&mut rows, Rows::new(read, false, 0)).finish().hand_over(&mut columns, take)
+            std::mem::replace(&mut rows, Rows::new(read, false, 0)).finish().hand_over(&mut found, take)
         })
     };
     let files = files.iter().enumerate().map(read_file).collect::<Result<_>>()?;
-    rows.finish().hand_over(&mut columns, take)?;
-    Ok(Typed { files, columns })
+    rows.finish().hand_over(&mut found, take)?;
+    Ok(Typed { files, ..found })
 }
