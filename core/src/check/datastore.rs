@@ -8,6 +8,7 @@ use crate::project::{
     Column, Datastore, DatastoreRef, Location, Object, OnChange, Project, Role, Rule, check_identifier,
     check_identifiers, find, same_name,
 };
+use crate::words::listed;
 
 pub const MAX_COLUMNS: usize = 5_000;
 
@@ -17,6 +18,14 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
         return vec![place.at("columns").error(format!("a datastore can't have more than {MAX_COLUMNS} columns"))];
     }
     let mut found = columns(datastore, &place.at("columns"));
+    if !datastore.untyped.is_empty() {
+        let error =
+            place.at("untyped").error(format!("the import could not tell the types of {}", listed(&datastore.untyped)));
+        found.push(error.hint(match project.table(reference) {
+            Some(_) => "reverse the sources that it is loaded from, or set each type",
+            None => "point its model at the data and reverse it, or set each type",
+        }));
+    }
     let clashes = if project.table(reference).is_some() { shared_first_names } else { shared_headers };
     found.extend(clashes(datastore, &place.at("columns")));
     let model = Object::Model(reference.model.clone());

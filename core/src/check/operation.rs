@@ -4,9 +4,10 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::order::Graph;
-use crate::project::{Export, ExportKind, Location, Plan, Project, System, check_identifiers, check_name, find};
+use crate::project::{
+    Export, ExportKind, Location, MAX_RETRIES, Plan, Project, System, check_identifiers, check_name, find,
+};
 
-const MAX_RETRIES: u32 = 100;
 const MAX_PARALLEL_STEPS: u32 = 64;
 
 /// Whether a cron expression can be read is for the server to say.

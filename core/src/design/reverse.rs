@@ -16,7 +16,7 @@ pub fn refreshed(
     existing: &Datastore,
     ReversedTable { datastore: found, guessed }: ReversedTable,
 ) -> (Datastore, Vec<String>) {
-    let (mut datastore, mut changes) = (existing.clone(), Vec::new());
+    let (mut datastore, mut changes) = (Datastore { untyped: Vec::new(), ..existing.clone() }, Vec::new());
     let declared = |name: &str| {
         let named = |is_it: &dyn Fn(&str) -> bool| {
             let is_free = |own: &str| same_name(own, name) || !found.columns.keys().any(|other| same_name(other, own));
@@ -46,7 +46,9 @@ pub fn refreshed(
         // Text and JSON hold what the source's own type can't bring, such as zero dates and ragged arrays.
         let is_chosen =
             !column.data_type.is_text() && ["VARCHAR", "JSON"].contains(&own.data_type.to_string().as_str());
-        if own.data_type != column.data_type && (is_chosen || guessed.contains(name)) {
+        if existing.untyped.iter().any(|untyped| declared(name).is_some_and(|own| same_name(untyped, &own))) {
+            own.data_type = column.data_type.clone();
+        } else if own.data_type != column.data_type && (is_chosen || guessed.contains(name)) {
             changes.push(format!(
                 "column {name} stays {}, though the source suggests {}",
                 own.data_type, column.data_type

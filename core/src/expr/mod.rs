@@ -26,6 +26,9 @@ pub(crate) use select::Part;
 pub use select::Select;
 pub(crate) use statement::parse_select;
 
+/// An import writes `untranslated('why', 'original')` for what it can't translate, which is an error until it is replaced.
+pub const UNTRANSLATED: &str = "untranslated";
+
 #[derive(Clone, Debug)]
 pub struct Expression {
     text: Arc<str>,

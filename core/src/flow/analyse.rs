@@ -14,12 +14,10 @@ use super::{
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::{Expression, Word};
 use crate::project::{
-    self, Dataset, Datastore, DatastoreRef, Interface, MAX_STEP_DEPTH, Object, Project, QUERY_ALIAS, Role, Strategy,
-    check_identifiers, find, same_name,
+    self, Dataset, Datastore, DatastoreRef, Interface, MAX_SOURCES, MAX_STEP_DEPTH, Object, Project, QUERY_ALIAS, Role,
+    Strategy, check_identifiers, find, same_name,
 };
 use crate::words::nearest;
-
-const MAX_SOURCES: usize = 200;
 
 pub fn interface(project: &Project, name: &str, values: &Values) -> Flow {
     analysed(project, name, values, true)

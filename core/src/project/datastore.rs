@@ -36,6 +36,9 @@ pub struct Datastore {
     #[serde(skip_serializing_if = "is_default")]
     pub file_name: Option<String>,
     pub columns: IndexMap<String, Column>,
+    /// The columns whose types an import could not tell. Nothing runs on the datastore until it is reversed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub untyped: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub fresh: Option<Fresh>,
     /// Conditions that apply wherever this datastore is a source.
@@ -69,13 +72,14 @@ impl PartialEq for Datastore {
             unpivot,
             file_name,
             columns,
+            untyped,
             fresh,
             filters,
             constraints,
         } = self;
         (description, resource, csv, filters) == (&other.description, &other.resource, &other.csv, &other.filters)
             && (excel, json, unpivot, file_name) == (&other.excel, &other.json, &other.unpivot, &other.file_name)
-            && (inbox, fresh) == (&other.inbox, &other.fresh)
+            && (inbox, fresh, untyped) == (&other.inbox, &other.fresh, &other.untyped)
             && columns.as_slice() == other.columns.as_slice()
             && constraints.as_slice() == other.constraints.as_slice()
     }

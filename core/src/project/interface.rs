@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{DatastoreRef, Load, Lookup, is_default, same_name, words};
 use crate::query::Query;
 
+/// Of one dataset.
+pub const MAX_SOURCES: usize = 200;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(from = "InterfaceFile", into = "InterfaceFile")]

@@ -32,7 +32,7 @@ pub use constraint::{Constraint, Rule};
 pub use context::Context;
 pub use database::{Database, System};
 pub use datastore::{Column, Datastore, Fresh};
-pub use interface::{Dataset, Interface, Join, JoinKind, Layout, SetOperator};
+pub use interface::{Dataset, Interface, Join, JoinKind, Layout, MAX_SOURCES, SetOperator};
 pub use load::{Filtered, Load, Missing, RowLimit, SiblingOrder, Span, Strategy};
 pub use lookup::{Lookup, Range};
 pub use model::{Calendar, Location, Model};
@@ -42,7 +42,7 @@ pub use names::{
     is_reserved_schema, object_name, same_name, unique_name,
 };
 pub use period::{Lookback, Moment, Period};
-pub use plan::{Export, ExportKind, Interval, Plan, Schedule, Webhook, When};
+pub use plan::{Export, ExportKind, Interval, MAX_RETRIES, Plan, Schedule, Webhook, When};
 pub use provided::closure;
 pub use query::{MAX_STEP_DEPTH, QUERY_ALIAS};
 pub use reading::{Area, Csv, Excel, FileFormat, Filling, Json, Quoting, Unpivot};

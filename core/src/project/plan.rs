@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{DatastoreRef, is_default, words};
 
+pub const MAX_RETRIES: u32 = 100;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]

@@ -1,5 +1,7 @@
 //! A setting under `load`, for which a variable may stand.
 
+use std::fmt;
+
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -62,7 +64,30 @@ impl<T: Spelt> Setting<T> {
 
 impl<'de, T: Spelt> Deserialize<'de> for Setting<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::read(&String::deserialize(deserializer)?)
+        /// YAML gives any scalar as text, and JSON has numbers and booleans.
+        struct Scalar;
+
+        impl de::Visitor<'_> for Scalar {
+            type Value = String;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("text")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<String, E> {
+                Ok(text.to_owned())
+            }
+
+            fn visit_bool<E>(self, truth: bool) -> Result<String, E> {
+                Ok(truth.to_string())
+            }
+
+            fn visit_u64<E>(self, count: u64) -> Result<String, E> {
+                Ok(count.to_string())
+            }
+        }
+
+        Self::read(&deserializer.deserialize_any(Scalar)?)
     }
 }
 

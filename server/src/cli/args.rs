@@ -45,7 +45,7 @@ pub enum Command {
         /// [default: all of them]
         names: Vec<String>,
     },
-    /// Make interfaces from a query, or from a dbt project
+    /// Make interfaces from a query, a dbt project or an export from ODI
     Import(super::import::ImportArgs),
     /// Test a model's connection, and list its tables and views, or its data files
     Tables {

@@ -26,6 +26,7 @@ const EXAMPLES: &[Usage] = &[
     ("A query, with a table for its rows", "import sql revenue.sql --target dw.revenue"),
     ("See what would come over from dbt", "import dbt ../shop --rehearse"),
     ("Again, over the files of the last import", "import dbt ../shop --replace"),
+    ("An ODI project, with its models", "import odi PROJ_Sales.xml models/"),
     ("Those that have to do with orders", "tables crm order"),
     ("With the sources and variables of production", "check --context prod"),
     ("Every test", "test"),

@@ -1,7 +1,7 @@
 //! `import`.
 
 use std::fs::File;
-use std::io::{Read, read_to_string};
+use std::io::{Read, Write, read_to_string};
 use std::path::{Path, PathBuf};
 
 use starwright_core::api::Imported;
@@ -14,8 +14,11 @@ use super::Outcome;
 use super::output::{harmless, plural, print, say};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
+use crate::files::temporary_beside;
 use crate::service;
 use crate::store::Store;
+
+const ODI_REPORT: &str = "odi-import.txt";
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
@@ -48,6 +51,15 @@ enum Kind {
         #[arg(long, value_name = "FILE")]
         database: Vec<PathBuf>,
     },
+    /// Bring in the models, mappings and packages of Oracle Data Integrator 11g or 12c
+    Odi {
+        /// Its XML exports, folders of them, or zips
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Where the report is written [default: odi-import.txt in the project, except in a rehearsal]
+        #[arg(long, value_name = "FILE")]
+        report: Option<PathBuf>,
+    },
 }
 
 pub fn import(store: &Store, engine: &Engine, args: &ImportArgs) -> Outcome {
@@ -57,8 +69,31 @@ pub fn import(store: &Store, engine: &Engine, args: &ImportArgs) -> Outcome {
             service::import_sql(engine, &shown, &query_in(file)?, name, target, args.replace)?
         }
         Kind::Dbt { dir, database } => service::import_dbt(engine, dir, database, "name it with --database")?,
+        Kind::Odi { files, report } => return odi(store, engine, (files, report.as_deref()), args),
     };
+    let overwritten = import::overwritten(&engine.without_context, &imported);
+    if !overwritten.is_empty() && !args.replace {
+        let files = listed(&overwritten);
+        return Err(Error::Exists(format!(
+            "nothing was imported, since that would write over {files}: --replace allows it"
+        )));
+    }
     write(store, &engine.without_context, imported, args)
+}
+
+/// What was edited is left out of it already, so there is nothing to stop for.
+fn odi(store: &Store, engine: &Engine, (files, report): (&[PathBuf], Option<&Path>), args: &ImportArgs) -> Outcome {
+    let imported = service::import_odi(engine, &service::odi_export_at(files)?, args.replace)?;
+    let Some(place) = report.map(Path::to_owned).or((!args.rehearse).then(|| store.root().join(ODI_REPORT))) else {
+        return write(store, &engine.without_context, imported, args);
+    };
+    // It takes its place last, so a failed import leaves no report, and a report that can't be written no import.
+    let mut file = temporary_beside(&place).at(place.display())?;
+    file.write_all(harmless(&imported.report.to_string()).as_bytes()).at(place.display())?;
+    write(store, &engine.without_context, imported, args)?;
+    file.persist(&place).at(place.display())?;
+    say(&format!("The report is in {}.", report.unwrap_or(Path::new(ODI_REPORT)).display()));
+    Ok(true)
 }
 
 fn query_in(file: &Path) -> Result<String> {
@@ -76,13 +111,7 @@ fn query_in(file: &Path) -> Result<String> {
 
 /// All of it, or nothing.
 fn write(store: &Store, saved: &Project, imported: Imported, args: &ImportArgs) -> Outcome {
-    let (overwritten, report) = (import::overwritten(saved, &imported), imported.report.to_string());
-    if !overwritten.is_empty() && !args.replace {
-        let files = listed(&overwritten);
-        return Err(Error::Exists(format!(
-            "nothing was imported, since that would write over {files}: --replace allows it"
-        )));
-    }
+    let report = imported.report.to_string();
     let mut project = saved.clone();
     import::add(&mut project, imported).map_err(|why| Error::Failed(format!("nothing was imported: {why}")))?;
     let changes = format::changes(&project, saved).map_err(Error::Failed)?;

@@ -8,9 +8,9 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use starwright_core::api::{
-    AskCounts, AskDetected, AskExport, AskExpression, AskImport, AskInterface, AskPreview, AskResources, AskReverse,
-    AskRows, Checked, Connected, Detected, Drafted, Imported, MarkedRows, NodeCounts, Reversed, Sample, Statement,
-    Types,
+    AskCounts, AskDetected, AskExport, AskExpression, AskImport, AskInterface, AskOdiImport, AskPreview, AskResources,
+    AskReverse, AskRows, Checked, Connected, Detected, Drafted, Imported, MarkedRows, NodeCounts, Reversed, Sample,
+    Statement, Types,
 };
 use tokio_util::io::ReaderStream;
 
@@ -24,6 +24,9 @@ use crate::{export, service, step};
 
 /// Counts are made unasked, and meanwhile a run may have to wait for the warehouse.
 const MAX_COUNTING_TIME: Duration = Duration::from_secs(20);
+
+/// Exports are large, and come as Base64.
+const MAX_ODI_BYTES: usize = 256 << 20;
 
 type Ask<T> = Body<Drafted<T>>;
 
@@ -45,6 +48,7 @@ pub fn routes() -> Vec<Route> {
         Route::reads(POST, "/api/sql", sql, "The statements that a run would execute"),
         Route::reads(POST, "/api/export", export, "Rows as a CSV, Excel or Parquet file"),
         Route::changes(POST, "/api/import", import, "Propose an interface for a query, or one in SQL for a drawing"),
+        Route::changes(POST, "/api/import-odi", import_odi, "Propose the objects for some exports from ODI"),
         // These two show the columns that no datastore declares too.
         Route::changes(POST, "/api/reverse", reverse, "Propose datastores for a model's resources"),
         Route::changes(POST, "/api/detected", detected, "How a datastore's file is read, and its first lines"),
@@ -57,6 +61,14 @@ pub async fn resources(State(store): State<Store>, Body(body): Ask<AskResources>
 
 pub async fn import(State(store): State<Store>, Body(body): Ask<AskImport>) -> Result<Json<Imported>> {
     with_engine(store, body.draft, move |engine| service::import(&engine, &body.ask)).await
+}
+
+pub async fn import_odi(
+    State(store): State<Store>,
+    Body(Drafted { draft, ask }): Body<Drafted<AskOdiImport>, MAX_ODI_BYTES>,
+) -> Result<Json<Imported>> {
+    let import = move |engine| service::import_odi(&engine, &service::odi_export_in(&ask.files)?, ask.replace);
+    with_engine(store, draft, import).await
 }
 
 pub async fn connection(State(store): State<Store>, Body(body): Ask<AskResources>) -> Result<Json<Connected>> {

@@ -71,7 +71,7 @@ impl<T> Input for State<T> {}
 impl<T> Input for Extension<T> {}
 impl Input for HeaderMap {}
 
-impl<T: JsonSchema> Input for Body<T> {
+impl<T: JsonSchema, const LIMIT: usize> Input for Body<T, LIMIT> {
     fn describe(operation: &mut Operation) {
         operation.json["requestBody"] = json!({"required": true, "content": content::<T>(operation.schemas)});
     }

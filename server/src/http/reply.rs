@@ -59,17 +59,18 @@ impl IntoResponse for Error {
 }
 
 /// A JSON body.
-pub struct Body<T>(pub T);
+pub struct Body<T, const LIMIT: usize = MAX_BODY_BYTES>(pub T);
 
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+impl<T: DeserializeOwned, S: Send + Sync, const LIMIT: usize> FromRequest<S> for Body<T, LIMIT> {
     type Rejection = Response;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
-        if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
-            return Err(too_large(MAX_BODY_BYTES));
+    async fn from_request(mut request: Request, state: &S) -> Result<Self, Response> {
+        if request.body().size_hint().lower() > LIMIT as u64 {
+            return Err(too_large(LIMIT));
         }
+        axum::extract::DefaultBodyLimit::max(LIMIT).apply(&mut request);
         let refuse = |rejection: JsonRejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(MAX_BODY_BYTES),
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(LIMIT),
             status => failure(status, rejection.body_text()),
         };
         Json::from_request(request, state).await.map(|Json(body)| Self(body)).map_err(refuse)

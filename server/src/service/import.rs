@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use starwright_core::api::{AskImport, ImportChange, Imported};
 use starwright_core::compile::{Compiled, Options};
 use starwright_core::design::import::dbt::{self, Disk, Manifest};
+use starwright_core::design::import::odi::{self, Export};
 use starwright_core::design::import::{Binder, Refused, sql};
 use starwright_core::flow::Flow;
 use starwright_core::project::{Database, Datastore, DatastoreRef, Location, Model, Project};
@@ -38,7 +39,7 @@ impl Binder for Duckdb<'_> {
     }
 }
 
-fn compiling<T>(engine: &Engine, work: impl FnOnce(&Project, &mut dyn Binder) -> T) -> Result<T> {
+pub(super) fn compiling<T>(engine: &Engine, work: impl FnOnce(&Project, &mut dyn Binder) -> T) -> Result<T> {
     Ok(work(&engine.without_context, &mut Duckdb(engine, engine.open_for_types()?)))
 }
 
@@ -68,6 +69,11 @@ pub fn import(engine: &Engine, AskImport { interface, change }: &AskImport) -> R
         Some([line, column]) => Error::Usage(format!("line {line}, column {column}: {message}")),
         None => Error::Usage(message),
     })
+}
+
+/// With `replaces`, it also writes over what was edited since an earlier import.
+pub fn import_odi(engine: &Engine, export: &Export, replaces: bool) -> Result<Imported> {
+    compiling(engine, |project, binder| odi::import(project, export, replaces, binder))
 }
 
 /// `databases` are the files of dbt's, where those aren't in `folder`. `advice` says how to name them.

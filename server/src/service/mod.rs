@@ -6,6 +6,7 @@ mod deliveries;
 mod detect;
 mod import;
 mod inspect;
+mod odi;
 mod query;
 mod rejects;
 mod reverse;
@@ -20,8 +21,9 @@ pub use backup::{Manifest, Restored, backup, describe_restore, restore, write_ba
 pub use browse::{branches, members, versions};
 pub use deliveries::deliveries;
 pub use detect::detected;
-pub use import::{import, import_dbt, import_sql};
+pub use import::{import, import_dbt, import_odi, import_sql};
 pub use inspect::{check_expression, counts, preview, rows, samples, types};
+pub use odi::{odi_export_at, odi_export_in};
 pub use query::{QueryLimits, first_rows, whole, whole_query};
 pub use rejects::{as_rows as rejects_as_rows, decide, each_page as each_page_of_rejects, rejects};
 pub use reverse::{resources, reverse};

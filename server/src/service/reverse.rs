@@ -1,11 +1,15 @@
 //! Datastores from the files or tables that a model has.
 
+use std::sync::Arc;
+
 use starwright_core::api::{Heading, Reversed};
+use starwright_core::design::import::odi::settle_types;
 use starwright_core::project::{
     Column, Datastore, DatastoreRef, Location, Rule, Table, find, object_name, same_name, unique_name,
 };
 use starwright_core::warehouse::duckdb::session;
 
+use super::import::compiling;
 use super::{detect, reverse_database};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -41,7 +45,30 @@ pub fn resources(engine: &Engine, model: &str) -> Result<Vec<String>> {
 }
 
 /// Each name is a resource, with or without its ending, or the name that its datastore has or would get.
+/// After those come the imported targets whose types follow from them.
 pub fn reverse(engine: &Engine, model: &str, names: &[String]) -> Result<Vec<Reversed>> {
+    let mut all = reverse_named(engine, model, names)?;
+    if engine.project.datastores.values().all(|it| it.untyped.is_empty()) {
+        return Ok(all);
+    }
+    let mut project = engine.project.clone();
+    let found = all.iter().filter_map(|it| Some((it.reference.clone(), Arc::new(it.datastore.clone().ok()?))));
+    project.datastores.extend(found);
+    for reference in compiling(engine, |_, binder| settle_types(&mut project, binder))? {
+        let datastore = project.datastores.get(&reference).map(|it| Datastore::clone(it)).ok_or_else(String::new);
+        let changes = vec!["its columns have the types of what is mapped onto them".to_owned()];
+        all.push(Reversed {
+            resource: "its interface".to_owned(),
+            reference,
+            datastore,
+            needed_setting: None,
+            changes,
+        });
+    }
+    Ok(all)
+}
+
+fn reverse_named(engine: &Engine, model: &str, names: &[String]) -> Result<Vec<Reversed>> {
     if let Location::Database(database) = engine.location(model)? {
         return reverse_database::reverse_database(engine, model, database, names);
     }
@@ -88,6 +115,9 @@ pub fn reverse(engine: &Engine, model: &str, names: &[String]) -> Result<Vec<Rev
                 let free = || DatastoreRef::new(model, unique_name(&object_name(&wanted), is_taken));
                 let reference = existing.map_or_else(free, |(reference, _)| reference.clone());
                 let datastore = found.map(|found| match existing {
+                    Some((_, existing)) if !existing.untyped.is_empty() => {
+                        Datastore { resource: Some(resource.clone()), ..refreshed(existing, found) }
+                    }
                     Some((_, existing)) => refreshed(existing, found),
                     None => {
                         Datastore { resource: Some(resource.clone()).filter(|name| *name != reference.name), ..found }
@@ -143,6 +173,10 @@ fn refreshed(existing: &Datastore, found: Datastore) -> Datastore {
         let named = existing.columns.iter().find(|(own, column)| is_it(own) || column.also_named.iter().any(is_it));
         match if by_position { own.get(position) } else { named.map(|(own, _)| own) } {
             Some(declared) => {
+                if let Some(at) = datastore.untyped.iter().position(|it| same_name(it, declared)) {
+                    datastore.untyped.remove(at);
+                    datastore.columns[declared].data_type = column.data_type;
+                }
                 let declared = &mut datastore.columns[declared];
                 declared.optional |= column.optional;
                 // In a column that the user has as text, such a word may be meant.

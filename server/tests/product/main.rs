@@ -28,6 +28,7 @@ mod install;
 mod killed;
 mod memory;
 mod noticing;
+mod odi;
 mod operate;
 mod oracle;
 mod parquet;

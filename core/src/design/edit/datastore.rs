@@ -106,6 +106,13 @@ pub(super) fn apply(project: &mut Project, reference: &DatastoreRef, edit: Datas
 fn column(project: &mut Project, reference: &DatastoreRef, name: &str, edit: ColumnEdit) -> Result<(), Refusal> {
     let datastore = open(project, reference)?;
     let name = find(&datastore.columns, name).ok_or_else(|| gone("the column"))?.0.clone();
+    match &edit {
+        ColumnEdit::Retype(_) | ColumnEdit::Remove => datastore.untyped.retain(|it| *it != name),
+        ColumnEdit::Rename(to) => {
+            datastore.untyped.iter_mut().filter(|it| **it == name).for_each(|it| it.clone_from(to))
+        }
+        _ => {}
+    }
     let column = &mut datastore.columns[&name];
     match edit {
         ColumnEdit::Retype(text) => column.data_type = text.parse()?,

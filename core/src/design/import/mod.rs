@@ -3,6 +3,7 @@
 mod convert;
 pub mod dbt;
 mod draw;
+pub mod odi;
 pub mod oracle;
 mod query;
 pub mod sql;

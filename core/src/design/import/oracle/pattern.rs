@@ -216,7 +216,9 @@ pub fn replace(translator: &mut Translator, values: &[Value]) -> Outcome {
         (1, 0) if with.is_empty() => ", 'g'",
         (1, 0) => check_matches(&pattern).map(|()| ", 'g'")?,
         _ => {
-            return Err("`REGEXP_REPLACE` has a translation only for the first match or all, from position 1".to_owned());
+            return Err(
+                "`REGEXP_REPLACE` has a translation only for the first match or all, from position 1".to_owned()
+            );
         }
     };
     let text = convert::text(translator, values[0].clone())?;
