@@ -1,23 +1,19 @@
 // Real database and S3 servers for the tests: on loopback, in a temporary folder, and installed if they are missing.
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
-import { createServer } from "node:net";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
 import { cache } from "./paths.ts";
+import { type Controls, freePorts, fromForge, isRoot, must, PASSWORD, type Process, serve } from "./servers.ts";
 import { Failure, isExecutable, output, say, which } from "./shell.ts";
+import { startTrino } from "./trino.ts";
 
 /** Must be the release of DuckDB in server/build.rs. */
 const DUCKDB = "1.5.5";
 const EXTENSIONS = ["postgres_scanner", "mysql_scanner", "odbc_scanner", "sqlite_scanner", "ducklake", "httpfs"];
 const ODBC_DRIVERS = ["PostgreSQL Unicode", "MariaDB Unicode"];
-const PASSWORD = "s3cret p@ss/w'rd";
 const S3 = { bucket: "lake", accessKey: "s3cret-id", secretKey: "s3cret/k+y'1" };
-const START_LIMIT_MS = 120_000;
-const isRoot = process.getuid?.() === 0;
 /** Neither PostgreSQL nor MariaDB runs as root. */
 const account = isRoot ? { uid: 65534, gid: 65534 } : {};
 const conda = join(cache, "databases");
@@ -44,22 +40,6 @@ export type ObjectStore = typeof S3 & {
   log: string;
   extensions: string;
 };
-
-type Controls = {
-  /** Ends the server at once, as a crash would, and keeps its data. */
-  kill(): Promise<void>;
-  /** Starts it again, at the same address. */
-  start(): Promise<void>;
-  /** Ends it, and deletes its data. */
-  stop(): Promise<void>;
-};
-
-/** What it prints is shown only if it fails, since stdout is for the server's address. */
-function must(program: string, args: string[], options = {}): void {
-  const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
-  const { status, error, stdout, stderr } = spawnSync(program, args, { env, encoding: "utf8", ...options });
-  if (status !== 0) throw new Failure(`\`${program} ${args.join(" ")}\` failed:\n${error ?? stdout + stderr}`);
-}
 
 function find(...programs: string[]): string | undefined {
   const debian = "/usr/lib/postgresql";
@@ -102,17 +82,6 @@ export function ensureDatabases(): string {
   return ensureExtensions();
 }
 
-/** A program that Debian doesn't have. */
-function fromForge(name: string, version: number, folder: string, program: string): string {
-  const [prefix, manager] = [join(cache, folder), which("micromamba", "mamba", "conda")];
-  const path = join(prefix, "bin", program);
-  if (isExecutable(path)) return path;
-  if (!manager) throw new Failure(`the tests take ${name} from conda-forge, so they need micromamba or conda`);
-  say(`installing conda-forge's ${name} in ${prefix}`);
-  must(manager, ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", `${name}=${version}`]);
-  return path;
-}
-
 export const ensureSeaweed = () => fromForge("seaweedfs", 4, "seaweedfs", "weed");
 
 /** Gives their folder. DuckDB checks their signatures as it loads them. */
@@ -135,15 +104,6 @@ export function ensureExtensions(): string {
   return folder;
 }
 
-async function freePorts(count: number): Promise<number[]> {
-  const listeners = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(listeners.map((listener) => once(listener, "listening")));
-  const ports = listeners.map((listener) => (listener.address() as { port: number }).port);
-  await Promise.all(listeners.map((listener) => once(listener.close(), "close")));
-  return ports;
-}
-
-type Process = { server: string[]; signal: NodeJS.Signals; as: typeof account };
 type Recipe = Process & { client: string[]; first: string; setUp: string };
 
 function postgres(folder: string, port: number): Recipe {
@@ -195,47 +155,9 @@ function mysql(server: string, folder: string, port: number, log: string): Recip
   };
 }
 
-/** `prepare` is given a temporary folder and the log in it. `isReady` is asked until the server answers. */
-async function serve<T extends object>(
-  kind: string,
-  prepare: (folder: string, log: string) => Process & { address: T; isReady(isNew: boolean): Promise<boolean> },
-): Promise<T & Controls> {
-  const folder = fs.mkdtempSync(join(tmpdir(), `starwright-${kind}-`));
-  const log = join(folder, "log");
-  const sink = fs.openSync(log, "a");
-  for (const path of isRoot ? [folder, log] : []) fs.chownSync(path, 65534, 65534);
-  let [child, signal]: [ChildProcess?, NodeJS.Signals?] = [];
-  async function kill(): Promise<void> {
-    if (child?.kill(signal)) await once(child, "exit");
-  }
-  async function stop(): Promise<void> {
-    await kill();
-    fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-  }
-  try {
-    const recipe = prepare(folder, log);
-    const [server = "", ...options] = recipe.server;
-    signal = recipe.signal;
-    const start = async () => {
-      const [isNew, limit] = [!child, Date.now() + START_LIMIT_MS];
-      child = spawn(server, options, { ...recipe.as, cwd: folder, stdio: ["ignore", sink, sink] });
-      while (!(await recipe.isReady(isNew))) {
-        if (child.exitCode !== null || Date.now() > limit)
-          throw new Failure(`${kind} did not start:\n${fs.readFileSync(log)}`);
-        await sleep(200);
-      }
-    };
-    await start();
-    return { ...recipe.address, kill, start, stop };
-  } catch (error) {
-    await stop();
-    throw error;
-  }
-}
-
 export async function startDatabase(kind: string): Promise<Database & Controls> {
   if (!["postgres", "mysql", "mysql9"].includes(kind))
-    throw new Failure("choose `postgres`, `mysql`, `mysql9` or `s3`");
+    throw new Failure("choose `postgres`, `mysql`, `mysql9`, `s3` or `trino`");
   const [extensions, [port = 0]] = [ensureDatabases(), await freePorts(1)];
   const mysqld = () =>
     kind === "mysql9" ? fromForge("mysql-server", 9, "mysql-9", "mysqld") : (find("mariadbd", "mysqld") ?? "");
@@ -308,7 +230,7 @@ export function runSql({ client: [program = "", ...flags] }: Database, name: str
  */
 export async function lendDatabase([kind = ""]: string[]): Promise<void> {
   if (kind === "extensions") return console.log(JSON.stringify({ extensions: ensureDatabases() }));
-  const server = await (kind === "s3" ? startObjectStore() : startDatabase(kind));
+  const server = await (kind === "s3" ? startObjectStore() : kind === "trino" ? startTrino() : startDatabase(kind));
   console.log(JSON.stringify(server));
   const obey = async () => {
     for await (const line of createInterface({ input: process.stdin })) {

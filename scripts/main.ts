@@ -11,6 +11,7 @@ import { designerFolder, type Mode, root, serverBinary, target } from "./paths.t
 import { cargo, wasmCargo } from "./rust.ts";
 import { Failure, npmTool, run, say } from "./shell.ts";
 import { Stages } from "./stages.ts";
+import { ensureTrino } from "./trino.ts";
 
 const HELP = `Usage: ./x COMMAND
 
@@ -24,7 +25,7 @@ const HELP = `Usage: ./x COMMAND
   web          build only the designer, quickly, into public/dist, where a debug server reads it; or with --release
   e2e [ARGS]   build the designer and a debug server, then run the browser tests; ARGS go to Playwright
   bench [NAME] measure the release build against its reaches; --debug tries a benchmark on the debug build
-  database KIND  start a throwaway postgres, mysql, mysql9 or s3 server, print its address, and stop it on Ctrl+D
+  database KIND  start a throwaway postgres, mysql, mysql9, s3 or trino server, print its address, and stop it on Ctrl+D
   fixtures     store a project, its warehouse and a link as this version writes them, for later ones to open
   screenshots  make the pictures in docs/images, from the example project and the tutorial
   wasm ARGS    run cargo for the browser, as in \`./x wasm check\`
@@ -121,6 +122,7 @@ async function test(): Promise<void> {
         await lintDesigner(aside);
         ensureDatabases();
         ensureSeaweed();
+        ensureTrino();
         await findBothBrowsers();
       },
     });

@@ -21,4 +21,5 @@ pub mod source;
 pub mod step;
 pub mod store;
 pub mod times;
+pub mod trino;
 pub mod warehouse;

@@ -60,9 +60,15 @@ impl Connection {
             };
             labelled(label, text_field(label, shown, commit).attr("placeholder", blank))
         };
-        let own = move |is_file: bool| match is_file {
-            true => field("File", "", |it| &mut it.address),
-            false => [
+        let own = move |system: System| match system {
+            _ if system.is_file() => field("File", "", |it| &mut it.address),
+            System::Trino => [
+                field("Environment variable", "", |it| &mut it.address),
+                field("Catalog", "", |it| &mut it.catalog),
+                field("Schema", "", |it| &mut it.schema),
+            ]
+            .into_any(),
+            _ => [
                 field("Environment variable", "", |it| &mut it.address),
                 field("Schema", "the connection's own", |it| &mut it.schema),
             ]
@@ -72,7 +78,7 @@ impl Connection {
         let chosen = move |system| self.set(Database::usual(system, &self.model.get_value()));
         [
             labelled("Database", choice("Database", systems, move || self.system(), chosen)),
-            keyed(move || self.system().is_file(), own),
+            keyed(move || self.system(), own),
         ]
         .into_any()
     }

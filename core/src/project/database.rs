@@ -11,6 +11,7 @@ words!(System {
     Sqlite = "sqlite",
     Duckdb = "duckdb",
     Odbc = "odbc",
+    Trino = "trino",
 });
 
 impl System {
@@ -21,6 +22,7 @@ impl System {
             Self::Sqlite => "SQLite",
             Self::Duckdb => "DuckDB",
             Self::Odbc => "ODBC",
+            Self::Trino => "Trino",
         }
     }
 
@@ -34,6 +36,7 @@ impl System {
             Self::Postgres => "postgresql://user:password@host:5432/database",
             Self::Mysql => "mysql://user:password@host:3306/database",
             Self::Odbc => "Driver={name};Server=host;Database=name;Uid=user;Pwd=password",
+            Self::Trino => "https://user:password@host:8443",
             Self::Sqlite | Self::Duckdb => "",
         }
     }
@@ -44,11 +47,17 @@ pub struct Database {
     pub system: System,
     /// The name of a server's environment variable, or a file's path from the project's folder.
     pub address: String,
+    /// Only Trino has one.
+    pub catalog: String,
     /// Empty for the one that the connection starts in.
     pub schema: String,
 }
 
 impl Database {
+    pub fn new(system: System, address: String) -> Self {
+        Self { system, address, catalog: String::new(), schema: String::new() }
+    }
+
     /// What a new model of this name starts with.
     pub fn usual(system: System, model: &str) -> Self {
         let stem: String = model.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
@@ -57,8 +66,11 @@ impl Database {
             System::Postgres | System::Mysql => format!("{}_URL", stem.to_uppercase()),
             System::Odbc => format!("{}_ODBC", stem.to_uppercase()),
             System::Sqlite | System::Duckdb => format!("data/{model}.{}", system.word()),
+            System::Trino => {
+                return Self { system, address: "TRINO_URL".to_owned(), catalog: "lake".to_owned(), schema: model.to_owned() };
+            }
         };
-        Self { system, address, schema: String::new() }
+        Self::new(system, address)
     }
 
     /// The message never repeats the address, which may be a secret that was put in the wrong place.
@@ -69,6 +81,9 @@ impl Database {
             true if self.address.trim().is_empty() || self.address.contains("://") => Err("a file's path is needed"),
             false if !is_variable => Err("give the name of an environment variable, such as CRM_URL, and put the \
                 connection in that variable: no secret belongs in a project's files"),
+            false if self.system == System::Trino && (self.catalog.is_empty() || self.schema.is_empty()) => {
+                Err("a model in Trino needs a catalog and a schema")
+            }
             _ => Ok(()),
         }
     }
@@ -97,5 +112,15 @@ pub(super) struct OdbcFile {
     /// The name of the environment variable that holds the connection string.
     pub connection_from: String,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub schema: String,
+}
+
+#[derive(Serialize, Deserialize, PartialEq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(super) struct TrinoFile {
+    /// The name of the environment variable that holds the URL.
+    pub url_from: String,
+    pub catalog: String,
     pub schema: String,
 }

@@ -3,7 +3,7 @@
 use chrono::{Datelike, NaiveDate};
 use serde::{Deserialize, Serialize};
 
-use super::database::{OdbcFile, UrlFile};
+use super::database::{OdbcFile, TrinoFile, UrlFile};
 use super::{Database, S3Access, S3Url, System, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -124,6 +124,8 @@ struct ModelFile {
     mysql: Option<UrlFile>,
     #[serde(default, skip_serializing_if = "is_default")]
     odbc: Option<OdbcFile>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    trino: Option<TrinoFile>,
     /// A database file, relative to the project's folder.
     #[serde(default, skip_serializing_if = "is_default")]
     sqlite: Option<String>,
@@ -136,7 +138,7 @@ impl TryFrom<ModelFile> for Model {
     type Error = &'static str;
 
     fn try_from(file: ModelFile) -> Result<Self, Self::Error> {
-        let database = |system, address, schema| Location::Database(Database { system, address, schema });
+        let database = |system, address, schema| Location::Database(Database { schema, ..Database::new(system, address) });
         let given = [
             file.files.map(Location::Files),
             file.schema.map(Location::Schema),
@@ -144,11 +146,14 @@ impl TryFrom<ModelFile> for Model {
             file.postgres.map(|it| database(System::Postgres, it.url_from, it.schema)),
             file.mysql.map(|it| database(System::Mysql, it.url_from, it.schema)),
             file.odbc.map(|it| database(System::Odbc, it.connection_from, it.schema)),
+            file.trino.map(|TrinoFile { url_from, catalog, schema }| {
+                Location::Database(Database { system: System::Trino, address: url_from, catalog, schema })
+            }),
             file.sqlite.map(|path| database(System::Sqlite, path, String::new())),
             file.duckdb.map(|path| database(System::Duckdb, path, String::new())),
         ];
         let [location] = <[Location; 1]>::try_from(given.into_iter().flatten().collect::<Vec<_>>()).map_err(|_| {
-            "a model has exactly one of `files`, `schema`, `calendar`, `postgres`, `mysql`, `odbc`, `sqlite` and `duckdb`"
+            "a model has exactly one of `files`, `schema`, `calendar`, `postgres`, `mysql`, `odbc`, `trino`, `sqlite` and `duckdb`"
         })?;
         let model = Self { description: file.description, location, s3: file.s3 };
         model.check().map(|()| model)
@@ -162,10 +167,11 @@ impl From<Model> for ModelFile {
             Location::Files(folder) => Self { files: Some(folder), ..file },
             Location::Schema(schema) => Self { schema: Some(schema), ..file },
             Location::Calendar(calendar) => Self { calendar: Some(calendar), ..file },
-            Location::Database(Database { system, address, schema }) => match system {
+            Location::Database(Database { system, address, catalog, schema }) => match system {
                 System::Postgres => Self { postgres: Some(UrlFile { url_from: address, schema }), ..file },
                 System::Mysql => Self { mysql: Some(UrlFile { url_from: address, schema }), ..file },
                 System::Odbc => Self { odbc: Some(OdbcFile { connection_from: address, schema }), ..file },
+                System::Trino => Self { trino: Some(TrinoFile { url_from: address, catalog, schema }), ..file },
                 System::Sqlite => Self { sqlite: Some(address), ..file },
                 System::Duckdb => Self { duckdb: Some(address), ..file },
             },

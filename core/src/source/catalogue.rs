@@ -96,6 +96,7 @@ impl Link {
             Dialect::Mysql => mysql_texts(&["database()", "version()"]),
             Dialect::Sqlite => "SELECT 'main' AS a, sqlite_version() AS b".into(),
             Dialect::Duckdb => "SELECT 'main'".into(),
+            Dialect::Trino => "SELECT current_schema, version()".into(),
             Dialect::Standard => "SELECT CAST(CURRENT_SCHEMA AS VARCHAR(255)) AS a".into(),
             Dialect::SqlServer => "SELECT SCHEMA_NAME() AS a".into(),
             Dialect::Oracle => "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') AS a FROM dual".into(),
@@ -126,6 +127,12 @@ impl Link {
             ),
             Dialect::Standard | Dialect::SqlServer => format!(
                 "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = {schema}"
+            ),
+            // For their comments, it would open each table.
+            Dialect::Trino => format!(
+                "SELECT table_schema, table_name, table_type FROM {}.information_schema.tables \
+                 WHERE table_schema = lower({schema})",
+                self.dialect.name(&self.catalog)
             ),
             Dialect::Oracle => {
                 format!("SELECT owner, table_name, table_type, comments FROM all_tab_comments WHERE owner = {schema}")
@@ -164,6 +171,11 @@ impl Link {
                  CAST(COALESCE(CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION) AS VARCHAR(20)) AS size, \
                  CAST(NUMERIC_SCALE AS VARCHAR(20)) AS places FROM INFORMATION_SCHEMA.COLUMNS \
                  WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {name} ORDER BY ORDINAL_POSITION"
+            ),
+            Dialect::Trino => format!(
+                "SELECT column_name, data_type, is_nullable, comment FROM {}.information_schema.columns \
+                 WHERE table_schema = {schema} AND table_name = {name} ORDER BY ordinal_position",
+                self.dialect.name(&self.catalog)
             ),
             Dialect::Oracle => format!(
                 "SELECT c.column_name, c.data_type, c.nullable, m.comments, \
@@ -233,6 +245,8 @@ impl Link {
                  WHERE c.TABLE_SCHEMA = {schema} AND c.TABLE_NAME = {name} ORDER BY 1, k.ORDINAL_POSITION",
                 if self.dialect == Dialect::Standard { "POSITION_IN_UNIQUE_CONSTRAINT" } else { "ORDINAL_POSITION" }
             ),
+            // It knows of none.
+            Dialect::Trino => return "SELECT '' LIMIT 0".to_owned(),
             Dialect::Oracle => format!(
                 "SELECT c.constraint_name, c.constraint_type, k.column_name, p.owner, p.table_name, p.column_name AS other \
                  FROM all_constraints c JOIN all_cons_columns k ON k.owner = c.owner AND k.constraint_name = c.constraint_name \

@@ -116,6 +116,10 @@ impl Writer<'_> {
                     format!("NOT ({name} = round({name}, {scale}) AND {name} BETWEEN {low_text} AND {high}{fraction})");
                 let fits = || span(own).map(|own| own.0 >= low && own.1 <= high && own.2 <= scale);
                 match holds {
+                    // It fails on a value that it can't widen to the bounds' type.
+                    Holds::Values if self.dialect == Dialect::Trino && !fits()? && (own.exact()?.0 > 19 || to.exact()?.0 > 18) => {
+                        return None;
+                    }
                     Holds::Values => [(!fits()?).then_some(unfit), None],
                     Holds::AnyNumber => [Some(unfit), None],
                     Holds::Anything => {
@@ -152,9 +156,12 @@ impl Writer<'_> {
                     Dialect::Postgres | Dialect::Duckdb if column.kind() == Kind::TimestampWithZone => {
                         format!("TIMESTAMPTZ '{moment}+00'")
                     }
+                    Dialect::Trino if column.kind() == Kind::TimestampWithZone => format!("TIMESTAMP '{moment} UTC'"),
                     _ => format!("TIMESTAMP '{moment}'"),
                 })
             }
+            // It has no integer literal of over 64 bits.
+            _ if self.dialect == Dialect::Trino && value.len() > 18 => None,
             _ => value.chars().all(|c| c.is_ascii_digit() || "-.".contains(c)).then(|| value.to_owned()),
         }
     }

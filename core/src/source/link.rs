@@ -43,13 +43,18 @@ pub struct Link {
     reads_several: bool,
     /// Only a delivery to PostgreSQL does.
     pub writes: bool,
+    /// Trino's, in which its tables are.
+    pub catalog: String,
 }
 
 impl Link {
+    /// The server's table function for the databases that it reads itself.
+    pub const RELAY: &str = "relayed_query";
+
     /// `alias` tells it from the others that are open in the same DuckDB.
     pub fn new(system: System, alias: String, reads_several: bool) -> Self {
         let (is_odbc, is_postgres) = (system == System::Odbc, system == System::Postgres);
-        Self { dialect: Dialect::of(system), alias, is_odbc, is_postgres, reads_several, writes: false }
+        Self { dialect: Dialect::of(system), alias, is_odbc, is_postgres, reads_several, writes: false, catalog: String::new() }
     }
 
     pub fn alias(&self) -> &str {
@@ -76,6 +81,8 @@ impl Link {
             Dialect::Mysql => format!("ATTACH {address} AS {alias} (TYPE mysql, READ_ONLY {})", !self.reads_several),
             // The file is open already, and this shows that it is a database.
             Dialect::Sqlite => self.query("SELECT count(*) FROM sqlite_master"),
+            // Each query is a request of its own.
+            Dialect::Trino => "SELECT 1".to_owned(),
             _ => format!("ATTACH {address} AS {alias} (TYPE duckdb, READ_ONLY)"),
         }
     }
@@ -110,6 +117,8 @@ impl Link {
             }
             Dialect::Sqlite => vec![self.execute("BEGIN")],
             Dialect::Duckdb => vec![begin],
+            // Its transactions don't give several tables one state.
+            Dialect::Trino => Vec::new(),
             Dialect::Mysql if !self.reads_several && !self.is_odbc => vec![begin],
             _ if !self.reads_several && !self.is_postgres => Vec::new(),
             Dialect::Mysql => vec![
@@ -141,7 +150,7 @@ impl Link {
         format!("SELECT CAST(#2 AS VARCHAR) FROM ({})", self.query("SHOW SESSION STATUS LIKE 'Ssl_cipher'"))
     }
 
-    /// A query in the source's dialect, as one in DuckDB's. SQLite's values come as their bytes.
+    /// A query in the source's dialect, as one in DuckDB's. SQLite's values come as their bytes, and Trino's as text.
     pub fn query(&self, sql: &str) -> String {
         let (alias, text) = (Text(&self.alias), Text(sql));
         match self.dialect {
@@ -155,7 +164,7 @@ impl Link {
             Dialect::Postgres => format!("FROM postgres_query({alias}, {text})"),
             // A result that is streamed comes over another connection, outside the transaction.
             Dialect::Mysql => format!("FROM mysql_query({alias}, {text}, stream_results = {})", !self.reads_several),
-            Dialect::Sqlite => format!("FROM sqlite_query({alias}, {text})"),
+            Dialect::Sqlite | Dialect::Trino => format!("FROM {}({alias}, {text})", Self::RELAY),
             _ => sql.to_owned(),
         }
     }
@@ -185,8 +194,18 @@ impl Link {
     }
 
     pub(super) fn table(&self, table: &SourceTable) -> String {
-        let own = self.dialect.table(table);
+        let own = self.own_table(table);
         if self.dialect == Dialect::Duckdb { format!("{}.{own}", Name(&self.alias)) } else { own }
+    }
+
+    /// As the source itself names it.
+    pub(super) fn own_table(&self, table: &SourceTable) -> String {
+        let [catalog, schema, name] = [&self.catalog, &table.schema, &table.name].map(|it| self.dialect.name(it));
+        match self.dialect {
+            Dialect::Sqlite => name,
+            Dialect::Trino => format!("{catalog}.{schema}.{name}"),
+            _ => format!("{schema}.{name}"),
+        }
     }
 
     pub fn count(&self, table: &SourceTable) -> String {

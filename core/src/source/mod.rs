@@ -7,6 +7,7 @@ pub mod httpfs;
 mod link;
 mod pushdown;
 mod select;
+mod trino;
 mod types;
 mod watermark;
 
@@ -25,6 +26,7 @@ pub enum Dialect {
     Mysql,
     Sqlite,
     Duckdb,
+    Trino,
     /// These three are reached only by ODBC. The first is any that has the standard's `information_schema`.
     Standard,
     SqlServer,
@@ -38,6 +40,7 @@ impl Dialect {
             System::Mysql => Self::Mysql,
             System::Sqlite => Self::Sqlite,
             System::Duckdb => Self::Duckdb,
+            System::Trino => Self::Trino,
             System::Odbc => Self::Standard,
         }
     }
@@ -58,14 +61,9 @@ impl Dialect {
             Self::Postgres => format!("{name}::text COLLATE \"C\""),
             Self::Mysql => format!("CAST(CONVERT({name} USING utf8mb4) AS BINARY)"),
             Self::Sqlite => format!("{name} COLLATE BINARY"),
+            Self::Trino => name.to_owned(),
             _ => format!("{name} COLLATE C"),
         }
-    }
-
-    /// As the source itself names it.
-    fn table(self, table: &SourceTable) -> String {
-        let name = self.name(&table.name);
-        if self == Self::Sqlite { name } else { format!("{}.{name}", self.name(&table.schema)) }
     }
 
     /// Whether a backslash escapes depends on the server's settings, so no plain literal has one.
@@ -84,9 +82,9 @@ fn hexadecimal(text: &str) -> String {
     joined(text.bytes().map(|byte| format!("{byte:02X}")), "")
 }
 
-/// DuckDB's extension for a system. Files need none.
+/// DuckDB's extension for a system. Files and Trino need none.
 pub fn extension(system: System) -> Option<String> {
-    (!system.is_file()).then(|| format!("{}_scanner", system.word()))
+    (!system.is_file() && system != System::Trino).then(|| format!("{}_scanner", system.word()))
 }
 
 pub fn install(extension: &str) -> String {

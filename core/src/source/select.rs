@@ -149,7 +149,7 @@ impl SourceQuery<'_> {
 
     /// What the source is sent.
     pub fn shown(&self) -> String {
-        self.all_lines(&|table| self.link.dialect.table(table)).join("\n")
+        self.all_lines(&|table| self.link.own_table(table)).join("\n")
     }
 
     /// The columns that hold text as SQLite gives it: in bytes, which need not be UTF-8.
@@ -181,7 +181,7 @@ impl SourceQuery<'_> {
         let arriving = |(index, (_, reading)): (usize, (_, Reading))| {
             let own = format!("c{index}");
             match (reading.unpack, self.expects_unfit) {
-                (Some(unpack), _) => unpack(&own),
+                (Some(unpack), _) => unpack(&own, &reading.types[0]),
                 (_, false) if encoded.contains(&index) => format!("decode({own})"),
                 (_, true) if encoded.contains(&index) => self.link.text(&own),
                 (_, true) if reading.unfit.is_some() => {

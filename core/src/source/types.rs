@@ -16,8 +16,8 @@ pub(super) struct Reading {
     pub holds: Holds,
     /// A condition for the rare values that `sql` doesn't bring as they are, so that they must come as text.
     pub unfit: Option<String>,
-    /// Where `sql` gives a value in a form for the journey: DuckDB's SQL that gives it back.
-    pub unpack: Option<fn(&str) -> String>,
+    /// Where `sql` gives a value in a form for the journey: DuckDB's SQL that gives it back, in the first of the types.
+    pub unpack: Option<fn(&str, &DataType) -> String>,
 }
 
 /// What the source compares when it is asked about a column.
@@ -37,7 +37,7 @@ pub(super) enum Holds {
     Unknown,
 }
 
-fn reading(sql: impl Into<String>, types: &str, holds: Holds) -> Reading {
+pub(super) fn reading(sql: impl Into<String>, types: &str, holds: Holds) -> Reading {
     Reading {
         sql: sql.into(),
         types: types.split(' ').map(DataType::reported).collect(),
@@ -48,14 +48,14 @@ fn reading(sql: impl Into<String>, types: &str, holds: Holds) -> Reading {
 }
 
 /// `timestamp(3) with time zone[]` is `timestamp with time zone`, with the size 3 and one dimension.
-struct Spelling {
-    words: String,
-    sizes: Vec<u32>,
+pub(super) struct Spelling {
+    pub words: String,
+    pub sizes: Vec<u32>,
     dimensions: usize,
 }
 
 impl Spelling {
-    fn new(name: &str) -> Self {
+    pub fn new(name: &str) -> Self {
         let element = name.trim_end_matches("[]").to_lowercase();
         let (before, rest) = element.split_once('(').unwrap_or((&element, ")"));
         let (inside, after) = rest.split_once(')').unwrap_or_default();
@@ -67,12 +67,12 @@ impl Spelling {
         }
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         self.sizes.first().map_or("VARCHAR".to_owned(), |length| format!("VARCHAR({length})"))
     }
 
     /// `None` if DuckDB has no such decimal.
-    fn decimal(&self) -> Option<String> {
+    pub fn decimal(&self) -> Option<String> {
         let (digits, scale) = (*self.sizes.first()?, self.sizes.get(1).copied().unwrap_or_default());
         (digits <= MAX_DIGITS.into() && scale <= digits).then(|| format!("DECIMAL({digits},{scale})"))
     }
@@ -109,6 +109,7 @@ impl Dialect {
             Self::Postgres if spelling.dimensions > 0 => postgres_array(&name, &spelling, &declared),
             Self::Postgres => postgres(&name, &spelling),
             Self::Mysql => mysql(&name, &spelling),
+            Self::Trino => super::trino::column(&name, &column.type_name, &declared),
             Self::Sqlite => sqlite(&name, &spelling, &declared),
             Self::Duckdb => {
                 let own = DataType::reported(&column.type_name);
@@ -163,7 +164,7 @@ fn postgres_array(name: &str, spelling: &Spelling, declared: &str) -> Reading {
         ("numeric", _) => list(texts, spelling.decimal().as_deref().unwrap_or("VARCHAR")),
         ("inet", _) => list(format!("{name}::text::text[]"), "VARCHAR"),
         ("bytea", _) => {
-            let blobs = |texts: &str| format!("list_transform({texts}, lambda x: unhex(x[3:]))");
+            let blobs = |texts: &str, _: &DataType| format!("list_transform({texts}, lambda x: unhex(x[3:]))");
             Reading { unpack: Some(blobs), ..list(texts, "BLOB") }
         }
         (words, Some(element)) if words.starts_with("timestamp") => {
@@ -204,7 +205,7 @@ fn mysql(name: &str, spelling: &Spelling) -> Reading {
         }
         "vector" => {
             // Its text has only six digits of each number. Its bytes are floats, the lowest byte first.
-            let floats = |hex: &str| {
+            let floats = |hex: &str, _: &DataType| {
                 let float = "CAST(CAST(unhex(x[7:8] || x[5:6] || x[3:4] || x[1:2]) AS BIT) AS FLOAT)";
                 format!("list_transform(regexp_extract_all({hex}, '.{{8}}'), lambda x: {float})")
             };

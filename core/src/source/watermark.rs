@@ -8,7 +8,7 @@ use super::types::Holds;
 use super::{SourceQuery, SourceTable};
 use crate::expr::{Slot, called, conjuncts, each_child};
 use crate::flow::{Bound, Branch, CHANGED_ON, Flow, Input, Join, Level, Origin, WATERMARK};
-use crate::project::{JoinKind, Location, Missing, SetOperator, Strategy};
+use crate::project::{JoinKind, Location, Missing, SetOperator, Strategy, System};
 use crate::sql::Text;
 use crate::types::Kind;
 
@@ -142,6 +142,8 @@ impl Watermark {
         let partner = match times[1..] {
             _ if !is_comparable(database(index)?.0, own_kind) => return None,
             [] if is_preserved(branch, branch.root?, Input::Source(source)) => None,
+            // Two tables of Trino's are read at two moments.
+            [_] if database(index)?.0 == System::Trino => return None,
             [other] if other.0 != source && kind(other)? == own_kind => {
                 let read = read_of(other.0).filter(|read| database(*read) == database(index))?;
                 let keys = branch.joins.iter().find_map(|join| keys(branch, join, [source, other.0]))?;

@@ -17,9 +17,10 @@ use starwright_core::sql::{Cause, SqlError};
 use starwright_core::warehouse::duckdb::session;
 
 use super::secret::Secret;
-use super::sqlite::{self, SqliteFile};
+use super::relay::Relay;
+use super::sqlite::SqliteFile;
 use crate::error::{Error, Result};
-use crate::extension;
+use crate::{extension, trino};
 use crate::warehouse::{POLL, SessionContext, TextRows, Warehouse, new_duckdb, text_rows};
 
 /// How long a server may take to accept a connection, and to be silent before it is asked for another.
@@ -33,6 +34,7 @@ pub struct SourceConnection {
     context: SessionContext,
     has_begun: bool,
     open: Arc<Mutex<Attached>>,
+    _relay: Option<Relay>,
 }
 
 struct Attached {
@@ -40,7 +42,6 @@ struct Attached {
     closing: [String; 2],
     /// Held where the file is a warehouse, and given up after it is closed.
     _lock: Option<File>,
-    _sqlite: Option<SqliteFile>,
 }
 
 impl Drop for Attached {
@@ -53,8 +54,8 @@ impl Drop for Attached {
 fn duckdb_for(system: System) -> Result<Connection> {
     static LOADED: LazyLock<Mutex<HashMap<System, Connection>>> = LazyLock::new(Mutex::default);
     let Some(name) = source::extension(system) else {
-        let is_sqlite = system == System::Sqlite;
-        let connection = new_duckdb(if is_sqlite { Config::default().threads(1)? } else { Config::default() })?;
+        let is_relayed = system != System::Duckdb;
+        let connection = new_duckdb(if is_relayed { Config::default().threads(1)? } else { Config::default() })?;
         connection.execute_batch(session::KEEP_TRY)?;
         return Ok(connection);
     };
@@ -115,6 +116,7 @@ pub fn connect_for_writing(context: &SessionContext, database: &Database) -> Res
 }
 
 fn set_up(mut source: SourceConnection, context: &SessionContext, database: &Database) -> Result<SourceConnection> {
+    source.link.catalog.clone_from(&database.catalog);
     if !source.attach()? {
         return Err(Error::Failed(format!("the server has not answered in {} seconds", SILENCE_TIMEOUT.as_secs())));
     }
@@ -149,9 +151,16 @@ impl SourceConnection {
             .transpose()?
             .flatten();
         let connection = duckdb_for(system)?;
-        let file = (system == System::Sqlite).then(|| sqlite::open(&connection, &link, &secret.address)).transpose()?;
-        let open = Attached { connection, closing: link.close(), _lock: lock, _sqlite: file };
-        Ok(Self { link, system, secret, context, has_begun: false, open: Arc::new(Mutex::new(open)) })
+        let relay = match secret.trino.clone() {
+            Some(address) => {
+                let client = trino::Client::new(address, context.zone.name()).map_err(Error::Failed)?;
+                Some(Relay::open(&connection, &link, client)?)
+            }
+            None if system == System::Sqlite => Some(Relay::open(&connection, &link, SqliteFile::open(&secret.address)?)?),
+            None => None,
+        };
+        let open = Arc::new(Mutex::new(Attached { connection, closing: link.close(), _lock: lock }));
+        Ok(Self { link, system, secret, context, has_begun: false, open, _relay: relay })
     }
 
     /// Gives whether the server answered in time.

@@ -4,9 +4,11 @@ mod connection;
 mod database;
 mod objects;
 mod parquet;
+mod relay;
 mod resolve;
 mod secret;
 mod sqlite;
+mod trino;
 mod typed;
 mod viewer;
 

@@ -4,6 +4,8 @@
 use percent_encoding::percent_decode_str;
 use starwright_core::project::{Database, System};
 
+use crate::trino::Address;
+
 /// So that a connection which has gone silent is given up within a minute.
 const POSTGRES_DEFAULTS: [(&str, &str); 5] = [
     ("application_name", "starwright"),
@@ -22,13 +24,14 @@ pub struct Secret {
     pub address: String,
     /// Whether the connection must be seen to be encrypted, since its driver won't see to that.
     pub needs_cipher: bool,
+    pub trino: Option<Address>,
     hidden: Vec<String>,
     variable: String,
 }
 
 impl Secret {
     pub fn of_file(path: String) -> Self {
-        Self { address: path, needs_cipher: false, hidden: Vec::new(), variable: String::new() }
+        Self { address: path, needs_cipher: false, trino: None, hidden: Vec::new(), variable: String::new() }
     }
 
     pub fn from_environment(database: &Database) -> Result<Self, String> {
@@ -37,14 +40,16 @@ impl Secret {
         let value = value.ok_or_else(|| {
             format!("the environment variable {name} is not set: start Starwright with {name}='{example}'")
         })?;
-        Self::new(database, value.trim()).ok_or_else(|| {
+        let (secret, pairs) = Self::new(database, value.trim()).ok_or_else(|| {
             let escapes =
                 if database.system == System::Odbc { "" } else { ", with / ? and % in a password as %2F %3F and %25" };
             format!("the environment variable {name} must look like {example}{escapes}")
-        })
+        })?;
+        let trino = (database.system == System::Trino).then(|| Address::new(secret.address.starts_with("https"), &pairs));
+        Ok(Self { trino: trino.transpose().map_err(|must| format!("the environment variable {name} {must}"))?, ..secret })
     }
 
-    fn new(database: &Database, value: &str) -> Option<Self> {
+    fn new(database: &Database, value: &str) -> Option<(Self, Pairs)> {
         let quoted = |pairs: &Pairs, mark: char| {
             let escaped = |value: &str| value.replace('\\', "\\\\").replace(mark, &format!("\\{mark}"));
             pairs
@@ -69,14 +74,16 @@ impl Secret {
                 needs_cipher = adapt_ssl_mode(&mut pairs);
                 (quoted(&pairs, '"'), pairs)
             }
+            System::Trino => (value.to_owned(), url(value, &["https", "http"], "path")?),
             _ => (value.to_owned(), attributes(value)?),
         };
         let is_secret =
             |key: &str| ["pass", "pwd", "secret", "token"].iter().any(|part| key.to_lowercase().contains(part));
         // Hiding a letter or two wherever they occur would only spoil the message.
         let passwords =
-            pairs.into_iter().filter(|(key, value)| is_secret(key) && value.len() > 2).map(|(_, value)| value);
-        Some(Self { address, needs_cipher, hidden: passwords.collect(), variable: database.address.clone() })
+            pairs.iter().filter(|(key, value)| is_secret(key) && value.len() > 2).map(|(_, value)| value.clone());
+        let (hidden, variable) = (passwords.collect(), database.address.clone());
+        Some((Self { address, needs_cipher, trino: None, hidden, variable }, pairs))
     }
 
     pub fn hide_in(&self, message: &str) -> String {

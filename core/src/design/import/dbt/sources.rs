@@ -115,7 +115,7 @@ impl<'a> Importer<'a> {
         let address = self.disk.database(&node.database)?;
         let resource =
             if node.schema == "main" { node.alias.clone() } else { format!("{}.{}", node.schema, node.alias) };
-        Ok((Database { system: System::Duckdb, address, schema: String::new() }, resource))
+        Ok((Database::new(System::Duckdb, address), resource))
     }
 
     /// In dbt's database.
