@@ -67,7 +67,12 @@ impl Database {
             System::Odbc => format!("{}_ODBC", stem.to_uppercase()),
             System::Sqlite | System::Duckdb => format!("data/{model}.{}", system.word()),
             System::Trino => {
-                return Self { system, address: "TRINO_URL".to_owned(), catalog: "lake".to_owned(), schema: model.to_owned() };
+                return Self {
+                    system,
+                    address: "TRINO_URL".to_owned(),
+                    catalog: "lake".to_owned(),
+                    schema: model.to_owned(),
+                };
             }
         };
         Self::new(system, address)

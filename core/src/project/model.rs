@@ -138,7 +138,8 @@ impl TryFrom<ModelFile> for Model {
     type Error = &'static str;
 
     fn try_from(file: ModelFile) -> Result<Self, Self::Error> {
-        let database = |system, address, schema| Location::Database(Database { schema, ..Database::new(system, address) });
+        let database =
+            |system, address, schema| Location::Database(Database { schema, ..Database::new(system, address) });
         let given = [
             file.files.map(Location::Files),
             file.schema.map(Location::Schema),

@@ -117,7 +117,11 @@ impl Writer<'_> {
                 let fits = || span(own).map(|own| own.0 >= low && own.1 <= high && own.2 <= scale);
                 match holds {
                     // It fails on a value that it can't widen to the bounds' type.
-                    Holds::Values if self.dialect == Dialect::Trino && !fits()? && (own.exact()?.0 > 19 || to.exact()?.0 > 18) => {
+                    Holds::Values
+                        if self.dialect == Dialect::Trino
+                            && !fits()?
+                            && (own.exact()?.0 > 19 || to.exact()?.0 > 18) =>
+                    {
                         return None;
                     }
                     Holds::Values => [(!fits()?).then_some(unfit), None],

@@ -54,7 +54,15 @@ impl Link {
     /// `alias` tells it from the others that are open in the same DuckDB.
     pub fn new(system: System, alias: String, reads_several: bool) -> Self {
         let (is_odbc, is_postgres) = (system == System::Odbc, system == System::Postgres);
-        Self { dialect: Dialect::of(system), alias, is_odbc, is_postgres, reads_several, writes: false, catalog: String::new() }
+        Self {
+            dialect: Dialect::of(system),
+            alias,
+            is_odbc,
+            is_postgres,
+            reads_several,
+            writes: false,
+            catalog: String::new(),
+        }
     }
 
     pub fn alias(&self) -> &str {

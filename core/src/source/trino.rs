@@ -42,7 +42,9 @@ fn scalar(name: &str, spelling: &Spelling) -> Reading {
     let is_fine = spelling.sizes.first().is_some_and(|places| *places > SECOND_PLACES);
     let in_utc = format!("replace(CAST({name} AT TIME ZONE 'UTC' AS varchar), ' UTC', '+00')");
     match spelling.words.as_str() {
-        own @ ("tinyint" | "smallint" | "integer" | "bigint" | "boolean") => cast(name, &own.to_uppercase(), Holds::Values),
+        own @ ("tinyint" | "smallint" | "integer" | "bigint" | "boolean") => {
+            cast(name, &own.to_uppercase(), Holds::Values)
+        }
         "decimal" => cast(name, spelling.decimal().as_deref().unwrap_or("VARCHAR"), Holds::Values),
         // There, NaN is neither above a number nor equal to itself.
         "real" => cast(name, "FLOAT", Holds::Unknown),

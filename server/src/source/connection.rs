@@ -16,12 +16,12 @@ use starwright_core::source::{self, Link, Product, SourceTable};
 use starwright_core::sql::{Cause, SqlError};
 use starwright_core::warehouse::duckdb::session;
 
-use super::secret::Secret;
 use super::relay::Relay;
+use super::secret::Secret;
 use super::sqlite::SqliteFile;
 use crate::error::{Error, Result};
-use crate::{extension, trino};
 use crate::warehouse::{POLL, SessionContext, TextRows, Warehouse, new_duckdb, text_rows};
+use crate::{extension, trino};
 
 /// How long a server may take to accept a connection, and to be silent before it is asked for another.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -156,7 +156,9 @@ impl SourceConnection {
                 let client = trino::Client::new(address, context.zone.name()).map_err(Error::Failed)?;
                 Some(Relay::open(&connection, &link, client)?)
             }
-            None if system == System::Sqlite => Some(Relay::open(&connection, &link, SqliteFile::open(&secret.address)?)?),
+            None if system == System::Sqlite => {
+                Some(Relay::open(&connection, &link, SqliteFile::open(&secret.address)?)?)
+            }
             None => None,
         };
         let open = Arc::new(Mutex::new(Attached { connection, closing: link.close(), _lock: lock }));

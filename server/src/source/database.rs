@@ -155,7 +155,10 @@ pub fn fetch(session: &Session, wanted: &[FetchRequest], extent: Extent) -> Resu
     let mut groups: Vec<(&Database, String, Vec<&FetchRequest>)> = Vec::new();
     for (one, own) in wanted.iter().filter_map(|one| Some((one, database(one.read)?))) {
         let address = one.located(secret(&session.context, own))?.address;
-        match groups.iter_mut().find(|(other, known, _)| (other.system, &other.catalog, &*known) == (own.system, &own.catalog, &address)) {
+        match groups
+            .iter_mut()
+            .find(|(other, known, _)| (other.system, &other.catalog, &*known) == (own.system, &own.catalog, &address))
+        {
             Some((.., group)) => group.push(one),
             None => groups.push((own, address, vec![one])),
         }

@@ -45,8 +45,12 @@ impl Secret {
                 if database.system == System::Odbc { "" } else { ", with / ? and % in a password as %2F %3F and %25" };
             format!("the environment variable {name} must look like {example}{escapes}")
         })?;
-        let trino = (database.system == System::Trino).then(|| Address::new(secret.address.starts_with("https"), &pairs));
-        Ok(Self { trino: trino.transpose().map_err(|must| format!("the environment variable {name} {must}"))?, ..secret })
+        let trino =
+            (database.system == System::Trino).then(|| Address::new(secret.address.starts_with("https"), &pairs));
+        Ok(Self {
+            trino: trino.transpose().map_err(|must| format!("the environment variable {name} {must}"))?,
+            ..secret
+        })
     }
 
     fn new(database: &Database, value: &str) -> Option<(Self, Pairs)> {

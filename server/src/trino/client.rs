@@ -80,7 +80,8 @@ impl Client {
     /// Waits until the statement's columns are known.
     pub fn query(&self, sql: &str) -> Result<Query, String> {
         let url = format!("{}v1/statement", self.0.address.origin).parse().map_err(|_| "its address is no URL")?;
-        let mut query = Query { client: self.clone(), id: String::new(), columns: Vec::new(), rows: Vec::new(), next: None };
+        let mut query =
+            Query { client: self.clone(), id: String::new(), columns: Vec::new(), rows: Vec::new(), next: None };
         // A statement starts only when its next page is asked for, so one that is sent twice runs once.
         query.take(self.page(&Method::POST, &url, sql)?)?;
         while query.columns.is_empty() && query.turn_page()? {}
@@ -101,7 +102,8 @@ impl Client {
     /// If this fails, Trino gives the query up by itself once nobody has asked for it in some minutes.
     fn stop(&self, next: &Uri) {
         if let Ok(request) = self.request(&Method::DELETE, next, "") {
-            let _ = self.0.agent.run(self.0.agent.configure_request(request).timeout_global(Some(STOP_TIMEOUT)).build());
+            let _ =
+                self.0.agent.run(self.0.agent.configure_request(request).timeout_global(Some(STOP_TIMEOUT)).build());
         }
     }
 
@@ -128,12 +130,17 @@ impl Client {
             let reply = self.request(method, url, body).and_then(|request| self.0.agent.run(request));
             let asked = match reply.and_then(read_whole) {
                 Ok(reply) if reply.status() == StatusCode::OK => {
-                    return serde_json::from_slice(reply.body()).map_err(|_| "its reply is not one of Trino's".to_owned());
+                    return serde_json::from_slice(reply.body())
+                        .map_err(|_| "its reply is not one of Trino's".to_owned());
                 }
                 Ok(reply) if [429, 502, 503, 504].contains(&reply.status().as_u16()) => {
                     let asked = reply.headers().get(header::RETRY_AFTER).and_then(retry_after).unwrap_or_default();
                     if start.elapsed().saturating_add(asked.max(wait)) > RETRY_LIMIT {
-                        return Err(format!("it is too busy to answer in {} seconds ({})", RETRY_LIMIT.as_secs(), reply.status()));
+                        return Err(format!(
+                            "it is too busy to answer in {} seconds ({})",
+                            RETRY_LIMIT.as_secs(),
+                            reply.status()
+                        ));
                     }
                     asked
                 }

@@ -76,7 +76,9 @@ impl Signature {
     }
 }
 
-fn object<'a>(entries: impl Iterator<Item = (String, &'a Signature, &'a RawValue)>) -> serde_json::Result<Box<RawValue>> {
+fn object<'a>(
+    entries: impl Iterator<Item = (String, &'a Signature, &'a RawValue)>,
+) -> serde_json::Result<Box<RawValue>> {
     let entries = entries.map(|(key, signature, value)| Ok((key, signature.json(value)?)));
     to_raw_value(&entries.collect::<serde_json::Result<IndexMap<_, _>>>()?)
 }

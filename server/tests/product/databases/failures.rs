@@ -12,24 +12,24 @@ use crate::support::said;
 
 const SERVERS: [System; 3] = [System::Postgres, System::Mysql, System::Odbc];
 
-fn loaded(system: System) -> Source {
+pub(super) fn loaded(system: System) -> Source {
     with_a_load(Source::new(system, ""))
 }
 
 fn with_a_load(source: Source) -> Source {
-    source.sql("CREATE TABLE t (id int, name text); INSERT INTO t VALUES (1, 'a');");
+    source.sql("CREATE TABLE t (id int, name varchar(9)); INSERT INTO t VALUES (1, 'a');");
     source.loaded();
     source.sql("INSERT INTO t VALUES (2, 'b');");
     source
 }
 
 #[track_caller]
-fn assert_fails(source: &Source, cause: &str) {
+pub(super) fn assert_fails(source: &Source, cause: &str) {
     assert_has(&source.ends(1, &["run"]), &["model `db`", cause]);
     assert_eq!(source.project.query("FROM dw.t"), ["1|a"]);
 }
 
-fn has_password(folder: &std::path::Path) -> bool {
+pub(super) fn has_password(folder: &std::path::Path) -> bool {
     let has = |path: std::path::PathBuf| match path.is_dir() {
         true => has_password(&path),
         false => std::fs::read(path).unwrap().windows(6).any(|bytes| bytes == b"s3cret"),

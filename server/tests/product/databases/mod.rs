@@ -8,6 +8,7 @@ mod mysql;
 mod postgres;
 mod pushdown;
 mod reverse;
+mod trino;
 mod types;
 mod watermark;
 
@@ -22,7 +23,7 @@ use starwright_core::project::System;
 use crate::support::{Sandbox, lend, said};
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Server {
     port: u16,
     url: String,
@@ -31,6 +32,9 @@ struct Server {
     log: String,
     data: String,
     extensions: String,
+    secure_port: u16,
+    certificate: String,
+    token: String,
 }
 
 impl Server {
@@ -43,6 +47,7 @@ static POSTGRES: LazyLock<(Server, Child)> = LazyLock::new(|| start("postgres"))
 static MYSQL: LazyLock<(Server, Child)> = LazyLock::new(|| start("mysql"));
 /// It has TLS, with a certificate that it has made for itself.
 static MYSQL_9: LazyLock<(Server, Child)> = LazyLock::new(|| start("mysql9"));
+static TRINO: LazyLock<(Server, Child)> = LazyLock::new(|| start("trino"));
 static NONE: LazyLock<(Server, Child)> = LazyLock::new(|| start("extensions"));
 
 fn start(kind: &str) -> (Server, Child) {
@@ -68,16 +73,23 @@ impl Source {
         let server = match system {
             System::Postgres | System::Odbc => &POSTGRES.0,
             System::Mysql => &MYSQL.0,
+            System::Trino => return Self::in_trino("lake", script),
             System::Sqlite | System::Duckdb => &NONE.0,
         };
         Self::on(server, system, "", script)
     }
 
-    /// `options` are for `CREATE DATABASE`.
+    fn in_trino(catalog: &str, script: &str) -> Self {
+        Self::on(&TRINO.0, System::Trino, catalog, script)
+    }
+
+    /// `options` are for `CREATE DATABASE`, or name Trino's catalogue.
     fn on(server: &'static Server, system: System, options: &str, script: &str) -> Self {
         static MADE: AtomicU32 = AtomicU32::new(0);
         let name = format!("case_{}", MADE.fetch_add(1, Ordering::Relaxed));
+        let in_trino = format!("trino: {{url_from: DB_URL, catalog: {options}, schema: {name}}}");
         let model = match system {
+            System::Trino => &in_trino,
             System::Postgres => "postgres: {url_from: DB_URL}",
             System::Odbc => "odbc: {connection_from: DB_URL}",
             System::Mysql => "mysql: {url_from: DB_URL}",
@@ -90,11 +102,15 @@ impl Source {
             System::Odbc => format!(
                 "Driver={{{driver} Unicode}};Server=127.0.0.1;Port={port};Database={name};Uid=tester;Pwd={password}"
             ),
+            System::Trino => url.clone(),
             _ => format!("{url}/{name}"),
         };
         let mut source = Self { project: Sandbox::new(), system, server, name: first.to_owned(), secret };
+        let name = if system == System::Trino { format!("{options}.{name}") } else { name };
         if !system.is_file() {
-            source.sql(&format!("CREATE DATABASE {name} {options}"));
+            let create =
+                if system == System::Trino { format!("SCHEMA {name}") } else { format!("DATABASE {name} {options}") };
+            source.sql(&format!("CREATE {create}"));
         }
         source.name = name;
         source.project.write("models/db.yaml", model);
@@ -124,6 +140,7 @@ impl Source {
         match self.system {
             System::Sqlite => rusqlite::Connection::open(file).unwrap().execute_batch(script).unwrap(),
             System::Duckdb => duckdb::Connection::open(file).unwrap().execute_batch(script).unwrap(),
+            System::Trino => return trino::run(self, script),
             _ => {
                 let mut client = self.client();
                 client.stdin.take().unwrap().write_all(script.as_bytes()).unwrap();

@@ -13,30 +13,31 @@ const DECLARED: &str =
     "columns: {id: INTEGER, status: VARCHAR(6), amount: 'DECIMAL(6,2)', day: DATE, seen: TIMESTAMP, n: SMALLINT}";
 /// And the systems that run it, by their initials.
 const FILTERS: &[(&str, &str)] = &[
-    ("t.status = 'void'", "pmsd"),
-    ("t.status <> 'void'", "pmsd"),
-    ("NOT (t.status IN ('VOID', 'vöid', 'it''s') OR t.n IS NULL)", "pmsd"),
-    ("t.status NOT LIKE 'vo%'", "pmd"),
-    ("t.status <> 'a\\' AND t.status <> $word", "pmsd"),
+    ("t.status = 'void'", "pmsdt"),
+    ("t.status <> 'void'", "pmsdt"),
+    ("NOT (t.status IN ('VOID', 'vöid', 'it''s') OR t.n IS NULL)", "pmsdt"),
+    ("t.status NOT LIKE 'vo%'", "pmdt"),
+    ("t.status <> 'a\\' AND t.status <> $word", "pmsdt"),
     ("t.status > 'a'", ""),
     ("t.status LIKE 'v_id'", ""),
     ("lower(t.status) = 'void'", ""),
-    ("2.5 < t.n AND length(t.status) > 0", "pmsdo"),
-    ("t.amount BETWEEN -1 AND 2.245", "pmdo"),
+    ("2.5 < t.n AND length(t.status) > 0", "pmsdot"),
+    ("t.amount BETWEEN -1 AND 2.245", "pmdot"),
     ("t.n NOT IN (1, NULL)", ""),
-    ("t.day >= '2024-01-02' OR t.id = 1", "pmdo"),
-    ("t.day > current_date - INTERVAL 30 DAY", "pmdo"),
-    ("t.seen > TIMESTAMP '2024-02-01 10:00:00'", "pmdo"),
-    ("t.seen < DATE '2024-01-02'", "pmdo"),
+    ("t.day >= '2024-01-02' OR t.id = 1", "pmdot"),
+    ("t.day > current_date - INTERVAL 30 DAY", "pmdot"),
+    ("t.seen > TIMESTAMP '2024-02-01 10:00:00'", "pmdot"),
+    ("t.seen < DATE '2024-01-02'", "pmdot"),
     ("t.id = t.n", ""),
 ];
 
 /// Each filter is loaded as it is, and inside a function that keeps it from the source. Bad values are among the rows.
 fn changes_no_result(system: System, script: &str, bad_rows: &str) {
-    let source = Source::new(
-        system,
-        &format!("{script} INSERT INTO t VALUES {ROWS}, (8, 'too long', 1, NULL, NULL, 99999){bad_rows};"),
-    );
+    let rows = format!("VALUES {ROWS}, (8, 'too long', 1, NULL, NULL, 99999){bad_rows}");
+    let typed =
+        format!("SELECT a, b, c, CAST(d AS date), CAST(e AS timestamp), f FROM ({rows}) AS v(a, b, c, d, e, f)");
+    let source =
+        Source::new(system, &format!("{script} INSERT INTO t {};", if system == System::Trino { typed } else { rows }));
     source
         .project
         .write("starwright.yaml", "format: 1\nname: case\nvariables: {word: {type: VARCHAR, default: VOID}}\n");
@@ -160,4 +161,10 @@ fn the_watermark_runs_in_postgres() {
     source.ends(0, &["reload", "t"]);
     assert!(!last_read().contains("WHERE"));
     assert_eq!(source.project.query("SELECT count(*) FROM dw.t"), ["5"]);
+}
+
+#[test]
+fn trino() {
+    let script = "CREATE TABLE t (id int, status varchar, amount decimal(7,3), day date, seen timestamp(6), n int);";
+    changes_no_result(System::Trino, script, ", (9, NULL, 50.001, NULL, NULL, 0)");
 }

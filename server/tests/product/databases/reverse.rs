@@ -11,7 +11,8 @@ const SHOP: &str = "CREATE TABLE shop (region int NOT NULL, code int NOT NULL, n
 
 #[test]
 fn keys_and_references_come_from_every_system() {
-    for &system in System::ALL {
+    // Trino has no keys.
+    for &system in System::ALL.iter().filter(|system| **system != System::Trino) {
         let source = Source::new(system, &SHOP.replace('"', if system == System::Mysql { "`" } else { "\"" }));
         if system == System::Odbc {
             // The standard's catalogue shows no keys to a user who may only read.

@@ -9,7 +9,7 @@ fn survive(system: System, before: &str, columns: &[[&str; 4]]) {
     survive_in(&Source::new(system, before), columns);
 }
 
-fn survive_in(source: &Source, columns: &[[&str; 4]]) {
+pub(super) fn survive_in(source: &Source, columns: &[[&str; 4]]) {
     let all = |item: &dyn Fn(usize, &[&str; 4]) -> String| {
         columns.iter().enumerate().map(|(i, it)| item(i, it)).collect::<Vec<_>>().join(", ")
     };

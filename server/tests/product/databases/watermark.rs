@@ -23,7 +23,7 @@ fn orders(system: System, moment: &str) -> Source {
 }
 
 /// The rows that each read of the run's first step took from the source.
-fn fetched(source: &Source, run: i64) -> Vec<u64> {
+pub(super) fn fetched(source: &Source, run: i64) -> Vec<u64> {
     let step = source.project.engine().history().unwrap().run(run).unwrap().steps.remove(0);
     step.statements.iter().filter(|it| it.id == "read.database").filter_map(|it| it.rows).collect()
 }

@@ -3,7 +3,7 @@
 mod credentials;
 mod exports;
 mod faults;
-mod relay;
+pub mod relay;
 mod sources;
 
 use std::process::{Command, Stdio};
