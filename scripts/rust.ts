@@ -27,8 +27,8 @@ export async function cargo(args: string[], env: Env = {}): Promise<void> {
 }
 
 /** Builds one of the server's test targets, and gives its path. */
-export async function testBinary(name: string): Promise<string> {
-  const build = ["test", "--test", name, "--no-run"];
+export async function testBinary(name: string, profile: string[] = []): Promise<string> {
+  const build = ["test", ...profile, "--test", name, "--no-run"];
   await cargo(build);
   const messages = result("cargo", [...build, "--message-format=json"], CARGO_ENV).split("\n");
   const built = messages.map((line) => JSON.parse(line)).find((it) => it.executable && it.target.name === name);

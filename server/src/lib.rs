@@ -16,6 +16,7 @@ pub mod net;
 pub mod run;
 pub mod s3;
 pub mod schedule;
+pub mod secret;
 pub mod service;
 pub mod source;
 pub mod step;

@@ -104,12 +104,26 @@ fn context(designer: Designer, index: usize) -> AnyView {
             commit,
         )
     };
-    let warehouse = move || store.with(|project| project.settings.warehouse_of(&name()));
+    let warehouse = super::warehouse::fields(
+        [
+            "Its storage",
+            "Its warehouse",
+            "Its catalogue file",
+            "Variable with its catalogue's URL",
+            "Folder or S3 prefix of its lake",
+        ],
+        (
+            move || store.with(|project| project.settings.warehouse_of(&name()).path()),
+            move || format!("lake-{}", name()),
+        ),
+        move || own().warehouse,
+        move |warehouse| apply(ContextEdit::Warehouse(warehouse)),
+    );
     view! {
         <section class="context-form" aria-label=move || format!("The context {}", name())>
             <div class="fields">
                 {field("Context name".to_owned(), String::new, move || Some(name()), move |text| apply(ContextEdit::Rename(text)))}
-                {field("Its warehouse".to_owned(), warehouse, move || own().warehouse, move |text| apply(ContextEdit::Warehouse(text)))}
+                {warehouse}
                 {each(move || store.with(|it| it.settings.variables.keys().cloned().collect()), variable)}
                 {each(models, model)}
             </div>

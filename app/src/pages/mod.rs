@@ -19,6 +19,7 @@ pub mod settings;
 pub mod strategy;
 pub mod test;
 pub mod versions;
+mod warehouse;
 
 use leptos::prelude::*;
 use starwright_core::design::canvas::{Part, Spot};

@@ -7,8 +7,8 @@ use starwright_core::design::browse::query;
 use starwright_core::words::{counted, grouped};
 
 use crate::server;
-use crate::state::{App, Derived, Kept, latest};
-use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, query_editor, when};
+use crate::state::{App, Derived, Kept, context, latest};
+use crate::ui::{Sheet, Wanted, button, downloads, failure, grid, hint, query_editor, text_field, when};
 
 const FETCHED: u64 = 1_000;
 const KEPT: &str = "starwright.query";
@@ -18,12 +18,29 @@ pub fn view(app: App) -> AnyView {
     // Where storage is forbidden, the text lasts as long as the page.
     Effect::new(move || _ = Kept::Always.set(KEPT, &text.read()));
 
-    let asked = RwSignal::new(None::<String>);
-    let found = latest(move || {
-        let ask = AskQuery { sql: asked.get()?, first: Some(FETCHED), seconds: None };
-        server::asking::<Queried>("query", ask)
-    });
-    let run = move || asked.set(Some(text.get_untracked()).filter(|text| !text.trim().is_empty()));
+    let (asked, at) = (RwSignal::new(None::<AskQuery>), RwSignal::new(None::<i64>));
+    let found = latest(move || server::asking::<Queried>("query", AskQuery { first: Some(FETCHED), ..asked.get()? }));
+    let is_lake = move || app.store.with(|project| context::warehouse(&project.settings).lake().is_some());
+    let run = move || {
+        let ask = AskQuery {
+            sql: text.get_untracked(),
+            at: at.get_untracked().filter(|_| untrack(is_lake)),
+            ..AskQuery::default()
+        };
+        asked.set(Some(ask).filter(|ask| !ask.sql.trim().is_empty()));
+    };
+    let as_of = move || {
+        let choose = move |text: String| match text.trim().parse() {
+            Err(_) if !text.trim().is_empty() => app.notices.refuse(format!("`{text}` is not the number of a run")),
+            number => {
+                at.set(number.ok());
+                run();
+            }
+        };
+        let field =
+            text_field("As left by run", move || at.get().map(|run| run.to_string()).unwrap_or_default(), choose);
+        view! { <label class="as-of">"As left by run"{field.attr("placeholder", "latest")}</label> }.into_any()
+    };
     let key = move |event: web_sys::KeyboardEvent| {
         if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
             event.prevent_default();
@@ -54,6 +71,7 @@ pub fn view(app: App) -> AnyView {
                 <div class="buttons">
                     {button("Run query", run).attr("class", "primary")}
                     {when(move || found.is_busy.get(), move || button("Stop", move || asked.set(None)))}
+                    {when(is_lake, as_of)}
                     <span class="soft">"Ctrl+Enter runs it. Ctrl+Space lists tables and columns."</span>
                 </div>
             </div>
@@ -64,7 +82,7 @@ pub fn view(app: App) -> AnyView {
     .into_any()
 }
 
-fn result(app: App, sql: String, Queried { columns, rows, has_more, seconds }: Queried) -> AnyView {
+fn result(app: App, ask: AskQuery, Queried { columns, rows, has_more, seconds }: Queried) -> AnyView {
     const CELLS: usize = 3000;
     let (total, page, start) = (rows.len(), (CELLS / columns.len().max(1)).clamp(10, 100), RwSignal::new(0));
     let sheet = Derived::new(move || {
@@ -80,7 +98,7 @@ fn result(app: App, sql: String, Queried { columns, rows, has_more, seconds }: Q
             {button("Next", move || start.update(|at| *at += page)).attr("disabled", move || start.get() + page >= total)}
         }
     });
-    let whole = move || Some(("query".to_owned(), Wanted::Query(AskQuery { sql: sql.clone(), ..AskQuery::default() })));
+    let whole = move || Some(("query".to_owned(), Wanted::Query(ask.clone())));
     view! {
         <div class="bar">
             <span role="status"><b>{all}</b><span class="soft">{format!(" in {} ms", (seconds * 1000.0) as u64)}</span></span>

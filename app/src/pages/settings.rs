@@ -50,7 +50,18 @@ pub fn view(designer: Designer) -> AnyView {
         .iter()
         .map(|name| view! { <option value=name.as_string()></option> })
         .collect_view();
-    let warehouse = field("Warehouse", |it| it.warehouse.clone().unwrap_or_default(), SettingsEdit::Warehouse);
+    let warehouse = super::warehouse::fields(
+        [
+            "Storage",
+            "Warehouse",
+            "Catalogue file",
+            "Variable with the catalogue's URL",
+            "Folder or S3 prefix of its files",
+        ],
+        (|| Settings::default().warehouse().path(), || "lake".to_owned()),
+        move || app.store.with(|project| project.settings.warehouse.clone()),
+        move |warehouse| _ = app.store.apply(Edit::Settings(SettingsEdit::Warehouse(warehouse))),
+    );
     let count_field = move |label, read: fn(&Settings) -> Option<u32>, usual: u32, edit: fn(String) -> SettingsEdit| {
         let shown = move || {
             app.store.with(|project| read(&project.settings)).map(|count| count.to_string()).unwrap_or_default()
@@ -90,7 +101,7 @@ pub fn view(designer: Designer) -> AnyView {
                 {labelled("Project name", field("Project name", |it| it.name.clone(), SettingsEdit::Name))}
                 {labelled("Project description", field("Project description", |it| it.description.clone(), SettingsEdit::Describe))}
                 {labelled("Time zone", zone.attr("list", "zones").attr("placeholder", defaults.time_zone().to_owned()))}
-                {labelled("Warehouse", warehouse.attr("placeholder", defaults.warehouse().to_owned()))}
+                {warehouse}
                 {count_field("Runs kept, of each plan", |it| it.keep_runs, defaults.keep_runs(), SettingsEdit::KeepRuns)}
                 {count_field("Steps at the same time", |it| it.parallel_steps, defaults.parallel_steps(), SettingsEdit::ParallelSteps)}
                 {keep_undo}
@@ -98,7 +109,7 @@ pub fn view(designer: Designer) -> AnyView {
             </div>
 
             <datalist id="zones">{zones}</datalist>
-            {hint("The warehouse is a DuckDB file, relative to the project. Naming another moves no data there.")}
+            {hint("The warehouse is one DuckDB file, or a lake that other machines can read while it loads. Paths are relative to the project. Naming another warehouse moves no data there.")}
                         <label class="check">{shortcuts}"Take shortcuts, such as passing over a step whose sources haven't changed"</label>
             {heading("Variables")}
             {hint("An expression reads one as $name. For one without a default, the preview has a field, and each run asks.")}

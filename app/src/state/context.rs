@@ -4,6 +4,8 @@ use std::cell::RefCell;
 
 use leptos::prelude::*;
 
+use starwright_core::project::{Settings, WarehouseSetting};
+
 use super::{Kept, Page};
 
 const KEY: &str = "starwright.context";
@@ -33,6 +35,12 @@ pub(super) fn note_in_use(name: Option<String>) {
 /// The address, with this tab's context unless that is the project itself on a server that has no other.
 pub(super) fn carried_by(address: String) -> String {
     chosen().or_else(|| IN_USE.with_borrow(Clone::clone)).map_or(address.clone(), |name| with_context(&address, &name))
+}
+
+/// The warehouse that this tab's requests go to.
+pub fn warehouse(settings: &Settings) -> WarehouseSetting {
+    let name = chosen().or_else(|| IN_USE.with_borrow(Clone::clone)).unwrap_or_default();
+    settings.context(&name).map_or_else(|_| settings.warehouse(), |(name, _)| settings.warehouse_of(name))
 }
 
 /// An empty name is the project itself, and `None` leaves the choice to the server.

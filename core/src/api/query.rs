@@ -13,6 +13,8 @@ pub struct AskQuery {
     pub first: Option<u64>,
     /// A shorter time limit than the server's 30 seconds.
     pub seconds: Option<f64>,
+    /// Reads a lake as the run with this number left it.
+    pub at: Option<i64>,
 }
 
 impl AskQuery {

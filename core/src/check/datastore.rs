@@ -26,6 +26,7 @@ pub fn check(project: &Project, reference: &DatastoreRef, place: &Place) -> Vec<
             None => "point its model at the data and reverse it, or set each type",
         }));
     }
+    found.extend(super::lake::column_types(project, reference, &place.at("columns")));
     let clashes = if project.table(reference).is_some() { shared_first_names } else { shared_headers };
     found.extend(clashes(datastore, &place.at("columns")));
     let model = Object::Model(reference.model.clone());

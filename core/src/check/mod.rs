@@ -1,6 +1,7 @@
 //! What is wrong with the objects of a project. An interface's own errors come from [`Flow`](crate::flow::Flow).
 
 mod datastore;
+mod lake;
 mod operation;
 mod reading;
 mod test;
@@ -11,6 +12,7 @@ use crate::order::Graph;
 use crate::project::{FORMAT, Location, Object, Project, Settings, check_identifier, check_identifiers, find};
 
 pub use datastore::MAX_COLUMNS;
+pub use lake::in_place_of;
 pub use test::test_inputs;
 
 /// Everything that can be told without analysing an interface.

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use super::lake;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::order::Graph;
 use crate::project::{
-    Export, ExportKind, Location, MAX_RETRIES, Plan, Project, System, check_identifiers, check_name, find,
+    Export, ExportKind, Location, MAX_RETRIES, Plan, Project, System, WarehouseSetting, check_identifiers, check_name, find,
 };
 
 const MAX_PARALLEL_STEPS: u32 = 64;
@@ -93,12 +94,20 @@ pub(super) fn settings(project: &Project, place: &Place) -> Vec<Diagnostic> {
     found.extend(settings.memory_limit().err().map(|why| place.at("memory_limit").error(why)));
     // Under one folder, `./a` and `a` are equal paths.
     let path = |warehouse: &str| Path::new(".").join(warehouse);
-    let mut warehouses = vec![settings.warehouse().to_owned()];
+    let of_lake = |warehouse: &WarehouseSetting, place: &Place| {
+        warehouse.lake().map(|it| lake::setting(it, &place.at("warehouse"))).unwrap_or_default()
+    };
+    found.extend(of_lake(&settings.warehouse(), place));
+    let in_use = settings.context_in_use.as_ref().map_or(place.clone(), |name| place.at("contexts").at(name));
+    found.extend(lake::indexes(project, &in_use.at("warehouse")));
+    let mut warehouses = vec![settings.warehouse().path()];
     for (name, context) in &settings.contexts {
-        let (place, warehouse) = (place.at("contexts").at(name), settings.warehouse_of(name));
+        let (place, setting) = (place.at("contexts").at(name), settings.warehouse_of(name));
+        let warehouse = setting.path();
+        found.extend(of_lake(&setting, &place));
         found.extend(check_name(name).err().map(|why| place.error(why)));
         if warehouses.iter().any(|it| path(it) == path(&warehouse)) {
-            let shared = format!("{warehouse} is another context's too, so they share rows, load state and history");
+            let shared = format!("{setting} is another context's too, so they share rows, load state and history");
             found.push(place.at("warehouse").warning(shared));
         } else if let Some(other) =
             warehouses.iter().find(|it| path(it).with_extension("") == path(&warehouse).with_extension(""))

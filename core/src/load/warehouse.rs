@@ -4,10 +4,13 @@ use super::LoadContext;
 use super::change_set::ChangeSet;
 use super::state::LoadState;
 use crate::api::{Heading, Statement};
-use crate::project::Table;
+use crate::project::{Table, WarehouseKind};
 
 /// Answers the questions that planning a step takes.
 pub trait Catalog {
+    /// For the warehouse's own statements. No strategy asks.
+    fn kind(&self) -> WarehouseKind;
+
     fn load_state(&self, table: &Table) -> Result<LoadState, String>;
 
     /// None if there is no such table or view.

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Model, Project, Settings, find, is_default};
+use super::{Model, Project, Settings, WarehouseSetting, find, is_default};
 use crate::words::listed;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,7 +13,7 @@ pub struct Context {
     #[serde(skip_serializing_if = "is_default")]
     pub description: String,
     #[serde(skip_serializing_if = "is_default")]
-    pub warehouse: Option<String>,
+    pub warehouse: Option<WarehouseSetting>,
     #[serde(skip_serializing_if = "is_default")]
     pub variables: IndexMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -28,10 +28,15 @@ impl Settings {
         })
     }
 
-    /// One that names no warehouse still has its own, so that its rows and load state never mix with another's.
-    pub fn warehouse_of(&self, context: &str) -> String {
+    /// One that names no warehouse still has its own, a file, so that its rows and load state never mix with another's.
+    pub fn warehouse_of(&self, context: &str) -> WarehouseSetting {
         let named = self.contexts.get(context).and_then(|context| context.warehouse.clone());
-        named.unwrap_or_else(|| format!("{}-{context}.duckdb", self.warehouse().trim_end_matches(".duckdb")))
+        let own = self.warehouse.clone().filter(|it| it.lake().is_none()).unwrap_or_default().path();
+        named.unwrap_or_else(|| WarehouseSetting::File(format!("{}-{context}.duckdb", own.trim_end_matches(".duckdb"))))
+    }
+
+    pub fn warehouse_in_use(&self) -> WarehouseSetting {
+        self.context_in_use.as_ref().map_or_else(|| self.warehouse(), |context| self.warehouse_of(context))
     }
 }
 
@@ -39,8 +44,9 @@ impl Project {
     /// With the context's variables and models in place. It is for reading and running, and not for saving. The
     /// warehouse stays the project's own, from which [`Settings::warehouse_of`] names every context's.
     pub fn in_context(&self, name: &str) -> Result<Project, String> {
-        let (_, context) = self.settings.context(name)?;
+        let (name, context) = self.settings.context(name)?;
         let mut project = self.clone();
+        project.settings.context_in_use = Some(name.clone());
         for (name, variable) in &mut project.settings.variables {
             variable.default = find(&context.variables, name).map(|(_, it)| it.clone()).or(variable.default.take());
         }

@@ -23,6 +23,7 @@ mod setting;
 mod settings;
 mod strategy;
 mod test;
+mod warehouse;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -52,6 +53,7 @@ pub use setting::{Setting, Spelt};
 pub use settings::{FORMAT, Function, Settings, Variable};
 pub use strategy::{OptionKind, OptionValue, OwnStrategy, StrategyOption};
 pub use test::{MAX_TEST_ROWS, MAX_TEST_RUNS, REJECT_CONSTRAINT, Test, TestRow, TestRun, TestValue};
+pub use warehouse::{Lake, WarehouseKind, WarehouseSetting};
 
 use crate::diagnostic::{Diagnostic, Place};
 

@@ -100,6 +100,17 @@ impl<T: JsonSchema> JsonSchema for Setting<T> {
     }
 }
 
+impl JsonSchema for super::WarehouseSetting {
+    fn schema_name() -> Cow<'static, str> {
+        "WarehouseSetting".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let file = json_schema!({"type": "string", "examples": ["warehouse.duckdb"]});
+        json_schema!({"anyOf": [file, generator.subschema_for::<super::warehouse::WarehouseFile>()]})
+    }
+}
+
 /// For the values that are parsed from one piece of text.
 macro_rules! texts {
     ($($name:ident: $examples:tt),+) => {$(

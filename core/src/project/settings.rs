@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Lookback, is_default};
+use super::{Context, Lookback, WarehouseSetting, is_default};
 use crate::types::DataType;
 
 /// The newest version of the project format that this build reads, and the one that it writes.
@@ -21,7 +21,7 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: String,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub warehouse: Option<String>,
+    pub warehouse: Option<WarehouseSetting>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub time_zone: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -43,11 +43,14 @@ pub struct Settings {
     pub functions: IndexMap<String, Function>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub contexts: IndexMap<String, Context>,
+    /// The context that is [in place](super::Project::in_context).
+    #[serde(skip)]
+    pub context_in_use: Option<String>,
 }
 
 impl Settings {
-    pub fn warehouse(&self) -> &str {
-        self.warehouse.as_deref().unwrap_or("warehouse.duckdb")
+    pub fn warehouse(&self) -> WarehouseSetting {
+        self.warehouse.clone().unwrap_or_default()
     }
 
     /// Of each plan, and of the runs without one.
@@ -109,6 +112,7 @@ impl Default for Settings {
             variables: IndexMap::new(),
             functions: IndexMap::new(),
             contexts: IndexMap::new(),
+            context_in_use: None,
         }
     }
 }

@@ -139,6 +139,12 @@ impl DataType {
         self.to_string().contains("INTERVAL")
     }
 
+    /// Whether it is, or has in it, a list of a fixed length.
+    pub fn holds_arrays(&self) -> bool {
+        let mut outside_quotes = self.name.split('"').step_by(2);
+        outside_quotes.any(|part| part.split('[').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())))
+    }
+
     pub fn is_text(&self) -> bool {
         matches!(self.kind, Kind::Text { .. })
     }

@@ -238,7 +238,7 @@ fn plans_and_contexts_follow_a_rename() {
     assert_eq!(project.plans["q"].run, ["+u+"]);
     let live = project.in_context("live").unwrap();
     assert_eq!(
-        (live.settings.warehouse_of("live").as_str(), live.settings.variables["w"].default.as_deref()),
+        (live.settings.warehouse_of("live").path().as_str(), live.settings.variables["w"].default.as_deref()),
         ("warehouse-prod.duckdb", Some("1"))
     );
 }

@@ -84,11 +84,14 @@ fn use_of(root: &Path, project: &Project, path: &Path) -> Option<String> {
         return Some(format!("{OWN_FOLDER} is Starwright's own folder"));
     }
     let warehouses = settings.contexts.keys().map(|context| settings.warehouse_of(context));
-    for warehouse in warehouses.chain([settings.warehouse().to_owned()]) {
-        if is(&warehouse) {
+    for warehouse in warehouses.chain([settings.warehouse()]) {
+        if warehouse.lake().is_some_and(|lake| is_in(&root.join(&lake.files))) {
+            return Some(format!("that folder has the files of {warehouse}"));
+        }
+        if is(&warehouse.path()) {
             return Some(format!("it is the warehouse {warehouse}"));
         }
-        if is_in(&Warehouse::new(root.join(&warehouse)).state_folder()) {
+        if is_in(&Warehouse::of(root, &warehouse).state_folder()) {
             return Some(format!("that folder has the history of the warehouse {warehouse}"));
         }
     }

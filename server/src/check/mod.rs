@@ -20,8 +20,10 @@ use starwright_core::{check, format};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::files::encoding;
+use crate::secret::Secret;
 use crate::source;
 use crate::warehouse::Access;
+use crate::warehouse::lake::Lake;
 
 /// Changes nothing, and leaves the warehouse closed.
 pub fn all(engine: &Engine) -> Result<Vec<Diagnostic>> {
@@ -47,6 +49,11 @@ pub fn all(engine: &Engine) -> Result<Vec<Diagnostic>> {
     for name in project.models.keys() {
         let place = Place::new(Object::Model(name.clone()).file()).at("files");
         found.extend(source::bucket(engine, name).err().map(|absent| place.warning(absent.to_string())));
+    }
+    if let Some(Err(absent)) = engine.warehouse.lake().and_then(Lake::server).map(Secret::from_environment) {
+        let settings = Place::new(Object::Settings.file());
+        let place = engine.context.as_ref().map_or(settings.clone(), |name| settings.at("contexts").at(name));
+        found.push(place.at("warehouse").warning(absent));
     }
     let filtered = project.datastores.iter().filter(|(_, datastore)| !datastore.filters.is_empty());
     flows.extend(filtered.map(|(reference, _)| Flow::of_datastore(project, reference, &values)));

@@ -18,7 +18,7 @@ pub fn backup(store: &Store, engine: &Engine, file: &Path) -> Outcome {
 pub fn restore(store: &Store, engine: &Engine, file: &Path, is_agreed: bool) -> Outcome {
     let warehouse = engine.warehouse.path();
     if warehouse.exists() && !is_agreed {
-        let backup = named(&service::describe_restore(file)?);
+        let backup = named(&service::describe_restore(engine, file)?);
         say(&format!(
             "This would replace {} and its history with {backup}, and lose all that was loaded since. Add --yes to go ahead.",
             warehouse.display()

@@ -20,9 +20,12 @@ pub struct QueryArgs {
     /// Stop a query that takes longer
     #[arg(long, value_name = "N", default_value_t = QueryLimits::USUAL.time.as_secs())]
     max_seconds: u64,
+    /// Read a lake as this run left it
+    #[arg(long, value_name = "RUN")]
+    at: Option<i64>,
 }
 
-pub fn query(engine: &Engine, QueryArgs { sql, format, max_rows, max_seconds }: QueryArgs) -> Outcome {
+pub fn query(engine: &Engine, QueryArgs { sql, format, max_rows, max_seconds, at }: QueryArgs) -> Outcome {
     let limits = QueryLimits { rows: max_rows, time: Duration::from_secs(max_seconds), ..QueryLimits::USUAL };
-    print(&output::rows(&service::whole_query(engine, &sql, limits)?, format)?).map(|()| true)
+    print(&output::rows(&service::whole_query(&engine.at_run(at)?, &sql, limits)?, format)?).map(|()| true)
 }

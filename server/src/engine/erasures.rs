@@ -60,7 +60,7 @@ impl Engine {
         }
         Err(Error::Failed(format!(
             "{} lacks an erasure, so it may have a person's values: the next run erases them, and it can't be read until then",
-            self.warehouse.path().display()
+            self.warehouse.name()
         )))
     }
 
@@ -68,7 +68,7 @@ impl Engine {
         Error::Failed(format!(
             "people were erased from {}, and their record is missing from {}, so a load would bring their values back: \
              put that folder back, or restore a backup that was made after the last erasure",
-            self.warehouse.path().display(),
+            self.warehouse.name(),
             self.warehouse.erasures_folder().display()
         ))
     }

@@ -1,6 +1,7 @@
 //! A project, where its data is, and how a session on that data is opened.
 
 mod erasures;
+mod lake;
 mod memory;
 mod open;
 mod published;
@@ -22,6 +23,7 @@ use crate::error::{Error, Result};
 use crate::history::History;
 use crate::s3::Copies;
 use crate::store::Store;
+use crate::warehouse::lake::AsOf;
 use crate::warehouse::{Cancel, LockTimeout, Warehouse, Watchdog};
 pub use erasures::{applied_erasures, introduce};
 
@@ -48,6 +50,7 @@ pub struct Engine {
     pub(crate) lock_timeout: LockTimeout,
     /// A rehearsal has those of the warehouse that it has copied.
     pub(crate) copies: Copies,
+    pub(crate) as_of: AsOf,
 }
 
 impl Engine {
@@ -55,8 +58,8 @@ impl Engine {
     pub fn new(store: &Store, project: Project, lock_timeout: LockTimeout) -> Self {
         let context = store.context().and_then(|name| Some(project.settings.context(name).ok()?.0.clone()));
         let settings = &project.settings;
-        let warehouse = context.as_ref().map_or(settings.warehouse().to_owned(), |name| settings.warehouse_of(name));
-        let warehouse = Warehouse::new(store.root().join(warehouse));
+        let warehouse = context.as_ref().map_or(settings.warehouse(), |name| settings.warehouse_of(name));
+        let warehouse = Warehouse::of(store.root(), &warehouse);
         Self {
             project: context.as_ref().and_then(|name| project.in_context(name).ok()).unwrap_or_else(|| project.clone()),
             without_context: project,
@@ -71,6 +74,7 @@ impl Engine {
             copies: Copies::in_state_folder(&warehouse.state_folder()),
             warehouse,
             lock_timeout,
+            as_of: AsOf::Now,
         }
     }
 

@@ -16,7 +16,7 @@ use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::warehouse::{
     Access, AccessScope, Acquired, Attachment, ExternalWrites, Lease, LockTimeout, Replacement, Session,
-    SessionContext, Warehouse, WarehouseLock, new_duckdb, text_rows,
+    SessionContext, Warehouse, WarehouseLock, lake, new_duckdb, text_rows,
 };
 
 /// A reader leaves the file as it is, and sees it as it would be.
@@ -64,6 +64,15 @@ impl Engine {
     }
 
     fn open_reaching(&self, access: Access, scope: AccessScope) -> Result<Session> {
+        let session = self.open_unchecked(access, scope)?;
+        if access == Access::Read && session.has_state {
+            self.refuse_unerased(&session)?;
+        }
+        Ok(session)
+    }
+
+    /// It may lack an erasure.
+    pub(super) fn open_unchecked(&self, access: Access, scope: AccessScope) -> Result<Session> {
         let (path, mut scope) =
             (self.warehouse.path(), AccessScope { time_zone: self.zone()?.name().to_owned(), ..scope });
         if access == Access::Write {
@@ -71,7 +80,9 @@ impl Engine {
             let folders = self.model_folders().chain([self.warehouse.state_folder(), self.copies.folder().to_owned()]);
             scope.folders.extend(folders.map(|folder| folder.join("").to_string_lossy().into_owned()));
         }
-        let lease = if access == Access::Write || (access == Access::Read && path.exists()) {
+        let lease = if let Some(lake) = self.warehouse.lake().filter(|_| access != Access::None) {
+            self.start_on_lake(lake, access, scope)?
+        } else if access == Access::Write || (access == Access::Read && path.exists()) {
             let join = |is_next| (access == Access::Read).then(|| Lease::join(path, &scope, is_next)).flatten();
             match self.warehouse.acquire(self.lock_timeout, self.cancel.as_deref(), join)? {
                 Acquired::Shared(lease) => lease,
@@ -85,15 +96,12 @@ impl Engine {
             Some(format) if format > state::FORMAT => {
                 // Closing it would otherwise write out what a crash left in its log.
                 let _ = session.execute(session::CLOSE_UNTOUCHED);
-                Err(Error::Failed(format!("{} was loaded by a newer Starwright: install that", path.display())))
+                Err(Error::Failed(format!("{} was loaded by a newer Starwright: install that", self.warehouse.name())))
             }
             format => {
                 session.has_state = format.is_some();
                 if format.is_some_and(|format| format < state::FORMAT) {
                     upgrade(&session, access).at(format_args!("upgrading {}", path.display()))?;
-                }
-                if access == Access::Read && session.has_state {
-                    self.refuse_unerased(&session)?;
                 }
                 Ok(session)
             }
@@ -103,7 +111,7 @@ impl Engine {
     /// The highest number of a run that the warehouse knows of. One that can't be opened at once gives 0.
     pub(crate) fn last_run(&self) -> i64 {
         let engine = Self { lock_timeout: LockTimeout::After(Duration::ZERO), ..self.clone() };
-        let session = self.warehouse.path().exists().then(|| engine.open(Access::Read, []).ok()).flatten();
+        let session = self.warehouse.may_exist().then(|| engine.open(Access::Read, []).ok()).flatten();
         session.filter(|it| it.has_state).and_then(|it| undo::Log::last_run(&it).ok()).unwrap_or_default()
     }
 
@@ -193,6 +201,9 @@ impl Engine {
     /// With an empty `spill`, nothing spills.
     pub(super) fn confine(&self, connection: &Connection, scope: &AccessScope, spill: &Path) -> Result<()> {
         connection.execute_batch(&session::settings(&scope.time_zone, &spill.to_string_lossy()))?;
+        if scope.has_remote_files {
+            connection.execute_batch(session::CACHE_FILES)?;
+        }
         if let Some(bytes) = self.project.settings.memory_limit().ok().flatten() {
             connection.execute_batch(&session::limit_memory(bytes))?;
         }
@@ -209,20 +220,23 @@ impl Engine {
 
     pub(crate) fn open_for_loading<'a>(&self, files: impl IntoIterator<Item = &'a DataFile>) -> Result<Session> {
         let mut session = self.open(Access::Write, files)?;
-        if !std::mem::replace(&mut session.has_state, true) {
-            session.execute_together(&schema::create())?;
-        }
+        let mut lacking = if std::mem::replace(&mut session.has_state, true) { Vec::new() } else { schema::create() };
         if !session.has_table(&undo::Log::table())? {
-            session.execute_together(&undo::create())?;
+            lacking.extend(undo::create());
         }
         if !session.has_table(&lineage::table())? {
-            session.execute(&lineage::create())?;
+            lacking.push(lineage::create());
         }
+        if !lacking.is_empty() {
+            session.execute_together(&lacking)?;
+        }
+        let forget = [state::forget_all_inputs(), undo::forget_all_inputs()];
+        lake::note_external_writes(&session, &forget)?;
         if let Some(external_writes) =
             session.lease.instance.attachment.iter().find_map(|it| it.external_writes.as_ref())
         {
             if external_writes.were_found {
-                session.execute_together(&[state::forget_all_inputs(), undo::forget_all_inputs()])?;
+                session.execute_together(&forget)?;
             }
             external_writes.acknowledge();
         }

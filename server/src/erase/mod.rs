@@ -20,14 +20,14 @@ use starwright_core::project::Object;
 use starwright_core::warehouse::duckdb::erase::members::Applies;
 use starwright_core::warehouse::duckdb::erase::tables::TableErasure;
 use starwright_core::warehouse::duckdb::erase::{self, carried, lineage, lines};
-use starwright_core::warehouse::duckdb::session::entry;
 use starwright_core::warehouse::duckdb::undo;
+use starwright_core::warehouse::ducklake::snapshots::ERASURE;
 use starwright_core::{check, format};
 
 use crate::engine::{Engine, applied_erasures, introduce};
 use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
-use crate::warehouse::{Access, Erased, Session};
+use crate::warehouse::{Access, Erased, Session, lake};
 
 /// The erasure of some members of one subject.
 struct Job<'a> {
@@ -65,7 +65,7 @@ impl<'a> Job<'a> {
                 continue;
             }
             let columns = session.columns(&table)?;
-            let is_view = !columns.is_empty() && session.rows(&entry(&table))?.is_empty();
+            let is_view = !columns.is_empty() && !session.has_table(&table)?;
             let erasure = TableErasure {
                 design: self.design,
                 reach: &self.reach,
@@ -124,11 +124,15 @@ pub fn erase(engine: &Engine, ask: &AskErase) -> Result<Erasure> {
     let design = Design::new(&engine.project);
     let (subject, key) = member::asked(engine, &design, ask)?;
     refuse_errors(engine, &design.reach(subject.clone()))?;
-    if !engine.warehouse.path().exists() {
-        return Err(Error::Failed(format!("{} is not loaded yet", ask.datastore)));
+    let not_loaded = || Error::Failed(format!("{} is not loaded yet", ask.datastore));
+    if !engine.warehouse.may_exist() {
+        return Err(not_loaded());
     }
     let session = if ask.yes { open_for_loading(engine, &[])? } else { engine.open(Access::Read, [])? };
-    session.announce("an erasure");
+    if !session.lease.instance.has_warehouse() {
+        return Err(not_loaded());
+    }
+    session.announce(ERASURE);
     let design = with_past(design, &session)?;
     let subject = design.subject(&ask.datastore).unwrap_or(subject);
     let member::Found { job, records, is_known } = member::find(engine, &design, &session, subject, &key)?;
@@ -154,16 +158,27 @@ fn apply(engine: &Engine, session: Session, jobs: &[Job], record: &dyn Fn() -> R
     })?;
     let finish = || {
         session.failpoint()?;
-        let lock = session.close_keeping_lock()?;
         let flows =
             engine.project.interfaces.keys().map(|name| Flow::analyse(&engine.project, name, &Default::default()));
         let is_apart = |flow: &Flow| {
             sources_of(flow).iter().all(|source| jobs.iter().all(|job| job.with_undo.at(source).is_empty()))
         };
         let apart: BTreeSet<String> = flows.filter(is_apart).map(|flow| flow.body.name).collect();
-        engine.history()?.remove_values(&|interface| !apart.contains(interface))?;
-        engine.copies.delete_all()?;
-        engine.write_anew(&lock, &ids)
+        let clear_history = || {
+            engine.history()?.remove_values(&|interface| !apart.contains(interface))?;
+            engine.copies.delete_all()
+        };
+        if engine.warehouse.lake().is_some() {
+            let mut tables = BTreeSet::new();
+            for job in jobs {
+                let stored =
+                    job.tables(&session)?.into_iter().filter(|(it, is_view)| !is_view && !it.columns.is_empty());
+                tables.extend(stored.map(|(it, _)| it.table.identity()));
+            }
+            return clear_history().and_then(|()| lake::purge(&session, &Vec::from_iter(tables), &ids));
+        }
+        let lock = session.close_keeping_lock()?;
+        clear_history().and_then(|()| engine.write_anew(&lock, &ids))
     };
     finish().at("the erasure is recorded, and the next run or erasure will finish it")
 }
@@ -191,7 +206,7 @@ pub fn open_for_loading(engine: &Engine, files: &[&DataFile]) -> Result<Session>
         let due = all.into_iter().filter(|erased| !erased.members.is_empty());
         let jobs: Vec<Job> = due.map(|erased| Job::new(engine, &design, erased)).collect();
         jobs.iter().try_for_each(|job| refuse_errors(engine, &job.reach))?;
-        session.announce("an erasure");
+        session.announce(ERASURE);
         apply(engine, session, &jobs, &|| Ok(()))?;
     }
 }

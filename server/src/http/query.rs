@@ -26,7 +26,7 @@ async fn query(State(store): State<Store>, Body(ask): Body<AskQuery>) -> Result<
     })?;
     let limits = QueryLimits { rows, megabytes: AskQuery::MAX_MEGABYTES, time };
     with_engine(store, Draft::new(), move |engine| {
-        let found = service::first_rows(&engine, &ask.sql, limits)?;
+        let found = service::first_rows(&engine.at_run(ask.at)?, &ask.sql, limits)?;
         if ask.first.is_some() { Ok(found) } else { whole(found, limits) }
     })
     .await

@@ -6,11 +6,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Sender};
 use std::time::Instant;
 
+use chrono::{DateTime, Utc};
 use starwright_core::api::{Run, Statement, Status, StepRun};
 use starwright_core::flow::Flow;
 use starwright_core::flow::erasure::with_erasures;
-use starwright_core::load::RunMode;
 use starwright_core::load::deletions::DeletingSettings;
+use starwright_core::load::{RunMode, tables};
 use starwright_core::order::Graph;
 
 use super::dependencies::Dependencies;
@@ -21,7 +22,7 @@ use crate::error::{Context, Error, Result};
 use crate::files::folder::DataFile;
 use crate::history::{Baseline, History, Recorder, without_statements};
 use crate::step::{self, Consent, Executor, error_location, summary};
-use crate::warehouse::{Cancel, POLL, RunJournal, Session};
+use crate::warehouse::{Cancel, POLL, RunJournal, Session, lake};
 use crate::{erase, source};
 
 /// From a step's thread.
@@ -41,7 +42,8 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
     let open =
         |engine: &Engine| erase::open_for_loading(engine, &Vec::from_iter(files.iter().flatten().flatten().flatten()));
     let session = awaiting_warehouse(engine, prepared, on_event, open)?;
-    session.announce(&format!("run {}", prepared.run().id));
+    let instant = prepared.flows.first().map_or_else(clock, |flow| flow.instant.to_utc());
+    session.announce_run(prepared.run().id, prepared.run().started, instant);
     erase::follow_keys(engine, &prepared.flows)?;
     // A member may have been erased while the run waited.
     let erased = engine.reaches()?;
@@ -52,7 +54,17 @@ pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEven
         if prepared.cancel.is_asked() { Ok(()) } else { journal.prune(&session, clock()) }
     });
     let outcome = outcome.and_then(|()| step::update_comments(&session, &prepared.flows).at("the tables' comments"));
+    let outcome = outcome.and_then(|()| keep_up(engine, &session, prepared, instant));
     copy::finish(session, prepared, on_event).and(outcome)
+}
+
+fn keep_up(engine: &Engine, session: &Session, prepared: &PreparedRun, instant: DateTime<Utc>) -> Result<()> {
+    if prepared.cancel.is_asked() || engine.warehouse.lake().is_none() {
+        return Ok(());
+    }
+    let shapes = prepared.flows.iter().flat_map(|flow| &flow.target).flat_map(tables::shapes);
+    let (tables, keep) = (Vec::from_iter(shapes.map(|it| it.table)), engine.project.settings.keep_undo());
+    lake::keep_up(session, &tables, keep.map_err(Error::Failed)?, [instant, clock()]).at("the lake's upkeep")
 }
 
 fn load_steps(

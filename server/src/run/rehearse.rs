@@ -1,4 +1,4 @@
-//! A rehearsal is an ordinary run on a copy of the warehouse, which also notes what each step changes.
+//! A rehearsal is an ordinary run on a copy of the warehouse in a DuckDB file, which also notes what each step changes.
 
 use std::fs;
 use std::path::Path;
@@ -20,7 +20,8 @@ use crate::warehouse::{Session, Warehouse};
 pub(super) fn rehearse(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<()> {
     let folder = engine.history()?.path_of(prepared.run().id, "rehearsal");
     fs::create_dir_all(&folder).at(folder.display())?;
-    let copy = folder.join(engine.warehouse.path().file_name().unwrap_or_default());
+    let own_name = engine.warehouse.path().file_name().filter(|_| engine.warehouse.lake().is_none());
+    let copy = folder.join(own_name.unwrap_or("lake.duckdb".as_ref()));
     let outcome = awaiting_warehouse(engine, prepared, on_event, |engine| copy_warehouse(engine, &copy))
         .and_then(|()| pass(&Engine { warehouse: Warehouse::new(copy), ..engine.clone() }, prepared, on_event));
     outcome.and(fs::remove_dir_all(&folder).at(folder.display()))
@@ -28,6 +29,11 @@ pub(super) fn rehearse(engine: &Engine, prepared: &mut PreparedRun, on_event: On
 
 /// Closing the file after copying it drops DuckDB's lock, so that is the last thing done under the lock.
 fn copy_warehouse(engine: &Engine, copy: &Path) -> Result<()> {
+    if engine.warehouse.lake().is_some() {
+        return engine
+            .copy_lake_to(copy)
+            .and_then(|()| engine.warehouse.pass_erasures_to(&Warehouse::new(copy.to_owned())));
+    }
     let _lock = engine.lock_warehouse("a rehearsal that is copying it")?;
     let path = engine.warehouse.path();
     engine.warehouse.pass_erasures_to(&Warehouse::new(copy.to_owned()))?;

@@ -40,7 +40,7 @@ pub fn undo(engine: &Engine, AskUndo { run, shown }: &AskUndo) -> Result<Run> {
     let own =
         Run { status: Status::Running, context: engine.context.clone(), undo: Some(undo.clone()), ..Run::default() };
     let mut recorder = history.begin(own, &|| Log::last_run(&session).unwrap_or_default())?;
-    session.announce(&format!("run {}", recorder.run.id));
+    session.announce_run(recorder.run.id, recorder.run.started, clock());
     let outcome = session.atomically(|| take_back(&session, &entries));
     match outcome.and(session.close()) {
         Ok(()) => {

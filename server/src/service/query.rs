@@ -34,7 +34,7 @@ pub fn first_rows(engine: &Engine, sql: &str, limits: QueryLimits) -> Result<Que
     }
     let (session, watchdog) = (engine.open(Access::Read, [])?, Watchdog::new(limits.time));
     let (_watching, _working) = (watchdog.over(&session.connection)?, session.lease.working());
-    let outcome = watchdog.outcome(match engine.is_for_viewer && session.lease.instance.attachment.is_some() {
+    let outcome = watchdog.outcome(match engine.is_for_viewer && session.lease.instance.has_warehouse() {
         true => read_declared(engine, &session, sql, limits),
         false => read(&session, WAREHOUSE, sql, limits),
     });

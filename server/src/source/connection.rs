@@ -17,9 +17,9 @@ use starwright_core::sql::{Cause, SqlError};
 use starwright_core::warehouse::duckdb::session;
 
 use super::relay::Relay;
-use super::secret::Secret;
 use super::sqlite::SqliteFile;
 use crate::error::{Error, Result};
+use crate::secret::Secret;
 use crate::warehouse::{POLL, SessionContext, TextRows, Warehouse, new_duckdb, text_rows};
 use crate::{extension, trino};
 

@@ -6,7 +6,6 @@ mod objects;
 mod parquet;
 mod relay;
 mod resolve;
-mod secret;
 mod sqlite;
 mod trino;
 mod typed;

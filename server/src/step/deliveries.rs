@@ -90,7 +90,7 @@ impl Step<'_> {
     /// Whether only their rows can tell that the files have grown. That takes all of their declared columns.
     pub(super) fn signs_rows(&self, files: &[Vec<DataFile>]) -> bool {
         let is_signed = |read: &usize| files[*read].iter().any(|file| !grows_at_end(&self.flow.reads[*read], file));
-        self.file.target.key.is_none() && self.scope.deliveries.arrivals.keys().any(is_signed)
+        self.target.key.is_none() && self.scope.deliveries.arrivals.keys().any(is_signed)
     }
 
     /// Completes what the scope has of the files, once they have been read.

@@ -32,6 +32,7 @@ pub struct Executor<'a> {
     pub(super) watch: Watch,
     pub(super) journal: Journal,
     is_in_transaction: bool,
+    is_last_slice: bool,
 }
 
 impl<'a> Executor<'a> {
@@ -50,6 +51,7 @@ impl<'a> Executor<'a> {
             watch: Watch::default(),
             journal: Journal::default(),
             is_in_transaction: false,
+            is_last_slice: false,
         }
     }
 
@@ -82,7 +84,8 @@ impl<'a> Executor<'a> {
         (self.record.counts, self.record.slicing, self.record.rejected_by) = Default::default();
     }
 
-    pub(super) fn next_slice(&mut self) {
+    pub(super) fn next_slice(&mut self, is_last: bool) {
+        self.is_last_slice = is_last;
         (self.tally, self.has_committed) = Default::default();
     }
 
@@ -112,6 +115,10 @@ impl<'a> Executor<'a> {
                         this.execute(session, statements).and_then(|()| session.failpoint())?;
                         if commit.phase == Phase::Write && this.consent.confirms_deletions {
                             this.confirm_deletions()?;
+                        }
+                        // On a lake, one more transaction would be one more snapshot.
+                        if commit.phase == Phase::Write && this.is_last_slice && session.lake_writer().is_some() {
+                            this.journal.finish_early(session)?;
                         }
                         this.watch.check(&|| session.check_stopped()).map(|()| Instant::now())
                     };

@@ -65,7 +65,7 @@ pub fn explain(engine: &Engine, interface: &str, values: &Values) -> Result<(Vec
     let (mut sentences, mut all) = (Vec::new(), Vec::new());
     for (flow, files) in flows.iter().zip(&files) {
         let (mut step, forecast) = forecast_in(engine, &mut session, flow)?;
-        let is_again = step.file.target.file_column.is_some() && step.scope.reread.is_some();
+        let is_again = step.target.file_column.is_some() && step.scope.reread.is_some();
         let files = &step.choose_files(&session, files, is_again)?;
         let attempt = step::first_attempt(flow, &step.scope);
         step.widen(attempt);

@@ -9,8 +9,9 @@ use starwright_core::load::consent::{self, Redesign};
 use starwright_core::load::identity::Pairing;
 use starwright_core::load::rewind::rewind;
 use starwright_core::load::{Catalog, LoadContext, Misses, RunMode, Slice, stage, step, tables};
+use starwright_core::project::{Datastore, Table};
 use starwright_core::warehouse::duckdb::erase::lineage;
-use starwright_core::warehouse::duckdb::{comments, migrate};
+use starwright_core::warehouse::duckdb::{TableInfo, comments, migrate};
 
 use super::{Executor, Step, target_of};
 use crate::engine::{Engine, clock};
@@ -26,8 +27,10 @@ const LOGGED_SLICES: usize = 2;
 pub(super) fn migration(session: &Session, (engine, flow): (&Engine, &Flow)) -> Result<Vec<Statement>> {
     let target = target_of(flow)?;
     let (shapes, mut stored) = (tables::shapes(target), Vec::new());
+    let stored_table =
+        |table: &Table, declared: &Datastore| TableInfo::for_migration(session, table, declared).map_err(Error::Failed);
     let (mut info, before) =
-        (session.table_info(&target.table)?, session.load_state(&target.table).map_err(Error::Failed)?);
+        (stored_table(&target.table, &target.stored())?, session.load_state(&target.table).map_err(Error::Failed)?);
     let own = Pairing::new(&target.stored(), &info.columns, &before, &flow.mapping_logic());
     for column in std::mem::take(&mut info.columns) {
         let stays = engine.is_unpublished(target, &column.name)? && !own.is_paired(&column.name);
@@ -38,7 +41,7 @@ pub(super) fn migration(session: &Session, (engine, flow): (&Engine, &Flow)) -> 
         let (info, pairing) = if shape.table == target.table {
             (info.clone(), own.clone())
         } else {
-            let info = session.table_info(&shape.table)?;
+            let info = stored_table(&shape.table, &shape.datastore)?;
             let leader = if shape.is_beside(&target.table) { &own } else { &Pairing::default() };
             let pairing = leader.beside(&shape.datastore, &info.columns);
             (info, pairing)
@@ -82,7 +85,8 @@ pub fn load(
 ) -> Result<()> {
     let mut step = Step::begin(session, (engine, flow), mode, run)?;
     step.scope.inputs = inputs(session, &step, files)?;
-    if let Some(plan) = step::pass_over(flow, &step.scope, &step.file, run) {
+    if let Some(plan) = step::pass_over(flow, &step.scope, &*step.warehouse, run) {
+        session.part = Some(flow.body.name.clone());
         executor.execute(session, &plan)?;
         let rows = step.scope.before.rows_again;
         executor.record.counts = Counts { read: rows, unchanged: rows, slices: 1, ..Counts::default() };
@@ -90,6 +94,7 @@ pub fn load(
         return Ok(());
     }
     note_lineage(session, &mut step)?;
+    session.part = Some(flow.body.name.clone());
     let outcome = step.attempt(session, &mut executor, files, write_slices);
     outcome.and(executor.journal.finish(session))
 }
@@ -98,7 +103,7 @@ fn note_lineage(session: &Session, Step { flow, scope, .. }: &mut Step) -> Resul
     let Some([id, record]) = Lineage::record(flow) else { return Ok(()) };
     scope.note_lineage(flow, &id, session).map_err(Error::Failed)?;
     let is_saved = scope.before.fingerprint.as_ref().is_some_and(|it| it.lineages.contains(&id));
-    if is_saved { Ok(()) } else { session.execute(&lineage::save(&id, &record)).map(drop) }
+    if is_saved { Ok(()) } else { session.execute_together(&[lineage::save(&id, &record)]) }
 }
 
 /// Whether a run would now pass over the step.
@@ -109,7 +114,7 @@ pub(super) fn is_passed_over(
 ) -> Result<bool> {
     let mut step = Step::begin(session, (engine, flow), RunMode::Run, 0)?;
     step.scope.inputs = inputs(session, &step, files)?;
-    Ok(step::pass_over(flow, &step.scope, &step.file, 0).is_some())
+    Ok(step::pass_over(flow, &step.scope, &*step.warehouse, 0).is_some())
 }
 
 /// A digest of all that goes into the step. Another version of Starwright may load otherwise, so that is part of it.
@@ -138,7 +143,7 @@ fn write_slices(session: &Session, executor: &mut Executor, mut context: LoadCon
     for (done, slice) in slices.iter().enumerate() {
         context.slice = Slice { earlier_rejects, ..*slice };
         executor.record.slicing = (!days.is_empty()).then(|| slicing(done));
-        executor.next_slice();
+        executor.next_slice(slice.is_last());
         let logged = executor.record.statements.len();
         let outcome = write(session, executor, &context);
         let Executor { record, tally, has_committed, .. } = executor;

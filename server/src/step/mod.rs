@@ -21,12 +21,12 @@ pub use load::{load, migrate, update_comments};
 use std::borrow::Cow;
 
 use chrono::TimeDelta;
-use starwright_core::api::Attempt;
+use starwright_core::api::{Attempt, Heading};
 use starwright_core::compile::read::ResolvedSource;
 use starwright_core::compile::{Compiled, OnError, Options, Search};
 use starwright_core::flow::{Flow, Target};
-use starwright_core::load::{IncrementalScope, LoadContext, RunMode, amendments, stage, step};
-use starwright_core::warehouse::duckdb::DuckDbFile;
+use starwright_core::load::{IncrementalScope, LoadContext, RunMode, Warehouse, amendments, stage, step};
+use starwright_core::warehouse;
 
 use crate::engine::{Engine, clock};
 use crate::error::{Error, Result};
@@ -39,7 +39,10 @@ struct Step<'a> {
     /// A traced attempt has one of its own, which reads more columns.
     flow: Cow<'a, Flow>,
     engine: &'a Engine,
-    file: DuckDbFile<'a>,
+    target: &'a Target,
+    /// What is stored of that.
+    columns: Vec<Heading>,
+    warehouse: Box<dyn Warehouse + 'a>,
     scope: IncrementalScope,
     run: i64,
     /// For [`Options::searched`], once that has been looked into.
@@ -73,10 +76,11 @@ impl<'a> Step<'a> {
     fn begin(session: &Session, (engine, flow): (&'a Engine, &'a Flow), mode: RunMode, run: i64) -> Result<Self> {
         engine.introduce_erased(session, flow)?;
         let target = target_of(flow)?;
-        let file = DuckDbFile { target, info: session.table_info(&target.table)? };
+        let info = session.table_info(&target.table)?;
+        let (columns, warehouse) = (info.columns.clone(), warehouse::adapter(target, info));
         let scope = IncrementalScope::begin(flow, mode, &session.context.zone, session).map_err(Error::Failed)?;
         let scope = IncrementalScope { follows_clock: flow.instant > clock() - TimeDelta::days(1), ..scope };
-        Ok(Self { flow: Cow::Borrowed(flow), engine, file, scope, run, searched: None })
+        Ok(Self { flow: Cow::Borrowed(flow), engine, target, columns, warehouse, scope, run, searched: None })
     }
 
     /// Takes the flow that this attempt needs. Gives whether that reads more than the last one did.
@@ -89,7 +93,7 @@ impl<'a> Step<'a> {
     /// Completes the scope, from those sources that it depends on.
     fn set_scope(&mut self, session: &mut Session, sources: &[ResolvedSource]) -> Result<()> {
         let compiled = session.compile(OnError::Null, &self.flow, sources);
-        let stored = &self.file.info.columns;
+        let stored = &self.columns;
         self.scope.complete(&self.flow, &compiled, stored, &session.context.zone, session).map_err(Error::Failed)
     }
 
@@ -108,7 +112,7 @@ impl<'a> Step<'a> {
         if !compiled.diagnostics.is_empty() {
             return Err(Error::Invalid(compiled.diagnostics.clone()));
         }
-        LoadContext::new(&self.flow, &self.scope, (*attempt, compiled), &self.file, self.run)
+        LoadContext::new(&self.flow, &self.scope, (*attempt, compiled), &*self.warehouse, self.run)
             .ok_or_else(|| nothing_to_load(&self.flow))
     }
 

@@ -43,7 +43,7 @@ impl Step<'_> {
             self.fetch(session, executor, &mut sources)?;
         }
         // With a key, the files of an inbox that are still there can be read again.
-        if self.file.target.file_column.is_some() && self.scope.mode == RunMode::Run && self.scope.reread.is_some() {
+        if self.target.file_column.is_some() && self.scope.mode == RunMode::Run && self.scope.reread.is_some() {
             files = self.choose_files(session, all_files, true)?;
             self.read_local(session, executor, &files, &mut sources, &|_, read| read.is_inbox())?;
         }

@@ -4,13 +4,17 @@ use starwright_core::api::Heading;
 use starwright_core::flow::ORDER;
 use starwright_core::load::state::{self, LoadState};
 use starwright_core::load::{Catalog, tables};
-use starwright_core::project::Table;
+use starwright_core::project::{Table, WarehouseKind};
 use starwright_core::warehouse::duckdb::{TableInfo, schema, session};
 
 use super::session::{Session, TextRows};
 use crate::error::{Error, Result};
 
 impl Catalog for Session {
+    fn kind(&self) -> WarehouseKind {
+        if self.lease.instance.lake.is_some() { WarehouseKind::DuckLake } else { WarehouseKind::DuckDb }
+    }
+
     fn load_state(&self, table: &Table) -> Result<LoadState, String> {
         if let Some(known) = self.load_states.borrow().get(table) {
             return Ok(known.clone());
@@ -38,7 +42,7 @@ impl Session {
     }
 
     pub(crate) fn has_table(&self, table: &Table) -> Result<bool> {
-        Ok(!self.rows(&session::entry(table))?.is_empty())
+        session::has_table(self, table).map_err(Error::Failed)
     }
 
     /// None if there is no such table or view.

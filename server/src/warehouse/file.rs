@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use starwright_core::sql::{Cause, SqlError};
 
 use super::cancel::Cancel;
+use super::lake::Lake;
 use super::replacement;
 use crate::error::{Context, Error, Result};
 
@@ -27,7 +28,9 @@ pub enum LockTimeout {
 
 #[derive(Clone)]
 pub struct Warehouse {
+    /// For a lake: see [`WarehouseSetting::path`](starwright_core::project::WarehouseSetting::path).
     path: PathBuf,
+    pub(super) lake: Option<Lake>,
 }
 
 pub enum Acquired<T> {
@@ -46,20 +49,73 @@ impl Drop for FileLock {
 
 /// The warehouse is its holder's until this is dropped.
 pub struct WarehouseLock {
-    note: PathBuf,
+    note: HolderNote,
     _file: FileLock,
 }
 
 impl WarehouseLock {
-    /// Tells those who wait what for. On a full disk they are told less.
     pub fn announce(&self, holder: &str) {
-        let _ = fs::write(&self.note, format!("{holder} (process {})", std::process::id()));
+        self.note.write(holder);
     }
 }
 
-impl Drop for WarehouseLock {
+/// Tells those who wait what for, until it is dropped.
+pub(super) struct HolderNote(PathBuf);
+
+impl HolderNote {
+    pub fn in_folder(state_folder: &Path) -> Self {
+        Self(state_folder.join(NOTE))
+    }
+
+    /// On a full disk they are told less.
+    pub fn write(&self, holder: &str) {
+        let _ = fs::write(&self.0, format!("{holder} (process {})", std::process::id()));
+    }
+}
+
+impl Drop for HolderNote {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.note);
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+/// A wait for the warehouse. A run is told what it waits for through its `cancel`, which also ends the wait.
+pub(super) struct Waiting<'a> {
+    lock_timeout: LockTimeout,
+    cancel: Option<&'a Cancel>,
+    warehouse: String,
+    start: Instant,
+    said: Option<Option<String>>,
+}
+
+impl<'a> Waiting<'a> {
+    pub fn new(lock_timeout: LockTimeout, cancel: Option<&'a Cancel>, warehouse: String) -> Self {
+        Self { lock_timeout, cancel, warehouse, start: Instant::now(), said: None }
+    }
+
+    /// Fails once it is over.
+    pub fn goes_on(&mut self, holder: impl Fn() -> Option<String>) -> Result<()> {
+        self.cancel.map_or(Ok(()), Cancel::check)?;
+        let busy = |holder: Option<String>| {
+            format!("{} is using {}", holder.as_deref().unwrap_or("another run or query"), self.warehouse)
+        };
+        match self.lock_timeout {
+            LockTimeout::After(limit) if self.start.elapsed() > limit => {
+                return Err(Error::Busy(format!("{}: try again when that is done", busy(holder()))));
+            }
+            LockTimeout::Never(say) if self.start.elapsed() > REPORT_WAIT_AFTER => {
+                let holder = holder();
+                if self.said.as_ref().is_none_or(|said| holder.is_some() && holder != *said) {
+                    match self.cancel {
+                        Some(cancel) => cancel.note_wait(busy(holder.clone())),
+                        None => say(&format!("Waiting: {}.", busy(holder.clone()))),
+                    }
+                    self.said = Some(holder);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 
@@ -72,7 +128,21 @@ impl Warehouse {
     pub fn new(path: PathBuf) -> Self {
         // Two projects that reach one file by different links must meet at one lock, also before there is a file.
         let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-        Self { path: path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path) }
+        Self { path: path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path), lake: None }
+    }
+
+    pub fn lake(&self) -> Option<&Lake> {
+        self.lake.as_ref()
+    }
+
+    /// For messages.
+    pub fn name(&self) -> String {
+        self.lake().map_or_else(|| self.path.display().to_string(), Lake::name)
+    }
+
+    /// `false` if it is certain, without asking a server, that nothing has been loaded.
+    pub fn may_exist(&self) -> bool {
+        self.path.exists() || self.lake().is_some_and(Lake::is_on_server)
     }
 
     pub fn path(&self) -> &Path {
@@ -103,8 +173,7 @@ impl Warehouse {
     }
 
     /// Waits until the lock is free, or `share` gives a way in beside its holder. `share` is told whether the caller
-    /// is next in line, so that a stream of readers need not keep a run waiting for ever. A run is told what it
-    /// waits for through its `cancel`, which also ends the wait.
+    /// is next in line, so that a stream of readers need not keep a run waiting for ever.
     pub fn acquire<T>(
         &self,
         lock_timeout: LockTimeout,
@@ -119,35 +188,17 @@ impl Warehouse {
             outcome => Ok(outcome.is_ok()),
         };
         let (next, file) = (open("next")?, open("lock")?);
-        let (start, mut is_next, mut said) = (Instant::now(), false, None);
+        let (mut waiting, mut is_next) = (Waiting::new(lock_timeout, cancel, self.name()), false);
         loop {
             cancel.map_or(Ok(()), Cancel::check)?;
             is_next = is_next || take(&next)?;
             if let Some(shared) = share(is_next) {
                 return Ok(Acquired::Shared(shared));
             } else if is_next && take(&file)? {
-                let lock = WarehouseLock { note: folder.join(NOTE), _file: FileLock(file) };
+                let lock = WarehouseLock { note: HolderNote::in_folder(&folder), _file: FileLock(file) };
                 return replacement::recover(self).map(|()| Acquired::Own(lock)).at(self.path.display());
             }
-            let busy = |holder: Option<String>| {
-                format!("{} is using {}", holder.as_deref().unwrap_or("another run or query"), self.path.display())
-            };
-            match lock_timeout {
-                LockTimeout::After(limit) if start.elapsed() > limit => {
-                    return Err(Error::Busy(format!("{}: try again when that is done", busy(holder(&folder)))));
-                }
-                LockTimeout::Never(say) if start.elapsed() > REPORT_WAIT_AFTER => {
-                    let holder = holder(&folder);
-                    if said.as_ref().is_none_or(|said| holder.is_some() && holder != *said) {
-                        match cancel {
-                            Some(cancel) => cancel.note_wait(busy(holder.clone())),
-                            None => say(&format!("Waiting: {}.", busy(holder.clone()))),
-                        }
-                        said = Some(holder);
-                    }
-                }
-                _ => {}
-            }
+            waiting.goes_on(|| holder(&folder))?;
             std::thread::sleep(POLL);
         }
     }

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::external_writes::ExternalWrites;
 use super::file::WarehouseLock;
+use super::lake::OpenLake;
 use super::replacement::Replacement;
 use crate::error::{Error, Result};
 
@@ -28,6 +29,8 @@ pub struct AccessScope {
     pub folders: BTreeSet<String>,
     /// Then it has a warehouse of its own, and no file attached.
     pub is_warehouse_in_memory: bool,
+    /// Then DuckDB keeps what it has read of files, as the system does for those on disk.
+    pub has_remote_files: bool,
 }
 
 impl AccessScope {
@@ -47,8 +50,15 @@ pub struct Instance {
     /// Alive while a session may write.
     writer: Weak<()>,
     _spill: Option<TempDir>,
-    /// `None` if the warehouse stays closed.
+    /// Both are `None` if the warehouse stays closed.
     pub attachment: Option<Attachment>,
+    pub lake: Option<OpenLake>,
+}
+
+impl Instance {
+    pub fn has_warehouse(&self) -> bool {
+        self.attachment.is_some() || self.lake.is_some()
+    }
 }
 
 /// What goes with having the warehouse open. It is dropped once DuckDB has closed the file, in the order of its fields.
@@ -95,8 +105,16 @@ impl Lease {
     ) -> Self {
         let writing = attachment.as_ref().is_some_and(|it| it.external_writes.is_some()).then(Arc::default);
         let (writer, work) = (writing.as_ref().map(Arc::downgrade).unwrap_or_default(), Mutex::default());
-        let instance = Instance { connection: Mutex::new(connection), scope, work, writer, _spill: spill, attachment };
+        let instance =
+            Instance { connection: Mutex::new(connection), scope, work, writer, _spill: spill, attachment, lake: None };
         Self { _writer: writing, instance: Arc::new(instance) }
+    }
+
+    /// Nobody joins one on a lake, where readers don't wait.
+    pub fn on_lake(connection: Connection, scope: AccessScope, spill: TempDir, lake: Option<OpenLake>) -> Self {
+        let (connection, (work, writer), _spill) = (Mutex::new(connection), Default::default(), Some(spill));
+        let instance = Instance { connection, scope, work, writer, _spill, attachment: None, lake };
+        Self { _writer: None, instance: Arc::new(instance) }
     }
 
     /// Lets readers of this warehouse join.
@@ -135,7 +153,7 @@ impl Lease {
 
     pub fn connect(&self) -> Result<Connection> {
         let connection = locked(&self.instance.connection).try_clone()?;
-        if self.instance.attachment.is_some() || self.instance.scope.is_warehouse_in_memory {
+        if self.instance.has_warehouse() || self.instance.scope.is_warehouse_in_memory {
             connection.execute_batch(&starwright_core::warehouse::duckdb::session::use_warehouse())?;
         }
         Ok(connection)

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use chrono::{DateTime, Utc};
 use starwright_core::api::{Phase, Statement, Written};
 use starwright_core::flow::Flow;
+use starwright_core::load::Catalog;
 use starwright_core::load::change_set::EVERY_ROW;
 use starwright_core::project::{Lookback, Role, Table};
 use starwright_core::warehouse::duckdb::session::describe;
@@ -169,6 +170,7 @@ impl Journal {
         let Table { schema, name } = table.clone();
         let mut entry =
             Entry { number, run, kind, schema, name, inputs: std::mem::take(&mut self.inputs), ..Entry::default() };
+        entry.warehouse = session.kind();
         let columns = if kind == Kind::Whole { session.columns(table)? } else { session.headings(&describe(table))? };
         entry.columns = described(&columns);
         if kind == Kind::Rows && !entry.is_shared() && session.rows(&entry.any_row())?.is_empty() {
@@ -207,6 +209,11 @@ impl Journal {
             }
             _ => Ok(()),
         }
+    }
+
+    /// [`Self::finish`] within the step's last transaction. It keeps nothing from then on.
+    pub fn finish_early(&mut self, session: &Session) -> Result<()> {
+        self.save(session).and_then(|()| self.finish(session)).map(|()| self.run = None)
     }
 
     /// Notes how the step has left each table that it copied whole, and lets the copy go if that is as it was.

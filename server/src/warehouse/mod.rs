@@ -1,4 +1,4 @@
-//! The warehouse's file, the queue for it, and sessions on it. It knows nothing of sources, steps or runs.
+//! The warehouse's file or lake, the queue for it, and sessions on it. It knows nothing of sources, steps or runs.
 
 mod cancel;
 mod catalogue;
@@ -8,6 +8,7 @@ mod failpoint;
 mod file;
 mod instance;
 mod journal;
+pub mod lake;
 mod replacement;
 mod session;
 mod tally;

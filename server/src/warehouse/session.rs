@@ -1,11 +1,12 @@
 //! One connection to DuckDB, and what the engine asks of it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use chrono::{DateTime, Utc};
 use duckdb::{Config, Connection};
 use starwright_core::api::Heading;
 use starwright_core::compile;
@@ -16,10 +17,12 @@ use starwright_core::load::state::LoadState;
 use starwright_core::project::Table;
 use starwright_core::sql::ERRORS_AS_JSON;
 use starwright_core::warehouse::duckdb::session;
+use starwright_core::warehouse::ducklake::snapshots::RunNote;
 
 use super::cancel::{Cancel, CommitLock};
 use super::file::WarehouseLock;
 use super::instance::Lease;
+use super::lake::LakeWriter;
 use super::watchdog::Watchdog;
 use crate::error::{Error, Result};
 
@@ -82,6 +85,9 @@ pub struct Session {
     /// What was read since this session last changed anything.
     pub(crate) load_states: RefCell<BTreeMap<Table, LoadState>>,
     commit_lock: CommitLock,
+    is_in_transaction: Cell<bool>,
+    /// Which part of the announced work it does, for the messages of a lake's snapshots.
+    pub(crate) part: Option<String>,
     /// Keeps the watchdog watching.
     _watching: Option<Sender<()>>,
     pub(crate) lease: Lease,
@@ -91,6 +97,24 @@ impl Session {
     /// Tells those who wait for the warehouse what for.
     pub fn announce(&self, holder: &str) {
         self.lease.instance.attachment.iter().for_each(|it| it.lock.announce(holder));
+        self.lake_writer().iter().for_each(|it| it.announce(holder, None));
+    }
+
+    /// The same for a run, which a lake's snapshots then name.
+    pub fn announce_run(&self, run: i64, started: DateTime<Utc>, instant: DateTime<Utc>) {
+        let [started, instant] = [started, instant].map(|time| time.timestamp_micros());
+        match self.lake_writer() {
+            Some(writer) => writer.announce(&format!("run {run}"), Some(RunNote { run, started, instant })),
+            None => self.announce(&format!("run {run}")),
+        }
+    }
+
+    pub(crate) fn for_part(self, part: &str) -> Self {
+        Self { part: Some(part.to_owned()), ..self }
+    }
+
+    pub(crate) fn lake_writer(&self) -> Option<&LakeWriter> {
+        self.lease.instance.lake.as_ref()?.writer.as_ref()
     }
 
     /// Whether it writes to a copy of the warehouse, because another program is reading that. What it commits then counts
@@ -122,6 +146,8 @@ impl Session {
             types: TypeCache::default(),
             load_states: RefCell::default(),
             commit_lock,
+            is_in_transaction: Cell::new(false),
+            part: None,
             lease,
         })
     }
@@ -197,18 +223,33 @@ impl Session {
         })
     }
 
-    /// After an error DuckDB's `COMMIT` reports success, so every way out but the good one rolls back.
+    /// After an error DuckDB's `COMMIT` reports success, so every way out but the good one rolls back. Within another
+    /// transaction, the work is part of that. A lake must be written in no other way.
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.is_in_transaction.get() {
+            return work();
+        }
+        let lake = self.lake_writer();
+        let _turn = lake.map(|lake| lake.take_turn(&self.connection)).transpose()?;
         let _working = self.lease.working();
         self.execute(session::BEGIN)?;
-        let outcome = work().and_then(|done| self.check_stopped().map(|()| done));
+        self.is_in_transaction.set(true);
+        let named = lake.map_or(Ok(0), |lake| self.execute(&lake.message(self.part.as_deref())));
+        let outcome = named.and_then(|_| work()).and_then(|done| self.check_stopped().map(|()| done));
+        self.is_in_transaction.set(false);
         let _committing = self.commit_lock.lock();
-        let outcome = outcome.and_then(|done| Ok(self.connection.execute_batch(session::COMMIT).map(|()| done)?));
-        if outcome.is_err() {
+        let commit = || match lake {
+            Some(lake) => lake.commit(&self.connection),
+            None => Ok(self.connection.execute_batch(session::COMMIT)?),
+        };
+        outcome.and_then(|done| commit().map(|()| done)).map_err(|failure| {
             // It fails only if a failed commit has rolled back already.
             let _ = self.connection.execute_batch(session::ROLLBACK);
-        }
-        outcome
+            match lake {
+                Some(lake) => lake.explain(failure),
+                None => failure,
+            }
+        })
     }
 
     /// In one transaction.

@@ -1,6 +1,7 @@
 //! Makes a test of each `.case` file in this folder, for each variant. `player/script.rs` gives their syntax.
 //!
-//! It takes the arguments of any Rust test, or those of `./x cases`: `--play SETTINGS [PATH…]`.
+//! It takes the arguments of any Rust test, or those of `./x cases`: `--play SETTINGS [PATH…]`. In the settings,
+//! `{case}` stands for a number that each case has to itself, from 0 on.
 
 #[path = "../player/mod.rs"]
 mod player;
@@ -17,6 +18,8 @@ use tempfile::TempDir;
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
 /// Its cases are about the shortcuts themselves, so they are never played without.
 const ABOUT_SHORTCUTS: &str = "shortcuts";
+/// A case with a line that starts so is played on no other kind of warehouse. The rest of the line says why.
+const ONLY_ON_FILE: &str = "## Only on a DuckDB file: ";
 
 #[derive(Clone, Copy)]
 struct Variant {
@@ -88,39 +91,49 @@ fn cases_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(cases)
 }
 
-fn own_tests(settings: &str) -> io::Result<Vec<Trial>> {
+fn own_tests() -> io::Result<Vec<Trial>> {
     let mut tests = Vec::new();
     for case in cases_at(Path::new(FOLDER))? {
         let name = case.strip_prefix(FOLDER).unwrap_or(&case);
         let second = if name.starts_with(ABOUT_SHORTCUTS) { Variant::LARGE_FILES } else { Variant::OPPOSITE };
-        tests.extend([Variant::DEFAULT, second].map(|variant| variant.test(settings, name, &case)));
+        tests.extend([Variant::DEFAULT, second].map(|variant| variant.test("", name, &case)));
     }
     Ok(tests)
 }
 
-fn given_tests(settings: &str, paths: &[String]) -> io::Result<Vec<Trial>> {
-    let mut tests = Vec::new();
-    let mut seen = HashSet::new();
+/// Each once. Also gives how many are left out.
+fn given_tests(settings: &str, paths: &[String]) -> io::Result<(Vec<Trial>, usize)> {
+    let (mut tests, mut seen) = (Vec::new(), HashSet::new());
     for path in paths {
         for case in cases_at(Path::new(path))? {
-            if seen.insert(case.canonicalize()?) {
-                tests.push(Variant::DEFAULT.test(settings, &case, &case));
+            let is_only_on_file = fs::read_to_string(&case)?.lines().any(|line| line.starts_with(ONLY_ON_FILE));
+            if seen.insert(case.canonicalize()?) && (settings.is_empty() || !is_only_on_file) {
+                let settings = settings.replace("{case}", &tests.len().to_string());
+                tests.push(Variant::DEFAULT.test(&settings, case.strip_prefix(FOLDER).unwrap_or(&case), &case));
             }
         }
     }
-    Ok(tests)
+    let left_out = seen.len() - tests.len();
+    Ok((tests, left_out))
 }
 
 fn play(settings: &str, paths: &[String]) -> io::Result<ExitCode> {
-    let tests = if paths.is_empty() { own_tests(settings)? } else { given_tests(settings, paths)? };
+    let (tests, left_out) = match paths {
+        [] if settings.is_empty() => (own_tests()?, 0),
+        [] => given_tests(settings, &[FOLDER.to_owned()])?,
+        _ => given_tests(settings, paths)?,
+    };
     let count = tests.len() as u64;
     let passed = libtest_mimic::run(&Arguments::default(), tests).num_passed;
+    if left_out > 0 {
+        println!("left out, as only for a DuckDB file: {left_out}");
+    }
     println!("{passed} of {count} pass");
     Ok(if passed == count && count > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn test() -> io::Result<ExitCode> {
-    let mut tests = own_tests("")?;
+    let mut tests = own_tests()?;
     tests.extend([Variant::DEFAULT, Variant::LARGE_FILES, Variant::OPPOSITE].map(Variant::self_test));
     Ok(libtest_mimic::run(&Arguments::from_args(), tests).exit_code())
 }

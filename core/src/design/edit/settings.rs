@@ -2,7 +2,9 @@
 
 use super::{FunctionEdit, Refusal, functions, gone};
 use crate::design::refactor;
-use crate::project::{Context, Model, Object, Project, Variable, find, same_name, unique_name};
+use crate::project::{
+    Context, Model, Object, Project, S3Url, Variable, WarehouseSetting, find, same_name, unique_name,
+};
 use crate::types::DataType;
 
 /// Empty text stands for a setting's default.
@@ -11,7 +13,7 @@ pub enum SettingsEdit {
     Name(String),
     Describe(String),
     TimeZone(String),
-    Warehouse(String),
+    Warehouse(Option<WarehouseSetting>),
     /// Adds one under a free name, for the user to change.
     AddVariable,
     Variable(String, VariableEdit),
@@ -30,7 +32,7 @@ pub enum SettingsEdit {
 #[derive(Clone, Debug, PartialEq)]
 pub enum ContextEdit {
     Rename(String),
-    Warehouse(String),
+    Warehouse(Option<WarehouseSetting>),
     Variable(String, Option<String>),
     Model(String, Option<Model>),
     Remove,
@@ -44,6 +46,15 @@ pub enum VariableEdit {
     Default(Option<String>),
     Describe(String),
     Remove,
+}
+
+/// A secret that is typed into the wrong field must not reach the file.
+fn admitted(warehouse: Option<WarehouseSetting>) -> Result<Option<WarehouseSetting>, Refusal> {
+    if let Some(WarehouseSetting::Lake(lake)) = &warehouse {
+        lake.catalog.check()?;
+        S3Url::is_one(&lake.files).then(|| S3Url::parse(&lake.files)).transpose()?;
+    }
+    Ok(warehouse)
 }
 
 pub(super) fn apply(project: &mut Project, edit: SettingsEdit) -> Result<(), Refusal> {
@@ -68,7 +79,7 @@ pub(super) fn apply(project: &mut Project, edit: SettingsEdit) -> Result<(), Ref
             let context = settings.contexts.get_mut(&name).ok_or_else(|| gone("the context"))?;
             match edit {
                 ContextEdit::Rename(new) => refactor::rename_context(project, &name, &new)?,
-                ContextEdit::Warehouse(path) => context.warehouse = given(path),
+                ContextEdit::Warehouse(warehouse) => context.warehouse = admitted(warehouse)?,
                 ContextEdit::Variable(name, value) => {
                     let name = find(&context.variables, &name).map_or(name.clone(), |(spelt, _)| spelt.clone());
                     drop(match value {
@@ -87,7 +98,7 @@ pub(super) fn apply(project: &mut Project, edit: SettingsEdit) -> Result<(), Ref
         SettingsEdit::Name(name) => settings.name = given(name).ok_or("a project needs a name")?,
         SettingsEdit::Describe(text) => settings.description = text,
         SettingsEdit::TimeZone(name) => settings.time_zone = given(name),
-        SettingsEdit::Warehouse(path) => settings.warehouse = given(path),
+        SettingsEdit::Warehouse(warehouse) => settings.warehouse = admitted(warehouse)?,
         SettingsEdit::AddFunction => functions::add(project),
         SettingsEdit::Function(name, edit) => functions::apply(project, &name, edit)?,
         SettingsEdit::AddVariable => {

@@ -22,7 +22,7 @@ impl Comments {
         Self(all.map(|(subject, text)| (subject, text.replace('\0', "\u{fffd}"))).collect())
     }
 
-    pub(super) fn stored(catalog: &dyn Catalog, table: &Table) -> Result<Self, String> {
+    pub fn stored(catalog: &dyn Catalog, table: &Table) -> Result<Self, String> {
         let mut all = read(catalog, &format!("{} AND comment <> ''", of_table(table)))?;
         Ok(all.remove(&table.identity()).unwrap_or_default())
     }
@@ -58,7 +58,7 @@ fn read(catalog: &dyn Catalog, condition: &str) -> Result<BTreeMap<Table, Commen
 /// What gives these tables their descriptions, for one transaction. The catalogue is read once for them all.
 pub fn update(catalog: &dyn Catalog, tables: &[(Table, Datastore)]) -> Result<Vec<String>, String> {
     let record = state::state_table(RECORD);
-    let has_record = !catalog.rows(&super::session::entry(&record))?.is_empty();
+    let has_record = super::session::has_table(catalog, &record)?;
     if !has_record && tables.iter().all(|(_, datastore)| Comments::declared(datastore).0.is_empty()) {
         return Ok(Vec::new());
     }

@@ -12,9 +12,10 @@ use crate::flow::is_bookkeeping;
 use crate::load::identity::Pairing;
 use crate::load::tables::Shape;
 use crate::load::{consent, state, work};
-use crate::project::{Datastore, Role, Table, fold};
+use crate::project::{Datastore, Role, Table, WarehouseKind, fold};
 use crate::sql::{self, HIDDEN, Name, Text, indented, joined, names};
 use crate::types::DataType;
+use crate::warehouse::ducklake::copy;
 
 /// How a table differs from its shape.
 #[derive(Default)]
@@ -96,7 +97,7 @@ pub fn alterations(shape: &Shape, info: &TableInfo, pairing: &Pairing) -> Altera
     let taken =
         datastore.columns.keys().filter(|name| pairing.stored_name(name).is_none_or(|it| fold(it) != fold(name)));
     let taken: BTreeSet<String> = taken.map(|name| fold(name)).collect();
-    let mut unclaimed = BTreeMap::new();
+    let (mut unclaimed, mut retyped) = (BTreeMap::new(), Vec::new());
     for (position, old) in info.columns.iter().enumerate() {
         let mut name = old.name.clone();
         if taken.contains(&fold(&name)) {
@@ -126,15 +127,28 @@ pub fn alterations(shape: &Shape, info: &TableInfo, pairing: &Pairing) -> Altera
             let beside = if is_validity { ", which may merge versions and change their facts' keys," } else { "" };
             all.guards.extend(protect(old, Some(&to), format!("changing {table}.{} to {declared}{beside}", old.name)));
             // A value that wouldn't survive becomes NULL.
-            let change =
-                format!("ALTER COLUMN {own} TYPE {to} USING {}", reversibly(&Term::column(name), &old.data_type, &to));
-            all.changes.push(alter(format!("Change {name} from {} to {declared}", old.data_type), change));
+            let value = |column: &str| reversibly(&Term::column(column), &old.data_type, &to);
+            let title = format!("Change {name} from {} to {declared}", old.data_type);
+            match info.kind {
+                WarehouseKind::DuckDb => {
+                    all.changes.push(alter(title, format!("ALTER COLUMN {own} TYPE {to} USING {}", value(name))))
+                }
+                WarehouseKind::DuckLake => {
+                    retyped.push((title, format!("CAST({} AS {to}) AS {}", value(&old.name), Name(&old.name))))
+                }
+            }
         }
     }
     for (old, current) in info.columns.iter().filter_map(|old| unclaimed.remove(old.name.as_str())) {
         all.keeps_values = false;
         all.guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
         all.changes.push(alter(format!("Remove the column {}", old.name), format!("DROP COLUMN {}", Name(&current))));
+    }
+    // A lake can only widen a column. So its table is written anew, while the columns have their old names.
+    if !retyped.is_empty() {
+        let (titles, values): (Vec<_>, Vec<_>) = retyped.into_iter().unzip();
+        let sql = copy::rebuild(table, &format!("* REPLACE ({})", values.join(", ")), &info.comments);
+        all.changes.insert(0, Phase::Migrate.statement("migrate.alter", titles.join(". "), sql));
     }
     all
 }

@@ -1,6 +1,6 @@
-//! A warehouse in one DuckDB file. Row ids, compaction, indexes and statistics are known here alone.
+//! A warehouse in one DuckDB file. Compaction, indexes and statistics are known here alone.
 
-mod apply;
+pub(super) mod apply;
 pub mod comments;
 mod compaction;
 pub mod erase;
@@ -16,15 +16,17 @@ pub mod upgrade;
 use comments::Comments;
 use index::Index;
 
-use crate::api::{Effect, Heading, Phase, Statement, Written};
+use crate::api::{Effect, Heading, Phase, Statement};
 use crate::flow::Target;
 use crate::load::change_set::ChangeSet;
 use crate::load::{Catalog, LoadContext, UniqueKey, Warehouse};
-use crate::project::Table;
+use crate::project::{Datastore, Table, WarehouseKind};
+use crate::warehouse::row_id;
 
-/// What the file holds of a table.
+/// What the warehouse holds of a table.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableInfo {
+    pub kind: WarehouseKind,
     /// Empty if there is no such table or view.
     pub columns: Vec<Heading>,
     /// Those that Starwright made, and whether there are any at all.
@@ -32,25 +34,35 @@ pub struct TableInfo {
     pub is_indexed: bool,
     /// So large that [deleting rows from it](compaction) can pass the memory limit.
     pub is_large: bool,
-    /// Those of a large table, for a copy of it to keep.
+    /// For a copy of the table to keep. They are read only where one may be made.
     pub comments: Comments,
 }
 
 impl TableInfo {
     /// Each of DuckDB's catalogue functions walks the whole catalogue, so as few are called as will do.
     pub fn read(catalog: &dyn Catalog, table: &Table) -> Result<Self, String> {
-        let entry = catalog.rows(&session::entry(table))?.pop();
-        let is_set = |position: usize| entry.as_ref().is_some_and(|row| row[position].as_deref() == Some("true"));
+        let entry = session::entry(catalog, table)?;
+        let [is_indexed, is_large] = entry.unwrap_or_default();
         let columns = session::stored_columns(catalog, table, entry.is_some())?;
-        let comments = if is_set(0) { catalog.rows(&index::stored(table))?.concat() } else { Vec::new() };
-        let is_large = is_set(1) && catalog.value(&compaction::can_be_copied(table))?.as_deref() == Some("1");
+        let comments = if is_indexed { catalog.rows(&index::stored(table))?.concat() } else { Vec::new() };
+        let is_large = is_large && catalog.value(&compaction::can_be_copied(table))?.as_deref() == Some("1");
         Ok(Self {
+            kind: catalog.kind(),
             columns,
             indexes: comments.iter().flatten().filter_map(|comment| Index::from_comment(comment)).collect(),
-            is_indexed: is_set(0),
+            is_indexed,
             is_large,
             comments: if is_large { Comments::stored(catalog, table)? } else { Comments::default() },
         })
+    }
+
+    /// With all that giving the table these columns takes: a lake copies a table to change a type.
+    pub fn for_migration(catalog: &dyn Catalog, table: &Table, declared: &Datastore) -> Result<Self, String> {
+        let info = Self::read(catalog, table)?;
+        let stays =
+            |it: &Heading| declared.columns.get(&it.name).is_some_and(|own| own.data_type.stored() == it.data_type);
+        let may_be_copied = info.kind == WarehouseKind::DuckLake && !info.columns.iter().all(stays);
+        Ok(if may_be_copied { Self { comments: Comments::stored(catalog, table)?, ..info } } else { info })
     }
 }
 
@@ -69,7 +81,7 @@ impl DuckDbFile<'_> {
 
 impl Warehouse for DuckDbFile<'_> {
     fn located_rows(&self, table: &Table, columns: &[&String]) -> String {
-        apply::located_rows(table, columns, &self.info)
+        row_id::located_rows(table, columns, &self.info)
     }
 
     fn new_keys(&self) -> Vec<UniqueKey> {
@@ -94,19 +106,8 @@ impl Warehouse for DuckDbFile<'_> {
     ) -> Vec<Statement> {
         let table = &self.target.table;
         let lock = (!diff.is_empty() || self.info.is_indexed).then(|| apply::lock(table));
-        let writes = changes.tables.iter().flat_map(|change| apply::table_change(change, self));
-        // A first load copies nothing for an undo, which needs only to know that the table was empty.
-        let writes = writes.map(|statement| match &statement.writes[..] {
-            [(own, rows)]
-                if own == table && step.scope.is_target_empty && !matches!(rows, Written::Selected { .. }) =>
-            {
-                Statement { writes: vec![(table.clone(), Written::Everything)], ..statement }
-            }
-            _ => statement,
-        });
+        let writes = apply::writes(self, step, changes);
         let state = apply::state_change(table, &changes.state, Some(statistics::stale_rows(step, changes)));
-        let (note, put_back) = undeclared::around_writes(self).map(|[note, put_back]| (note, put_back)).unzip();
-        let writes = note.into_iter().chain(writes).chain(put_back);
         let statements = lock.into_iter().chain(diff).chain(writes).chain(checks).chain(state);
         let mut plan = Phase::Write.transaction(Effect::Begin, statements.collect());
         if step.slice.is_last() {
@@ -120,8 +121,6 @@ impl Warehouse for DuckDbFile<'_> {
     }
 
     fn apply_state(&self, changes: &ChangeSet) -> Vec<Statement> {
-        let writes = changes.tables.iter().flat_map(|change| apply::table_change(change, self));
-        let state = apply::state_change(&self.target.table, &changes.state, None);
-        Phase::Write.transaction(Effect::Begin, writes.chain(state).collect())
+        apply::state_alone(self, changes)
     }
 }

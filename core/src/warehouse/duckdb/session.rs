@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::api::Heading;
 use crate::compile::read::{literal_pattern, read_parquet};
 use crate::load::Catalog;
-use crate::project::{STATE_SCHEMA, Table, WAREHOUSE};
+use crate::project::{STATE_SCHEMA, Table, WAREHOUSE, WarehouseKind};
 use crate::sql::{Name, Text, joined};
 use crate::types::DataType;
 
@@ -70,6 +70,8 @@ pub fn settings(time_zone: &str, spill_folder: &str) -> String {
     )
 }
 
+pub const CACHE_FILES: &str = "SET enable_external_file_cache = true";
+
 pub fn limit_memory(bytes: u64) -> String {
     format!("SET memory_limit = '{bytes} bytes'")
 }
@@ -100,10 +102,24 @@ fn named(Table { schema, name }: &Table) -> String {
     format!("lower(schema_name) = lower({}) AND lower(table_name) = lower({})", Text(schema), Text(name))
 }
 
-/// Gives whether the table has indexes, whoever made them, and whether it is large. Gives no row if there is no such table.
-pub fn entry(table: &Table) -> String {
+/// Whether the table has indexes, whoever made them, and whether it is large. `None` if there is no such table.
+pub fn entry(catalog: &dyn Catalog, table: &Table) -> Result<Option<[bool; 2]>, String> {
     let (is_large, own) = (super::compaction::has_many_blocks(), of_table(table));
-    format!("SELECT CAST(index_count > 0 AS VARCHAR), CAST({is_large} AS VARCHAR) FROM duckdb_tables() WHERE {own}")
+    let query = match catalog.kind() {
+        WarehouseKind::DuckDb => format!(
+            "SELECT CAST(index_count > 0 AS VARCHAR), CAST({is_large} AS VARCHAR) FROM duckdb_tables() WHERE {own}"
+        ),
+        // There, `duckdb_tables` asks the lake's catalogue about each table in turn.
+        WarehouseKind::DuckLake => format!(
+            "SELECT 'false', 'false' FROM duckdb_columns() WHERE {own}\n  \
+             AND NOT EXISTS (FROM (SELECT *, view_name AS table_name FROM duckdb_views()) WHERE {own}) LIMIT 1"
+        ),
+    };
+    Ok(catalog.rows(&query)?.pop().map(|row| [0, 1].map(|position| row[position].as_deref() == Some("true"))))
+}
+
+pub fn has_table(catalog: &dyn Catalog, table: &Table) -> Result<bool, String> {
+    entry(catalog, table).map(|found| found.is_some())
 }
 
 /// As [`columns`], and quicker, but it fails if there is no such table.

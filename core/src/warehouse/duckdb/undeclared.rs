@@ -1,17 +1,17 @@
 //! Keeps the values of columns that the design lacks, as a published version lacks those of later work. A changed row
 //! is deleted and inserted anew, so they are noted before the writes and put back after them.
 
-use super::DuckDbFile;
-use super::apply::hides_row_id;
+use super::TableInfo;
 use crate::api::{Phase, Statement};
 use crate::compile::constraint::same_values;
-use crate::flow::is_bookkeeping;
+use crate::flow::{Target, is_bookkeeping};
 use crate::load::work::create;
 use crate::project::{Role, find};
 use crate::sql::{self, HIDDEN, Name, all, any, joined, names};
+use crate::warehouse::row_id;
 
 /// The statement before the writes, and the one after them. `None` if there are no such columns.
-pub fn around_writes(DuckDbFile { target, info }: &DuckDbFile) -> Option<[Statement; 2]> {
+pub fn around_writes(target: &Target, info: &TableInfo) -> Option<[Statement; 2]> {
     let declared = target.stored();
     let is_undeclared = |name: &&String| !is_bookkeeping(name) && find(&target.datastore.columns, name).is_none();
     let kept: Vec<&String> = info.columns.iter().map(|it| &it.name).filter(is_undeclared).collect();
@@ -26,12 +26,12 @@ pub fn around_writes(DuckDbFile { target, info }: &DuckDbFile) -> Option<[Statem
     };
     let (table, twin, row) = (sql::table(&target.table), format!("\"{HIDDEN} twin\""), format!("\"{HIDDEN} id\""));
     // Rows that have no key of their own are paired with their equals in order.
-    let (id, is_row) = match hides_row_id(info) {
-        true => ("1", same_values(&key)),
-        false => ("rowid", format!("old.rowid = new.{row}")),
+    let (order, id, is_row) = match row_id::is_hidden(info) {
+        true => ("1", "1".to_owned(), same_values(&key)),
+        false => ("rowid", row_id::of_row(info, ""), format!("{} = new.{row}", row_id::of_row(info, "old."))),
     };
     let (keys, values) = (names(&key), names(&kept));
-    let number = format!("row_number() OVER (PARTITION BY {keys} ORDER BY {id}) AS {twin}");
+    let number = format!("row_number() OVER (PARTITION BY {keys} ORDER BY {order}) AS {twin}");
     let has_value = any(kept.iter().map(|name| format!("{} IS NOT NULL", Name(name))));
     let note = create("undeclared", &format!("SELECT {keys}, {values}, {number} FROM {table} QUALIFY {has_value}"));
     let assignments = joined(kept.iter().map(|name| format!("{0} = new.{0}", Name(name))), ", ");

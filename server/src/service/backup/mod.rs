@@ -40,7 +40,7 @@ pub struct Manifest {
 
 /// Whatever else is in a state folder lasts. The rest serves work that is under way, or is made again when it is missed.
 fn is_passing(name: &str) -> bool {
-    let starts = ["run-", "plan-", "replacement", ".tmp", History::FILE];
+    let starts = ["run-", "plan-", "replacement", "lease", ".tmp", History::FILE];
     ["lock", "next", "holder", "seal", "spill", export::DELIVERED, Copies::FOLDER].contains(&name)
         || starts.iter().any(|it| name.starts_with(it))
 }
@@ -73,26 +73,32 @@ pub fn backup(store: &Store, engine: &Engine, path: &Path) -> Result<Manifest> {
 }
 
 /// It waits for a run to end, and the next waits for it. Programs that read the warehouse are not in its way.
+/// A lake is copied into a DuckDB file as of one snapshot, and nothing waits.
 pub fn write_backup(store: &Store, engine: &Engine, file: &File) -> Result<Manifest> {
     let (warehouse, history, inside) = (&engine.warehouse, engine.history()?, Path::new(WAREHOUSE));
-    let absent =
-        || Error::NotFound(format!("there is no {} yet, so there is nothing to back up", warehouse.path().display()));
-    if !warehouse.path().exists() {
+    let absent = || {
+        let name = if warehouse.lake().is_some() { "lake".to_owned() } else { warehouse.name() };
+        Error::NotFound(format!("there is no {name} yet, so there is nothing to back up"))
+    };
+    if !warehouse.may_exist() {
         return Err(absent());
     }
     let _lock = engine.lock_warehouse("a backup")?;
-    let held = warehouse.hold_against_writers()?.ok_or_else(absent)?;
+    let scratch = tempfile::tempdir_in(warehouse.state_folder()).at("a temporary folder")?;
+    let copy = warehouse.lake().map(|_| Warehouse::new(scratch.path().join(WAREHOUSE)));
+    copy.iter().try_for_each(|copy| engine.copy_lake_to(copy.path()))?;
+    let source = copy.as_ref().unwrap_or(warehouse);
+    let held = source.hold_against_writers()?.ok_or_else(absent)?;
     let (project, context) = (engine.project.settings.name.clone(), engine.context.clone());
     let manifest = Manifest { format: FORMAT, project, context, made: Utc::now(), versions: store.version_numbers()? };
 
     let mut archive = Archive(ZipWriter::new(BufWriter::new(file)));
     archive.add(MANIFEST.as_ref(), 0o644, &serde_json::to_vec(&manifest).at(MANIFEST)?[..])?;
     archive.add(inside, held.metadata().at(WAREHOUSE)?.permissions().mode(), &held)?;
-    if warehouse.log().exists() {
-        archive.add_file(&inside.with_added_extension("wal"), &warehouse.log())?;
+    if source.log().exists() {
+        archive.add_file(&inside.with_added_extension("wal"), &source.log())?;
     }
-    let (state, scratch) = (inside.with_extension("starwright"), tempfile::tempdir_in(warehouse.state_folder()));
-    let scratch = scratch.at("a temporary folder")?;
+    let state = inside.with_extension("starwright");
     history.copy_to(&scratch.path().join(History::FILE))?;
     archive.add_file(&state.join(History::FILE), &scratch.path().join(History::FILE))?;
     for path in lasting_files(warehouse)? {

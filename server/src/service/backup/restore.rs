@@ -46,13 +46,21 @@ fn before_swap(present: &Engine, erased: &BTreeSet<String>, restored: &Engine) -
     Ok(())
 }
 
+fn refuse_lake(engine: &Engine) -> Result<()> {
+    let why = "a backup is restored as a DuckDB file, and this warehouse is a lake: restore it in a context whose \
+        warehouse is a file, and move that to a new lake";
+    engine.warehouse.lake().map_or(Ok(()), |_| Err(Error::Failed(why.to_owned())))
+}
+
 /// Says what a backup is of, and changes nothing.
-pub fn describe_restore(path: &Path) -> Result<Manifest> {
+pub fn describe_restore(engine: &Engine, path: &Path) -> Result<Manifest> {
+    refuse_lake(engine)?;
     open(path).map(|(_, manifest)| manifest)
 }
 
 /// After a failure or a kill, it can be done again.
 pub fn restore(store: &Store, engine: &Engine, path: &Path) -> Result<Restored> {
+    refuse_lake(engine)?;
     let ((mut archive, manifest), history) = (open(path)?, engine.history()?);
     let lock = engine.lock_warehouse("a restore")?;
     // A history that is damaged is what a restore is for.

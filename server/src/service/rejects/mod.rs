@@ -114,10 +114,11 @@ fn write_decision(session: &Session, loader: &Loader, ask: &AskDecision) -> Resu
         (Decision::Reopen, ..) => rejects::reopen(table, selection),
         (Decision::Correct(values), [(reject, source)], _) => {
             let correction = Correction { session, loader, selection, values };
-            return session.execute(&match source.as_mut().filter(|_| !reject.sources.is_empty()) {
+            let sql = match source.as_mut().filter(|_| !reject.sources.is_empty()) {
                 Some(source) => correction.of_source(source, line.as_deref())?,
                 None => correction.of_cells(reject)?,
-            });
+            };
+            return session.atomically(|| session.execute(&sql));
         }
         (Decision::Correct(_), ..) => return Err(Error::Usage("a correction is for one reject".to_owned())),
     };

@@ -21,7 +21,7 @@ pub fn applied_table() -> Table {
 }
 
 pub fn applied(catalog: &dyn Catalog) -> Result<Vec<String>, String> {
-    if catalog.rows(&session::entry(&applied_table()))?.is_empty() {
+    if !session::has_table(catalog, &applied_table())? {
         return Ok(Vec::new());
     }
     Ok(catalog.rows(&applied_ids())?.into_iter().flatten().flatten().collect())
@@ -42,12 +42,15 @@ pub fn begin(ids: &[String]) -> [String; 2] {
 /// Copies the warehouse's rows into a new file, which has none of the old one's free blocks or statistics.
 pub fn copy_to(path: &str, ids: &[String]) -> String {
     format!(
-        "ATTACH {} AS {COPY} (TYPE duckdb); COPY FROM DATABASE {WAREHOUSE} TO {COPY}; \
-         INSERT INTO {COPY}.{} VALUES {}; CHECKPOINT {COPY}; DETACH {COPY}",
+        "ATTACH {} AS {COPY} (TYPE duckdb); COPY FROM DATABASE {WAREHOUSE} TO {COPY}; {}; CHECKPOINT {COPY}; DETACH {COPY}",
         Text(path),
-        sql::table(&applied_table()),
-        joined(ids.iter().map(|id| format!("({})", Text(id))), ", ")
+        note_applied(COPY, ids)
     )
+}
+
+pub fn note_applied(catalogue: &str, ids: &[String]) -> String {
+    let rows = joined(ids.iter().map(|id| format!("({})", Text(id))), ", ");
+    format!("INSERT INTO {catalogue}.{} VALUES {rows}", sql::table(&applied_table()))
 }
 
 /// The tables of undo data that have copies of a table's rows.

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::load::Catalog;
-use crate::project::Table;
+use crate::project::{Table, WarehouseKind};
 use crate::sql::{self, Name};
 use crate::warehouse::duckdb::index::Index;
 use crate::warehouse::duckdb::session::of_table;
+use crate::warehouse::ducklake::copy;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,8 +22,12 @@ pub struct Definition {
 impl Definition {
     pub fn read(catalog: &dyn Catalog, table: &Table) -> Result<Self, String> {
         let (own, name) = (of_table(table), sql::table(table));
+        let whole = match catalog.kind() {
+            WarehouseKind::DuckDb => format!("SELECT table_name, sql, comment FROM duckdb_tables() WHERE {own}"),
+            WarehouseKind::DuckLake => copy::definition(table),
+        };
         let query = format!(
-            "SELECT 'table', table_name, sql, comment FROM duckdb_tables() WHERE {own}\n\
+            "SELECT 'table', * FROM ({whole})\n\
              UNION ALL SELECT 'column', column_name, NULL, comment FROM duckdb_columns() WHERE {own} AND comment IS NOT NULL\n\
              UNION ALL SELECT 'index', index_name, sql, comment FROM duckdb_indexes() WHERE {own}\nORDER BY 1 DESC, 2"
         );

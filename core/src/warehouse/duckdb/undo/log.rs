@@ -15,7 +15,7 @@ use crate::sql::{self, Text, joined};
 /// run that can't be undone.
 pub(super) const LOG: &str = "_starwright.undo_log";
 /// This many of the runs that changed anything are kept, however old they are.
-const LEAST_RUNS: usize = 10;
+pub const LEAST_RUNS: usize = 10;
 
 /// The tables that are there from the start.
 pub fn create() -> Vec<String> {
@@ -183,7 +183,7 @@ impl Log {
         let mut all = BTreeMap::new();
         for record in catalog.rows(&query)?.concat().into_iter().flatten() {
             let entry: Entry = serde_json::from_str(&record).map_err(|error| format!("the undo data: {error}"))?;
-            all.insert(entry.number, entry);
+            all.insert(entry.number, Entry { warehouse: catalog.kind(), ..entry });
         }
         Ok(all.into_values().collect())
     }

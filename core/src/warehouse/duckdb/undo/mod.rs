@@ -14,17 +14,18 @@ mod rewrite;
 
 pub use definition::Definition;
 pub use digest::{TALLY, Tally};
-pub use log::{Log, RunMark, create, forget_all_inputs};
+pub use log::{LEAST_RUNS, Log, RunMark, create, forget_all_inputs};
 pub use rewrite::{Extent, Rewrite, rewrite};
 use serde::{Deserialize, Serialize};
 
-use super::{TableInfo, apply};
+use super::TableInfo;
 use crate::api::Heading;
 use crate::flow;
 use crate::load::state::state_table;
-use crate::project::{STATE_SCHEMA, Table};
+use crate::project::{STATE_SCHEMA, Table, WarehouseKind};
 use crate::sql::{self, Name, hashable, joined, names};
 use crate::types::DataType;
+use crate::warehouse::row_id;
 
 const ENTRY: Name = Name("#sw undo entry");
 /// NULL in the copy of a row.
@@ -40,6 +41,11 @@ const SHARED: [(&str, &[&str]); 6] = [
     ("instants", &[]),
     ("shared_times", &[]),
 ];
+
+/// The tables whose rows are read in the order of their `rowid`, which a copy of them must keep.
+pub fn ordered_tables() -> Vec<Table> {
+    SHARED.iter().map(|(name, _)| state_table(&format!("undo {name}"))).chain([Log::table()]).collect()
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
@@ -77,6 +83,9 @@ pub struct Entry {
     pub moves_watermark: bool,
     /// In a step's first entry: the files that it read, each with what tells that it is unchanged.
     pub inputs: Vec<(String, String)>,
+    /// Of the warehouse that has it now.
+    #[serde(skip)]
+    pub warehouse: WarehouseKind,
 }
 
 impl Entry {
@@ -136,12 +145,12 @@ impl Entry {
             name: name.clone(),
             data_type: DataType::reported(data_type),
         };
-        TableInfo { columns: self.columns.iter().map(heading).collect(), ..TableInfo::default() }
+        TableInfo { kind: self.warehouse, columns: self.columns.iter().map(heading).collect(), ..TableInfo::default() }
     }
 
     /// As a subquery: the table's rows, each with its [`ROW`](crate::load::change_set::ROW).
     fn stored_rows(&self) -> String {
-        apply::located_rows(&self.table(), &self.column_names(), &self.info())
+        row_id::placed_rows(&self.table(), &self.column_names(), &self.info())
     }
 
     /// What follows `FROM` to give its copies and hashes.

@@ -3,10 +3,10 @@
 use super::{ENTRY, Entry, HASH};
 use crate::api::RowKey;
 use crate::compile::constraint::same_values;
-use crate::load::change_set::ROW;
 use crate::load::state::LOAD_STATE;
 use crate::load::work;
-use crate::sql::{self, Name, Text, joined, names, subquery};
+use crate::sql::{self, Name, joined, names, subquery};
+use crate::warehouse::row_id;
 
 const KEYS: &str = "temp.undo_keys";
 
@@ -60,7 +60,7 @@ impl Entry {
 
     /// Gives the condition that only rows which are inserted from now on will meet.
     pub fn later_rows(&self) -> String {
-        format!("SELECT {} || coalesce(max({ROW}), -1) FROM {}", Text(&format!("{ROW} > ")), self.stored_rows())
+        row_id::later_rows(&self.stored_rows(), self.warehouse)
     }
 
     /// Sets the keys of a query's rows aside, and gives the condition that a row has one of them.

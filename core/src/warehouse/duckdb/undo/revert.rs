@@ -120,12 +120,14 @@ impl Entry {
     /// many of the newest go as the step wrote.
     fn revert_rows(&self) -> Vec<Statement> {
         let (table, columns, hash, own) = (self.table(), names(self.column_names()), self.hash(), self.own_rows());
+        // Only there can two copies with one hash differ.
+        let order = if self.is_shared() { "ORDER BY rowid" } else { "" };
         let rows = format!(
             "WITH written AS (SELECT {HASH}, count(*) AS \"#sw times\" FROM {own} AND {HASH} IS NOT NULL GROUP BY 1)
 SELECT *, row_number() OVER (PARTITION BY {HASH} ORDER BY {POSITION} DESC NULLS FIRST, {ROW} DESC) <= coalesce(\"#sw times\", 0) AS {GOES}
 FROM (
   SELECT {columns}, {hash} AS {HASH}, {ROW}, NULL AS {POSITION} FROM {} WHERE {hash} IN (SELECT {HASH} FROM written)
-  UNION ALL SELECT {columns}, {hash}, NULL, row_number() OVER () FROM {own} AND {HASH} IS NULL
+  UNION ALL SELECT {columns}, {hash}, NULL, row_number() OVER ({order}) FROM {own} AND {HASH} IS NULL
 ) LEFT JOIN written USING ({HASH})",
             self.stored_rows()
         );
