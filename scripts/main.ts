@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { bench } from "./bench.ts";
-import { playCases } from "./cases.ts";
+import { playCases, playOnLakes } from "./cases.ts";
 import { ensureDatabases, ensureSeaweed, lendDatabase } from "./databases.ts";
 import { buildDesigner } from "./designer.ts";
 import { lintDesigner, lintServer, lintText } from "./lint.ts";
@@ -18,8 +18,9 @@ const HELP = `Usage: ./x COMMAND
   run [ARGS]   build everything, make the example project and serve it; ARGS go to \`starwright serve\`
   build        build the release binary, with the designer inside, and print its path
   package      write the archive to install and the static site to dist/, and print their paths; --check tries them
-  test         run lint, the Rust tests, the browser tests and \`package --check\` on the release build, and time them
-  cases WAREHOUSE [PATH…]  play the project's cases, or those files and folders, on that kind of warehouse: duckdb
+  test         run lint, the Rust tests, the cases on lakes, the browser tests and \`package --check\` on the release build
+  cases WAREHOUSE [PATH…]  play the project's cases, or those files and folders, on that kind of warehouse: duckdb,
+               ducklake (SQLite and a folder) or ducklake-servers (PostgreSQL and S3)
   lint         check formatting, lints and types
   fmt          format the Rust, TypeScript and CSS
   web          build only the designer, quickly, into public/dist, where a debug server reads it; or with --release
@@ -134,6 +135,7 @@ async function test(): Promise<void> {
     await stages.run("running the Rust tests", () =>
       cargo(["test", "--release", "--no-fail-fast", "--", threads], release),
     );
+    await stages.run("playing the cases on lakes", () => playOnLakes(release.STARWRIGHT_BINARY));
     await stages.run("running the browser tests", () =>
       run(npmTool("playwright"), ["test", "--config", "e2e"], release),
     );

@@ -37,9 +37,9 @@ export function run(program: string, args: string[], env: Env = {}, cwd = root):
 }
 
 /** Like `run`, for a step that has an alternative. */
-export async function attempt(program: string, args: string[], cwd = root): Promise<boolean> {
+export async function attempt(program: string, args: string[], cwd = root, env: Env = {}): Promise<boolean> {
   try {
-    await run(program, args, {}, cwd);
+    await run(program, args, env, cwd);
     return true;
   } catch (error) {
     if (error instanceof Interrupted) throw error;

@@ -1,10 +1,11 @@
 // The star workload: its data, and the four programs that load it.
-import { cpSync, existsSync, mkdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { cache } from "../../scripts/paths.ts";
 import { say } from "../../scripts/shell.ts";
 import { binary } from "../support/project.ts";
 import { type Bench, type Figure, median, ms } from "./harness.ts";
+import { DUCKDB_FILE, type Storage, sizeOf } from "./storage.ts";
 import { type Cost, cost, printed, tool } from "./tools.ts";
 
 const PEERS = join(import.meta.dirname, "peers");
@@ -13,7 +14,7 @@ export const LOADS = ["initial", "incremental", "unchanged"] as const;
 export type Load = (typeof LOADS)[number];
 
 /** A copy of a project, and the command for each load. */
-export type Loader = { folder: string; commands: Record<Load, string[]> };
+export type Loader = { folder: string; commands: Record<Load, string[]>; storage: Storage };
 
 export type Round = Record<Load, Cost & { fileMb: number; checksums: string }>;
 
@@ -33,21 +34,24 @@ export async function starData(scale: number): Promise<string> {
   return folder;
 }
 
-function loader(bench: Bench, from: string, command: (load: Load) => string[]): Loader {
+function loader(bench: Bench, from: string, command: (load: Load) => string[], storage = DUCKDB_FILE): Loader {
   const folder = bench.folder();
   cpSync(from, folder, { recursive: true });
   const [initial, incremental, unchanged] = [command("initial"), command("incremental"), command("unchanged")];
-  return { folder, commands: { initial, incremental, unchanged } };
+  return { folder, commands: { initial, incremental, unchanged }, storage };
 }
 
-export function starwright(bench: Bench): Loader {
-  return loader(bench, join(import.meta.dirname, "star"), () => [binary, "run"]);
+export function starwright(bench: Bench, storage = DUCKDB_FILE): Loader {
+  const copy = loader(bench, join(import.meta.dirname, "star"), () => [binary, "run"], storage);
+  storage.choose(copy.folder);
+  return copy;
 }
 
-export async function floor(bench: Bench): Promise<Loader> {
+export async function floor(bench: Bench, storage = DUCKDB_FILE): Promise<Loader> {
   const duckdb = await tool("duckdb");
   const script = (load: Load) => (load === "initial" ? "initial.sql" : "incremental.sql");
-  return loader(bench, join(PEERS, "floor"), (load) => [duckdb, "-bail", "warehouse.duckdb", "-f", script(load)]);
+  const command = (load: Load) => [duckdb, "-bail", ...storage.opening(), "-f", script(load)];
+  return loader(bench, join(PEERS, "floor"), command, storage);
 }
 
 export async function dbt(bench: Bench): Promise<Loader> {
@@ -70,17 +74,17 @@ export async function sqlmesh(bench: Bench): Promise<Loader> {
 }
 
 /** The three loads into a new warehouse. Checksums take longer than the loads, so only some have them. */
-export async function round({ folder, commands }: Loader, data: string, checked: readonly Load[]): Promise<Round> {
-  const [duckdb, warehouse] = [await tool("duckdb"), join(folder, "warehouse.duckdb")];
-  for (const file of [warehouse, `${warehouse}.wal`]) rmSync(file, { force: true });
+export async function round(own: Loader, data: string, checked: readonly Load[]): Promise<Round> {
+  const [duckdb, { folder, commands, storage }] = [await tool("duckdb"), own];
+  for (const path of storage.paths) rmSync(join(folder, path), { force: true, recursive: true });
   const play = (load: Load) => {
     rmSync(join(folder, "src"), { force: true });
     symlinkSync(join(data, load === "initial" ? "day0" : "day1"), join(folder, "src"));
     const spent = cost(commands[load], folder);
-    const check = [duckdb, "-readonly", "-csv", warehouse, "-f", join(PEERS, "check.sql")];
+    const check = [duckdb, "-csv", ...storage.opening(), "-f", join(PEERS, "check.sql")];
     return {
       ...spent,
-      fileMb: statSync(warehouse).size / 1e6,
+      fileMb: sizeOf(storage, folder) / 1e6,
       checksums: checked.includes(load) ? printed(check, folder) : "",
     };
   };
@@ -98,7 +102,8 @@ export function mustAgree(name: string, own: Round, floor: Round): void {
 export const typical = (rounds: Round[], load: Load, what: keyof Cost | "fileMb") =>
   median(rounds.map((it) => it[load][what]));
 
-export function overTheFloor(own: Round[], floor: Round[]): Figure[] {
+/** `timeReach` takes the place of each load's own. */
+export function overTheFloor(own: Round[], floor: Round[], timeReach?: number): Figure[] {
   const figure = (what: string, load: Load, kind: keyof Cost | "fileMb", reach: number): Figure => {
     const [ours, theirs] = [typical(own, load, kind), typical(floor, load, kind)];
     const shown = (value: number) => (kind === "ms" ? ms(value) : `${value.toFixed(0)} MB`);
@@ -106,9 +111,9 @@ export function overTheFloor(own: Round[], floor: Round[]): Figure[] {
     return { what: `${what}, over the floor`, value: ours / theirs, reach, unit: "×", detail };
   };
   return [
-    figure("initial load", "initial", "ms", 1.05),
-    figure("incremental load", "incremental", "ms", 1),
-    figure("nothing changed", "unchanged", "ms", 1),
+    figure("initial load", "initial", "ms", timeReach ?? 1.05),
+    figure("incremental load", "incremental", "ms", timeReach ?? 1),
+    figure("nothing changed", "unchanged", "ms", timeReach ?? 1),
     figure("peak memory, initial", "initial", "peakMb", 1.25),
     figure("peak memory, incremental", "incremental", "peakMb", 1.25),
     figure("warehouse size", "incremental", "fileMb", 1.25),
