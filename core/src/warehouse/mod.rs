@@ -3,6 +3,7 @@
 
 pub mod duckdb;
 pub mod ducklake;
+pub mod moving;
 mod row_id;
 
 use crate::flow::Target;

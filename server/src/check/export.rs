@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use starwright_core::api::ExportFormat;
 use starwright_core::format;
-use starwright_core::project::{Export, Location, Model, Project, S3Url};
+use starwright_core::project::{Export, Location, Model, Project, S3Url, WarehouseSetting};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -50,7 +50,11 @@ pub fn refuse_replacing(engine: &Engine, path: &Path, refusal: impl Fn(&str) -> 
 
 /// The same for an export to S3.
 pub fn refuse_overwriting_object(engine: &Engine, object: &S3Url) -> Result<()> {
-    refuse_used(engine, |project| use_of_object(project, object), |used| refusal(&object.to_string(), used))
+    refuse_replacing_object(engine, object, |used| refusal(&object.to_string(), used))
+}
+
+pub fn refuse_replacing_object(engine: &Engine, object: &S3Url, refusal: impl Fn(&str) -> String) -> Result<()> {
+    refuse_used(engine, |project| use_of_object(project, object), refusal)
 }
 
 fn refuse_used(
@@ -74,7 +78,6 @@ fn refusal(name: &str, used: &str) -> String {
 
 /// What the project needs that place for, in any of its contexts.
 fn use_of(root: &Path, project: &Project, path: &Path) -> Option<String> {
-    let settings = &project.settings;
     let is = |file: &str| is_same_place(&root.join(file), path);
     let is_in = |folder: &Path| real_path(path).ancestors().any(|above| is_same_place(above, folder));
     if let Some(file) = project.files.keys().find(|file| is(file)) {
@@ -83,8 +86,7 @@ fn use_of(root: &Path, project: &Project, path: &Path) -> Option<String> {
     if is_in(&root.join(OWN_FOLDER)) {
         return Some(format!("{OWN_FOLDER} is Starwright's own folder"));
     }
-    let warehouses = settings.contexts.keys().map(|context| settings.warehouse_of(context));
-    for warehouse in warehouses.chain([settings.warehouse()]) {
+    for warehouse in warehouses(project) {
         if warehouse.lake().is_some_and(|lake| is_in(&root.join(&lake.files))) {
             return Some(format!("that folder has the files of {warehouse}"));
         }
@@ -112,11 +114,21 @@ fn use_of(root: &Path, project: &Project, path: &Path) -> Option<String> {
 }
 
 fn use_of_object(project: &Project, object: &S3Url) -> Option<String> {
+    let has_it = |prefix: S3Url| prefix == *object || prefix.path_to(object).is_some();
+    if let Some(lake) =
+        warehouses(project).find(|it| it.lake().is_some_and(|it| S3Url::parse(&it.files).is_ok_and(has_it)))
+    {
+        return Some(format!("that prefix has the files of {lake}"));
+    }
     models(project).find_map(|((name, model), context)| {
         let (path, mut datastores) = (model.s3_url()?.path_to(object)?, project.datastores_of(name));
         let (reader, _) = datastores.find(|(reference, it)| would_read_object(it.resource(reference), path))?;
         Some(format!("{reader} reads that file{context}"))
     })
+}
+
+fn warehouses(Project { settings, .. }: &Project) -> impl Iterator<Item = WarehouseSetting> {
+    settings.contexts.keys().map(|context| settings.warehouse_of(context)).chain([settings.warehouse()])
 }
 
 /// Also as each context has them, with the words that say so.

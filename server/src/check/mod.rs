@@ -4,7 +4,10 @@ mod export;
 mod plan;
 mod select;
 
-pub use export::{export_path, is_duckdb_file, refuse_overwriting, refuse_overwriting_object, refuse_replacing};
+pub use export::{
+    export_path, is_duckdb_file, refuse_overwriting, refuse_overwriting_object, refuse_replacing,
+    refuse_replacing_object,
+};
 pub use plan::{outlook, plan_of};
 pub use select::{analysed, analysed_alone, checked, checked_alone, flow_of, interfaces_selected_by, is_open_ended};
 

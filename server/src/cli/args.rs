@@ -127,6 +127,8 @@ pub enum Command {
         #[arg(long)]
         yes: bool,
     },
+    /// Copy the warehouse to a lake or from one, compare the two, and use the new one
+    Move(super::moving::MoveArgs),
     /// List the latest runs, or show one run's steps, SQL and counts
     Runs {
         id: Option<i64>,

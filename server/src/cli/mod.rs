@@ -8,6 +8,7 @@ mod help;
 mod import;
 mod json;
 mod lineage;
+mod moving;
 mod output;
 mod progress;
 mod project;
@@ -96,6 +97,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Export(args) => export::export(&engine()?, args),
         Command::Backup { file } => backup::backup(&store()?, &engine()?, &file),
         Command::Restore { file, yes } => backup::restore(&store()?, &engine()?, &file, yes),
+        Command::Move(args) => or_failure(args.json, || moving::move_warehouse(&store()?, &engine()?, args)),
         Command::Trace(args) => trace::trace(&engine()?, args),
         Command::Query(args) => query::query(&engine()?, args),
         Command::Undo(args) => undo::undo(&engine()?, &args),

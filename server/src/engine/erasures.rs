@@ -89,7 +89,7 @@ impl Engine {
         connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(&error))?;
         let folders = [folder.join("").to_string_lossy().into_owned()].into();
         let scope = AccessScope { time_zone: self.zone()?.name().to_owned(), folders, ..AccessScope::default() };
-        self.confine(&connection, &scope, &folder.join("spill"))?;
+        self.confine(&connection, &scope, &self.warehouse.spill_folder())?;
         let copy = erase::copy_to(&replacement.new_file().path().to_string_lossy(), ids);
         connection.execute_batch(&copy).at("a new file for the warehouse")?;
         // Closing the old file would drop the lock that keeps other programs from writing to it.

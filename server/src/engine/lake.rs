@@ -45,7 +45,7 @@ impl Engine {
             let open =
                 lake.open_for_writing(&connection, &state_folder, (self.lock_timeout, self.cancel.as_deref()))?;
             // There is something only if a loader was killed or has stalled, and that one must not share its files.
-            let spill = state_folder.join("spill");
+            let spill = self.warehouse.spill_folder();
             let _ = fs::remove_dir_all(&spill);
             (Some(open), fs::create_dir_all(&spill).and_then(|()| tempfile::tempdir_in(spill)))
         } else {

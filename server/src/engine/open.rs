@@ -63,6 +63,12 @@ impl Engine {
         self.open_reaching(Access::Read, AccessScope { folders, ..AccessScope::default() })
     }
 
+    /// A writer that reaches a folder too, and makes no state schema.
+    pub(crate) fn open_for_writing_with(&self, folder: &Path) -> Result<Session> {
+        let folders = [folder.join("").to_string_lossy().into_owned()].into();
+        self.open_reaching(Access::Write, AccessScope { folders, ..AccessScope::default() })
+    }
+
     fn open_reaching(&self, access: Access, scope: AccessScope) -> Result<Session> {
         let session = self.open_unchecked(access, scope)?;
         if access == Access::Read && session.has_state {
@@ -91,6 +97,9 @@ impl Engine {
         } else {
             self.start(access, scope, None)?
         };
+        if access == Access::Write {
+            self.warehouse.refuse_moved()?;
+        }
         let mut session = Session::on(lease, self.session_context(access)?)?;
         match (access != Access::None).then(|| session.state_format()).transpose()?.flatten() {
             Some(format) if format > state::FORMAT => {
@@ -157,7 +166,7 @@ impl Engine {
         });
         let connection = new_duckdb(Config::default())?;
         let own = (!is_attached).then(tempfile::tempdir).transpose().at("a temporary folder")?;
-        let spill = own.as_ref().map_or(self.warehouse.state_folder().join("spill"), |own| own.path().to_owned());
+        let spill = own.as_ref().map_or(self.warehouse.spill_folder(), |own| own.path().to_owned());
         if let Some(attachment) = &mut attachment {
             attachment.lock.announce(if access == Access::Write { "a change" } else { "a query or preview" });
             // There is something only if a process was killed.
@@ -232,9 +241,7 @@ impl Engine {
         }
         let forget = [state::forget_all_inputs(), undo::forget_all_inputs()];
         lake::note_external_writes(&session, &forget)?;
-        if let Some(external_writes) =
-            session.lease.instance.attachment.iter().find_map(|it| it.external_writes.as_ref())
-        {
+        if let Some(external_writes) = session.external_writes() {
             if external_writes.were_found {
                 session.execute_together(&forget)?;
             }

@@ -22,10 +22,7 @@ impl History {
     pub(crate) fn restore(&self, other: &Self) -> Result<()> {
         drop(other.connect()?);
         if self.is_damaged() {
-            for ending in ["", "-wal", "-shm"] {
-                let path = self.folder.join(format!("{FILE}{ending}"));
-                path.exists().then(|| fs::remove_file(&path)).transpose().at(path.display())?;
-            }
+            self.delete()?;
         }
         let mut db = self.connect()?;
         db.execute("ATTACH ? AS other", [other.folder.join(FILE).to_string_lossy()])?;
@@ -42,6 +39,14 @@ impl History {
              INSERT OR IGNORE INTO main.schedules SELECT * FROM other.schedules;",
         )?;
         Ok(db.commit()?)
+    }
+
+    pub(crate) fn delete(&self) -> Result<()> {
+        for ending in ["", "-wal", "-shm"] {
+            let path = self.folder.join(format!("{FILE}{ending}"));
+            path.exists().then(|| fs::remove_file(&path)).transpose().at(path.display())?;
+        }
+        Ok(())
     }
 
     fn is_damaged(&self) -> bool {

@@ -6,16 +6,21 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::response::Response;
 use chrono::Utc;
-use starwright_core::api::{AskPause, AskPlan, AskPublish, Draft, Drafted, Outlook, Scheduled, Version};
+use starwright_core::api::{
+    AskMove, AskPause, AskPlan, AskPublish, Draft, Drafted, Moved, Outlook, Scheduled, Version,
+};
 
 use super::data::download;
 use super::reply::Body;
 use super::route::{GET, POST, PUT, Route};
 use super::{blocking, with_engine};
-use crate::error::{Context, Result};
+use crate::engine::Engine;
+use crate::error::{Context, Error, Result};
 use crate::store::Store;
+use crate::warehouse::LockTimeout;
 use crate::{check, export, schedule, service};
 
+const WAIT_TO_MOVE: std::time::Duration = std::time::Duration::from_secs(10);
 const LISTED: usize = 100;
 
 pub fn routes() -> Vec<Route> {
@@ -32,6 +37,7 @@ pub fn routes() -> Vec<Route> {
             backup,
             "A backup of the warehouse, its history and the published versions",
         ),
+        Route::changes(POST, "/api/move", move_warehouse, "Copy the warehouse to another kind, and use that"),
     ]
 }
 
@@ -57,6 +63,12 @@ async fn pause(State(store): State<Store>, Body(ask): Body<AskPause>) -> Result<
 
 async fn outlook(State(store): State<Store>, Body(body): Body<Drafted<AskPlan>>) -> Result<Json<Outlook>> {
     with_engine(store, body.draft, move |engine| check::outlook(&engine, &body.ask.plan)).await
+}
+
+async fn move_warehouse(State(store): State<Store>, Body(ask): Body<AskMove>) -> Result<Json<Moved>> {
+    // It is no read, so it has no time limit, and goes on if the browser leaves.
+    let engine = |store: &Store| Ok::<_, Error>(Engine::new(store, store.project()?, LockTimeout::After(WAIT_TO_MOVE)));
+    blocking(move || service::move_warehouse(&store, &engine(&store)?, &ask)).await.map(Json)
 }
 
 /// The file has no name, so it is gone once it is closed.

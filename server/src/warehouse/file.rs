@@ -7,6 +7,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use chrono::Utc;
+use starwright_core::project::WarehouseKind;
 use starwright_core::sql::{Cause, SqlError};
 
 use super::cancel::Cancel;
@@ -17,6 +19,7 @@ use crate::error::{Context, Error, Result};
 const POLL: Duration = Duration::from_millis(10);
 const REPORT_WAIT_AFTER: Duration = Duration::from_millis(200);
 const NOTE: &str = "holder";
+const MOVED: &str = "moved";
 
 /// How long to wait for the warehouse.
 #[derive(Clone, Copy)]
@@ -31,6 +34,8 @@ pub struct Warehouse {
     /// For a lake: see [`WarehouseSetting::path`](starwright_core::project::WarehouseSetting::path).
     path: PathBuf,
     pub(super) lake: Option<Lake>,
+    /// The note of its last move, when the project named it.
+    known_move: Option<String>,
 }
 
 pub enum Acquired<T> {
@@ -128,7 +133,29 @@ impl Warehouse {
     pub fn new(path: PathBuf) -> Self {
         // Two projects that reach one file by different links must meet at one lock, also before there is a file.
         let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-        Self { path: path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path), lake: None }
+        let path = path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path);
+        let own = Self { path, lake: None, known_move: None };
+        Self { known_move: own.last_move(), ..own }
+    }
+
+    pub fn kind(&self) -> WarehouseKind {
+        if self.lake.is_some() { WarehouseKind::DuckLake } else { WarehouseKind::DuckDb }
+    }
+
+    fn last_move(&self) -> Option<String> {
+        fs::read_to_string(self.state_folder().join(MOVED)).ok()
+    }
+
+    pub fn note_move(&self, to: &str) -> Result<()> {
+        let path = self.state_folder().join(MOVED);
+        fs::write(&path, format!("{to}\n{}\n", Utc::now())).at(path.display())
+    }
+
+    /// For a writer that has waited for a move. What it wrote here would be missing from the new warehouse.
+    pub fn refuse_moved(&self) -> Result<()> {
+        let Some(note) = self.last_move().filter(|note| Some(note) != self.known_move.as_ref()) else { return Ok(()) };
+        let to = note.lines().next().unwrap_or_default();
+        Err(Error::Failed(format!("the warehouse has moved to {to} meanwhile: start again")))
     }
 
     pub fn lake(&self) -> Option<&Lake> {
@@ -157,6 +184,11 @@ impl Warehouse {
     /// Holds the lock, the run history, and what DuckDB spills to disk.
     pub fn state_folder(&self) -> PathBuf {
         self.path.with_extension("starwright")
+    }
+
+    /// Each writer begins by emptying it.
+    pub fn spill_folder(&self) -> PathBuf {
+        self.state_folder().join("spill")
     }
 
     /// Whether someone has said that they have it.

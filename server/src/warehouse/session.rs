@@ -17,9 +17,10 @@ use starwright_core::load::state::LoadState;
 use starwright_core::project::Table;
 use starwright_core::sql::ERRORS_AS_JSON;
 use starwright_core::warehouse::duckdb::session;
-use starwright_core::warehouse::ducklake::snapshots::RunNote;
+use starwright_core::warehouse::ducklake::snapshots::{MOVE, RunNote};
 
 use super::cancel::{Cancel, CommitLock};
+use super::external_writes::ExternalWrites;
 use super::file::WarehouseLock;
 use super::instance::Lease;
 use super::lake::LakeWriter;
@@ -107,6 +108,20 @@ impl Session {
             Some(writer) => writer.announce(&format!("run {run}"), Some(RunNote { run, started, instant })),
             None => self.announce(&format!("run {run}")),
         }
+    }
+
+    /// To a lake it is as a run before all others, so that one which then commits nothing has left a snapshot.
+    pub fn announce_move(&self) {
+        let now = Utc::now().timestamp_micros();
+        match self.lake_writer() {
+            Some(writer) => writer.announce(MOVE, Some(RunNote { run: 0, started: now, instant: now })),
+            None => self.announce(MOVE),
+        }
+    }
+
+    /// For a writer of a DuckDB file.
+    pub(crate) fn external_writes(&self) -> Option<&ExternalWrites> {
+        self.lease.instance.attachment.as_ref()?.external_writes.as_ref()
     }
 
     pub(crate) fn for_part(self, part: &str) -> Self {

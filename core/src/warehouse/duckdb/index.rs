@@ -28,7 +28,7 @@ impl Index {
     }
 
     /// From a row of [`stored`].
-    pub(super) fn from_comment(comment: &str) -> Option<Index> {
+    pub(crate) fn from_comment(comment: &str) -> Option<Index> {
         let (constraint, is_unique, columns) = serde_json::from_str(comment.strip_prefix(MARK)?).ok()?;
         Some(Index { constraint, is_unique, columns })
     }

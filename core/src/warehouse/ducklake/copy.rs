@@ -37,7 +37,7 @@ pub(crate) fn definition(table: &Table) -> String {
     )
 }
 
-fn in_order(table: &Table) -> &'static str {
+pub(crate) fn in_order(table: &Table) -> &'static str {
     if undo::ordered_tables().contains(table) { " ORDER BY rowid" } else { "" }
 }
 

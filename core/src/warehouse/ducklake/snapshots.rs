@@ -9,8 +9,9 @@ use crate::sql::Text;
 use crate::warehouse::duckdb::undo::LEAST_RUNS;
 
 const AUTHOR: &str = "starwright";
-/// The messages of two kinds of snapshot that later work looks for.
+/// The messages of the snapshots that later work looks for.
 pub const ERASURE: &str = "an erasure";
+pub const MOVE: &str = "a move";
 pub const NOTED_WRITES: &str = "note that another program has written";
 /// Without undo data, only so that a reader outlasts the run under which it began.
 const RUNS_FOR_READERS: usize = 2;
@@ -100,6 +101,9 @@ impl Snapshots {
             }
             Some(first) if first.id > 0 => {
                 format!("the warehouse can't be read as run {run} left it: that snapshot has expired")
+            }
+            _ if self.0.iter().any(|it| it.message.as_deref() == Some(MOVE)) => {
+                format!("the warehouse can't be read as run {run} left it: it was moved to this lake after that")
             }
             _ => format!("nothing had been loaded by the end of run {run}"),
         })

@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
+pub(super) use restore::refuse_running;
 pub use restore::{Restored, describe_restore, restore};
 use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
@@ -41,12 +42,12 @@ pub struct Manifest {
 /// Whatever else is in a state folder lasts. The rest serves work that is under way, or is made again when it is missed.
 fn is_passing(name: &str) -> bool {
     let starts = ["run-", "plan-", "replacement", "lease", ".tmp", History::FILE];
-    ["lock", "next", "holder", "seal", "spill", export::DELIVERED, Copies::FOLDER].contains(&name)
+    ["lock", "next", "holder", "moved", "seal", "spill", export::DELIVERED, Copies::FOLDER].contains(&name)
         || starts.iter().any(|it| name.starts_with(it))
 }
 
 /// With their paths within the state folder.
-fn lasting_files(warehouse: &Warehouse) -> Result<Vec<PathBuf>> {
+pub(super) fn lasting_files(warehouse: &Warehouse) -> Result<Vec<PathBuf>> {
     let (root, mut found, mut folders) = (warehouse.state_folder(), Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(root.join(&folder)).at(root.display())? {

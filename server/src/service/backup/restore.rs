@@ -13,6 +13,7 @@ use super::{FORMAT, MANIFEST, Manifest, WAREHOUSE, lasting_files, version_path};
 use crate::engine::Engine;
 use crate::erase;
 use crate::error::{Context, Error, Result};
+use crate::history::History;
 use crate::store::Store;
 use crate::warehouse::{Access, Replacement, Warehouse};
 
@@ -52,6 +53,14 @@ fn refuse_lake(engine: &Engine) -> Result<()> {
     engine.warehouse.lake().map_or(Ok(()), |_| Err(Error::Failed(why.to_owned())))
 }
 
+/// A history that is damaged passes, since that is what a restore is for.
+pub(in crate::service) fn refuse_running(history: &History) -> Result<()> {
+    let going = history.latest(LATEST_RUNS, None).into_iter().flatten().find(|run| run.status == Status::Running);
+    going.map_or(Ok(()), |run| {
+        Err(Error::Busy(format!("run {} is still going: cancel it, or wait for its end", run.id)))
+    })
+}
+
 /// Says what a backup is of, and changes nothing.
 pub fn describe_restore(engine: &Engine, path: &Path) -> Result<Manifest> {
     refuse_lake(engine)?;
@@ -63,10 +72,7 @@ pub fn restore(store: &Store, engine: &Engine, path: &Path) -> Result<Restored> 
     refuse_lake(engine)?;
     let ((mut archive, manifest), history) = (open(path)?, engine.history()?);
     let lock = engine.lock_warehouse("a restore")?;
-    // A history that is damaged is what a restore is for.
-    if let Some(run) = history.latest(LATEST_RUNS, None).iter().flatten().find(|run| run.status == Status::Running) {
-        return Err(Error::Busy(format!("run {} is still going: cancel it, or wait for its end", run.id)));
-    }
+    refuse_running(&history)?;
     let erased = engine.erasures_of_closed_file()?;
     let replacement = Replacement::begin(&engine.warehouse, &lock)?;
     let restored = Engine { warehouse: replacement.new_file().clone(), ..engine.clone() };

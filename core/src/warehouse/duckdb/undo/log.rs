@@ -182,7 +182,11 @@ impl Log {
         let query = format!("SELECT record FROM {LOG} WHERE entry BETWEEN {first} AND {last} ORDER BY rowid");
         let mut all = BTreeMap::new();
         for record in catalog.rows(&query)?.concat().into_iter().flatten() {
-            let entry: Entry = serde_json::from_str(&record).map_err(|error| format!("the undo data: {error}"))?;
+            let mut entry: Entry = serde_json::from_str(&record).map_err(|error| format!("the undo data: {error}"))?;
+            if catalog.kind() == crate::project::WarehouseKind::DuckLake {
+                // It may have been moved there from a file.
+                entry.definition.own_indexes.clear();
+            }
             all.insert(entry.number, Entry { warehouse: catalog.kind(), ..entry });
         }
         Ok(all.into_values().collect())
