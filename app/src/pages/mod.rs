@@ -11,6 +11,7 @@ mod graph;
 pub mod home;
 pub mod manage;
 pub mod model;
+pub mod moving;
 pub mod plan;
 pub mod query;
 pub mod runs;

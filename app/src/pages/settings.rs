@@ -120,7 +120,7 @@ pub fn view(designer: Designer) -> AnyView {
             {edit_button("Add variable", add)}
             {super::functions::view(app)}
             {super::contexts::view(designer)}
-            {(!app.store.is_link()).then(|| super::backup::view(app))}
+            {(!app.store.is_link()).then(|| (super::backup::view(app), super::moving::opener(app)))}
         </main>
     }
     .into_any()

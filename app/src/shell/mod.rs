@@ -122,6 +122,7 @@ pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
         Dialog::Added(added, sources) => added::view(app, added, sources),
         Dialog::Erase(datastore) => pages::datastore::erase::view(app, datastore),
         Dialog::PasteSql(interface, sql, refusal) => crate::designer::paste_dialog(app, interface, sql, refusal),
+        Dialog::Move => pages::moving::view(app),
         Dialog::Changes => changes::view(app),
     }
 }

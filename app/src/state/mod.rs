@@ -60,6 +60,8 @@ pub enum Dialog {
     PasteSql(String, String, Option<String>),
     /// A member of this table.
     Erase(DatastoreRef),
+    /// The warehouse, to another kind.
+    Move,
     /// The edits beside what is on disk.
     Changes,
     /// Asks for the variables that this run lacks. It is shown under the interface, if there is one.
