@@ -46,7 +46,17 @@ test("a model in S3 is made, reversed and previewed", async ({ page, project }) 
   await page.getByRole("link", { name: "places" }).first().click();
   await expect(main).toContainText("Tartu", slow);
   await expect(page.getByText("Edit rows")).toHaveCount(0);
+  await page.getByRole("link", { name: "Settings and variables" }).click();
+  await ui.button("Add context").click();
+  await page.getByLabel("Credentials of landing").selectOption("None: a public bucket");
+  await page.getByLabel("Its storage").selectOption("DuckLake, with a SQLite catalogue");
+  await ui.field("Folder or S3 prefix of its lake").fill("s3://lake/dw");
+  await ui.field("Folder or S3 prefix of its lake").press("Enter");
+  await ui.field("AWS profile of the lake").fill("loader");
+  await ui.field("AWS profile of the lake").press("Enter");
+  await audit(page, "s3-context");
   await ui.save();
+  expect(project.read("starwright.yaml")).toMatch(/profile: loader[^]*credentials: anonymous/);
   expect(project.read("models/landing.yaml")).toBe("files: s3://lake/landing\ns3: {credentials: metadata}\n");
   expect(replies.join()).not.toContain("s3cret");
 });

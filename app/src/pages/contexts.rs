@@ -5,7 +5,7 @@ use starwright_core::design::edit::{ContextEdit, Edit, SettingsEdit};
 use starwright_core::project::{Context, Location, Model, find, unique_name};
 
 use crate::designer::Designer;
-use crate::ui::{Shared, each, edit_button, heading, hint, remove_button, text_field};
+use crate::ui::{Shared, each, edit_button, heading, hint, remove_button, text_field, when};
 
 pub fn view(designer: Designer) -> AnyView {
     let store = designer.app.store;
@@ -84,25 +84,36 @@ fn context(designer: Designer, index: usize) -> AnyView {
         let (label, key) = (format!("{noun} of {model}"), StoredValue::new(model));
         let usual = move || store.with(|project| project.models.get(&key.get_value()).cloned());
         let overridden = move || own().models.get(&key.get_value()).cloned();
-        let commit = move |text: String| {
-            let Some((usual, mut model)) = untrack(usual).map(|usual| {
-                (usual.clone(), untrack(overridden).unwrap_or(Model { description: String::new(), ..usual }))
-            }) else {
-                return;
-            };
-            let text = if text.is_empty() { place(Some(usual.clone()), position).unwrap_or_default() } else { text };
-            places(&mut model).into_iter().nth(position).into_iter().for_each(|(_, own)| own.clone_from(&text));
+        let in_use = move || overridden().or_else(usual);
+        let change = move |change: &dyn Fn(&mut Model, &Model)| {
+            let Some(usual) = untrack(usual) else { return };
+            let mut model = untrack(overridden).unwrap_or(Model { description: String::new(), ..usual.clone() });
+            change(&mut model, &usual);
             apply(ContextEdit::Model(
                 key.get_value(),
                 Some(model).filter(|model| model.location != usual.location || model.s3 != usual.s3),
             ));
         };
-        field(
+        let commit = move |text: String| {
+            change(&|model, usual| {
+                let text = if text.is_empty() { place(Some(usual.clone()), position) } else { Some(text.clone()) };
+                places(model).into_iter().nth(position).zip(text).into_iter().for_each(|((_, own), text)| *own = text);
+            });
+        };
+        let access = move || {
+            super::s3::fields(
+                &format!(" of {}", key.get_value()),
+                move || in_use().map(|model| model.s3).unwrap_or_default(),
+                move |s3| change(&|model, _| model.s3.clone_from(&s3)),
+            )
+        };
+        let place = field(
             label,
             move || place(usual(), position).unwrap_or_default(),
             move || place(overridden(), position),
             commit,
-        )
+        );
+        (place, when(move || in_use().is_some_and(|model| model.is_in_s3()), access)).into_any()
     };
     let warehouse = super::warehouse::fields(
         [

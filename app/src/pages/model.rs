@@ -71,7 +71,7 @@ pub fn view(app: App, name: String) -> AnyView {
                 {(!is_calendar).then(|| keyed(move || adding.get(), new))}
                 {manage::buttons(app, Object::Model(name.get_value()))}
             </div>
-            <div class="fields">{location}{when(move || in_s3.get(), move || s3::fields(app, name))}{description}</div>
+            <div class="fields">{location}{when(move || in_s3.get(), move || s3::of_model(app, name))}{description}</div>
             {when(move || in_s3.get(), s3::note)}
             {is_calendar.then(calendar::note)}
             {connection.map(Connection::test)}

@@ -1,25 +1,30 @@
-//! How a model of files in S3 signs in.
+//! How a model or a lake with files in S3 signs in.
 
 use leptos::prelude::*;
 use starwright_core::design::edit::Edit;
-use starwright_core::project::{S3Access, S3Credentials};
+use starwright_core::project::{Model, S3Access, S3Credentials};
 
-use crate::state::App;
-use crate::ui::{choice, hint, labelled, text_field};
+use crate::state::{App, Derived};
+use crate::ui::{Shared, choice, hint, text_field};
 
-pub fn fields(app: App, name: StoredValue<String>) -> AnyView {
+pub fn of_model(app: App, name: StoredValue<String>) -> AnyView {
     let model = move || app.store.with(|project| project.models.get(&name.get_value()).cloned());
-    let access = move || model().map(|model| model.s3).unwrap_or_default();
     let set = move |s3: S3Access| {
-        if let Some(mut model) = untrack(model) {
-            model.s3 = s3;
-            app.store.apply(Edit::SetModel(name.get_value(), model));
+        if let Some(model) = untrack(model) {
+            app.store.apply(Edit::SetModel(name.get_value(), Model { s3, ..model }));
         }
     };
+    fields("", move || model().map(|model| model.s3).unwrap_or_default(), set)
+}
+
+/// `whose` ends each label.
+pub fn fields(whose: &str, access: impl Fn() -> S3Access + Shared, set: impl Fn(S3Access) + Shared) -> AnyView {
+    let (access, set) = (Derived::new(access), Callback::new(set));
+    let [profile_label, credentials_label] = ["AWS profile", "Credentials"].map(|label| format!("{label}{whose}"));
     let profile = text_field(
-        "AWS profile",
-        move || access().profile,
-        move |text| set(S3Access { profile: text.trim().to_owned(), ..untrack(access) }),
+        profile_label.clone(),
+        move || access.get().profile,
+        move |profile| set.run(S3Access { profile, ..access.get_untracked() }),
     );
     let title = |credentials: &S3Credentials| match credentials {
         S3Credentials::Given => "Variables or profile",
@@ -27,13 +32,16 @@ pub fn fields(app: App, name: StoredValue<String>) -> AnyView {
         S3Credentials::Anonymous => "None: a public bucket",
     };
     let credentials = choice(
-        "Credentials",
+        "",
         S3Credentials::ALL.iter().map(|it| (*it, title(it).to_owned())).collect(),
-        move || access().credentials,
-        move |credentials| set(S3Access { credentials, ..untrack(access) }),
+        move || access.get().credentials,
+        move |credentials| set.run(S3Access { credentials, ..access.get_untracked() }),
     );
-    view! { {labelled("AWS profile", profile.attr("placeholder", "The server's own"))}{labelled("Credentials", credentials)} }
-        .into_any()
+    view! {
+        <label class="field"><span>{profile_label}</span>{profile.attr("placeholder", "The server's own")}</label>
+        <label class="field"><span>{credentials_label.clone()}</span>{credentials.attr("aria-label", credentials_label.clone())}</label>
+    }
+    .into_any()
 }
 
 pub fn note() -> AnyView {

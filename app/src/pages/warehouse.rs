@@ -1,10 +1,10 @@
 //! The fields that say where a warehouse is: the project's, or a context's.
 
 use leptos::prelude::*;
-use starwright_core::project::{Lake, System, WarehouseSetting};
+use starwright_core::project::{Lake, S3Url, System, WarehouseSetting};
 
 use crate::state::Derived;
-use crate::ui::{Shared, choice, labelled, text_field};
+use crate::ui::{Shared, choice, labelled, text_field, when};
 
 /// `None` stands for a DuckDB file, and otherwise this is where a lake's catalogue is.
 const KINDS: [(Option<System>, &str); 3] = [
@@ -53,10 +53,15 @@ pub fn fields(
             of_lake(files_label, |it| &mut it.files),
         ],
     };
+    let access = move || {
+        let set = move |s3| commit.run(untrack(lake).map(|lake| WarehouseSetting::Lake(Lake { s3, ..lake })));
+        super::s3::fields(" of the lake", move || lake().map(|it| it.s3).unwrap_or_default(), set)
+    };
     let kinds = KINDS.map(|(kind, title)| (kind, title.to_owned())).into();
     view! {
         {labelled(kind_label, choice(kind_label, kinds, move || kind.get(), choose))}
         {places}
+        {when(move || lake().is_some_and(|it| S3Url::is_one(&it.files)), access)}
     }
     .into_any()
 }

@@ -9,6 +9,15 @@ pub const EXTENSION: &str = "httpfs";
 pub const FORGET_ENVIRONMENT: &str =
     "SET GLOBAL s3_access_key_id = ''; SET GLOBAL s3_secret_access_key = ''; SET GLOBAL s3_session_token = ''";
 
+/// DuckDB takes this from `HTTP_PROXY`, for any scheme, and refuses one with a password by quoting it. Without it, the
+/// extension's curl chooses a proxy as usual.
+pub const FORGET_PROXY: &str = "SET GLOBAL http_proxy = ''";
+
+/// In place of the system's certificates.
+pub fn trust(file: &str) -> String {
+    format!("SET GLOBAL ca_cert_file = {}", Text(file))
+}
+
 /// Those that the user has saved in DuckDB for other work.
 pub const IGNORE_SAVED_SECRETS: &str = "SET GLOBAL allow_persistent_secrets = false";
 

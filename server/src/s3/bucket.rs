@@ -1,5 +1,6 @@
 //! Signed requests to one bucket. A request's address has its credentials, so no message has that.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -33,6 +34,7 @@ struct Connection {
     /// The store corrects one that isn't the bucket's.
     region: Mutex<String>,
     credentials: Credentials,
+    certificates: Option<PathBuf>,
     agent: Agent,
 }
 
@@ -73,7 +75,8 @@ impl Bucket {
         let credentials = Credentials::find(&profile, access.credentials)?;
         let (endpoint, region) = (profile.endpoint("s3").map(|it| endpoint(&it)).transpose()?, profile.region()?);
         let address = address(endpoint.as_ref(), &region, &url.bucket)?.base_url().as_str().parse().at(url)?;
-        let agent = (net::config(&address, profile.certificates().as_deref()).map_err(Error::Failed)?)
+        let certificates = profile.certificates();
+        let agent = (net::config(&address, certificates.as_deref()).map_err(Error::Failed)?)
             .timeout_resolve(Some(CONNECT_TIMEOUT))
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(SILENCE_TIMEOUT))
@@ -82,7 +85,7 @@ impl Bucket {
             .build()
             .new_agent();
         let (name, region) = (url.bucket.clone(), Mutex::new(region));
-        Ok(Self(Arc::new(Connection { name, endpoint, region, credentials, agent })))
+        Ok(Self(Arc::new(Connection { name, endpoint, region, credentials, certificates, agent })))
     }
 
     /// Tells it from a bucket of the same name in another store.
@@ -92,6 +95,11 @@ impl Bucket {
 
     pub(super) fn endpoint(&self) -> Option<&Uri> {
         self.0.endpoint.as_ref()
+    }
+
+    /// The file that the AWS configuration says to trust.
+    pub(super) fn certificates(&self) -> Option<String> {
+        self.0.certificates.as_ref().map(|path| path.to_string_lossy().into_owned())
     }
 
     pub(super) fn keys(&self) -> Result<Option<Keys>> {

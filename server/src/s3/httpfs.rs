@@ -6,6 +6,7 @@ use starwright_core::source::httpfs;
 
 use super::bucket::Bucket;
 use super::profile::aws_host;
+use super::variable;
 use super::wait::stoppable;
 use crate::error::{Context, Error, Result};
 use crate::extension;
@@ -20,6 +21,10 @@ impl Bucket {
         let _ = connection.execute_batch(httpfs::IGNORE_SAVED_SECRETS);
         extension::load(connection, httpfs::EXTENSION)?;
         connection.execute_batch(httpfs::FORGET_ENVIRONMENT)?;
+        connection.execute_batch(httpfs::FORGET_PROXY)?;
+        if let Some(file) = self.certificates().or_else(|| variable("SSL_CERT_FILE")) {
+            connection.execute_batch(&httpfs::trust(&file))?;
+        }
         self.renew(connection, url)
     }
 

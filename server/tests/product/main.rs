@@ -52,6 +52,7 @@ mod shortcuts;
 mod stored;
 mod support;
 mod text_files;
+mod tls;
 mod unchanged;
 mod undo;
 mod unpublished;

@@ -1,14 +1,12 @@
 //! What a plan's webhook is told, and how it is reached.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
-
 use serde_json::json;
 use starwright_core::api::{Delivery, Run, Status};
 
 use crate::hook::Hook;
 use crate::operate::appending;
 use crate::support::{Sandbox, said};
+use crate::tls::TlsServer;
 
 fn run(sandbox: &Sandbox, when: &str, url: &str, environment: &[(&str, &str)]) -> Run {
     sandbox.write("plans/p.yaml", format!("webhook: {{url_from: HOOK, when: {when}}}\n"));
@@ -93,32 +91,12 @@ fn a_proxy_gets_only_the_calls_of_its_scheme() {
     }
 }
 
-const TLS_HOOK: &str = "require('https').createServer({key: fs.readFileSync('key.pem'), cert: fs.readFileSync('own.pem')}, \
-    (_, reply) => reply.end()).listen(0, '127.0.0.1', function () { console.log(`${this.address().port}`) }); \
-    process.stdin.on('end', process.exit).resume()";
-
 #[test]
 fn it_trusts_the_certificates_that_it_is_pointed_to_and_no_others() {
-    let folder = tempfile::tempdir().unwrap();
-    let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes";
-    for args in [
-        "-keyout ca.key -out ca.pem -subj /CN=ca",
-        "-keyout key.pem -out own.pem -subj /CN=hook -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 \
-         -addext basicConstraints=CA:FALSE",
-    ] {
-        let output =
-            Command::new("openssl").args(format!("{new} {args}").split(' ')).current_dir(&folder).output().unwrap();
-        assert!(output.status.success(), "{}", said(&output));
-    }
-    let mut node = Command::new("node");
-    let mut node =
-        node.args(["-e", TLS_HOOK]).current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let port = BufReader::new(node.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let (url, ca) = (format!("https://127.0.0.1:{port}"), folder.path().join("ca.pem"));
-    assert_eq!(call(&url, &[("SSL_CERT_FILE", ca.to_str().unwrap())]).outcome, "it replied 200 OK");
-    let refused = call(&url, &[]);
+    let server = TlsServer::start("https", "(_, reply) => reply.end()");
+    assert_eq!(call(&server.url, &[("SSL_CERT_FILE", &server.authority)]).outcome, "it replied 200 OK");
+    let refused = call(&server.url, &[]);
     assert!(refused.has_failed && refused.outcome.contains("certificate"), "{refused:?}");
-    node.wait().unwrap();
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Where credentials come from, and that they go nowhere else.
 
 use serde_json::json;
+use starwright_core::design::share::SharedInterface;
 
 use super::faults::store_of;
 use super::*;
+use crate::tls::TlsServer;
 
 fn with_one_object() -> Remote {
     let remote = Remote::new();
@@ -117,4 +119,39 @@ fn a_refusal_has_its_cause_and_no_key() {
         remote.project.write("models/s3.yaml", format!("files: {address}"));
         assert_has(&remote.ends(1, &["check"]), &["models/s3.yaml:1", why]);
     }
+}
+
+#[test]
+fn a_link_has_the_rows_and_nothing_of_the_bucket() {
+    let remote = with_one_object();
+    remote.model("credentials: metadata");
+    let said = remote.ends(0, &["share", "t", "--rows"]);
+    let shared = SharedInterface::decode(said.lines().next().unwrap().split_once('#').unwrap().1).unwrap();
+    let all = format!("{shared:?}");
+    assert!(
+        !shared.samples().is_empty() && ["s3cret", "s3://", "metadata"].iter().all(|it| !all.contains(it)),
+        "{all}"
+    );
+}
+
+#[test]
+fn a_model_and_a_lake_trust_the_certificates_that_they_are_pointed_to() {
+    let remote = with_one_object();
+    let pass_on = format!(
+        "client => stream.pipeline(client, net.connect({}, '127.0.0.1'), client, () => {{}})",
+        remote.server.port
+    );
+    let store = TlsServer::start("tls", &pass_on);
+    let lake = format!("warehouse: {{ducklake: {{catalog: lake.sqlite, files: '{}/lake'}}}}", remote.url());
+    remote.project.write("starwright.yaml", format!("format: 1\nname: case\n{lake}"));
+    let with = |status, args: &[&str], variable: &str| {
+        let mut command = remote.command(args);
+        // That proxy is for the other scheme.
+        command.env("AWS_ENDPOINT_URL", &store.url).env("HTTP_PROXY", remote.relay.url().replace("//", "//me:s3cret@"));
+        ends(status, command.env(variable, &store.authority))
+    };
+    assert_has(&with(1, &["run"], "UNUSED"), &["certificate"]);
+    assert_has(&with(0, &["run"], "AWS_CA_BUNDLE"), &["1 inserted"]);
+    assert_has(&with(0, &["query", "FROM dw.t", "--format", "csv"], "SSL_CERT_FILE"), &["1,a"]);
+    assert_eq!(remote.relay.requests(), [""; 0]);
 }

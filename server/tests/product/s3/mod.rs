@@ -27,6 +27,7 @@ struct Server {
     bucket: String,
     access_key: String,
     secret_key: String,
+    extensions: String,
 }
 
 static SERVER: LazyLock<(Server, std::process::Child)> = LazyLock::new(|| lend("s3"));
@@ -92,6 +93,7 @@ impl Remote {
         command.env("AWS_CONFIG_FILE", self.project.root().join("aws/config"));
         command.env("AWS_SHARED_CREDENTIALS_FILE", self.project.root().join("aws/credentials"));
         command.env("AWS_ENDPOINT_URL", self.relay.url()).env("AWS_EC2_METADATA_SERVICE_ENDPOINT", self.relay.url());
+        command.env("STARWRIGHT_EXTENSIONS", &self.server.extensions);
         command.args(args).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -106,6 +106,7 @@ fn an_unchanged_object_is_not_fetched_again_and_an_old_copy_goes() {
     remote.put("s2.csv", "id,name\n2,first-two\n");
     remote.ends(0, &["run", "--rehearse"]);
     remote.ends(0, &["run"]);
+    remote.ends(0, &["move", "moved.duckdb"]);
     remote.ends(0, &["reload", "t"]);
     assert_eq!(remote.relay.downloads(), ["s1.csv", "s2.csv"]);
 
