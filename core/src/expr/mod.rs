@@ -28,6 +28,7 @@ pub(crate) use statement::parse_select;
 
 /// An import writes `untranslated('why', 'original')` for what it can't translate, which is an error until it is replaced.
 pub const UNTRANSLATED: &str = "untranslated";
+pub const UNTRANSLATED_ERROR: &str = "the import could not translate this: write it by hand";
 
 #[derive(Clone, Debug)]
 pub struct Expression {

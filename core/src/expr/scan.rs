@@ -136,7 +136,7 @@ impl Scanner<'_> {
         let name = name.ok_or_else(|| self.source.whole("write a function before its argument, as in upper(name)"))?;
         let refuse = |message: String| Err(self.source.error(name.span, message));
         if name.value == super::UNTRANSLATED {
-            return refuse("the import could not translate this: write it by hand".to_owned());
+            return refuse(super::UNTRANSLATED_ERROR.to_owned());
         }
         if functions::is_refused(&name.value) {
             return refuse(format!(

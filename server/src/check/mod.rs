@@ -14,6 +14,7 @@ pub use select::{analysed, analysed_alone, checked, checked_alone, flow_of, inte
 use std::collections::BTreeSet;
 
 use starwright_core::compile::OnError;
+use starwright_core::design::import::odi::are_unfinished;
 use starwright_core::diagnostic::{Diagnostic, Place, Severity};
 use starwright_core::fix::Control;
 use starwright_core::flow::Flow;
@@ -83,6 +84,20 @@ fn bind(engine: &Engine, flows: &[Flow]) -> Result<Vec<Diagnostic>> {
         Err(other) => return Err(other),
     }
     Ok(found)
+}
+
+/// Like [`refuse_errors`], but what an import left unfinished stops only the flows that use it. Gives each flow's errors.
+pub fn unfinished(engine: &Engine, flows: &[Flow], is_open_ended: bool) -> Result<Vec<Vec<Diagnostic>>> {
+    let errors = match refuse_errors(engine, flows, is_open_ended) {
+        Err(Error::Invalid(errors)) if are_unfinished(&engine.project, &errors) => errors,
+        outcome => return outcome.map(|()| vec![Vec::new(); flows.len()]),
+    };
+    let of_flow = |flow: &Flow| {
+        let used: BTreeSet<String> = flow.uses.iter().map(Object::file).collect();
+        errors.iter().filter(|it| used.contains(&it.place.file)).cloned().collect()
+    };
+    let each: Vec<Vec<Diagnostic>> = flows.iter().map(of_flow).collect();
+    if each.iter().any(Vec::is_empty) { Ok(each) } else { Err(Error::Invalid(errors)) }
 }
 
 /// Fails if anything that these flows use has an error. With `is_open_ended`, the selection depends on all

@@ -15,8 +15,8 @@ use super::output::{harmless, plural, print, say};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::files::temporary_beside;
-use crate::service;
 use crate::store::Store;
+use crate::{check, service};
 
 const ODI_REPORT: &str = "odi-import.txt";
 
@@ -87,6 +87,13 @@ fn odi(store: &Store, engine: &Engine, (files, report): (&[PathBuf], Option<&Pat
     let Some(place) = report.map(Path::to_owned).or((!args.rehearse).then(|| store.root().join(ODI_REPORT))) else {
         return write(store, &engine.without_context, imported, args);
     };
+    let absolute = std::path::absolute(&place).at(place.display())?;
+    check::refuse_replacing(engine, &absolute, |used| {
+        format!("the report can't be written to {}: {used}", place.display())
+    })?;
+    if files.iter().any(|it| it.canonicalize().is_ok_and(|it| place.canonicalize().is_ok_and(|place| it == place))) {
+        return Err(Error::Usage(format!("the report can't be written to {}, which is imported", place.display())));
+    }
     // It takes its place last, so a failed import leaves no report, and a report that can't be written no import.
     let mut file = temporary_beside(&place).at(place.display())?;
     file.write_all(harmless(&imported.report.to_string()).as_bytes()).at(place.display())?;

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use starwright_core::api::{AskRun, Run, Status, StepRun};
+use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::Flow;
 use starwright_core::project::{Plan, Strategy, same_name};
 
@@ -40,6 +41,7 @@ pub fn prepare(engine: &Engine, ask: &AskRun, as_of: Option<&str>) -> Result<Pre
 struct Checked {
     run: Run,
     flows: Vec<Flow>,
+    unfinished: Vec<Vec<Diagnostic>>,
     plan: Plan,
     earlier: Option<Run>,
     preloading: Preloading,
@@ -47,9 +49,9 @@ struct Checked {
 
 impl Checked {
     fn recorded_by(self, mut recorder: Recorder) -> PreparedRun {
-        let Self { run, flows, plan, earlier, preloading } = self;
+        let Self { run, flows, unfinished, plan, earlier, preloading } = self;
         recorder.run = Run { id: recorder.run.id, started: recorder.run.started, ..run };
-        PreparedRun { flows, plan, earlier, recorder, cancel: Arc::default(), _preloading: preloading }
+        PreparedRun { flows, unfinished, plan, earlier, recorder, cancel: Arc::default(), _preloading: preloading }
     }
 }
 
@@ -73,7 +75,7 @@ fn checked(engine: &Engine, asked: Run) -> Result<Checked> {
     }
     let reads = flows.iter().flat_map(|flow| &flow.reads);
     let preloading = Preloading::start(reads.filter_map(|read| Some(database(read)?.system)).collect());
-    check::refuse_errors(engine, &flows, is_open_ended(selectors))?;
+    let unfinished = check::unfinished(engine, &flows, is_open_ended(selectors))?;
     if !asked.ask.rehearse {
         engine.refuse_breaking_published(&flows)?;
     }
@@ -85,7 +87,7 @@ fn checked(engine: &Engine, asked: Run) -> Result<Checked> {
     };
     let steps = flows.iter().map(step).collect();
     let run = Run { steps, context: engine.context.clone(), version: engine.version, ..asked };
-    Ok(Checked { run, flows, plan, earlier, preloading })
+    Ok(Checked { run, flows, unfinished, plan, earlier, preloading })
 }
 
 /// For a run that the scheduler has put in the history already. Nobody is watching, so one that fails its check, or
@@ -101,7 +103,14 @@ pub fn run_on_schedule(engine: &Engine, recorder: Recorder, refusal: Option<Stri
         Err(refusal) => {
             let plan =
                 run.ask.plan.as_ref().and_then(|plan| engine.project.plans.get(plan)).cloned().unwrap_or_default();
-            let empty = Checked { run, flows: Vec::new(), plan, earlier: None, preloading: Preloading::default() };
+            let empty = Checked {
+                run,
+                flows: Vec::new(),
+                unfinished: Vec::new(),
+                plan,
+                earlier: None,
+                preloading: Preloading::default(),
+            };
             conclude(engine, empty.recorded_by(recorder), Err(refusal))
         }
     }

@@ -38,7 +38,13 @@ type Ready = Result<Vec<Vec<DataFile>>>;
 pub(super) fn pass(engine: &Engine, prepared: &mut PreparedRun, on_event: OnEvent) -> Result<()> {
     engine.copies.sweep();
     let on_disk = |read| if source::is_in_s3(read) { Ok(Vec::new()) } else { source::files_of(engine, read) };
-    let files: Vec<Ready> = prepared.flows.iter().map(|flow| flow.reads.iter().map(on_disk).collect()).collect();
+    let steps = prepared.flows.iter().zip(&prepared.unfinished);
+    let files: Vec<Ready> = steps
+        .map(|(flow, errors)| match errors.is_empty() {
+            true => flow.reads.iter().map(on_disk).collect(),
+            false => Err(Error::Invalid(errors.clone())),
+        })
+        .collect();
     let open =
         |engine: &Engine| erase::open_for_loading(engine, &Vec::from_iter(files.iter().flatten().flatten().flatten()));
     let session = awaiting_warehouse(engine, prepared, on_event, open)?;

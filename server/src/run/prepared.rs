@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use starwright_core::api::{Run, Statement, StepRun};
+use starwright_core::diagnostic::Diagnostic;
 use starwright_core::flow::Flow;
 use starwright_core::project::Plan;
 
@@ -17,6 +18,8 @@ use crate::warehouse::{Cancel, POLL};
 /// A run that has passed its check and is in the history, but hasn't started.
 pub struct PreparedRun {
     pub(super) flows: Vec<Flow>,
+    /// For each flow, the errors that an import left in it. They fail its step.
+    pub(super) unfinished: Vec<Vec<Diagnostic>>,
     /// The default for a run without one.
     pub(super) plan: Plan,
     /// The run that this one continues.

@@ -1,6 +1,6 @@
 //! An imported mapping gives the rows that it gives in ODI.
 
-use super::{REPLACE, cli, has, import, load, rows, shop};
+use super::{REPLACE, has, import, load, rows, shop};
 use crate::support::said;
 
 #[test]
@@ -125,7 +125,7 @@ fn reusable_mappings_and_lookups() {
 #[test]
 fn an_untranslated_part_fails_its_interface_alone() {
     let (sandbox, mut sample) = shop();
-    for table in ["DW.GOOD", "DW.CALL", "DW.PIVOTED", "DW.ODD"] {
+    for table in ["DW.GOOD", "DW.CALL", "DW.PIVOTED", "DW.ODD", "DW.AFTER"] {
         sample.table(table, "ID NUMBER 9, NAME VARCHAR2 20");
     }
     sample.interface("Good", "DW.GOOD", REPLACE).source("C", "FILES.CUSTOMERS").maps("ID = C.ID");
@@ -133,6 +133,7 @@ fn an_untranslated_part_fails_its_interface_alone() {
         .interface("Call", "DW.CALL", REPLACE)
         .source("C", "FILES.CUSTOMERS")
         .maps("ID = C.ID; NAME = tidy.up(C.NAME)");
+    sample.interface("After", "DW.AFTER", REPLACE).source("C", "DW.CALL").maps("ID = C.ID");
     sample.interface("Odd", "DW.ODD", "IKM Our Own Way").source("C", "FILES.CUSTOMERS").maps("ID = C.ID");
     (sample.mapping("Pivoted", false).source("C", "FILES.CUSTOMERS").add("PIVOT P", &["C"], &[], "ID = C.ID")).target(
         "DW.PIVOTED",
@@ -140,7 +141,7 @@ fn an_untranslated_part_fails_its_interface_alone() {
         "ID = 1",
     );
     let report = import(&sandbox, &sample);
-    has(&report, &["1 ready to run, 3 to be finished", "| tidy.up(C.NAME)", "of the type PIVOT", "IKM Our Own Way"]);
+    has(&report, &["2 ready to run, 3 to be finished", "| tidy.up(C.NAME)", "of the type PIVOT", "IKM Our Own Way"]);
     assert!(report.contains(&sandbox.read("odi-import.txt")));
     let line = sandbox.read("interfaces/Call.yaml").lines().position(|it| it.contains("tidy.up")).unwrap() + 1;
     let check = said(&sandbox.cli(&["check"]));
@@ -151,6 +152,30 @@ fn an_untranslated_part_fails_its_interface_alone() {
     for name in ["Call", "Odd", "Pivoted"] {
         assert!(!sandbox.cli(&["run", name]).status.success());
     }
-    cli(&sandbox, &["run", "Good"]);
-    assert_eq!(rows(&sandbox, "good").len(), 3);
+    let run = sandbox.cli(&["run"]);
+    assert!(!run.status.success());
+    has(
+        &said(&run),
+        &["Good succeeded", "Call failed", "Odd failed", "After skipped", &format!("interfaces/Call.yaml:{line}")],
+    );
+    assert_eq!(
+        sandbox.query("select table_name from duckdb_tables() where schema_name = 'dw' and estimated_size > 0"),
+        ["GOOD"]
+    );
+    // The error of an edit stops the whole run, as anywhere.
+    sandbox.write("interfaces/Good.yaml", sandbox.read("interfaces/Good.yaml").replace("C.ID", "C.NONE"));
+    assert!(!said(&sandbox.cli(&["run"])).contains("Call failed"));
+}
+
+#[test]
+fn only_oracle_converts_a_column_with_oracle_s_formats() {
+    let (sandbox, mut sample) = shop();
+    sample.table("FILES.DAYS", "DAY DATE");
+    sandbox.write("data/FILES/DAYS.csv", "a\n1924-02-01\n");
+    for table in ["DW.T", "HIVE.T"] {
+        sample.table(table, "DAY VARCHAR 20");
+        sample.interface(table, table, REPLACE).source("D", "FILES.DAYS").maps("DAY = D.DAY");
+    }
+    load(&sandbox, &sample);
+    assert_eq!(sandbox.query("from dw.t, hive.t h"), ["01-FEB-24|1924-02-01"]);
 }

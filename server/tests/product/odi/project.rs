@@ -168,7 +168,7 @@ fn packages_load_plans_and_schedules_become_plans() {
 #[test]
 fn contexts_name_variables_and_no_secret_is_copied() {
     let (sandbox, mut sample) = shop();
-    sample.table("CRM.PEOPLE", "ID NUMBER 9");
+    sample.table("CRM.PEOPLE", "ID NUMBER 9, PASSWORD VARCHAR2 20");
     sample.table("DW.T", "ID NUMBER 9, A VARCHAR2 99, B VARCHAR2 99");
     let logical = sample.add("Lschema", "ILschema", &[("LschemaName", "CRM")]);
     let url = sample.add("Mtxt", "ITxt", &[("Txt", "jdbc:oracle:thin:@s3cr3t.example:1521")]);
@@ -180,12 +180,15 @@ fn contexts_name_variables_and_no_secret_is_copied() {
         sample.add("PschemaCont", "Id", &[("IContext", &context), ("ILschema", &logical), ("IPschema", &physical)]);
     }
     sample.add("Var", "IVar", &[("VarName", "FTP_PWD"), ("DefV", "s3cr3t")]);
+    sample.add("Var", "IVar", &[("VarName", "AES_KEY"), ("DefV", "s3cr3t")]);
     sample.add("Var", "IVar", &[("VarName", "LINK"), ("DefV", "jdbc:mysql://s3cr3t/db")]);
     let procedure = sample.add("Trt", "ITrt", &[("TrtName", "Prepare"), ("TrtType", "U")]);
     let tasks = [
         ("ORACLE", "delete from t"),
         ("ORACLE", "alter user u identified by s3cr3t"),
-        ("JYTHON", "f.login('u', 's3cr3t')"),
+        ("JYTHON", "f.open('u', 's3cr3t')"),
+        ("", "f.open('u', 's3cr3t')"),
+        ("ORACLE", "utl_http.set_authentication(r, 'u', 's3cr3t')"),
     ];
     for (technology, code) in tasks {
         let code = sample.text(code);
@@ -199,6 +202,7 @@ fn contexts_name_variables_and_no_secret_is_copied() {
         (sample.add("Package", "IPackage", &[("PackName", "P")]), sample.text("OdiFtpGet -USER=u -P=s3cr3t"));
     sample.add("Step", "IStep", &[("IPackage", &package), ("StepType", "SE"), ("ITxtAction", &command)]);
     (sample.interface("I", "DW.T", REPLACE).source("P", "CRM.PEOPLE"))
+        .filter("P.PASSWORD = 's3cr3t'")
         .maps("ID = P.ID; A = 'jdbc:oracle:thin:u/s3cr3t@db'; B = vault.decrypt(P.ID, 's3cr3t')");
 
     let report = import(&sandbox, &sample);

@@ -103,3 +103,14 @@ fn an_export_with_wrong_links_still_gives_files_that_can_be_read() {
         }
     }
 }
+
+#[test]
+fn the_report_replaces_no_file_of_the_project_or_the_export() {
+    let sandbox = shop().0;
+    sandbox.write("a.xml", export().xml());
+    for file in ["starwright.yaml", "a.xml"] {
+        let before = sandbox.read(file);
+        has(&said(&sandbox.cli(&["import", "odi", "a.xml", "--report", file])), &["the report can't be written"]);
+        assert!(sandbox.read(file) == before && sandbox.engine().project.interfaces.is_empty());
+    }
+}

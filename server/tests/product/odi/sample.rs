@@ -41,8 +41,8 @@ impl Sample {
         self.add("TxtHeader", "ITxt", &[("Txt", text)])
     }
 
-    /// The model `FILES` has files with a header, and any other is Oracle's. Each column is as `NAME TYPE [LENGTH [SCALE]]`,
-    /// and then `pk` for the primary key or an SCD behaviour.
+    /// The model `FILES` has files with a header, `HIVE` is Hive's, and any other is Oracle's. Each column is as
+    /// `NAME TYPE [LENGTH [SCALE]]`, and then `pk` for the primary key or an SCD behaviour.
     pub fn table(&mut self, name: &str, columns: &str) -> String {
         let (model, table) = name.split_once('.').unwrap();
         if self.lacks_models {
@@ -51,8 +51,11 @@ impl Sample {
             self.ids.insert(name.to_owned(), id.clone());
             return id;
         }
-        let (technology, file) =
-            if model == "FILES" { ("FILE", format!("{table}.csv")) } else { ("ORACLE", String::new()) };
+        let (technology, file) = match model {
+            "FILES" => ("FILE", format!("{table}.csv")),
+            "HIVE" => ("HIVE", String::new()),
+            _ => ("ORACLE", String::new()),
+        };
         if !self.ids.contains_key(model) {
             let id = self.add(
                 "Model",
@@ -167,10 +170,11 @@ impl Interface<'_> {
         self
     }
 
-    /// Each is `COLUMN = expression`. A `*` after the column marks the update key, and a `+` one that is only inserted.
+    /// Each is `COLUMN = expression`. A `*` after the column marks the update key, a `+` one that is only inserted,
+    /// and a `!` one that is checked for NULL.
     pub fn maps(mut self, mappings: &str) -> Self {
         for (marked, expression) in mappings.split("; ").map(|it| it.split_once(" = ").unwrap()) {
-            let (name, text) = (marked.trim_end_matches(['*', '+']), self.sample.text(expression));
+            let (name, text) = (marked.trim_end_matches(['*', '+', '!']), self.sample.text(expression));
             let flag = |mark: char, values: [&'static str; 2]| values[usize::from(marked.ends_with(mark))];
             let position = self.known.len().to_string();
             let fields = [
@@ -179,6 +183,7 @@ impl Interface<'_> {
                 ("Pos", &position),
                 ("IndKeyUpd", flag('*', ["0", "1"])),
                 ("IndUpd", flag('+', ["1", "0"])),
+                ("CheckNotNull", flag('!', ["0", "1"])),
             ];
             let column =
                 self.known.entry(format!(".{name}")).or_insert_with(|| self.sample.add("PopCol", "IPopCol", &fields));

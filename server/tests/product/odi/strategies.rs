@@ -107,3 +107,55 @@ fn flow_control_lets_rejects_pass() {
     assert_eq!(rows(&sandbox, "o"), ["10|1|5.00", "11|1|7.50"]);
     has(&sandbox.read("models/dw/O.yaml"), &["static: false", "flow: false"]);
 }
+
+#[test]
+fn flow_control_checks_for_null_but_not_against_a_table_that_nothing_loads() {
+    let (sandbox, mut sample) = shop();
+    let (parent, child) =
+        (sample.table("DW.P", "ID NUMBER 9 pk"), sample.table("DW.T", "ID NUMBER 9, TOWN VARCHAR2 20"));
+    let reference = sample.add("Join", "IJoin", &[("ITableFk", &child), ("ITablePk", &parent), ("FkName", "FK")]);
+    sample.add(
+        "JoinCol",
+        "Pos",
+        &[("IJoin", &reference), ("IColFk", &sample.id("DW.T.ID")), ("IColPk", &sample.id("DW.P.ID"))],
+    );
+    (sample.interface("I", "DW.T", &format!("{REPLACE}, FLOW_CONTROL")).source("C", "FILES.CUSTOMERS"))
+        .maps("ID = C.ID; TOWN! = C.TOWN");
+    has(&load(&sandbox, &sample), &["`FK` is inactive"]);
+    assert_eq!(rows(&sandbox, "t"), ["1|Paris", "3|Lyon"]);
+}
+
+#[test]
+fn a_source_s_key_is_not_the_target_s_where_a_join_repeats_it() {
+    let (sandbox, mut sample) = shop();
+    sample.table("DW.T", "K NUMBER 9 pk, WHO NUMBER 9, AMOUNT NUMBER 9 2");
+    (sample.interface("I", "DW.T", "IKM SQL Control Append, FLOW_CONTROL").source("C", "FILES.CUSTOMERS"))
+        .source("O", "FILES.ORDERS")
+        .join(["C", "O"], "C.ID = O.CUSTOMER", &[])
+        .maps("K = S.NEXTVAL; WHO = C.ID; AMOUNT = O.AMOUNT");
+    load(&sandbox, &sample);
+    assert_eq!(sandbox.query("select count(distinct k), sum(amount) from dw.t"), ["3|32.50"]);
+}
+
+#[test]
+fn of_two_copies_the_one_that_a_package_runs_loads() {
+    let (sandbox, mut sample) = shop();
+    sample.table("DW.T", "ID NUMBER 9");
+    sample.interface("Copy of I", "DW.T", REPLACE).source("C", "FILES.CUSTOMERS").maps("ID = C.ID + 10");
+    sample.interface("I", "DW.T", REPLACE).source("C", "FILES.CUSTOMERS").maps("ID = C.ID");
+    let package = sample.add("Package", "IPackage", &[("PackName", "Night")]);
+    sample.add("Step", "IStep", &[("IPackage", &package), ("StepType", "F"), ("IPop", &sample.id("I"))]);
+    has(&load(&sandbox, &sample), &["No package runs it"]);
+    assert_eq!(rows(&sandbox, "t"), ["1", "2", "3"]);
+}
+
+#[test]
+fn a_module_that_may_delete_gets_no_strategy() {
+    for module in ["IKM Oracle Incremental Update with Deletes", "IKM Oracle Incremental Update, DELETE_MISSING"] {
+        let (sandbox, mut sample) = shop();
+        sample.table("DW.T", "ID NUMBER 9 pk");
+        sample.interface("I", "DW.T", module).source("C", "FILES.CUSTOMERS").maps("ID = C.ID");
+        has(&import(&sandbox, &sample), &["It has no strategy yet"]);
+        assert!(sandbox.run().is_err());
+    }
+}

@@ -139,6 +139,11 @@ impl<'a> Catalogue<'a> {
         &self.models[self.tables[table].model].technology
     }
 
+    /// Whether its values follow Oracle's rules. A file's do once they are staged.
+    pub fn is_oracle(&self, table: usize) -> bool {
+        matches!(self.technology(table), "ORACLE" | "FILE" | "")
+    }
+
     /// `MODEL.TABLE`.
     pub fn origin(&self, table: usize) -> String {
         let table = &self.tables[table];

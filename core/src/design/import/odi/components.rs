@@ -235,7 +235,7 @@ impl<'a> Components<'a> {
         };
         let chosen = designs.iter().copied().min_by_key(rank)?;
         if designs.len() > 1 {
-            let all = crate::words::listed(designs.iter().map(|it| format!("`{}`", it.get("Name"))));
+            let all = crate::words::listed(designs.iter().map(|it| it.get("Name")));
             entry.assume(format!("Of its physical designs {all}, it follows `{}`.", chosen.get("Name")));
         }
         Some(chosen)

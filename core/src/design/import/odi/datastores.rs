@@ -1,6 +1,6 @@
 //! A datastore's columns and constraints.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::catalogue::{Catalogue, Table};
 use super::definitions::{Definitions, Field, Value};
@@ -13,7 +13,9 @@ use crate::api::ImportOutcome;
 use crate::design::import::oracle::Type;
 use crate::design::reverse::{ReversedTable, refreshed};
 use crate::expr::name_text;
-use crate::project::{Column, Constraint, Datastore, Object, Project, Rule, find, fold, same_name, unique_name};
+use crate::project::{
+    Column, Constraint, Datastore, DatastoreRef, Object, Project, Rule, find, fold, same_name, unique_name,
+};
 use crate::types::DataType;
 use crate::words::listed;
 
@@ -42,7 +44,7 @@ pub fn key_named(export: &Export, table: &Table, name: &str) -> Vec<String> {
         .unwrap_or_default()
 }
 
-fn constrain(datastore: &mut Datastore, name: &str, row: &Row, rule: Rule) {
+fn constrain<'a>(datastore: &'a mut Datastore, name: &str, row: &Row, rule: Rule) -> &'a mut Constraint {
     let in_database = rule.can_be_in_database() && (row.is("IndDb") || !rule.is_key());
     let flags = Constraint {
         active: row.is_on("IndActive"),
@@ -52,7 +54,8 @@ fn constrain(datastore: &mut Datastore, name: &str, row: &Row, rule: Rule) {
         ..rule.into()
     };
     let name = if name.trim().is_empty() { "constraint" } else { name };
-    datastore.constraints.insert(unique_name(name, |name| find(&datastore.constraints, name).is_some()), flags);
+    let name = unique_name(name, |name| find(&datastore.constraints, name).is_some());
+    datastore.constraints.entry(name).or_insert(flags)
 }
 
 pub struct Builder<'a, 'b> {
@@ -68,9 +71,8 @@ impl Builder<'_, '_> {
     /// One for each table of the catalogue.
     pub fn drafts(&mut self) -> Vec<Draft> {
         let mut drafts: Vec<Draft> = (0..self.places.len()).map(|at| self.defined(at)).collect();
-        self.references(&mut drafts);
-        let targets: std::collections::HashSet<_> =
-            self.project.interfaces.values().filter_map(|it| it.target.as_ref()).collect();
+        let targets: HashSet<_> = self.project.interfaces.values().filter_map(|it| it.target.as_ref()).collect();
+        self.references(&mut drafts, &targets);
         for (at, draft) in drafts.iter_mut().enumerate() {
             // It has roles for an interface that this import doesn't make.
             let has_other_loader = !self.catalogue.tables[at].is_loaded && targets.contains(&self.places[at].reference);
@@ -105,6 +107,12 @@ impl Builder<'_, '_> {
         let is_export = technology == "FILE" && is_in_warehouse(self.project, &reference.model);
         if is_export {
             entry.assume("ODI writes it as a file. Here it is a table, which a plan can export.");
+        } else if secrets::is_connection(table.resource()) || table.resource().contains("://") {
+            entry.note(
+                ImportOutcome::Assumed,
+                "Its resource is an address, so it goes by its own name.",
+                secrets::WITHHELD,
+            );
         } else if ["#", "<%", "<?", "<@"].iter().any(|it| table.resource().starts_with(it))
             || table.resource().contains(['<', '#']) && technology == "FILE"
         {
@@ -172,9 +180,10 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn references(&mut self, drafts: &mut [Draft]) {
+    /// `targets` are those that the project loads already.
+    fn references(&mut self, drafts: &mut [Draft], targets: &HashSet<&DatastoreRef>) {
         let export = self.export;
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for row in export.all("SnpJoin") {
             let [child, parent] = ["ITableFk", "ITablePk"]
                 .map(|field| self.catalogue.linked(export, row, field).filter(|at| *at < drafts.len()));
@@ -184,7 +193,17 @@ impl Builder<'_, '_> {
                 .ok_or("the export lacks the table that it refers to")
                 .and_then(|it| self.reference(row, child, it, drafts))
             {
-                Ok(rule) => constrain(&mut drafts[child].datastore, name, row, rule),
+                Ok(rule) => {
+                    let is_loaded =
+                        |at: usize| self.catalogue.tables[at].is_loaded || targets.contains(&self.places[at].reference);
+                    let constraint = constrain(&mut drafts[child].datastore, name, row, rule);
+                    if constraint.active && is_loaded(child) && !parent.is_some_and(is_loaded) {
+                        constraint.active = false;
+                        drafts[child].entry.assume(format!(
+                            "Its reference `{name}` is inactive, since no mapping loads the other table."
+                        ));
+                    }
+                }
                 Err(why) => drafts[child].entry.assume(format!("Its reference `{name}` is left out, since {why}.")),
             }
         }
@@ -243,7 +262,7 @@ impl Builder<'_, '_> {
             true => refreshed(&old, ReversedTable { datastore: new, guessed: Vec::new() }).0,
             false if draft.is_users => old,
             false => {
-                let mut both = if is_same { old } else { columns_of(old, self.project, reference) };
+                let mut both = if is_same { old } else { columns_of(old, self.project, reference, &mut draft.entry) };
                 for (name, column) in new.columns {
                     if find(&both.columns, &name).is_none() {
                         both.untyped.extend(new.untyped.iter().find(|it| same_name(it, &name)).cloned());
@@ -257,12 +276,22 @@ impl Builder<'_, '_> {
 }
 
 /// What holds of a table in another model too.
-fn columns_of(old: Datastore, project: &Project, reference: &crate::project::DatastoreRef) -> Datastore {
+fn columns_of(old: Datastore, project: &Project, reference: &DatastoreRef, entry: &mut Entry) -> Datastore {
     let plain = |(name, it): (String, Column)| {
         (name, Column { required: it.required, description: it.description, ..Column::new(it.data_type) })
     };
     let mut constraints = old.constraints;
-    constraints.retain(|_, it| !matches!(&it.rule, Rule::Reference { to, .. } if is_in_warehouse(project, &reference.model) != is_in_warehouse(project, &to.model)));
+    constraints.retain(|name, it| match &it.rule {
+        Rule::Reference { to, .. }
+            if is_in_warehouse(project, &reference.model) != is_in_warehouse(project, &to.model) =>
+        {
+            entry.assume(format!(
+                "Its reference `{name}` is left out. Import the models again with the mappings to get it."
+            ));
+            false
+        }
+        _ => true,
+    });
     Datastore {
         columns: old.columns.into_iter().map(plain).collect(),
         untyped: old.untyped,

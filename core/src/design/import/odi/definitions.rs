@@ -208,7 +208,13 @@ fn variable(export: &Export, row: &Row, assigned: &[&str], entry: &mut Entry) ->
         "D" => DataType::reported("TIMESTAMP"),
         _ => DataType::text(),
     };
-    let is_secret = secrets::is_suspect(row.get("VarName")) || secrets::is_suspect(default) || row.is("IndSecure");
+    // A number that is named a key is a row's.
+    let is_key =
+        data_type.is_text() && row.get("VarName").to_uppercase().contains("KEY") && default.parse::<i64>().is_err();
+    let is_secret = (is_key && !default.is_empty())
+        || secrets::is_suspect(row.get("VarName"))
+        || secrets::is_suspect(default)
+        || row.is("IndSecure");
     let (why, original) = match () {
         () if is_secret => ("Its value may be a secret", ""),
         () if !query.is_empty() => ("ODI refreshes it by a query", query),

@@ -119,6 +119,8 @@ pub struct TargetColumn {
     pub sql: Sql,
     pub is_inserted: bool,
     pub is_updated: bool,
+    /// Flow control rejects a row that has NULL in it.
+    pub is_required: bool,
 }
 
 /// The IKM.
@@ -160,6 +162,13 @@ impl Mapping {
     pub fn expressions(&self) -> impl Iterator<Item = &Sql> {
         let mapped = self.outputs.iter().flat_map(|it| &it.columns).map(|it| &it.sql);
         self.nodes.iter().flat_map(|node| node.kind.expressions()).chain(mapped)
+    }
+
+    pub fn join_conditions(&self) -> impl Iterator<Item = &Sql> {
+        self.nodes.iter().filter_map(|node| match &node.kind {
+            Kind::Join(_, condition) | Kind::Lookup(condition, false) => Some(condition),
+            _ => None,
+        })
     }
 
     /// A node and those before it, each once. `goes_past` says whose inputs count.

@@ -85,6 +85,22 @@ pub fn feeds(mappings: &[Mapping]) -> BTreeMap<usize, Vec<Feed>> {
     feeds
 }
 
+/// Of mappings that load a target from the same tables, those that no package runs load nothing, if another is run.
+pub fn idle_copies(mappings: &mut [Mapping], run: &HashSet<&String>) {
+    for feeds in feeds(mappings).into_values().filter(|it| it.len() > 1) {
+        let (used, idle): (Vec<Feed>, Vec<Feed>) = feeds.iter().partition(|it| run.contains(&mappings[it.0].origin));
+        let sources = |(at, output): Feed| mappings[at].tables_before(mappings[at].outputs[output].input);
+        let originals: HashMap<_, _> = used.into_iter().map(|it| (sources(it), mappings[it.0].name.clone())).collect();
+        let copies: Vec<_> = idle.into_iter().filter_map(|it| Some((it, originals.get(&sources(it))?))).collect();
+        for ((at, output), original) in copies {
+            mappings[at].outputs[output].table = None;
+            mappings[at].entry.assume(format!(
+                "No package runs it, and `{original}` loads its target from the same sources. So it is a reusable step that loads nothing."
+            ));
+        }
+    }
+}
+
 pub struct Loader<'a> {
     pub project: &'a mut Project,
     pub catalogue: &'a Catalogue<'a>,
@@ -225,7 +241,7 @@ impl Loader<'_> {
         let name = self.names.claim(&origin, &format!("load_{}", target.name));
         let note = format!(
             "A target has one interface, so `{name}` loads `{target}` from {} at once. Different rows for one key are rejects.",
-            listed(steps.iter().map(|(step, _)| format!("`{step}`")))
+            listed(steps.iter().map(|(step, _)| step))
         );
         let interface = Interface {
             target: Some(target),

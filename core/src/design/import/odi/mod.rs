@@ -42,6 +42,7 @@ use report::Entry;
 use stamp::{Names, Stamped};
 use strategy::Loading;
 pub use untyped::settle_types;
+pub use verify::are_unfinished;
 
 use super::Binder;
 use crate::api::{ImportOutcome, ImportReport, Imported};
@@ -50,6 +51,7 @@ use crate::words::{counted, listed};
 
 /// A target's types may be found only once its mapping is drawn, and what reads it is then translated again.
 const MAX_PASSES: usize = 4;
+const MAX_LISTED_FILES: usize = 10;
 
 /// With `replaces`, it also writes over what was edited since an earlier import.
 pub fn import(saved: &Project, export: &Export, replaces: bool, binder: &mut dyn Binder) -> Imported {
@@ -69,6 +71,9 @@ pub fn import(saved: &Project, export: &Export, replaces: bool, binder: &mut dyn
 fn pass(project: &mut Project, export: &Export, replaces: bool) -> Vec<Entry> {
     let (mut catalogue, mut others) = (Catalogue::new(export), Vec::new());
     let mut mappings = mappings(export, &mut catalogue);
+    let jobs = Jobs::new(export);
+    let all = jobs.all();
+    loads::idle_copies(&mut mappings, &all.iter().flat_map(|it| &it.mappings).collect());
     let mut definitions = Definitions::new(export, &mut project.settings, replaces, &mut others);
     let places = models::place(export, &catalogue, project, &mut others);
     let references: Vec<DatastoreRef> = places.iter().map(|it| it.reference.clone()).collect();
@@ -86,6 +91,12 @@ fn pass(project: &mut Project, export: &Export, replaces: bool) -> Vec<Entry> {
     for (at, Draft { mut datastore, is_users, mut entry }) in drafts.into_iter().enumerate() {
         let is_ours =
             !is_users && (replaces || project.datastores.get(&references[at]).is_none_or(|it| it.is_untouched()));
+        if datastore.columns.is_empty() && !catalogue.tables[at].is_read && !catalogue.tables[at].is_loaded {
+            let mut entry = Entry::new("datastore", &catalogue.origin(at));
+            entry.leave_out("The export has no columns for it.", "");
+            others.push(entry);
+            continue;
+        }
         if catalogue.tables[at].row.is_none() && !is_users {
             entry.assume("The export lacks it, so it has just the columns that mappings name, and no keys. Reverse it to get the rest.");
         }
@@ -95,8 +106,7 @@ fn pass(project: &mut Project, export: &Export, replaces: bool) -> Vec<Entry> {
         project.datastores.insert(references[at].clone(), Arc::new(datastore));
         others.push(entry);
     }
-    let jobs = Jobs::new(export);
-    let all = jobs.all();
+
     let names = Names::new(project.interfaces.iter().map(|(name, it)| (name, it.as_ref())));
     let runs = all.iter().map(|it| &it.mappings[..]).collect();
     let mut loaders = earlier_loaders(project);
@@ -134,7 +144,7 @@ fn mappings<'a>(export: &'a Export, catalogue: &mut Catalogue<'a>) -> Vec<Mappin
         for table in mapping.outputs.iter().filter_map(|it| it.table) {
             catalogue.tables[table].is_loaded = true;
             let technology = catalogue.technology(table);
-            if !["ORACLE", "FILE", ""].contains(&technology)
+            if !catalogue.is_oracle(table)
                 && mapping.expressions().any(|it| !it.is_empty() && text::column(&it.text).is_none())
             {
                 mapping.entry.assume(format!(
@@ -267,7 +277,9 @@ fn report(export: &Export, entries: Vec<Entry>) -> ImportReport {
     };
     let mut report = ImportReport { summary, objects, ..ImportReport::default() };
     if !export.others.is_empty() {
-        report.leaves_out("", format!("These files are no exports of ODI's: {}.", listed(&export.others)));
+        let (shown, rest) = export.others.split_at(export.others.len().min(MAX_LISTED_FILES));
+        let more = if rest.is_empty() { String::new() } else { format!(", nor are {} more", rest.len()) };
+        report.leaves_out("", format!("These files are no exports of ODI's: {}{more}.", listed(shown)));
     }
     report
 }

@@ -3,7 +3,7 @@
 use super::export::{Export, Row, ordered};
 use super::graph::Module;
 use super::report::Entry;
-use super::text;
+use super::{secrets, text};
 
 /// All that the names of Oracle's own modules are made of.
 const USUAL_WORDS: &str = "IKM LKM CKM RKM JKM SKM XKM EKM TO SQL ORACLE FILE HIVE SPARK PIG HBASE MSSQL MYSQL POSTGRESQL DB2 \
@@ -35,8 +35,10 @@ pub fn list(export: &Export, entries: &mut Vec<Entry>) {
         let is_module = row.get("TrtType").starts_with('K');
         let mut entry = Entry::new(if is_module { "knowledge module" } else { "procedure" }, &origin);
         match (is_module, is_customised(row.get("TrtName"))) {
-            (true, true) => entry
-                .leave_out("Its name is not one of Oracle's, so it may be customised. Its code is not imported.", ""),
+            (true, true) => entry.leave_out(
+                "Its name is not that of a usual module, so it may be customised. Its code is not imported.",
+                "",
+            ),
             (true, false) => {
                 entry.assume("It is taken for Oracle's own, whose work is built in here. Its code is not read.")
             }
@@ -63,11 +65,13 @@ fn procedure(export: &Export, row: &Row, entry: &mut Entry) {
     for task in ordered(export.parts(row, "SnpLineTrt", "ITrt"), "OrdTrt") {
         for (code, technology) in [("ColITxt", "ColTechno"), ("DefITxt", "DefTechno")] {
             let (code, technology, name) = (export.text(task, code), task.get(technology), task.get("SqlName"));
+            let technology = if technology.is_empty() { row.get("KmTechno") } else { technology };
+            let is_script = technology.is_empty() || SCRIPTS.contains(&technology);
             let language = if technology.is_empty() { String::new() } else { format!(", for {technology}") };
             if !code.is_empty() {
                 entry.leave_out(
                     format!("It has the task `{name}`{language}."),
-                    if SCRIPTS.contains(&technology) { "" } else { code },
+                    if is_script { secrets::WITHHELD } else { code },
                 );
             }
         }

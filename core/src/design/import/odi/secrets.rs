@@ -5,7 +5,12 @@ use super::text;
 pub const WITHHELD: &str = "(not shown, since it may hold a secret)";
 
 /// Anywhere in a text.
-const SIGNS: [&str; 15] = [
+const SIGNS: [&str; 20] = [
+    "authentic",
+    "bearer",
+    "wallet",
+    "simple_bind",
+    "logon",
     "passw",
     "passphrase",
     "pwd",
@@ -23,7 +28,8 @@ const SIGNS: [&str; 15] = [
     "contrase",
 ];
 /// As words, or as two in a row.
-const WORDS: [&str; 14] = [
+const WORDS: [&str; 15] = [
+    "LOGIN",
     "PASS",
     "PW",
     "PSW",
@@ -63,7 +69,8 @@ pub fn is_connection(text: &str) -> bool {
 /// Whether an expression for this column spells one out.
 pub fn is_in_expression(expression: &str, column: &str) -> bool {
     let (literals, lower) = (text::literals(expression), expression.to_lowercase());
-    let is_for_secret = ["passw", "pwd", "secret", "api_key"].iter().any(|it| column.to_lowercase().contains(it));
+    let mut names = text::words(expression).chain([column.to_owned()]).map(|name| format!("_{}_", text::code(&name)));
+    let is_for_secret = names.any(|name| ["PASSW", "PWD", "SECRET_", "API_KEY"].iter().any(|it| name.contains(it)));
     literals.iter().any(|it| is_connection(it))
         || (!literals.is_empty() && (is_for_secret || lower.contains("crypto") || lower.contains("encrypt(")))
 }
@@ -75,5 +82,5 @@ pub fn shown(text: &str) -> String {
 
 /// A description as the project may hold it.
 pub fn description(text: &str) -> String {
-    if is_suspect(text) || text.starts_with("<%") { String::new() } else { text.trim().replace('\r', "") }
+    if text.starts_with("<%") { String::new() } else { shown(text.trim()).replace('\r', "") }
 }

@@ -66,6 +66,10 @@ pub struct Loading {
     pub is_counted: bool,
     /// Columns that ODI maps, and that get no mapping here.
     unmapped: Vec<String>,
+    /// Columns that the mapping checks for NULL.
+    required: Vec<String>,
+    /// ODI has no key for it, and it goes by that of its first source.
+    is_key_inferred: bool,
 }
 
 impl Loading {
@@ -98,6 +102,9 @@ impl Loading {
                 datastore.untyped.retain(|it| *it != name);
             }
         }
+        for (name, column) in &mut datastore.columns {
+            column.required |= self.required.iter().any(|it| same_name(it, name));
+        }
         for (name, on_change) in &self.on_change {
             datastore
                 .columns
@@ -119,9 +126,10 @@ fn mode_named(name: &str) -> Option<Mode> {
     let name = text::code(name);
     let has = |words: &[&str]| words.iter().any(|it| name.contains(it));
     match () {
+        () if has(&["DELET", "PIVOT"]) => None,
         () if has(&["SLOWLY", "SCD"]) => Some(Mode::History),
         () if has(&["INCREMENTAL", "MERGE", "UPSERT"]) => Some(Mode::Merge),
-        () if has(&["APPEND", "INSERT"]) && !has(&["UPDATE", "DELETE"]) => Some(Mode::Append),
+        () if has(&["APPEND", "INSERT"]) && !has(&["UPDATE"]) => Some(Mode::Append),
         () => None,
     }
 }
@@ -175,6 +183,9 @@ impl Choice<'_> {
             .filter(|(name, it)| !is_understood(name) && truth(it) != Some(false))
             .map(|it| it.0)
             .collect();
+        if let Some(name) = ignored.iter().find(|it| it.contains("DELET")) {
+            return Err(format!("its option {name} may delete rows"));
+        }
         if !ignored.is_empty() {
             self.entry.assume(format!("These options of its IKM are taken to change no row: {}.", listed(ignored)));
         }
@@ -229,10 +240,29 @@ impl Choice<'_> {
         } else if strategy.takes("filtered") {
             load.filtered = Filtered::Keep.into();
         }
-        if is_on(&|name| name == "FLOW_CONTROL") == Ok(Some(true)) {
-            load.max_rejects = output.max_errors.unwrap_or(RowLimit::Unlimited).into();
-        }
+        self.flow_control(&mut loading, is_on(&|name| name == "FLOW_CONTROL") == Ok(Some(true)));
         Ok(loading)
+    }
+
+    fn flow_control(&mut self, loading: &mut Loading, is_on: bool) {
+        if !is_on {
+            if self
+                .datastore
+                .active_constraints()
+                .any(|(_, it)| it.on_load && matches!(it.rule, Rule::Check(_) | Rule::Reference { .. }))
+            {
+                self.entry.assume("ODI doesn't check its flow. Here a row that breaks a condition or a reference of the target fails the load.");
+            }
+            return;
+        }
+        let checked = self.output.columns.iter().filter(|it| it.is_required && loading.maps(&it.name));
+        loading.required = checked.map(|it| it.name.clone()).collect();
+        // Were the key not unique after all, rows that ODI loads would pass as rejects.
+        if loading.is_key_inferred && self.mapping.join_conditions().next().is_some() {
+            self.entry.assume("The export doesn't tell that its key is unique, so a reject fails the load.");
+        } else {
+            loading.load.max_rejects = self.output.max_errors.unwrap_or(RowLimit::Unlimited).into();
+        }
     }
 
     fn plain_append(&mut self) -> Strategy {
@@ -283,6 +313,10 @@ impl Choice<'_> {
         {
             return None;
         }
+        // A join on that key gives a row for each of its details.
+        let conditions = self.mapping.join_conditions().flat_map(|it| text::columns(&it.text));
+        let joined: Vec<String> =
+            conditions.filter(|(owner, _)| same_name(owner, alias)).map(|(_, name)| name).collect();
         let copy_of = |is_it: &dyn Fn(&str) -> bool| {
             let is_copy = |it: &&TargetColumn| {
                 text::column(&traced(it)).is_some_and(|(owner, name)| same_name(&owner, alias) && is_it(&name))
@@ -290,11 +324,15 @@ impl Choice<'_> {
             self.output.columns.iter().find(is_copy).map(|it| it.name.clone())
         };
         if !key.is_empty() {
+            if key.iter().all(|part| joined.iter().any(|it| same_name(it, part))) {
+                return None;
+            }
             return key.iter().map(|part| copy_of(&|name| same_name(name, part))).collect();
         }
         let bare = |name: &str| text::code(name).replace('_', "");
         let names = ["ID".to_owned(), format!("{}ID", bare(table)), format!("{}ID", bare(table).trim_end_matches('S'))];
-        copy_of(&|name| names.contains(&bare(name))).map(|name| vec![name])
+        copy_of(&|name| names.contains(&bare(name)) && !joined.iter().any(|it| same_name(it, name)))
+            .map(|name| vec![name])
     }
 
     fn numbering(
@@ -306,6 +344,7 @@ impl Choice<'_> {
     ) -> Strategy {
         if key.is_empty() && !empties {
             key = self.source_key().unwrap_or_default();
+            loading.is_key_inferred = !key.is_empty();
         }
         let primary = self.datastore.primary_key();
         let is_dimension = !self.is_fact && (primary.is_empty() || primary.iter().any(|it| same_name(it, number)));
@@ -337,7 +376,7 @@ impl Choice<'_> {
         }
         if mode == Mode::Append && !empties {
             let otherwise = if is_insert_only { "leave it as it is" } else { "add it again" };
-            let key = listed(key.iter().map(|it| format!("`{it}`")));
+            let key = listed(&key);
             self.entry.assume(format!(
                 "A row is known by {key}. One that comes again is updated, where ODI would {otherwise}."
             ));

@@ -52,7 +52,13 @@ pub fn read(export: &Export, catalogue: &mut Catalogue, origin: &str, row: &Row)
         }
         output.key.extend(column.is("IndKeyUpd").then(|| name.to_owned()));
         let (is_inserted, is_updated) = (column.is_on("IndIns"), column.is_on("IndUpd"));
-        output.columns.push(TargetColumn { name: name.to_owned(), sql, is_inserted, is_updated });
+        output.columns.push(TargetColumn {
+            name: name.to_owned(),
+            sql,
+            is_inserted,
+            is_updated,
+            is_required: column.is("CheckNotNull"),
+        });
     }
     output.input = if is_plain { inputs[0] } else { combined(&mut mapping, row, &datasets, inputs, flows) };
     if let Some(table) = table.filter(|_| output.key.is_empty()) {

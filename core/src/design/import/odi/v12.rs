@@ -74,7 +74,8 @@ impl<'a> Reader<'a, '_> {
             }
             output.key.extend((flag("KEY_INDICATOR") == Some(true)).then(|| name.clone()));
             let [is_inserted, is_updated] = ["INSERT_INDICATOR", "UPDATE_INDICATOR"].map(|it| flag(it) != Some(false));
-            output.columns.push(TargetColumn { name, sql, is_inserted, is_updated });
+            let is_required = flag("CHECK_NOT_NULL_INDICATOR") == Some(true);
+            output.columns.push(TargetColumn { name, sql, is_inserted, is_updated, is_required });
         }
         output
     }
@@ -138,7 +139,7 @@ impl<'a> Reader<'a, '_> {
     fn component(&mut self, component: &'a Row, port: &'a Row) -> usize {
         let (parts, alias) = (self.parts, component.get("Name"));
         let columns = || parts.columns(&parts.attributes(component), None);
-        let kind = match component.get("TypeName") {
+        let kind = match component.get("TypeName").replace('_', "").as_str() {
             _ if parts.is_datastore(component) => return self.source(component),
             "DATASET" => return self.dataset(component),
             "JOIN" => return self.join(component),

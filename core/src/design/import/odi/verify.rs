@@ -1,6 +1,6 @@
 //! Checks what was made, so that the report tells of each object that won't run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::report::Entry;
@@ -10,6 +10,7 @@ use crate::check;
 use crate::compile::Options;
 use crate::design::import::Binder;
 use crate::diagnostic::Diagnostic;
+use crate::expr::UNTRANSLATED_ERROR;
 use crate::flow::{Flow, Values};
 use crate::order::Graph;
 use crate::project::{DatastoreRef, Object, Project, Rule};
@@ -67,6 +68,20 @@ pub fn verify(project: &Project, entries: &mut [Entry], binder: &mut dyn Binder)
             entry.note(ImportOutcome::Unfinished, why, "");
         }
     }
+}
+
+/// Whether each of these errors is in a file that an import left to be finished, rather than from an edit.
+pub fn are_unfinished(project: &Project, errors: &[Diagnostic]) -> bool {
+    let marked: HashSet<&String> =
+        errors.iter().filter(|it| it.message == UNTRANSLATED_ERROR).map(|it| &it.place.file).collect();
+    errors.iter().map(|it| &it.place.file).all(|file| match Object::of_file(file) {
+        _ if marked.contains(file) => true,
+        Ok(Object::Interface(name)) => project.interfaces.get(&name).is_some_and(|it| it.is_untouched()),
+        Ok(Object::Datastore(name)) => {
+            project.datastores.get(&name).is_some_and(|it| it.is_untouched() || !it.untyped.is_empty())
+        }
+        _ => false,
+    })
 }
 
 fn fails(error: &Diagnostic) -> String {

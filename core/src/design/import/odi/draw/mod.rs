@@ -204,7 +204,7 @@ impl Drawer<'_> {
     fn table(&self, node: &Node, table: usize) -> Branch {
         let (reference, declared) = (&self.references[table], &self.catalogue.tables[table]);
         let datastore = self.project.datastores.get(reference).cloned().unwrap_or_default();
-        let is_oracle = |table: usize| matches!(self.catalogue.technology(table), "ORACLE" | "FILE" | "");
+        let is_oracle = |table: usize| self.catalogue.is_oracle(table);
         let may_be_empty = !is_oracle(table) && self.mapping.outputs.iter().filter_map(|it| it.table).all(is_oracle);
         let columns =
             datastore.columns.keys().map(|name| (name.as_str(), column_type(&datastore, declared, name), may_be_empty));
@@ -359,6 +359,10 @@ impl Drawer<'_> {
                     .and_then(|(datastore, _)| find(&datastore.columns, &column.name))
                     .map_or(&column.name, |(own, _)| own);
                 let wanted = target.map_or(Type::Unknown, |(datastore, table)| column_type(datastore, table, own));
+                // Only Oracle converts a column with its formats.
+                let is_foreign = output.table.is_some_and(|it| !self.catalogue.is_oracle(it));
+                let wanted =
+                    if is_foreign && text::column(&column.sql.text).is_some() { Type::Unknown } else { wanted };
                 let value = self.translate(&column.sql, (wanted, own), &fields);
                 let (text, value_type) = self.mapped(own, value);
                 dataset.mappings.insert(own.clone(), text);
