@@ -44,3 +44,34 @@ test("a parent that has no telling name is asked for, and so is what marks the t
   await expect(page.getByText("succeeded", { exact: true })).toBeVisible();
   expect(project.query("SELECT path, level FROM dw.dim_staff WHERE alias = 'Cy'")).toEqual(["path,level", "1/2/3,3"]);
 });
+
+test("shared members get a table of their own, and the tree and the outline show them", async ({ page, project }) => {
+  project.write(
+    "data/entities.csv",
+    "Entity,Parent,Data Storage\nWorld,,\nEurope,World,\nLeeds,Europe,Store\nShops,,\nLeeds,Shops,Shared\n",
+  );
+  expect(project.cli("reverse", "files").status).toBe(0);
+  const ui = designer(page);
+  await page.goto("/models/files/entities");
+  await ui.button("Make a hierarchy from this source").click();
+  await expect(page.getByRole("combobox", { name: "Shared members are marked in" })).toHaveValue("Data Storage");
+  await ui.button("Create").click();
+  await ui.button("Run everything").click();
+  await expect(page.getByText("succeeded", { exact: true }).first()).toBeVisible();
+  await page.goto("/interfaces/dim_entity");
+  await ui.tab("Load").click();
+  await expect(page.getByRole("combobox", { name: "Shared members" })).toHaveValue("dw.dim_entity_shared");
+  await page.goto("/models/dw/dim_entity");
+  await ui.button("Tree").click();
+  await page.getByLabel("Find a member").fill("leeds");
+  await expect(page.getByRole("tree", { name: "Members" }).getByRole("treeitem")).toHaveText([
+    /^Shops/,
+    /^Leeds.*shared$/,
+    /^World/,
+    /^Europe/,
+    /^LeedsStore$/,
+  ]);
+  expect(String(await ui.download("Planning outline"))).toBe(
+    "Entity,Parent,Data Storage\nWorld,,\nEurope,World,\nLeeds,Europe,Store\nShops,,\nLeeds,Shops,Shared\n",
+  );
+});

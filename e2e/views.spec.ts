@@ -93,7 +93,7 @@ test("a hierarchy is folded, paged, searched and exported", async ({ page, proje
   await expect(members).toHaveText(["Total", "Assets", "Cash"]);
   await audit(page, "tree");
   expect(String(await designer(page).download("Planning outline"))).toMatch(
-    /^account,Parent,Alias: Default,Sign\nTotal,.*\nAssets,/,
+    /^Account,Parent,Alias: Default,Aggregation \(Plan1\)\nTotal,.*\nAssets,/,
   );
 });
 

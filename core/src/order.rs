@@ -157,9 +157,10 @@ fn reach<'a>(edges: &Edges<'a>, start: &'a str) -> BTreeSet<&'a str> {
     reached
 }
 
-/// The datastores that an interface reads or looks up, itself or through reusable steps.
+/// The datastores that an interface reads or looks up, itself or through reusable steps, and its shared members.
 pub fn reads<'a>(project: &'a Project, interface: &'a Interface) -> BTreeSet<&'a DatastoreRef> {
-    let (mut found, mut seen, mut frontier) = (BTreeSet::new(), BTreeSet::new(), vec![interface]);
+    let (mut found, mut seen, mut frontier) =
+        (BTreeSet::from_iter(&interface.load.shared), BTreeSet::new(), vec![interface]);
     while let Some(interface) = frontier.pop() {
         found.extend(
             interface.datasets.iter().flat_map(|dataset| dataset.lookups.values()).map(|lookup| &lookup.datastore),

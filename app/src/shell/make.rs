@@ -78,7 +78,9 @@ impl Maker {
 
     fn create(self) {
         let (app, recipe) = (self.app, self.recipe.get_untracked());
-        let (name, has_lookups) = (recipe.target.name.clone(), recipe.links.iter().any(|link| link.is_used));
+        let name = recipe.target.name.clone();
+        let looked_up = recipe.links.iter().any(|link| link.is_used).then_some("the dimensions that it looks up");
+        let earlier = looked_up.or(recipe.hierarchy.shared.as_ref().map(|_| "its shared members"));
         // A notice would be behind the dialog.
         let outcome = app.store.workspace.write().apply(Edit::Make(recipe.into()), None);
         if let Err(why) = outcome {
@@ -86,13 +88,12 @@ impl Maker {
         }
         app.dialog.set(None);
         app.nav.open(Page::Interface(name.clone()));
-        if has_lookups {
+        if let Some(earlier) = earlier {
             spawn_local(async move {
                 // Opening a page clears the notices, and this one is meant for the new page.
                 tick().await;
                 let run = Arc::new(move || app.runs.run(None));
-                app.notices
-                    .offer(format!("{name} loads after the dimensions that it looks up."), ("Run everything", run));
+                app.notices.offer(format!("{name} loads after {earlier}."), ("Run everything", run));
             });
         }
     }
@@ -185,6 +186,7 @@ impl Maker {
                 {part("Parent", "choose…", |it| &mut it.parent)}
                 {part("Alias", "none", |it| &mut it.alias)}
                 {part("Operator", "none: each adds to its parent", |it| &mut it.operator)}
+                {part("Shared members are marked in", "none: each has one parent", |it| &mut it.shared)}
                 {labelled("A top member's parent is", kind)}
                 {when(has_value, value)}
             </div>

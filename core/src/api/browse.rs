@@ -65,6 +65,8 @@ pub struct Branch {
     pub label: Option<String>,
     pub operator: Option<String>,
     pub children: u64,
+    /// It has its own place under another parent, and its children there.
+    pub is_shared: bool,
     pub is_match: bool,
 }
 

@@ -10,6 +10,14 @@ use crate::sql::{self, Name, Text, indented, joined, names};
 /// What a hierarchy's load makes before it checks: each member that hangs from a root, or from a parent that it `lacks`.
 pub(crate) const REACHED: &str = "temp.reached";
 
+/// What is said of a value that [`is_no_operator`].
+pub(crate) const NO_OPERATOR: &str = "' is not +, -, *, /, %, ~ or ^'";
+
+/// `Never` is what Oracle Planning calls `^`.
+pub(crate) fn is_no_operator(value: impl std::fmt::Display) -> String {
+    format!("lower(trim({value})) NOT IN ('+', '-', '*', '/', '%', '~', '^', 'never', '')")
+}
+
 pub(crate) struct Violation {
     /// True for a row that breaks the constraint.
     pub condition: String,
@@ -94,9 +102,9 @@ impl Compiled {
             Test::NoDefaultKey => each(&|name| format!("{name} IN ({}, {})", NOT_ASSIGNED.0, MISSING.0), &|column| {
                 format!("{} || ' is the key of a default row'", values([column]))
             }),
-            Test::Operator => each(&|name| format!("trim({name}) NOT IN ('+', '-', '~', '')"), &|column| {
-                format!("{} || ' is not +, - or ~'", values([column]))
-            }),
+            Test::Operator => {
+                each(&|name| is_no_operator(name), &|column| format!("{} || {NO_OPERATOR}", values([column])))
+            }
             Test::Rooted => whole(
                 format!(
                     "{} IN (SELECT unnest([member, lacks]) FROM {REACHED} WHERE lacks IS NOT NULL)",

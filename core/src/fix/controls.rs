@@ -46,6 +46,7 @@ controls! {
         [("`refresh.period`", "the period of {}")];
     Keep: Load "Of the detail, keep" as "Periods to keep", [("`keep`", "{}")], [("`keep.period`", "the period of {}")];
     Order: Load "Order of siblings", [("`order`", "{}")], [];
+    Shared: Load "Shared members", [("`shared`", "{}")], [];
     Missing: Load "Rows that the source no longer has", [("`missing`", "{}")],
         [("`missing: close`", "closing {}"), ("under `missing: *`", "as the load is to * {}")];
     Filtered: Load "Rows that stop passing a filter", [("`filtered`", "{}")],

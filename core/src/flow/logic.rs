@@ -187,6 +187,10 @@ impl Flow {
             let load = &target.load;
             text += &serde_json::json!([columns, key, load.strategy, load.grain, load.order, load.missing]).to_string();
             text.extend(target.own.iter().map(|own| own.logic()));
+            text.extend(target.shared.iter().map(|shared| {
+                let roles = shared.datastore.columns.iter().map(|(name, column)| (fold(name), column.role));
+                serde_json::json!([shared.table.to_string(), BTreeMap::from_iter(roles)]).to_string()
+            }));
         }
         digest(&text)
     }

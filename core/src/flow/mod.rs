@@ -33,7 +33,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Place};
 use crate::expr::Expression;
-use crate::project::{Calendar, Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, Table};
+use crate::project::{
+    Calendar, Datastore, DatastoreRef, JoinKind, Location, Object, Project, SetOperator, SharedMembers, Table,
+};
 use crate::types::{DataType, Kind};
 
 pub use aggregate::{Detail, Expiry, Sibling};
@@ -521,6 +523,8 @@ pub struct Target {
     pub key: Option<ResolvedConstraint>,
     /// For a keyed load from an inbox: the last column of `sequence`, which has the name of the row's file.
     pub file_column: Option<String>,
+    /// A hierarchy's.
+    pub shared: Option<SharedMembers>,
     pub pins: Vec<Pin>,
     pub state_filters: Vec<StateFilter>,
     /// The other tables that hold its keys.

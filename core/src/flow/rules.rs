@@ -68,7 +68,7 @@ impl ResolvedConstraint {
             Test::Check(bound) => bound.text.clone(),
             Test::Unique => format!("one row per {columns}"),
             Test::NoDefaultKey => format!("{columns} neither 0 nor -99"),
-            Test::Operator => format!("{columns} is +, - or ~"),
+            Test::Operator => format!("{columns} is +, -, *, /, %, ~ or ^"),
             Test::Rooted => format!("each {columns} is a member"),
             Test::Acyclic => "no member is below itself".to_owned(),
             Test::Reference { to, .. } => format!("{columns} in {to}"),

@@ -44,7 +44,8 @@ pub(super) fn of(flow: &Flow, target: &Target) -> Vec<StateFilter> {
     // A key or a time that a window function gives would be another without the filter.
     let mut mappings = body.branches.iter().flat_map(|branch| &branch.mappings);
     let shifts = mappings.any(|it| identifies(target, &it.column) && it.value.level() == Level::Window);
-    if !applies || target.key.is_none() {
+    // The row that shares a member fails a filter, and has the key of the member's own.
+    if !applies || target.key.is_none() || target.shared.is_some() {
         return Vec::new();
     }
     let mut all = Vec::new();

@@ -9,7 +9,9 @@ use super::rules::{Occasion, load_key};
 use super::{Target, dataset_place};
 use crate::diagnostic::Place;
 use crate::fix::Control;
-use crate::project::{Column, Datastore, DatastoreRef, Interface, Load, Object, Role, Strategy, find, same_name};
+use crate::project::{
+    Column, Datastore, DatastoreRef, Interface, Load, Object, Role, SharedMembers, Strategy, find, same_name,
+};
 use crate::words::listed;
 
 impl Analyser<'_> {
@@ -58,6 +60,7 @@ impl Analyser<'_> {
             key,
             own: None,
             file_column: None,
+            shared: None,
             pins: Vec::new(),
             state_filters: Vec::new(),
             referrers: Vec::new(),
@@ -73,8 +76,24 @@ impl Analyser<'_> {
         }
         if has_members && fault.is_none() {
             equip(&mut target, interface, &mut self.flow.constraints);
+            let shared = interface.load.shared.as_ref().filter(|_| target.load.strategy == Strategy::Hierarchy);
+            target.shared = shared.and_then(|it| self.shared_members(&place.at("load").at("shared"), it, datastore));
         }
         Some(target)
+    }
+
+    fn shared_members(&mut self, place: &Place, own: &DatastoreRef, hierarchy: &Datastore) -> Option<SharedMembers> {
+        if !self.project.datastores.contains_key(own) {
+            self.missing(Object::Datastore(own.clone()), self.project.no_datastore(own, place));
+            return None;
+        }
+        self.depend_on(own);
+        let found = SharedMembers::new(self.project, own, hierarchy);
+        let refuse = |need| {
+            let error = place.error(format!("as a table of shared members, `{own}` needs {need}"));
+            self.report(error.naming(&[Control::Role]));
+        };
+        found.map_err(refuse).ok()
     }
 
     /// Refuses a column's setting that the strategy would ignore.

@@ -2,8 +2,9 @@
 
 use crate::api::Among;
 use crate::flow::ORDER;
+use crate::load::strategy::shared;
 use crate::load::tables;
-use crate::project::{Datastore, Role, Table};
+use crate::project::{Datastore, Role, SharedMembers, Table};
 use crate::sql::{self, Name, Text, joined};
 
 const MEMBERS: usize = 50;
@@ -57,11 +58,17 @@ pub fn versions(table: &Table, datastore: &Datastore, values: &[String]) -> Opti
 }
 
 /// The fields of a [`Branch`](crate::api::Branch). `None` if the datastore is no hierarchy.
-pub fn branches(table: &Table, datastore: &Datastore, is_ordered: bool, among: &Among) -> Option<String> {
+pub fn branches(
+    table: &Table,
+    datastore: &Datastore,
+    is_ordered: bool,
+    shared: Option<&SharedMembers>,
+    among: &Among,
+) -> Option<String> {
     let (member, (parent, _)) = (*datastore.load_key().first()?, datastore.with_role(Role::Parent)?);
     let optional = |column: Option<&str>| column.map_or(NO_TEXT.to_owned(), text);
     let members = format!(
-        "SELECT {} AS member, {} AS parent, {} AS label, {} AS sign, {} AS place, t.{5} AS own FROM {6} AS t WHERE t.{5} IS NOT NULL",
+        "SELECT {} AS member, {} AS parent, {} AS label, {} AS sign, {} AS place, t.{5} AS own, false AS is_shared FROM {6} AS t WHERE t.{5} IS NOT NULL",
         text(member),
         text(parent),
         optional(descriptions(datastore).first().copied()),
@@ -70,6 +77,13 @@ pub fn branches(table: &Table, datastore: &Datastore, is_ordered: bool, among: &
         Name(member),
         tables::members(table, datastore, is_ordered),
     );
+    let shares = shared.and_then(|it| shared::accepted(table, datastore, it)).map(|shares| {
+        format!(
+            " UNION ALL SELECT base.member, CAST(share.parent AS VARCHAR), label, share.operator, share.place, own, true \
+             FROM {shares} AS share JOIN bases AS base ON own = share.member"
+        )
+    });
+    let shares = shares.unwrap_or_default();
     let (test, order, offset, shown) = match among {
         Among::Children { parent, offset } => (
             parent.as_deref().map_or("parent IS NULL".to_owned(), |parent| format!("parent = {}", Text(parent))),
@@ -81,17 +95,19 @@ pub fn branches(table: &Table, datastore: &Datastore, is_ordered: bool, among: &
             format!("contains(lower(concat_ws(' ', member, label)), lower({}))", Text(search)),
             format!("lower(member) = lower({}) DESC, ", Text(search)),
             0,
-            "above(member) AS (SELECT member FROM found UNION SELECT parent FROM members JOIN above USING (member) WHERE parent IS NOT NULL),
-shown AS (SELECT *, member IN (SELECT member FROM found) AS is_match FROM members SEMI JOIN above USING (member))",
+            "above(member) AS (SELECT parent FROM found UNION SELECT parent FROM bases JOIN above USING (member)),
+shown AS (SELECT *, true AS is_match FROM found UNION ALL SELECT *, false FROM (FROM bases SEMI JOIN above USING (member) EXCEPT FROM found))",
         ),
     };
     let limit = if matches!(among, Among::Matches(_)) { MEMBERS } else { CHILDREN };
     Some(format!(
-        "WITH RECURSIVE members AS MATERIALIZED ({members}),
-found AS MATERIALIZED (FROM members WHERE {test} ORDER BY {order}place, own LIMIT {limit} OFFSET {offset}),
+        "WITH RECURSIVE bases AS MATERIALIZED ({members}),
+members AS MATERIALIZED (FROM bases{shares}),
+found AS MATERIALIZED (FROM members WHERE {test} ORDER BY {order}is_shared, place, own LIMIT {limit} OFFSET {offset}),
 {shown}
-SELECT member, parent, label, sign, CAST((SELECT count(*) FROM members AS child WHERE child.parent = shown.member) AS VARCHAR),
-  CAST(is_match AS VARCHAR), (SELECT CAST(count(*) AS VARCHAR) FROM members WHERE {test})
-FROM shown ORDER BY place, own"
+SELECT member, parent, label, sign,
+  CAST(CASE WHEN NOT is_shared THEN (SELECT count(*) FROM members AS child WHERE child.parent = shown.member) END AS VARCHAR),
+  CAST(is_shared AS VARCHAR), CAST(is_match AS VARCHAR), (SELECT CAST(count(*) AS VARCHAR) FROM members WHERE {test})
+FROM shown ORDER BY shown.is_shared, place, own"
     ))
 }

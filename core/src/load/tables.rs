@@ -33,7 +33,7 @@ pub fn shapes(target: &Target) -> Vec<Shape> {
     };
     let mut all = vec![shape(reference, (table.clone(), target.stored()))];
     if target.load.strategy == Strategy::Hierarchy {
-        let closure = closure(&target.stored(), table);
+        let closure = closure(&target.stored(), table, target.shared.is_some());
         all.extend(closure.map(|datastore| shape(&reference.closure(), (table.closure(), datastore))));
     }
     let internal = [

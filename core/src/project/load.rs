@@ -6,7 +6,7 @@ use std::str::FromStr;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Lookback, Moment, OnChange, OptionValue, Period, Setting, is_default, words};
+use super::{DatastoreRef, Lookback, Moment, OnChange, OptionValue, Period, Setting, is_default, words};
 
 words!(Strategy {
     #[default]
@@ -64,7 +64,7 @@ impl Strategy {
             "max_deletes" => self != Self::Append,
             "grain" => self.has_periods(),
             "date" | "refresh" | "keep" => self == Self::Aggregate,
-            "order" => self == Self::Hierarchy,
+            "order" | "shared" => self == Self::Hierarchy,
             "options" => self == Self::Own,
             _ => true,
         }
@@ -143,6 +143,9 @@ pub struct Load {
     pub keep: Option<Span>,
     #[serde(skip_serializing_if = "is_default")]
     pub order: Setting<SiblingOrder>,
+    /// The table of a hierarchy's shared members: a row for each further parent of a member.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared: Option<DatastoreRef>,
     #[serde(skip_serializing_if = "is_default")]
     pub missing: Setting<Missing>,
     #[serde(skip_serializing_if = "is_default")]
@@ -197,6 +200,7 @@ impl Default for Load {
             refresh: None,
             keep: None,
             order: Setting::default(),
+            shared: None,
             missing: Setting::default(),
             filtered: Setting::default(),
             max_rejects: Setting::default(),
@@ -288,6 +292,7 @@ impl Load {
             ("refresh", self.refresh.is_some()),
             ("keep", self.keep.is_some()),
             ("order", !is_default(&self.order)),
+            ("shared", self.shared.is_some()),
             ("missing", !is_default(&self.missing)),
             ("filtered", !is_default(&self.filtered)),
             ("max_deletes", self.max_deletes.is_some()),
@@ -310,6 +315,7 @@ impl Load {
             "refresh" => self.refresh = None,
             "keep" => self.keep = None,
             "order" => self.order = Setting::default(),
+            "shared" => self.shared = None,
             "missing" => self.missing = Setting::default(),
             "filtered" => self.filtered = Setting::default(),
             "max_deletes" => self.max_deletes = None,

@@ -33,7 +33,8 @@ impl Project {
             self.interfaces.values().filter(|interface| interface.load.strategy == Some(Strategy::Hierarchy));
         let closures = hierarchies.filter_map(|interface| {
             let target = interface.target.as_ref()?;
-            Some((target.closure(), closure(self.datastores.get(target)?, &self.table(target)?)?))
+            let has_shared = interface.load.shared.is_some();
+            Some((target.closure(), closure(self.datastores.get(target)?, &self.table(target)?, has_shared)?))
         });
         for (reference, datastore) in units.chain(closures).collect::<Vec<_>>() {
             if !self.datastores.contains_key(&reference)
@@ -46,17 +47,19 @@ impl Project {
     }
 }
 
-/// `None` unless the hierarchy's key is one column.
-pub fn closure(hierarchy: &Datastore, table: &Table) -> Option<Datastore> {
+/// `None` unless the hierarchy's key is one column. With shared members, a pair may have several paths.
+pub fn closure(hierarchy: &Datastore, table: &Table, has_shared: bool) -> Option<Datastore> {
     let [member] = hierarchy.load_key()[..] else { return None };
     let (key, number) = (hierarchy.columns.get(member)?.data_type.stored(), DataType::reported("INTEGER"));
     let columns = [("ancestor", &key), ("descendant", &key), ("distance", &number), ("weight", &number)];
-    let pair = Rule::PrimaryKey(vec!["ancestor".to_owned(), "descendant".to_owned()]);
+    let path = has_shared.then_some("path");
+    let pair = Rule::PrimaryKey(["ancestor", "descendant"].into_iter().chain(path).map(str::to_owned).collect());
     Some(Datastore {
         description: "Each member with itself and with each of its ancestors.".to_owned(),
         resource: Some(table.closure().name),
         columns: columns
             .into_iter()
+            .chain(path.map(|name| (name, &number)))
             .map(|(name, data_type)| (name.to_owned(), Column::new(data_type.clone())))
             .collect(),
         constraints: [("pk".to_owned(), pair.into())].into(),

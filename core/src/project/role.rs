@@ -7,7 +7,7 @@ words!(Role {
     #[default]
     NaturalKey = "natural_key",
     Parent = "parent",
-    /// `+`, `-` or `~`: how a member adds to its parent.
+    /// `+`, `-`, `*`, `/`, `%`, `~` or `^`: how a member goes into its parent.
     Operator = "operator",
     SurrogateKey = "surrogate_key",
     ValidFrom = "valid_from",

@@ -8,14 +8,14 @@ pub use postgres::DELIVERED;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use starwright_core::api::{ExportFormat, Exported, Heading, Rows};
+use starwright_core::api::{ExportFormat, Exported, Rows};
 use starwright_core::compile::read::ResolvedSource;
 use starwright_core::compile::{Compiled, OnError};
 use starwright_core::flow::{Flow, Node, Read};
 use starwright_core::inspect::export::{ExportQuery, Guard};
-use starwright_core::inspect::{export, marked, outline, validate};
+use starwright_core::inspect::outline::Outline;
+use starwright_core::inspect::{export, marked, validate};
 use starwright_core::project::{DatastoreRef, Export, ExportKind, FileFormat, Object, S3Url};
-use starwright_core::types::DataType;
 use starwright_core::words::plural;
 use tempfile::NamedTempFile;
 
@@ -102,7 +102,7 @@ fn write_rows(engine: &Engine, of: Exported, mut output: ExportFile) -> Result<u
         Exported::Rows(rows) => output.rows("rows", rows, |rows| Ok(rows.spreadsheet_csv())),
         Exported::Outline(datastore) => {
             let (flow, session, _) = for_export(engine, &datastore, &output)?;
-            output.rows(&datastore.name, outline(&session, &flow.reads[0])?, |rows| csv(&rows))
+            output.rows(&datastore.name, outline(engine, &session, &flow.reads[0])?, |rows| csv(&rows))
         }
         Exported::Datastore(datastore) => {
             let (flow, mut session, sources) = for_export(engine, &datastore, &output)?;
@@ -216,17 +216,13 @@ fn no_rows() -> Error {
     Error::Failed("this part has no rows until its errors are mended".to_owned())
 }
 
-fn outline(session: &Session, read: &Read) -> Result<Rows> {
+fn outline(engine: &Engine, session: &Session, read: &Read) -> Result<Rows> {
     let no_hierarchy =
         || Error::Usage(format!("{} is no hierarchy: it needs a natural key and a parent", read.reference));
     let table = read.table().ok_or_else(no_hierarchy)?;
-    let is_ordered = session.is_ordered(&table)?;
-    let (headings, query) =
-        outline::outline(&table, &read.datastore, &read.reference.name, is_ordered).ok_or_else(no_hierarchy)?;
-    let rows = session.rows(&query)?;
-    Ok(Rows {
-        columns: headings.into_iter().map(|name| Heading { name, data_type: DataType::text() }).collect(),
-        total: rows.len() as u64,
-        rows,
-    })
+    let (is_ordered, shared) = (session.is_ordered(&table)?, session.shared_members(&engine.project, &read.reference)?);
+    let outline = Outline::new(&table, &read.datastore, &read.reference.name, is_ordered, shared.as_ref());
+    let outline = outline.ok_or_else(no_hierarchy)?;
+    let rows = session.rows(&outline.query)?;
+    outline.checked(rows).map_err(Error::Failed)
 }

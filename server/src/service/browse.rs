@@ -2,7 +2,7 @@
 
 use starwright_core::api::{AskBranches, AskMembers, AskVersions, Branch, Found, Heading, Member, Rows};
 use starwright_core::inspect::browse;
-use starwright_core::project::{Datastore, DatastoreRef, Table, same_name};
+use starwright_core::project::{Datastore, DatastoreRef, SharedMembers, Table, same_name};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -15,11 +15,11 @@ fn browse(
     engine: &Engine,
     reference: &DatastoreRef,
     unsuited: &str,
-    query: impl Fn(&Table, &Datastore, bool) -> Option<String>,
+    query: impl Fn(&Table, &Datastore, bool, Option<&SharedMembers>) -> Option<String>,
 ) -> Result<(Datastore, TextRows, u64)> {
     let found = engine.project.table(reference).zip(engine.project.datastores.get(reference));
     let (table, declared) = found.ok_or_else(|| Error::NotFound(format!("there is no table `{reference}`")))?;
-    query(&table, declared, false).ok_or_else(|| Error::Usage(format!("{reference} {unsuited}")))?;
+    query(&table, declared, false, None).ok_or_else(|| Error::Usage(format!("{reference} {unsuited}")))?;
     let session = engine.open(Access::Read, [])?;
     let (stored, mut datastore) = (session.columns(&table)?, Datastore::clone(declared));
     let is_stored = |name: &str| stored.iter().any(|column| same_name(&column.name, name));
@@ -27,8 +27,9 @@ fn browse(
     if stored.is_empty() {
         return Ok((datastore, Vec::new(), 0));
     }
-    let query =
-        query(&table, &datastore, session.is_ordered(&table)?).filter(|_| datastore.load_key() == declared.load_key());
+    let shared = session.shared_members(&engine.project, reference)?;
+    let query = query(&table, &datastore, session.is_ordered(&table)?, shared.as_ref())
+        .filter(|_| datastore.load_key() == declared.load_key());
     let query = query.ok_or_else(|| Error::Failed(format!("{reference} has new key columns: load it first")))?;
     let mut rows = session.rows(&query)?;
     let total = rows.iter_mut().fold(0, |_, row| number(row.pop().flatten()));
@@ -36,7 +37,8 @@ fn browse(
 }
 
 pub fn members(engine: &Engine, AskMembers { datastore, search }: &AskMembers) -> Result<Found<Member>> {
-    let (_, rows, total) = browse(engine, datastore, NO_VERSIONS, |table, it, _| browse::members(table, it, search))?;
+    let (_, rows, total) =
+        browse(engine, datastore, NO_VERSIONS, |table, it, _, _| browse::members(table, it, search))?;
     let member = |mut row: Vec<Option<String>>| {
         let (versions, label) = (number(row.pop().flatten()), row.pop().flatten());
         Member { key: row.into_iter().map(Option::unwrap_or_default).collect(), label, versions }
@@ -46,21 +48,23 @@ pub fn members(engine: &Engine, AskMembers { datastore, search }: &AskMembers) -
 
 pub fn versions(engine: &Engine, AskVersions { datastore, key }: &AskVersions) -> Result<Rows> {
     let (stored, mut rows, total) =
-        browse(engine, datastore, NO_VERSIONS, |table, it, _| browse::versions(table, it, key))?;
+        browse(engine, datastore, NO_VERSIONS, |table, it, _, _| browse::versions(table, it, key))?;
     rows.reverse();
     let columns = stored.columns.into_iter().map(|(name, column)| Heading { name, data_type: column.data_type });
     Ok(Rows { columns: columns.collect(), rows, total })
 }
 
 pub fn branches(engine: &Engine, AskBranches { datastore, among }: &AskBranches) -> Result<Found<Branch>> {
-    let (_, rows, total) =
-        browse(engine, datastore, "is no hierarchy: it needs a natural key and a parent", |table, it, is_ordered| {
-            browse::branches(table, it, is_ordered, among)
-        })?;
+    let (_, rows, total) = browse(
+        engine,
+        datastore,
+        "is no hierarchy: it needs a natural key and a parent",
+        |table, it, is_ordered, shared| browse::branches(table, it, is_ordered, shared, among),
+    )?;
     let branch = |row: Vec<Option<String>>| {
-        let [member, parent, label, operator, children, is_match] = row.try_into().ok()?;
-        let is_match = is_match.as_deref() == Some("true");
-        Some(Branch { member: member?, parent, label, operator, children: number(children), is_match })
+        let [member, parent, label, operator, children, is_shared, is_match] = row.try_into().ok()?;
+        let [is_shared, is_match] = [is_shared, is_match].map(|it| it.as_deref() == Some("true"));
+        Some(Branch { member: member?, parent, label, operator, children: number(children), is_shared, is_match })
     };
     Ok(Found { items: rows.into_iter().filter_map(branch).collect(), total })
 }

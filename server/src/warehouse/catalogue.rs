@@ -4,7 +4,7 @@ use starwright_core::api::Heading;
 use starwright_core::flow::ORDER;
 use starwright_core::load::state::{self, LoadState};
 use starwright_core::load::{Catalog, tables};
-use starwright_core::project::{Table, WarehouseKind};
+use starwright_core::project::{DatastoreRef, Project, SharedMembers, Table, WarehouseKind};
 use starwright_core::warehouse::duckdb::{TableInfo, schema, session};
 
 use super::session::{Session, TextRows};
@@ -48,6 +48,15 @@ impl Session {
     /// None if there is no such table or view.
     pub fn columns(&self, table: &Table) -> Result<Vec<Heading>> {
         session::stored_columns(self, table, self.has_table(table)?).map_err(Error::Failed)
+    }
+
+    /// A hierarchy's, once they and its closure are loaded.
+    pub fn shared_members(&self, project: &Project, hierarchy: &DatastoreRef) -> Result<Option<SharedMembers>> {
+        let Some((shared, table)) = project.shared_members(hierarchy).zip(project.table(hierarchy)) else {
+            return Ok(None);
+        };
+        let is_loaded = !self.columns(&shared.table)?.is_empty() && !self.columns(&table.closure())?.is_empty();
+        Ok(is_loaded.then_some(shared))
     }
 
     /// Whether a hierarchy keeps its members in the order of its input.

@@ -32,6 +32,7 @@ mod odi;
 mod operate;
 mod oracle;
 mod parquet;
+mod planning;
 mod plans;
 #[path = "../player/mod.rs"]
 mod player;

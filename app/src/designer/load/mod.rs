@@ -7,11 +7,11 @@ mod time;
 
 use leptos::prelude::*;
 use starwright_core::design::edit::{InterfaceEdit, LoadEdit};
-use starwright_core::project::{Datastore, Filtered, Missing, SiblingOrder, Strategy};
+use starwright_core::project::{Datastore, DatastoreRef, Filtered, Missing, SharedMembers, SiblingOrder, Strategy};
 
 use super::Designer;
 use crate::pages::datastore::{ColumnForm, changes};
-use crate::ui::{checkbox, each, edit_button, heading, hint, keyed, problem_list, text_field, when};
+use crate::ui::{checkbox, choice, each, edit_button, heading, hint, keyed, problem_list, text_field, when};
 
 fn change(designer: Designer, edit: LoadEdit) {
     designer.edit_interface(InterfaceEdit::Load(edit));
@@ -139,7 +139,7 @@ fn members(designer: Designer) -> AnyView {
         {heading("Columns")}
         {designer.target_form().roles()}
         {when(lacks_key, add_key)}
-        {when(move || designer.interface(|it| it.load.strategy == Some(Strategy::Hierarchy)), move || siblings(designer))}
+        {when(move || designer.interface(|it| it.load.strategy == Some(Strategy::Hierarchy)), move || view! { {siblings(designer)}{shared(designer)} }.into_any())}
     }
     .into_any()
 }
@@ -157,6 +157,31 @@ fn siblings(designer: Designer) -> AnyView {
     view! {
         {heading("Order of siblings")}
         <div role="radiogroup" aria-label="Order of siblings">{SiblingOrder::ALL.iter().map(one).collect_view()}</div>
+    }
+    .into_any()
+}
+
+fn shared(designer: Designer) -> AnyView {
+    let chosen = move || designer.interface(|it| it.load.shared.clone());
+    let tables = move || {
+        let own = chosen();
+        designer.app.store.with(|project| {
+            let site = designer.site.read();
+            let suits = |it: &DatastoreRef| {
+                site.target(project).is_some_and(|(_, target)| SharedMembers::new(project, it, target).is_ok())
+            };
+            Vec::from_iter(project.datastores.keys().filter(|it| suits(it) || Some(*it) == own.as_ref()).cloned())
+        })
+    };
+    let field = move |tables: Vec<DatastoreRef>| {
+        let options = tables.into_iter().map(|it| (Some(it.clone()), it.to_string()));
+        let options = std::iter::once((None, "none".to_owned())).chain(options).collect();
+        choice("Shared members", options, chosen, move |table| change(designer, LoadEdit::Shared(table)))
+    };
+    view! {
+        {heading("Shared members")}
+        {hint("A table that puts members under further parents. Its key is the member and a column with the role parent.")}
+        <div class="fields">{keyed(tables, field)}</div>
     }
     .into_any()
 }

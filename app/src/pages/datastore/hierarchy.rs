@@ -79,8 +79,7 @@ impl Outline {
     fn key(self, event: KeyboardEvent) {
         let (lines, at) = (self.lines.get_untracked(), self.active.get_untracked());
         let Some(line) = lines.get(at) else { return };
-        let is_open =
-            matches!(line, TreeLine::Member { branch, .. } if self.tree.read_untracked().is_open(&branch.member));
+        let is_open = matches!(line, TreeLine::Member { branch, .. } if self.tree.read_untracked().is_unfolded(branch));
         match event.key().as_str() {
             "ArrowDown" => self.go(at + 1),
             "ArrowUp" => self.go(at.saturating_sub(1)),
@@ -103,11 +102,14 @@ impl Outline {
             TreeLine::More { count, .. } => {
                 (None, false, view! { <span class="more">{format!("{} more…", grouped(count))}</span> }.into_any())
             }
-            TreeLine::Member { branch: Branch { member, label, operator, children, is_match, .. }, .. } => {
+            TreeLine::Member {
+                branch: Branch { member, label, operator, children, is_shared, is_match, .. }, ..
+            } => {
                 let is_open = (children > 0).then(|| self.tree.read_untracked().is_open(&member).to_string());
                 let content = view! {
                     <b>{member}</b>
-                    {operator.map(|it| view! { <code title="How it adds to its parent">{it}</code> })}
+                    {operator.map(|it| view! { <code title="How it goes into its parent">{it}</code> })}
+                    {is_shared.then(|| view! { <small class="shared" title="It has its own place under another parent">"shared"</small> })}
                     {label.map(|it| view! { <span class="soft name">{it}</span> })}
                     {(children > 0).then(|| view! { <small title="Children">{grouped(children)}</small> })}
                 };

@@ -33,7 +33,7 @@ fn ways(project: &Project, reference: &DatastoreRef, has_lines: bool) -> Vec<Way
         (Way::Rows, true),
         (Way::Saved, has_lines),
         (Way::Timeline, has_members && datastore.validity().is_some()),
-        (Way::Tree, has_members && datastore.with_role(Role::Parent).is_some()),
+        (Way::Tree, has_members && datastore.load_key().len() == 1 && datastore.with_role(Role::Parent).is_some()),
         // It has the file's undeclared columns too.
         (Way::Grid, is_one_text_file && !crate::state::access::is_read_only()),
     ];

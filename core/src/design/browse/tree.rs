@@ -71,6 +71,10 @@ impl Tree {
         self.open.contains(member)
     }
 
+    pub fn is_unfolded(&self, branch: &Branch) -> bool {
+        !branch.is_shared && self.is_open(&branch.member)
+    }
+
     /// Whether the member's children must now be fetched.
     pub fn set_open(&mut self, member: &str, is_open: bool) -> bool {
         if is_open {
@@ -97,7 +101,7 @@ impl Tree {
         for branch in children {
             lines.push(TreeLine::Member { level, branch: branch.clone() });
             // Pages from before and after a load could make a loop between them.
-            if self.is_open(&branch.member) && level <= crate::load::strategy::hierarchy::MAX_LEVELS as usize {
+            if self.is_unfolded(branch) && level <= crate::load::strategy::hierarchy::MAX_LEVELS as usize {
                 self.list(Some(branch.member.clone()), branch.children, level + 1, lines);
             }
         }

@@ -34,6 +34,7 @@ pub fn warehouse(project: &Project, last: &LastSteps, room: GridPoint) -> Diagra
     let mut lookups = BTreeSet::new();
     for (index, interface) in (first..).zip(project.interfaces.values()) {
         let sources = interface.datasets.iter().flat_map(|dataset| project.sources_of(dataset));
+        let sources = sources.chain(interface.load.shared.iter().map(ToString::to_string));
         let inputs: BTreeSet<_> = sources.filter_map(|source| by_name.get(&source)).collect();
         let looked_up = interface.datasets.iter().flat_map(|dataset| dataset.lookups.values());
         let looked_up: BTreeSet<_> = looked_up.filter_map(|it| by_name.get(&it.datastore.to_string())).collect();

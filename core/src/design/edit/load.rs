@@ -4,7 +4,7 @@ use super::interface::open;
 use super::strategy::option_value;
 use super::{Refusal, datastore, gone};
 use crate::project::{
-    Filtered, Load, Missing, Period, Project, Role, Setting, SiblingOrder, Span, Spelt, Strategy, find,
+    DatastoreRef, Filtered, Load, Missing, Period, Project, Role, Setting, SiblingOrder, Span, Spelt, Strategy, find,
 };
 
 /// Text is as the user wrote it, and may be a variable. Empty text takes the setting out.
@@ -33,6 +33,7 @@ pub enum LoadEdit {
     KeepCount(String),
     KeepPeriod(String),
     OrderSiblings(SiblingOrder),
+    Shared(Option<DatastoreRef>),
     RefreshDependents(bool),
     MaxRejects(String),
     MaxDeletes(String),
@@ -135,6 +136,7 @@ pub(super) fn apply(project: &mut Project, name: &str, edit: LoadEdit) -> Result
             load.keep.iter_mut().for_each(|keep| keep.period = period.clone());
         }
         LoadEdit::OrderSiblings(order) => load.order = order.into(),
+        LoadEdit::Shared(shared) => load.shared = shared,
         LoadEdit::RefreshDependents(is_wanted) => load.refresh_dependents = is_wanted,
         LoadEdit::MaxRejects(text) => load.max_rejects = Setting::parse(&text)?,
         LoadEdit::MaxDeletes(text) => load.max_deletes = given(text).map(|text| Setting::parse(&text)).transpose()?,

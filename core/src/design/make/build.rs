@@ -9,8 +9,8 @@ use crate::design::propose::to_the_minute;
 use crate::design::setup;
 use crate::expr::column_text;
 use crate::project::{
-    Column, Dataset, Datastore, Interface, Load, Location, Lookup, Model, Object, Project, Role, Rule, Strategy, find,
-    object_name, unique_name,
+    Column, Dataset, Datastore, DatastoreRef, Interface, Load, Location, Lookup, Model, Object, Project, Role, Rule,
+    Strategy, find, object_name, unique_name,
 };
 use crate::sql::Text;
 use crate::types::{DataType, Kind};
@@ -77,9 +77,48 @@ pub(crate) fn apply(project: &mut Project, recipe: &Recipe) -> Result<(), String
     }
     dataset.mappings.sort_by_key(|name, _| table.columns.get_index_of(name));
     let (datasets, distinct) = (vec![dataset], *shape == TableKind::Junk);
-    let interface = Interface { target: Some(target.clone()), datasets, distinct, load, ..Interface::default() };
+    let mut interface = Interface { target: Some(target.clone()), datasets, distinct, load, ..Interface::default() };
+    if let Some(column) = &recipe.hierarchy.shared {
+        add_shared_members(project, recipe, column, (&table, &mut interface))?;
+    }
     project.datastores.insert(target.clone(), Arc::new(table));
     project.interfaces.insert(target.name.clone(), Arc::new(interface));
+    Ok(())
+}
+
+/// Gives the rows that `column` marks to a table and an interface of their own, which the hierarchy's load then names.
+fn add_shared_members(
+    project: &mut Project,
+    Recipe { source, target, .. }: &Recipe,
+    column: &str,
+    (hierarchy, loader): (&Datastore, &mut Interface),
+) -> Result<(), String> {
+    let own = DatastoreRef::new(&target.model, format!("{}_shared", target.name));
+    project.check_new(&own.name, &Object::Datastore(own.clone()))?;
+    project.check_new(&own.name, &Object::Interface(own.name.clone()))?;
+    let declared = project.datastores.get(source).and_then(|it| it.columns.get(column));
+    let declared = declared.ok_or_else(|| format!("the source no longer has `{column}`"))?;
+    let value = column_text(&object_name(&source.name), column);
+    let is_shared = match declared.data_type.is_text() {
+        true => format!("lower({value}) IN ('shared', 'shared member', 'sharedata', 'y', 'yes', 'true', '1')"),
+        false => format!("CAST({value} AS BOOLEAN)"),
+    };
+    let mut table = hierarchy.clone();
+    table.columns.retain(|_, it| it.role.is_some_and(|role| !role.is_filled()));
+    let key = table.columns.iter().filter(|(_, it)| it.role != Some(Role::Operator)).map(|(name, _)| name.clone());
+    table.constraints.insert(format!("pk_{}", own.name), Rule::PrimaryKey(key.collect()).into());
+    table.columns.values_mut().for_each(|it| it.role = it.role.filter(|role| *role != Role::NaturalKey));
+    let mut interface = loader.clone();
+    interface.target = Some(own.clone());
+    interface.load = Load { strategy: Some(Strategy::Merge), ..Load::default() };
+    for (own, base) in interface.datasets.iter_mut().zip(&mut loader.datasets) {
+        own.mappings.retain(|name, _| table.columns.contains_key(name));
+        own.filters.push(is_shared.clone());
+        base.filters.push(format!("({is_shared}) IS NOT TRUE"));
+    }
+    loader.load.shared = Some(own.clone());
+    project.interfaces.insert(own.name.clone(), Arc::new(interface));
+    project.datastores.insert(own, Arc::new(table));
     Ok(())
 }
 

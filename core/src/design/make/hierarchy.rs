@@ -9,6 +9,7 @@ const MEMBER_WORDS: [&str; 3] = ["child", "member", "node"];
 /// The likeliest first.
 const ALIAS_WORDS: [&str; 6] = ["alias", "name", "label", "caption", "description", "title"];
 const OPERATOR_WORDS: [&str; 6] = ["operator", "consolidation", "aggregation", "unary", "sign", "op"];
+const SHARED_WORDS: [&str; 2] = ["shared", "storage"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hierarchy {
@@ -16,6 +17,8 @@ pub struct Hierarchy {
     pub parent: Option<String>,
     pub alias: Option<String>,
     pub operator: Option<String>,
+    /// It says `Shared`, or is true, in a row that puts a member under a further parent.
+    pub shared: Option<String>,
     pub top: Top,
 }
 
@@ -65,6 +68,7 @@ impl Hierarchy {
             declared.into_iter().chain(twin).chain(named(&found, &MEMBER_WORDS, false)).chain(side.likely_keys());
         found.member = likely.chain(&side.fields).find(|field| !found.has(field.name)).map(own);
         found.alias = named(&found, &ALIAS_WORDS, true).map(own);
+        found.shared = named(&found, &SHARED_WORDS, false).map(own);
         found
     }
 }

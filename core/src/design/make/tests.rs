@@ -190,6 +190,8 @@ fn a_hierarchy_finds_its_four_columns_under_their_usual_names() {
             "UnitKey ParentUnitKey unit_name",
         ),
         ("Account: INTEGER, Parent: VARCHAR, level: INTEGER", "Account Parent"),
+        ("Account: INTEGER, Parent: VARCHAR, Data Storage: VARCHAR, op: VARCHAR", "Account Parent op"),
+        ("Account: INTEGER, Parent: INTEGER, is_shared: BOOLEAN", "Account Parent"),
     ];
     for (columns, expected) in cases {
         let mut files = files();

@@ -105,6 +105,9 @@ fn repoint(project: &mut Project, moved: &dyn Fn(&DatastoreRef) -> Option<Datast
         if let Some(target) = interface.target.as_ref().and_then(moved) {
             Arc::make_mut(interface).target = Some(target);
         }
+        if let Some(shared) = interface.load.shared.as_ref().and_then(moved) {
+            Arc::make_mut(interface).load.shared = Some(shared);
+        }
         if interface.datasets.iter().flat_map(|d| d.lookups.values()).any(|it| moved(&it.datastore).is_some()) {
             for lookup in Arc::make_mut(interface).datasets.iter_mut().flat_map(|d| d.lookups.values_mut()) {
                 lookup.datastore = moved(&lookup.datastore).unwrap_or_else(|| lookup.datastore.clone());

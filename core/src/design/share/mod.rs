@@ -140,7 +140,9 @@ fn needed(project: &Project, interface: &str) -> Result<BTreeSet<Object>, String
             frontier.extend(reached.load.own_strategy().map(|name| Object::Strategy(name.to_owned())));
             let target = reached.target.iter().filter_map(|target| project.datastores.get(target));
             let parents = target.flat_map(|target| target.constraints.values()).filter_map(|c| parent(&c.rule));
-            frontier.extend(reached.target.iter().chain(parents).cloned().map(Object::Datastore));
+            frontier.extend(
+                reached.target.iter().chain(parents).chain(&reached.load.shared).cloned().map(Object::Datastore),
+            );
         }
     }
     Ok(found)

@@ -380,6 +380,11 @@ impl<'a> Design<'a> {
                 {
                     add(&reference.closure(), vec![Tie::of_columns(TieKind::Natural, &[column])]);
                 }
+                if let Some(shared) = self.project.shared_members(reference) {
+                    for column in [&shared.member, &shared.parent] {
+                        add(&shared.reference, vec![Tie::of_columns(TieKind::Natural, &[column])]);
+                    }
+                }
             }
             for (_, constraint) in datastore.active_constraints() {
                 let Rule::Reference { columns, to } = &constraint.rule else { continue };

@@ -33,7 +33,8 @@ impl IncrementalScope {
             Test::Reference { parent: Parent::Table(table), .. } => Some(table.clone()),
             _ => None,
         });
-        for table in flow.reads.iter().filter_map(Read::table).chain(parents) {
+        let shared = target.shared.iter().map(|it| it.table.clone());
+        for table in flow.reads.iter().filter_map(Read::table).chain(parents).chain(shared) {
             // One that no step loads may be a view of any other.
             let state = catalog.load_state(&table)?;
             if state.fingerprint.is_none() {

@@ -64,6 +64,9 @@ pub fn check_prerequisites(
             ));
         }
     }
+    if let Some(shared) = flow.target.iter().flat_map(|it| &it.shared).find(|it| !exists(&it.table)) {
+        return Err((None, format!("{} has never been loaded: run its interface first", shared.reference)));
+    }
     for constraint in &flow.constraints {
         if let Test::Reference { to, parent: Parent::Table(table), .. } = &constraint.test
             && !exists(table)

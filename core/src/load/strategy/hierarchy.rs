@@ -1,6 +1,6 @@
 //! A dimension whose members have parents: which of them have a root, and the columns and closure that follow.
 
-use super::{Diff, dimension};
+use super::{Diff, dimension, shared};
 use crate::api::{Effect, Phase, Statement};
 use crate::compile::constraint::REACHED;
 use crate::compile::value_error;
@@ -17,7 +17,7 @@ use crate::types::Kind;
 
 pub const MAX_LEVELS: u32 = 100;
 const MEMBERS: &str = "temp.members";
-const TREE: &str = "temp.tree";
+pub(super) const TREE: &str = "temp.tree";
 
 /// The columns of a member and of its parent.
 pub fn tree_columns(datastore: &Datastore) -> Option<[Name<'_>; 2]> {
@@ -29,13 +29,31 @@ fn columns<'a>(step: &LoadContext<'a>) -> Option<[Name<'a>; 2]> {
     if step.strategy() == Strategy::Hierarchy { tree_columns(&step.target.datastore) } else { None }
 }
 
+/// On a row: the factor with which it adds to its parent. NULL for an operator that doesn't add.
+pub(super) fn sign(datastore: &Datastore) -> String {
+    datastore.with_role(Role::Operator).map_or("1".to_owned(), |(name, _)| {
+        let name = Name(name);
+        format!(
+            "CASE WHEN trim({name}) = '-' THEN -1 WHEN lower(trim({name})) IN ('~', '^', 'never') THEN 0 \
+             WHEN trim({name}) IN ('*', '/', '%') THEN NULL ELSE 1 END"
+        )
+    })
+}
+
+/// A weight times `sign`. What is left out on the way up counts for nothing, whatever the other operators are.
+pub(super) fn times_sign(weight: &str) -> String {
+    format!("CASE WHEN {weight} = 0 OR sign = 0 THEN 0 ELSE {weight} * sign END")
+}
+
 /// Each member of `rows` with its line of members from the root down, its place in a depth-first walk, and the weight
 /// with which it adds to each of its line.
 pub fn tree(rows: &str, datastore: &Datastore, is_ordered: bool) -> Option<String> {
     let [member, parent] = tree_columns(datastore)?;
-    let sign = datastore.with_role(Role::Operator).map_or("1".to_owned(), |(name, _)| {
-        format!("CASE trim({}) WHEN '-' THEN -1 WHEN '~' THEN 0 ELSE 1 END", Name(name))
-    });
+    let sign = sign(datastore);
+    let weights = match datastore.with_role(Role::Operator) {
+        Some(_) => format!("list_transform(weights, lambda w: {})", times_sign("w")),
+        None => "weights".to_owned(),
+    };
     let order = if is_ordered { format!("{ORDER}, {member}") } else { member.to_string() };
     Some(format!(
         "WITH RECURSIVE nodes(node, parent, sign, place) AS MATERIALIZED (
@@ -44,7 +62,7 @@ pub fn tree(rows: &str, datastore: &Datastore, is_ordered: bool) -> Option<Strin
 walk(member, line, places, weights) AS (
   SELECT node, [node], [place], [1] FROM nodes WHERE parent IS NULL
   UNION ALL
-  SELECT node, list_append(line, node), list_append(places, place), list_append(list_transform(weights, lambda w: w * sign), 1)
+  SELECT node, list_append(line, node), list_append(places, place), list_append({weights}, 1)
   FROM nodes JOIN walk ON parent = member
 )
 SELECT member, line, weights, row_number() OVER (ORDER BY places) AS position,
@@ -66,16 +84,20 @@ walk(member, level, lacks) AS (
 SELECT * FROM walk",
         afterwards.rows(step, &columns.map(|name| name.0.to_owned()))
     );
-    let start =
-        format!("{} can't have more than {MAX_LEVELS} levels, and this member is below that: ", step.target.reference);
-    let too_deep = format!(
-        "SELECT {} || CAST(member AS VARCHAR) FROM {REACHED} WHERE level > {MAX_LEVELS} ORDER BY member LIMIT 1",
-        Text(&start)
-    );
     vec![
         Phase::Settle.statement("check.walk", "Walk down from the roots", work::create(REACHED, &query)),
-        Phase::Settle.statement("check.depth", "Check the depth", too_deep).with(Effect::Guard),
+        Phase::Settle.statement("check.depth", "Check the depth", too_deep(step, REACHED)).with(Effect::Guard),
     ]
+}
+
+/// A guard on rows that have a `member` and its `level`.
+pub(super) fn too_deep(step: &LoadContext, rows: &str) -> String {
+    let start =
+        format!("{} can't have more than {MAX_LEVELS} levels, and this member is below that: ", step.target.reference);
+    format!(
+        "SELECT {} || CAST(member AS VARCHAR) FROM {rows} WHERE level > {MAX_LEVELS} ORDER BY member LIMIT 1",
+        Text(&start)
+    )
 }
 
 /// On a stored row: a member that stays, because its own row was rejected, hangs below it.
@@ -126,17 +148,19 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
             &Revision::numbered(&dimension::changes(step, stored)),
         ),
         statement("diff.tree", "Build the tree", TREE, &tree),
+    ];
+    statements.extend(shared::find_paths(step, &rows));
+    statements.extend([
         statement("diff.tree_columns", "Work out the columns that follow from it", CHANGES, &placed(step, &rows)),
         statement("diff.changes", "Put both kinds of change together", CHANGES, &revision.followed_by_changes(step)),
-    ];
+    ]);
     statements.extend(check_lengths(step));
     let mut diff = Diff::located(step, statements);
     let closure = step.target.table.closure();
-    let pairs = format!(
-        "(SELECT unnest(line) AS ancestor, member AS descendant, unnest(range(len(line) - 1, -1, -1)) AS distance, \
-         unnest(weights) AS weight FROM {TREE})"
-    );
-    let columns: Vec<_> = ["ancestor", "descendant", "distance", "weight"].map(str::to_owned).into();
+    let pairs = pairs(step);
+    let path = step.target.shared.as_ref().map(|_| "path");
+    let columns: Vec<_> =
+        ["ancestor", "descendant", "distance", "weight"].into_iter().chain(path).map(str::to_owned).collect();
     let subject = ("closure", "the closure");
     if step.starts_empty() && step.flow.takes_shortcuts {
         let everything = Rows::Deleted { condition: EVERY_ROW.to_owned(), counted: None };
@@ -148,6 +172,25 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
     diff
 }
 
+/// As a subquery: the closure. An ancestor that is no sum has no weights, so that a roll-up gives NULL and not a part.
+fn pairs(step: &LoadContext) -> String {
+    let of_tree = |filter: &str| {
+        format!(
+            "(SELECT unnest(line) AS ancestor, member AS descendant, unnest(range(len(line) - 1, -1, -1)) AS distance, \
+             unnest(weights) AS weight FROM {TREE}{filter})"
+        )
+    };
+    let (all, some) = match (&step.target.shared, step.role(Role::Operator)) {
+        (Some(_), _) => (shared::each_path(), shared::PATHS.to_owned()),
+        (None, Some(_)) => (of_tree(""), of_tree(" WHERE list_count(weights) < len(weights)")),
+        (None, None) => return of_tree(""),
+    };
+    format!(
+        "(SELECT * REPLACE (CASE WHEN distance = 0 OR ancestor NOT IN (\n  SELECT ancestor FROM {some} WHERE weight IS NULL\n\
+         ) THEN weight END AS weight)\nFROM {all})"
+    )
+}
+
 /// The changes of the columns whose role follows from the tree.
 fn placed(step: &LoadContext, rows: &str) -> String {
     let member = columns(step).map_or(Name(""), |[member, _]| member);
@@ -155,6 +198,9 @@ fn placed(step: &LoadContext, rows: &str) -> String {
         Some(match column.role? {
             Role::Level => "len(new.line)".to_owned(),
             Role::Path => "array_to_string(new.line, '/')".to_owned(),
+            Role::Leaf if step.target.shared.is_some() => {
+                format!("new.member NOT IN (SELECT parent FROM {})", shared::LINKS)
+            }
             Role::Leaf => "new.is_leaf".to_owned(),
             Role::Position => "new.position".to_owned(),
             Role::Ancestor => format!("coalesce(new.line[{}], new.member)", column.level?),

@@ -11,6 +11,7 @@ pub mod moved;
 pub mod multiset;
 mod own;
 mod replace;
+pub mod shared;
 pub mod snapshot;
 pub mod tombstones;
 
