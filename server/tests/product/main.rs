@@ -26,6 +26,7 @@ mod http;
 mod imports;
 mod install;
 mod killed;
+mod lake;
 mod memory;
 mod noticing;
 mod odi;
