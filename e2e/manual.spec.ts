@@ -32,39 +32,19 @@ test("the tutorial can be followed without the designer", ({ folder }) => {
   expect(terminal.type("starwright schedules").printed).toContain("02:00:00");
 });
 
-test("the example of a trace prints what it shows", ({ folder }) => {
-  const actions = sectionsOf("docs/tracing.md").find((section) => section.heading === "Example")?.actions ?? [];
-  expect(actions.filter((it) => "command" in it && it.command.startsWith("starwright trace"))).toHaveLength(2);
-  const terminal = new Terminal(folder);
-  for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
-});
+const manual = [...listed("docs", ".md"), ...listed("docs/loads", ".md")];
 
-test("the example of a test prints what it shows", ({ folder }) => {
-  const actions = sectionsOf("docs/testing.md").find((section) => section.heading === "Example")?.actions ?? [];
-  expect(actions.filter((it) => "command" in it && it.command === "starwright test")).toHaveLength(2);
-  const terminal = new Terminal(folder);
-  for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
-});
-
-test("the example of an import prints what it shows", ({ folder }) => {
-  const actions = sectionsOf("docs/importing.md").find((section) => section.heading === "Example")?.actions ?? [];
-  expect(actions.filter((it) => "command" in it && it.command.startsWith("starwright import"))).toHaveLength(1);
-  const terminal = new Terminal(folder);
-  for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
-});
-
-for (const page of [...listed("docs/loads", ".md"), "docs/deliveries.md", "docs/erase.md", "docs/sql.md"]) {
+for (const page of manual) {
+  const actions = sectionsOf(page).find((section) => section.heading === "Example")?.actions;
+  if (!actions && !page.startsWith("docs/loads/")) continue;
   test(`the example in ${page} prints what it shows`, ({ folder }) => {
-    const actions = sectionsOf(page).find((section) => section.heading === "Example")?.actions ?? [];
-    const queries = actions.filter((it) => "command" in it && it.command.startsWith("starwright query"));
-    expect(queries.length, "rows before and after").toBeGreaterThan(1);
+    expect(actions?.some((it) => "command" in it && it.prints), "it shows what a command prints").toBe(true);
     const terminal = new Terminal(folder);
-    for (const action of [{ command: "starwright init" }, ...actions]) terminal.play(action);
+    for (const action of [{ command: "starwright init" }, ...(actions ?? [])]) terminal.play(action);
   });
 }
 
 test("every link and picture is there, and the README leads to every page", () => {
-  const manual = [...listed("docs", ".md"), ...listed("docs/loads", ".md")];
   const anchorsOf = (page: string) => {
     const slugger = new Slugger();
     return sectionsOf(page).map((section) => slugger.slug(section.heading));

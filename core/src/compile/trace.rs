@@ -26,7 +26,18 @@ use crate::types::Kind;
 
 /// The list of units, as `JSON[]`.
 pub(crate) const SOURCE: Name = Name("#sw source");
-/// A digest of the source values, which `docs/rejects.md` specifies.
+/// A digest of the source values. It is stored, and decides whether a correction or dismissal still holds.
+///
+/// It is the SHA-256, in hexadecimal, of a JSON array without spaces: the dataset's position from 0, and then each
+/// source value that the flow uses, as text or `null`. Sources are sorted by model and resource, or a step by its name,
+/// and columns by their first name in lower case. So `id` 7, `n` -4 and `price` 1.50 give `["0","7","-4","1.5"]`.
+///
+/// - A value is DuckDB's text for it, without a fraction's trailing zeros, and a timestamp at midnight is its date. So
+///   a wider type changes no identity.
+/// - A value that didn't convert is as it came. A malformed line has its reason before its first value.
+/// - A reusable step is one value: the identity of its own row.
+/// - For a group, the first 15 digits of each row's identity are a number, and the digest is of their sum in decimal.
+///   `distinct` and `union` sum the different numbers.
 pub(crate) const IDENTITY: Name = Name("#sw identity");
 /// Whether a lookup keyed the row to the member "Missing".
 pub(crate) const MISSED: Name = Name("#sw missed");
