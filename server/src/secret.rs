@@ -203,7 +203,7 @@ mod tests {
     use super::*;
 
     fn address(system: System, value: &str) -> Option<String> {
-        Secret::new(&Database::usual(system, "crm"), value).map(|secret| secret.address)
+        Secret::new(&Database::usual(system, "crm"), value).map(|(secret, _)| secret.address)
     }
 
     #[test]

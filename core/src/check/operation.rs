@@ -6,7 +6,8 @@ use super::lake;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::order::Graph;
 use crate::project::{
-    Export, ExportKind, Location, MAX_RETRIES, Plan, Project, System, WarehouseSetting, check_identifiers, check_name, find,
+    Export, ExportKind, Location, MAX_RETRIES, Plan, Project, System, WarehouseSetting, check_identifiers, check_name,
+    find,
 };
 
 const MAX_PARALLEL_STEPS: u32 = 64;

@@ -141,7 +141,7 @@ impl<'de> Deserialize<'de> for WarehouseSetting {
                     }
                 };
                 Ok(WarehouseSetting::Lake(Lake {
-                    catalog: Database { system, address, schema: String::new() },
+                    catalog: Database { system, address, catalog: String::new(), schema: String::new() },
                     files,
                     s3,
                 }))

@@ -49,7 +49,12 @@ pub fn move_warehouse(store: &Store, engine: &Engine, args: MoveArgs) -> Outcome
     let MoveArgs { file, catalog, catalog_from, files, profile, credentials, json } = args;
     let system = if catalog.is_some() { System::Sqlite } else { System::Postgres };
     let lake = Lake {
-        catalog: Database { system, address: catalog.or(catalog_from).unwrap_or_default(), schema: String::new() },
+        catalog: Database {
+            system,
+            address: catalog.or(catalog_from).unwrap_or_default(),
+            catalog: String::new(),
+            schema: String::new(),
+        },
         files: files.unwrap_or_default(),
         s3: S3Access { profile: profile.unwrap_or_default(), credentials: credentials.unwrap_or_default() },
     };

@@ -13,7 +13,8 @@ impl Machine {
     /// As any other program with DuckDB does.
     fn attach(&self) -> duckdb::Connection {
         let (other, root) = (duckdb::Connection::open_in_memory().unwrap(), self.project.root().display());
-        let load = ["ducklake", "sqlite_scanner"].map(|name| format!("LOAD '{}/{name}.duckdb_extension';", *EXTENSIONS));
+        let load =
+            ["ducklake", "sqlite_scanner"].map(|name| format!("LOAD '{}/{name}.duckdb_extension';", *EXTENSIONS));
         other.execute_batch(&format!("{} ATTACH 'ducklake:sqlite:{root}/lake.sqlite' AS lake", load.concat())).unwrap();
         other
     }
@@ -32,7 +33,8 @@ fn a_step_is_one_snapshot_that_names_its_run_and_interface() {
         machine.deliver(day);
         machine.ends(0, &["run"]);
     }
-    let messages = "SELECT commit_message FROM lake.snapshots() WHERE commit_message LIKE 'run 2%' ORDER BY snapshot_id";
+    let messages =
+        "SELECT commit_message FROM lake.snapshots() WHERE commit_message LIKE 'run 2%' ORDER BY snapshot_id";
     assert_eq!(machine.as_another_program(messages), ["run 2: a", "run 2: b"]);
     machine.play(
         "$ query \"select max(n) as n from dw.b\" --at 1\n| n\n| 1\n\
@@ -46,7 +48,10 @@ fn a_step_is_one_snapshot_that_names_its_run_and_interface() {
 fn what_another_program_writes_is_noticed() {
     let machine = Machine::local().with_two_steps();
     machine.ends(0, &["run"]);
-    machine.attach().execute_batch("DELETE FROM lake.dw.b WHERE id < 5; INSERT INTO lake.dw.b VALUES (999, 7)").unwrap();
+    machine
+        .attach()
+        .execute_batch("DELETE FROM lake.dw.b WHERE id < 5; INSERT INTO lake.dw.b VALUES (999, 7)")
+        .unwrap();
     machine.ends(0, &["run"]);
     assert_eq!(machine.days(), [1, 1]);
 }
@@ -66,7 +71,9 @@ fn small_files_are_merged_and_old_snapshots_expire() {
     assert!(live.len() < 10, "{live:?}");
     assert!(files_under(&machine.project.root().join("lake/dw/t")).len() < 24);
     for run in 15..=24 {
-        machine.play(&format!("$ query \"select count(*) as n, max(id) as last from dw.t\" --at {run}\n| n,last\n| {run},{run}"));
+        machine.play(&format!(
+            "$ query \"select count(*) as n, max(id) as last from dw.t\" --at {run}\n| n,last\n| {run},{run}"
+        ));
     }
     machine.play("$ query \"from dw.t\" --at 14\n! 1\n? that snapshot has expired\n$ undo 15 --yes\n$ query \"select max(id) as n from dw.t\"\n| n\n| 14");
 }
@@ -130,7 +137,9 @@ fn each_type_that_is_allowed_keeps_its_values_and_can_be_searched() {
     };
     let each = |item: &dyn Fn(usize) -> String| Vec::from_iter((0..VALUES.len()).map(item));
     let columns = each(&|at| format!("c{at}: '{}'", VALUES[at].0)).join(", ");
-    machine.project.write("models/dw/t.yaml", format!("columns: {{id: {{type: INTEGER, role: natural_key}}, {columns}}}"));
+    machine
+        .project
+        .write("models/dw/t.yaml", format!("columns: {{id: {{type: INTEGER, role: natural_key}}, {columns}}}"));
     // Each row has a file of its own, so its values are that file's bounds.
     for row in 0..5 {
         let sql = format!("SELECT {row} AS id, {}", each(&|at| format!("{} AS c{at}", value(at, row))).join(", "));
@@ -141,7 +150,9 @@ fn each_type_that_is_allowed_keeps_its_values_and_can_be_searched() {
     let lost = each(&|at| {
         let search = |row| {
             let (name, value) = (format!("{} in row {row}", VALUES[at].0), value(at, row));
-            format!("SELECT '{name}' WHERE NOT EXISTS (FROM dw.t WHERE c{at} = {value} AND c{at}::VARCHAR = {value}::VARCHAR)")
+            format!(
+                "SELECT '{name}' WHERE NOT EXISTS (FROM dw.t WHERE c{at} = {value} AND c{at}::VARCHAR = {value}::VARCHAR)"
+            )
         };
         Vec::from_iter((0..VALUES[at].1.len()).map(search)).join(" UNION ALL ")
     });

@@ -89,7 +89,9 @@ impl Machine {
         let (name, Address { client, url, .. }) =
             (format!("lake_{}", MADE.fetch_add(1, Ordering::Relaxed)), &postgres.address);
         let create = format!("CREATE DATABASE {name} OWNER tester");
-        assert!(Command::new(&client[0]).args(&client[1..]).args(["-c", &create, "postgres"]).status().unwrap().success());
+        assert!(
+            Command::new(&client[0]).args(&client[1..]).args(["-c", &create, "postgres"]).status().unwrap().success()
+        );
         let files = format!("s3://{}/{name}", s3.address.bucket);
         let env = s3.address.env.clone().into_iter().chain([("LAKE_URL".to_owned(), format!("{url}/{name}"))]);
         Self::new(&format!("warehouse: {{ducklake: {{catalog_from: LAKE_URL, files: '{files}'}}}}\n"), env.collect())
@@ -151,7 +153,11 @@ impl Machine {
     /// The day that each of the two tables has. Neither may have part of one.
     #[track_caller]
     fn days(&self) -> [usize; 2] {
-        let day = |table| format!("SELECT if(min(n) = max(n) AND count(*) = n_max * 100, n_max, -1) FROM dw.{table}, (SELECT max(n) AS n_max FROM dw.{table}) GROUP BY n_max");
+        let day = |table| {
+            format!(
+                "SELECT if(min(n) = max(n) AND count(*) = n_max * 100, n_max, -1) FROM dw.{table}, (SELECT max(n) AS n_max FROM dw.{table}) GROUP BY n_max"
+            )
+        };
         let row = self.query(&format!("SELECT ({}), ({})", day("a"), day("b"))).concat();
         let days: Result<Vec<usize>, _> = row.split(',').map(str::parse).collect();
         days.unwrap_or_else(|_| panic!("a table has part of a day: {row}")).try_into().unwrap()

@@ -112,7 +112,9 @@ fn it_goes_to_postgresql_and_s3_and_back() {
     assert_eq!(remote.query("SELECT count(*) FROM dw.c"), ["3"]);
     let elsewhere = format!("{files}-2");
     assert_has(&machine.ends(1, &["move", "--catalog-from", "LAKE_URL", "--files", &elsewhere]), &["one catalogue"]);
-    for command in [&["move", "--catalog", "l.sqlite", "--files", &files][..], &["export", "dw.c", &format!("{files}/c.csv")]] {
+    for command in
+        [&["move", "--catalog", "l.sqlite", "--files", &files][..], &["export", "dw.c", &format!("{files}/c.csv")]]
+    {
         assert_has(&machine.ends(1, command), &["that prefix has the files of the lake"]);
     }
     machine.ends(0, &["move", "--catalog", "l.sqlite", "--files", &elsewhere]);
@@ -152,7 +154,8 @@ fn a_place_that_is_in_use_is_left_alone() {
     by_hand(&machine, "new.duckdb", "CREATE TABLE mine AS SELECT 1");
     machine.project.write("text.duckdb", "mine");
     machine.project.write("text.sqlite", "mine");
-    let bytes = || ["new.duckdb", "text.duckdb", "text.sqlite"].map(|it| fs::read(machine.project.root().join(it)).unwrap());
+    let bytes =
+        || ["new.duckdb", "text.duckdb", "text.sqlite"].map(|it| fs::read(machine.project.root().join(it)).unwrap());
     let before = bytes();
     refused(1, TO_FILE, "new.duckdb has other tables already");
     refused(1, &["move", "text.duckdb"], "text.duckdb");
