@@ -28,7 +28,9 @@ pub(super) fn column(name: &str, type_name: &str, declared: &str) -> Reading {
         [own] if sql == name && !is_nested(element) && element != "varbinary" && declared != "JSON" => {
             let texts = |json: &str, _: &DataType| format!("json_extract_string({json}, '$[*]')");
             let own = if own.is_text() { DataType::text() } else { own.clone() };
-            Reading { unpack: Some(texts), ..reading(name, &format!("{own}[]"), Holds::Unknown) }
+            // DuckDB would read a number in JSON as a DOUBLE.
+            let sql = if element.starts_with("decimal") { format!("CAST({name} AS array(varchar))") } else { sql };
+            Reading { unpack: Some(texts), ..reading(sql, &format!("{own}[]"), Holds::Unknown) }
         }
         _ => json,
     }

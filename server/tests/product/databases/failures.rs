@@ -17,7 +17,7 @@ pub(super) fn loaded(system: System) -> Source {
 }
 
 fn with_a_load(source: Source) -> Source {
-    source.sql("CREATE TABLE t (id int, name varchar(9)); INSERT INTO t VALUES (1, 'a');");
+    source.sql("CREATE TABLE t (id int, name varchar(100)); INSERT INTO t VALUES (1, 'a');");
     source.loaded();
     source.sql("INSERT INTO t VALUES (2, 'b');");
     source
@@ -211,7 +211,8 @@ fn a_step_sees_one_state_through_two_models() {
         waiting(&source, &mut run);
         source.sql("UPDATE u SET id = 2;");
         holder.wait().unwrap();
-        assert!(run.wait().unwrap().success());
+        let output = run.wait_with_output().unwrap();
+        assert!(output.status.success(), "{}", said(&output));
         assert_eq!(source.project.query("FROM dw.v"), ["1"], "{:?}", source.system);
     }
 }

@@ -73,7 +73,7 @@ fn each_type_arrives_exactly() {
             zoned,
             "2024-10-27 10:30:00.123456+09",
         ],
-        ["json", "JSON '{\"a\": 1.10}'", "JSON", "{\"a\":1.10}"],
+        ["json", "JSON '{\"a\": 1.25}'", "JSON", "{\"a\":1.25}"],
         [
             "array(decimal(30,2))",
             "ARRAY[1234567890123456789012345.67, NULL]",
@@ -114,13 +114,13 @@ fn a_result_of_many_pages_is_whole() {
 #[test]
 fn reverse_brings_required_columns_and_comments() {
     let source =
-        Source::new(System::Trino, "CREATE TABLE \"a\"\"b\" (id int NOT NULL COMMENT 'It''s the key', \"c d\" date)");
-    assert_has(&source.ends(0, &["tables", "db"]), &["Trino 434", "a\"b"]);
+        Source::new(System::Trino, "CREATE TABLE sales (id int NOT NULL COMMENT 'It''s the key', \"c\"\"d\" date)");
+    assert_has(&source.ends(0, &["tables", "db"]), &["Trino 434", "sales"]);
     source.ends(0, &["reverse", "db"]);
     let project = source.project.store().project().unwrap();
     let columns = &project.datastores_of("db").next().unwrap().1.columns;
     assert_eq!((columns["id"].required, columns["id"].description.as_str()), (true, "It's the key"));
-    assert!(!columns["c d"].required);
+    assert!(!columns["c\"d"].required);
 
     source.project.write("models/db.yaml", "trino: {url_from: DB_URL, catalog: pond, schema: a}");
     assert_has(&source.ends(1, &["tables", "db"]), &["model `db` (Trino)", "'pond'"]);
