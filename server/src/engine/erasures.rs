@@ -65,9 +65,12 @@ impl Engine {
     }
 
     pub(crate) fn lost_erasures(&self) -> Error {
+        let remedy = match self.warehouse.shared_lake() {
+            Some(_) => "copy that folder's files from the machine that erased them",
+            None => "put that folder back, or restore a backup that was made after the last erasure",
+        };
         Error::Failed(format!(
-            "people were erased from {}, and their record is missing from {}, so a load would bring their values back: \
-             put that folder back, or restore a backup that was made after the last erasure",
+            "people were erased from {}, and their record is missing from {}, so a load would bring their values back: {remedy}",
             self.warehouse.name(),
             self.warehouse.erasures_folder().display()
         ))

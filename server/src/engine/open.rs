@@ -117,8 +117,21 @@ impl Engine {
         }
     }
 
+    /// See [`NextRun`](crate::history::NextRun).
+    pub(crate) fn next_run(&self, own_last: i64) -> Option<i64> {
+        self.run_after(own_last, || self.last_run())
+    }
+
+    /// A history that is new goes on from the warehouse's last run. Machines that share a lake take their numbers from
+    /// its catalogue. If that is out of reach, the run will fail and say so.
+    pub(crate) fn run_after(&self, own_last: i64, in_warehouse: impl FnOnce() -> i64) -> Option<i64> {
+        let last = if own_last == 0 { in_warehouse() } else { own_last };
+        let shared = self.warehouse.shared_lake().and_then(|lake| lake.take_run_number(last).ok());
+        shared.or((last > own_last).then_some(last + 1))
+    }
+
     /// The highest number of a run that the warehouse knows of. One that can't be opened at once gives 0.
-    pub(crate) fn last_run(&self) -> i64 {
+    fn last_run(&self) -> i64 {
         let engine = Self { lock_timeout: LockTimeout::After(Duration::ZERO), ..self.clone() };
         let session = self.warehouse.may_exist().then(|| engine.open(Access::Read, []).ok()).flatten();
         session.filter(|it| it.has_state).and_then(|it| undo::Log::last_run(&it).ok()).unwrap_or_default()

@@ -5,7 +5,7 @@ mod erase;
 mod recorder;
 mod schedules;
 
-pub use recorder::{LastRun, Recorder, without_statements};
+pub use recorder::{NextRun, Recorder, without_statements};
 pub use schedules::ScheduleState;
 
 use std::collections::BTreeMap;

@@ -17,8 +17,8 @@ const SAVE_EVERY: Duration = Duration::from_millis(150);
 
 const AWAITS_SWAP: &str = "Waiting for the copy of the warehouse to be put in place";
 
-/// Gives the highest number of a run that the warehouse knows of. A history that is new goes on from there.
-pub type LastRun<'a> = &'a dyn Fn() -> i64;
+/// Given the number of the history's last run, or 0, it gives that of a new one, unless that simply follows.
+pub type NextRun<'a> = &'a dyn Fn(i64) -> Option<i64>;
 
 /// Its lock file shows that the run is alive.
 pub struct Recorder {
@@ -35,15 +35,15 @@ pub struct Recorder {
 }
 
 impl History {
-    pub(crate) fn begin(&self, run: Run, last_run: LastRun) -> Result<Recorder> {
-        self.begin_if(run, last_run, |_| Ok(true))?.ok_or_else(|| Error::Failed("the run was not recorded".to_owned()))
+    pub(crate) fn begin(&self, run: Run, next_run: NextRun) -> Result<Recorder> {
+        self.begin_if(run, next_run, |_| Ok(true))?.ok_or_else(|| Error::Failed("the run was not recorded".to_owned()))
     }
 
     /// What `is_wanted` reads and writes is in one transaction with the run's first record.
     pub(super) fn begin_if(
         &self,
         run: Run,
-        last_run: LastRun,
+        next_run: NextRun,
         is_wanted: impl FnOnce(&Connection) -> Result<bool>,
     ) -> Result<Option<Recorder>> {
         let mut connection = self.connect()?;
@@ -52,8 +52,7 @@ impl History {
             transaction.commit()?;
             return Ok(None);
         }
-        let is_new: bool = transaction.query_row("SELECT NOT EXISTS (SELECT 1 FROM runs)", [], |row| row.get(0))?;
-        let id = is_new.then(last_run).filter(|last| *last > 0).map(|last| last + 1);
+        let id = next_run(transaction.query_row("SELECT coalesce(max(id), 0) FROM runs", [], |row| row.get(0))?);
         let baseline: String = transaction.query_row(
             "INSERT INTO runs (id, plan, is_rehearsal, run, baseline)
              VALUES (?, ?, ?, '', coalesce((SELECT baseline FROM runs WHERE id = ?), '{}')) RETURNING baseline",

@@ -66,11 +66,11 @@ impl History {
         &self,
         run: Run,
         schedule: &str,
-        last_run: super::LastRun,
+        next_run: super::NextRun,
         is_due: impl FnOnce(&mut ScheduleState, Option<DateTime<Utc>>) -> bool,
     ) -> Result<Option<Recorder>> {
         let plan = run.ask.plan.clone().unwrap_or_default();
-        self.begin_if(run, last_run, |db| {
+        self.begin_if(run, next_run, |db| {
             let query =
                 "SELECT run ->> 'scheduled_at' AS at FROM runs WHERE plan = ? AND at IS NOT NULL ORDER BY id DESC";
             let last: Option<String> = db.query_row(query, [&plan], |row| row.get(0)).optional()?;
@@ -87,9 +87,9 @@ impl History {
     }
 
     /// Begins a run that resumes one of those, unless another server has.
-    pub fn begin_resuming(&self, run: Run) -> Result<Option<Recorder>> {
+    pub fn begin_resuming(&self, run: Run, next_run: super::NextRun) -> Result<Option<Recorder>> {
         let earlier = run.ask.resume;
-        self.begin_if(run, &|| 0, |db| Ok(unfinished(db)?.into_iter().any(|id| Some(id) == earlier)))
+        self.begin_if(run, next_run, |db| Ok(unfinished(db)?.into_iter().any(|id| Some(id) == earlier)))
     }
 
     /// For a plan that is renamed.

@@ -33,7 +33,7 @@ use crate::warehouse::{FileLock, POLL};
 pub fn prepare(engine: &Engine, ask: &AskRun, as_of: Option<&str>) -> Result<PreparedRun> {
     let asked = Run { ask: ask.clone(), as_of: as_of.map(str::to_owned), ..Run::default() };
     let checked = checked(engine, asked)?;
-    let recorder = engine.history()?.begin(checked.run.clone(), &|| engine.last_run())?;
+    let recorder = engine.history()?.begin(checked.run.clone(), &|own| engine.next_run(own))?;
     Ok(checked.recorded_by(recorder))
 }
 

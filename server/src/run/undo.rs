@@ -39,7 +39,8 @@ pub fn undo(engine: &Engine, AskUndo { run, shown }: &AskUndo) -> Result<Run> {
     }
     let own =
         Run { status: Status::Running, context: engine.context.clone(), undo: Some(undo.clone()), ..Run::default() };
-    let mut recorder = history.begin(own, &|| Log::last_run(&session).unwrap_or_default())?;
+    let mut recorder =
+        history.begin(own, &|own| engine.run_after(own, || Log::last_run(&session).unwrap_or_default()))?;
     session.announce_run(recorder.run.id, recorder.run.started, clock());
     let outcome = session.atomically(|| take_back(&session, &entries));
     match outcome.and(session.close()) {
@@ -57,10 +58,14 @@ pub fn undo(engine: &Engine, AskUndo { run, shown }: &AskUndo) -> Result<Run> {
 }
 
 fn plan(engine: &Engine, session: &Session, run: Option<i64>) -> Result<(Undo, Vec<Entry>)> {
-    if let Some(run) = run
-        && engine.history()?.run(run)?.ask.rehearse
-    {
-        return Err(Error::Usage(format!("run {run} was a rehearsal, which kept nothing")));
+    match run.map(|run| engine.history()?.run(run)) {
+        Some(Ok(Run { id, ask, .. })) if ask.rehearse => {
+            return Err(Error::Usage(format!("run {id} was a rehearsal, which kept nothing")));
+        }
+        // It may be another machine's.
+        Some(Err(Error::NotFound(_))) if engine.warehouse.shared_lake().is_some() => {}
+        Some(Err(error)) => return Err(error),
+        _ => {}
     }
     if !session.has_table(&Log::table())? {
         return Err(Error::Failed("there is nothing to undo: the warehouse has no undo data".to_owned()));

@@ -49,5 +49,6 @@ pub fn take_up(store: &Store, history: &History, cut_off: &Run, entry: Option<&E
     let run = Run { ask: AskRun { resume: Some(cut_off.id), ..run.ask.clone() }, ..run };
     let refusal =
         obstacle.map(|why| format!("the server stopped during run {}, which is not resumed, since {why}", cut_off.id));
-    Ok(history.begin_resuming(run)?.map(|recorder| Begun { engine, recorder, refusal }))
+    let recorder = history.begin_resuming(run, &|own| engine.next_run(own))?;
+    Ok(recorder.map(|recorder| Begun { engine, recorder, refusal }))
 }

@@ -68,7 +68,7 @@ impl Entry {
     /// Begins a run if one is due. However many times have come, they are all handled by that one.
     pub fn claim(&self, now: DateTime<Utc>) -> Result<Option<Recorder>> {
         let run = Run { scheduled_at: Some(now), ..scheduled_run(&self.engine, &self.plan) };
-        self.engine.history()?.begin_if_due(run, &self.schedule, &|| self.engine.last_run(), |state, last_run| {
+        self.engine.history()?.begin_if_due(run, &self.schedule, &|own| self.engine.next_run(own), |state, last_run| {
             // A clock that was wrongly behind comes forward again past times that have had their run.
             let handled = self.handled(state, now).max(last_run.filter(|last| *last <= now).unwrap_or_default());
             state.handled = Some(handled.max(now));

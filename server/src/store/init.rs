@@ -16,7 +16,8 @@ use crate::error::{Context, Error, Result};
 pub const DATA_FOLDER: &str = "data";
 
 /// Warehouses, with their logs and state folders, the published versions, and files of secrets.
-const IGNORED: [&str; 6] = ["*.duckdb", "*.duckdb.wal", "*.duckdb.tmp/", "*.starwright/", "*.env", ".env.*"];
+const IGNORED: [&str; 7] =
+    ["*.duckdb", "*.duckdb.wal", "*.duckdb.tmp/", "lake*.sqlite*", "*.starwright/", "*.env", ".env.*"];
 
 pub fn init(folder: &Path) -> Result<Store> {
     init_with(folder, |root| Ok(empty(root)))

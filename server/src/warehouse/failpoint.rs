@@ -1,9 +1,9 @@
 //! Injects a failure into a run, to show that a load survives one anywhere.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{LazyLock, Once};
 
-use signal_hook::consts::SIGKILL;
+use signal_hook::consts::{SIGKILL, SIGSTOP};
 
 use crate::error::{Error, Result};
 
@@ -12,6 +12,14 @@ static KILL: LazyLock<Failpoint> = LazyLock::new(|| {
     let number = std::env::var("STARWRIGHT_FAILPOINT").ok().and_then(|number| number.parse().ok());
     Failpoint(AtomicU64::new(number.unwrap_or_default()))
 });
+
+/// With `STARWRIGHT_STALL=INTERFACE`, the process stops, as by `kill -STOP`, just before that step first commits to a lake.
+pub(super) fn stall_if_asked(step: &str) {
+    static STALL: Once = Once::new();
+    if std::env::var("STARWRIGHT_STALL").is_ok_and(|asked| asked == step) {
+        STALL.call_once(|| drop(signal_hook::low_level::raise(SIGSTOP)));
+    }
+}
 
 /// Counts down at each statement, and fails the one that brings it to zero.
 #[derive(Default)]

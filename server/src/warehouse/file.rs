@@ -162,6 +162,11 @@ impl Warehouse {
         self.lake.as_ref()
     }
 
+    /// One that other machines may load, each with a state folder of its own.
+    pub fn shared_lake(&self) -> Option<&Lake> {
+        self.lake().filter(|lake| lake.is_on_server())
+    }
+
     /// For messages.
     pub fn name(&self) -> String {
         self.lake().map_or_else(|| self.path.display().to_string(), Lake::name)
@@ -169,7 +174,7 @@ impl Warehouse {
 
     /// `false` if it is certain, without asking a server, that nothing has been loaded.
     pub fn may_exist(&self) -> bool {
-        self.path.exists() || self.lake().is_some_and(Lake::is_on_server)
+        self.path.exists() || self.shared_lake().is_some()
     }
 
     pub fn path(&self) -> &Path {

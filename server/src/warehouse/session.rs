@@ -254,7 +254,7 @@ impl Session {
         self.is_in_transaction.set(false);
         let _committing = self.commit_lock.lock();
         let commit = || match lake {
-            Some(lake) => lake.commit(&self.connection),
+            Some(lake) => lake.commit(&self.connection, self.part.as_deref()),
             None => Ok(self.connection.execute_batch(session::COMMIT)?),
         };
         outcome.and_then(|done| commit().map(|()| done)).map_err(|failure| {

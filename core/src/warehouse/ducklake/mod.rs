@@ -4,6 +4,7 @@
 pub mod attach;
 pub mod copy;
 pub mod lease;
+pub mod run_numbers;
 pub mod snapshots;
 pub mod upkeep;
 

@@ -8,10 +8,11 @@ mod writer;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use duckdb::Connection;
+use duckdb::{Config, Connection};
 use starwright_core::project::{self, Database, S3Url, WarehouseSetting};
 use starwright_core::warehouse::ducklake::attach::{self, Catalog};
 use starwright_core::warehouse::ducklake::lease::application_name;
+use starwright_core::warehouse::ducklake::run_numbers;
 use starwright_core::warehouse::ducklake::snapshots::Snapshots;
 
 pub use upkeep::{copy_to_file, keep_up, note_external_writes, purge};
@@ -19,7 +20,7 @@ pub use writer::LakeWriter;
 
 use super::cancel::Cancel;
 use super::file::{LockTimeout, Warehouse};
-use super::session::text_rows;
+use super::session::{new_duckdb, text_rows};
 use crate::error::{Context, Error, Result};
 use crate::extension;
 use crate::s3::Bucket;
@@ -99,11 +100,15 @@ impl Lake {
 
     /// Gives a DuckDB the extensions and the secrets. A writer's connections are known by its `token`.
     fn prepare(&self, connection: &Connection, token: Option<&str>) -> Result<Option<(Bucket, S3Url)>> {
-        let secret = self.server().map(Secret::from_environment).transpose().map_err(Error::Failed)?;
+        self.prepare_catalog(connection, token)?;
         let url = self.is_in_s3().then(|| S3Url::parse(&self.files)).transpose().at("`files`")?;
         let bucket = url.map(|url| Bucket::new(&url, &self.setting.s3).map(|it| (it, url))).transpose()?;
         bucket.iter().try_for_each(|(bucket, url)| bucket.grant(connection, url))?;
-        extension::load(connection, "ducklake")?;
+        extension::load(connection, "ducklake").map(|()| bucket)
+    }
+
+    fn prepare_catalog(&self, connection: &Connection, token: Option<&str>) -> Result<()> {
+        let secret = self.server().map(Secret::from_environment).transpose().map_err(Error::Failed)?;
         extension::load(connection, self.with_catalog(|it| it.extension()))?;
         if let Some(secret) = secret {
             let name = token.map(|it| format!(" application_name='{}'", application_name(it))).unwrap_or_default();
@@ -111,7 +116,17 @@ impl Lake {
             (connection.execute_batch(&attach::postgres_secret(&(secret.address + &name))))
                 .map_err(|_| Error::Failed(format!("DuckDB refused ${}", self.setting.catalog.address)))?;
         }
-        Ok(bucket)
+        Ok(())
+    }
+
+    /// One above `last` that no other machine has been given. The catalogue is in PostgreSQL.
+    pub fn take_run_number(&self, last: i64) -> Result<i64> {
+        let connection = new_duckdb(Config::default())?;
+        self.prepare_catalog(&connection, None)?;
+        connection.execute_batch(&Catalog::Postgres.attach_for_lease())?;
+        // Of two that make it at once, one fails.
+        let _ = connection.execute_batch(&run_numbers::create(last));
+        Ok(connection.query_row(&run_numbers::take(last), [], |row| row.get(0))?)
     }
 
     /// Looks at the catalogue by itself, if it is a lake's. `look` is told whether Starwright has loaded that.
@@ -168,8 +183,10 @@ impl Lake {
                 self.setting.files
             )));
         }
-        if !self.is_in_s3() && has_state != Some(true) {
-            fs::create_dir_all(&self.files).at(&self.files)?;
+        if !self.is_in_s3() && has_state != Some(true) && !Path::new(&self.files).is_dir() {
+            // It is usually in the project's repository, under a name that `init` couldn't know.
+            let keep_out_of_git = |()| fs::write(Path::new(&self.files).join(".gitignore"), "*\n");
+            fs::create_dir_all(&self.files).and_then(keep_out_of_git).at(&self.files)?;
         }
         connection.execute_batch(attach::NEVER_RETRY)?;
         self.attach(connection, None, has_state == Some(true))?;

@@ -12,6 +12,7 @@ use starwright_core::warehouse::ducklake::upkeep::drop_unknown_bounds;
 use super::lease::WriterLease;
 use crate::error::{Context, Error, Result};
 use crate::s3::Bucket;
+use crate::warehouse::failpoint::stall_if_asked;
 
 pub struct LakeWriter {
     pub(super) lease: WriterLease,
@@ -64,8 +65,9 @@ impl LakeWriter {
         self.lease.loss()?.map_or(Ok(()), Err)
     }
 
-    pub fn commit(&self, connection: &Connection) -> Result<()> {
+    pub fn commit(&self, connection: &Connection, part: Option<&str>) -> Result<()> {
         self.check_lease()?;
+        part.into_iter().for_each(stall_if_asked);
         connection.execute_batch(COMMIT).map_err(|error| {
             let why = "the lake's catalogue took no commit, as when another program has written during the step";
             Error::Failed(format!("{why}: {}", Error::from(error)))
