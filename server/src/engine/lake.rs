@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use duckdb::Config;
 use starwright_core::project::Object;
 use starwright_core::{check, format};
 
 use super::Engine;
 use crate::error::{Context, Error, Result};
 use crate::warehouse::lake::{self, AsOf, Lake};
-use crate::warehouse::{Access, AccessScope, Lease, new_duckdb};
+use crate::warehouse::{Access, AccessScope, Lease};
 
 impl Engine {
     /// One whose readers see the warehouse as that run left it.
@@ -40,7 +39,7 @@ impl Engine {
 
     pub(super) fn start_on_lake(&self, lake: &Lake, access: Access, mut scope: AccessScope) -> Result<Lease> {
         self.refuse_lake_setting()?;
-        let (connection, state_folder) = (new_duckdb(Config::default())?, self.warehouse.state_folder());
+        let (connection, state_folder) = (lake.new_duckdb()?, self.warehouse.state_folder());
         let (open, spill) = if access == Access::Write {
             let open =
                 lake.open_for_writing(&connection, &state_folder, (self.lock_timeout, self.cancel.as_deref()))?;

@@ -3,6 +3,7 @@
 use crate::project::{STATE_SCHEMA, WAREHOUSE};
 use crate::sql::{Name, Text};
 
+pub const EXTENSION: &str = "ducklake";
 /// The catalogue by itself: before the lake is attached, and for the lease.
 pub(super) const LOOKING: Name = Name("#sw catalog");
 pub(super) const LEASING: Name = Name("#sw lease");

@@ -8,8 +8,9 @@ mod writer;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use duckdb::{Config, Connection};
+use duckdb::Connection;
 use starwright_core::project::{self, Database, S3Url, WarehouseSetting};
+use starwright_core::source::httpfs;
 use starwright_core::warehouse::ducklake::attach::{self, Catalog};
 use starwright_core::warehouse::ducklake::lease::application_name;
 use starwright_core::warehouse::ducklake::run_numbers;
@@ -98,18 +99,28 @@ impl Lake {
         }
     }
 
+    /// The DuckDB in which to open it.
+    pub fn new_duckdb(&self) -> Result<Connection> {
+        let own = [attach::EXTENSION, self.catalog_extension()].into_iter();
+        new_duckdb(extension::config_for(&Vec::from_iter(own.chain(self.is_in_s3().then_some(httpfs::EXTENSION))))?)
+    }
+
+    fn catalog_extension(&self) -> &'static str {
+        self.with_catalog(|it| it.extension())
+    }
+
     /// Gives a DuckDB the extensions and the secrets. A writer's connections are known by its `token`.
     fn prepare(&self, connection: &Connection, token: Option<&str>) -> Result<Option<(Bucket, S3Url)>> {
         self.prepare_catalog(connection, token)?;
         let url = self.is_in_s3().then(|| S3Url::parse(&self.files)).transpose().at("`files`")?;
         let bucket = url.map(|url| Bucket::new(&url, &self.setting.s3).map(|it| (it, url))).transpose()?;
         bucket.iter().try_for_each(|(bucket, url)| bucket.grant(connection, url))?;
-        extension::load(connection, "ducklake").map(|()| bucket)
+        extension::load(connection, attach::EXTENSION).map(|()| bucket)
     }
 
     fn prepare_catalog(&self, connection: &Connection, token: Option<&str>) -> Result<()> {
         let secret = self.server().map(Secret::from_environment).transpose().map_err(Error::Failed)?;
-        extension::load(connection, self.with_catalog(|it| it.extension()))?;
+        extension::load(connection, self.catalog_extension())?;
         if let Some(secret) = secret {
             let name = token.map(|it| format!(" application_name='{}'", application_name(it))).unwrap_or_default();
             // DuckDB's error may quote the statement.
@@ -121,7 +132,7 @@ impl Lake {
 
     /// One above `last` that no other machine has been given. The catalogue is in PostgreSQL.
     pub fn take_run_number(&self, last: i64) -> Result<i64> {
-        let connection = new_duckdb(Config::default())?;
+        let connection = new_duckdb(extension::config_for(&[self.catalog_extension()])?)?;
         self.prepare_catalog(&connection, None)?;
         connection.execute_batch(&Catalog::Postgres.attach_for_lease())?;
         // Of two that make it at once, one fails.

@@ -10,17 +10,8 @@ fn files_under(path: &Path) -> Vec<PathBuf> {
 }
 
 impl Machine {
-    /// As any other program with DuckDB does.
-    fn attach(&self) -> duckdb::Connection {
-        let (other, root) = (duckdb::Connection::open_in_memory().unwrap(), self.project.root().display());
-        let load =
-            ["ducklake", "sqlite_scanner"].map(|name| format!("LOAD '{}/{name}.duckdb_extension';", *EXTENSIONS));
-        other.execute_batch(&format!("{} ATTACH 'ducklake:sqlite:{root}/lake.sqlite' AS lake", load.concat())).unwrap();
-        other
-    }
-
     fn as_another_program(&self, sql: &str) -> Vec<String> {
-        let other = self.attach();
+        let other = self.attach("READ_ONLY");
         let mut query = other.prepare(sql).unwrap();
         query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
     }
@@ -48,8 +39,7 @@ fn a_step_is_one_snapshot_that_names_its_run_and_interface() {
 fn what_another_program_writes_is_noticed() {
     let machine = Machine::local().with_two_steps();
     machine.ends(0, &["run"]);
-    machine
-        .attach()
+    machine.attach("READ_WRITE")
         .execute_batch("DELETE FROM lake.dw.b WHERE id < 5; INSERT INTO lake.dw.b VALUES (999, 7)")
         .unwrap();
     machine.ends(0, &["run"]);
@@ -82,12 +72,7 @@ fn small_files_are_merged_and_old_snapshots_expire() {
 fn an_erasure_leaves_the_value_in_no_file_and_no_snapshot() {
     let machine = Machine::local();
     machine.play(
-        "--- data/c.csv\nid,email\n1,aaa-ann@example.org\n2,bo@example.org\n\
-         --- models/src/c.yaml\ncolumns: {id: INTEGER, email: VARCHAR}\n\
-         --- models/dw/c.yaml\ncolumns:\n  k: {type: BIGINT, role: surrogate_key}\n  id: {type: INTEGER, role: natural_key}\n  \
-           email: {type: VARCHAR, personal: true}\n\
-         --- interfaces/c.yaml\ntarget: dw.c\nsources: {c: src.c}\nmappings: {id: c.id, email: c.email}\nload: {strategy: dimension}\n\
-         $ run\n--- data/c.csv\nid,email\n1,aaa-ann@example.com\n2,bo@example.com\n$ run\n--- data/c.csv (removed)",
+&format!("{PEOPLE}$ run\n--- data/c.csv\nid,email\n1,aaa-ann@example.com\n2,bo@example.com\n$ run\n--- data/c.csv (removed)")
     );
     let has_value = |path: &PathBuf| memchr::memmem::find(&std::fs::read(path).unwrap(), b"aaa-ann").is_some();
     let holders = || Vec::from_iter(files_under(machine.project.root()).into_iter().filter(has_value));

@@ -13,12 +13,31 @@ use std::sync::{LazyLock, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
 use serde::Deserialize;
+use starwright_core::sql::Text;
 
 use crate::player::Player;
 use crate::support::{Sandbox, lend, said};
 
 const LOCAL: &str = "warehouse: {ducklake: {catalog: lake.sqlite, files: lake}}\n";
 const PROJECT: &str = "format: 1\nname: case\n";
+/// For a script. Its rows are yet to be loaded.
+const PEOPLE: &str = "--- data/c.csv
+id,email
+1,aaa-ann@example.org
+2,bo@example.org
+--- models/src/c.yaml
+columns: {id: INTEGER, email: VARCHAR}
+--- models/dw/c.yaml
+columns:
+  k: {type: BIGINT, role: surrogate_key}
+  id: {type: INTEGER, role: natural_key}
+  email: {type: VARCHAR, personal: true}
+--- interfaces/c.yaml
+target: dw.c
+sources: {c: src.c}
+mappings: {id: c.id, email: c.email}
+load: {strategy: dimension}
+";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -100,6 +119,31 @@ impl Machine {
     /// One with the same lake on servers, and its own history.
     fn another(&self) -> Self {
         Self::new(&self.settings, self.env.clone())
+    }
+
+    /// As any other program with DuckDB does.
+    fn attach(&self, access: &str) -> duckdb::Connection {
+        let (other, env) = (duckdb::Connection::open_in_memory().unwrap(), BTreeMap::from_iter(self.env.clone()));
+        let load = |name| other.execute_batch(&format!("LOAD '{}/{name}.duckdb_extension'", *EXTENSIONS)).unwrap();
+        let catalog = if let Some(url) = env.get("LAKE_URL") {
+            ["postgres_scanner", "httpfs"].into_iter().for_each(load);
+            let [id, key, host] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL"]
+                .map(|name| Text(env[name].trim_start_matches("http://")));
+            let store = format!("KEY_ID {id}, SECRET {key}, ENDPOINT {host}, URL_STYLE 'path', USE_SSL false");
+            other.execute_batch(&format!("SET http_proxy = ''; CREATE SECRET (TYPE s3, {store})")).unwrap();
+            format!("ducklake:postgres:{url}")
+        } else {
+            load("sqlite_scanner");
+            format!("ducklake:sqlite:{}/lake.sqlite", self.project.root().display())
+        };
+        load("ducklake");
+        other.execute_batch(&format!("ATTACH {} AS lake ({access})", Text(&catalog))).unwrap();
+        other
+    }
+
+    fn erasures_folder(&self) -> std::path::PathBuf {
+        let warehouse = self.project.store().project().unwrap().settings.warehouse().path();
+        self.project.root().join(warehouse).with_extension("starwright").join("erasures")
     }
 
     fn command(&self, args: &[&str]) -> Command {

@@ -92,8 +92,7 @@ fn all_goes_on_from_where_it_was_in_each_direction() {
         let said = machine.ends(0, command);
         assert!(said.contains("Copied 3 rows in 1 table") && !said.contains("Not copied"), "{said}");
         let root = machine.project.root();
-        let erasures = root.join(machine.project.store().project().unwrap().settings.warehouse().path());
-        let record = erasures.with_extension("starwright").join("erasures").read_dir().unwrap().next().unwrap();
+        let record = machine.erasures_folder().read_dir().unwrap().next().unwrap();
         assert_eq!(record.unwrap().metadata().unwrap().mode() & 0o777, 0o600);
         let old = if command == TO_LAKE { "warehouse.duckdb" } else { "lake.sqlite" };
         fs::remove_file(root.join(old)).unwrap();

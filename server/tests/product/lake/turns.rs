@@ -71,3 +71,51 @@ fn machines_that_start_together_take_turns_and_number_their_runs_apart() {
     machines[1].ends(0, &["undo", "--yes"]);
     assert_eq!(machines[0].days(), [1, 1]);
 }
+
+#[test]
+fn a_machine_undoes_another_s_run_and_needs_the_record_of_its_erasures() {
+    let servers = servers();
+    let first = Machine::on(&servers);
+    let second = first.another();
+    first.play(&format!("{PEOPLE}$ run\n--- data/c.csv\nid,email\n1,ann@example.com\n2,bo@example.com\n$ run"));
+    second.play(&format!("{PEOPLE}$ undo 2 --yes\n$ runs 3\n? undo"));
+    first.ends(0, &["erase", "dw.c", "--key", "id=1", "--yes"]);
+    assert_has(&second.ends(1, &["run"]), &["copy that folder's files from the machine that erased them"]);
+    let [from, to] = [&first, &second].map(|it| it.erasures_folder());
+    assert!(Command::new("cp").arg("-r").args([from, to]).status().unwrap().success());
+    second.ends(0, &["reload", "c"]);
+    assert_eq!(first.query("SELECT id, email FROM dw.c WHERE k > 0 ORDER BY id"), ["1,", "2,bo@example.org"]);
+}
+
+/// Run N loads day N.
+fn assert_a_reader_sees_whole_steps(machine: Machine) {
+    let machine = machine.with_two_steps();
+    machine.ends(0, &["run"]);
+    let (reader, mut seen) = (machine.attach("READ_ONLY"), vec![1]);
+    let look = "SELECT if(min(n) = max(n) AND count(*) = max(n) * 100, max(n), 0), \
+        (SELECT run FROM lake._starwright.load_state WHERE target = 'dw.a') FROM lake.dw.a";
+    for day in 2..=4 {
+        machine.deliver(day);
+        let (mut run, mut is_over) = (machine.command(&["run"]).spawn().unwrap(), false);
+        while !is_over {
+            is_over = run.try_wait().unwrap().is_some();
+            let (found, run): (i64, i64) = reader.query_row(look, [], |row| row.try_into()).unwrap();
+            assert_eq!(found, run, "the rows are not those of the load state");
+            seen.push(found);
+        }
+        ends(0, run);
+    }
+    seen.dedup();
+    assert_eq!(seen, [1, 2, 3, 4]);
+}
+
+#[test]
+fn another_program_reads_a_local_lake_throughout() {
+    assert_a_reader_sees_whole_steps(Machine::local());
+}
+
+#[test]
+fn another_program_reads_a_lake_on_servers_throughout() {
+    let servers = servers();
+    assert_a_reader_sees_whole_steps(Machine::on(&servers));
+}
