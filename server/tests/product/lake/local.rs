@@ -39,7 +39,8 @@ fn a_step_is_one_snapshot_that_names_its_run_and_interface() {
 fn what_another_program_writes_is_noticed() {
     let machine = Machine::local().with_two_steps();
     machine.ends(0, &["run"]);
-    machine.attach("READ_WRITE")
+    machine
+        .attach("READ_WRITE")
         .execute_batch("DELETE FROM lake.dw.b WHERE id < 5; INSERT INTO lake.dw.b VALUES (999, 7)")
         .unwrap();
     machine.ends(0, &["run"]);

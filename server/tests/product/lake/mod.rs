@@ -13,7 +13,6 @@ use std::sync::{LazyLock, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
 use serde::Deserialize;
-use starwright_core::sql::Text;
 
 use crate::player::Player;
 use crate::support::{Sandbox, lend, said};
@@ -124,11 +123,12 @@ impl Machine {
     /// As any other program with DuckDB does.
     fn attach(&self, access: &str) -> duckdb::Connection {
         let (other, env) = (duckdb::Connection::open_in_memory().unwrap(), BTreeMap::from_iter(self.env.clone()));
+        let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
         let load = |name| other.execute_batch(&format!("LOAD '{}/{name}.duckdb_extension'", *EXTENSIONS)).unwrap();
         let catalog = if let Some(url) = env.get("LAKE_URL") {
             ["postgres_scanner", "httpfs"].into_iter().for_each(load);
             let [id, key, host] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL"]
-                .map(|name| Text(env[name].trim_start_matches("http://")));
+                .map(|name| quoted(env[name].trim_start_matches("http://")));
             let store = format!("KEY_ID {id}, SECRET {key}, ENDPOINT {host}, URL_STYLE 'path', USE_SSL false");
             other.execute_batch(&format!("SET http_proxy = ''; CREATE SECRET (TYPE s3, {store})")).unwrap();
             format!("ducklake:postgres:{url}")
@@ -137,7 +137,7 @@ impl Machine {
             format!("ducklake:sqlite:{}/lake.sqlite", self.project.root().display())
         };
         load("ducklake");
-        other.execute_batch(&format!("ATTACH {} AS lake ({access})", Text(&catalog))).unwrap();
+        other.execute_batch(&format!("ATTACH {} AS lake ({access})", quoted(&catalog))).unwrap();
         other
     }
 
