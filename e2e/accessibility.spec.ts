@@ -49,7 +49,7 @@ test("an interface's tabs, dialogs and link are clean", async ({ page, project }
   await page.getByLabel("Include sample rows").check();
   await expect(page.getByText("Anyone with the link")).toBeVisible();
   await audit(page, "share");
-  const shared = await ui.field("Link that carries the interface").inputValue();
+  const shared = await ui.field("Link that contains the interface").inputValue();
   await ui.button("Close").click();
 
   const file = "models/dw/fact_sales.yaml";

@@ -180,7 +180,7 @@ test.describe("in the example", () => {
     project.cli("run", "+fact_sales");
     await page.goto("/interfaces/fact_sales?tab=rejects");
     const cause = (spoilt: string) =>
-      page.getByRole("region", { name: `A value of the wrong type, which spoils ${spoilt}`, exact: true });
+      page.getByRole("region", { name: `A value of the wrong type, which affects ${spoilt}`, exact: true });
     for (const [spoilt, column, values] of [
       ["order_id, line, sku, amount", "o.id", ["1000x3"]],
       ["customer_key", "o.customer_id", ["5x6", "5x6", "5x6", "5x6"]],

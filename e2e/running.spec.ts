@@ -131,10 +131,10 @@ test("the next run says when it would pass over the step", async ({ page, projec
   // Files are known to be unchanged only once their times are safely past.
   await expect.poll(() => project.cli("run", "--json").stdout).toContain("is_passed_over");
   await page.goto("/interfaces/sale?tab=load");
-  await expect(page.locator(".next-run")).toContainText("a run now passes over it");
+  await expect(page.locator(".next-run")).toContainText("it is up to date");
   await page.getByRole("radio", { name: /^Delete/ }).check();
   await expect(page.locator(".forecast")).toContainText("Deletes the rows");
-  await expect(page.locator(".next-run")).not.toContainText("passes over");
+  await expect(page.locator(".next-run")).not.toContainText("it is up to date");
 });
 
 test("on a rehearsal's or a run's page, Run means that selection or plan", async ({ page, project }) => {

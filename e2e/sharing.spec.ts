@@ -18,8 +18,8 @@ async function share(page: Page, withRows: boolean): Promise<string> {
     await page.getByLabel("Include sample rows").check();
     await expect(page.getByText("can read these 7 rows")).toBeVisible();
   }
-  await expect(ui.field("Link that carries the interface")).toHaveValue(/\/shared#v1\./);
-  return ui.field("Link that carries the interface").inputValue();
+  await expect(ui.field("Link that contains the interface")).toHaveValue(/\/shared#v1\./);
+  return ui.field("Link that contains the interface").inputValue();
 }
 
 const unpack = (link: string) => inflateSync(Buffer.from(link.split("#v1.")[1] ?? "", "base64url")).toString();

@@ -26,7 +26,7 @@ test("a run's page shows what its undo would change, and then undoes it", async 
   await ui.button("Undo this run").click();
   await expect(page.getByRole("group", { name: "Undo this run" })).toContainText("dw.sale4 earlier rows put back");
   expect(count(project)).toBe(26);
-  await ui.button("Take it back").click();
+  await ui.button("Undo the run").click();
   await expect(page.getByRole("heading", { name: "Run 3" })).toBeVisible();
   await expect(page.getByText("undo of run 2")).toBeVisible();
   expect(count(project)).toBe(30);

@@ -161,7 +161,7 @@ fn guide(tab: Tab, has_query: bool) -> (&'static str, &'static [(&'static str, &
             "Choosing the load",
             &[
                 ("The strategy", "says what becomes of the rows that are stored"),
-                ("Rehearse", "tries it on a copy of the warehouse"),
+                ("Rehearse", "is a dry run on a copy of the warehouse"),
             ],
         ),
         Tab::Tests => (

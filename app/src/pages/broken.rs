@@ -11,7 +11,7 @@ pub fn view(app: App, object: Object) -> AnyView {
     view! {
         <main class="page">
             <h2>{object.file()}" can't be read"</h2>
-            {hint("Mend it here and save, or use any text editor. The rest of the project still works.")}
+            {hint("Fix it here and save, or use any text editor. The rest of the project still works.")}
             {editor(app, object)}
         </main>
     }

@@ -110,7 +110,7 @@ pub fn view(designer: Designer) -> AnyView {
 
             <datalist id="zones">{zones}</datalist>
             {hint("The warehouse is one DuckDB file, or a lake that other machines can read while it loads. Paths are relative to the project. Naming another warehouse moves no data there.")}
-                        <label class="check">{shortcuts}"Take shortcuts, such as passing over a step whose sources haven't changed"</label>
+                        <label class="check">{shortcuts}"Take shortcuts, such as reading nothing for a step that is up to date"</label>
             {heading("Variables")}
             {hint("An expression reads one as $name. For one without a default, the preview has a field, and each run asks.")}
             <table class="columns" hidden=move || count() == 0>

@@ -53,7 +53,7 @@ pub fn view(app: App, interface: String) -> AnyView {
     let body = view! {
         {copy_field("Address in this project", "Copy address", move || own.clone())}
         {hint("For someone who can reach this server. It shows what is on disk.")}
-        {copy_field("Link that carries the interface", "Copy link", address)}
+        {copy_field("Link that contains the interface", "Copy link", address)}
         {hint("It holds the interface as you see it and its datastores' columns, and no folder, connection or secret.")}
         <label class="check"><input type="checkbox" bind:checked=has_samples />"Include sample rows"</label>
         <div role="status">{note}</div>

@@ -58,7 +58,7 @@ pub fn view(app: App) -> AnyView {
     let is_disabled = move || app.runs.is_running.get() || ask.read().is_none();
     let text = move || ask.read().as_ref().filter(|_| interface().is_none()).map_or("Run".to_owned(), label);
     let rehearse = edit_button("Rehearse", move || start(true))
-        .attr("title", move || format!("Saves, then tries {} on a copy of the warehouse", steps.get()))
+        .attr("title", move || format!("A dry run: saves, then tries {} on a copy of the warehouse", steps.get()))
         .attr("disabled", is_disabled);
     view! {
         <span class="starters" on:pointerover=move |_| pointed.notify() on:focusin=move |_| pointed.notify()>

@@ -260,7 +260,7 @@ pub struct StepRun {
     /// The error of each earlier try.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retried_after: Vec<String>,
-    /// Where to mend the error.
+    /// Where to fix the error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at_fault: Option<Place>,
     /// The earlier run in which the step committed, if it was left out for that. Or this run, if it failed only afterwards.

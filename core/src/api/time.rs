@@ -14,7 +14,7 @@ pub struct Forecast {
     pub periods: Vec<PeriodState>,
     /// How many older ones aren't listed.
     pub earlier: u64,
-    /// Nothing that goes into the step has changed, so a run would now pass over it.
+    /// Nothing that goes into the step has changed, so it is up to date.
     #[serde(default)]
     pub is_up_to_date: bool,
     /// The steps that it refreshes, in order, each with its sentences as the warehouse is now or why it has none.

@@ -81,7 +81,7 @@ pub fn changes(project: &Project, saved: &Project) -> Result<Vec<FileChange>, St
         let base = saved.files.get(&path).map(|text| text.to_string());
         let is_faulty = saved.faults.contains_key(&object);
         if is_faulty && project.contains(&object) && !matches!(object, Object::Layout(_)) {
-            return Err(format!("{path} has errors, so it can't be changed here until they are mended"));
+            return Err(format!("{path} has errors, so it can't be changed here until they are fixed"));
         }
         let text = value(project, &object).map(|new| match (&base, value(saved, &object)) {
             (Some(base), Some(old)) if !is_faulty => patched(project, &object, base, &old, &new),

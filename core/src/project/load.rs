@@ -114,7 +114,7 @@ pub struct Load {
     /// Those that a strategy of the project's own declares.
     #[serde(skip_serializing_if = "is_default")]
     pub options: IndexMap<String, OptionValue>,
-    /// An expression for when a row changed. Without it, the run's instant serves.
+    /// An expression for when a row changed. The default is the run's as-of time.
     #[serde(skip_serializing_if = "is_default")]
     pub changed_on: Option<String>,
     /// Expressions that order the changes of a key that have one `changed_on`.

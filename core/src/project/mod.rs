@@ -200,7 +200,7 @@ impl Project {
             return Err(format!("`{reference}` comes with its calendar or hierarchy, so it can't be changed"));
         }
         if self.faults.contains_key(object) {
-            return Err(format!("{} has errors, so it can't be changed here until they are mended", object.file()));
+            return Err(format!("{} has errors, so it can't be changed here until they are fixed", object.file()));
         }
         Ok(())
     }

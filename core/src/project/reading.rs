@@ -18,7 +18,7 @@ pub struct Csv {
     pub decimal: Option<char>,
     #[serde(skip_serializing_if = "is_default")]
     pub date_format: Option<String>,
-    /// Lines to pass over at the top.
+    /// Lines to skip at the top.
     #[serde(skip_serializing_if = "is_default")]
     pub skip: u64,
     /// `false` matches columns by position.

@@ -13,7 +13,7 @@ words!(Role {
     ValidFrom = "valid_from",
     ValidTo = "valid_to",
     Current = "current",
-    /// Set for a key that the source no longer has: to true, or to the run's instant.
+    /// Set for a key that the source no longer has: to true, or to the run's as-of time.
     Deleted = "deleted",
     /// The first day of a snapshot's or an aggregate's period.
     Period = "period",
@@ -23,9 +23,9 @@ words!(Role {
     Position = "position",
     /// The member's ancestor at the column's `level`.
     Ancestor = "ancestor",
-    /// The instant of the run that inserted the row.
+    /// The as-of time of the run that inserted the row.
     InsertedAt = "inserted_at",
-    /// The instant of the run that last inserted or changed the row, and its number.
+    /// The as-of time of the run that last inserted or changed the row, and its number.
     UpdatedAt = "updated_at",
     RunId = "run_id",
 });

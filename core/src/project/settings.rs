@@ -34,7 +34,7 @@ pub struct Settings {
     /// What DuckDB may hold in memory before it spills to disk, such as `1 GB`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory_limit: Option<String>,
-    /// `false` makes every step take the general way, which gives the same rows more slowly.
+    /// `false` turns the shortcuts off, which gives the same rows more slowly.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shortcuts: Option<bool>,
     #[serde(default, skip_serializing_if = "is_default")]

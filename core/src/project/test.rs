@@ -48,7 +48,7 @@ pub struct Test {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct TestRun {
-    /// The run's instant. Without one, it is a day after the run before.
+    /// The run's as-of time. Without one, it is a day after the run before.
     #[serde(skip_serializing_if = "is_default")]
     pub as_of: Option<Moment>,
     /// They hold until a later run sets them again.
@@ -107,7 +107,7 @@ struct TestFile {
     description: String,
     /// An interface, or a reusable step.
     interface: String,
-    /// The run's instant.
+    /// The run's as-of time.
     #[serde(default, skip_serializing_if = "is_default")]
     as_of: Option<Moment>,
     #[serde(default, skip_serializing_if = "is_default")]

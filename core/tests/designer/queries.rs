@@ -89,7 +89,7 @@ fn a_renamed_column_leaves_what_the_query_gives() {
         assert_eq!((text(&project), faults(&project)), (after, Vec::new()));
     }
     let mut project = with("SELECT n FROM src.a WHERE (", "");
-    assert!(rename_column(&mut project, "src.a", "n", "k").unwrap_err().contains("mend it first"));
+    assert!(rename_column(&mut project, "src.a", "n", "k").unwrap_err().contains("fix it first"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use starwright_core::project::{Calendar, Settings, fold};
 use crate::engine::Engine;
 use crate::files::read_parameters;
 
-/// Design and run the loads of a DuckDB data warehouse.
+/// Design and run the loads of a data warehouse in DuckDB or DuckLake.
 #[derive(Parser)]
 #[command(name = "starwright", version)]
 pub struct Cli {
@@ -35,11 +35,11 @@ pub enum Command {
         #[arg(long)]
         example: bool,
     },
-    /// Move the example's data on by a day: new orders, shipments, a move and a stock count
+    /// Add a day to the example's data: new orders, shipments, a move and a stock count
     Advance,
-    /// Serve the designer, and print its URL
+    /// Serve the designer, the API and the scheduler, and print the URL
     Serve(super::serve::ServeArgs),
-    /// Write datastores for a model's files, tables and views
+    /// Generate datastores from a model's files, tables and views
     Reverse {
         model: String,
         /// [default: all of them]
@@ -59,7 +59,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Run the tests under tests/ in memory, without touching a source or the warehouse
+    /// Run the unit tests under tests/ in memory, without touching a source or the warehouse
     Test(super::test::TestArgs),
     /// Print the statements that a run of an interface would execute
     Sql {
@@ -84,7 +84,7 @@ pub enum Command {
     },
     /// Load the warehouse
     Run(RunArgs),
-    /// Read one interface's sources again from the start, and make its target agree with them
+    /// Do a full refresh of one interface: read its sources from the start, and make its target agree with them
     Reload(ReloadArgs),
     /// List, correct or dismiss the rows that an interface's loads rejected
     Rejects(RejectArgs),
@@ -95,7 +95,7 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t = Format::Table)]
         format: Format,
     },
-    /// Compare targets with their sources, check their constraints, and change nothing
+    /// Reconcile targets with their sources, check their constraints, and change nothing
     Verify {
         /// Interfaces, for their targets, or any MODEL.DATASTORE [default: every table of the warehouse]
         names: Vec<String>,
@@ -105,9 +105,9 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Blank one member's personal values for good, wherever the warehouse has them
+    /// Erase one person's values throughout the warehouse, permanently
     Erase(super::erase::EraseArgs),
-    /// List the columns that a column comes from and goes to, however indirectly
+    /// List the columns upstream and downstream of a column
     Lineage {
         #[arg(value_name = "MODEL.DATASTORE.COLUMN")]
         column: String,
@@ -118,9 +118,9 @@ pub enum Command {
     Query(super::query::QueryArgs),
     /// Write a datastore or a model to a file, or deliver a model to PostgreSQL
     Export(super::export::ExportArgs),
-    /// Write the warehouse, its history and the published versions to one file
+    /// Back up the warehouse, its history and the published versions to one file
     Backup { file: PathBuf },
-    /// Bring back the warehouse, history and published versions of a backup
+    /// Restore the warehouse, its history and the published versions from a backup
     Restore {
         file: PathBuf,
         /// Replace the warehouse that is there
@@ -136,17 +136,17 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Take back the latest run that changed anything, or go back to before a run
+    /// Undo the latest run that changed anything, or go back to before a run
     Undo(super::undo::UndoArgs),
-    /// Stop a run, in whichever process it is, and roll back its steps in flight
+    /// Stop a run, in whichever process it is, and roll back its steps in progress
     Cancel { id: i64 },
-    /// Freeze the next numbered version of the project for the scheduler
+    /// Deploy the project to the scheduler, as the next numbered version
     Publish(super::publish::PublishArgs),
     /// List the published versions, show what differs from one, or restore it
     Versions(super::publish::VersionArgs),
     /// List the published schedules with their next times, or pause one
     Schedules(super::publish::ScheduleArgs),
-    /// Print a link that carries an interface
+    /// Print a link that contains an interface
     Share(super::share::ShareArgs),
     /// Write the JSON Schemas of the project's files again, as after an upgrade, and tell editors of them
     Schemas,
@@ -156,7 +156,7 @@ pub enum Command {
 
 #[derive(Args, Default)]
 pub struct RunArgs {
-    /// NAME, NAME+ with all after it, or +NAME with all before it [default: everything]
+    /// NAME, NAME+ with everything downstream, or +NAME with everything upstream [default: everything]
     pub selectors: Vec<String>,
     /// For a reload: whether it may drop rows.
     #[arg(skip)]
@@ -166,7 +166,7 @@ pub struct RunArgs {
     /// Let a change to a table lose the stored values of this column
     #[arg(long, value_name = "MODEL.DATASTORE.COLUMN")]
     pub discard: Vec<String>,
-    /// Go ahead with a change of the design that a failed step asked about, such as dw.customer:key
+    /// Confirm a design change that a failed step asked about, such as dw.customer:key
     #[arg(long, value_name = "SUBJECT")]
     pub accept: Vec<String>,
     /// Let this interface delete more rows than its max_deletes allows
@@ -178,7 +178,7 @@ pub struct RunArgs {
     /// Continue the last run that didn't finish, or this one, without repeating what committed
     #[arg(long, value_name = "ID", num_args = 0..=1, conflicts_with = "selectors")]
     pub resume: Option<Option<i64>>,
-    /// Show what would change, and keep nothing
+    /// Do a dry run on a copy of the warehouse, and show what would change
     #[arg(long)]
     pub rehearse: bool,
     /// Run the last published version, as the scheduler does
@@ -203,13 +203,13 @@ pub struct ReloadArgs {
     /// Let a change to the table lose the stored values of this column
     #[arg(long, value_name = "MODEL.DATASTORE.COLUMN")]
     discard: Vec<String>,
-    /// Go ahead with a change of the design that a failed step asked about
+    /// Confirm a design change that a failed step asked about
     #[arg(long, value_name = "SUBJECT")]
     accept: Vec<String>,
     /// Let it close more rows than its max_deletes allows
     #[arg(long, value_name = "NAME")]
     allow_deletes: Vec<String>,
-    /// Show what would change, and keep nothing
+    /// Do a dry run on a copy of the warehouse, and show what would change
     #[arg(long)]
     rehearse: bool,
     /// Show each statement's SQL as it starts
@@ -264,10 +264,10 @@ pub struct RejectArgs {
     /// For a group: the source's line that --set is for, as 7 or data/orders.csv:7
     #[arg(long, value_name = "LINE", requires = "correct")]
     pub line: Option<String>,
-    /// Leave these rows out, for as long as the source gives them unchanged
+    /// Leave these rows out, for as long as the source sends them unchanged
     #[arg(long, value_name = "ID", num_args = 1.., group = "decision")]
     pub dismiss: Option<Vec<i64>>,
-    /// Take back a correction or dismissal
+    /// Undo a correction or dismissal
     #[arg(long, value_name = "ID", num_args = 1.., group = "decision")]
     pub reopen: Option<Vec<i64>>,
 }
@@ -280,7 +280,7 @@ pub struct ValueArgs {
     /// Take variables from a CSV file of name,value
     #[arg(long, value_name = "FILE")]
     parameters: Option<PathBuf>,
-    /// The run's instant, in the project's time zone unless it has an offset [default: now]
+    /// The time that the run treats as now, in the project's time zone unless it has an offset [default: now]
     #[arg(long, value_name = "TIME")]
     pub as_of: Option<String>,
 }

@@ -20,7 +20,7 @@ pub struct EraseArgs {
     /// The member, with one of these for each column of its key
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment, required = true)]
     key: Vec<(String, String)>,
-    /// Erase it for good. Without this, only list what that would touch
+    /// Erase it permanently. Without this, do a dry run that lists what would be erased
     #[arg(long)]
     yes: bool,
     /// Print the outcome as one JSON object

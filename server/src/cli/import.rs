@@ -27,7 +27,7 @@ pub struct ImportArgs {
     /// Write over the files that the project has already
     #[arg(long, global = true)]
     replace: bool,
-    /// Print the report, and write nothing
+    /// Do a dry run: print the report, and write nothing
     #[arg(long, global = true)]
     rehearse: bool,
 }

@@ -75,7 +75,7 @@ pub fn run(store: Result<Store>, args: &RunArgs) -> Outcome {
     }
     if run.can_resume() && run.steps.iter().any(|step| step.status.has_loaded()) {
         let context = run.context.as_ref().map(|name| format!(" --context {name}")).unwrap_or_default();
-        say(&format!("`starwright run --resume{context}` goes on without repeating what committed."));
+        say(&format!("`starwright run --resume{context}` continues without repeating the steps that committed."));
     }
     Ok(run.status.has_loaded())
 }
@@ -222,7 +222,7 @@ pub fn step_text(step: &StepRun) -> String {
     };
     let kept = step.slicing.as_ref().filter(|it| it.done > 0 && it.done < it.total);
     let kept = kept.map(|it| {
-        format!("\n  {} of its {} slices are loaded, and the next run goes on from there", it.done, it.total)
+        format!("\n  {} of its {} slices are loaded, and the next run continues from there", it.done, it.total)
     });
     format!("{glyph} {interface} {}{detail}{}{rejects}{missing}{warnings}", status.word(), kept.unwrap_or_default())
 }

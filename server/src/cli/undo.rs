@@ -14,7 +14,7 @@ use crate::run;
 pub struct UndoArgs {
     /// Go back to before this run [default: the latest run that changed anything]
     id: Option<i64>,
-    /// Do it. Without this, the command only shows what would change
+    /// Do it. Without this, do a dry run that shows what would change
     #[arg(long)]
     yes: bool,
     /// Print the outcome as one JSON object
@@ -47,8 +47,8 @@ pub fn undo(engine: &Engine, args: &UndoArgs) -> Outcome {
     }
     let (undo, id) = outcome?;
     let heading = match id {
-        Some(id) => format!("Run {id} took back {}.", undo.title()),
-        None => format!("An undo would take back {}.", undo.title()),
+        Some(id) => format!("Run {id} undid {}.", undo.title()),
+        None => format!("This would undo {}.", undo.title()),
     };
     print(&harmless(&format!("{heading}\n{}", changes(&undo))))?;
     if id.is_none() {

@@ -213,7 +213,7 @@ fn with_bad_values(session: &mut Session, flow: &Flow, sources: &[ResolvedSource
 }
 
 fn no_rows() -> Error {
-    Error::Failed("this part has no rows until its errors are mended".to_owned())
+    Error::Failed("this part has no rows until its errors are fixed".to_owned())
 }
 
 fn outline(engine: &Engine, session: &Session, read: &Read) -> Result<Rows> {

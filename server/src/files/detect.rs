@@ -23,7 +23,7 @@ pub fn detect(file: &DataFile, datastore: &Datastore) -> Detected {
         FileFormat::JsonLines => ("JSON Lines", None),
         FileFormat::Parquet => ("Parquet", None),
     };
-    let facts = vec![format!("{format}{}", if file.is_packed { ", packed with gzip" } else { "" })];
+    let facts = vec![format!("{format}{}", if file.is_packed { ", compressed with gzip" } else { "" })];
     let mut detected = Detected { facts, parts: parts.unwrap_or_default(), ..Detected::default() };
     (detected.is_workbook, detected.is_text) = (file.format == FileFormat::Excel, file.format == FileFormat::Text);
     detected.is_parquet = file.format == FileFormat::Parquet;

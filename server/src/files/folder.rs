@@ -207,7 +207,7 @@ impl<'a> Folder<'a> {
             }
         };
         match file.format {
-            _ if file.is_packed => refuse("packed"),
+            _ if file.is_packed => refuse("compressed"),
             FileFormat::Text => Ok(file),
             FileFormat::Excel => refuse("a workbook"),
             FileFormat::Json | FileFormat::JsonLines => refuse("JSON"),
@@ -225,7 +225,7 @@ impl<'a> Folder<'a> {
         if paths.is_empty() {
             paths = self.with_ending(resource)?;
             if paths.len() > 1 {
-                let message = format!("{shown} could be several files: set `resource` to one, with its ending");
+                let message = format!("{shown} could be several files: set `resource` to one, with its extension");
                 return Err(Error::mended_by(Control::Resource, message));
             }
         }

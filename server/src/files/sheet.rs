@@ -192,7 +192,7 @@ impl Parsed {
         self.head += &lines[..start(0)].concat();
         for (index, record) in records.iter().enumerate() {
             let refuse =
-                |why: String| Error::Failed(format!("{}:{}: {why}: mend it in an editor", file.name, record.line));
+                |why: String| Error::Failed(format!("{}:{}: {why}: fix it in an editor", file.name, record.line));
             if record.has_stray_quote {
                 return Err(refuse("a quoted value isn't closed properly".to_owned()));
             }

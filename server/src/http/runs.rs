@@ -27,9 +27,9 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::reads(GET, "/api/runs", list, "The latest runs"),
         Route::changes(POST, "/api/runs", start, "Start, resume or rehearse a run"),
-        Route::changes(POST, "/api/runs/{id}/cancel", cancel, "Stop a run, and roll back its steps in flight"),
+        Route::changes(POST, "/api/runs/{id}/cancel", cancel, "Stop a run, and roll back its steps in progress"),
         Route::changes(POST, "/api/undo/preview", preview_undo, "What an undo would change"),
-        Route::changes(POST, "/api/undo", undo, "Take back the latest run that changed anything, or all from a run on"),
+        Route::changes(POST, "/api/undo", undo, "Undo the latest run that changed anything, or all from a run on"),
         Route::reads(GET, "/api/trends", trends, "Each interface's rows and time over past runs"),
         Route::reads(GET, "/api/runs/{id}", one, "One run, with its statements"),
         Route::reads(GET, "/api/last-steps", last_steps, "Each interface's latest step"),

@@ -35,7 +35,7 @@ pub fn undo(engine: &Engine, AskUndo { run, shown }: &AskUndo) -> Result<Run> {
     let (session, history) = (engine.open_for_loading([])?, engine.history()?);
     let (undo, entries) = plan(engine, &session, *run)?;
     if shown.as_ref().is_some_and(|shown| *shown != undo.runs) {
-        return Err(Error::Failed(format!("that would now take back {}, which is not what was shown", undo.title())));
+        return Err(Error::Failed(format!("that would now undo {}, which is not what was shown", undo.title())));
     }
     let own =
         Run { status: Status::Running, context: engine.context.clone(), undo: Some(undo.clone()), ..Run::default() };

@@ -65,7 +65,7 @@ pub fn preview(engine: &Engine, AskPreview { interface, node, limit }: &AskPrevi
     };
     let (listing, count) = listing
         .zip(preview::count(&compiled, node))
-        .ok_or_else(|| Error::Failed("this part has no rows to show until its errors are mended".to_owned()))?;
+        .ok_or_else(|| Error::Failed("this part has no rows to show until its errors are fixed".to_owned()))?;
     let rows = session.rows(&listing.sql)?;
     Ok(listing.read(rows, session.count(&count)?))
 }

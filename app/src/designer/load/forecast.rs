@@ -34,11 +34,11 @@ pub fn view(designer: Designer) -> AnyView {
     });
     let shown = move || {
         match forecast.answer.get() {
-        None if has_errors.get() => hint("Nothing, until this interface's errors are mended."),
+        None if has_errors.get() => hint("Nothing, until this interface's errors are fixed."),
         None => hint("…"),
         Some(Err(error)) => failure(error),
         Some(Ok(Forecast { sentences, periods, earlier, is_up_to_date, dependents })) => view! {
-            {is_up_to_date.then(|| hint("Nothing has changed since it last loaded, so a run now passes over it. After a change:"))}
+            {is_up_to_date.then(|| hint("Nothing has changed since it last loaded, so it is up to date. After a change:"))}
             <p class="forecast">{worded(&sentences.join(" "), &[], None)}</p>
             {strip(periods, earlier, going.get())}
             {dependents.into_iter().map(dependent).collect_view()}

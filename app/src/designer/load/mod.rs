@@ -24,10 +24,12 @@ fn takes(designer: Designer, key: &str) -> bool {
 
 fn explained(strategy: Strategy) -> (&'static str, &'static str) {
     match strategy {
-        Strategy::Replace => ("Replace", "Empty the table, then fill it with these rows."),
-        Strategy::Append => ("Append", "Add these rows to those that are there."),
-        Strategy::Merge => ("Merge", "Update the rows whose key is there, and add the others. Needs a key."),
-        Strategy::Dimension => ("Dimension", "Give each member a lasting key, and keep its history."),
+        Strategy::Replace => ("Replace", "A full refresh: empty the table, then fill it with these rows."),
+        Strategy::Append => ("Append", "Insert the new rows, and leave the stored ones as they are."),
+        Strategy::Merge => {
+            ("Merge", "An upsert: update the rows whose key is stored, and insert the others. Needs a key.")
+        }
+        Strategy::Dimension => ("Dimension", "Give each member a surrogate key, and keep its history (SCD)."),
         Strategy::Hierarchy => ("Hierarchy", "A dimension whose members have parents."),
         Strategy::Own => ("Your own", "A query of the project's says what changes."),
         Strategy::Snapshot => {

@@ -83,9 +83,9 @@ fn sequence(designer: Designer) -> AnyView {
 }
 
 fn changes(designer: Designer) -> AnyView {
-    let changed_on = ("Changed on", "When a row changed in the source. Without it, the time of the run serves.");
+    let changed_on = ("Changed on", "When a row changed in the source. The default is the run's as-of time.");
     let delete_when = move || {
-        let words = ("Delete when", "For a change feed: the rows that say their key was deleted.");
+        let words = ("Delete when", "For a change feed (CDC): the rows that say their key was deleted.");
         formula(designer, words, &["delete_when"], |load| load.delete_when.clone(), LoadEdit::DeleteWhen)
     };
     view! {
@@ -110,11 +110,15 @@ fn reading(designer: Designer) -> AnyView {
     };
     let lookback = move |has_watermark: bool| {
         let (start, example, meaning) = match has_watermark {
-            true => ("Read on from the largest value loaded, less", "0", "A count, for rows that commit out of order."),
+            true => (
+                "Read on from the largest value loaded, less",
+                "0",
+                "This lookback catches rows that commit out of order.",
+            ),
             false => (
                 "Read only rows changed since the last one loaded, less",
                 "such as 3 days",
-                "Left empty, each run reads and compares every row.",
+                "Without this lookback, each run reads and compares every row.",
             ),
         };
         let field = field(designer, ("Lookback", example), |load| text(load.lookback.as_ref()), LoadEdit::Lookback);
@@ -124,7 +128,7 @@ fn reading(designer: Designer) -> AnyView {
         let slice = period(designer, ("Slice", Some("one piece")), |load| text(load.slice.as_ref()), LoadEdit::Slice);
         sentence(
             vec!["Load what is new by".into_any(), slice],
-            "Each slice commits alone, so a backfill that fails goes on from there.",
+            "Each slice commits alone, so a backfill that fails continues from there.",
         )
     };
     let start = move || from(designer, "Leave out rows changed before", "Moving it back loads them.");

@@ -46,7 +46,7 @@ impl Cause {
         };
         let spoilt: Vec<&str> = self.columns.iter().filter(|it| !self.shown.contains(it)).map(String::as_str).collect();
         let what = if self.shown.is_empty() { what } else { format!("{what} in {}", self.shown.join(", ")) };
-        if spoilt.is_empty() { what } else { format!("{what}, which spoils {}", spoilt.join(", ")) }
+        if spoilt.is_empty() { what } else { format!("{what}, which affects {}", spoilt.join(", ")) }
     }
 }
 

@@ -34,7 +34,7 @@ pub fn view(form: Form) -> AnyView {
             <thead><tr>{["Export", "To", "As an outline", "Exact"].map(|text| view! { <th scope="col">{text}</th> })}<td></td></tr></thead>
             <tbody>{each(move || (0..count()).collect(), move |index| export(form, index))}</tbody>
         </table>
-        {hint("Each is written whole, once the run has succeeded. The file is in the project, or at s3://bucket/key, and its ending chooses the format. Unless it is exact, CSV has an apostrophe before text that a spreadsheet could run.")}
+        {hint("Each is written whole, once the run has succeeded. The file is in the project, or at s3://bucket/key, and its extension chooses the format. Unless it is exact, CSV has an apostrophe before text that a spreadsheet could run.")}
         {when(has_model, of_models)}
         {edit_button("Add export", add)}
     }

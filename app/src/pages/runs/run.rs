@@ -34,7 +34,7 @@ pub fn view(app: App, id: i64) -> AnyView {
     let resume = move || {
         edit_button("Resume", resume)
             .attr("class", "primary")
-            .attr("title", "Goes on without repeating what committed")
+            .attr("title", "Continues without repeating the steps that committed")
             .into_any()
     };
     let is_undoing = RwSignal::new(false);
@@ -96,7 +96,7 @@ pub fn view(app: App, id: i64) -> AnyView {
 fn remark(status: Status, is_rehearsal: bool, waiting_for: Option<String>) -> Option<String> {
     let text = match status {
         _ if waiting_for.is_some() => return waiting_for.map(|reason| format!("Waiting: {reason}.")),
-        _ if is_rehearsal => "A rehearsal runs on a copy of the warehouse, and nothing of it stays.",
+        _ if is_rehearsal => "A rehearsal is a dry run on a copy of the warehouse, and changes nothing.",
         Status::Interrupted => {
             "Its process ended before it did. What had committed stays, and the rest was rolled back."
         }

@@ -42,11 +42,11 @@ pub fn question(app: App, id: i64, is_open: RwSignal<bool>) -> AnyView {
     let answer = move || match preview.answer.get() {
         None => hint("Working out what would change…"),
         Some(Err(error)) => failure(error),
-        Some(Ok(undo)) => view! { <p>{format!("This takes back {}.", undo.title())}</p>{changes(&undo)} }.into_any(),
+        Some(Ok(undo)) => view! { <p>{format!("This undoes {}.", undo.title())}</p>{changes(&undo)} }.into_any(),
     };
     let confirm = move || {
         let runs = preview.answer.get()?.ok()?.runs;
-        let confirm = edit_button("Take it back", move || go_ahead(runs.clone()));
+        let confirm = edit_button("Undo the run", move || go_ahead(runs.clone()));
         Some(confirm.attr("class", "danger").attr("disabled", move || app.runs.is_running.get()))
     };
     view! {

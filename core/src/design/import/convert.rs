@@ -26,7 +26,7 @@ pub fn convert(project: &Project, name: &str, binder: &mut dyn Binder) -> Result
         return Err(cannot(", since it has a query already"));
     }
     if let Some(error) = first_error(project, name, binder) {
-        return Err(cannot(&format!(" until this is mended: {}", error.message)));
+        return Err(cannot(&format!(" until this is fixed: {}", error.message)));
     }
     let flow = Flow::analyse(project, name, &Values::default());
     let compiled = binder.compile(Options { notes_departures: true, ..Options::default() }, &flow);

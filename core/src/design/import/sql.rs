@@ -204,7 +204,7 @@ fn keep(imported: &mut Imported, name: &str, drawing: Drawing) {
 pub fn draw_it(project: &Project, name: &str, binder: &mut dyn Binder) -> Result<Imported, Refused> {
     let (old, mut project) = (interface(project, name)?, project.clone());
     if let Some(error) = first_error(&project, name, binder) {
-        return Err(format!("it can't be drawn until this is mended: {}", error.message).into());
+        return Err(format!("it can't be drawn until this is fixed: {}", error.message).into());
     }
     let cannot = |why: Why| format!("it can't be drawn, because {why}");
     let is_alone = |dataset: &Dataset| {

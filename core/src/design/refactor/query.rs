@@ -97,7 +97,7 @@ fn is_alike(before: &Outline, after: &Outline) -> bool {
 
 fn unclear(interface: &str, old: &str) -> String {
     format!(
-        "the query in {} has an error and may use `{old}`: mend it first",
+        "the query in {} has an error and may use `{old}`: fix it first",
         Object::Interface(interface.to_owned()).file()
     )
 }

@@ -29,7 +29,7 @@ pub fn check_faults(project: &Project, is_changed: impl Fn(&Object) -> bool, nam
         matches!(object, Object::Datastore(_) | Object::Interface(_) | Object::Plan(_) | Object::Test(_))
     });
     match project.faults.keys().find(|object| is_changed(object)).or_else(|| faulty.clone().find(|o| may_use(o))) {
-        Some(object) => Err(format!("{} has errors and may use this name: mend it first", object.file())),
+        Some(object) => Err(format!("{} has errors and may use this name: fix it first", object.file())),
         None => Ok(()),
     }
 }
@@ -48,7 +48,7 @@ pub fn rewritten(
         let mut texts = Vec::new();
         for site in &sites {
             let refusal = |why: &str| format!("`{}` in {} {why}", site.text, object.file());
-            let unclear = || refusal(&format!("has an error and may use `{old}`: mend it first"));
+            let unclear = || refusal(&format!("has an error and may use `{old}`: fix it first"));
             texts.push(match &site.expression {
                 _ if !is_concerned(site) || site.text.trim().is_empty() => None,
                 None if mentions(site.text, old) => return Err(unclear()),

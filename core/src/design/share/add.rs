@@ -49,7 +49,7 @@ impl SharedInterface {
         }
         let target = part.interfaces.get(&self.interface).and_then(|interface| interface.target.clone());
         if let Some(missing) = target.as_ref().filter(|target| !part.datastores.contains_key(target)) {
-            return Err(format!("the link doesn't say what its target `{missing}` is: ask the sender to mend that"));
+            return Err(format!("the link doesn't say what its target `{missing}` is: ask the sender to fix that"));
         }
         for reference in part.datastores.keys().filter(|it| !part.provided.contains(it)).cloned().collect::<Vec<_>>() {
             notes.extend(free_datastore(&mut part, project, &reference, target.as_ref() == Some(&reference))?);
@@ -112,7 +112,7 @@ fn free_name(
 /// A variable of the project serves only if it has the same type and default.
 fn free_variables(part: &mut Project, project: &Project) -> Result<(), String> {
     if !part.settings.variables.is_empty() && project.faults.contains_key(&Object::Settings) {
-        return Err("starwright.yaml has errors, so the link's variables can't be added: mend it first".to_owned());
+        return Err("starwright.yaml has errors, so the link's variables can't be added: fix it first".to_owned());
     }
     for (name, variable) in part.settings.variables.clone() {
         let own = find(&project.settings.variables, &name).map(|(_, own)| (&own.data_type, &own.default));
@@ -129,7 +129,7 @@ fn free_variables(part: &mut Project, project: &Project) -> Result<(), String> {
 /// call it, so they are compared again.
 fn free_functions(part: &mut Project, project: &Project) -> Result<(), String> {
     if !part.settings.functions.is_empty() && project.faults.contains_key(&Object::Settings) {
-        return Err("starwright.yaml has errors, so the link's functions can't be added: mend it first".to_owned());
+        return Err("starwright.yaml has errors, so the link's functions can't be added: fix it first".to_owned());
     }
     let is_called = |name: &str| !refactor::callers(project, name).is_empty();
     let clashes = |(name, function): &(&String, &Function)| match find(&project.settings.functions, name) {

@@ -244,7 +244,7 @@ impl IncrementalScope {
         let is_undated = target.expiry.as_ref().is_some_and(|expiry| expiry.date.is_none());
         if let Some(cut) = self.before.cut.filter(|_| is_undated) {
             return Err(format!(
-                "{reference} was trimmed before {cut}, and its aggregate's `date` no longer tells which rows those are: mend that first"
+                "{reference} was trimmed before {cut}, and its aggregate's `date` no longer tells which rows those are: fix that first"
             ));
         }
         if self.regrains() && target.load.strategy == Strategy::Snapshot && !self.is_reload() {
