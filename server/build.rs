@@ -48,7 +48,8 @@ fn designer() -> Result<PathBuf, String> {
     let folder = |name| env::var_os(name).map(PathBuf::from).ok_or(format!("Cargo set no {name}"));
     let root = folder("CARGO_MANIFEST_DIR")?.join("..");
     if env::var("PROFILE").is_ok_and(|profile| profile != "release") {
-        return Ok(root.join("public").join("dist"));
+        // Relative to this crate, since Cargo keeps the answer when the checkout moves or its build folder is copied.
+        return Ok(PathBuf::from("../public/dist"));
     }
     println!("cargo::rerun-if-env-changed=STARWRIGHT_DESIGNER");
     if let Ok(built) = folder("STARWRIGHT_DESIGNER") {
