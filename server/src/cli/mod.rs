@@ -98,7 +98,7 @@ fn execute(Cli { project, context, command }: Cli) -> Outcome {
         Command::Backup { file } => backup::backup(&store()?, &engine()?, &file),
         Command::Restore { file, yes } => backup::restore(&store()?, &engine()?, &file, yes),
         Command::Move(args) => or_failure(args.json, || moving::move_warehouse(&store()?, &engine()?, args)),
-        Command::Trace(args) => trace::trace(&engine()?, args),
+        Command::Trace(args) => or_failure(args.json, || trace::trace(&engine()?, args)),
         Command::Query(args) => query::query(&engine()?, args),
         Command::Undo(args) => undo::undo(&engine()?, &args),
         Command::Cancel { id } => runs::cancel(&engine()?, id),

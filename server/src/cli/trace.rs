@@ -24,7 +24,7 @@ pub struct TraceArgs {
     values: ValueArgs,
     /// Print the trace as one JSON object
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 pub fn trace(engine: &Engine, TraceArgs { name, row, reject, values: variables, json }: TraceArgs) -> Outcome {
