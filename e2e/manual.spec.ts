@@ -38,7 +38,10 @@ for (const page of manual) {
   const actions = sectionsOf(page).find((section) => section.heading === "Example")?.actions;
   if (!actions && !page.startsWith("docs/loads/")) continue;
   test(`the example in ${page} prints what it shows`, ({ folder }) => {
-    expect(actions?.some((it) => "command" in it && it.prints), "it shows what a command prints").toBe(true);
+    expect(
+      actions?.some((it) => "command" in it && it.prints),
+      "it shows what a command prints",
+    ).toBe(true);
     const terminal = new Terminal(folder);
     for (const action of [{ command: "starwright init" }, ...(actions ?? [])]) terminal.play(action);
   });
