@@ -12,7 +12,7 @@ use starwright_core::project::{Period, Project};
 use starwright_core::{check, format};
 
 use super::{broken, graph, href_of_file, model};
-use crate::shell::{New, files, new_form};
+use crate::shell::{New, files, new_form, odi};
 use crate::state::{App, Page, latest};
 use crate::ui::{each, edit_button, heading, hint, keyed, problem_list, when};
 
@@ -88,7 +88,7 @@ pub fn view(app: App) -> AnyView {
     };
     view! {
         <main class="page home">
-            <div class="title"><h2>{move || app.store.with(|p| p.settings.name.clone())}</h2>{keyed(move || adding.get(), new)}</div>
+            <div class="title"><h2>{move || app.store.with(|p| p.settings.name.clone())}</h2>{odi::buttons(app)}{keyed(move || adding.get(), new)}</div>
             {move || hint(next_step())}
             {example(app)}
             {problems}

@@ -49,8 +49,7 @@ pub fn view(app: App, Added { interface, notes }: Added, sources: Vec<DatastoreR
         });
         let own = source.clone();
         let chosen = move |event: web_sys::Event| {
-            let list = event_target::<HtmlInputElement>(&event).files();
-            let files = list.iter().flat_map(|list| (0..list.length()).filter_map(|at| list.get(at))).collect();
+            let files = super::files::listed(event_target::<HtmlInputElement>(&event).files());
             let source = own.clone();
             spawn_local(async move {
                 refusal.try_set(supply(app, source, files).await.err());

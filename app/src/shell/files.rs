@@ -12,8 +12,9 @@ use starwright_core::words::counted;
 use wasm_bindgen::JsCast;
 use web_sys::{DragEvent, File, FileList, HtmlInputElement};
 
+use super::odi::{Dropped, folders_in, is_export};
 use crate::server;
-use crate::state::{App, Page};
+use crate::state::{App, Dialog, Page};
 use crate::ui::when;
 
 /// The open model if it holds files on disk, else the usual one.
@@ -27,12 +28,19 @@ pub fn model_for(project: &Project, page: &Page) -> Option<String> {
     folders.map(|(name, _)| name).min_by_key(|name| *name != open).cloned()
 }
 
-fn add(app: App, list: Option<FileList>) {
-    let files: Vec<File> =
-        list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).collect();
+pub fn listed(list: Option<FileList>) -> Vec<File> {
+    list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).collect()
+}
+
+/// Folders and ODI's exports are for an import, and then so is the whole drop.
+fn add(app: App, files: Vec<File>, mut exports: Vec<Dropped>) {
+    let is_folder = |file: &File| exports.iter().any(|it| it.name() == file.name());
+    let loose: Vec<File> = files.iter().filter(|it| is_export(&it.name()) && !is_folder(it)).cloned().collect();
+    exports.extend(loose.into_iter().map(Dropped::File));
     match app.store.peek(|project| model_for(project, &app.nav.page.get())) {
         _ if files.is_empty() => {}
         _ if !app.store.is_editable() => app.notices.tell(crate::state::access::READ_ONLY),
+        _ if !exports.is_empty() => app.dialog.set(Some(Dialog::ImportOdi(exports))),
         Some(model) => spawn_local(upload(app, model, files, false)),
         None => app.notices.refuse("Add a model of files first, to hold them."),
     }
@@ -122,13 +130,13 @@ pub fn reverse_again(app: App, datastore: &DatastoreRef) {
 pub fn drop_zone(app: App) -> AnyView {
     let chosen = move |event: web_sys::Event| {
         let field: HtmlInputElement = event_target(&event);
-        add(app, field.files());
+        add(app, listed(field.files()), Vec::new());
         field.set_value("");
     };
     view! {
         <label class="drop-zone">
             <b>"Drop CSV, Excel, JSON or Parquet files anywhere on the page"</b>
-            <span class="soft">"Each becomes a datastore, with its columns and types detected."</span>
+            <span class="soft">"Each becomes a datastore, with its columns and types detected. An export from ODI is imported."</span>
             <span class="button">"Choose files"</span>
             <input type="file" multiple class="unseen" aria-label="Choose files" on:change=chosen />
         </label>
@@ -139,11 +147,11 @@ pub fn drop_zone(app: App) -> AnyView {
 /// Makes the whole page take files.
 pub fn overlay(app: App) -> AnyView {
     let is_over = RwSignal::new(false);
-    let files_of = |event: &DragEvent| {
+    let carried = |event: &DragEvent| {
         let transfer = event.dyn_ref::<DragEvent>()?.data_transfer()?;
-        transfer.types().includes(&"Files".into(), 0).then(|| event.prevent_default()).map(|()| transfer.files())
+        transfer.types().includes(&"Files".into(), 0).then(|| event.prevent_default()).map(|()| transfer)
     };
-    window_event_listener(ev::dragover, move |event| is_over.set(files_of(&event).is_some()));
+    window_event_listener(ev::dragover, move |event| is_over.set(carried(&event).is_some()));
     window_event_listener(ev::dragleave, move |event| {
         if event.related_target().is_none() {
             is_over.set(false);
@@ -151,7 +159,9 @@ pub fn overlay(app: App) -> AnyView {
     });
     window_event_listener(ev::drop, move |event| {
         is_over.set(false);
-        add(app, files_of(&event).flatten());
+        if let Some(transfer) = carried(&event) {
+            add(app, listed(transfer.files()), folders_in(&transfer));
+        }
     });
-    when(move || is_over.get(), || view! { <div class="drop-overlay">"Drop to add as datastores"</div> }.into_any())
+    when(move || is_over.get(), || view! { <div class="drop-overlay">"Drop to add datastores, or to import from ODI"</div> }.into_any())
 }

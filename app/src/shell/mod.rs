@@ -10,6 +10,7 @@ mod header;
 mod keys;
 pub mod make;
 mod new;
+pub mod odi;
 pub mod palette;
 mod share;
 mod shared;
@@ -122,6 +123,8 @@ pub fn dialog_view(app: App, dialog: Dialog) -> AnyView {
         Dialog::Added(added, sources) => added::view(app, added, sources),
         Dialog::Erase(datastore) => pages::datastore::erase::view(app, datastore),
         Dialog::PasteSql(interface, sql, refusal) => crate::designer::paste_dialog(app, interface, sql, refusal),
+        Dialog::ImportOdi(dropped) => odi::view(app, dropped),
+        Dialog::ImportReport => odi::report_view(app),
         Dialog::Move => pages::moving::view(app),
         Dialog::Changes => changes::view(app),
     }

@@ -10,6 +10,7 @@ use starwright_core::project::{DatastoreRef, Object, fold};
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, KeyboardEvent};
 
+use super::odi;
 use crate::designer::Designer;
 use crate::pages::calendar;
 use crate::state::{self, App, Derived, Page, access};
@@ -82,7 +83,8 @@ fn makers(app: App) -> Vec<Command> {
     app.store.peek(|project| {
         let sources = project.datastores.keys().filter(|it| make::is_source(project, it));
         let calendar = Command::new(calendar::ADD, NEW, move || calendar::add(app));
-        sources.flat_map(for_source).chain(setup::calendar_of(project).is_none().then_some(calendar)).collect()
+        let import = Command::new(odi::IMPORT, NEW, move || odi::open(app));
+        sources.flat_map(for_source).chain(setup::calendar_of(project).is_none().then_some(calendar)).chain([import]).collect()
     })
 }
 

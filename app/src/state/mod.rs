@@ -15,8 +15,10 @@ mod store;
 pub mod typing;
 pub mod variables;
 
+use std::sync::Arc;
+
 use leptos::prelude::*;
-use starwright_core::api::{AskRun, Traced};
+use starwright_core::api::{AskRun, ImportReport, Traced};
 use starwright_core::design::edit::Refactoring;
 use starwright_core::design::make::TableKind;
 use starwright_core::design::share::{Added, SharedInterface};
@@ -44,6 +46,8 @@ pub struct App {
     pub dialog: RwSignal<Option<Dialog>>,
     /// The old and new name of each object that was renamed on this page.
     pub renames: RwSignal<Vec<(Object, Object)>>,
+    /// That of the last import from ODI on this page.
+    pub import_report: RwSignal<Option<Arc<ImportReport>>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +62,9 @@ pub enum Dialog {
     Trace(Traced),
     /// Into this interface: the query so far, and what is wrong with it.
     PasteSql(String, String, Option<String>),
+    /// Shows what these exports would make, or asks for some.
+    ImportOdi(Vec<crate::shell::odi::Dropped>),
+    ImportReport,
     /// A member of this table.
     Erase(DatastoreRef),
     /// The warehouse, to another kind.
@@ -92,6 +99,7 @@ impl App {
             focus: RwSignal::new(None),
             dialog,
             renames: RwSignal::default(),
+            import_report: RwSignal::default(),
         };
         // For the links in a message, which any view may show.
         provide_context(app);

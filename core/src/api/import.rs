@@ -8,7 +8,8 @@ use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::project::{Context, Datastore, DatastoreRef, Function, Interface, Model, OwnStrategy, Plan, Variable};
+use crate::project::{Context, Datastore, DatastoreRef, Function, Interface, Model, OwnStrategy, Plan, Project, Variable};
+use crate::words::counted;
 
 /// Objects that are not in the project yet, or not in this form.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +36,38 @@ impl Imported {
         let objects = self.models.len() + self.datastores.len() + self.interfaces.len() + self.dropped_steps.len();
         let settings = self.variables.len() + self.functions.len() + self.contexts.len();
         objects + self.plans.len() + self.strategies.len() + settings == 0
+    }
+
+    /// What it would do to that project, in a sentence or two.
+    pub fn effect_on(&self, project: &Project) -> String {
+        fn known<'a, K: 'a>(keys: impl Iterator<Item = &'a K>, is_there: impl Fn(&K) -> bool) -> Vec<bool> {
+            keys.map(is_there).collect()
+        }
+        let settings = &project.settings;
+        let kinds = [
+            ("model", known(self.models.keys(), |it| project.models.contains_key(it))),
+            ("datastore", known(self.datastores.keys(), |it| project.datastores.contains_key(it))),
+            ("interface", known(self.interfaces.keys(), |it| project.interfaces.contains_key(it))),
+            ("plan", known(self.plans.keys(), |it| project.plans.contains_key(it))),
+            ("strategy file", known(self.strategies.keys(), |it| project.strategies.contains_key(it))),
+            ("variable", known(self.variables.keys(), |it| settings.variables.contains_key(it))),
+            ("function", known(self.functions.keys(), |it| settings.functions.contains_key(it))),
+            ("context", known(self.contexts.keys(), |it| settings.contexts.contains_key(it))),
+        ];
+        let counts = |is_there: bool| {
+            kinds.iter().map(|(noun, all)| (*noun, all.iter().filter(|it| **it == is_there).count())).collect()
+        };
+        let sentence = |(verb, counts): (&str, Vec<(&str, usize)>)| {
+            let mut parts: Vec<String> =
+                counts.into_iter().filter(|it| it.1 > 0).map(|(noun, count)| counted(count as u64, noun)).collect();
+            let last = parts.pop()?;
+            let others = if parts.is_empty() { String::new() } else { format!("{} and ", parts.join(", ")) };
+            Some(format!("It would {verb} {others}{last}."))
+        };
+        let dropped = vec![("reusable step", self.dropped_steps.len())];
+        let all = [("add", counts(false)), ("change", counts(true)), ("remove", dropped)];
+        let sentences: Vec<String> = all.into_iter().filter_map(sentence).collect();
+        if sentences.is_empty() { "It would change nothing.".to_owned() } else { sentences.join(" ") }
     }
 }
 
@@ -139,12 +172,20 @@ impl fmt::Display for ImportReport {
 }
 
 impl ImportReport {
-    /// Objects that have the same notes stand together above them.
-    fn write_objects(&self, outcome: ImportOutcome, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// The usual name of its file.
+    pub const FILE: &str = "odi-import.txt";
+
+    /// The objects with this outcome, by the notes that they have in common.
+    pub fn groups(&self, outcome: ImportOutcome) -> IndexMap<&[ObjectNote], Vec<&ImportedObject>> {
         let mut groups = IndexMap::<&[ObjectNote], Vec<&ImportedObject>>::new();
         for object in self.objects.iter().filter(|it| it.outcome == outcome) {
             groups.entry(&object.notes).or_default().push(object);
         }
+        groups
+    }
+
+    fn write_objects(&self, outcome: ImportOutcome, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let groups = self.groups(outcome);
         if !groups.is_empty() {
             writeln!(f, "\n{} ({}):", outcome.heading(), groups.values().map(Vec::len).sum::<usize>())?;
         }
@@ -181,6 +222,9 @@ pub struct OdiFile {
 }
 
 impl OdiFile {
+    /// Of those in one request, before they are encoded.
+    pub const MAX_BYTES: usize = 180 << 20;
+
     pub fn new(name: impl Into<String>, bytes: &[u8]) -> Self {
         Self { name: name.into(), base64: STANDARD.encode(bytes) }
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write, read_to_string};
 use std::path::{Path, PathBuf};
 
-use starwright_core::api::Imported;
+use starwright_core::api::{ImportReport, Imported};
 use starwright_core::design::import;
 use starwright_core::project::{DatastoreRef, Project};
 use starwright_core::words::listed;
@@ -17,8 +17,6 @@ use crate::error::{Context, Error, Result};
 use crate::files::temporary_beside;
 use crate::store::Store;
 use crate::{check, service};
-
-const ODI_REPORT: &str = "odi-import.txt";
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
@@ -84,7 +82,7 @@ pub fn import(store: &Store, engine: &Engine, args: &ImportArgs) -> Outcome {
 /// What was edited is left out of it already, so there is nothing to stop for.
 fn odi(store: &Store, engine: &Engine, (files, report): (&[PathBuf], Option<&Path>), args: &ImportArgs) -> Outcome {
     let imported = service::import_odi(engine, &service::odi_export_at(files)?, args.replace)?;
-    let Some(place) = report.map(Path::to_owned).or((!args.rehearse).then(|| store.root().join(ODI_REPORT))) else {
+    let Some(place) = report.map(Path::to_owned).or((!args.rehearse).then(|| store.root().join(ImportReport::FILE))) else {
         return write(store, &engine.without_context, imported, args);
     };
     let absolute = std::path::absolute(&place).at(place.display())?;
@@ -99,7 +97,7 @@ fn odi(store: &Store, engine: &Engine, (files, report): (&[PathBuf], Option<&Pat
     file.write_all(harmless(&imported.report.to_string()).as_bytes()).at(place.display())?;
     write(store, &engine.without_context, imported, args)?;
     file.persist(&place).at(place.display())?;
-    say(&format!("The report is in {}.", report.unwrap_or(Path::new(ODI_REPORT)).display()));
+    say(&format!("The report is in {}.", report.unwrap_or(Path::new(ImportReport::FILE)).display()));
     Ok(true)
 }
 
