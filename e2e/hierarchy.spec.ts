@@ -72,6 +72,6 @@ test("shared members get a table of their own, and the tree and the outline show
     /^LeedsStore$/,
   ]);
   expect(String(await ui.download("Planning outline"))).toBe(
-    "Entity,Parent,Data Storage\nWorld,,\nEurope,World,\nLeeds,Europe,Store\nShops,,\nLeeds,Shops,Shared\n",
+    "Entity,Parent,Data Storage\nWorld,Entity,\nEurope,World,\nLeeds,Europe,Store\nShops,Entity,\nLeeds,Shops,Shared\n",
   );
 });

@@ -47,6 +47,14 @@ pub fn listed<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     }
 }
 
+/// A name in a command that the user may paste into a shell.
+pub fn argument(name: &str) -> String {
+    match name.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it)) {
+        true => name.to_owned(),
+        false => format!("'{}'", name.replace('\'', "'\\''")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,5 +66,10 @@ mod tests {
             ["0 rows", "1 row", "999 rows", "1,002,030 rows"]
         );
         assert_eq!([plural(1, "row"), plural(2536, "row")], ["1 row", "2536 rows"]);
+    }
+
+    #[test]
+    fn a_name_is_one_argument() {
+        assert_eq!(["dw.a_1", "Load sales", "o'$x"].map(argument), ["dw.a_1", "'Load sales'", r"'o'\''$x'"]);
     }
 }

@@ -163,5 +163,8 @@ pub fn overlay(app: App) -> AnyView {
             add(app, listed(transfer.files()), folders_in(&transfer));
         }
     });
-    when(move || is_over.get(), || view! { <div class="drop-overlay">"Drop to add datastores, or to import from ODI"</div> }.into_any())
+    when(
+        move || is_over.get(),
+        || view! { <div class="drop-overlay">"Drop to add datastores, or to import from ODI"</div> }.into_any(),
+    )
 }

@@ -84,7 +84,11 @@ fn makers(app: App) -> Vec<Command> {
         let sources = project.datastores.keys().filter(|it| make::is_source(project, it));
         let calendar = Command::new(calendar::ADD, NEW, move || calendar::add(app));
         let import = Command::new(odi::IMPORT, NEW, move || odi::open(app));
-        sources.flat_map(for_source).chain(setup::calendar_of(project).is_none().then_some(calendar)).chain([import]).collect()
+        sources
+            .flat_map(for_source)
+            .chain(setup::calendar_of(project).is_none().then_some(calendar))
+            .chain([import])
+            .collect()
     })
 }
 

@@ -8,7 +8,9 @@ use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::project::{Context, Datastore, DatastoreRef, Function, Interface, Model, OwnStrategy, Plan, Project, Variable};
+use crate::project::{
+    Context, Datastore, DatastoreRef, Function, Interface, Model, OwnStrategy, Plan, Project, Variable,
+};
 use crate::words::counted;
 
 /// Objects that are not in the project yet, or not in this form.

@@ -82,7 +82,8 @@ pub fn import(store: &Store, engine: &Engine, args: &ImportArgs) -> Outcome {
 /// What was edited is left out of it already, so there is nothing to stop for.
 fn odi(store: &Store, engine: &Engine, (files, report): (&[PathBuf], Option<&Path>), args: &ImportArgs) -> Outcome {
     let imported = service::import_odi(engine, &service::odi_export_at(files)?, args.replace)?;
-    let Some(place) = report.map(Path::to_owned).or((!args.rehearse).then(|| store.root().join(ImportReport::FILE))) else {
+    let Some(place) = report.map(Path::to_owned).or((!args.rehearse).then(|| store.root().join(ImportReport::FILE)))
+    else {
         return write(store, &engine.without_context, imported, args);
     };
     let absolute = std::path::absolute(&place).at(place.display())?;
@@ -95,9 +96,10 @@ fn odi(store: &Store, engine: &Engine, (files, report): (&[PathBuf], Option<&Pat
     // It takes its place last, so a failed import leaves no report, and a report that can't be written no import.
     let mut file = temporary_beside(&place).at(place.display())?;
     file.write_all(harmless(&imported.report.to_string()).as_bytes()).at(place.display())?;
+    let summary = imported.report.summary.clone();
     write(store, &engine.without_context, imported, args)?;
     file.persist(&place).at(place.display())?;
-    say(&format!("The report is in {}.", report.unwrap_or(Path::new(ImportReport::FILE)).display()));
+    say(&format!("{summary} The report is in {}.", report.unwrap_or(Path::new(ImportReport::FILE)).display()));
     Ok(true)
 }
 

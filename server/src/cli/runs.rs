@@ -6,6 +6,7 @@ use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use starwright_core::api::{AskRun, Delivery, MissingMembers, Rehearsed, Run, Status, StepRun};
+use starwright_core::words::argument;
 
 use super::Outcome;
 use super::args::{Format, RunArgs};
@@ -216,7 +217,7 @@ pub fn step_text(step: &StepRun) -> String {
         None => String::new(),
     };
     let rejects = if counts.rejected > 0 && step.rehearsed.is_none() {
-        format!("\n  `starwright rejects {interface}` lists the rejects")
+        format!("\n  `starwright rejects {}` lists the rejects", argument(interface))
     } else {
         String::new()
     };

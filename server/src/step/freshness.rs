@@ -11,6 +11,7 @@ use starwright_core::inspect::freshness;
 use starwright_core::project::{Fresh, find};
 use starwright_core::source::Pushdown;
 use starwright_core::types::Kind;
+use starwright_core::words::argument;
 
 use crate::engine::{Engine, clock};
 use crate::error::Result;
@@ -51,7 +52,8 @@ pub fn check_freshness(
             Err(_) if session.check_stopped().is_err() => {}
             // The cause may quote the source, and a warning is shown to every viewer.
             Err(_) => record.warnings.push(format!(
-                "{source} may be stale: its `{column}` can't be read, and `starwright verify {source}` says why"
+                "{source} may be stale: its `{column}` can't be read, and `starwright verify {}` says why",
+                argument(&source.to_string())
             )),
         }
     }

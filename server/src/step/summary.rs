@@ -4,7 +4,7 @@
 use starwright_core::api::StepRun;
 use starwright_core::flow::Flow;
 use starwright_core::load::carried::rejects;
-use starwright_core::words::plural;
+use starwright_core::words::{argument, plural};
 
 use crate::error::Error;
 use crate::files::folder::DataFile;
@@ -44,7 +44,7 @@ pub fn without_erased(record: &StepRun, error: &Error, flow: &Flow, files: &[Vec
     {
         Some(((read, _), summary)) => format!(
             "{summary}\nthe cause may quote an erased person, so it isn't kept: `starwright verify {}` shows it",
-            read.reference
+            argument(&read.reference.to_string())
         ),
         None => error,
     }

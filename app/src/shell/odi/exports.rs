@@ -94,13 +94,18 @@ pub async fn read(mut open: Vec<Dropped>) -> Result<Vec<OdiFile>, String> {
     }
     if files.iter().map(|it| it.size()).sum::<f64>() > OdiFile::MAX_BYTES as f64 {
         let most = OdiFile::MAX_BYTES >> 20;
-        return Err(format!("The designer takes {most} MB of exports at once. Zip them, or use `starwright import odi`."));
+        return Err(format!(
+            "The designer takes {most} MB of exports at once. Zip them, or use `starwright import odi`."
+        ));
     }
     files.sort_by_key(File::name);
     let mut read = Vec::new();
     for file in files.into_iter().map(gloo::file::File::from) {
         let bytes = gloo_file::futures::read_as_bytes(&file).await;
-        read.push(OdiFile::new(file.name(), &bytes.map_err(|error| format!("{} can't be read: {error}", file.name()))?));
+        read.push(OdiFile::new(
+            file.name(),
+            &bytes.map_err(|error| format!("{} can't be read: {error}", file.name()))?,
+        ));
     }
     Ok(read)
 }

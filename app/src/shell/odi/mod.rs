@@ -62,7 +62,9 @@ pub fn view(app: App, dropped: Vec<Dropped>) -> AnyView {
     };
     let outcome = move || match proposal.fresh() {
         _ if proposal.is_busy.get() => hint("Reading the exports…"),
-        None => hint("Choose the XML files that ODI 11g or 12c exports, or a zip of them. A smart export is best, since it has the models too. Nothing changes until you have seen the report."),
+        None => hint(
+            "Choose the XML files that ODI 11g or 12c exports, or a zip of them. A smart export is best, since it has the models too. Nothing changes until you have seen the report.",
+        ),
         Some(Err(why)) => failure(why),
         Some(Ok(imported)) => {
             let effect = app.store.peek(|project| imported.effect_on(project));

@@ -38,7 +38,8 @@ pub fn view(app: App, report: &ImportReport, is_applied: bool) -> AnyView {
             view! { <div class="group">{objects.into_iter().map(object).collect_view()}{notes}</div> }.into_any()
         });
         let (heading, is_open) = (format!("{} ({count})", outcome.heading()), outcome <= ImportOutcome::Unfinished);
-        (count > 0).then(|| view! { <details open=is_open><summary>{heading}</summary>{groups.collect_view()}</details> })
+        (count > 0)
+            .then(|| view! { <details open=is_open><summary>{heading}</summary>{groups.collect_view()}</details> })
     };
     view! {
         <p>{report.summary.clone()}</p>

@@ -99,17 +99,17 @@ FROM \"#sw shares\" AS share",
                 values(|it| &it.shared)
             );
         }
-        // The dimension is its own top member, which Planning has already.
+        // The dimension is its own top member, which Planning has already. A root names it, since an empty parent moves nothing.
+        let top = Text(&dimension);
         let query = format!(
             "WITH {ctes}
 SELECT * EXCLUDE (\"#sw order\") FROM (
-SELECT CAST(old.{member} AS VARCHAR), CAST(old.{parent} AS VARCHAR), {}'false', [CAST({is_later} AS BIGINT), new.position] AS \"#sw order\"
+SELECT CAST(old.{member} AS VARCHAR), coalesce(CAST(old.{parent} AS VARCHAR), {top}), {}'false', [CAST({is_later} AS BIGINT), new.position] AS \"#sw order\"
 FROM {} AS old JOIN \"#sw written\" AS new ON new.member = old.{member}
-WHERE old.{parent} IS NOT NULL OR CAST(old.{member} AS VARCHAR) <> {}{shares}
+WHERE old.{parent} IS NOT NULL OR CAST(old.{member} AS VARCHAR) <> {top}{shares}
 ) ORDER BY \"#sw order\"",
             values(|it| &it.own),
-            sql::table(table),
-            Text(&dimension)
+            sql::table(table)
         );
         let headings = [dimension, "Parent".to_owned()].into_iter().chain(properties.into_iter().map(|it| it.heading));
         Some(Self { headings: headings.collect(), query })

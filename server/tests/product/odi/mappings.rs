@@ -123,6 +123,60 @@ fn reusable_mappings_and_lookups() {
 }
 
 #[test]
+fn a_lookup_of_a_single_row_never_repeats_one() {
+    let (sandbox, mut sample) = shop();
+    for (name, rule) in [("EVERY", "ALL_ROWS"), ("ONE", "ERROR_WHEN_MULTIPLE_ROW")] {
+        let rules = [("JOIN_CONDITION", "C.ID = O.CUSTOMER"), ("LOOKUP_TYPE", rule)];
+        let [wired, held] = ["WIRED", "HELD"].map(|it| format!("DW.{name}_{it}"));
+        [&wired, &held].iter().for_each(|table| drop(sample.table(table, "ID NUMBER 9")));
+        (sample.mapping(&wired, false).source("C", "FILES.CUSTOMERS").source("O", "FILES.ORDERS"))
+            .add("LOOKUP L", &["C", "O"], &rules, "")
+            .target(&wired, "L", "ID = O.ID");
+        (sample.mapping(&held, false).add("DATASET D", &[], &[], ""))
+            .add("DATASTORE C FILES.CUSTOMERS in D", &[], &[], "")
+            .add("DATASTORE O FILES.ORDERS in D", &[], &[], "")
+            .add("LOOKUP L in D", &[], &rules, "")
+            .target(&held, "D", "ID = O.ID");
+    }
+    import(&sandbox, &sample);
+    let run = said(&sandbox.cli(&["run"]));
+    has(&run, &["DW_ONE_WIRED failed", "DW_ONE_HELD failed"]);
+    for table in ["every_wired", "every_held"] {
+        assert_eq!(rows(&sandbox, table), ["10", "11", "12", "NULL"], "{run}");
+    }
+}
+
+#[test]
+fn a_lookup_s_default_values_are_not_dropped() {
+    let (sandbox, mut sample) = shop();
+    for (name, defaults) in [("PLAIN", " ID  NAME "), ("FILLED", " ID -1 NAME ")] {
+        let table = format!("DW.{name}");
+        sample.table(&table, "ID NUMBER 9");
+        let diagram = ("XMLDiagramSettings", "<xmi:XMI xmlns:xmi='http://www.omg.org/spec/XMI'/>");
+        (sample.mapping(name, false).source("O", "FILES.ORDERS"))
+            .add("DATASTORE C FILES.CUSTOMERS", &[], &[], "ID = ; NAME = ")
+            .add("LOOKUP L", &["O", "C"], &[("JOIN_CONDITION", "C.ID = O.CUSTOMER"), ("$LAD$", defaults), diagram], "")
+            .target(&table, "L", "ID = C.ID");
+    }
+    has(&import(&sandbox, &sample), &["1 ready to run, 1 to be finished", "has default values", "ID -1 NAME"]);
+    super::cli(&sandbox, &["run", "PLAIN"]);
+    assert_eq!(rows(&sandbox, "plain"), ["1", "1", "2", "NULL"]);
+}
+
+#[test]
+fn an_lkm_may_be_what_empties_the_target() {
+    let (sandbox, mut sample) = shop();
+    sample.table("DW.T", "ID NUMBER 9");
+    (sample.mapping("M", false).source("C", "FILES.CUSTOMERS"))
+        .add("DATASTORE T DW.T", &["C"], &[], "ID = C.ID")
+        .module("T", ("A", "LKM Spark to Hive"), "OVERWRITE_TARGET_TABLE");
+    load(&sandbox, &sample);
+    sandbox.write("data/FILES/CUSTOMERS.csv", "a,b,c\n4,Di,Nice\n");
+    sandbox.run().unwrap();
+    assert_eq!(rows(&sandbox, "t"), ["4"]);
+}
+
+#[test]
 fn an_untranslated_part_fails_its_interface_alone() {
     let (sandbox, mut sample) = shop();
     for table in ["DW.GOOD", "DW.CALL", "DW.PIVOTED", "DW.ODD", "DW.AFTER"] {

@@ -103,6 +103,47 @@ fn variables_and_user_functions() {
 }
 
 #[test]
+fn a_variable_takes_the_default_of_its_own_type() {
+    let (sandbox, mut sample) = shop();
+    for (name, kind, number) in [("A", "A", "7"), ("D", "D", "7"), ("N", "N", "7"), ("NONE", "N", "")] {
+        let defaults = [("DefV", "Lyon"), ("DefN", number), ("DefDate", "2011-08-06 19:04:13.0")];
+        sample.add("Var", "IVar", &[&[("VarName", name), ("VarDatatype", kind)], &defaults[..]].concat());
+    }
+    import(&sandbox, &sample);
+    let variables = sandbox.engine().project.settings.variables;
+    let defaults: Vec<_> = variables.values().map(|it| it.default.as_deref()).collect();
+    assert_eq!(defaults, [Some("Lyon"), Some("2011-08-06 19:04:13.0"), Some("7"), None]);
+}
+
+#[test]
+fn a_text_may_come_in_pieces() {
+    let (sandbox, mut sample) = shop();
+    let table = sample.table("DW.T", "ID NUMBER 9");
+    let interface = sample.add("Pop", "IPop", &[("PopName", "Old"), ("ITable", &table)]);
+    let customers = sample.id("FILES.CUSTOMERS");
+    sample.add("SourceTab", "ISourceTab", &[("IPop", &interface), ("SrcTabAlias", "C"), ("ITable", &customers)]);
+    sample.add("PopCol", "IPopCol", &[("IPop", &interface), ("ColName", "ID"), ("ITxtMap", "900")]);
+    for (order, piece) in [("0", "C.I"), ("10", "00"), ("2", "D + 1")] {
+        sample.add("Txt", "Id", &[("ITxt", "900"), ("TxtOrd", order), ("Txt", piece)]);
+    }
+    load(&sandbox, &sample);
+    assert_eq!(rows(&sandbox, "t"), ["101", "102", "103"]);
+}
+
+#[test]
+fn a_datastore_without_its_model_is_a_file_only_if_it_has_a_file_s_name() {
+    let (sandbox, mut sample) = (Sandbox::new(), Sample::default());
+    for (name, resource) in [("AGES", "ages.txt"), ("PEOPLE", "PEOPLE")] {
+        let own = [("TableName", name), ("ResName", resource), ("FileFormat", "D"), ("FileSepField", "3B")];
+        let table = sample.add("Table", "ITable", &own);
+        sample.add("Col", "ICol", &[("ITable", &table), ("ColName", "A"), ("SourceDt", "STRING")]);
+    }
+    import(&sandbox, &sample);
+    has(&sandbox.read("models/odi_files/AGES.yaml"), &["resource: ages.txt", "delimiter: \";\""]);
+    assert!(!sandbox.read("models/odi_tables/PEOPLE.yaml").contains("csv"));
+}
+
+#[test]
 fn packages_load_plans_and_schedules_become_plans() {
     let (sandbox, mut sample) = shop();
     ["A", "B", "C"].iter().for_each(|name| copy(&mut sample, name, &format!("DW.{name}"), "C.ID"));

@@ -289,13 +289,18 @@ impl Mapping<'_> {
     /// It is emptied first.
     pub fn target(self, table: &str, input: &str, columns: &str) -> Self {
         let alias = table.split_once('.').unwrap().1;
-        let mut mapping = self.add(&format!("DATASTORE {alias} {table}"), &[input], &[], columns);
-        let ikm = mapping.sample.add("MapRef", "IMapRef", &[("QualifiedName", "IKM Oracle Insert")]);
-        let fields = [("IOwnerDs", &*mapping.design), ("IMapComp", &mapping.ports[alias].0), ("ITgtCompKm", &ikm)];
-        let node = mapping.sample.add("PhyNode", "IPhyNode", &fields);
-        let options =
-            mapping.sample.add("MapProp", "IMapProp", &[("IPhyNode", &node), ("Name", "KM_PROCEDURE_OPTIONS")]);
-        mapping.properties(("IMapPropParent", &options), &[("TRUNCATE_TARGET_TABLE", "true")]);
-        mapping
+        let mapping = self.add(&format!("DATASTORE {alias} {table}"), &[input], &[], columns);
+        mapping.module(alias, ("B", "IKM Oracle Insert"), "TRUNCATE_TARGET_TABLE")
+    }
+
+    /// A target's node of that type in the physical design, with its module and an option that is on.
+    pub fn module(mut self, alias: &str, (node_type, name): (&str, &str), option: &str) -> Self {
+        let module = self.sample.add("MapRef", "IMapRef", &[("QualifiedName", name)]);
+        let target = [("IOwnerDs", &*self.design), ("IMapComp", &self.ports[alias].0)];
+        let fields = [&target[..], &[("NodeType", node_type), ("ITgtCompKm", &module)]].concat();
+        let node = self.sample.add("PhyNode", "IPhyNode", &fields);
+        let options = self.sample.add("MapProp", "IMapProp", &[("IPhyNode", &node), ("Name", "KM_PROCEDURE_OPTIONS")]);
+        self.properties(("IMapPropParent", &options), &[(option, "true")]);
+        self
     }
 }

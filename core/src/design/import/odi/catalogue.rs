@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::export::{Export, Row, ordered};
 use super::types::Declared;
-use crate::project::{fold, same_name};
+use crate::project::{FileFormat, fold, same_name};
 
 #[derive(Default)]
 pub struct Model<'a> {
@@ -115,7 +115,16 @@ impl<'a> Catalogue<'a> {
     pub fn of_row(&mut self, export: &Export, row: &Row) -> usize {
         let model = match export.linked(row, "IMod", "SnpModel", "IMod") {
             Some(model) => self.model("", code_of(model)),
-            None => self.model(export.name(row, "IMod", "SnpModel", "ModName").unwrap_or("model"), ""),
+            None => {
+                // A database's table may have a file's format too, but not a file's name.
+                let is_file = row.has("FileFormat") && FileFormat::of(row.get("ResName")).is_some();
+                let name = export.name(row, "IMod", "SnpModel", "ModName");
+                let model = self.model(name.unwrap_or(if is_file { "odi_files" } else { "odi_tables" }), "");
+                if is_file && self.models[model].technology.is_empty() {
+                    "FILE".clone_into(&mut self.models[model].technology);
+                }
+                model
+            }
         };
         self.table(model, row.get("TableName"))
     }

@@ -1,11 +1,13 @@
 //! The rows that make up a 12c mapping: components, ports, attributes, properties and physical designs.
 
+use std::collections::HashSet;
+
 use super::catalogue::Catalogue;
 use super::export::{Export, Row, ordered, truth};
 use super::graph::{Module, Sql};
 use super::report::{Entry, Failure};
 use super::types::Declared;
-use super::{modules, text};
+use super::{modules, strategy, text};
 
 #[derive(Clone, Copy)]
 pub struct Components<'a>(pub &'a Export);
@@ -124,7 +126,9 @@ impl<'a> Components<'a> {
     pub fn settings(self, component: &Row) -> String {
         let all =
             self.properties(component, "IMapComp").into_iter().chain(self.columns(&self.attributes(component), None));
-        let lines = all.filter(|(_, it)| !it.is_empty()).map(|(name, it)| format!("{name}: {}", it.original));
+        let lines = all
+            .filter(|(name, it)| !it.is_empty() && name != "XMLDIAGRAMSETTINGS")
+            .map(|(name, it)| format!("{name}: {}", it.original));
         lines.collect::<Vec<_>>().join("\n")
     }
 
@@ -137,6 +141,23 @@ impl<'a> Components<'a> {
         let inner: Vec<&Row> = all.iter().flat_map(|it| self.children(it)).collect();
         let own = self.columns(&self.attributes(lookup), None);
         self.values([all, inner].concat()).iter().chain(&own).any(|(_, sql)| is_value(sql))
+            || self.lists_defaults(lookup)
+    }
+
+    /// The hidden property `$LAD$` has the name of each looked-up column, with its default if it has one.
+    fn lists_defaults(self, lookup: &Row) -> bool {
+        let properties = self.properties(lookup, "IMapComp");
+        let Some((_, listed)) = properties.iter().find(|(name, _)| name == "LAD") else { return false };
+        let components = self.0.parts(lookup, "SnpMapComp", "IOwnerMapping").into_iter();
+        let names = components.flat_map(|it| self.attributes(it)).flat_map(|it| it.get("Name").split_whitespace());
+        let names: HashSet<&str> = names.collect();
+        listed.text.split_whitespace().any(|word| !names.contains(word) && !word.eq_ignore_ascii_case("null"))
+    }
+
+    /// Whether an input port is the right side of a join, or the one that is looked up.
+    pub fn is_second(self, port: &Row) -> bool {
+        let role = self.property(port, "IMapCp", "JOIN_INPUT_ROLE").text;
+        port.get("Name").starts_with("LOOKUP") || ["RIGHT", "LOOKUP"].contains(&role.as_str())
     }
 
     fn children(self, property: &Row) -> Vec<&'a Row> {
@@ -256,6 +277,11 @@ impl<'a> Components<'a> {
             module = modules::with_defaults(self.0, self.resolve(reference, "SnpTrt", "ITrt"), name);
             module.options.extend(self.options(node).into_iter().map(|(name, value)| (name, value.text)));
         }
+        // An LKM that writes straight into the target has the option that empties it.
+        let feeding = design.into_iter().flat_map(|design| self.nodes(design));
+        let feeding = feeding.filter(|it| it.get("NodeType") == "A" && it.get("IMapComp") == target.get("IMapComp"));
+        let emptying = feeding.flat_map(|node| self.options(node)).map(|(name, value)| (name, value.text));
+        module.options.extend(emptying.filter(|(name, it)| strategy::empties_target(name) && truth(it) != Some(false)));
         if module.integration_type.is_empty() {
             module.integration_type = self.property(target, "IMapComp", "INTEGRATION_TYPE").text;
         }

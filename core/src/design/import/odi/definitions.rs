@@ -196,7 +196,14 @@ fn assigned(export: &Export) -> HashMap<String, Vec<&str>> {
 
 /// One whose value varies in ODI has no default, so that no run takes a stale one.
 fn variable(export: &Export, row: &Row, assigned: &[&str], entry: &mut Entry) -> Variable {
-    let written = Some(row.any(&["DefN", "DefDate", "DefV"])).filter(|it| !it.is_empty());
+    // Each type has a field for its default, and the other fields keep what they once held.
+    let written = match row.get("VarDatatype") {
+        "N" if !row.has("DefN") && row.get("DefV").parse::<f64>().is_ok() => row.get("DefV"),
+        "N" => row.get("DefN"),
+        "D" => row.any(&["DefDate", "DefV"]),
+        _ => row.get("DefV"),
+    };
+    let written = Some(written).filter(|it| !it.is_empty());
     let mut default = written.unwrap_or_else(|| export.text(row, "ITxtVarValTxt"));
     let query = export.text(row, "ITxtVarIn");
     if let Some(first) = assigned.first().filter(|_| default.is_empty()) {

@@ -1,10 +1,10 @@
 //! The rows of ODI's repository that some export files hold. Their links are ids, which are unique only in one repository.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 /// Data servers, their URLs and generated code are not among these, so their secrets are never held.
-const CLASSES: &str = "SnpProject SnpFolder SnpTxtHeader SnpReferencedObject SnpFKXRef \
+const CLASSES: &str = "SnpProject SnpFolder SnpTxtHeader SnpTxt SnpReferencedObject SnpFKXRef \
     SnpContext SnpLschema SnpPschema SnpPschemaCont \
     SnpModel SnpTable SnpCol SnpKey SnpKeyCol SnpJoin SnpJoinCol SnpCond \
     SnpPop SnpDataSet SnpSourceTab SnpPopClause SnpPopCol SnpPopMapping SnpPopConstraint \
@@ -13,6 +13,7 @@ const CLASSES: &str = "SnpProject SnpFolder SnpTxtHeader SnpReferencedObject Snp
     SnpVar SnpSequence SnpUfunc SnpUfuncImpl SnpUfuncTechno SnpDimension SnpCube \
     SnpPackage SnpStep SnpScen SnpLoadPlan SnpLpStep SnpLpVar SnpLpStepVar SnpPlanAgent SnpVarPlanAgent";
 const MAX_FOLDER_DEPTH: usize = 64;
+const ENCRYPTED: &str = "<%encrypted%>";
 
 #[derive(Debug)]
 pub struct Row {
@@ -83,6 +84,8 @@ pub struct Export {
     mentions: HashMap<(usize, String), Mention>,
     /// By class and field. Each is made when it is first needed.
     indexes: RefCell<HashMap<(&'static str, &'static str), Index>>,
+    /// By file and id, the texts that 10g and early 11g cut into pieces.
+    joined: OnceCell<HashMap<(usize, String), String>>,
     files: usize,
     /// The files that were passed over, since they are no exports.
     pub others: Vec<String>,
@@ -188,12 +191,26 @@ impl Export {
 
     /// The long text that `field` points to. An encrypted one is a remark that no SQL reads as a value.
     pub(super) fn text(&self, from: &Row, field: &str) -> &str {
+        if let Some(text) = self.joined().get(&(from.file, from.get(field).to_owned())) {
+            return text.trim();
+        }
         match self.own(from, field, "SnpTxtHeader", "ITxt") {
-            Some(text) if text.is("Enc") => "<%encrypted%>",
+            Some(text) if text.is("Enc") => ENCRYPTED,
             Some(text) => text.any(&["FullText", "Txt"]).trim(),
             None if from.has(field) => "<%not in the export%>",
             None => "",
         }
+    }
+
+    fn joined(&self) -> &HashMap<(usize, String), String> {
+        self.joined.get_or_init(|| {
+            let mut texts = HashMap::<_, String>::new();
+            for piece in ordered(self.all("SnpTxt").iter().filter(|it| it.has("ITxt")).collect(), "TxtOrd") {
+                let text = if piece.is("Enc") { ENCRYPTED } else { piece.get("Txt") };
+                *texts.entry((piece.file, piece.get("ITxt").to_owned())).or_default() += text;
+            }
+            texts
+        })
     }
 
     /// `project/folder/name`.

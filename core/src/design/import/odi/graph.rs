@@ -141,7 +141,8 @@ pub struct Clause {
     /// Two of the dataset's members.
     pub sides: Option<[usize; 2]>,
     pub condition: Sql,
-    pub is_lookup: bool,
+    /// For a lookup, whether ODI gives one row at most.
+    pub lookup: Option<bool>,
 }
 
 impl Mapping {

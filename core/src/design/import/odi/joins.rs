@@ -72,7 +72,9 @@ fn attach(mapping: &mut Mapping, sides: [usize; 2], used: &[Pending]) -> usize {
     let conditions: Vec<&Sql> = used.iter().map(|it| &it.clause.condition).filter(|it| !it.is_empty()).collect();
     let condition = Sql::combined(&conditions, "AND");
     let kind = match used.first() {
-        Some(first) if first.clause.is_lookup && first.is_outer() => Kind::Lookup(condition, false),
+        Some(first) if first.clause.lookup.is_some() && first.is_outer() => {
+            Kind::Lookup(condition, first.clause.lookup == Some(true))
+        }
         Some(first) if first.optional().is_some() => Kind::Join(JoinKind::Left, condition),
         Some(first) if first.is_outer() => Kind::Join(JoinKind::Full, condition),
         Some(_) if !condition.is_empty() => Kind::Join(JoinKind::Inner, condition),
@@ -106,8 +108,8 @@ pub fn in_order(mapping: &mut Mapping, members: &[usize], clauses: Vec<Clause>) 
         };
         let node = match clause.kind {
             _ if left == right => close(mapping, left, clause),
-            JoinKind::Left if clause.is_lookup => {
-                mapping.add("join", vec![left, right], Kind::Lookup(clause.condition, false))
+            JoinKind::Left if clause.lookup.is_some() => {
+                mapping.add("join", vec![left, right], Kind::Lookup(clause.condition, clause.lookup == Some(true)))
             }
             kind => mapping.add("join", vec![left, right], Kind::Join(kind, clause.condition)),
         };

@@ -98,7 +98,13 @@ fn pass(project: &mut Project, export: &Export, replaces: bool) -> Vec<Entry> {
             continue;
         }
         if catalogue.tables[at].row.is_none() && !is_users {
-            entry.assume("The export lacks it, so it has just the columns that mappings name, and no keys. Reverse it to get the rest.");
+            let rest = match catalogue.tables[at].is_loaded {
+                true => "Import its model's export to get the rest.",
+                false => "Reverse it to get the rest.",
+            };
+            entry.assume(format!(
+                "The export lacks it, so it has just the columns that mappings name, and no keys. {rest}"
+            ));
         }
         if is_ours {
             datastore.stamp(&catalogue.origin(at));

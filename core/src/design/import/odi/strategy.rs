@@ -134,6 +134,10 @@ fn mode_named(name: &str) -> Option<Mode> {
     }
 }
 
+pub fn empties_target(option: &str) -> bool {
+    EMPTYING.iter().any(|it| option.contains(it)) && !["TEMP", "WORK", "STAG"].iter().any(|it| option.contains(it))
+}
+
 /// Whether an option with one of these in its name is on. `Err` has the name of one that is neither on nor off.
 fn option(module: &Module, is_it: impl Fn(&str) -> bool) -> Result<Option<bool>, String> {
     let defaults = module.defaults.iter().filter(|(name, _)| !module.options.contains_key(*name));
@@ -205,8 +209,7 @@ impl Choice<'_> {
         let is_on = |is_it: &dyn Fn(&str) -> bool| {
             option(&output.module, is_it).map_err(|name| format!("its option {name} is computed"))
         };
-        let empties =
-            is_on(&|name| EMPTYING.iter().any(|it| name.contains(it)) && !name.contains("TEMP"))? == Some(true);
+        let empties = is_on(&empties_target)? == Some(true);
         if is_on(&|name| name == "INSERT")? == Some(false) {
             return Err("its IKM is set to insert no rows".to_owned());
         }

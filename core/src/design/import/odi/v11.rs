@@ -179,7 +179,12 @@ fn dataset(
             mapping.entry.assume(format!("The outer join of `{kept}` and `{other}` keeps the rows of `{kept}`."));
         }
         let condition = if kind == JoinKind::Cross { Sql::default() } else { condition };
-        clauses.push(Clause { kind, sides: Some([members[left], members[right]]), condition, is_lookup });
+        clauses.push(Clause {
+            kind,
+            sides: Some([members[left], members[right]]),
+            condition,
+            lookup: is_lookup.then_some(false),
+        });
     }
     let is_ordered = joins.iter().all(|it| it.number("OrdClause").is_some_and(|order| order > 0));
     let join = if is_ordered { joins::in_order } else { joins::in_any_order };

@@ -228,12 +228,12 @@ impl<'a> Reader<'a, '_> {
 
     fn join(&mut self, component: &'a Row) -> usize {
         let (parts, alias, mut inputs) = (self.parts, component.get("Name"), self.inputs(component));
-        inputs.sort_by_key(|(port, _)| parts.property(port, "IMapCp", "JOIN_INPUT_ROLE").text == "RIGHT");
+        inputs.sort_by_key(|(port, _)| parts.is_second(port));
         let inputs: Vec<usize> = inputs.into_iter().map(|(_, node)| node).collect();
         match self.join_kind(component) {
             Ok((kind, condition)) if inputs.len() == 2 => self.mapping.add(alias, inputs, Kind::Join(kind, condition)),
             Ok((kind @ (JoinKind::Inner | JoinKind::Cross), condition)) if inputs.len() <= MAX_SOURCES => {
-                let clause = |part: &str| Clause { kind, sides: None, condition: part.into(), is_lookup: false };
+                let clause = |part: &str| Clause { kind, sides: None, condition: part.into(), lookup: None };
                 joins::in_any_order(
                     self.mapping,
                     &inputs,
@@ -260,8 +260,10 @@ impl<'a> Reader<'a, '_> {
             Some(rule) if rule.contains("NO_ROW") => JoinKind::Inner,
             _ => JoinKind::Left,
         };
-        let is_single = rule("MULTIPLE").is_some_and(|rule| !rule.contains("ALL"));
-        if rule("MULTIPLE").is_some_and(|rule| rule.contains("NTH")) || (is_single && kind == JoinKind::Inner) {
+        // Its type is a left outer join, all rows, or one of the ways to get a single row.
+        let several = rule("MULTIPLE").or_else(|| rule("LOOKUP_TYPE"));
+        let is_single = several.as_ref().is_some_and(|rule| !rule.contains("ALL") && !rule.contains("OUTER"));
+        if several.is_some_and(|rule| rule.contains("NTH")) || (is_single && kind == JoinKind::Inner) {
             return Err(Failure::new(
                 format!("the lookup `{alias}` picks among its matches"),
                 &self.parts.settings(component),
@@ -272,7 +274,7 @@ impl<'a> Reader<'a, '_> {
 
     fn lookup(&mut self, component: &'a Row) -> usize {
         let (alias, mut inputs) = (component.get("Name"), self.inputs(component));
-        inputs.sort_by_key(|(port, _)| port.get("Name").starts_with("LOOKUP"));
+        inputs.sort_by_key(|(port, _)| self.parts.is_second(port));
         let inputs: Vec<usize> = inputs.into_iter().map(|(_, node)| node).collect();
         let condition = self.parts.property(component, "IMapComp", "_CONDITION");
         let kind = match self.lookup_rules(component) {
@@ -317,15 +319,13 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn clause(&mut self, members: &[usize], component: &'a Row) -> Result<Clause, Failure> {
-        let is_lookup = component.get("TypeName") == "LOOKUP";
-        let (kind, condition) = match is_lookup {
-            true => (self.lookup_rules(component)?.0, self.parts.property(component, "IMapComp", "_CONDITION")),
-            false => self.join_kind(component)?,
+        let rules = (component.get("TypeName") == "LOOKUP").then(|| self.lookup_rules(component)).transpose()?;
+        let (kind, condition) = match rules {
+            Some((kind, _)) => (kind, self.parts.property(component, "IMapComp", "_CONDITION")),
+            None => self.join_kind(component)?,
         };
         let (parts, mut wired) = (self.parts, self.inputs(component));
-        wired.sort_by_key(|(port, _)| {
-            port.get("Name").starts_with("LOOKUP") || parts.property(port, "IMapCp", "JOIN_INPUT_ROLE").text == "RIGHT"
-        });
+        wired.sort_by_key(|(port, _)| parts.is_second(port));
         let is_outer = !matches!(kind, JoinKind::Inner | JoinKind::Cross);
         let sides = match (&wired[..], &self.mapping.named_by(members, &condition)[..]) {
             ([(_, left), (_, right)], _) if members.contains(left) && members.contains(right) => Some([*left, *right]),
@@ -341,7 +341,7 @@ impl<'a> Reader<'a, '_> {
             }
             _ => return Err(Failure::new("the sides of an outer join can't be told", &condition.original)),
         };
-        Ok(Clause { kind, sides, condition, is_lookup })
+        Ok(Clause { kind, sides, condition, lookup: rules.map(|(_, is_single)| is_single) })
     }
 
     fn set(&mut self, component: &'a Row) -> usize {
