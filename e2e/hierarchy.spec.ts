@@ -59,7 +59,7 @@ test("shared members get a table of their own, and the tree and the outline show
   await ui.button("Run everything").click();
   await expect(page.getByText("succeeded", { exact: true }).first()).toBeVisible();
   await page.goto("/interfaces/dim_entity");
-  await ui.tab("Load").click();
+  await page.getByRole("link", { name: "Load", exact: true }).click();
   await expect(page.getByRole("combobox", { name: "Shared members" })).toHaveValue("dw.dim_entity_shared");
   await page.goto("/models/dw/dim_entity");
   await ui.button("Tree").click();

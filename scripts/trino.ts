@@ -22,7 +22,9 @@ export const ensureTrino = () => fromForge("trino-server", 434, "trino", "trino-
 
 /** A JSON Web Token for the user. */
 function signToken(key: Buffer): string {
-  const parts = [{ alg: "HS256" }, { sub: USER }].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"));
+  const parts = [{ alg: "HS256" }, { sub: USER }].map((part) =>
+    Buffer.from(JSON.stringify(part)).toString("base64url"),
+  );
   return [...parts, createHmac("sha256", key).update(parts.join(".")).digest("base64url")].join(".");
 }
 
@@ -53,7 +55,12 @@ export async function startTrino(): Promise<Trino & Controls> {
         "node.internal-address=127.0.0.1",
       ],
       // Short queries gain nothing from the optimising compiler, which would take a core for minutes.
-      "jvm.config": ["-Xmx3G", "-XX:TieredStopAtLevel=1", "-XX:+ExitOnOutOfMemoryError", "-Djdk.attach.allowAttachSelf=true"],
+      "jvm.config": [
+        "-Xmx3G",
+        "-XX:TieredStopAtLevel=1",
+        "-XX:+ExitOnOutOfMemoryError",
+        "-Djdk.attach.allowAttachSelf=true",
+      ],
       "config.properties": [
         `plugin.dir=${join(folder, "plugins")}`,
         `discovery.uri=${origin}`,
@@ -84,13 +91,22 @@ export async function startTrino(): Promise<Trino & Controls> {
     };
     for (const part of ["etc/catalog", "plugins", "lake"]) fs.mkdirSync(join(folder, part), { recursive: true });
     for (const [name, lines] of Object.entries(files)) fs.writeFileSync(join(folder, "etc", name), lines.join("\n"));
-    for (const name of PLUGINS) fs.symlinkSync(join(bin, "../opt/trino-server/plugin", name), join(folder, "plugins", name));
+    for (const name of PLUGINS)
+      fs.symlinkSync(join(bin, "../opt/trino-server/plugin", name), join(folder, "plugins", name));
     const certificate = makeKeystore(join(bin, "keytool"), folder);
     return {
       server: [launcher, "run", "--etc-dir", join(folder, "etc")],
       signal: "SIGKILL",
       as: { env: { ...process.env, PATH: bin + delimiter + process.env.PATH } },
-      address: { port, url: `http://${USER}@127.0.0.1:${port}`, securePort, certificate, password: PASSWORD, token: signToken(key), log },
+      address: {
+        port,
+        url: `http://${USER}@127.0.0.1:${port}`,
+        securePort,
+        certificate,
+        password: PASSWORD,
+        token: signToken(key),
+        log,
+      },
       isReady: () => isAnswering(origin).catch(() => false),
     };
   });
