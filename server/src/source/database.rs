@@ -157,7 +157,7 @@ pub fn fetch(session: &Session, wanted: &[FetchRequest], extent: Extent) -> Resu
         let address = one.located(secret(&session.context, own))?.address;
         match groups
             .iter_mut()
-            .find(|(other, known, _)| (other.system, &other.catalog, &*known) == (own.system, &own.catalog, &address))
+            .find(|(other, known, _)| (other.system, &other.catalog, known) == (own.system, &own.catalog, &address))
         {
             Some((.., group)) => group.push(one),
             None => groups.push((own, address, vec![one])),

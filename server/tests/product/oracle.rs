@@ -6,8 +6,9 @@ use starwright_core::expr::Functions;
 
 use crate::support::{Sandbox, said};
 
-/// Each with its types in Starwright and in Oracle, and its value. `empty` stands for a column that holds empty text.
-const COLUMNS: &[(&str, &str, &str, &str)] = &[
+/// A column with its types in Starwright and in Oracle, and its value. `empty` stands for a column that holds empty text.
+type Sample = (&'static str, &'static str, &'static str, &'static str);
+const COLUMNS: &[Sample] = &[
     ("name", "VARCHAR", "VARCHAR2", "ABCDEFG"),
     ("padded", "VARCHAR", "CHAR", "\"A  \""),
     ("digits", "VARCHAR", "VARCHAR2", "12.50"),
@@ -79,8 +80,7 @@ fn loaded(expressions: &[&str], rows: &[[&str; 2]]) -> Vec<Vec<String>> {
     let (variables, functions) = (Vec::from_iter(variables).join(", "), serde_json::json!(functions));
     let settings = sandbox.read("starwright.yaml");
     sandbox.write("starwright.yaml", format!("{settings}variables: {{{variables}}}\nfunctions: {functions}\n"));
-    let line =
-        |field: &dyn Fn(&(&str, &str, &str, &str)) -> String| Vec::from_iter(COLUMNS.iter().map(field)).join(",");
+    let line = |field: &dyn Fn(&Sample) -> String| Vec::from_iter(COLUMNS.iter().map(field)).join(",");
     let row = |[name, seven]: &[&str; 2]| {
         line(&|it| {
             (if it.0 == "name" {

@@ -85,7 +85,7 @@ fn outermost(text: &str) -> Vec<(Range<usize>, String)> {
     found
 }
 
-fn cut<'a>(text: &'a str, separators: impl Iterator<Item = Range<usize>>) -> Vec<&'a str> {
+fn cut(text: &str, separators: impl Iterator<Item = Range<usize>>) -> Vec<&str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for separator in separators.chain(std::iter::once(text.len()..text.len())) {
         parts.push(text[start..separator.start].trim());
