@@ -1,7 +1,7 @@
 //! The tables that a load writes: its target, and those that belong to it.
 
 use crate::flow::{CHANGED_ON, ORDER, Target};
-use crate::project::{Column, Datastore, DatastoreRef, Role, STATE_SCHEMA, Strategy, Table, closure};
+use crate::project::{CLOSURE_PATH, Column, Datastore, DatastoreRef, Role, STATE_SCHEMA, Strategy, Table, closure};
 use crate::sql::{self, Name, joined, names, subquery};
 use crate::types::DataType;
 
@@ -13,6 +13,8 @@ pub struct Shape {
     pub has_default_rows: bool,
     /// It is in the state schema, so its values follow the target's without a word.
     pub is_internal: bool,
+    /// A column that it has only under some designs, and whose values follow from other tables.
+    pub derived: Option<&'static str>,
 }
 
 impl Shape {
@@ -28,13 +30,15 @@ pub fn shapes(target: &Target) -> Vec<Shape> {
         reference: reference.clone(),
         is_internal: table.schema == STATE_SCHEMA,
         has_default_rows: table == target.table && target.load.strategy.has_members(),
+        derived: None,
         datastore,
         table,
     };
     let mut all = vec![shape(reference, (table.clone(), target.stored()))];
     if target.load.strategy == Strategy::Hierarchy {
         let closure = closure(&target.stored(), table, target.shared.is_some());
-        all.extend(closure.map(|datastore| shape(&reference.closure(), (table.closure(), datastore))));
+        let closure = closure.map(|datastore| shape(&reference.closure(), (table.closure(), datastore)));
+        all.extend(closure.map(|it| Shape { derived: Some(CLOSURE_PATH), ..it }));
     }
     let internal = [
         Bookkeeping::of(target).map(|it| (it.table, columns_of(&target.datastore, [it.key, it.columns].concat()))),

@@ -45,7 +45,7 @@ pub use names::{
 };
 pub use period::{Lookback, Moment, Period};
 pub use plan::{Export, ExportKind, Interval, MAX_RETRIES, Plan, Schedule, Webhook, When};
-pub use provided::closure;
+pub use provided::{CLOSURE_PATH, closure};
 pub use query::{MAX_STEP_DEPTH, QUERY_ALIAS};
 pub use reading::{Area, Csv, Excel, FileFormat, Filling, Json, Quoting, Unpivot};
 pub use role::{OnChange, Role};

@@ -6,6 +6,7 @@ use super::{CalendarUnit, Column, Datastore, DatastoreRef, Location, Object, Pro
 use crate::types::DataType;
 
 const CLOSURE: &str = "_closure";
+pub const CLOSURE_PATH: &str = "path";
 
 impl DatastoreRef {
     pub fn closure(&self) -> Self {
@@ -52,7 +53,7 @@ pub fn closure(hierarchy: &Datastore, table: &Table, has_shared: bool) -> Option
     let [member] = hierarchy.load_key()[..] else { return None };
     let (key, number) = (hierarchy.columns.get(member)?.data_type.stored(), DataType::reported("INTEGER"));
     let columns = [("ancestor", &key), ("descendant", &key), ("distance", &number), ("weight", &number)];
-    let path = has_shared.then_some("path");
+    let path = has_shared.then_some(CLOSURE_PATH);
     let pair = Rule::PrimaryKey(["ancestor", "descendant"].into_iter().chain(path).map(str::to_owned).collect());
     Some(Datastore {
         description: "Each member with itself and with each of its ancestors.".to_owned(),

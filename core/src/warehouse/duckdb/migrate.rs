@@ -77,7 +77,7 @@ pub fn alterations(shape: &Shape, info: &TableInfo, pairing: &Pairing) -> Altera
     };
     let protect = |old: &Heading, to: Option<&DataType>, what: String| {
         let column = format!("{reference}.{}", old.name);
-        let is_lifted = shape.is_internal || is_bookkeeping(&old.name);
+        let is_lifted = shape.is_internal || is_bookkeeping(&old.name) || shape.derived == Some(&old.name);
         let guard = Phase::Migrate.statement(
             "migrate.protect",
             format!("Check what {} holds", old.name),
