@@ -23,7 +23,7 @@ const DESIGN: Layers = Layers {
 };
 const SERVER: Layers = Layers {
     root: &[],
-    order: "error secret extension net s3 trino files store example times warehouse history engine source check step export erase run service schedule http cli",
+    order: "error extension net s3 trino secret files store example times warehouse history engine source check step export erase run service schedule http cli",
 };
 
 const MAX_IMPL_FILES: usize = 8;

@@ -11,7 +11,7 @@ use starwright_core::flow::{Flow, Values};
 use starwright_core::{check, format};
 
 /// Their texts are no messages, are for the terminal or for whoever starts a server, or stand beside a file's own text.
-const NEVER_IN_A_FORM: [&str; 15] = [
+const NEVER_IN_A_FORM: [&str; 16] = [
     "core/src/design/propose/mod.rs",
     "core/src/fix",
     "core/src/format",
@@ -20,6 +20,7 @@ const NEVER_IN_A_FORM: [&str; 15] = [
     "core/src/project/model.rs",
     "core/src/project/names.rs",
     "core/src/project/schema.rs",
+    "core/src/project/warehouse.rs",
     "server/src/cli",
     "server/src/example.rs",
     "server/src/http/gate.rs",

@@ -62,6 +62,10 @@ pub fn in_place_of(data_type: &DataType) -> Option<&'static str> {
     if data_type.holds_arrays() {
         return Some("a list without a length, such as INTEGER[]");
     }
+    // DuckDB can't write an infinite one to Parquet.
+    if data_type.to_string().contains("TIMESTAMP_S") {
+        return Some("TIMESTAMP");
+    }
     data_type.kinds().find_map(|kind| match kind {
         Kind::Integer { digits: 38 } => Some("DECIMAL(38,0)"),
         Kind::Interval => Some("a number of days or seconds, or VARCHAR"),

@@ -13,8 +13,8 @@ pub struct Shape {
     pub has_default_rows: bool,
     /// It is in the state schema, so its values follow the target's without a word.
     pub is_internal: bool,
-    /// A column that it has only under some designs, and whose values follow from other tables.
-    pub derived: Option<&'static str>,
+    /// A column that it has only under some designs, to number rows that are otherwise alike. Without it, the first stays.
+    pub numbering: Option<&'static str>,
 }
 
 impl Shape {
@@ -30,7 +30,7 @@ pub fn shapes(target: &Target) -> Vec<Shape> {
         reference: reference.clone(),
         is_internal: table.schema == STATE_SCHEMA,
         has_default_rows: table == target.table && target.load.strategy.has_members(),
-        derived: None,
+        numbering: None,
         datastore,
         table,
     };
@@ -38,7 +38,7 @@ pub fn shapes(target: &Target) -> Vec<Shape> {
     if target.load.strategy == Strategy::Hierarchy {
         let closure = closure(&target.stored(), table, target.shared.is_some());
         let closure = closure.map(|datastore| shape(&reference.closure(), (table.closure(), datastore)));
-        all.extend(closure.map(|it| Shape { derived: Some(CLOSURE_PATH), ..it }));
+        all.extend(closure.map(|it| Shape { numbering: Some(CLOSURE_PATH), ..it }));
     }
     let internal = [
         Bookkeeping::of(target).map(|it| (it.table, columns_of(&target.datastore, [it.key, it.columns].concat()))),

@@ -146,15 +146,24 @@ UNION SELECT 'sequence', schema_name, sequence_name, '', '' FROM duckdb_sequence
         let object = Table { schema, name };
         let alter =
             |change: &str| vec![format!("ALTER TABLE {} ALTER {} SET {change}", sql::table(&object), Name(&part))];
+        // A definition may leave its schema out.
+        let within = |text: String| {
+            vec![
+                create_schema(&object),
+                format!("USE {WAREHOUSE}.{}", Name(&object.schema)),
+                text,
+                session::use_warehouse(),
+            ]
+        };
         let (name, statements) = match kind.as_str() {
-            "view" => (format!("the view {object}"), vec![create_schema(&object), text]),
+            "view" => (format!("the view {object}"), within(text)),
             // One that Starwright doesn't know, such as an enum, is copied as text.
             "type" => text.parse::<DataType>().is_err().then(|| (format!("the type of {object}.{part}"), vec![]))?,
             "default" => (format!("the default of {object}.{part}"), alter(&format!("DEFAULT {text}"))),
             "NOT NULL" => (format!("NOT NULL on {object}.{part}"), alter("NOT NULL")),
             "constraints" => (format!("the constraints of {object}"), vec![]),
             // The next load builds Starwright's own.
-            "index" => Index::from_comment(&part).is_none().then(|| (format!("the index {object}"), vec![text]))?,
+            "index" => Index::from_comment(&part).is_none().then(|| (format!("the index {object}"), within(text)))?,
             _ => (format!("the {kind} {object}"), vec![]),
         };
         Some(Extra { name, statements, view: (kind == "view").then_some(object) })

@@ -55,7 +55,9 @@ pub fn whole(found: Queried, limits: QueryLimits) -> Result<Queried> {
 fn read_declared(engine: &Engine, session: &Session, sql: &str, limits: QueryLimits) -> Result<Queried> {
     static MADE: AtomicU64 = AtomicU64::new(0);
     if DeclaredOnly::is_passed_by(&session.rows(&query::names(sql))?) {
-        return Err(Error::Failed("the read-only token reads only declared tables, as schema.table".to_owned()));
+        return Err(Error::Failed(
+            "the read-only token reads only declared tables, each named by its schema and its name".to_owned(),
+        ));
     }
     let (mut tables, words) = (Vec::new(), sql.to_lowercase().replace('"', ""));
     for (reference, datastore) in &engine.project.datastores {

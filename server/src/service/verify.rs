@@ -110,7 +110,7 @@ pub fn table_state(engine: &Engine, reference: &DatastoreRef) -> Result<TableSta
         table,
         has_default_rows: false,
         is_internal: false,
-        derived: None,
+        numbering: None,
     };
     let mut state = TableState { exists: !stored.columns.is_empty(), ..TableState::default() };
     let Alterations { guards, changes, .. } = alterations(&shape, &stored, &pairing);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
-use starwright_core::project::WarehouseKind;
+use starwright_core::project::{WarehouseKind, WarehouseSetting};
 use starwright_core::sql::{Cause, SqlError};
 
 use super::cancel::Cancel;
@@ -31,9 +31,9 @@ pub enum LockTimeout {
 
 #[derive(Clone)]
 pub struct Warehouse {
-    /// For a lake: see [`WarehouseSetting::path`](starwright_core::project::WarehouseSetting::path).
+    /// For a lake: see [`WarehouseSetting::path`].
     path: PathBuf,
-    pub(super) lake: Option<Lake>,
+    lake: Option<Lake>,
     /// The note of its last move, when the project named it.
     known_move: Option<String>,
 }
@@ -136,6 +136,11 @@ impl Warehouse {
         let path = path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path);
         let own = Self { path, lake: None, known_move: None };
         Self { known_move: own.last_move(), ..own }
+    }
+
+    pub fn of(root: &Path, setting: &WarehouseSetting) -> Self {
+        let own = Self::new(root.join(setting.path()));
+        Self { lake: setting.lake().map(|lake| Lake::new(root, lake, &own.path)), ..own }
     }
 
     pub fn kind(&self) -> WarehouseKind {

@@ -77,7 +77,7 @@ pub fn alterations(shape: &Shape, info: &TableInfo, pairing: &Pairing) -> Altera
     };
     let protect = |old: &Heading, to: Option<&DataType>, what: String| {
         let column = format!("{reference}.{}", old.name);
-        let is_lifted = shape.is_internal || is_bookkeeping(&old.name) || shape.derived == Some(&old.name);
+        let is_lifted = shape.is_internal || is_bookkeeping(&old.name) || shape.numbering == Some(&old.name);
         let guard = Phase::Migrate.statement(
             "migrate.protect",
             format!("Check what {} holds", old.name),
@@ -142,6 +142,10 @@ pub fn alterations(shape: &Shape, info: &TableInfo, pairing: &Pairing) -> Altera
     for (old, current) in info.columns.iter().filter_map(|old| unclaimed.remove(old.name.as_str())) {
         all.keeps_values = false;
         all.guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
+        if shape.numbering == Some(&old.name) {
+            let sql = format!("DELETE FROM {} WHERE {} > 1", sql::table(table), Name(&current));
+            all.changes.push(Phase::Migrate.statement("migrate.alter", format!("Keep the first {}", old.name), sql));
+        }
         all.changes.push(alter(format!("Remove the column {}", old.name), format!("DROP COLUMN {}", Name(&current))));
     }
     // A lake can only widen a column. So its table is written anew, while the columns have their old names.

@@ -18,6 +18,16 @@ pub fn drop_unknown_bounds() -> String {
     drop_bounds("min_value IS NULL OR max_value IS NULL")
 }
 
+/// DuckLake compares a file's bounds with a float as if that were written in SQL, which may be another number. It would
+/// then pass over a file that has the value. So this must follow each commit.
+pub fn drop_bounds_of_floats() -> String {
+    format!(
+        "UPDATE {0}.ducklake_file_column_stats SET min_value = NULL, max_value = NULL WHERE min_value IS NOT NULL\n  \
+         AND (table_id, column_id) IN (SELECT table_id, column_id FROM {0}.ducklake_column WHERE column_type LIKE 'float%')",
+        metadata()
+    )
+}
+
 fn drop_bounds(condition: &str) -> String {
     format!("DELETE FROM {}.ducklake_table_column_stats WHERE {condition}", metadata())
 }

@@ -55,20 +55,15 @@ pub struct OpenLake {
     catalog: Option<CatalogShare>,
 }
 
-impl Warehouse {
-    pub fn of(root: &Path, setting: &WarehouseSetting) -> Self {
-        let mut warehouse = Self::new(root.join(setting.path()));
-        warehouse.lake = setting.lake().map(|setting| {
-            let folder = || Self::new(root.join(&setting.files)).path().to_string_lossy().into_owned();
-            let files = if S3Url::is_one(&setting.files) { setting.files.clone() } else { folder() };
-            let catalog_file = setting.catalog.system.is_file().then(|| warehouse.path().to_owned());
-            Lake { setting: setting.clone(), catalog_file, files: format!("{}/", files.trim_end_matches('/')) }
-        });
-        warehouse
-    }
-}
-
 impl Lake {
+    /// `catalog` is the file that has its catalogue, unless PostgreSQL does.
+    pub(super) fn new(root: &Path, setting: &project::Lake, catalog: &Path) -> Self {
+        let folder = || Warehouse::new(root.join(&setting.files)).path().to_string_lossy().into_owned();
+        let files = if S3Url::is_one(&setting.files) { setting.files.clone() } else { folder() };
+        let catalog_file = setting.catalog.system.is_file().then(|| catalog.to_owned());
+        Self { setting: setting.clone(), catalog_file, files: format!("{}/", files.trim_end_matches('/')) }
+    }
+
     /// What a DuckDB must reach to read it.
     pub fn files(&self) -> &str {
         &self.files

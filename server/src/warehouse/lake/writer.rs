@@ -7,7 +7,7 @@ use starwright_core::project::S3Url;
 use starwright_core::warehouse::duckdb::session::{BEGIN, COMMIT, ROLLBACK, use_warehouse};
 use starwright_core::warehouse::ducklake::lease::fence;
 use starwright_core::warehouse::ducklake::snapshots::{RunNote, set_message};
-use starwright_core::warehouse::ducklake::upkeep::drop_unknown_bounds;
+use starwright_core::warehouse::ducklake::upkeep::{drop_bounds_of_floats, drop_unknown_bounds};
 
 use super::lease::WriterLease;
 use crate::error::{Context, Error, Result};
@@ -71,7 +71,10 @@ impl LakeWriter {
         connection.execute_batch(COMMIT).map_err(|error| {
             let why = "the lake's catalogue took no commit, as when another program has written during the step";
             Error::Failed(format!("{why}: {}", Error::from(error)))
-        })
+        })?;
+        // If this fails, the next commit makes up for it.
+        let _ = connection.execute_batch(&drop_bounds_of_floats());
+        Ok(())
     }
 
     /// The truer cause of a failure, if the lease is lost.

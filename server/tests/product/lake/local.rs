@@ -24,8 +24,7 @@ fn a_step_is_one_snapshot_that_names_its_run_and_interface() {
         machine.deliver(day);
         machine.ends(0, &["run"]);
     }
-    let messages =
-        "SELECT commit_message FROM lake.snapshots() WHERE commit_message LIKE 'run 2%' ORDER BY snapshot_id";
+    let messages = "SELECT commit_message FROM lake.snapshots() WHERE commit_message LIKE 'run 2%' AND commit_message NOT LIKE '%merge%' ORDER BY snapshot_id";
     assert_eq!(machine.as_another_program(messages), ["run 2: a", "run 2: b"]);
     machine.play(
         "$ query \"select max(n) as n from dw.b\" --at 1\n| n\n| 1\n\
@@ -95,14 +94,13 @@ const VALUES: &[(&str, &[&str])] = &[
     ("UBIGINT", &["0", "18446744073709551615"]),
     ("DECIMAL(38,0)", &["-99999999999999999999999999999999999999", "99999999999999999999999999999999999999"]),
     ("DECIMAL(38,37)", &["-0.0000000000000000000000000000000000001", "9.9999999999999999999999999999999999999"]),
-    ("FLOAT", &["nan", "-inf", "1e-45", "0.1"]),
-    ("DOUBLE", &["nan", "inf", "5e-324", "0.1"]),
+    ("FLOAT", &["nan", "-inf", "1e-45", "0.1", "3e-7"]),
+    ("DOUBLE", &["nan", "inf", "5e-324", "0.1", "0.9259259259259259"]),
     ("VARCHAR", &["", " é😀 ", "NULL", "it's"]),
     ("BLOB", &["", "\\x00\\xFF"]),
     ("DATE", &["-infinity", "infinity", "0044-03-15 (BC)", "99999-12-31"]),
     ("TIME", &["00:00:00.000001", "24:00:00"]),
     ("TIMESTAMP", &["-infinity", "infinity", "0001-01-01 00:00:00.000001", "9999-12-31 23:59:59.999999"]),
-    ("TIMESTAMP_S", &["-infinity", "infinity", "1900-01-01 00:00:01"]),
     ("TIMESTAMP_MS", &["-infinity", "infinity", "1900-01-01 00:00:00.001"]),
     ("TIMESTAMP_NS", &["-infinity", "infinity", "1900-01-01 00:00:00.000000001"]),
     ("TIMESTAMPTZ", &["-infinity", "infinity", "2024-10-27 02:30:00.000001+02"]),
@@ -127,7 +125,7 @@ fn each_type_that_is_allowed_keeps_its_values_and_can_be_searched() {
         .project
         .write("models/dw/t.yaml", format!("columns: {{id: {{type: INTEGER, role: natural_key}}, {columns}}}"));
     // Each row has a file of its own, so its values are that file's bounds.
-    for row in 0..5 {
+    for row in 0..6 {
         let sql = format!("SELECT {row} AS id, {}", each(&|at| format!("{} AS c{at}", value(at, row))).join(", "));
         let interface = serde_json::json!({"target": "dw.t", "sql": sql, "load": {"strategy": "merge"}});
         machine.project.write("interfaces/t.yaml", interface.to_string());
@@ -149,11 +147,14 @@ fn each_type_that_is_allowed_keeps_its_values_and_can_be_searched() {
 #[test]
 fn check_refuses_the_other_types_and_speaks_of_indexes_once() {
     let machine = Machine::local().with_two_steps();
-    let keys = "constraints: {pk: {primary_key: [id], index: true}, uk: {unique: [id, n], index: true}}";
+    let keys =
+        "constraints: {pk: {primary_key: [id], in_database: true}, uk: {alternate_key: [id, n], in_database: true}}";
     machine.project.write("models/dw/b.yaml", format!("columns: {{id: INTEGER, n: INTEGER}}\n{keys}"));
     assert_eq!(machine.ends(0, &["check"]).matches("a lake has no indexes").count(), 1);
     machine.ends(0, &["run"]);
-    for refused in ["HUGEINT", "UHUGEINT[]", "INTERVAL", "TIMETZ", "BIT", "INTEGER[2]", "STRUCT(a INTERVAL)"] {
+    for refused in
+        ["HUGEINT", "UHUGEINT[]", "INTERVAL", "TIMETZ", "TIMESTAMP_S", "BIT", "INTEGER[2]", "STRUCT(a INTERVAL)"]
+    {
         machine.project.write("models/dw/b.yaml", format!("columns: {{id: INTEGER, n: INTEGER, x: '{refused}'}}"));
         assert_has(&machine.ends(1, &["check"]), &["models/dw/b.yaml:1", "a lake can't hold every"]);
     }
@@ -184,5 +185,5 @@ fn a_query_reaches_neither_the_catalogue_nor_the_files() {
         "FROM 'lake/dw/a/*.parquet'",
         "FROM duckdb_secrets()",
     ];
-    queries.iter().for_each(|sql| drop(machine.ends(2, &["query", sql])));
+    queries.iter().for_each(|sql| drop(machine.ends(1, &["query", sql])));
 }

@@ -35,7 +35,7 @@ columns:
   id: {type: INTEGER, role: natural_key}
   email: {type: VARCHAR, personal: true}
   tier: INTEGER
-constraints: {pk: {primary_key: [k], index: true}, known: {check: tier < 9}}
+constraints: {pk: {primary_key: [k], in_database: true}, known: {check: tier < 9}}
 --- interfaces/c.yaml
 target: dw.c
 sources: {c: src.c}
@@ -68,7 +68,7 @@ id,email,tier
 1,ann@example.org,3
 4,di@example.org,1
 $ run --json
-= c read=2 inserted=1 updated=1
+= c read=3 retried=1 inserted=1 updated=1
 $ query "select k, id, email, tier from dw.c where k > 0 order by k"
 | k,id,email,tier
 | 1,1,,3
@@ -90,7 +90,7 @@ fn all_goes_on_from_where_it_was_in_each_direction() {
     for (machine, command) in [(on_file(), TO_LAKE), (Machine::local(), TO_FILE), (Machine::local(), to_another)] {
         machine.play(BEFORE);
         let said = machine.ends(0, command);
-        assert!(said.contains("Copied 3 rows in 1 table") && !said.contains("Not copied"), "{said}");
+        assert!(said.contains("Copied 4 rows in 1 table") && !said.contains("Not copied"), "{said}");
         let root = machine.project.root();
         let record = machine.erasures_folder().read_dir().unwrap().next().unwrap();
         assert_eq!(record.unwrap().metadata().unwrap().mode() & 0o777, 0o600);
@@ -108,7 +108,7 @@ fn it_goes_to_postgresql_and_s3_and_back() {
     let machine = Machine::new("", remote.env.clone());
     machine.play(BEFORE);
     machine.ends(0, &["move", "--catalog-from", "LAKE_URL", "--files", &files]);
-    assert_eq!(remote.query("SELECT count(*) FROM dw.c"), ["3"]);
+    assert_eq!(remote.query("SELECT count(*) FROM dw.c"), ["4"]);
     let elsewhere = format!("{files}-2");
     assert_has(&machine.ends(1, &["move", "--catalog-from", "LAKE_URL", "--files", &elsewhere]), &["one catalogue"]);
     for command in
@@ -203,7 +203,8 @@ fn what_other_programs_have_made_goes_along_or_is_named() {
         "the view dw.v",
     ];
     assert_eq!((&moved["left_behind"], &moved["rows"]), (&serde_json::json!(left_behind), &201.into()));
-    assert!(!machine.ends(0, TO_FILE).contains("Not copied"));
+    let said = machine.ends(0, TO_FILE);
+    assert!(!said.contains("Not copied"), "{said}");
     let add = "INSERT INTO bi.\"My \"\"notes\" (id, m) SELECT 2, comment FROM duckdb_columns() WHERE comment <> ''";
     by_hand(&machine, "new.duckdb", add);
     assert_eq!(machine.query("FROM bi.\"My \"\"notes\""), ["1,ok,it's", "2,Day,it's"]);
