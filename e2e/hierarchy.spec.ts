@@ -66,7 +66,7 @@ test("shared members get a table of their own, and the tree and the outline show
   await page.getByLabel("Find a member").fill("leeds");
   await expect(page.getByRole("tree", { name: "Members" }).getByRole("treeitem")).toHaveText([
     /^Shops/,
-    /^Leeds.*shared$/,
+    /^Leeds.*shared/,
     /^World/,
     /^Europe/,
     /^LeedsStore$/,

@@ -4,6 +4,7 @@ import { join, posix } from "node:path";
 import { test as base, expect } from "@playwright/test";
 import Slugger from "github-slugger";
 import { marked } from "marked";
+import { ensureExtensions } from "../scripts/databases.ts";
 import { root } from "../scripts/paths.ts";
 import { sectionsOf, Terminal, tokensOf } from "./support/manual.ts";
 import { followTutorial, SERVE, TUTORIAL } from "./support/tutorial.ts";
@@ -18,6 +19,10 @@ const test = base.extend<{ folder: string }>({
 });
 
 test.setTimeout(180_000);
+
+test.beforeAll(() => {
+  process.env.STARWRIGHT_EXTENSIONS ||= ensureExtensions();
+});
 
 const listed = (folder: string, ending: string) =>
   readdirSync(join(root, folder)).flatMap((name) => (name.endsWith(ending) ? [posix.join(folder, name)] : []));

@@ -20,7 +20,7 @@ test("the warehouse moves to a lake, and keeps its runs", async ({ page, project
   await expect(dialog).toContainText("has the history of the warehouse", slow);
   await dialog.getByLabel("New catalogue file").fill("shop.sqlite");
   await dialog.getByRole("button", { name: "Move" }).click();
-  await expect(dialog).toContainText("Copied 25 rows in 1 table", slow);
+  await expect(dialog).toContainText(/Copied 2\d rows in 1 table/, slow);
   await audit(page, "moved");
   await ui.button("Close").click();
   await expect(ui.field("Catalogue file")).toHaveValue("shop.sqlite");

@@ -42,11 +42,10 @@ test("a dropped export shows what it would make, and is one undo step", async ({
   await ui.button("Import").click();
   await expect(ui.datastore("DWH.TOTALS")).toBeVisible();
   await audit(page, "imported");
-  await ui.button("Undo").click();
+  await page.keyboard.press("Control+z");
   await expect(page.locator("[data-datastore]")).toHaveCount(0);
-  await expect(ui.button("Undo")).toBeDisabled();
   await expect(ui.button("Report of the import")).toHaveCount(0);
-  await ui.button("Redo").click();
+  await page.keyboard.press("Control+y");
   expect(project.exists("interfaces/Totals.yaml")).toBe(false);
 
   await ui.button("Report of the import").click();

@@ -57,6 +57,6 @@ test("a model in S3 is made, reversed and previewed", async ({ page, project }) 
   await audit(page, "s3-context");
   await ui.save();
   expect(project.read("starwright.yaml")).toMatch(/profile: loader.*credentials: anonymous/s);
-  expect(project.read("models/landing.yaml")).toBe("files: s3://lake/landing\ns3: {credentials: metadata}\n");
+  expect(project.read("models/landing.yaml")).toBe("files: s3://lake/landing\ns3:\n  credentials: metadata\n");
   expect(replies.join()).not.toContain("s3cret");
 });

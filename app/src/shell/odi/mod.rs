@@ -84,7 +84,7 @@ pub fn view(app: App, dropped: Vec<Dropped>) -> AnyView {
         app.dialog.set(None);
         if app.store.apply(Edit::Import(Box::new(imported))) {
             let show = Arc::new(move || app.dialog.set(Some(Dialog::ImportReport)));
-            app.notices.offer("Imported. Save keeps it, and Undo takes all of it back.", ("Show the report", show));
+            app.notices.offer("Imported. Save keeps it, and Ctrl+Z takes all of it back.", ("Show the report", show));
             app.import_report.set(Some(report));
         }
     };

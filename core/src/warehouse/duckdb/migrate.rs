@@ -143,7 +143,9 @@ pub fn alterations(shape: &Shape, info: &TableInfo, pairing: &Pairing) -> Altera
         all.keeps_values = false;
         all.guards.extend(protect(old, None, format!("removing the column {table}.{}", old.name)));
         if shape.numbering == Some(&old.name) {
-            let sql = format!("DELETE FROM {} WHERE {} > 1", sql::table(table), Name(&current));
+            // DuckDB can't alter a table in the transaction that has deleted from it.
+            let sql =
+                format!("CREATE OR REPLACE TABLE {0} AS FROM {0} WHERE {1} = 1", sql::table(table), Name(&current));
             all.changes.push(Phase::Migrate.statement("migrate.alter", format!("Keep the first {}", old.name), sql));
         }
         all.changes.push(alter(format!("Remove the column {}", old.name), format!("DROP COLUMN {}", Name(&current))));
