@@ -114,8 +114,8 @@ SELECT path FROM found WHERE starts_with(folder, '{STATE_SCHEMA}/') OR folder IN
 
 /// Has the next [`delete_files`] take these too.
 pub fn schedule_deletion(paths: &[String]) -> Option<String> {
-    // No file has a negative id.
-    let row = |path: &String| format!("(-1, {}, false, TIMESTAMPTZ '2000-01-01 00:00:00+00')", Text(path));
+    // No file has that id.
+    let row = |path: &String| format!("({}, {}, false, TIMESTAMPTZ '2000-01-01 00:00:00+00')", i64::MAX, Text(path));
     (!paths.is_empty()).then(|| {
         format!(
             "INSERT INTO {}.ducklake_files_scheduled_for_deletion VALUES {}",
