@@ -3,7 +3,7 @@
 use super::collect::{COLLECT, COLLECTED};
 use super::correction::{applied_condition, with_fates};
 use super::{COLUMNS, keeps_rejects, own_rows, repair};
-use crate::api::{Effect, Phase, RowKey, Statement};
+use crate::api::{Phase, RowKey, Statement};
 use crate::load::LoadContext;
 use crate::load::change_set::{ChangeSet, DELETE, OP, Rows, StateChange, TableChange, UPDATE};
 use crate::load::state::{self, state_table};
@@ -100,7 +100,5 @@ pub fn save_after_failure(step: &LoadContext) -> Vec<Statement> {
         state: StateChange { assignments: vec![last_id], ..StateChange::default() },
     };
     let on_failure = |statement: Statement| Statement { phase: Phase::OnFailure, ..statement }.only_if(COLLECT);
-    // They need no transaction, since ids that are taken and never used do no harm.
-    let statements = step.warehouse.apply_state(&changes).into_iter().rev();
-    statements.filter(|it| !matches!(it.effect, Effect::Begin | Effect::Commit)).map(on_failure).collect()
+    step.warehouse.apply_state(&changes).into_iter().map(on_failure).collect()
 }

@@ -35,6 +35,16 @@ fn a_step_is_one_snapshot_that_names_its_run_and_interface() {
 }
 
 #[test]
+fn a_step_that_fails_saves_its_rejects_in_a_snapshot_of_its_own() {
+    let machine = Machine::local().with_two_steps();
+    machine.play("--- data/s.csv\nid,n\n1,one\n2,two\n$ run\n! 1\n$ rejects a\n? one");
+    let last =
+        "SELECT coalesce(commit_message, 'none') FROM lake.snapshots() WHERE snapshot_id > 0 ORDER BY snapshot_id";
+    let messages = machine.as_another_program(last);
+    assert!(messages.contains(&"run 1: a".to_owned()) && !messages.contains(&"none".to_owned()), "{messages:?}");
+}
+
+#[test]
 fn what_another_program_writes_is_noticed() {
     let machine = Machine::local().with_two_steps();
     machine.ends(0, &["run"]);
