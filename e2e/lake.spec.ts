@@ -26,7 +26,7 @@ test("a lake is chosen, loaded, and read as an earlier run left it", async ({ pa
   await page.getByRole("link", { name: "Query" }).click();
   await ui.field("Query").fill("select count(*) from dw.dim_product");
   await ui.button("Run query").click();
-  await expect(main).toContainText("dim_product does not exist", slow);
+  await expect(main).toContainText("the warehouse has no table dw.dim_product", slow);
   const at = async (run: string) => {
     await ui.field("As left by run").fill(run);
     await ui.field("As left by run").press("Enter");
