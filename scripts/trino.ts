@@ -58,6 +58,7 @@ export async function startTrino(): Promise<Trino & Controls> {
       "jvm.config": [
         "-Xmx3G",
         "-XX:TieredStopAtLevel=1",
+        "-XX:ReservedCodeCacheSize=512M",
         "-XX:+ExitOnOutOfMemoryError",
         "-Djdk.attach.allowAttachSelf=true",
       ],
