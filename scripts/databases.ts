@@ -129,7 +129,9 @@ function mysql(server: string, folder: string, port: number, log: string): Recip
   const isMaria = output(server, ["--version"])?.includes("MariaDB");
   // MySQL runs as root only if it is told to, and root's cache is closed to other users.
   const user = isRoot && !isMaria ? ["--user=root"] : [];
-  const [common, as] = [["--no-defaults", `--datadir=${join(folder, "data")}`, ...user], isMaria ? account : {}];
+  // A server that starts deletes the temporary tables that it finds, also those of another.
+  const common = ["--no-defaults", `--datadir=${join(folder, "data")}`, `--tmpdir=${folder}`, ...user];
+  const as = isMaria ? account : {};
   const [program, options] = isMaria
     ? [find("mariadb-install-db") ?? "", ["--auth-root-authentication-method=normal", "--skip-test-db"]]
     : [server, ["--initialize-insecure"]];

@@ -91,9 +91,9 @@ fn the_plan_of_the_examples_fact_is_short() {
     let statements = || {
         let output = sandbox.command().current_dir(&example).args(["sql", "fact_sales"]).output().unwrap();
         assert!(output.status.success(), "{}", said(&output));
-        said(&output).lines().filter(|line| line.ends_with(';')).count()
+        said(&output).lines().filter(|line| line.ends_with(';') && !["BEGIN;", "COMMIT;"].contains(line)).count()
     };
-    assert!((1..=24).contains(&statements()));
+    assert!((1..=22).contains(&statements()));
     assert!(sandbox.command().current_dir(&example).arg("run").output().unwrap().status.success());
-    assert!((1..=24).contains(&statements()));
+    assert!((1..=22).contains(&statements()));
 }
