@@ -69,7 +69,13 @@ impl Remote {
 
     fn put(&self, name: &str, bytes: impl AsRef<[u8]>) {
         let (bucket, keys, key) = self.signer(name);
-        agent().put(bucket.put_object(Some(&keys), &key).sign(MINUTE).as_str()).send(bytes.as_ref()).unwrap();
+        let put = || agent().put(bucket.put_object(Some(&keys), &key).sign(MINUTE).as_str()).send(bytes.as_ref());
+        // A busy store may answer 500, which every client of S3 tries again.
+        let again = |_| {
+            std::thread::sleep(Duration::from_secs(2));
+            put()
+        };
+        put().or_else(again).or_else(again).unwrap();
     }
 
     fn get(&self, name: &str) -> Option<Vec<u8>> {
