@@ -37,14 +37,17 @@ pub fn did_you_mean<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<It
     nearest(wrong, candidates).map(|near| format!(": did you mean `{}`?", near.as_ref())).unwrap_or_default()
 }
 
+/// `a, b and c`.
+pub fn series(parts: &[String]) -> String {
+    match parts {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
 /// `` `a`, `b` and `c` ``, for a message.
 pub fn listed<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
-    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
-    match names.pop() {
-        Some(last) if names.is_empty() => last,
-        Some(last) => format!("{} and {last}", names.join(", ")),
-        None => String::new(),
-    }
+    series(&Vec::from_iter(names.into_iter().map(|name| format!("`{}`", name.as_ref()))))
 }
 
 /// A name in a command that the user may paste into a shell.

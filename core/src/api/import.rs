@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::project::{
     Context, Datastore, DatastoreRef, Function, Interface, Model, OwnStrategy, Plan, Project, Variable,
 };
-use crate::words::counted;
+use crate::words::{counted, series};
 
 /// Objects that are not in the project yet, or not in this form.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,11 +60,9 @@ impl Imported {
             kinds.iter().map(|(noun, all)| (*noun, all.iter().filter(|it| **it == is_there).count())).collect()
         };
         let sentence = |(verb, counts): (&str, Vec<(&str, usize)>)| {
-            let mut parts: Vec<String> =
+            let parts: Vec<String> =
                 counts.into_iter().filter(|it| it.1 > 0).map(|(noun, count)| counted(count as u64, noun)).collect();
-            let last = parts.pop()?;
-            let others = if parts.is_empty() { String::new() } else { format!("{} and ", parts.join(", ")) };
-            Some(format!("It would {verb} {others}{last}."))
+            (!parts.is_empty()).then(|| format!("It would {verb} {}.", series(&parts)))
         };
         let dropped = vec![("reusable step", self.dropped_steps.len())];
         let all = [("add", counts(false)), ("change", counts(true)), ("remove", dropped)];

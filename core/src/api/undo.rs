@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::words::plural;
+use crate::words::{plural, series};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -31,10 +31,7 @@ impl Undo {
     /// `run 7`, or `runs 7 and 8`.
     pub fn title(&self) -> String {
         let runs: Vec<String> = self.runs.iter().map(i64::to_string).collect();
-        match &runs[..] {
-            [others @ .., last] if !others.is_empty() => format!("runs {} and {last}", others.join(", ")),
-            _ => format!("run {}", runs.concat()),
-        }
+        format!("{} {}", if runs.len() > 1 { "runs" } else { "run" }, series(&runs))
     }
 }
 

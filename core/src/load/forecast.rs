@@ -6,7 +6,7 @@ use super::strategy::aggregate;
 use super::{Catalog, LoadContext, Rebuild, Reread};
 use crate::api::{Forecast, PeriodState, Standing};
 use crate::project::{Missing, Moment, Period, Strategy};
-use crate::words::counted;
+use crate::words::{counted, series};
 
 const MAX_PERIODS: usize = 400;
 const MAX_NAMED: usize = 4;
@@ -125,9 +125,10 @@ fn rebuilding(rebuild: &Rebuild, grain: Period, from: Option<NaiveDateTime>) -> 
     }
     vec![match &labels[..] {
         [] => return Vec::new(),
-        [only] => format!("Rebuilds {only}."),
-        [some @ .., last] if labels.len() <= MAX_NAMED => format!("Rebuilds {} and {last}.", some.join(", ")),
-        [first, .., last] => format!("Rebuilds {} {}s between {first} and {last}.", labels.len(), grain.word()),
+        [first, .., last] if labels.len() > MAX_NAMED => {
+            format!("Rebuilds {} {}s between {first} and {last}.", labels.len(), grain.word())
+        }
+        few => format!("Rebuilds {}.", series(few)),
     }]
 }
 

@@ -90,8 +90,7 @@ impl Engine {
         let connection = new_duckdb(Config::default())?;
         let attach = session::attach(&self.warehouse.path().to_string_lossy(), true);
         connection.execute_batch(&attach).map_err(|error| self.warehouse.refusal(&error))?;
-        let folders = [folder.join("").to_string_lossy().into_owned()].into();
-        let scope = AccessScope { time_zone: self.zone()?.name().to_owned(), folders, ..AccessScope::default() };
+        let scope = AccessScope { time_zone: self.zone()?.name().to_owned(), ..AccessScope::of_folder(&folder) };
         self.confine(&connection, &scope, &self.warehouse.spill_folder())?;
         let copy = erase::copy_to(&replacement.new_file().path().to_string_lossy(), ids);
         connection.execute_batch(&copy).at("a new file for the warehouse")?;

@@ -32,8 +32,7 @@ impl Engine {
 
     /// Copies a lake, as it is now, into a new DuckDB file. There is none if the lake doesn't exist yet.
     pub(crate) fn copy_lake_to(&self, path: &Path) -> Result<()> {
-        let folders = [path.with_file_name("").to_string_lossy().into_owned()].into();
-        let scope = AccessScope { folders, ..AccessScope::default() };
+        let scope = AccessScope::of_folder(&path.with_file_name(""));
         lake::copy_to_file(&self.open_unchecked(Access::Read, scope)?, path)
     }
 

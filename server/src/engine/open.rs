@@ -59,14 +59,12 @@ impl Engine {
 
     /// A reader that may write files in a folder.
     pub(crate) fn open_with_folder(&self, folder: &Path) -> Result<Session> {
-        let folders = [folder.join("").to_string_lossy().into_owned()].into();
-        self.open_reaching(Access::Read, AccessScope { folders, ..AccessScope::default() })
+        self.open_reaching(Access::Read, AccessScope::of_folder(folder))
     }
 
     /// A writer that reaches a folder too, and makes no state schema.
     pub(crate) fn open_for_writing_with(&self, folder: &Path) -> Result<Session> {
-        let folders = [folder.join("").to_string_lossy().into_owned()].into();
-        self.open_reaching(Access::Write, AccessScope { folders, ..AccessScope::default() })
+        self.open_reaching(Access::Write, AccessScope::of_folder(folder))
     }
 
     fn open_reaching(&self, access: Access, scope: AccessScope) -> Result<Session> {

@@ -34,6 +34,10 @@ pub struct AccessScope {
 }
 
 impl AccessScope {
+    pub fn of_folder(folder: &std::path::Path) -> Self {
+        Self { folders: [folder.join("").to_string_lossy().into_owned()].into(), ..Self::default() }
+    }
+
     fn covers(&self, needed: &Self) -> bool {
         let has = |file: &String| self.files.contains(file) || self.folders.iter().any(|it| file.starts_with(it));
         self.time_zone == needed.time_zone && needed.files.iter().all(has) && needed.folders.is_subset(&self.folders)

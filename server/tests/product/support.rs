@@ -56,6 +56,17 @@ impl Sandbox {
         player::starwright(self.root())
     }
 
+    /// With nothing of this machine's AWS configuration, and no proxy.
+    pub fn command_without_aws(&self) -> Command {
+        let mut command = self.command();
+        let is_foreign = |name: &String| name.starts_with("AWS_") || name.to_lowercase().ends_with("_proxy");
+        for name in std::env::vars().map(|(name, _)| name).filter(is_foreign) {
+            command.env_remove(name);
+        }
+        command.env("AWS_CONFIG_FILE", self.root().join("aws/config"));
+        command
+    }
+
     pub fn cli(&self, args: &[&str]) -> Output {
         self.command().args(args).output().unwrap()
     }
@@ -139,6 +150,11 @@ pub fn lend<T: serde::de::DeserializeOwned>(kind: &str) -> (T, Child) {
     let mut child = command.args(["database", kind]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next();
     (serde_json::from_str(&line.unwrap_or_else(|| panic!("`./x database {kind}` failed")).unwrap()).unwrap(), child)
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in:\n{text}"));
 }
 
 pub fn is_thorough() -> bool {

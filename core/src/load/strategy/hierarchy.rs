@@ -11,7 +11,7 @@ use crate::load::change_set::{
 use crate::load::stage::constraints::Afterwards;
 use crate::load::work::{self, IS_GOOD, STATUS, WORK};
 use crate::load::{LoadContext, compare};
-use crate::project::{Column, Datastore, Role, Strategy};
+use crate::project::{CLOSURE_PATH, Column, Datastore, Role, Strategy};
 use crate::sql::{self, Name, Text, aliased, joined};
 use crate::types::Kind;
 
@@ -158,7 +158,7 @@ pub fn diff(step: &LoadContext, stored: &str) -> Diff {
     let mut diff = Diff::located(step, statements);
     let closure = step.target.table.closure();
     let pairs = pairs(step);
-    let path = step.target.shared.as_ref().map(|_| "path");
+    let path = step.target.shared.as_ref().map(|_| CLOSURE_PATH);
     let columns: Vec<_> =
         ["ancestor", "descendant", "distance", "weight"].into_iter().chain(path).map(str::to_owned).collect();
     let subject = ("closure", "the closure");

@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde::Deserialize;
 use starwright_core::project::System;
 
-use crate::support::{Sandbox, lend, said};
+use crate::support::{Sandbox, assert_has, lend, said};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -207,9 +207,4 @@ impl Source {
     fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(&self.server.log).unwrap()).into_owned()
     }
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in:\n{text}"));
 }

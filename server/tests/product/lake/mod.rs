@@ -15,7 +15,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::player::Player;
-use crate::support::{Sandbox, lend, said};
+use crate::support::{Sandbox, assert_has, lend, said};
 
 const LOCAL: &str = "warehouse: {ducklake: {catalog: lake.sqlite, files: lake}}\n";
 const PROJECT: &str = "format: 1\nname: case\n";
@@ -147,13 +147,8 @@ impl Machine {
     }
 
     fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.project.command();
-        let is_foreign = |name: &String| name.starts_with("AWS_") || name.to_lowercase().ends_with("_proxy");
-        for name in std::env::vars().map(|(name, _)| name).filter(is_foreign) {
-            command.env_remove(name);
-        }
-        command.env("AWS_CONFIG_FILE", self.project.root().join("aws/config")).envs(self.env.clone());
-        command.args(args).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = self.project.command_without_aws();
+        command.envs(self.env.clone()).args(args).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -246,9 +241,4 @@ fn ends(status: i32, command: Child) -> String {
     assert_eq!(output.status.code(), Some(status), "{}", said(&output));
     assert!(!said(&output).contains("s3cret"), "{}", said(&output));
     said(&output)
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in:\n{text}"));
 }

@@ -15,7 +15,7 @@ use relay::Relay;
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use serde::Deserialize;
 
-use crate::support::{Sandbox, lend, said};
+use crate::support::{Sandbox, assert_has, lend, said};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -91,12 +91,7 @@ impl Remote {
 
     /// With nothing of this machine's AWS configuration.
     fn without_keys(&self, args: &[&str]) -> Command {
-        let mut command = self.project.command();
-        let is_foreign = |name: &String| name.starts_with("AWS_") || name.to_lowercase().ends_with("_proxy");
-        for name in std::env::vars().map(|(name, _)| name).filter(is_foreign) {
-            command.env_remove(name);
-        }
-        command.env("AWS_CONFIG_FILE", self.project.root().join("aws/config"));
+        let mut command = self.project.command_without_aws();
         command.env("AWS_SHARED_CREDENTIALS_FILE", self.project.root().join("aws/credentials"));
         command.env("AWS_ENDPOINT_URL", self.relay.url()).env("AWS_EC2_METADATA_SERVICE_ENDPOINT", self.relay.url());
         command.env("STARWRIGHT_EXTENSIONS", &self.server.extensions);
@@ -152,11 +147,6 @@ fn ends(status: i32, command: &mut Command) -> String {
     assert_eq!(output.status.code(), Some(status), "{}", said(&output));
     assert!(!said(&output).contains("s3cret") && !said(&output).contains("X-Amz"), "{}", said(&output));
     said(&output)
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in:\n{text}"));
 }
 
 /// Too many bytes for the buffers of a connection.
